@@ -1,0 +1,16 @@
+/* The broker's loop. It owns the two sockets and never blocks; threads talk to PostgreSQL:
+ *
+ *     clients ─┐         ┌─ group thread (submit, sync)  ─┐
+ *              ├─ loop ──┼─ pool threads (all else)      ─┼─ PostgreSQL
+ *     workers ─┘         └─ listener (news)              ─┘
+ */
+#pragma once
+#include "base/settings.h"
+
+typedef struct broker broker_t;
+
+int broker_new(const settings_t *settings, broker_t **ret_broker, fault_t *fault);
+void broker_destroy(broker_t **self_p);
+
+/* Until `stop_fd` is readable. */
+void broker_run(broker_t *self, int stop_fd);

@@ -1,0 +1,46 @@
+/* One request, from its arrival to its reply. It belongs to one thread at a time. */
+#pragma once
+#include "proto/message.h"
+#include "store/db.h"
+
+/* Where a reply or a notice goes. */
+typedef struct {
+    bool is_worker; /* which of the two sockets */
+    size_t size;
+    char routing_id[256];
+} peer_t;
+
+typedef struct {
+    peer_t peer;
+    message_t *message;
+    op_t op;
+    wire_t *arguments; /* checked against the operation's fields */
+    int64_t wait_until_ms;
+    uint64_t news_seen; /* how much news had come when it was last handed to a thread */
+
+    /* For the handler. */
+    db_t *db;
+    int64_t token_id;
+    packer_t reply; /* an open map */
+
+    /* What came of it. */
+    int status;
+    fault_t fault;
+    int64_t awaited_job; /* the reply has nothing new; news of this job would change that */
+    int64_t worker_id;   /* for a sync: who, and how many more jobs it would take */
+    int64_t credit_left;
+} call_t;
+
+/* A handler returns 0, or fills `call->fault`. A failure undoes all that it wrote. */
+#define OPERATION(identifier, ...) int op_##identifier(call_t *call);
+#include "proto/operations.def"
+#undef OPERATION
+
+/* Decodes and checks `message`, which it takes. If that fails, `status` says so. */
+call_t *call_new(const peer_t *peer, message_t *message);
+void call_destroy(call_t **self_p);
+
+/* Finds the caller and runs the handler, inside the current unit of `db`. */
+int call_execute(call_t *self, db_t *db);
+
+void call_pack_reply(const call_t *self, packer_t *out);

@@ -1,0 +1,87 @@
+#include "broker/group.h"
+
+#include <sodium.h>
+
+#include "base/log.h"
+#include "broker/ops/worker.h"
+#include "store/lease.h"
+
+#define GROUP_CALLS_MAX 256
+/* So that a flood of submissions cannot make one transaction outlast the leases. */
+#define GROUP_COST_MAX (2 * MIB)
+
+/* Submissions, then every worker's reports at once, then leases: each broker takes its locks in
+ * that order, and a sync can take the jobs that its own group has made ready. */
+static int execute(db_t *db, call_t **calls, size_t count, bool row_by_row)
+{
+    call_t **syncs = db_alloc(db, count, sizeof(call_t *));
+    size_t sync_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        int r = 0;
+        if (calls[i]->op == OP_worker_sync)
+            syncs[sync_count++] = calls[i];
+        else
+            r = call_execute(calls[i], db);
+        if (r < 0)
+            return r;
+    }
+    int r = worker_sync_record(db, syncs, sync_count, row_by_row);
+    for (size_t i = 0; r == 0 && i < sync_count; i++)
+        r = call_execute(syncs[i], db);
+    return r;
+}
+
+static int commit(db_t *db, call_t **calls, size_t count, bool row_by_row, fault_t *fault)
+{
+    db_begin(db);
+    return db_finish(db, execute(db, calls, count, row_by_row), fault);
+}
+
+/* If the group fails, each call is tried alone, so that one bad request or row holds up no other.
+ */
+static void serve_group(db_t *db, call_t **calls, size_t count)
+{
+    fault_t fault = {0};
+    int r = commit(db, calls, count, false, &fault);
+    for (size_t i = 0; i < count; i++) {
+        calls[i]->fault = fault;
+        calls[i]->status =
+            r == 0 || r == -ENOTCONN ? r : commit(db, &calls[i], 1, true, &calls[i]->fault);
+    }
+}
+
+static void beat(db_t *db, int64_t broker_id, bool *reachable)
+{
+    fault_t fault;
+    lease_note_listener(db, broker_id);
+    bool reached = db_finish(db, 0, &fault) == 0;
+    if (reached && !*reachable)
+        log_info("database_reachable", "the database answers again");
+    if (!reached && *reachable)
+        log_warning("database_unreachable", "%s", fault.message);
+    *reachable = reached;
+}
+
+void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
+{
+    int64_t broker_id, beat_at_ms = 0;
+    bool reachable = true;
+    randombytes_buf(&broker_id, sizeof(broker_id));
+    while (!mailbox_is_closed(calls)) {
+        if (clock_ms() >= beat_at_ms) {
+            beat(db, broker_id, &reachable);
+            beat_at_ms = clock_ms() + db_settings(db)->lease_ms / HEARTBEATS_A_LEASE;
+        }
+        call_t *group[GROUP_CALLS_MAX];
+        size_t count = 0, cost = 0;
+        for (call_t *call = mailbox_wait(calls, beat_at_ms - clock_ms()); call;) {
+            group[count++] = call;
+            cost += call->message->cost;
+            call = count < GROUP_CALLS_MAX && cost < GROUP_COST_MAX ? mailbox_take(calls) : NULL;
+        }
+        if (count > 0)
+            serve_group(db, group, count);
+        for (size_t i = 0; i < count; i++)
+            mailbox_put(finished, group[i]);
+    }
+}

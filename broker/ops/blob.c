@@ -1,0 +1,18 @@
+/* blob.put and blob.get: the chunks of values that are too large for a message. */
+#include "broker/call.h"
+#include "store/chunk.h"
+
+int op_blob_put(call_t *call)
+{
+    chunk_store_t store = chunk_store(call->db);
+    return store.put(store.context, wire_bytes(call->arguments, "chunk"), &call->fault);
+}
+
+int op_blob_get(call_t *call)
+{
+    chunk_store_t store = chunk_store(call->db);
+    CLEANUP(buffer_free) buffer_t chunk = {0};
+    int r = store.get(store.context, wire_bytes(call->arguments, "hash"), &chunk, &call->fault);
+    pack_binary(&call->reply, "chunk", buffer_bytes(&chunk));
+    return r;
+}

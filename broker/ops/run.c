@@ -1,0 +1,105 @@
+/* run.*: submitting, reading and cancelling runs and test jobs. */
+#include "broker/call.h"
+#include "broker/reply.h"
+#include "store/record.h"
+#include "store/submission.h"
+
+/* Longer logs are read with run.logs. */
+#define LOGS_INLINE_MAX (32 * KIB)
+#define LOG_PAGE_CHUNKS 2048
+#define LOG_PAGE_BYTES (512 * KIB)
+
+int op_run_submit(call_t *call)
+{
+    wire_t *arguments = call->arguments;
+    submission_t submission = {
+        .token_id = call->token_id,
+        .programs = db_alloc(call->db, wire_count(arguments, "programs"), sizeof(program_t)),
+        .runs = db_alloc(call->db, wire_count(arguments, "runs"), sizeof(submitted_run_t)),
+        .timeout_ms = wire_int(arguments, "timeout_ms"),
+        .key = wire_bytes(arguments, "key"),
+        .position = wire_int(arguments, "position"),
+    };
+    WIRE_EACH (program, arguments, "programs")
+        submission.programs[submission.program_count++] =
+            (program_t){wire_bytes(program, "name"), wire_bytes(program, "source"),
+                        wire_bytes(program, "version"), wire_bytes(program, "tests")};
+    WIRE_EACH (run, arguments, "runs") {
+        size_t program = wire_int(run, "program");
+        if (program >= submission.program_count)
+            return fault_set(&call->fault, -EINVAL, "run %zu names program %zu, and there are %zu",
+                             submission.run_count, program, submission.program_count);
+        submission.runs[submission.run_count++] =
+            (submitted_run_t){program, wire_bytes(run, "inputs")};
+    }
+
+    int r = submission_add(call->db, &submission, &call->fault);
+    pack_array(&call->reply, "ids");
+    for (size_t i = 0; i < submission.run_count; i++)
+        pack_int(&call->reply, NULL, submission.runs[i].id);
+    pack_end(&call->reply);
+    return r;
+}
+
+static value_t given_ids(call_t *call)
+{
+    array_t *ids = db_array(call->db, TYPE_BIGINT);
+    WIRE_EACH (id, call->arguments, "ids")
+        array_add(ids, value_number(wire_as_int(id)));
+    return value_array(ids);
+}
+
+static int no_such_run(call_t *call, int64_t id)
+{
+    return fault_set(&call->fault, -ENOENT, "there is no run %" PRId64, id);
+}
+
+int op_run_get(call_t *call)
+{
+    value_t ids = given_ids(call);
+    bool waits = wire_int(call->arguments, "wait_ms") > 0;
+    row_t runs =
+        db_query(call->db, run_read, ids, value_number(waits), value_number(LOGS_INLINE_MAX));
+    ROWS_EACH (run, runs)
+        if (!row_number(run, "id"))
+            return no_such_run(call, wire_as_int(wire_item(call->arguments, "ids", run.index)));
+    if (!row_exists(runs))
+        call->awaited_job = wire_as_int(wire_item(call->arguments, "ids", 0));
+    reply_rows(&call->reply, "runs", runs);
+    return 0;
+}
+
+int op_run_logs(call_t *call)
+{
+    int64_t id = wire_int(call->arguments, "id");
+    row_t head = db_query(call->db, log_head, value_number(id));
+    if (!row_exists(head))
+        return no_such_run(call, id);
+
+    /* A cursor into an attempt that was given up starts again, in the latest. */
+    int64_t attempt = row_number(head, "attempt");
+    int64_t after =
+        attempt == wire_int(call->arguments, "attempt") ? wire_int(call->arguments, "sequence") : 0;
+    row_t chunks =
+        db_query(call->db, log_read, value_number(id), value_number(attempt), value_number(after),
+                 value_number(LOG_PAGE_CHUNKS), value_number(LOG_PAGE_BYTES));
+    if (!row_exists(chunks) && !row_number(head, "finished"))
+        call->awaited_job = id;
+    reply_columns(&call->reply, head);
+    reply_rows(&call->reply, "chunks", chunks);
+    return 0;
+}
+
+int op_run_cancel(call_t *call)
+{
+    value_t ids = given_ids(call);
+    row_t unknown = db_query(call->db, run_unknown, ids);
+    if (row_exists(unknown))
+        return no_such_run(call, row_number(unknown, "id"));
+    pack_array(&call->reply, "cancelled");
+    ROWS_EACH (run, record_end(call->db, ids, OUTCOME_CANCELLED, bytes_of("Cancelled"),
+                               bytes_of("stopped by a user")))
+        pack_int(&call->reply, NULL, row_number(run, "job_id"));
+    pack_end(&call->reply);
+    return 0;
+}

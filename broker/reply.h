@@ -1,0 +1,10 @@
+/* Rows as replies: each column becomes a field of the same name. */
+#pragma once
+#include "proto/wire.h"
+#include "store/rows.h"
+
+/* Into the map that is open. */
+void reply_columns(packer_t *out, row_t row);
+
+/* As an array of maps, which ends early when the message is full. */
+void reply_rows(packer_t *out, const char *key, row_t first);

@@ -1,0 +1,234 @@
+#include "cli/batch.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+
+#include "cli/view/terminal.h"
+#include "cli/workspace.h"
+
+/* A signal handler can reach nothing else. */
+static int interrupt_fd = -1;
+
+static void on_interrupt(int signal_number)
+{
+    (void)signal_number;
+    eventfd_write(interrupt_fd, 1);
+}
+
+/* A second Ctrl-C ends the process at once. */
+static void catch_interrupt(void)
+{
+    if (interrupt_fd >= 0)
+        return;
+    interrupt_fd = eventfd(0, EFD_CLOEXEC);
+    sigaction(
+        SIGINT,
+        &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
+        NULL);
+}
+
+void batch_free(batch_t *self)
+{
+    free(self->ids);
+}
+
+int batch_parse_ids(batch_t *self)
+{
+    invocation_t *invocation = self->invocation;
+    self->ids = memory_new(invocation->argument_count, sizeof(*self->ids));
+    for (; self->count < invocation->argument_count; self->count++)
+        if (settings_parse_number("a run's id", invocation->arguments[self->count], 1, INT64_MAX,
+                                  &self->ids[self->count], &invocation->fault) < 0)
+            return -EINVAL;
+    return 0;
+}
+
+static int parse_timeout(const char *text, int64_t *ret_ms, fault_t *fault)
+{
+    char *end = NULL;
+    double seconds = text ? strtod(text, &end) : 0;
+    if (text && (*end || !(seconds >= 0.001 && seconds <= 1e9)))
+        return fault_set(fault, -EINVAL,
+                         "--timeout must be a number of seconds, such as 5 or 0.5, not '%s'", text);
+    *ret_ms = (int64_t)(seconds * 1000 + 0.5);
+    return 0;
+}
+
+static void pack_program(packer_t *out, const target_t *target)
+{
+    pack_map(out, NULL);
+    pack_string(out, "name", target->name);
+    pack_string(out, "version", target->version);
+    pack_binary(out, "source", buffer_bytes(&target->source));
+    pack_binary(out, "tests", buffer_bytes(&target->tests));
+    pack_end(out);
+}
+
+/* Packs as many runs as fit in a request, from number `first` on. */
+static int pack_runs(packer_t *out, size_t first, const targets_t *targets, const inputs_t *inputs,
+                     client_t *client, fault_t *fault)
+{
+    CLEANUP(packer_free) packer_t programs = {0};
+    CLEANUP(buffer_free) buffer_t payload = {0};
+    pack_array(&programs, NULL);
+    pack_array(out, "runs");
+    for (size_t i = first;
+         i < targets->count * inputs->count && packer_count(out) < SUBMIT_RUNS_MAX &&
+         out->buffer.size + programs.buffer.size < MESSAGE_BYTES_FULL;
+         i++) {
+        if (i == first || i % inputs->count == 0)
+            pack_program(&programs, &targets->items[i / inputs->count]);
+        int r =
+            payload_make(client_chunks(client), inputs->items[i % inputs->count], &payload, fault);
+        if (r < 0)
+            return r;
+        pack_map(out, NULL);
+        pack_int(out, "program", (int64_t)packer_count(&programs) - 1);
+        pack_binary(out, "inputs", buffer_bytes(&payload));
+        pack_end(out);
+    }
+    pack_end(out);
+    pack_end(&programs);
+    pack_encoded(out, "programs", packer_bytes(&programs));
+    return 0;
+}
+
+int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs)
+{
+    session_t *session = &self->invocation->session;
+    fault_t *fault = &self->invocation->fault;
+    const char *key = self->invocation->options[OPTION_KEY];
+    int64_t timeout_ms = 0;
+    if (key && !key[0])
+        return fault_set(fault, -EINVAL, "--key is empty; give it a value, or leave it out");
+    if (parse_timeout(self->invocation->options[OPTION_TIMEOUT], &timeout_ms, fault) < 0 ||
+        session_connect(session, fault) < 0)
+        return fault_code(fault);
+
+    /* A request is seen through even after Ctrl-C: only its reply says what there is to cancel. */
+    catch_interrupt();
+    size_t total = targets->count * inputs->count;
+    while (self->count < total) {
+        CLEANUP(packer_free) packer_t arguments = {0};
+        CLEANUP(message_destroy) message_t *reply = NULL;
+        pack_map(&arguments, NULL);
+        pack_int(&arguments, "timeout_ms", timeout_ms);
+        pack_string(&arguments, "key", key);
+        pack_int(&arguments, "position", (int64_t)self->count);
+        if (pack_runs(&arguments, self->count, targets, inputs, session->client, fault) < 0)
+            return fault_code(fault);
+        pack_end(&arguments);
+        if (session_call(session, OP_run_submit, &arguments, &reply, fault) < 0)
+            return fault_code(fault);
+
+        size_t added = wire_count(message_body(reply), "ids");
+        self->ids = memory_resize(self->ids, self->count + added, sizeof(*self->ids));
+        WIRE_EACH (id, message_body(reply), "ids")
+            self->ids[self->count++] = wire_as_int(id);
+        if (poll(&(struct pollfd){interrupt_fd, POLLIN}, 1, 0) > 0)
+            return fault_set(fault, -EINTR, "interrupted");
+    }
+    client_set_interrupt(session->client, interrupt_fd);
+    return 0;
+}
+
+/* Names up to `count_max` runs, from number `first` on. */
+static int ask_about(batch_t *self, op_t op, size_t first, size_t count_max, int64_t wait_ms,
+                     message_t **ret_reply)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_int(&arguments, "wait_ms", wait_ms);
+    pack_array(&arguments, "ids");
+    for (size_t i = first; i < MIN(self->count, first + count_max); i++)
+        pack_int(&arguments, NULL, self->ids[i]);
+    pack_end(&arguments);
+    pack_end(&arguments);
+    return session_call(&self->invocation->session, op, &arguments, ret_reply,
+                        &self->invocation->fault);
+}
+
+/* Only when a run tells something that the one before it did not. */
+static void follow_in_workspace(const session_t *session, wire_t *fields, buffer_t *last_seen)
+{
+    bytes_t name = wire_bytes(fields, "reflex"), state = wire_bytes(fields, "version_state");
+    bytes_t hash = wire_bytes(fields, "source_hash");
+    CLEANUP(buffer_free) buffer_t seen = {0};
+    buffer_add(&seen, hash);
+    buffer_format(&seen, "%.*s/%.*s", BYTES_FORMAT(name), BYTES_FORMAT(state));
+    if (bytes_equal(buffer_bytes(&seen), buffer_bytes(last_seen)))
+        return;
+    buffer_set(last_seen, buffer_bytes(&seen));
+    workspace_place(session->root, name, state, hash);
+}
+
+int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)
+{
+    session_t *session = &self->invocation->session;
+    fault_t *fault = &self->invocation->fault;
+    if (session_connect(session, fault) < 0)
+        return fault_code(fault);
+    if (wait) {
+        catch_interrupt();
+        client_set_interrupt(session->client, interrupt_fd);
+    }
+    CLEANUP(buffer_free) buffer_t last_seen = {0};
+    int64_t started_ms = clock_ms();
+    int status = STATUS_OK;
+    while (self->delivered < self->count) {
+        fflush(stdout);
+        if (wait && self->count > 1)
+            terminal_progress(self->delivered, self->count, clock_ms() - started_ms);
+        CLEANUP(message_destroy) message_t *reply = NULL;
+        int r = ask_about(self, OP_run_get, self->delivered, GET_RUNS_MAX,
+                          wait ? CLIENT_WAIT_MS : 0, &reply);
+        terminal_clear_progress();
+        if (r < 0)
+            return r;
+        WIRE_EACH (fields, message_body(reply), "runs") {
+            CLEANUP(run_free) run_t run = {fields};
+            r = run_complete(&run, session->client, fault);
+            if (r == 0)
+                r = visit(context, &run);
+            if (r < 0)
+                return r;
+            status = MAX(status, r);
+            self->delivered++;
+            follow_in_workspace(session, fields, &last_seen);
+        }
+    }
+    return status;
+}
+
+int batch_cancel(batch_t *self, bool *cancelled)
+{
+    for (size_t first = self->delivered; first < self->count; first += CANCEL_RUNS_MAX) {
+        CLEANUP(message_destroy) message_t *reply = NULL;
+        int r = ask_about(self, OP_run_cancel, first, CANCEL_RUNS_MAX, 0, &reply);
+        if (r < 0)
+            return r;
+        WIRE_EACH (id, message_body(reply), "cancelled")
+            for (size_t i = first; cancelled && i < MIN(self->count, first + CANCEL_RUNS_MAX); i++)
+                cancelled[i] |= self->ids[i] == wire_as_int(id);
+    }
+    return 0;
+}
+
+int batch_conclude(batch_t *self, int result)
+{
+    fault_t *fault = &self->invocation->fault;
+    if (result == -ENOTCONN && self->delivered < self->count)
+        return fault_set(
+            fault, result,
+            "%s\nNothing is lost: once the fleet is back, see `reflex result --wait %" PRId64 "`%s",
+            fault->message, self->ids[self->delivered],
+            self->count - self->delivered > 1 ? " and the ids after it" : "");
+    if (result != -EINTR)
+        return result;
+    client_set_interrupt(self->invocation->session.client, -1);
+    if (batch_cancel(self, NULL) < 0)
+        return fault_wrap(fault, "interrupted, but could not cancel the runs");
+    return fault_set(fault, -EINTR, "interrupted; the unfinished runs are cancelled");
+}

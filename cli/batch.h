@@ -1,0 +1,35 @@
+/* The runs that one command submits or waits for. */
+#pragma once
+#include "cli/command.h"
+#include "cli/inputs.h"
+#include "cli/targets.h"
+#include "cli/view/run.h"
+
+typedef struct {
+    invocation_t *invocation;
+    int64_t *ids;
+    size_t count;
+    size_t delivered;
+} batch_t;
+
+void batch_free(batch_t *self);
+
+/* From the command's arguments. */
+int batch_parse_ids(batch_t *self);
+
+/* A run for each target with each input, under the command's --timeout and --key. From here on,
+ * Ctrl-C makes a call fail with -EINTR. */
+int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs);
+
+/* Returns an exit status or a fault. */
+typedef int batch_visit_t(void *context, const run_t *run);
+
+/* Gives each run to `visit`, in order, and returns the highest status. With `wait`, each once it
+ * has finished; and Ctrl-C ends the wait. Workspace files follow the states that are seen. */
+int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context);
+
+/* Cancels the runs not yet delivered; `cancelled`, if given, gets a flag for each run. */
+int batch_cancel(batch_t *self, bool *cancelled);
+
+/* Passes a command's result on. If that is Ctrl-C, first cancels what it was waiting for. */
+int batch_conclude(batch_t *self, int result);

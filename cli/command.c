@@ -1,0 +1,201 @@
+#include "cli/command.h"
+
+#include <popt.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+static const struct {
+    const char *name, *value, *help;
+} options[OPTION_COUNT] = {
+    [OPTION_INPUT] = {"input", "JSON",
+                      "an object of keyword arguments, or an array of positional ones"},
+    [OPTION_INPUTS] = {"inputs", "FILE",
+                       "a run for each line of JSON, or each item of a .json array"},
+    [OPTION_TIMEOUT] = {"timeout", "S", "the time limit in seconds, in place of the file's own"},
+    [OPTION_NO_WAIT] = {"no-wait", NULL, "print the ids and return; the runs go on"},
+    [OPTION_KEY] = {"key", "K", "submitting with the same key again returns the first runs"},
+    [OPTION_JUNIT] = {"junit", "FILE", "also write the results as JUnit XML"},
+    [OPTION_WAIT] = {"wait", NULL, "wait for those that have not finished"},
+    [OPTION_FILES] = {"files", "DIR", "save the run's files here (in DIR/ID for several runs)"},
+    [OPTION_FOLLOW] = {"follow", NULL, "keep printing until the run ends"},
+    [OPTION_REASON] = {"reason", "TEXT", "why; whoever submits it next is told"},
+    [OPTION_SLOTS] = {"slots", "N", "how many runs at once (default: one for each core)"},
+    [OPTION_JSON] = {"json", NULL, "print one JSON object a line, for scripts"},
+    [OPTION_HELP] = {"help", NULL, "show this"},
+};
+
+static bool takes(const command_t *command, option_t option)
+{
+    return option >= OPTION_JSON || (command->options & 1U << option);
+}
+
+static void print_overview(FILE *out)
+{
+    fputs(
+        "Reflex Fleet runs small Python programs in isolation, and keeps score of which to trust.\n"
+        "\nUsage: reflex COMMAND [OPTIONS]\n\n",
+        out);
+    for (const command_t *command = commands; command->name; command++) {
+        CLEANUP(memory_free)
+        char *usage = string_format("%s %s", command->name, command->arguments);
+        fprintf(out, "  %-24s%s\n", usage, command->summary);
+    }
+    fputs("\nTo begin:\n"
+          "  reflex init\n"
+          "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
+          "\n`reflex COMMAND --help` has options and examples. Exit status: 0 success, 1 a run "
+          "failed,\n"
+          "2 bad usage or refused, 3 not finished yet, 4 the fleet is unreachable.\n",
+          out);
+}
+
+static void print_help(const command_t *command)
+{
+    printf("Usage: reflex %s %s%s[OPTIONS]\n\n%s.\n\n", command->name, command->arguments,
+           command->arguments[0] ? " " : "", command->summary);
+    for (option_t option = 0; option < OPTION_COUNT; option++) {
+        CLEANUP(memory_free)
+        char *usage = string_format("--%s %s", options[option].name,
+                                    options[option].value ? options[option].value : "");
+        if (takes(command, option))
+            printf("  %-16s%s\n", usage, options[option].help);
+    }
+    printf("\n%s", command->help);
+}
+
+static int unknown_option(const command_t *command, const char *typed, fault_t *fault)
+{
+    typed += strspn(typed, "-");
+    suggestion_t suggestion = {.typed = {typed, strcspn(typed, "=")}};
+    for (option_t option = 0; option < OPTION_COUNT; option++)
+        if (takes(command, option))
+            suggestion_offer(&suggestion, bytes_of(options[option].name));
+    if (suggestion.best[0])
+        return fault_set(fault, -EINVAL, "`reflex %s` has no option --%.*s; did you mean --%s?",
+                         command->name, BYTES_FORMAT(suggestion.typed), suggestion.best);
+    return fault_set(fault, -EINVAL, "`reflex %s` has no option '%.*s'; --help lists those it has",
+                     command->name, BYTES_FORMAT(suggestion.typed));
+}
+
+static void free_context(poptContext *context)
+{
+    poptFreeContext(*context);
+}
+
+static int parse(invocation_t *self, const command_t *command, int argc, char **argv)
+{
+    struct poptOption table[OPTION_COUNT + 1] = {{0}};
+    size_t count = 0;
+    for (option_t option = 0; option < OPTION_COUNT; option++)
+        if (takes(command, option))
+            table[count++] = (struct poptOption){
+                options[option].name, option == OPTION_HELP ? 'h' : 0,
+                options[option].value ? POPT_ARG_STRING : POPT_ARG_NONE, .val = (int)option + 1};
+
+    CLEANUP(free_context)
+    poptContext context =
+        poptGetContext(NULL, argc, (const char **)argv, table, POPT_CONTEXT_NO_EXEC);
+    int found;
+    while ((found = poptGetNextOpt(context)) > 0) {
+        char **value = &self->options[found - 1];
+        if (*value && options[found - 1].value)
+            return fault_set(&self->fault, -EINVAL, "--%s was given twice",
+                             options[found - 1].name);
+        free(*value);
+        *value = options[found - 1].value ? poptGetOptArg(context) : string_format("%s", "");
+    }
+    if (found == POPT_ERROR_BADOPT)
+        return unknown_option(command, poptBadOption(context, 0), &self->fault);
+    if (found < -1)
+        return fault_set(&self->fault, -EINVAL, "%s: %s", poptBadOption(context, 0),
+                         poptStrerror(found));
+
+    self->arguments = memory_new(argc, sizeof(char *));
+    for (const char *argument; (argument = poptGetArg(context));)
+        self->arguments[self->argument_count++] = string_format("%s", argument);
+    self->json = self->json || self->options[OPTION_JSON];
+    return 0;
+}
+
+static int check_arguments(invocation_t *self, const command_t *command)
+{
+    size_t least = command->arguments[0] != '\0';
+    if (self->argument_count < least)
+        return fault_set(&self->fault, -EINVAL, "usage: reflex %s %s (--help has examples)",
+                         command->name, command->arguments);
+    if (self->argument_count > least && !strstr(command->arguments, "..."))
+        return fault_set(&self->fault, -EINVAL, "unexpected '%s'; usage: reflex %s %s",
+                         self->arguments[least], command->name, command->arguments);
+    return 0;
+}
+
+/* `both` is the first two words. */
+static int unknown_command(const char *first, const char *both, fault_t *fault)
+{
+    suggestion_t for_both = {.typed = bytes_of(both)}, for_first = {.typed = bytes_of(first)};
+    for (const command_t *command = commands; command->name; command++) {
+        const char *space = strchr(command->name, ' ');
+        suggestion_offer(space ? &for_both : &for_first, bytes_of(command->name));
+        if (space && string_is(space + 1, first))
+            return fault_set(fault, -EINVAL, "there is no command '%s'; did you mean `reflex %s`?",
+                             first, command->name);
+    }
+    if (for_both.best[0] || for_first.best[0])
+        return fault_set(fault, -EINVAL, "there is no command '%s'; did you mean `reflex %s`?",
+                         for_both.best[0] ? both : first,
+                         for_both.best[0] ? for_both.best : for_first.best);
+    return fault_set(fault, -EINVAL, "there is no command '%s'; `reflex --help` lists them", both);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return string_is(word, "--help") || string_is(word, "-h") || string_is(word, "help");
+}
+
+int command_dispatch(invocation_t *invocation, int argc, char **argv)
+{
+    bool help = false;
+    for (; argc > 1 && (asks_for_help(argv[1]) || string_is(argv[1], "--json")); argc--, argv++)
+        *(asks_for_help(argv[1]) ? &help : &invocation->json) = true;
+    if (argc > 1 && string_is(argv[1], "--version"))
+        return printf("reflex %s\n", REFLEX_VERSION) < 0;
+    if (argc < 2) {
+        print_overview(help ? stdout : stderr);
+        return help ? STATUS_OK : STATUS_REFUSED;
+    }
+
+    CLEANUP(memory_free)
+    char *both = string_format("%s%s%s", argv[1], argc > 2 ? " " : "", argc > 2 ? argv[2] : "");
+    const command_t *command = commands;
+    while (command->name && !string_is(command->name, argv[1]) && !string_is(command->name, both))
+        command++;
+    if (!command->name && argc == 3 && asks_for_help(argv[2])) {
+        print_overview(stdout);
+        return STATUS_OK;
+    }
+    if (!command->name)
+        return unknown_command(argv[1], both, &invocation->fault);
+
+    int words = string_is(command->name, argv[1]) ? 1 : 2;
+    int r = parse(invocation, command, argc - words, argv + words);
+    if (r == 0 && (help || invocation->options[OPTION_HELP])) {
+        print_help(command);
+        return STATUS_OK;
+    }
+    if (r == 0)
+        r = check_arguments(invocation, command);
+    if (r == 0)
+        r = session_open(&invocation->session, &invocation->fault);
+    return r < 0 ? r : command->run(invocation);
+}
+
+void invocation_free(invocation_t *self)
+{
+    session_close(&self->session);
+    for (option_t option = 0; option < OPTION_COUNT; option++)
+        free(self->options[option]);
+    for (size_t i = 0; i < self->argument_count; i++)
+        free(self->arguments[i]);
+    free(self->arguments);
+}

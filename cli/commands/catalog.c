@@ -1,0 +1,167 @@
+/* list, show, rate, quarantine and release. */
+#include <czmq.h>
+
+#include "cli/command.h"
+#include "cli/targets.h"
+#include "cli/view/json.h"
+#include "cli/view/terminal.h"
+#include "cli/workspace.h"
+
+#define NAME_WIDTH_MAX 40
+#define SUMMARY_WIDTH 48
+
+static style_t state_style(wire_t *reflex)
+{
+    return bytes_is(wire_bytes(reflex, "state"), "quarantined") ? RED : PLAIN;
+}
+
+static void print_trust(int64_t trust)
+{
+    for (int64_t step = 5; step < 100; step += 10)
+        terminal_print(trust >= step ? GREEN : FAINT, trust >= step ? "█" : "░");
+    printf(" %3" PRId64, trust);
+}
+
+static int by_trust(const void *a, const void *b)
+{
+    wire_t *left = *(wire_t *const *)a, *right = *(wire_t *const *)b;
+    int64_t difference = wire_int(right, "trust") - wire_int(left, "trust");
+    bytes_t one = wire_bytes(left, "name"), other = wire_bytes(right, "name");
+    int order = memcmp(one.data, other.data, MIN(one.size, other.size));
+    return difference ? (int)difference : order ? order : (int)one.size - (int)other.size;
+}
+
+static void print_list(wire_t **reflexes, size_t count)
+{
+    size_t width = strlen("NAME");
+    for (size_t i = 0; i < count; i++)
+        width = MIN(MAX(width, wire_bytes(reflexes[i], "name").size), NAME_WIDTH_MAX);
+    terminal_print(FAINT, "%-*s  %-14s  %-9s  %-11s  %6s  %6s\n", (int)width, "NAME", "TRUST",
+                   "VERSION", "STATE", "PASSED", "FAILED");
+    for (size_t i = 0; i < count; i++) {
+        wire_t *reflex = reflexes[i];
+        terminal_cell(BOLD, wire_bytes(reflex, "name"), width, true);
+        fputs("  ", stdout);
+        print_trust(wire_int(reflex, "trust"));
+        terminal_print(PLAIN, "  %-9.*s", BYTES_FORMAT(wire_bytes(reflex, "version")));
+        terminal_print(state_style(reflex), "  %-11.*s", BYTES_FORMAT(wire_bytes(reflex, "state")));
+        printf("  %6" PRId64 "  %6" PRId64 "  ", wire_int(reflex, "passes"),
+               wire_int(reflex, "failures"));
+        terminal_cell(FAINT, wire_bytes(reflex, "summary"), SUMMARY_WIDTH, false);
+        putchar('\n');
+    }
+}
+
+int command_list(invocation_t *invocation)
+{
+    /* Pages come by name, which holds still while trust moves. */
+    CLEANUP(zlistx_destroy) zlistx_t *pages = zlistx_new();
+    zlistx_set_destructor(pages, (zlistx_destructor_fn *)message_destroy);
+    CLEANUP(memory_free) wire_t **reflexes = memory_new(1, sizeof(wire_t *));
+    size_t count = 0;
+    for (size_t added = 1; added > 0;) {
+        CLEANUP(packer_free) packer_t arguments = {0};
+        pack_map(&arguments, NULL);
+        pack_text(&arguments, "after",
+                  count ? wire_bytes(reflexes[count - 1], "name") : BYTES_NONE);
+        pack_end(&arguments);
+        message_t *page;
+        if (session_call(&invocation->session, OP_reflex_list, &arguments, &page,
+                         &invocation->fault) < 0)
+            return fault_code(&invocation->fault);
+        zlistx_add_end(pages, page);
+        added = wire_count(message_body(page), "reflexes");
+        reflexes = memory_resize(reflexes, count + added, sizeof(wire_t *));
+        WIRE_EACH (reflex, message_body(page), "reflexes")
+            reflexes[count++] = reflex;
+    }
+    qsort(reflexes, count, sizeof(wire_t *), by_trust);
+
+    for (size_t i = 0; invocation->json && i < count; i++)
+        json_print_wire(reflexes[i]);
+    if (!invocation->json && count > 0)
+        print_list(reflexes, count);
+    else if (!invocation->json)
+        puts("No reflex has run yet. `reflex sandbox run FILE` runs one.");
+    return STATUS_OK;
+}
+
+static int ask(invocation_t *invocation, op_t op, message_t **ret_reply)
+{
+    return targets_ask(&invocation->session, op, invocation->arguments[0],
+                       invocation->options[OPTION_REASON], ret_reply, &invocation->fault);
+}
+
+static void print_field(const char *label, style_t style, bytes_t value)
+{
+    if (!value.data)
+        return;
+    terminal_print(FAINT, "  %-10s", label);
+    terminal_print(style, "%.*s\n", BYTES_FORMAT(value));
+}
+
+static void print_version(wire_t *version)
+{
+    terminal_write(stdout, BOLD, wire_bytes(version, "name"));
+    terminal_print(PLAIN, " %.*s\n", BYTES_FORMAT(wire_bytes(version, "version")));
+    print_field("summary", PLAIN, wire_bytes(version, "summary"));
+    print_field("state", state_style(version), wire_bytes(version, "state"));
+    print_field("because", PLAIN, wire_bytes(version, "quarantine_reason"));
+    print_field("class", PLAIN, wire_bytes(version, "classification"));
+    terminal_print(FAINT, "  %-10s", "trust");
+    print_trust(wire_int(version, "trust"));
+    terminal_print(FAINT, "\n  %-10s", "runs");
+    printf("%" PRId64 " passed, %" PRId64 " failed", wire_int(version, "passes"),
+           wire_int(version, "failures"));
+    if (wire_int(version, "streak") > 0)
+        terminal_print(YELLOW, " (the last %" PRId64 " in a row)", wire_int(version, "streak"));
+    putchar('\n');
+    print_field("stored", PLAIN, wire_bytes(version, "created_at"));
+    terminal_print(FAINT, "  %-9s", "versions");
+    WIRE_EACH (label, version, "versions")
+        terminal_print(PLAIN, " %.*s", BYTES_FORMAT(wire_as_bytes(label)));
+    putchar('\n');
+}
+
+int command_show(invocation_t *invocation)
+{
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    int r = ask(invocation, OP_reflex_show, &reply);
+    if (r == 0)
+        (invocation->json ? json_print_wire : print_version)(message_body(reply));
+    return r;
+}
+
+static int act(invocation_t *invocation, op_t op, const char *if_changed, const char *if_not)
+{
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    int r = ask(invocation, op, &reply);
+    if (r < 0)
+        return r;
+    wire_t *version = message_body(reply);
+    if (invocation->json)
+        json_print_wire(version);
+    else
+        terminal_print(
+            PLAIN, "%.*s %.*s %s. Its trust is %" PRId64 ".\n",
+            BYTES_FORMAT(wire_bytes(version, "name")), BYTES_FORMAT(wire_bytes(version, "version")),
+            wire_bool(version, "changed") ? if_changed : if_not, wire_int(version, "trust"));
+    workspace_place(invocation->session.root, wire_bytes(version, "name"),
+                    wire_bytes(version, "state"), wire_bytes(version, "source_sha256"));
+    return STATUS_OK;
+}
+
+int command_rate(invocation_t *invocation)
+{
+    return act(invocation, OP_reflex_rate, "has your rating", "had your rating already");
+}
+
+int command_quarantine(invocation_t *invocation)
+{
+    return act(invocation, OP_reflex_quarantine, "is quarantined", "was quarantined already");
+}
+
+int command_release(invocation_t *invocation)
+{
+    return act(invocation, OP_reflex_release, "may run again", "was not quarantined");
+}

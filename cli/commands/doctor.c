@@ -1,0 +1,130 @@
+/* doctor: asks a real worker to build a real cell, and explains what it found. */
+#include "base/file.h"
+#include "base/process.h"
+#include "cli/command.h"
+#include "cli/local/child.h"
+#include "cli/local/postgres.h"
+#include "cli/view/json.h"
+#include "cli/view/run.h"
+
+typedef enum {
+    IN_FORCE,
+    MISSING,
+    BROKEN,
+} health_t;
+
+typedef struct {
+    bool as_json;
+    health_t worst;
+} checkup_t;
+
+static void finding(checkup_t *self, const char *check, health_t health, const char *detail,
+                    const char *fix)
+{
+    static const char *const names[] = {"ok", "warning", "failed"};
+    static const outcome_t looks[] = {OUTCOME_OK, OUTCOME_NONE, OUTCOME_ERROR};
+    self->worst = MAX(self->worst, health);
+    if (self->as_json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{\"check\":\"%s\",\"state\":\"%s\"", check, names[health]);
+        json_add_text(&line, "detail", bytes_of(detail));
+        json_add_text(&line, "fix", bytes_of(fix));
+        buffer_format(&line, "}");
+        json_print(&line);
+        return;
+    }
+    terminal_print(outcome_style(looks[health]), "%s ", outcome_mark(looks[health]));
+    terminal_print(BOLD, "%-12s", check);
+    terminal_print(PLAIN, "%s\n", detail);
+    terminal_indented("              ", FAINT, bytes_of(fix));
+}
+
+static const char *text_of(const json_t *probe, const char *key)
+{
+    const char *text = json_string_value(json_object_get(probe, key));
+    return text ? text : "";
+}
+
+static void check_memory(checkup_t *self, const json_t *probe)
+{
+    bool sampled = string_is(text_of(probe, "memory"), "sampling");
+    CLEANUP(memory_free)
+    char *detail = sampled
+                       ? string_format("sampled every 10 ms, so a run can briefly overshoot (%s)",
+                                       text_of(probe, "no_cgroup"))
+                       : string_format("limited by the kernel (%s)", text_of(probe, "memory"));
+    finding(
+        self, "memory", sampled ? MISSING : IN_FORCE, detail,
+        sampled
+            ? "For a hard limit, give the fleet a cgroup. With systemd (as root, without --user):\n"
+              "  systemd-run --user --scope -p Delegate=yes env REFLEX_CGROUP=delegated reflex up\n"
+              "On a host with cgroup v1, start the fleet as root."
+            : NULL);
+}
+
+static void check_isolation(checkup_t *self, const json_t *probe)
+{
+    if (text_of(probe, "failure")[0]) {
+        finding(
+            self, "namespaces", BROKEN, text_of(probe, "failure"),
+            "A worker needs Linux 5.14, seccomp and unprivileged user namespaces. Check the "
+            "sysctls\n"
+            "user.max_user_namespaces (not 0), kernel.unprivileged_userns_clone (1) and, on "
+            "Ubuntu,\n"
+            "kernel.apparmor_restrict_unprivileged_userns (0). Docker needs --security-opt with\n"
+            "seccomp=unconfined, apparmor=unconfined and systempaths=unconfined.");
+        return;
+    }
+    CLEANUP(memory_free)
+    char *user = string_format("cells run as user %lld, with no capabilities",
+                               json_integer_value(json_object_get(probe, "user")));
+    finding(self, "user", IN_FORCE, user, NULL);
+    finding(self, "namespaces", IN_FORCE,
+            "own users, processes, mounts, IPC and network; a read-only root", NULL);
+    finding(self, "seccomp", IN_FORCE, "an allow-list of system calls; no program can be started",
+            NULL);
+    if (json_integer_value(json_object_get(probe, "landlock")) > 0)
+        finding(self, "landlock", IN_FORCE, "writing only in /sandbox, /tmp and /dev/shm", NULL);
+    else
+        finding(self, "landlock", MISSING, "not available; the read-only mounts stand alone",
+                "It needs Linux 5.19, with landlock among the kernel's lsm= boot parameter.");
+    check_memory(self, probe);
+    finding(self, "limits", IN_FORCE, "time, processes and files written", NULL);
+}
+
+static void check_programs(checkup_t *self, const session_t *session, const json_t *probe)
+{
+    fault_t why;
+    CLEANUP(memory_free) char *folder = NULL;
+    if (session->settings.database_url)
+        finding(self, "postgresql", IN_FORCE, "the server at REFLEX_DATABASE_URL; not tried", NULL);
+    else if (postgres_find(&session->layout, &session->settings, &folder, &why) == 0)
+        finding(self, "postgresql", IN_FORCE, folder, NULL);
+    else
+        finding(self, "postgresql", BROKEN, why.message, NULL);
+
+    if (json_is_true(json_object_get(probe, "pytest")))
+        finding(self, "pytest", IN_FORCE, "available to `reflex sandbox test`", NULL);
+    else if (!text_of(probe, "failure")[0])
+        finding(self, "pytest", MISSING,
+                "not in a cell's Python, so `reflex sandbox test` cannot run",
+                "Install Debian's python3-pytest.");
+}
+
+int command_doctor(invocation_t *invocation)
+{
+    CLEANUP(memory_free) char *worker = process_installed_path("bin/reflex-worker");
+    CLEANUP(buffer_free) buffer_t output = {0};
+    child_t child = {.arguments = (char *[]){worker, "--probe", NULL}, .environment = environ};
+    if (child_run(&child, &output, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    json_auto_t *probe = json_loadb(output.data, output.size, JSON_DISABLE_EOF_CHECK, NULL);
+    if (!json_object_get(probe, "failure"))
+        return fault_set(&invocation->fault, -EIO, "%s --probe failed: %.*s", worker,
+                         BYTES_FORMAT(output));
+
+    checkup_t checkup = {invocation->json};
+    check_isolation(&checkup, probe);
+    check_programs(&checkup, &invocation->session, probe);
+    return checkup.worst == BROKEN ? STATUS_FAILED : STATUS_OK;
+}

@@ -1,0 +1,199 @@
+/* sandbox run, result, logs and cancel. */
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/tree.h"
+#include "cli/batch.h"
+#include "cli/commands/test.h"
+#include "cli/view/json.h"
+#include "cli/view/logs.h"
+
+#define NAME_WIDTH_MAX 40
+
+typedef struct {
+    invocation_t *invocation;
+    size_t name_width; /* 0: show each run whole */
+    bool logs_shown;
+    size_t counts[OUTCOME_COUNT];
+} listing_t;
+
+static int status_of(outcome_t outcome)
+{
+    switch (outcome) {
+    case OUTCOME_OK:
+        return STATUS_OK;
+    case OUTCOME_NONE:
+        return STATUS_WAITING;
+    case OUTCOME_REFUSED:
+        return STATUS_REFUSED;
+    default:
+        return STATUS_FAILED;
+    }
+}
+
+static int save_files(invocation_t *invocation, const run_t *run)
+{
+    fault_t *fault = &invocation->fault;
+    const char *base = invocation->options[OPTION_FILES];
+    CLEANUP(memory_free)
+    char *folder = invocation->argument_count > 1
+                       ? string_format("%s/%" PRId64 "/", base, wire_int(run->fields, "id"))
+                       : string_format("%s/", base[0] ? base : ".");
+    if (file_make_parents(AT_FDCWD, folder, fault) < 0)
+        return fault_code(fault);
+    CLEANUP(fd_close) int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fault_errno(fault, "cannot use the folder %s", folder);
+    return tree_write(buffer_bytes(&run->files), client_chunks(invocation->session.client), fd,
+                      fault);
+}
+
+static int show_run(void *context, const run_t *run)
+{
+    listing_t *listing = context;
+    invocation_t *invocation = listing->invocation;
+    if (run->outcome && bytes_is(wire_bytes(run->fields, "kind"), "test"))
+        return test_show(run, invocation->json, NULL);
+
+    listing->counts[run->outcome]++;
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        run_add_json(run, &line);
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else if (listing->name_width) {
+        run_print_brief(run, listing->name_width);
+    } else {
+        run_print_whole(run, !listing->logs_shown);
+    }
+    int r = invocation->options[OPTION_FILES] ? save_files(invocation, run) : 0;
+    return r < 0 ? r : status_of(run->outcome);
+}
+
+static void print_totals(const listing_t *listing, size_t total, int64_t elapsed_us)
+{
+    terminal_print(BOLD, "\n%zu runs in %s:", total, figure_of_ms((double)elapsed_us / 1000).text);
+    const char *separator = " ";
+    for (outcome_t outcome = OUTCOME_OK; outcome < OUTCOME_COUNT; outcome++) {
+        if (listing->counts[outcome] == 0)
+            continue;
+        fputs(separator, stdout);
+        terminal_print(outcome_style(outcome), "%zu %s", listing->counts[outcome],
+                       outcome_name(outcome));
+        separator = ", ";
+    }
+    terminal_print(FAINT, listing->counts[OUTCOME_OK] < total ? "  (`reflex result ID` has more)\n"
+                                                              : "\n");
+}
+
+/* The context says whether standard output is in the middle of a line. */
+static void echo_log(void *context, int stream, bytes_t chunk)
+{
+    terminal_write(stream == STREAM_STDOUT ? stdout : stderr, PLAIN, chunk);
+    fflush(stdout);
+    if (stream == STREAM_STDOUT && chunk.size > 0)
+        *(bool *)context = chunk.data[chunk.size - 1] != '\n';
+}
+
+static int await(batch_t *batch, const targets_t *targets, int64_t started_us)
+{
+    invocation_t *invocation = batch->invocation;
+    listing_t listing = {invocation, .logs_shown = batch->count == 1};
+    for (size_t i = 0; batch->count > 1 && i < targets->count; i++)
+        listing.name_width =
+            MIN(MAX(listing.name_width, strlen(targets->items[i].name)), NAME_WIDTH_MAX);
+
+    if (!invocation->json && batch->count == 1) {
+        bool mid_line = false;
+        int r = logs_read(invocation->session.client, batch->ids[0], true, echo_log, &mid_line,
+                          &invocation->fault);
+        if (mid_line)
+            putchar('\n');
+        if (r < 0)
+            return r;
+    }
+    int status = batch_collect(batch, true, show_run, &listing);
+    if (status >= 0 && !invocation->json && batch->count > 1)
+        print_totals(&listing, batch->count, clock_us() - started_us);
+    return status;
+}
+
+int command_run(invocation_t *invocation)
+{
+    fault_t *fault = &invocation->fault;
+    CLEANUP(inputs_free) inputs_t inputs = {0};
+    CLEANUP(targets_free) targets_t targets = {0};
+    CLEANUP(batch_free) batch_t batch = {invocation};
+    if (inputs_load(&inputs, invocation->options[OPTION_INPUT], invocation->options[OPTION_INPUTS],
+                    fault) < 0 ||
+        targets_load(&targets, &invocation->session, invocation->arguments,
+                     invocation->argument_count, fault) < 0)
+        return fault_code(fault);
+
+    int64_t started_us = clock_us();
+    int r = batch_submit(&batch, &targets, &inputs);
+    if (invocation->options[OPTION_NO_WAIT]) {
+        for (size_t i = 0; i < batch.count; i++)
+            printf(invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", batch.ids[i]);
+    } else if (r == 0) {
+        r = await(&batch, &targets, started_us);
+    }
+    return batch_conclude(&batch, r);
+}
+
+int command_result(invocation_t *invocation)
+{
+    CLEANUP(batch_free) batch_t batch = {invocation};
+    int r = batch_parse_ids(&batch);
+    if (r == 0)
+        r = batch_collect(&batch, invocation->options[OPTION_WAIT], show_run,
+                          &(listing_t){invocation});
+    return r == -EINTR ? batch_conclude(&batch, r) : r;
+}
+
+/* Into a file or a pipe the bytes go exactly as they were printed. */
+static void print_log(void *context, int stream, bytes_t chunk)
+{
+    const batch_t *batch = context;
+    FILE *out = stream == STREAM_STDOUT ? stdout : stderr;
+    if (batch->invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{\"id\":%" PRId64, batch->ids[0]);
+        json_add_text(&line, "stream", bytes_of(stream == STREAM_STDOUT ? "stdout" : "stderr"));
+        json_add_text(&line, "text", chunk);
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else if (isatty(fileno(out))) {
+        terminal_write(out, PLAIN, chunk);
+    } else {
+        fwrite(chunk.data, 1, chunk.size, out);
+    }
+    fflush(stdout);
+}
+
+int command_logs(invocation_t *invocation)
+{
+    CLEANUP(batch_free) batch_t batch = {invocation};
+    if (batch_parse_ids(&batch) < 0 ||
+        session_connect(&invocation->session, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    return logs_read(invocation->session.client, batch.ids[0], invocation->options[OPTION_FOLLOW],
+                     print_log, &batch, &invocation->fault);
+}
+
+int command_cancel(invocation_t *invocation)
+{
+    CLEANUP(batch_free) batch_t batch = {invocation};
+    CLEANUP(memory_free) bool *cancelled = memory_new(invocation->argument_count, sizeof(bool));
+    if (batch_parse_ids(&batch) < 0 || batch_cancel(&batch, cancelled) < 0)
+        return fault_code(&invocation->fault);
+    for (size_t i = 0; i < batch.count; i++) {
+        if (invocation->json)
+            printf("{\"id\":%" PRId64 ",\"cancelled\":%s}\n", batch.ids[i],
+                   cancelled[i] ? "true" : "false");
+        else
+            printf("Run %" PRId64 " %s.\n", batch.ids[i],
+                   cancelled[i] ? "is cancelled" : "had already finished");
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,78 @@
+#include "cli/local/child.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+static int show_folder(const child_t *self, fault_t *fault)
+{
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
+        (mkdir(self->folder_seen_at, 0700) < 0 && errno != EEXIST) ||
+        mount(self->folder, self->folder_seen_at, NULL, MS_BIND, NULL) < 0)
+        return fault_errno(fault, "cannot bind %s for an unprivileged user", self->folder);
+    return 0;
+}
+
+static int become(const child_t *self, int output_fd, fault_t *fault)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (dup2(null_fd, STDIN_FILENO) < 0 || dup2(output_fd, STDOUT_FILENO) < 0 ||
+        dup2(output_fd, STDERR_FILENO) < 0 || setsid() < 0 || chdir("/") < 0 ||
+        prctl(PR_SET_PDEATHSIG, self->death_signal) < 0 ||
+        sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        return fault_errno(fault, "cannot prepare to start %s", self->arguments[0]);
+    /* Whatever our caller ignored or left open is not the fleet's to inherit. */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    umask(007);
+
+    /* By descriptor, because the account may not be able to reach the program's folder either. */
+    int program_fd = open(self->arguments[0], O_PATH | O_CLOEXEC);
+    if (program_fd >= 0) {
+        if ((self->folder && show_folder(self, fault) < 0) ||
+            (self->account && account_become(*self->account, fault) < 0))
+            return fault_code(fault);
+        execve(self->arguments[0], self->arguments, self->environment);
+        fexecve(program_fd, self->arguments, self->environment);
+    }
+    return fault_errno(fault, "cannot start %s", self->arguments[0]);
+}
+
+int child_start(const child_t *self, int output_fd, pid_t *ret_pid, fault_t *fault)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        return fault_errno(fault, "cannot start %s", self->arguments[0]);
+    if (pid == 0) {
+        become(self, output_fd, fault);
+        dprintf(STDERR_FILENO, "%s\n", fault->message);
+        _exit(127);
+    }
+    *ret_pid = pid;
+    return 0;
+}
+
+int child_run(const child_t *self, buffer_t *output, fault_t *fault)
+{
+    int ends[2], status = 0;
+    pid_t pid = 0;
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fault_errno(fault, "cannot make a pipe");
+    int r = child_start(self, ends[1], &pid, fault);
+    fd_close(&ends[1]);
+    fd_read_all(ends[0], MIB, output);
+    fd_close(&ends[0]);
+    if (r < 0)
+        return r;
+    waitpid(pid, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}

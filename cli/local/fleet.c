@@ -1,0 +1,176 @@
+#include "cli/local/fleet.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "cli/local/child.h"
+#include "cli/local/postgres.h"
+#include "cli/local/supervisor.h"
+
+#define LOOK_AGAIN_MS 10
+#define ASK_FOR_MS 200
+/* Our own PostgreSQL may be recovering from a crash; another server answers at once or not at all.
+ */
+#define START_MS_MAX 120000
+#define START_EXTERNAL_MS_MAX 10000
+#define STOP_MS_MAX 90000
+/* After a crash, PostgreSQL refuses to start until the last of its old processes has gone. */
+#define POSTGRES_FAILURES_MAX 7
+#define LOG_BYTES_MAX (16 * MIB)
+
+int fleet_ask_status(const char *endpoint, const char *token, int64_t patience_ms,
+                     message_t **ret_reply, fault_t *fault)
+{
+    CLEANUP(client_destroy) client_t *client = NULL;
+    client_options_t options = {endpoint, token, patience_ms, FLEET_STATUS_PATIENCE_MS, -1};
+    int r = client_new(&options, &client, fault);
+    return r < 0 ? r : client_call(client, OP_fleet_status, NULL, ret_reply, fault);
+}
+
+int fleet_stop(const layout_t *layout, fault_t *fault)
+{
+    pid_t supervisor = layout_supervisor(layout);
+    CLEANUP(fd_close) int fd = supervisor ? pidfd_open(supervisor, 0) : -1;
+    if (!supervisor || layout_supervisor(layout) != supervisor)
+        return 0;
+    if (fd < 0 || pidfd_send_signal(fd, SIGTERM, NULL, 0) < 0)
+        return fault_errno(fault, "cannot stop the fleet's supervisor (process %d)", supervisor);
+    if (poll(&(struct pollfd){fd, POLLIN}, 1, STOP_MS_MAX) <= 0)
+        return fault_set(fault, -EIO, "the fleet has not stopped; see %s", layout->log);
+    return 0;
+}
+
+/* The cause of a failed start: the log's last error, or else its last complaint. */
+static int blame(const char *log, const char *what, fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    CLEANUP(buffer_free) buffer_t cause = {0};
+    file_read(AT_FDCWD, log, 2 * LOG_BYTES_MAX, &text, fault);
+    bool is_error = false;
+    for (bytes_t rest = buffer_bytes(&text), line; bytes_split(&rest, '\n', &line);) {
+        json_auto_t *entry = json_loadb(line.data, line.size, 0, NULL);
+        const char *event = json_string_value(json_object_get(entry, "event"));
+        const char *message = json_string_value(json_object_get(entry, "message"));
+        if (string_is(event, "starting"))
+            is_error = false;
+        bool is_fatal = entry ? string_is(event, "start_failed")
+                              : memmem(line.data, line.size, "FATAL", 5) != NULL;
+        if (is_fatal || (!is_error && (!entry || string_is(event, "database_unreachable"))))
+            buffer_set(&cause, entry ? bytes_of(message) : line);
+        is_error |= is_fatal;
+    }
+    return fault_set(fault, -ENOTCONN, "%s: %.*s (more in %s)", what, BYTES_FORMAT(cause), log);
+}
+
+static int check_failures(const layout_t *layout, const json_t *state, fault_t *fault)
+{
+    const char *role;
+    json_t *count;
+    json_object_foreach (json_object_get(state, "failures"), role, count) {
+        bool is_postgres = string_is(role, "postgres");
+        CLEANUP(memory_free) char *what = string_format("the fleet's %s cannot start", role);
+        if (json_integer_value(count) > (is_postgres ? POSTGRES_FAILURES_MAX : 0))
+            return blame(is_postgres ? layout->postgres_log : layout->log, what, fault);
+    }
+    return 0;
+}
+
+/* The slots of this supervisor's own worker, once the broker has heard from it; or 0. */
+static int64_t ready_slots(const layout_t *layout, const json_t *state)
+{
+    const json_t *processes = json_object_get(state, "processes");
+    const json_t *last = json_array_get(processes, json_array_size(processes) - 1);
+    CLEANUP(memory_free)
+    char *suffix = string_format(":%lld", json_integer_value(json_object_get(last, "pid")));
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    fault_t unused;
+    if (!state || fleet_ask_status(layout->client_endpoint, NULL, ASK_FOR_MS, &reply, &unused) < 0)
+        return 0;
+    WIRE_EACH (worker, message_body(reply), "workers")
+        if (bytes_is(text_tail(wire_bytes(worker, "name"), strlen(suffix)), suffix))
+            return wire_int(worker, "slots");
+    return 0;
+}
+
+/* Returns the worker's slots. `child` is the supervisor if we have just started it, or 0. */
+static int64_t await_ready(const layout_t *layout, const settings_t *settings, pid_t child,
+                           fault_t *fault)
+{
+    int64_t until_ms = clock_ms() + (settings->database_url ? START_EXTERNAL_MS_MAX : START_MS_MAX);
+    while (clock_ms() < until_ms &&
+           (child ? waitpid(child, NULL, WNOHANG) == 0 : layout_supervisor(layout))) {
+        json_auto_t *state = layout_read_state(layout);
+        int64_t slots = ready_slots(layout, state);
+        if (slots > 0)
+            return slots;
+        if (check_failures(layout, state, fault) < 0)
+            return fault_code(fault);
+        poll(NULL, 0, LOOK_AGAIN_MS);
+    }
+    return blame(layout->log, "the fleet did not become ready", fault);
+}
+
+static void rotate(const char *log)
+{
+    struct stat status;
+    CLEANUP(memory_free) char *older = string_format("%s.1", log);
+    if (stat(log, &status) == 0 && status.st_size > LOG_BYTES_MAX)
+        rename(log, older);
+}
+
+static int launch(const layout_t *layout, const settings_t *settings, int64_t slots, pid_t *ret_pid,
+                  fault_t *fault)
+{
+    accounts_t accounts;
+    if (supervisor_prepare(layout, settings, &accounts, fault) < 0)
+        return fault_code(fault);
+    if (!settings->database_url && postgres_create(layout, settings, accounts.daemons, fault) < 0) {
+        file_remove_all(layout->sockets);
+        return fault_code(fault);
+    }
+    rotate(layout->log);
+    rotate(layout->postgres_log);
+    CLEANUP(fd_close)
+    int log_fd = open(layout->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (log_fd < 0)
+        return fault_errno(fault, "cannot open %s", layout->log);
+
+    CLEANUP(memory_free) char *count = string_format("%" PRId64, slots);
+    if (slots > 0)
+        setenv("REFLEX_SLOTS", count, true);
+    CLEANUP(memory_free) char *program = process_installed_path("bin/reflex");
+    child_t child = {(char *[]){program, SUPERVISOR_ARGUMENT, layout->data, NULL}, environ};
+    return child_start(&child, log_fd, ret_pid, fault);
+}
+
+int fleet_start(const layout_t *layout, const settings_t *settings, int64_t slots, fault_t *fault)
+{
+    if (layout_make_data(layout, fault) < 0)
+        return fault_code(fault);
+    /* Commands that start together take turns, and the later ones find it up. */
+    CLEANUP(fd_close) int turn_fd = open(layout->data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (turn_fd < 0 || flock(turn_fd, LOCK_EX) < 0)
+        return fault_errno(fault, "cannot lock %s", layout->data);
+
+    pid_t child = 0;
+    if (!layout_supervisor(layout) && launch(layout, settings, slots, &child, fault) < 0)
+        return fault_code(fault);
+    int64_t actual = await_ready(layout, settings, child, fault);
+    if (actual < 0 && child) {
+        fault_t unused;
+        fleet_stop(layout, &unused);
+    }
+    if (actual > 0 && slots > 0 && actual != slots)
+        return fault_set(fault, -EEXIST,
+                         "the fleet is already up, with %" PRId64 " slots; run `reflex down` first",
+                         actual);
+    return actual < 0 ? fault_code(fault) : 0;
+}

@@ -1,0 +1,34 @@
+/* Where a local fleet keeps things.
+ *
+ *     DATA/                SANDBOX_DATA_DIR, or .reflex in the workspace
+ *         postgres/        the cluster
+ *         fleet.log, postgres.log
+ *         fleet.lock       locked by the supervisor while it lives
+ *         state.json       its processes
+ *     /tmp/reflex-UID-HASH/   sockets, whose paths must be short
+ *         private/         PostgreSQL's and the clients'; closed to the worker and to other users
+ *         workers/         the workers'
+ */
+#pragma once
+#include <jansson.h>
+
+#include "base/account.h"
+
+typedef struct {
+    char *data, *cluster, *log, *postgres_log, *lock, *state;
+    char *sockets, *private_sockets, *worker_sockets;
+    char *client_endpoint, *worker_endpoint, *database_url;
+} layout_t;
+
+/* Touches nothing on disk. */
+int layout_init(layout_t *self, const char *root, const char *data_dir, fault_t *fault);
+void layout_free(layout_t *self);
+
+int layout_make_data(const layout_t *self, fault_t *fault);
+/* `daemons` runs PostgreSQL and the broker. */
+int layout_make_sockets(const layout_t *self, account_t daemons, account_t worker, fault_t *fault);
+
+/* The living supervisor's process id, or 0. */
+pid_t layout_supervisor(const layout_t *self);
+/* What a living supervisor last wrote, or NULL. */
+json_t *layout_read_state(const layout_t *self);

@@ -1,0 +1,247 @@
+#include "cli/local/supervisor.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "cli/local/child.h"
+#include "cli/local/postgres.h"
+
+#define RESTART_MS_MIN 25
+#define RESTART_MS_MAX 2000
+/* One that ran this long was healthy, and starts again at once. */
+#define HEALTHY_AFTER_MS 5000
+#define STOP_MS_MAX 15000
+#define LOOK_AROUND_MS 2000
+
+/* In the order of starting; they stop in the reverse. */
+enum {
+    POSTGRES,
+    BROKER,
+    SCHEDULER,
+    WORKER,
+    MEMBER_COUNT
+};
+
+static const struct {
+    const char *role;
+    int stop_signal;
+} roles[MEMBER_COUNT] = {
+    [POSTGRES] = {"postgres", SIGINT},
+    [BROKER] = {"broker", SIGTERM},
+    [SCHEDULER] = {"scheduler", SIGTERM},
+    [WORKER] = {"worker", SIGINT},
+};
+
+typedef struct {
+    pid_t pid; /* or 0 */
+    int64_t started_ms, start_at_ms;
+    int failures; /* exits with an error, in a row */
+} member_t;
+
+typedef struct {
+    const settings_t *settings;
+    layout_t layout;
+    accounts_t accounts;
+    const char *database_url;
+    int lock_fd, signals_fd;
+    int first; /* BROKER when the database is not ours */
+    member_t members[MEMBER_COUNT];
+} supervisor_t;
+
+int supervisor_prepare(const layout_t *layout, const settings_t *settings, accounts_t *ret_accounts,
+                       fault_t *fault)
+{
+    /* Another server may know its callers by their user, or by files that only they can read. */
+    ret_accounts->daemons = (account_t){geteuid(), getegid()};
+    if ((!settings->database_url && account_for_database(&ret_accounts->daemons, fault) < 0) ||
+        account_for_worker(settings, &ret_accounts->worker, fault) < 0)
+        return fault_code(fault);
+    return layout_make_sockets(layout, ret_accounts->daemons, ret_accounts->worker, fault);
+}
+
+/* A worker gets no credentials. Nor does the private server's client get libpq's variables. */
+static bool passes_on(const supervisor_t *self, int member, const char *assignment)
+{
+    bool needs_all = member != WORKER && self->settings->database_url;
+    return needs_all || settings_is_public(assignment);
+}
+
+static int start_daemon(supervisor_t *self, int member, fault_t *fault)
+{
+    CLEANUP(memory_free) char *name = string_format("bin/reflex-%s", roles[member].role);
+    CLEANUP(memory_free) char *program = process_installed_path(name);
+    CLEANUP(memory_free)
+    char *database = string_format("REFLEX_DATABASE_URL=%s", self->database_url);
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    CLEANUP(memory_free) char **environment = memory_new(count + 2, sizeof(char *));
+    count = 0;
+    if (member != WORKER)
+        environment[count++] = database;
+    for (char **assignment = environ; *assignment; assignment++)
+        if (passes_on(self, member, *assignment))
+            environment[count++] = *assignment;
+
+    /* The worker gives up root itself, once it has its cgroup. */
+    child_t child = {(char *[]){program, NULL}, environment,
+                     member == WORKER ? NULL : &self->accounts.daemons,
+                     .death_signal = roles[member].stop_signal};
+    return child_start(&child, STDERR_FILENO, &self->members[member].pid, fault);
+}
+
+static void schedule_restart(member_t *member, bool failed)
+{
+    bool was_healthy = clock_ms() - member->started_ms >= HEALTHY_AFTER_MS;
+    member->failures = failed ? 1 + (was_healthy ? 0 : member->failures) : 0;
+    member->pid = 0;
+    member->start_at_ms =
+        clock_ms() + MIN(RESTART_MS_MIN << MIN(member->failures, 10), RESTART_MS_MAX);
+}
+
+static void start(supervisor_t *self, int index)
+{
+    member_t *member = &self->members[index];
+    fault_t fault;
+    member->started_ms = clock_ms();
+    int r = index == POSTGRES ? postgres_start(&self->layout, self->settings,
+                                               self->accounts.daemons, &member->pid, &fault)
+                              : start_daemon(self, index, &fault);
+    if (r < 0) {
+        log_error("start_failed", "%s", fault.message);
+        schedule_restart(member, true);
+    }
+}
+
+static void write_state(const supervisor_t *self)
+{
+    json_t *processes = json_array(), *failures = json_object();
+    for (int i = self->first; i < MEMBER_COUNT; i++) {
+        if (self->members[i].pid)
+            json_array_append_new(processes, json_pack("{s:s, s:i}", "role", roles[i].role, "pid",
+                                                       self->members[i].pid));
+        json_object_set_new(failures, roles[i].role, json_integer(self->members[i].failures));
+    }
+    json_auto_t *state =
+        json_pack("{s:i, s:s, s:o, s:o}", "supervisor", getpid(), "database_url",
+                  self->database_url, "processes", processes, "failures", failures);
+    CLEANUP(memory_free) char *text = json_dumps(state, JSON_COMPACT);
+    fault_t fault;
+    if (file_replace(self->layout.state, bytes_of(text), &fault) < 0)
+        log_warning("state_unwritten", "%s", fault.message);
+}
+
+/* Orphans come to us too: PostgreSQL's backends, and a killed worker's zygotes. */
+static bool reap(supervisor_t *self, bool expected)
+{
+    bool changed = false;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        for (int i = self->first; i < MEMBER_COUNT; i++) {
+            if (self->members[i].pid != pid)
+                continue;
+            bool killed = WIFSIGNALED(status);
+            if (!expected || status != 0)
+                log_warning("process_ended", "the %s ended with %s %d", roles[i].role,
+                            killed ? "signal" : "status",
+                            killed ? WTERMSIG(status) : WEXITSTATUS(status));
+            schedule_restart(&self->members[i],
+                             status != 0 && !(killed && WTERMSIG(status) == SIGKILL));
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+static bool data_is_gone(const supervisor_t *self)
+{
+    struct stat status;
+    return fstat(self->lock_fd, &status) == 0 && status.st_nlink == 0;
+}
+
+static void keep_running(supervisor_t *self)
+{
+    for (int signal_number = 0; !signal_number || signal_number == SIGCHLD;) {
+        bool changed = reap(self, false);
+        if (data_is_gone(self))
+            return;
+        int64_t wait_ms = LOOK_AROUND_MS;
+        for (int i = self->first; i < MEMBER_COUNT; i++) {
+            member_t *member = &self->members[i];
+            if (!member->pid && clock_ms() >= member->start_at_ms) {
+                start(self, i);
+                changed = true;
+            }
+            if (!member->pid)
+                wait_ms = MAX(MIN(wait_ms, member->start_at_ms - clock_ms()), 0);
+        }
+        if (changed)
+            write_state(self);
+        signal_number = process_signals_wait(self->signals_fd, (int)wait_ms);
+    }
+}
+
+static void stop(supervisor_t *self, int index)
+{
+    member_t *member = &self->members[index];
+    if (!member->pid)
+        return;
+    kill(member->pid, roles[index].stop_signal);
+    kill(member->pid, SIGCONT);
+    for (int64_t kill_at_ms = clock_ms() + STOP_MS_MAX; member->pid; reap(self, true)) {
+        if (clock_ms() >= kill_at_ms)
+            kill(member->pid, SIGKILL);
+        process_signals_wait(self->signals_fd, LOOK_AROUND_MS);
+    }
+}
+
+static void stop_all(supervisor_t *self)
+{
+    for (int i = MEMBER_COUNT - 1; i >= self->first; i--)
+        stop(self, i);
+    for (int64_t until_ms = clock_ms() + STOP_MS_MAX; clock_ms() < until_ms;) {
+        pid_t orphan = waitpid(-1, NULL, WNOHANG);
+        if (orphan < 0)
+            break;
+        if (orphan == 0)
+            process_signals_wait(self->signals_fd, LOOK_AROUND_MS);
+    }
+    unlink(self->layout.state);
+    file_remove_all(self->layout.sockets);
+}
+
+static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
+{
+    if (layout_init(&self->layout, NULL, data, fault) < 0)
+        return fault_code(fault);
+    self->lock_fd = open(self->layout.lock, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (self->lock_fd < 0 || fcntl(self->lock_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0)
+        return fault_errno(fault, "cannot lock %s", self->layout.lock);
+    log_info("starting", "the fleet in %s", data);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    self->first = self->settings->database_url ? BROKER : POSTGRES;
+    self->database_url =
+        self->first == BROKER ? self->settings->database_url : self->layout.database_url;
+    unsetenv("REFLEX_TOKEN");
+    setenv("REFLEX_CLIENT_ENDPOINT", self->layout.client_endpoint, true);
+    setenv("REFLEX_WORKER_ENDPOINT", self->layout.worker_endpoint, true);
+    return supervisor_prepare(&self->layout, self->settings, &self->accounts, fault);
+}
+
+int supervisor_main(const settings_t *settings, const char *data)
+{
+    supervisor_t self = {settings, .signals_fd = process_signals_open(SIGCHLD)};
+    fault_t fault;
+    int r = take_charge(&self, data, &fault);
+    if (r == 0) {
+        keep_running(&self);
+        stop_all(&self);
+    }
+    layout_free(&self.layout);
+    return process_end_daemon(r < 0 ? &fault : NULL);
+}

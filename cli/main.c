@@ -1,0 +1,40 @@
+/* reflex: the command. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/process.h"
+#include "cli/command.h"
+#include "cli/local/supervisor.h"
+#include "cli/view/terminal.h"
+
+static int status_for(int code)
+{
+    switch (code) {
+    case -ENOTCONN:
+        return STATUS_UNREACHABLE;
+    case -EINTR:
+        return STATUS_INTERRUPTED;
+    case -EIO:
+        return STATUS_FAILED;
+    default:
+        return STATUS_REFUSED;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    CLEANUP(invocation_free) invocation_t invocation = {0};
+    int r = process_start(&invocation.session.settings, &invocation.fault);
+    if (r == 0 && argc == 3 && string_is(argv[1], SUPERVISOR_ARGUMENT))
+        return supervisor_main(&invocation.session.settings, argv[2]);
+
+    signal(SIGPIPE, SIG_DFL); /* so that `reflex ... | head` ends quietly */
+    if (r == 0)
+        r = command_dispatch(&invocation, argc, argv);
+    if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        r = fault_set(&invocation.fault, -EIO, "cannot write to standard output");
+    if (r >= 0)
+        return r;
+    terminal_note("%s", invocation.fault.message);
+    return status_for(r);
+}

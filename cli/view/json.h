@@ -1,0 +1,13 @@
+/* Output for scripts: one JSON object a line. */
+#pragma once
+#include "proto/wire.h"
+
+/* A value of a reply as JSON; a binary one in hexadecimal. NULL is null. */
+void json_add_wire(buffer_t *out, wire_t *value);
+/* `"key":` after a comma, unless it is the first of its object. */
+void json_add_key(buffer_t *out, const char *key);
+/* A member whose value is a string, or null if absent. */
+void json_add_text(buffer_t *out, const char *key, bytes_t text);
+
+void json_print(const buffer_t *line);
+void json_print_wire(wire_t *value);

@@ -1,0 +1,234 @@
+#include "cli/view/run.h"
+
+#include "base/json_scan.h"
+#include "base/text.h"
+#include "base/tree.h"
+#include "cli/view/json.h"
+#include "cli/view/logs.h"
+
+#define BRIEF_WIDTH 72
+#define OUTPUT_SHOWN_BYTES (8 * KIB)
+
+static void gather_log(void *context, int stream, bytes_t chunk)
+{
+    run_t *self = context;
+    buffer_add(stream == STREAM_STDOUT ? &self->out : &self->err, chunk);
+}
+
+int run_complete(run_t *self, client_t *client, fault_t *fault)
+{
+    wire_t *fields = self->fields;
+    self->outcome = outcome_parse(wire_bytes(fields, "outcome"));
+    buffer_add(&self->out, wire_bytes(fields, "stdout"));
+    buffer_add(&self->err, wire_bytes(fields, "stderr"));
+    if (payload_read(client_chunks(client), wire_bytes(fields, "output"), &self->output, fault) <
+            0 ||
+        payload_read(client_chunks(client), wire_bytes(fields, "files"), &self->files, fault) < 0)
+        return fault_code(fault);
+    /* It goes into our own JSON as it is. */
+    json_scan_t scan = {buffer_bytes(&self->output), JSON_DEPTH_CEILING};
+    if (self->output.data && json_scan_whole(&scan, NULL) < 0)
+        return fault_set(fault, -EIO, "the stored output of run %" PRId64 " is not JSON",
+                         wire_int(fields, "id"));
+    if (!wire_bool(fields, "logs_apart"))
+        return 0;
+    return logs_read(client, wire_int(fields, "id"), false, gather_log, self, fault);
+}
+
+void run_free(run_t *self)
+{
+    buffer_free(&self->output);
+    buffer_free(&self->files);
+    buffer_free(&self->out);
+    buffer_free(&self->err);
+}
+
+style_t outcome_style(outcome_t outcome)
+{
+    if (outcome == OUTCOME_OK)
+        return GREEN;
+    return outcome >= OUTCOME_ERROR && outcome <= OUTCOME_CRASHED ? RED : YELLOW;
+}
+
+const char *outcome_mark(outcome_t outcome)
+{
+    style_t style = outcome_style(outcome);
+    return style == GREEN ? "✓" : style == RED ? "✗" : "•";
+}
+
+static void copy_field(const run_t *self, buffer_t *out, const char *key, const char *field)
+{
+    json_add_key(out, key);
+    json_add_wire(out, wire_get(self->fields, field));
+}
+
+static void copy_fields(const run_t *self, buffer_t *out, const char *const *names)
+{
+    for (; *names; names++)
+        copy_field(self, out, *names, *names);
+}
+
+static int add_path(void *context, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)payload, (void)fault;
+    buffer_t *out = context;
+    if (out->data[out->size - 1] != '[')
+        buffer_append(out, ",", 1);
+    text_add_json(out, bytes_of(path));
+    return 0;
+}
+
+void run_add_json(const run_t *self, buffer_t *out)
+{
+    buffer_format(out, "{");
+    copy_fields(self, out, (const char *[]){"id", "reflex", "version", "outcome", NULL});
+    json_add_key(out, "output");
+    buffer_add(out, self->output.data ? buffer_bytes(&self->output) : bytes_of("null"));
+
+    json_add_key(out, "error");
+    if (wire_get(self->fields, "error_type")) {
+        buffer_format(out, "{");
+        copy_field(self, out, "type", "error_type");
+        copy_field(self, out, "message", "error_message");
+        copy_field(self, out, "traceback", "traceback");
+        buffer_format(out, "}");
+    } else {
+        json_add_wire(out, NULL);
+    }
+    json_add_text(out, "stdout", buffer_bytes(&self->out));
+    json_add_text(out, "stderr", buffer_bytes(&self->err));
+    copy_field(self, out, "warnings", "warnings");
+
+    fault_t unused;
+    buffer_format(out, ",\"files\":[");
+    tree_each(buffer_bytes(&self->files), add_path, out, &unused);
+    buffer_format(out, "],\"metrics\":{");
+    copy_fields(
+        self, out,
+        (const char *[]){"wall_ms", "cpu_ms", "memory_peak_bytes", "return_bytes", "tokens", NULL});
+    buffer_format(out, "},\"trust\":{");
+    copy_field(self, out, "delta", "trust_delta");
+    copy_field(self, out, "score", "trust_score");
+    buffer_format(out, "}");
+    copy_fields(self, out, (const char *[]){"worker", "attempts", "state", NULL});
+}
+
+void run_print_title(const run_t *self, outcome_t marked_as)
+{
+    terminal_print(outcome_style(marked_as), "%s ", outcome_mark(marked_as));
+    terminal_write(stdout, BOLD, wire_bytes(self->fields, "reflex"));
+    if (wire_get(self->fields, "version"))
+        terminal_print(PLAIN, " %.*s", BYTES_FORMAT(wire_bytes(self->fields, "version")));
+}
+
+static buffer_t error_line(const run_t *self)
+{
+    /* Without a traceback, the type is a name of ours, and the message says it better. */
+    bytes_t message = wire_bytes(self->fields, "error_message");
+    buffer_t line = {0};
+    if (wire_get(self->fields, "traceback") || message.size == 0)
+        buffer_format(&line, "%.*s%s", BYTES_FORMAT(wire_bytes(self->fields, "error_type")),
+                      message.size > 0 ? ": " : "");
+    buffer_add(&line, message);
+    return line;
+}
+
+void run_print_error(const run_t *self)
+{
+    bytes_t traceback = wire_bytes(self->fields, "traceback");
+    bytes_t message = wire_bytes(self->fields, "error_message");
+    terminal_indented("  ", PLAIN, traceback);
+    if (traceback.size == 0 ||
+        (message.size > 0 && !memmem(traceback.data, traceback.size, message.data, message.size))) {
+        CLEANUP(buffer_free) buffer_t line = error_line(self);
+        terminal_indented("  ", PLAIN, buffer_bytes(&line));
+    }
+}
+
+void run_print_warnings(const run_t *self)
+{
+    WIRE_EACH (warning, self->fields, "warnings")
+        terminal_print(YELLOW, "  warning: %.*s\n", BYTES_FORMAT(wire_as_bytes(warning)));
+}
+
+static int print_path(void *context, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)context, (void)fault;
+    terminal_print(FAINT, "  file    ");
+    terminal_print(PLAIN, "%s (%s)\n", path, figure_of_bytes((double)payload_size(payload)).text);
+    return 0;
+}
+
+static void print_output(const run_t *self)
+{
+    bytes_t shown = text_head(buffer_bytes(&self->output), OUTPUT_SHOWN_BYTES);
+    terminal_print(FAINT, "  output  ");
+    terminal_write(stdout, PLAIN, shown);
+    if (shown.size < self->output.size)
+        terminal_print(FAINT, "… (%s; --json has it all)",
+                       figure_of_bytes((double)self->output.size).text);
+    putchar('\n');
+}
+
+static void print_figures(const run_t *self)
+{
+    wire_t *fields = self->fields;
+    terminal_print(FAINT, "  %s, %s CPU, %s", figure_of_ms(wire_real(fields, "wall_ms")).text,
+                   figure_of_ms(wire_real(fields, "cpu_ms")).text,
+                   figure_of_bytes(wire_real(fields, "memory_peak_bytes")).text);
+    if (wire_int(fields, "attempts") > 1)
+        terminal_print(FAINT, ", attempt %" PRId64, wire_int(fields, "attempts"));
+    terminal_print(PLAIN, "  trust %" PRId64, wire_int(fields, "trust_score"));
+    if (wire_int(fields, "trust_delta"))
+        terminal_print(outcome_style(self->outcome), " (%+" PRId64 ")",
+                       wire_int(fields, "trust_delta"));
+    putchar('\n');
+}
+
+static bytes_t standing(const run_t *self)
+{
+    return wire_bytes(self->fields, self->outcome ? "outcome" : "state");
+}
+
+void run_print_whole(const run_t *self, bool with_logs)
+{
+    fault_t unused;
+    run_print_title(self, self->outcome);
+    terminal_print(outcome_style(self->outcome), "  %.*s", BYTES_FORMAT(standing(self)));
+    terminal_print(FAINT, "  run %" PRId64 "\n", wire_int(self->fields, "id"));
+    if (with_logs) {
+        terminal_indented("  stdout  ", PLAIN, buffer_bytes(&self->out));
+        terminal_indented("  stderr  ", PLAIN, buffer_bytes(&self->err));
+    }
+    if (self->output.data)
+        print_output(self);
+    run_print_error(self);
+    run_print_warnings(self);
+    tree_each(buffer_bytes(&self->files), print_path, NULL, &unused);
+    if (wire_get(self->fields, "wall_ms"))
+        print_figures(self);
+    if (wire_int(self->fields, "trust_delta") < 0 &&
+        bytes_is(wire_bytes(self->fields, "version_state"), "quarantined"))
+        terminal_print(
+            YELLOW,
+            "  This version is now quarantined. Change the file, or `reflex release` it.\n");
+}
+
+void run_print_brief(const run_t *self, size_t name_width)
+{
+    wire_t *fields = self->fields;
+    style_t style = outcome_style(self->outcome);
+    terminal_print(style, "%s ", outcome_mark(self->outcome));
+    terminal_print(FAINT, "%6" PRId64 "  ", wire_int(fields, "id"));
+    terminal_cell(PLAIN, wire_bytes(fields, "reflex"), name_width, true);
+    terminal_print(style, "  %-9.*s", BYTES_FORMAT(standing(self)));
+    terminal_print(FAINT, "%9s  ",
+                   wire_get(fields, "wall_ms") ? figure_of_ms(wire_real(fields, "wall_ms")).text
+                                               : "");
+    CLEANUP(buffer_free) buffer_t error = error_line(self);
+    terminal_cell(PLAIN, buffer_bytes(self->output.data ? &self->output : &error), BRIEF_WIDTH,
+                  false);
+    if (wire_count(fields, "warnings") > 0)
+        terminal_print(YELLOW, "  (with warnings)");
+    putchar('\n');
+}

@@ -1,0 +1,48 @@
+# How every folder is built. The build tree has the installed layout (bin/, libexec/reflex/), so
+# the programs find each other the same way in both.
+
+function(reflex_sanitize target sanitizers)
+    if(REFLEX_SANITIZE)
+        target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all
+                               -fno-omit-frame-pointer)
+        target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
+    endif()
+endfunction()
+
+# A static library whose headers are included as "NAME/file.h". Each gets an include root of its
+# own, so including a header of a component that is not in USES is a build error.
+function(reflex_component name)
+    cmake_parse_arguments(arg "" "SANITIZE" "SOURCES;USES" ${ARGN})
+    if(NOT arg_SANITIZE)
+        set(arg_SANITIZE address,undefined)
+    endif()
+    set(root ${PROJECT_BINARY_DIR}/include/${name})
+    file(MAKE_DIRECTORY ${root})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+    add_library(${name} STATIC ${arg_SOURCES})
+    target_include_directories(${name} PUBLIC ${root})
+    target_link_libraries(${name} PUBLIC ${arg_USES})
+    reflex_sanitize(${name} ${arg_SANITIZE})
+endfunction()
+
+# The program NAME, made of main.c and a component, and installed in FOLDER.
+function(reflex_program name component folder)
+    add_executable(${name} main.c)
+    target_link_libraries(${name} PRIVATE ${component})
+    set_target_properties(${name} PROPERTIES
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    reflex_sanitize(${name} address,undefined)
+    install(TARGETS ${name} DESTINATION ${folder})
+endfunction()
+
+# Compiles FILES into TARGET as the table `const embedded_t NAME[]`, which ends with a null path.
+function(reflex_embed target name base)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DBASE=${base} "-DFILES=${ARGN}" -DOUT=${output}
+                -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        VERBATIM)
+    target_sources(${target} PRIVATE ${output})
+endfunction()

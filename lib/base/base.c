@@ -1,0 +1,53 @@
+#include "base/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+static void *allocated(void *memory)
+{
+    if (!memory) {
+        fputs("out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *memory_new(size_t count, size_t size)
+{
+    return allocated(calloc(MAX(count, 1), size));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+    return allocated(reallocarray(memory, MAX(count, 1), size));
+}
+
+void memory_free(void *pointer_p)
+{
+    void **memory = pointer_p;
+    free(*memory);
+    *memory = NULL;
+}
+
+char *string_format(const char *format, ...)
+{
+    char *string;
+    va_list arguments;
+    va_start(arguments, format);
+    int r = vasprintf(&string, format, arguments);
+    va_end(arguments);
+    return allocated(r < 0 ? NULL : string);
+}
+
+int64_t clock_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int64_t clock_ms(void)
+{
+    return clock_us() / 1000;
+}

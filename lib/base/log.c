@@ -1,0 +1,33 @@
+#include "base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+void log_event(const char *level, const char *event, const char *format, ...)
+{
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+
+    struct timespec now;
+    struct tm utc;
+    char seconds[32];
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(seconds, sizeof(seconds), "%FT%T", gmtime_r(&now.tv_sec, &utc));
+
+    CLEANUP(buffer_free) buffer_t line = {0};
+    buffer_format(&line, "{\"time\":\"%s.%03ldZ\",\"level\":\"%s\",\"program\":\"%s\",", seconds,
+                  now.tv_nsec / 1000000, level, program_invocation_short_name);
+    buffer_format(&line, "\"event\":\"%s\",\"message\":", event);
+    text_add_json(&line, bytes_of(message));
+    buffer_format(&line, "}\n");
+    /* One write, so that the lines of several threads and processes do not mix. */
+    (void)fd_write_all(STDERR_FILENO, buffer_bytes(&line));
+}

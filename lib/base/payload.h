@@ -1,0 +1,31 @@
+/* A payload stands for a value of any size in a small message or row.
+ *
+ * It is the value itself if that is short and does not begin with NUL. Otherwise it is a reference
+ * to a blob: a NUL, the size as 8 big-endian bytes, and the SHA-256 of each chunk in order. Chunks
+ * are stored under their hash, so sending one twice is harmless and none can be forged.
+ * The SQL function fleet.payload_bytes() reads the same format. */
+#pragma once
+#include "base/bytes.h"
+#include "base/fault.h"
+
+#define PAYLOAD_INLINE_MAX (4 * KIB)
+#define PAYLOAD_CHUNK_BYTES (768 * KIB)
+/* The largest value whose reference is sure to fit in PAYLOAD_INLINE_MAX. */
+#define PAYLOAD_VALUE_MAX (64 * MIB)
+#define PAYLOAD_HASH_BYTES 32
+
+/* Where chunks are kept: the database, or a broker in front of it. */
+typedef struct {
+    int (*put)(void *context, bytes_t chunk, fault_t *fault);
+    int (*get)(void *context, bytes_t hash, buffer_t *out, fault_t *fault); /* appends */
+    void *context;
+} chunk_store_t;
+
+bool payload_is_reference(bytes_t payload);
+bool payload_is_valid(bytes_t payload);
+/* The size of the value. */
+int64_t payload_size(bytes_t payload);
+
+/* Both replace the contents of `out`; absent gives absent. */
+int payload_make(const chunk_store_t *store, bytes_t value, buffer_t *out, fault_t *fault);
+int payload_read(const chunk_store_t *store, bytes_t payload, buffer_t *out, fault_t *fault);

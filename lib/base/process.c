@@ -1,0 +1,77 @@
+#include "base/process.h"
+
+#include <czmq.h>
+#include <libgen.h>
+#include <poll.h>
+#include <sodium.h>
+#include <sys/signalfd.h>
+
+#include "base/log.h"
+
+int process_start(settings_t *ret_settings, fault_t *fault)
+{
+    /* Otherwise the next file to be opened would become standard output. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return fault_errno(fault, "cannot open /dev/null");
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    zsys_handler_set(NULL);
+    if (sodium_init() < 0)
+        return fault_set(fault, -EIO, "cannot initialise libsodium");
+    return settings_load(ret_settings, fault);
+}
+
+void process_start_daemon(int argc, char **argv, const char *about, settings_t *ret_settings)
+{
+    if (argc == 2 && string_is(argv[1], "--version")) {
+        printf("%s %s\n", program_invocation_short_name, REFLEX_VERSION);
+        exit(0);
+    }
+    if (argc > 1) {
+        bool asked = string_is(argv[1], "--help") || string_is(argv[1], "-h");
+        fputs(about, asked ? stdout : stderr);
+        exit(asked ? 0 : 2);
+    }
+    fault_t fault;
+    if (process_start(ret_settings, &fault) < 0)
+        exit(process_end_daemon(&fault));
+}
+
+int process_end_daemon(const fault_t *fault)
+{
+    bool failed = fault && fault->code != -EINTR;
+    if (failed)
+        log_error("start_failed", "%s", fault->message);
+    else
+        log_info("stopped", "stopped on request");
+    return failed;
+}
+
+int process_signals_open(int extra)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    if (extra)
+        sigaddset(&set, extra);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    assert(fd >= 0);
+    return fd;
+}
+
+int process_signals_wait(int fd, int timeout_ms)
+{
+    struct signalfd_siginfo info;
+    poll(&(struct pollfd){fd, POLLIN}, 1, timeout_ms);
+    return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+}
+
+char *process_installed_path(const char *path)
+{
+    char self[PATH_MAX] = "";
+    ssize_t size = readlink("/proc/self/exe", self, sizeof(self) - 1);
+    return string_format("%s/%s", size > 0 ? dirname(dirname(self)) : "/usr", path);
+}

@@ -1,0 +1,21 @@
+/* What each of our programs does as it starts. */
+#pragma once
+#include "base/settings.h"
+
+/* Prepares the libraries and loads the settings. Call it before any thread exists. */
+int process_start(settings_t *ret_settings, fault_t *fault);
+
+/* As process_start(), for a program that takes no arguments: answers --help with `about` and
+ * --version, and exits, as it does on any other argument or a bad setting. */
+void process_start_daemon(int argc, char **argv, const char *about, settings_t *ret_settings);
+
+/* Logs the end, which is a failure to start if there is a `fault`. Returns the exit status. */
+int process_end_daemon(const fault_t *fault);
+
+/* Blocks SIGINT and SIGTERM (and `extra`, unless 0) and returns a descriptor that reports them. */
+int process_signals_open(int extra);
+/* The next signal, or 0 if none comes within `timeout_ms` (-1: no limit). */
+int process_signals_wait(int fd, int timeout_ms);
+
+/* A path in the tree that this program is installed in, such as "bin/reflex-broker". */
+char *process_installed_path(const char *path);

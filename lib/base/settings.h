@@ -1,0 +1,44 @@
+/* Every setting: an environment variable, read once at start. docs/settings.md describes them. */
+#pragma once
+#include "base/fault.h"
+
+typedef struct {
+    /* NULL when unset or empty. */
+    const char *repo_path;
+    const char *data_dir;
+    const char *broker;
+    const char *token;
+    const char *database_url;
+    const char *postgres_bin;
+    const char *client_endpoint;
+    const char *worker_endpoint;
+    const char *worker_user;
+    const char *cgroup;
+
+    int64_t slots; /* 0: one for each core */
+    int64_t lease_ms;
+    int64_t attempts;
+    int64_t patience_s;
+    int64_t timeout_s;
+    int64_t timeout_max_s;
+    int64_t memory_mb;
+    int64_t memory_max_mb;
+    int64_t processes_max;
+    int64_t files_mb;
+    int64_t source_mb;
+    int64_t inputs_mb;
+    int64_t output_mb;
+    int64_t json_depth;
+    int64_t log_mb;
+} settings_t;
+
+int settings_load(settings_t *ret_settings, fault_t *fault);
+
+/* Whether `NAME=VALUE` is a setting that holds no credential, and so may be given to a worker. */
+bool settings_is_public(const char *assignment);
+
+/* A whole number in `min`..`max`, for settings and flags alike. `name` is for the message. */
+int settings_parse_number(const char *name, const char *text, int64_t min, int64_t max,
+                          int64_t *ret_number, fault_t *fault);
+
+#define SLOTS_MAX 1024

@@ -1,0 +1,166 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <jansson.h>
+
+#define REPLACEMENT "\xef\xbf\xbd"
+
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+static size_t announced_size(unsigned char lead)
+{
+    return lead < 0x80   ? 1
+           : lead < 0xc2 ? 0
+           : lead < 0xe0 ? 2
+           : lead < 0xf0 ? 3
+           : lead < 0xf5 ? 4
+                         : 0;
+}
+
+size_t text_character_size(bytes_t bytes)
+{
+    const unsigned char *at = (const unsigned char *)bytes.data;
+    size_t size = bytes.size > 0 ? announced_size(at[0]) : 0;
+    if (size < 2)
+        return size;
+    if (size > bytes.size)
+        return 0;
+    for (size_t i = 1; i < size; i++)
+        if (!is_continuation(bytes.data[i]))
+            return 0;
+    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
+    bool surrogate = at[0] == 0xed && at[1] > 0x9f;
+    bool beyond_unicode = at[0] == 0xf4 && at[1] > 0x8f;
+    return overlong || surrogate || beyond_unicode ? 0 : size;
+}
+
+/* The size of the longest well-formed front part. */
+static size_t valid_size(bytes_t bytes, bool nul_is_valid)
+{
+    size_t at = 0;
+    while (at < bytes.size && (nul_is_valid || bytes.data[at] != '\0')) {
+        size_t size = text_character_size((bytes_t){bytes.data + at, bytes.size - at});
+        if (size == 0)
+            break;
+        at += size;
+    }
+    return at;
+}
+
+bool text_is_clean(bytes_t bytes)
+{
+    return valid_size(bytes, false) == bytes.size;
+}
+
+bytes_t text_head(bytes_t bytes, size_t size_max)
+{
+    bytes_t head = bytes_slice(bytes, 0, size_max);
+    for (size_t back = 1; back <= 3 && back <= head.size; back++) {
+        char byte = head.data[head.size - back];
+        if (!is_continuation(byte))
+            return announced_size(byte) > back ? bytes_slice(head, 0, head.size - back) : head;
+    }
+    return head;
+}
+
+bytes_t text_tail(bytes_t bytes, size_t size_max)
+{
+    bytes_t tail = bytes_slice(bytes, bytes.size - MIN(bytes.size, size_max), SIZE_MAX);
+    for (int i = 0; i < 3 && tail.size > 0 && is_continuation(tail.data[0]); i++)
+        tail = bytes_slice(tail, 1, SIZE_MAX);
+    return tail;
+}
+
+static void add_valid(buffer_t *out, bytes_t bytes, bool nul_is_valid)
+{
+    for (;;) {
+        size_t size = valid_size(bytes, nul_is_valid);
+        buffer_append(out, bytes.data, size);
+        if (size == bytes.size)
+            return;
+        buffer_add(out, bytes_of(REPLACEMENT));
+        bytes = bytes_slice(bytes, size + 1, SIZE_MAX);
+    }
+}
+
+void text_add_clean(buffer_t *out, bytes_t bytes)
+{
+    add_valid(out, bytes, false);
+}
+
+static int add_dumped(const char *data, size_t size, void *out)
+{
+    buffer_append(out, data, size);
+    return 0;
+}
+
+void text_add_json(buffer_t *out, bytes_t bytes)
+{
+    CLEANUP(buffer_free) buffer_t valid = {0};
+    add_valid(&valid, bytes, true);
+    json_auto_t *string = json_stringn_nocheck(valid.data, valid.size);
+    int r = json_dump_callback(string, add_dumped, out, JSON_ENCODE_ANY);
+    assert(r == 0);
+}
+
+void text_add_printable(buffer_t *out, bytes_t bytes)
+{
+    buffer_reserve(out, bytes.size);
+    while (bytes.size > 0) {
+        size_t size = text_character_size(bytes);
+        unsigned char first = bytes.data[0];
+        bool line_end = first == '\r' && bytes.size > 1 && bytes.data[1] == '\n';
+        bool layout = first == '\n' || first == '\t' || line_end;
+        if (size == 0 || (first < 0x20 && !layout) || first == 0x7f)
+            buffer_format(out, "\\x%02x", first);
+        else if (first == 0xc2 && (unsigned char)bytes.data[1] < 0xa0) /* the C1 controls */
+            buffer_format(out, "\\x%02x", (unsigned char)bytes.data[1]);
+        else
+            buffer_append(out, bytes.data, size);
+        bytes = bytes_slice(bytes, MAX(size, 1), SIZE_MAX);
+    }
+}
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Edits that turn one into the other; swapping two neighbours is one edit, letter case is none. */
+static size_t edit_distance(bytes_t a, bytes_t b)
+{
+    size_t rows[3][sizeof(((suggestion_t *)0)->best)] = {{0}};
+    for (size_t i = 0; i <= a.size; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        for (size_t j = 0; j <= b.size; j++) {
+            if (i == 0 || j == 0) {
+                row[j] = i + j;
+                continue;
+            }
+            row[j] = MIN(MIN(above[j], row[j - 1]) + 1,
+                         above[j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a.data[i - 1], b.data[j - 2]) &&
+                same_letter(a.data[i - 2], b.data[j - 1]))
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a.size % 3][b.size];
+}
+
+void suggestion_offer(suggestion_t *self, bytes_t name)
+{
+    if (name.size >= sizeof(self->best) || self->typed.size >= sizeof(self->best))
+        return;
+    size_t distance = edit_distance(self->typed, name);
+    bool begins_it =
+        self->typed.size >= 3 && bytes_equal(self->typed, bytes_slice(name, 0, self->typed.size));
+    bool close = distance <= MIN(1 + self->typed.size / 4, 3) || begins_it;
+    if (close && (!self->best[0] || distance < self->distance)) {
+        memcpy(self->best, name.data, name.size);
+        self->best[name.size] = '\0';
+        self->distance = distance;
+    }
+}

@@ -1,0 +1,1 @@
+reflex_component(rules SOURCES allowance.c trust.c version.c USES base)

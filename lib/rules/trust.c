@@ -1,0 +1,27 @@
+#include "rules/trust.h"
+
+static const int deltas[OUTCOME_COUNT] = {
+    [OUTCOME_OK] = 10,      [OUTCOME_ERROR] = -25,     [OUTCOME_TIMEOUT] = -25,
+    [OUTCOME_MEMORY] = -25, [OUTCOME_VIOLATION] = -25, [OUTCOME_CRASHED] = -25,
+};
+
+int trust_delta(outcome_t outcome)
+{
+    return deltas[outcome];
+}
+
+int trust_next(int score, int delta)
+{
+    assert(score >= 0 && score <= TRUST_MAX);
+    return MAX(0, MIN(score + delta, TRUST_MAX));
+}
+
+int trust_streak_next(int streak, int delta)
+{
+    return delta < 0 ? streak + 1 : 0;
+}
+
+bool trust_streak_quarantines(int streak, bool in_sandbox)
+{
+    return in_sandbox && streak >= TRUST_STREAK_MAX;
+}

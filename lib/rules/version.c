@@ -1,0 +1,47 @@
+#include "rules/version.h"
+
+#include <ctype.h>
+
+#define COUNTER_DIGITS_MAX 15
+
+bytes_t version_canonical(bytes_t label)
+{
+    bool prefixed = label.size > 1 && tolower((unsigned char)label.data[0]) == 'v' &&
+                    isdigit((unsigned char)label.data[1]);
+    return bytes_slice(label, prefixed, SIZE_MAX);
+}
+
+/* The highest N among the labels that read PREFIX followed by N, and at least `floor`. */
+static int64_t highest(const char *prefix, int64_t floor, const bytes_t *used, size_t used_count)
+{
+    for (size_t i = 0; i < used_count; i++) {
+        if (!bytes_is(bytes_slice(used[i], 0, strlen(prefix)), prefix))
+            continue;
+        CLEANUP(memory_free)
+        char *digits = bytes_string(bytes_slice(used[i], strlen(prefix), SIZE_MAX));
+        size_t count = strspn(digits, "0123456789");
+        if (count > 0 && count <= COUNTER_DIGITS_MAX && !digits[count])
+            floor = MAX(floor, strtoll(digits, NULL, 10));
+    }
+    return floor;
+}
+
+static bool is_used(bytes_t label, const bytes_t *used, size_t used_count)
+{
+    for (size_t i = 0; i < used_count; i++)
+        if (bytes_equal(used[i], label))
+            return true;
+    return false;
+}
+
+char *version_next(bytes_t declared, const bytes_t *used, size_t used_count)
+{
+    CLEANUP(memory_free)
+    char *label = declared.size > 0
+                      ? bytes_string(version_canonical(declared))
+                      : string_format("0.1.%" PRId64, highest("0.1.", -1, used, used_count) + 1);
+    if (!is_used(bytes_of(label), used, used_count))
+        return string_format("%s", label);
+    CLEANUP(memory_free) char *prefix = string_format("%s+", label);
+    return string_format("%s%" PRId64, prefix, highest(prefix, 1, used, used_count) + 1);
+}

@@ -1,0 +1,292 @@
+#include "store/db.h"
+
+#include <czmq.h>
+#include <poll.h>
+
+struct db {
+    const settings_t *settings;
+    PGconn *connection;
+    bool prepared[SQL_COUNT];
+    bool listening;
+
+    /* The current unit. */
+    fault_t failure;
+    news_t news;
+    zlistx_t *results, *arrays, *allocations;
+};
+
+static void destroy_result(void **result_p)
+{
+    PQclear(*result_p);
+}
+
+static void destroy_array(void **array_p)
+{
+    buffer_free(&((array_t *)*array_p)->encoded);
+    free(*array_p);
+}
+
+static zlistx_t *list_that_owns(zlistx_destructor_fn *destructor)
+{
+    zlistx_t *list = zlistx_new();
+    zlistx_set_destructor(list, destructor);
+    return list;
+}
+
+int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault)
+{
+    /* libpq's own message would quote the URL, password and all. */
+    PQconninfoOption *options =
+        settings->database_url ? PQconninfoParse(settings->database_url, NULL) : NULL;
+    if (!options)
+        return fault_set(fault, -EINVAL,
+                         "set REFLEX_DATABASE_URL to a PostgreSQL URL, such as "
+                         "postgresql://USER@HOST/DATABASE");
+    PQconninfoFree(options);
+
+    db_t *self = memory_new(1, sizeof(*self));
+    self->settings = settings;
+    self->results = list_that_owns(destroy_result);
+    self->arrays = list_that_owns(destroy_array);
+    self->allocations = list_that_owns((zlistx_destructor_fn *)memory_free);
+    *ret_db = self;
+    return 0;
+}
+
+static void disconnect(db_t *self)
+{
+    PQfinish(self->connection);
+    self->connection = NULL;
+    self->listening = false;
+    memset(self->prepared, 0, sizeof(self->prepared));
+}
+
+void db_destroy(db_t **self_p)
+{
+    db_t *self = *self_p;
+    if (!self)
+        return;
+    disconnect(self);
+    zlistx_destroy(&self->results);
+    zlistx_destroy(&self->arrays);
+    zlistx_destroy(&self->allocations);
+    memory_free(self_p);
+}
+
+const settings_t *db_settings(const db_t *self)
+{
+    return self->settings;
+}
+
+static int classify(const char *state)
+{
+    /* Connection, read-only transaction, out of resources, operator intervention, system error. */
+    static const char *const outages[] = {"08", "25", "53", "57", "58"};
+    for (size_t i = 0; i < ARRAY_LEN(outages); i++)
+        if (!state || strncmp(state, outages[i], 2) == 0)
+            return -ENOTCONN;
+    /* A deadlock, or the same key from two brokers at once. */
+    return strncmp(state, "40", 2) == 0 || string_is(state, "23505") ? -EAGAIN : -EIO;
+}
+
+/* Takes a statement's result, and spoils the unit if it is a failure. */
+static PGresult *accept_result(db_t *self, PGresult *result, const char *what)
+{
+    if (result)
+        zlistx_add_end(self->results, result);
+    ExecStatusType status = PQresultStatus(result);
+    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
+        return result;
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    if (!message)
+        message = PQerrorMessage(self->connection);
+    bool connected = PQstatus(self->connection) == CONNECTION_OK;
+    fault_write(&self->failure,
+                connected ? classify(PQresultErrorField(result, PG_DIAG_SQLSTATE)) : -ENOTCONN,
+                "PostgreSQL: %.*s (%s)", (int)strcspn(message, "\n"), message, what);
+    return NULL;
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context, (void)message;
+}
+
+/* Whether statements may run now. */
+static bool ready(db_t *self)
+{
+    if (self->failure.code || self->connection)
+        return !self->failure.code;
+    /* The URL comes last, so that it may override the others. */
+    static const char *const keys[] = {"connect_timeout",
+                                       "keepalives_idle",
+                                       "tcp_user_timeout",
+                                       "client_encoding",
+                                       "fallback_application_name",
+                                       "dbname",
+                                       NULL};
+    const char *values[] = {
+        "5", "10", "15000", "UTF8", program_invocation_short_name, self->settings->database_url};
+    self->connection = PQconnectdbParams(keys, values, true);
+    if (PQstatus(self->connection) != CONNECTION_OK)
+        return accept_result(self, NULL, "connecting");
+    PQsetNoticeProcessor(self->connection, ignore_notice, NULL);
+    if (!string_is(PQparameterStatus(self->connection, "server_encoding"), "UTF8"))
+        fault_write(
+            &self->failure, -EIO,
+            "the database must be in UTF-8; create one with `createdb -E UTF8 -T template0`");
+    db_script(self, sql_queries[SQL_session_setup].text);
+    if (self->failure.code)
+        disconnect(self);
+    return !self->failure.code;
+}
+
+void db_script(db_t *self, const char *sql)
+{
+    if (ready(self))
+        accept_result(self, PQexec(self->connection, sql), "a command");
+}
+
+row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t count)
+{
+    const embedded_t *query = &sql_queries[statement];
+    if (ready(self) && !self->prepared[statement])
+        self->prepared[statement] = accept_result(
+            self, PQprepare(self->connection, query->path, query->text, 0, NULL), query->path);
+    if (self->failure.code)
+        return (row_t){0};
+
+    assert(count <= VALUES_MAX);
+    buffer_t encoded[VALUES_MAX] = {{0}};
+    const char *data[VALUES_MAX];
+    int sizes[VALUES_MAX], formats[VALUES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        bytes_t bytes = values[i].bytes;
+        if (values[i].type != VALUE_BINARY && value_encode(values[i], &encoded[i]))
+            bytes = buffer_bytes(&encoded[i]);
+        data[i] = bytes.data;
+        sizes[i] = (int)bytes.size;
+        formats[i] = 1;
+    }
+    PGresult *result =
+        PQexecPrepared(self->connection, query->path, (int)count, data, sizes, formats, 1);
+    for (size_t i = 0; i < count; i++)
+        buffer_free(&encoded[i]);
+    return (row_t){accept_result(self, result, query->path)};
+}
+
+row_t db_run_table(db_t *self, statement_t statement, const table_t *table)
+{
+    value_t values[VALUES_MAX];
+    for (size_t i = 0; i < table->width; i++)
+        values[i] = value_array(table->columns[i]);
+    return table->columns[0]->count ? db_run(self, statement, values, table->width) : (row_t){0};
+}
+
+void db_begin(db_t *self)
+{
+    db_script(self, "BEGIN");
+}
+
+static bool in_transaction(const db_t *self)
+{
+    PGTransactionStatusType status = PQtransactionStatus(self->connection);
+    return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
+}
+
+int db_finish(db_t *self, int status, fault_t *fault)
+{
+    /* One notification for the whole unit, because commits that notify take turns. */
+    CLEANUP(memory_free) char *news = status >= 0 ? news_format(&self->news) : NULL;
+    if (news)
+        db_query(self, news_send, value_string(NEWS_CHANNEL), value_string(news));
+    if (status >= 0 && in_transaction(self))
+        db_script(self, "COMMIT");
+    if (self->failure.code == -ENOTCONN)
+        disconnect(self);
+    else if (in_transaction(self))
+        PQclear(PQexec(self->connection, "ROLLBACK"));
+
+    if (self->failure.code) {
+        *fault = self->failure;
+        status = fault->code;
+    }
+    self->failure.code = 0;
+    self->news = (news_t){0};
+    zlistx_purge(self->results);
+    zlistx_purge(self->arrays);
+    zlistx_purge(self->allocations);
+    return status;
+}
+
+void db_try_begin(db_t *self)
+{
+    db_script(self, "SAVEPOINT try");
+}
+
+bool db_try_end(db_t *self, fault_t *fault)
+{
+    bool refused = self->failure.code == -EIO || self->failure.code == -EAGAIN;
+    if (refused) {
+        *fault = self->failure;
+        self->failure.code = 0;
+        db_script(self, "ROLLBACK TO try");
+    }
+    db_script(self, "RELEASE try");
+    return !refused;
+}
+
+array_t *db_array(db_t *self, Oid item_type)
+{
+    array_t *array = memory_new(1, sizeof(*array));
+    array_init(array, item_type);
+    zlistx_add_end(self->arrays, array);
+    return array;
+}
+
+table_t db_table(db_t *self, const Oid *column_types, size_t width)
+{
+    assert(width > 0 && width <= VALUES_MAX);
+    table_t table = {.width = width};
+    for (size_t i = 0; i < width; i++)
+        table.columns[i] = db_array(self, column_types[i]);
+    return table;
+}
+
+void *db_alloc(db_t *self, size_t count, size_t size)
+{
+    void *memory = memory_new(count, size);
+    zlistx_add_end(self->allocations, memory);
+    return memory;
+}
+
+news_t *db_news(db_t *self)
+{
+    return &self->news;
+}
+
+int db_await_news(db_t *self, int stop_fd, news_t *ret_news, fault_t *fault)
+{
+    if (!self->listening) {
+        db_script(self, "LISTEN " NEWS_CHANNEL);
+        int r = db_finish(self, 0, fault);
+        self->listening = r == 0;
+        *ret_news = (news_t){.job_min = 1, .job_max = INT64_MAX, .queued = INT64_MAX, .revoked = 1};
+        return r;
+    }
+    for (;;) {
+        PGnotify *notification = PQnotifies(self->connection);
+        if (notification) {
+            *ret_news = news_parse(notification->extra);
+            PQfreemem(notification);
+            return 0;
+        }
+        struct pollfd fds[] = {{stop_fd, POLLIN}, {PQsocket(self->connection), POLLIN}};
+        if (poll(fds, ARRAY_LEN(fds), -1) > 0 && fds[0].revents)
+            return fault_set(fault, -EINTR, "stopped");
+        if (!PQconsumeInput(self->connection)) {
+            accept_result(self, NULL, "listening");
+            return db_finish(self, 0, fault);
+        }
+    }
+}

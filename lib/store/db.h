@@ -1,0 +1,50 @@
+/* One blocking connection to PostgreSQL, owned by one thread. It connects when it is needed.
+ *
+ * Work comes in units that end with db_finish(). As in PostgreSQL itself, the first failure spoils
+ * the unit: later statements do nothing and return no rows, and db_finish() reports that failure.
+ * So code between the two checks no errors. Rows, arrays and db_alloc() memory last until then. */
+#pragma once
+#include "base/settings.h"
+#include "sql/statements.h"
+#include "store/news.h"
+#include "store/rows.h"
+
+typedef struct db db_t;
+
+/* Fails only on settings that can never work. They must outlive the connection. */
+int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault);
+void db_destroy(db_t **self_p);
+const settings_t *db_settings(const db_t *self);
+
+/* Makes the rest of the unit one transaction. Without it, each statement commits alone. */
+void db_begin(db_t *self);
+
+/* Ends the unit: commits if it is unspoiled and `status` is not negative, and else rolls back.
+ * Returns `status`, unless the database failed, which outranks it and fills `fault`:
+ *     -ENOTCONN  it cannot be reached or cannot work now; a commit may or may not have happened
+ *     -EAGAIN    another transaction won a race; trying again should work
+ *     -EIO       it refused the statement or the data */
+int db_finish(db_t *self, int status, fault_t *fault);
+
+/* Runs sql/queries/.../NAME.sql with the given value_t parameters, and returns its first row. */
+#define db_query(self, name, ...) db_run(self, SQL_##name, VALUES(__VA_ARGS__))
+row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t count);
+/* The parameters are the table's columns. An empty table runs nothing. */
+row_t db_run_table(db_t *self, statement_t statement, const table_t *table);
+/* Any number of statements, without parameters. */
+void db_script(db_t *self, const char *sql);
+
+/* Inside a transaction, these two bracket work that may be given up alone. If PostgreSQL refused
+ * it, db_try_end() undoes it, fills `fault` and returns false, and the unit goes on. */
+void db_try_begin(db_t *self);
+bool db_try_end(db_t *self, fault_t *fault);
+
+array_t *db_array(db_t *self, Oid item_type);
+table_t db_table(db_t *self, const Oid *column_types, size_t width);
+void *db_alloc(db_t *self, size_t count, size_t size);
+/* Sent with the commit. */
+news_t *db_news(db_t *self);
+
+/* Waits for news, until `stop_fd` is readable (-EINTR) or the database is lost. After connecting
+ * it first reports news of everything, since any could have been missed. */
+int db_await_news(db_t *self, int stop_fd, news_t *ret_news, fault_t *fault);

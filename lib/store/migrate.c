@@ -1,0 +1,37 @@
+#include "store/migrate.h"
+
+#include "base/log.h"
+#include "base/process.h"
+
+#define RETRY_MS 50
+
+int migrate(db_t *db, fault_t *fault)
+{
+    for (const embedded_t *migration = sql_migrations; migration->path; migration++) {
+        db_begin(db);
+        db_script(db, sql_queries[SQL_migration_setup].text);
+        bool missing = row_exists(db_query(db, migration_claim, value_string(migration->path)));
+        if (missing)
+            db_script(db, migration->text);
+        int r = db_finish(db, 0, fault);
+        if (r < 0)
+            return r == -ENOTCONN ? r : fault_wrap(fault, "cannot apply %s", migration->path);
+        if (missing)
+            log_info("migrated", "applied %s", migration->path);
+    }
+    return 0;
+}
+
+int migrate_when_reachable(db_t *db, int signals_fd, fault_t *fault)
+{
+    for (fault_t said = {0};;) {
+        int r = migrate(db, fault);
+        if (r != -ENOTCONN)
+            return r;
+        if (!string_is(said.message, fault->message))
+            log_warning("database_unreachable", "%s", fault->message);
+        said = *fault;
+        if (process_signals_wait(signals_fd, RETRY_MS))
+            return fault_set(fault, -EINTR, "stopped before the database could be reached");
+    }
+}

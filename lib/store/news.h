@@ -1,0 +1,19 @@
+/* What a commit tells every broker, through NOTIFY. It only wakes them: the tables are the truth,
+ * and a missed notification costs a second at most. */
+#pragma once
+#include "base/base.h"
+
+#define NEWS_CHANNEL "reflex_news"
+
+typedef struct {
+    int64_t job_min, job_max; /* jobs with a new result or new logs lie in this range; or 0 */
+    int64_t queued;           /* how many jobs became ready for a worker */
+    int64_t revoked;          /* how many leases were taken away */
+} news_t;
+
+void news_add_job(news_t *self, int64_t job_id);
+bool news_covers(const news_t *self, int64_t job_id);
+
+/* NULL if there is nothing to tell. The caller frees it. */
+char *news_format(const news_t *self);
+news_t news_parse(const char *text);

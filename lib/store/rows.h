@@ -1,0 +1,91 @@
+/* Values on their way to and from PostgreSQL, all in its binary format. */
+#pragma once
+#include <libpq-fe.h>
+
+#include "base/bytes.h"
+
+/* A statement's parameter. Statements cast each: a number to bigint, the others to text, bytea or
+ * an array of one of those. */
+typedef struct {
+    enum {
+        VALUE_BINARY,
+        VALUE_TEXT,
+        VALUE_NUMBER
+    } type;
+    bytes_t bytes; /* absent: NULL */
+    int64_t number;
+} value_t;
+
+#define VALUE_NULL ((value_t){0})
+#define value_number(n) ((value_t){VALUE_NUMBER, .number = (n)})
+#define value_binary(b) ((value_t){VALUE_BINARY, .bytes = (b)})
+#define value_text(b) ((value_t){VALUE_TEXT, .bytes = (b)})
+#define value_string(s) value_text(bytes_of(s))
+
+/* NULL for 0, which no row has as its id. */
+static inline value_t value_id(int64_t id)
+{
+    return id ? value_number(id) : VALUE_NULL;
+}
+
+/* Appends a value's wire form, and returns false for NULL. What `text` cannot hold becomes U+FFFD.
+ */
+bool value_encode(value_t value, buffer_t *out);
+
+/* An array parameter. Make one with db_array(). */
+typedef struct {
+    buffer_t encoded;
+    size_t count;
+} array_t;
+
+enum {
+    TYPE_BOOLEAN = 16,
+    TYPE_BYTEA = 17,
+    TYPE_BIGINT = 20,
+    TYPE_INTEGER = 23,
+    TYPE_TEXT = 25,
+    TYPE_DOUBLE = 701,
+    TYPE_TEXT_ARRAY = 1009,
+    TYPE_TIMESTAMPTZ = 1184,
+};
+
+void array_init(array_t *self, Oid item_type);
+void array_add(array_t *self, value_t value);
+#define value_array(array) value_binary(buffer_bytes(&(array)->encoded))
+
+/* Many rows for one statement, as an array for each column. Make one with db_table(). */
+#define VALUES_MAX 16
+typedef struct {
+    array_t *columns[VALUES_MAX];
+    size_t width;
+} table_t;
+
+/* The arguments as an array of value_t, and their number. There may be none. */
+#define VALUES(...) \
+    (const value_t[]){VALUE_NULL, __VA_ARGS__} + 1, \
+        sizeof((const value_t[]){VALUE_NULL, __VA_ARGS__}) / sizeof(value_t) - 1
+
+#define table_add(self, ...) table_add_row(self, VALUES(__VA_ARGS__))
+void table_add_row(table_t *self, const value_t *values, size_t count);
+
+/* A row of a result. One past the last, or of a failed statement, reads as all NULL, and NULL reads
+ * as 0, false or absent. */
+typedef struct {
+    const PGresult *result;
+    int index;
+} row_t;
+
+#define ROWS_EACH(row, first) for (row_t row = (first); row_exists(row); (row).index++)
+
+bool row_exists(row_t row);
+size_t rows_count(row_t first);
+bytes_t row_bytes(row_t row, const char *column);
+int64_t row_number(row_t row, const char *column);
+/* The column as it came, to be handed to another statement. */
+#define row_value(row, column) value_binary(row_bytes(row, column))
+
+/* By position, for code that passes whole rows on. */
+bytes_t row_cell(row_t row, int column);
+int64_t cell_number(bytes_t cell);
+/* Steps through a one-dimensional array. `offset` starts at 0. */
+bool cell_next_item(bytes_t array, size_t *offset, bytes_t *ret_item);

@@ -1,0 +1,112 @@
+#include "store/submission.h"
+
+#include "base/payload.h"
+#include "rules/allowance.h"
+#include "store/admission.h"
+#include "store/catalog.h"
+#include "store/inspection.h"
+#include "store/record.h"
+
+typedef struct {
+    int64_t reflex_id;
+    int64_t source_id; /* 0 for a source that is too large to keep */
+} resolved_t;
+
+/* Stores the names and sources, and returns the hash of each program's source. */
+static int find_hashes(db_t *db, const submission_t *submission, array_t *names, array_t *hashes,
+                       fault_t *fault)
+{
+    array_t *sources = db_array(db, TYPE_BYTEA);
+    bool *kept = db_alloc(db, submission->program_count, sizeof(*kept));
+    for (size_t i = 0; i < submission->program_count; i++) {
+        bytes_t source = submission->programs[i].source;
+        kept[i] = source.data &&
+                  allowance_check_sizes(db_settings(db), payload_size(source), 0, fault) == 0;
+        array_add(sources, kept[i] ? value_binary(source) : VALUE_NULL);
+    }
+    ROWS_EACH (row, db_query(db, program_put, value_number(submission->token_id),
+                             value_array(names), value_array(sources))) {
+        const program_t *program = &submission->programs[row.index];
+        row_t hashed = row;
+        if (!program->source.data) {
+            int r = catalog_find(db, program->name, program->version, &hashed, fault);
+            if (r < 0)
+                return r;
+        } else if (kept[row.index] && !row_bytes(row, "hash").data) {
+            return fault_set(fault, -ENOENT,
+                             "chunks of the source of '%.*s' are missing; send them with blob.put",
+                             BYTES_FORMAT(program->name));
+        }
+        array_add(hashes, row_value(hashed, "hash"));
+    }
+    return 0;
+}
+
+static int resolve(db_t *db, const submission_t *submission, resolved_t *resolved, fault_t *fault)
+{
+    array_t *names = db_array(db, TYPE_TEXT), *hashes = db_array(db, TYPE_BYTEA);
+    for (size_t i = 0; i < submission->program_count; i++)
+        array_add(names, value_text(submission->programs[i].name));
+    int r = find_hashes(db, submission, names, hashes, fault);
+    if (r < 0)
+        return r;
+    ROWS_EACH (row, db_query(db, program_resolve, value_array(names), value_array(hashes)))
+        resolved[row.index] =
+            (resolved_t){row_number(row, "reflex_id"), row_number(row, "source_id")};
+    return 0;
+}
+
+static void enqueue(db_t *db, submission_t *submission, const resolved_t *resolved)
+{
+    static const Oid types[] = {TYPE_TEXT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA, TYPE_BYTEA};
+    table_t jobs = db_table(db, types, ARRAY_LEN(types));
+    for (size_t i = 0; i < submission->run_count; i++) {
+        const submitted_run_t *run = &submission->runs[i];
+        bytes_t tests = submission->programs[run->program].tests;
+        table_add(&jobs, value_string(tests.data ? "test" : "run"),
+                  value_number(resolved[run->program].reflex_id),
+                  value_id(resolved[run->program].source_id), value_binary(run->inputs),
+                  value_binary(tests));
+    }
+    array_t **column = jobs.columns;
+    ROWS_EACH (row,
+               db_query(db, queue_add, value_number(submission->token_id), value_array(column[0]),
+                        value_array(column[1]), value_array(column[2]), value_array(column[3]),
+                        value_array(column[4]), value_number(submission->timeout_ms),
+                        value_text(submission->key), value_number(submission->position),
+                        value_number(db_settings(db)->attempts)))
+        submission->runs[row.index].id = row_number(row, "id");
+}
+
+static void refuse_oversized(db_t *db, const submission_t *submission)
+{
+    for (size_t i = 0; i < submission->run_count; i++) {
+        const submitted_run_t *run = &submission->runs[i];
+        fault_t why;
+        if (allowance_check_sizes(db_settings(db),
+                                  payload_size(submission->programs[run->program].source),
+                                  payload_size(run->inputs), &why) == 0)
+            continue;
+        array_t *job = db_array(db, TYPE_BIGINT);
+        array_add(job, value_number(run->id));
+        record_end(db, value_array(job), OUTCOME_REFUSED, bytes_of(ERROR_LIMIT_EXCEEDED),
+                   bytes_of(why.message));
+    }
+}
+
+int submission_add(db_t *db, submission_t *submission, fault_t *fault)
+{
+    resolved_t *resolved = db_alloc(db, submission->program_count, sizeof(*resolved));
+    int r = resolve(db, submission, resolved, fault);
+    if (r < 0)
+        return r;
+    enqueue(db, submission, resolved);
+    refuse_oversized(db, submission);
+
+    array_t *sources = db_array(db, TYPE_BIGINT);
+    for (size_t i = 0; i < submission->program_count; i++)
+        array_add(sources, value_number(resolved[i].source_id));
+    inspection_request(db, submission->token_id, sources);
+    admission_decide(db, sources);
+    return 0;
+}

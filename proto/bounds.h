@@ -1,0 +1,34 @@
+/* The protocol's fixed bounds. Those that an operator can change are in base/settings.h. */
+#pragma once
+#include "base/base.h"
+
+#define PROTOCOL_VERSION 1
+
+#define MESSAGE_BYTES_MAX MIB
+/* A sender stops adding items here, which leaves room for the largest single item. */
+#define MESSAGE_BYTES_FULL (768 * KIB)
+#define MESSAGE_DEPTH_MAX 16
+/* Decoding costs 24 bytes for each value, however short it is on the wire. */
+#define MESSAGE_VALUES_MAX 131072
+#define MESSAGE_ID_BYTES 16
+
+#define NAME_BYTES_MAX 128
+#define KEY_BYTES_MAX 256
+#define WAIT_MS_MAX 60000
+
+#define SUBMIT_RUNS_MAX 4096
+#define GET_RUNS_MAX 256
+#define CANCEL_RUNS_MAX 4096
+#define LIST_ROWS_MAX 500
+
+#define SYNC_JOBS_MAX 64
+#define HEARTBEATS_A_LEASE 5
+#define SYNC_HELD_MAX 4096
+#define SYNC_ITEMS_MAX 1024
+
+#define LOG_CHUNK_BYTES_MAX (64 * KIB)
+#define ERROR_TYPE_BYTES_MAX 256
+#define ERROR_MESSAGE_BYTES_MAX (8 * KIB)
+#define TRACEBACK_BYTES_MAX (16 * KIB)
+#define WARNING_BYTES_MAX 512
+#define WARNINGS_MAX 16

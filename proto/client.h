@@ -1,0 +1,30 @@
+/* Requests that wait for their reply, and are sent again until they get one. */
+#pragma once
+#include "base/payload.h"
+#include "proto/link.h"
+
+typedef struct client client_t;
+
+typedef struct {
+    const char *endpoint;
+    const char *token;
+    int64_t first_patience_ms; /* how long to try before the broker has ever been reached */
+    int64_t patience_ms;       /* and after */
+    int interrupt_fd;          /* a call gives up with -EINTR while this is readable; or -1 */
+} client_options_t;
+
+/* The options' strings must outlive the client. */
+int client_new(const client_options_t *options, client_t **ret_client, fault_t *fault);
+void client_destroy(client_t **self_p);
+void client_set_interrupt(client_t *self, int fd);
+
+/* `arguments` is a finished map, or NULL. A resend keeps its id, so it takes effect once. Returns
+ * the broker's own error, or -ENOTCONN when patience runs out. `ret_reply` may be NULL. */
+int client_call(client_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,
+                fault_t *fault);
+
+/* How long to ask a broker to hold a request that waits for news. */
+#define CLIENT_WAIT_MS 1000
+
+/* The broker's chunks, a request for each: that one chunk is the transfer's byte credit. */
+const chunk_store_t *client_chunks(client_t *self);

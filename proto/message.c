@@ -1,0 +1,145 @@
+#include "proto/message.h"
+
+#include <sodium.h>
+
+static const struct {
+    int code;
+    const char *name;
+} errors[] = {
+    {-EINVAL, "invalid"},
+    {-E2BIG, "too_large"},
+    {-ENOENT, "not_found"},
+    {-EEXIST, "conflict"},
+    {-EACCES, "unauthenticated"},
+    {-EPERM, "forbidden"},
+    {-EPROTO, "unsupported_version"},
+    {-EAGAIN, "busy"},
+    {-ENOTCONN, "unavailable"},
+    {-EIO, "internal"}, /* last: it also stands for whatever is not listed */
+};
+
+message_id_t message_id_new(void)
+{
+    message_id_t id;
+    randombytes_buf(id.bytes, sizeof(id.bytes));
+    return id;
+}
+
+message_t *message_receive(void *socket)
+{
+    message_t *self = memory_new(1, sizeof(*self));
+    zmq_msg_init(&self->frame);
+    if (zmq_msg_recv(&self->frame, socket, ZMQ_DONTWAIT) < 0) {
+        message_destroy(&self);
+        return NULL;
+    }
+    for (int more = zmq_msg_more(&self->frame); more;) {
+        size_t size = sizeof(more);
+        if (zmq_recv(socket, NULL, 0, ZMQ_DONTWAIT) < 0 ||
+            zmq_getsockopt(socket, ZMQ_RCVMORE, &more, &size) < 0)
+            break;
+    }
+    return self;
+}
+
+void message_destroy(message_t **self_p)
+{
+    if (!*self_p)
+        return;
+    msgpack_unpacked_destroy(&(*self_p)->unpacked);
+    zmq_msg_close(&(*self_p)->frame);
+    memory_free(self_p);
+}
+
+int message_decode(message_t *self, fault_t *fault)
+{
+    bytes_t bytes = {zmq_msg_data(&self->frame), zmq_msg_size(&self->frame)};
+    size_t values;
+    int r = wire_decode(bytes, &self->unpacked, &values, fault);
+    if (r < 0)
+        return r;
+    self->envelope = &self->unpacked.data;
+    self->cost = bytes.size + values * sizeof(msgpack_object) + MSGPACK_ZONE_CHUNK_SIZE;
+
+    int64_t version = wire_int(self->envelope, "v");
+    if (version == 0)
+        return fault_set(fault, -EINVAL, "a message must be a map with the protocol version as v");
+    if (version != PROTOCOL_VERSION)
+        return fault_set(fault, -EPROTO,
+                         "one side speaks protocol %" PRId64 " and the other %d; upgrade the older",
+                         version, PROTOCOL_VERSION);
+    return 0;
+}
+
+bool message_answers(const message_t *self, const message_id_t *id)
+{
+    return bytes_equal(wire_bytes(self->envelope, "id"), (bytes_t){id->bytes, sizeof(id->bytes)});
+}
+
+wire_t *message_body(const message_t *self)
+{
+    return wire_get(self->envelope, "ok");
+}
+
+int message_fault(const message_t *self, fault_t *fault)
+{
+    wire_t *error = wire_get(self->envelope, "error");
+    if (!error)
+        return 0;
+    size_t i = 0;
+    while (i < ARRAY_LEN(errors) - 1 && !bytes_is(wire_bytes(error, "code"), errors[i].name))
+        i++;
+    return fault_set(fault, errors[i].code, "%.*s", BYTES_FORMAT(wire_bytes(error, "message")));
+}
+
+static void begin_envelope(packer_t *out)
+{
+    pack_map(out, NULL);
+    pack_int(out, "v", PROTOCOL_VERSION);
+}
+
+void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
+                          bytes_t arguments)
+{
+    begin_envelope(out);
+    pack_binary(out, "id", (bytes_t){id->bytes, sizeof(id->bytes)});
+    pack_string(out, "op", operations[op].name);
+    pack_string(out, "token", token);
+    if (arguments.size > 0)
+        pack_encoded(out, "args", arguments);
+    pack_end(out);
+}
+
+void message_pack_reply(packer_t *out, bytes_t id, bytes_t body)
+{
+    begin_envelope(out);
+    pack_binary(out, "id", id);
+    pack_encoded(out, "ok", body);
+    pack_end(out);
+}
+
+void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault)
+{
+    size_t i = 0;
+    while (i < ARRAY_LEN(errors) - 1 && errors[i].code != fault->code)
+        i++;
+    begin_envelope(out);
+    pack_binary(out, "id", id);
+    pack_map(out, "error");
+    pack_string(out, "code", errors[i].name);
+    pack_string(out, "message", fault->message);
+    pack_end(out);
+    pack_end(out);
+}
+
+void message_pack_wake(packer_t *out)
+{
+    begin_envelope(out);
+    pack_string(out, "notice", "wake");
+    pack_end(out);
+}
+
+bool message_is_wake(const message_t *self)
+{
+    return bytes_is(wire_bytes(self->envelope, "notice"), "wake");
+}

@@ -1,0 +1,45 @@
+/* The envelope. Every message is one ZeroMQ frame that holds one msgpack map:
+ *
+ *     request   {v, id, op, token, args}
+ *     reply     {v, id, ok}  or  {v, id, error: {code, message}}
+ *     notice    {v, notice}
+ */
+#pragma once
+#include <zmq.h>
+
+#include "proto/bounds.h"
+#include "proto/operations.h"
+
+typedef struct {
+    zmq_msg_t frame;
+    msgpack_unpacked unpacked;
+    wire_t *envelope; /* NULL until decoded */
+    size_t cost;      /* the memory that it holds, in bytes */
+} message_t;
+
+typedef struct {
+    char bytes[MESSAGE_ID_BYTES];
+} message_id_t;
+
+message_id_t message_id_new(void);
+
+/* Takes the next frame without waiting, and discards any that belong with it. NULL if none. */
+message_t *message_receive(void *socket);
+void message_destroy(message_t **self_p);
+/* Returns -EPROTO for another version of the protocol; the envelope can then still be read. */
+int message_decode(message_t *self, fault_t *fault);
+
+bool message_answers(const message_t *self, const message_id_t *id);
+/* A reply's `ok`, or NULL. */
+wire_t *message_body(const message_t *self);
+/* Turns an error reply back into the fault that it was made from. 0 for any other message. */
+int message_fault(const message_t *self, fault_t *fault);
+
+/* `arguments` and `body` are encoded maps. */
+void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
+                          bytes_t arguments);
+void message_pack_reply(packer_t *out, bytes_t id, bytes_t body);
+void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault);
+/* Tells a worker that a sync would now be worth its while. */
+void message_pack_wake(packer_t *out);
+bool message_is_wake(const message_t *self);

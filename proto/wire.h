@@ -1,0 +1,61 @@
+/* Reading and writing msgpack maps by key. */
+#pragma once
+#include <msgpack.h>
+
+#include "base/bytes.h"
+#include "base/fault.h"
+
+/* Reading. A missing key, a nil and a value of another type all read as absent: NULL, 0 or false.
+ * So does any key of a null map, which lets lookups be chained. */
+typedef const msgpack_object wire_t;
+
+/* Decodes exactly one value, whose strings point into `bytes`. Refuses counts that the bytes cannot
+ * back before msgpack-c allocates for them. `ret_values` may be NULL. */
+int wire_decode(bytes_t bytes, msgpack_unpacked *out, size_t *ret_values, fault_t *fault);
+
+wire_t *wire_get(wire_t *map, const char *key);
+int64_t wire_int(wire_t *map, const char *key);
+double wire_real(wire_t *map, const char *key);
+bool wire_bool(wire_t *map, const char *key);
+bytes_t wire_bytes(wire_t *map, const char *key); /* a string or binary */
+/* The length of the array under `key`. */
+size_t wire_count(wire_t *map, const char *key);
+wire_t *wire_item(wire_t *map, const char *key, size_t index);
+
+int64_t wire_as_int(wire_t *value);
+double wire_as_real(wire_t *value);
+bytes_t wire_as_bytes(wire_t *value);
+
+wire_t *wire_end(wire_t *map, const char *key);
+#define WIRE_EACH(item, map, key) \
+    for (wire_t * (item) = wire_item(map, key, 0), *item##_end = wire_end(map, key); \
+         (item) != item##_end; (item)++)
+
+/* Writing. Starts as {0}. `key` is NULL for the outermost value and inside an array. Containers
+ * count their own items. An absent string or binary is written as nil. */
+typedef struct {
+    buffer_t buffer;
+    struct {
+        size_t offset;
+        uint32_t count;
+    } open[8];
+    size_t depth;
+} packer_t;
+
+void packer_free(packer_t *self);
+void pack_map(packer_t *self, const char *key);
+void pack_array(packer_t *self, const char *key);
+void pack_end(packer_t *self);
+void pack_nil(packer_t *self, const char *key);
+void pack_bool(packer_t *self, const char *key, bool value);
+void pack_int(packer_t *self, const char *key, int64_t value);
+void pack_real(packer_t *self, const char *key, double value);
+/* Strings on the wire are clean UTF-8; what is not gets U+FFFD. */
+void pack_text(packer_t *self, const char *key, bytes_t value);
+void pack_string(packer_t *self, const char *key, const char *value);
+void pack_binary(packer_t *self, const char *key, bytes_t value);
+/* One value that is already encoded. */
+void pack_encoded(packer_t *self, const char *key, bytes_t value);
+/* The number of items so far in the innermost open container. */
+size_t packer_count(const packer_t *self);
+bytes_t packer_bytes(const packer_t *self);

@@ -1,0 +1,1 @@
+SELECT FROM reflex WHERE id = $1::bigint FOR NO KEY UPDATE

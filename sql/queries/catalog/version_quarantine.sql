@@ -1,0 +1,3 @@
+UPDATE version SET state = 'quarantined', quarantine_reason = $2::text
+WHERE id = $1::bigint AND state <> 'quarantined'
+RETURNING id

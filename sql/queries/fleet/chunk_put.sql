@@ -1,0 +1,1 @@
+INSERT INTO chunk (hash, data) VALUES (sha256($1::bytea), $1::bytea) ON CONFLICT DO NOTHING

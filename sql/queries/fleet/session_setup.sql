@@ -1,0 +1,16 @@
+-- Once for each connection. Every statement here is written to walk an index, but the queue swings
+-- between empty and huge faster than its statistics, and a plan made for an empty table would scan
+-- a full one. Bitmap scans are off because they never mark dead index entries for later scans.
+SELECT set_config(name, value, false)
+FROM (VALUES ('search_path', 'fleet'),
+             ('default_transaction_isolation', 'read committed'),
+             ('client_min_messages', 'error'),
+             ('plan_cache_mode', 'force_generic_plan'),
+             ('enable_seqscan', 'off'),
+             ('enable_bitmapscan', 'off'),
+             ('enable_hashjoin', 'off'),
+             ('enable_mergejoin', 'off'),
+             ('jit', 'off'),
+             -- Acknowledged means on disk, whatever the server's default.
+             ('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'),
+                                             'on'))) AS wanted(name, value)

@@ -1,0 +1,1 @@
+SELECT id, role FROM token WHERE secret_hash = $1::bytea

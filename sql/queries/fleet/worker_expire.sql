@@ -1,0 +1,11 @@
+-- A worker is gone once some broker has listened for a whole lease without hearing it. So an
+-- outage of the brokers or of the database expires nothing.
+WITH silent AS (
+    SELECT id FROM worker
+    WHERE present AND EXISTS (
+        SELECT FROM broker
+        WHERE broker.seen_at - greatest(broker.listening_since, worker.seen_at) > worker.lease)
+    FOR UPDATE SKIP LOCKED
+)
+UPDATE worker SET present = false FROM silent WHERE worker.id = silent.id
+RETURNING worker.id, worker.name

@@ -1,0 +1,24 @@
+-- Adds token $1's jobs, which are items $9 + 1, $9 + 2, ... of a batch, and returns their ids in
+-- order. An item that key $8 has already named keeps its first id and is not added again.
+WITH item AS MATERIALIZED (
+    SELECT given.*, earlier.id IS NULL AS fresh, coalesce(earlier.id, nextval('job_id')) AS id
+    FROM unnest($2::text[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[]) WITH ORDINALITY
+        AS given(kind, reflex_id, source_id, inputs, files, place)
+    LEFT JOIN job AS earlier
+        ON earlier.token_id = $1::bigint AND earlier.kind = given.kind AND earlier.key = $8::text
+       AND earlier.key_index = $9::bigint + place
+), added AS (
+    INSERT INTO job (id, token_id, kind, reflex_id, source_id, inputs, files, timeout_ms, key,
+                     key_index)
+    SELECT id, $1::bigint, kind, reflex_id, source_id, inputs, files, nullif($7::bigint, 0),
+           $8::text, CASE WHEN $8::text IS NOT NULL THEN $9::bigint + place END
+    FROM item WHERE fresh
+), queued AS (
+    INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max)
+    SELECT item.id, $1::bigint,
+           (SELECT turn FROM token WHERE id = $1::bigint) + $9::bigint
+               + row_number() OVER (ORDER BY reflex.trust DESC, place),
+           reflex.trust, source_id, $10::bigint
+    FROM item JOIN reflex ON reflex.id = item.reflex_id WHERE fresh
+)
+SELECT id FROM item ORDER BY place

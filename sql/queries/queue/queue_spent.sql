@@ -1,0 +1,3 @@
+SELECT ARRAY[job_id] AS jobs, job_id, job.kind, spent, fault
+FROM queue JOIN job ON job.id = queue.job_id
+WHERE state = 'spent' ORDER BY job_id FOR UPDATE OF queue SKIP LOCKED

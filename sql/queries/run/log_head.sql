@@ -1,0 +1,5 @@
+-- Whether job $1 has finished, and the latest attempt of it that has logs or a result.
+SELECT result.job_id IS NOT NULL AS finished,
+       coalesce(result.attempt, (SELECT max(attempt) FROM log WHERE job_id = job.id), 0) AS attempt
+FROM job LEFT JOIN result ON result.job_id = job.id
+WHERE job.id = $1::bigint AND kind <> 'inspect'

@@ -1,0 +1,8 @@
+-- Stores the chunks whose lease still stands. A resent chunk is already there.
+INSERT INTO log (job_id, attempt, sequence, stream, data)
+SELECT given.job_id, given.attempt, sequence, stream, data
+FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bytea[])
+    AS given(worker_id, job_id, attempt, sequence, stream, data)
+JOIN queue ON queue.job_id = given.job_id AND queue.attempt = given.attempt
+          AND queue.worker_id + 0 = given.worker_id
+ON CONFLICT DO NOTHING

@@ -1,0 +1,15 @@
+-- The jobs that wait for those of the sources $1 that are inspected, grouped by all that decides
+-- whether they may run.
+SELECT waiting.*, reflex.name, source.refusal_type, source.refusal, source.declared_version,
+       source.timeout_ms AS declared_timeout_ms, source.memory_mb AS declared_memory_mb,
+       version.label, version.state, version.quarantine_reason
+FROM source
+CROSS JOIN LATERAL (
+    SELECT job.reflex_id, job.source_id, job.kind, job.timeout_ms,
+           array_agg(job.id) AS jobs, count(*) AS count, min(job.id) AS first
+    FROM queue JOIN job ON job.id = queue.job_id WHERE queue.awaits_source = source.id
+    GROUP BY 1, 2, 3, 4) AS waiting
+JOIN reflex ON reflex.id = waiting.reflex_id
+LEFT JOIN version ON version.reflex_id = reflex.id AND version.source_id = source.id
+WHERE source.id = ANY ($1::bigint[]) AND source.inspected
+ORDER BY first

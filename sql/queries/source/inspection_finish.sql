@@ -1,0 +1,20 @@
+-- Stores what inspect job $1 found, and returns its sources. Those that it failed on stay
+-- uninspected.
+WITH found AS MATERIALIZED (
+    SELECT found.* FROM result, jsonb_to_recordset(readable(payload_bytes(output))::jsonb) AS found(
+        id bigint, refusal_type text, refusal text, warnings text[], entry text, preload text,
+        timeout_ms bigint, memory_mb bigint, version text, classification text, summary text,
+        declarations jsonb)
+    WHERE result.job_id = $1::bigint AND outcome = 'ok'
+)
+UPDATE source
+SET inspect_job_id = NULL, inspected = source.id IN (SELECT id FROM found),
+    (refusal_type, refusal, warnings, entry, preload, timeout_ms, memory_mb, declared_version,
+     classification, summary, declarations) = (
+        SELECT refusal_type, refusal, warnings, entry, preload, timeout_ms, memory_mb, version,
+               classification, summary, declarations
+        FROM found WHERE found.id = source.id LIMIT 1)
+WHERE inspect_job_id = $1::bigint
+RETURNING id, content, inspected,
+          (SELECT token_id FROM job WHERE job.id = $1::bigint) AS token_id,
+          (SELECT error_message FROM result WHERE job_id = $1::bigint) AS error_message

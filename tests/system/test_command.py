@@ -1,0 +1,199 @@
+"""What people and scripts see."""
+
+import contextlib
+import os
+import pty
+import signal
+
+import pytest
+from harness import ECHO, HANG, wait_for
+
+
+def on_terminal(fleet, *arguments):
+    outer, inner = pty.openpty()
+    with fleet.start(*arguments, stdout=inner, stderr=inner):
+        os.close(inner)
+        seen = b""
+        with contextlib.suppress(OSError), open(outer, "rb", buffering=0) as terminal:
+            while data := terminal.read(65536):
+                seen += data
+    return seen.decode()
+
+
+def test_every_field_of_a_run_is_always_there(fleet):
+    fields = "id reflex version outcome output error stdout stderr warnings files metrics trust"
+    for run in (fleet.run(ECHO), fleet.run("def run(:"), fleet.run("1 / 0")):
+        assert run.keys() >= {*fields.split(), "worker", "attempts"}
+        assert (
+            list(run["metrics"]) == "wall_ms cpu_ms memory_peak_bytes return_bytes tokens".split()
+        )
+        assert list(run["trust"]) == ["delta", "score"]
+        assert run["error"] is None or list(run["error"]) == ["type", "message", "traceback"]
+
+
+def test_init_makes_a_workspace_that_runs_and_keeps_edits(new_fleet):
+    fleet = new_fleet(slots=None)
+    fleet.command("init")
+    done = fleet.command("sandbox", "run", "summarize_invoice", "--input", '{"amounts": [1, 2]}')
+    assert "starting the local fleet" in done.stderr
+    assert all(words in done.stdout for words in ("adding up 2", '"total":3.0', "trust 10 (+10)"))
+    assert "test_adds_tax" in fleet.command("sandbox", "test", "summarize_invoice").stdout
+    path = fleet.write_file("reflexes/sandbox/summarize_invoice.py", "edited")
+    fleet.command("init")
+    assert path.read_text() == "edited"
+
+
+def test_a_reflex_by_name_file_path_or_folder(fleet):
+    name = fleet.write(ECHO)
+    for word in (name, f"{name}.py", f"reflexes/sandbox/{name}.py", f"{name}@0.1.0"):
+        assert fleet.one("sandbox", "run", word)["reflex"] == name
+    for stem in ("p10", "p2", "__init__"):
+        fleet.write_file(
+            f"folder/{stem}.py", (fleet.folder / f"reflexes/sandbox/{name}.py").read_text()
+        )
+    runs = fleet.lines(
+        "sandbox", "run", "folder", "--inputs", fleet.write_inputs([[1], [2]]), status=0
+    )
+    assert [(run["reflex"], run["output"]) for run in runs] == [
+        ("p2", 1),
+        ("p2", 2),
+        ("p10", 1),
+        ("p10", 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("a.jsonl", '[1]\n{"value": 2}'),
+        ("a.jsonl", '\ufeff[1]\r\n\r\n  \r\n{"value": 2}\r\n\r\n'),
+        ("A.JSON", '\ufeff[\r\n [1],\r\n {\r\n "value": 2}\r\n]\r\n'),
+    ],
+)
+def test_inputs_as_people_save_them(fleet, name, content):
+    runs = fleet.lines(
+        "sandbox", "run", fleet.write(ECHO), "--inputs", fleet.write_file(name, content)
+    )
+    assert [run["output"] for run in runs] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "name, content, words",
+    [
+        ("a.jsonl", "[1]\n\n{'a': 1}", "line 3, column 2: expected a key in double quotes"),
+        ("a.jsonl", "[\n[1]\n]", "name the file .json"),
+        ("a.json", "[1]\n[2]", "name it .jsonl"),
+        ("a.json", "[[1],]", "line 1"),
+        ("a.jsonl", "\n", "no inputs"),
+        ("a.jsonl", "[1]".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_bad_inputs_name_the_place_and_submit_nothing(fleet, name, content, words):
+    reflex = fleet.write(ECHO)
+    done = fleet.command(
+        "sandbox", "run", reflex, "--inputs", fleet.write_file(name, content), status=2
+    )
+    assert words in done.stderr
+    assert fleet.value("SELECT count(*) FROM report.runs WHERE reflex = %s", reflex) == 0
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ("sandbox run count_wrods", "did you mean 'count_words'"),
+        ("show Count_Words", "did you mean 'count_words'"),
+        ("statsu", "did you mean `reflex status`"),
+        ("sandbox rnu x", "did you mean `reflex sandbox run`"),
+        ("result 1 --wiat", "did you mean --wait"),
+        ("result abc", "whole number"),
+        ("result 999999999", "there is no run 999999999"),
+        ("logs", "usage: reflex logs ID"),
+        ("sandbox run count_words --timeout soon", "number of seconds"),
+        ("sandbox run count_words --input {", "not JSON"),
+        ("sandbox run missing/file.py", "No such file"),
+        ("up --slots 5", "reflex down"),
+    ],
+)
+def test_a_mistake_gets_its_fix(fleet, arguments, words):
+    fleet.write(ECHO, "count_words")
+    done = fleet.command(*arguments.split(), "--json", status=2)
+    assert words in done.stderr and done.stdout == ""
+
+
+def test_every_command_has_help_with_an_example(fleet):
+    overview = fleet.command("--help").stdout.split("\n\n")[2].splitlines()
+    commands = [[word for word in line[:26].split() if word.islower()] for line in overview]
+    assert len(commands) >= 16
+    for words in commands:
+        assert (
+            f" reflex {' '.join(words)}"
+            in fleet.command(*words, "--help").stdout.split("show this")[1]
+        )
+
+
+def test_follow_shows_a_line_while_the_run_still_sleeps(fleet):
+    [run] = fleet.submit(fleet.write(HANG))
+    with fleet.start("logs", run, "--follow") as follower:
+        assert follower.stdout.readline() == "started\n"
+        assert fleet.one("cancel", run)["cancelled"]
+        assert follower.wait(timeout=60) == 0
+
+
+def test_ctrl_c_cancels_what_it_was_waiting_for(fleet):
+    name = fleet.write(HANG)
+    with fleet.start("sandbox", "run", name, "--inputs", fleet.write_inputs([[]] * 5)) as waiting:
+        states = "SELECT coalesce(outcome, state) FROM report.runs WHERE reflex = %s"
+        wait_for(lambda: ("running",) in fleet.sql(states, name))
+        waiting.send_signal(signal.SIGINT)
+        assert waiting.wait(timeout=60) == 130
+    assert fleet.sql(states, name) == [("cancelled",)] * 5
+
+
+def test_colour_and_progress_only_on_a_terminal(fleet):
+    arguments = ("sandbox", "run", fleet.write(ECHO), "--inputs", fleet.write_inputs([[]] * 3))
+    seen = on_terminal(fleet, *arguments)
+    assert "\x1b[32m" in seen and "░ 0/3" in seen
+    piped = fleet.command(*arguments)
+    assert "3 ok" in piped.stdout and "\x1b" not in piped.stdout and piped.stderr == ""
+
+
+def test_a_reflex_cannot_steer_the_terminal(fleet):
+    name = fleet.write(
+        'print("\\x1b]0;title\\x07")\nraise ValueError("\\x1b]0;\\x9b")', tags='"\\x1b]0;"\n'
+    )
+    path = fleet.folder / f"reflexes/sandbox/{name}.py"
+    path.write_text(
+        path.read_text() + '\nstatus = {"sandbox": True, "verified": False, "dangerous": False}'
+    )
+    run = fleet.run_named(name)["id"]
+    for arguments in (
+        ["sandbox", "run", name],
+        ["result", run],
+        ["logs", run],
+        ["show", name],
+        ["list"],
+    ):
+        seen = on_terminal(fleet, *arguments)
+        assert "\\x1b]0;" in seen and "\x1b]" not in seen and "\x9b" not in seen
+    assert fleet.command("logs", run).stdout == "\x1b]0;title\x07\n"
+
+
+def test_list_is_by_trust(fleet):
+    low, high = fleet.write(ECHO), fleet.write(ECHO)
+    fleet.lines("sandbox", "run", low, high, high)
+    listed = fleet.lines("list")
+    assert [each["trust"] for each in listed] == sorted(
+        (each["trust"] for each in listed), reverse=True
+    )
+    assert [each["name"] for each in listed if each["name"] in (low, high)] == [high, low]
+
+
+def test_metrics(fleet):
+    name = fleet.write("def run(n): return 'x' * (100 // n)")
+    runs = fleet.results(fleet.submit(name, [[1], [2], [4], [0]]))
+    metrics = fleet.one("metrics", name)
+    assert (metrics["runs"], metrics["outcomes"]) == (4, {"ok": 3, "error": 1})
+    assert (metrics["return_bytes"]["p50"], metrics["return_bytes"]["max"]) == (52, 102)
+    assert metrics["wall_ms"]["max"] == max(run["metrics"]["wall_ms"] for run in runs)
+    shown = fleet.command("metrics", name).stdout
+    assert "3 ok, 1 error" in shown and shown.count("✓") == 3 and "102 B" in shown

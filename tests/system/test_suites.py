@@ -1,0 +1,74 @@
+"""reflex sandbox test"""
+
+import textwrap
+from xml.etree import ElementTree
+
+import pytest
+
+
+def suite(fleet, tests, *options):
+    name = fleet.write("def run(n): return n + 1")
+    if tests is not None:
+        header = f"import os, pytest\nfrom {name} import run\nimport reflexes.sandbox.{name}\n"
+        fleet.write_file(f"tests/reflex/{name}_tests.py", header + textwrap.dedent(tests))
+    done = fleet.one("sandbox", "test", name, *options)
+    assert fleet.command("result", done["id"], status=None).returncode == (not done["passed"])
+    assert fleet.one("show", name)["trust"] == 0
+    return done
+
+
+def test_a_suite_has_its_conftest_and_data(fleet):
+    fleet.write_file("tests/reflex/data/number.txt", "41")
+    fleet.write_file(
+        "tests/reflex/conftest.py",
+        textwrap.dedent(
+            """
+        import pathlib, pytest
+        @pytest.fixture
+        def number():
+            return int((pathlib.Path(__file__).parent / "data/number.txt").read_text())
+    """
+        ),
+    )
+    done = suite(fleet, "def test_adds(number, tmp_path): assert run(number) == 42")
+    assert done["passed"] and [test["name"] for test in done["tests"]] == ["test_adds"]
+
+
+@pytest.mark.parametrize(
+    "tests, reason",
+    [
+        ("def test_a(): os._exit(0)\ndef test_b(): assert False", "did not finish"),
+        ("def test_a(): pytest.exit('bye', 0)\ndef test_b(): assert False", "stopped"),
+        ("def check_a(): pass", "no test was collected"),
+        ("def test_a(): pytest.skip()", "every test was skipped"),
+        ("import no_such_module", "could not be loaded"),
+        (None, "there is no suite"),
+    ],
+)
+def test_a_suite_that_proves_nothing_has_not_passed(fleet, tests, reason):
+    done = suite(fleet, tests, "--junit", "nothing.xml")
+    assert not done["passed"] and reason in done["reason"]
+    assert ElementTree.parse(fleet.folder / "nothing.xml").find("testsuite").get("errors") == "1"
+
+
+def test_each_test_has_a_result_in_json_and_junit(fleet):
+    done = suite(
+        fleet,
+        """
+        def test_good(): pass
+        def test_bad(): raise ValueError("<&\\x00\\x1b\\uffff>")
+        def test_skipped(): pytest.skip("later")
+        def test_broken(no_such_fixture): pass
+    """,
+        "--junit",
+        "reports/each.xml",
+    )
+    assert [test["outcome"] for test in done["tests"]] == ["passed", "failed", "skipped", "error"]
+    cases = ElementTree.parse(fleet.folder / "reports/each.xml").findall("testsuite/testcase")
+    assert [[part.tag for part in case] for case in cases] == [
+        [],
+        ["failure"],
+        ["skipped"],
+        ["error"],
+    ]
+    assert "<&" in cases[1][0].text

@@ -1,0 +1,20 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+add_custom_target(unit-tests)
+
+# For each MODULE of COMPONENT, the program test_MODULE and the test unit.MODULE.
+function(reflex_unit_tests component)
+    foreach(module ${ARGN})
+        add_executable(test_${module} test_${module}.c)
+        target_link_libraries(test_${module} PRIVATE ${component} PkgConfig::cmocka)
+        reflex_sanitize(test_${module} address,undefined)
+        add_test(NAME unit.${module} COMMAND test_${module})
+        add_dependencies(unit-tests test_${module})
+    endforeach()
+endfunction()
+
+reflex_unit_tests(base bytes json_scan payload settings text tree)
+reflex_unit_tests(rules allowance trust version)
+reflex_unit_tests(proto message name operations wire)
+reflex_unit_tests(store news rows)
+reflex_unit_tests(broker waiters)
+reflex_unit_tests(worker logs report verdict)

@@ -1,0 +1,43 @@
+reflex_component(worker
+    SOURCES channel.c dispatcher.c job.c
+            slot/cgroup.c slot/execution.c slot/logs.c slot/report.c slot/saved_files.c slot/slot.c
+            slot/verdict.c slot/zygote.c slot/zygotes.c
+    USES proto)
+reflex_program(reflex-worker worker bin)
+
+# reflex-cell is the zygote: a Python interpreter that forks cells. It is built against the
+# system's Python, whose library folders a cell sees; the python3 on PATH may be another one.
+set(REFLEX_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that reflexes run under")
+execute_process(
+    COMMAND ${REFLEX_PYTHON} -I -c [[
+import sysconfig
+names = "INCLUDEPY LIBPL LIBRARY LIBDEST MULTIARCH MODLIBS".split()
+print(*(sysconfig.get_config_var(name) for name in names), sep=";", end="")]]
+    OUTPUT_VARIABLE python COMMAND_ERROR_IS_FATAL ANY)
+list(POP_FRONT python python_include python_folder python_archive python_stdlib multiarch modlibs)
+string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
+
+# Every page and library of this program is paid for at each fork, so it links no component and
+# takes only the few plain files that it needs. AddressSanitizer cannot follow it into a cell.
+set(base ${PROJECT_SOURCE_DIR}/lib/base)
+add_executable(reflex-cell
+    cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/occupant.c cell/usage.c
+    python/interpreter.c python/runner.c channel.c
+    ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py)
+reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${python_files})
+target_include_directories(reflex-cell PRIVATE ${PROJECT_BINARY_DIR}/include/base
+                           ${PROJECT_BINARY_DIR}/include/worker)
+target_include_directories(reflex-cell SYSTEM PRIVATE ${python_include})
+target_compile_definitions(reflex-cell PRIVATE PYTHON_STDLIB="${python_stdlib}"
+                           MULTIARCH="${multiarch}" PY_SSIZE_T_CLEAN)
+# The static library is the profile-optimised one, and is not position-independent. Extension
+# modules find its symbols in the program.
+target_link_options(reflex-cell PRIVATE -no-pie LINKER:--export-dynamic)
+target_link_libraries(reflex-cell PRIVATE
+    -Wl,--whole-archive ${python_folder}/${python_archive} -Wl,--no-whole-archive
+    ${python_libraries} m PkgConfig::seccomp)
+set_target_properties(reflex-cell PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/reflex)
+reflex_sanitize(reflex-cell undefined)
+install(TARGETS reflex-cell DESTINATION libexec/reflex)

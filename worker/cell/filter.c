@@ -1,0 +1,107 @@
+/* The system calls that a zygote and its cells may make. Any other fails with EPERM.
+ *
+ * Notably absent: execve, ptrace, unshare, setns, bpf, io_uring, userfaultfd, perf_event_open and
+ * the keyrings. */
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/socket.h>
+
+#include "worker/cell/cell.h"
+
+/* A name that this architecture or this libseccomp lacks is passed over. */
+static const char *const allowed[] = {
+    /* Files */
+    "access faccessat faccessat2 chdir fchdir getcwd chmod fchmod fchmodat fchmodat2 chown fchown "
+    "fchownat lchown close close_range copy_file_range creat dup dup2 dup3 fadvise64 fallocate "
+    "fcntl "
+    "fdatasync flock fstat fstatfs fsync ftruncate getdents getdents64 ioctl link linkat lseek "
+    "lstat "
+    "memfd_create mkdir mkdirat mknod mknodat newfstatat open openat openat2 pipe pipe2 pread64 "
+    "preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat readv rename "
+    "renameat renameat2 rmdir sendfile splice stat statfs statx symlink symlinkat tee truncate "
+    "umask "
+    "unlink unlinkat utime utimensat utimes futimesat write writev getxattr lgetxattr fgetxattr "
+    "listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr lremovexattr "
+    "fremovexattr inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",
+    /* Memory */
+    "brk madvise membarrier mincore mlock mmap mprotect mremap msync munlock munmap",
+    /* Waiting */
+    "epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_pwait2 epoll_wait eventfd eventfd2 "
+    "futex "
+    "poll ppoll pselect6 select pause nanosleep clock_nanosleep restart_syscall sched_yield",
+    /* Time */
+    "alarm clock_getres clock_gettime getitimer setitimer gettimeofday time times timer_create "
+    "timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create timerfd_gettime "
+    "timerfd_settime",
+    /* Signals, which the PID namespace keeps inside */
+    "kill tgkill tkill pidfd_open pidfd_send_signal rt_sigaction rt_sigpending rt_sigprocmask "
+    "rt_sigqueueinfo rt_sigreturn rt_sigsuspend rt_sigtimedwait sigaltstack signalfd signalfd4",
+    /* Processes */
+    "fork vfork exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp setpgid getsid "
+    "setsid getuid geteuid getgid getegid getresuid getresgid getgroups capget getrlimit setrlimit "
+    "getrusage getpriority setpriority getcpu getrandom uname sysinfo prctl arch_prctl rseq "
+    "set_robust_list set_tid_address sched_getaffinity sched_setaffinity sched_getparam "
+    "sched_getscheduler sched_get_priority_max sched_get_priority_min",
+    /* Sockets that exist, and System V IPC, which has a namespace for each cell */
+    "accept accept4 bind connect listen shutdown getpeername getsockname getsockopt setsockopt "
+    "recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg shmget shmat shmctl shmdt semget semop "
+    "semtimedop semctl",
+    /* Building a cell. Its occupant has no capability with which to mount. */
+    "mount capset landlock_create_ruleset landlock_add_rule landlock_restrict_self",
+};
+
+#define OCCUPANT_PID 2
+
+typedef struct {
+    int call;
+    struct scmp_arg_cmp condition;
+    bool only_with_loopback;
+} conditional_t;
+
+static const conditional_t allowed_when[] = {
+    /* A new user namespace would give capabilities back. */
+    {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, 0}},
+    /* Not init's limits, which the same user could otherwise lower. */
+    {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, 0}},
+    {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, OCCUPANT_PID}},
+    /* Some other families, such as vsock, ignore network namespaces. */
+    {SCMP_SYS(socketpair), {0, SCMP_CMP_EQ, AF_UNIX}},
+    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_UNIX}},
+    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET}, .only_with_loopback = true},
+    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6}, .only_with_loopback = true},
+};
+
+static int allow_each(scmp_filter_ctx filter, bytes_t names)
+{
+    int r = 0;
+    for (bytes_t word; r == 0 && bytes_split(&names, ' ', &word);) {
+        CLEANUP(memory_free) char *name = bytes_string(word);
+        int call = seccomp_syscall_resolve_name(name);
+        if (call >= 0)
+            r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
+    }
+    return r;
+}
+
+static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
+{
+    int r = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+    for (size_t i = 0; r == 0 && i < ARRAY_LEN(allowed); i++)
+        r = allow_each(filter, bytes_of(allowed[i]));
+    for (size_t i = 0; r == 0 && i < ARRAY_LEN(allowed_when); i++)
+        if (profile->loopback || !allowed_when[i].only_with_loopback)
+            r = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, allowed_when[i].call, 1,
+                                       &allowed_when[i].condition);
+    /* A filter cannot read clone3's flags. On ENOSYS the C library falls back to clone. */
+    return r < 0 ? r : seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+}
+
+int filter_load(const cell_profile_t *profile, fault_t *fault)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int r = filter ? build(filter, profile) : -ENOMEM;
+    if (r == 0)
+        r = seccomp_load(filter); /* which also sets no_new_privs */
+    seccomp_release(filter);
+    return r < 0 ? fault_set(fault, r, "cannot load the seccomp filter: %s", strerror(-r)) : 0;
+}

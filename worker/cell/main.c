@@ -1,0 +1,132 @@
+/* reflex-cell FILES_MB PROCESSES_MAX LOOPBACK MODULES: a zygote. Only a worker's slot starts it,
+ * with the control socket as standard input and, as standard output, the file through which to
+ * join a cgroup (or /dev/null). */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "worker/cell/cell.h"
+#include "worker/python/interpreter.h"
+
+/* The launcher, the zygote and init count towards the limit on processes. */
+#define OWN_PROCESSES 3
+#define DESCRIPTORS_MAX 1024
+
+void cell_fail(const fault_t *fault)
+{
+    dprintf(STDERR_FILENO, "%s\n", fault->message);
+    _exit(1);
+}
+
+static int map_id(const char *file, unsigned outside, fault_t *fault)
+{
+    CLEANUP(memory_free) char *map = string_format("%d %u 1", CELL_ID, outside);
+    return file_write(AT_FDCWD, file, 0, bytes_of(map), fault);
+}
+
+static int enter_namespaces(fault_t *fault)
+{
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+    if (uid == 0)
+        return fault_set(fault, -EPERM, "a cell never runs as root");
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
+                CLONE_NEWUTS) < 0)
+        return fault_errno(fault, "cannot create namespaces");
+    if (file_write(AT_FDCWD, "/proc/self/setgroups", 0, bytes_of("deny"), fault) < 0 ||
+        map_id("/proc/self/uid_map", uid, fault) < 0 ||
+        map_id("/proc/self/gid_map", gid, fault) < 0)
+        return fault_code(fault);
+    return sethostname("cell", strlen("cell")) < 0 ? fault_errno(fault, "cannot name the host") : 0;
+}
+
+/* Only a child can be PID 1 of the new namespace. The launcher stays behind to be waited for. */
+static int become_zygote(fault_t *fault)
+{
+    pid_t zygote = fork();
+    if (zygote < 0)
+        return fault_errno(fault, "cannot fork the zygote");
+    if (zygote == 0)
+        return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? fault_errno(fault, "cannot follow the parent")
+                                                    : 0;
+    close_range(0, ~0U, 0);
+    waitpid(zygote, NULL, 0);
+    _exit(0);
+}
+
+static int lower_limit(int resource, rlim_t wanted, fault_t *fault)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, wanted);
+    return setrlimit(resource, &limit) < 0 ? fault_errno(fault, "cannot set limit %d", resource)
+                                           : 0;
+}
+
+/* Since Linux 5.14 processes are counted for each user namespace, so this zygote's limit is its
+ * one cell's. A core limit of 1 also stops dumps that are piped to a program; 0 does not. */
+static int set_limits(const cell_profile_t *profile, fault_t *fault)
+{
+    if (lower_limit(RLIMIT_NPROC, profile->processes_max + OWN_PROCESSES, fault) < 0 ||
+        lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX, fault) < 0 ||
+        lower_limit(RLIMIT_CORE, 1, fault) < 0)
+        return fault_code(fault);
+    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
+        continue;
+    return 0;
+}
+
+static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
+{
+    if (enter_namespaces(fault) < 0 || become_zygote(fault) < 0 || mounts_build_root(fault) < 0)
+        return fault_code(fault);
+
+    /* Python learns here that its input is empty and its output is a pipe. */
+    profile->control_fd = dup(STDIN_FILENO);
+    CLEANUP(fd_close) int cgroup_fd = dup(STDOUT_FILENO);
+    CLEANUP(fd_close) int null_fd = open("/dev/null", O_RDONLY);
+    if (profile->control_fd < 0 || cgroup_fd < 0 || dup2(null_fd, STDIN_FILENO) < 0 ||
+        dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return fault_errno(fault, "cannot arrange the descriptors");
+
+    profile->landlock_abi = landlock_abi();
+    if (set_limits(profile, fault) < 0 || filter_load(profile, fault) < 0 ||
+        interpreter_start(modules, fault) < 0)
+        return fault_code(fault);
+
+    /* Last, so that the warm interpreter is not charged against each job's memory. */
+    if (write(cgroup_fd, "0", 1) < 0)
+        return fault_errno(fault, "cannot join the cgroup");
+
+    /* Init shares this memory, so no handler of Python's may run in either. */
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 5) {
+        fputs("reflex-cell is a part of reflex-worker, and is not run by hand.\n", stderr);
+        return 2;
+    }
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    prctl(PR_SET_NAME, "reflex-cell");
+    cell_profile_t profile = {
+        .files_mb = strtoll(argv[1], NULL, 10),
+        .processes_max = strtoll(argv[2], NULL, 10),
+        .loopback = string_is(argv[3], "1"),
+    };
+    fault_t fault;
+    int r = prepare(&profile, argv[4], &fault);
+    while (r == 0)
+        r = init_serve_one(&profile, &fault);
+    if (r != -EPIPE)
+        cell_fail(&fault);
+    _exit(0);
+}

@@ -1,0 +1,143 @@
+/* The file system that a cell sees. */
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "worker/cell/cell.h"
+
+#define INODES_MAX 4096
+/* The job's own source shares the file system. */
+#define SOURCE_ALLOWANCE_KIB 64
+#define PRIVATE_FLAGS (MS_NOSUID | MS_NODEV)
+
+extern const embedded_t python_files[];
+
+/* All that a cell has of the host; what is absent is left out. Folders of programs are not here,
+ * because the dynamic loader would run any that can be read. Each mount is copied for every cell,
+ * so the list is kept short. */
+static const char *const runtime[] = {
+    PYTHON_STDLIB,     "/usr/lib/python3", "/usr/local/lib",    ("/usr/lib/" MULTIARCH),
+    "/usr/lib/locale", "/usr/share",       "/etc/alternatives", "/etc/ld.so.cache",
+    "/dev/null",       "/dev/zero",        "/dev/urandom",
+};
+
+static const struct {
+    const char *path, *target;
+} links[] = {
+    {"lib", "usr/lib"},
+    {"dev/random", "urandom"},
+    {"dev/fd", "/proc/self/fd"},
+    {"dev/stdin", "/proc/self/fd/0"},
+    {"dev/stdout", "/proc/self/fd/1"},
+    {"dev/stderr", "/proc/self/fd/2"},
+};
+
+static const embedded_t settings_files[] = {
+    {"passwd", "reflex:x:1000:1000::/tmp:/nonexistent\n"},
+    {"group", "reflex:x:1000:\n"},
+    {"hosts", "127.0.0.1 localhost cell\n::1 localhost\n"},
+    {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+    {0},
+};
+
+/* Folders of the one writable file system, and where each is bound. */
+static const struct {
+    const char *folder, *target;
+} writable[] = {
+    {SOURCE_FOLDER "/.sandbox", "/sandbox"},
+    {SOURCE_FOLDER "/.tmp", "/tmp"},
+    {SOURCE_FOLDER "/.shm", "/dev/shm"},
+};
+
+/* The new root is the current folder while it is being built. */
+static int make_folder(const char *path, fault_t *fault)
+{
+    CLEANUP(memory_free) char *inside = string_format(".%s/", path);
+    return file_make_parents(AT_FDCWD, inside, fault);
+}
+
+static int make_file(const char *path, const char *text, fault_t *fault)
+{
+    int r = file_make_parents(AT_FDCWD, path, fault);
+    return r < 0 ? r : file_write(AT_FDCWD, path, O_CREAT, bytes_of(text), fault);
+}
+
+static int make_files(const char *folder, const embedded_t *files, fault_t *fault)
+{
+    for (const embedded_t *file = files; file->path; file++) {
+        CLEANUP(memory_free) char *path = string_format(".%s/%s", folder, file->path);
+        if (make_file(path, file->text, fault) < 0)
+            return fault_code(fault);
+    }
+    return 0;
+}
+
+static int bind_from_host(const char *path, fault_t *fault)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return 0;
+    int r = S_ISDIR(status.st_mode) ? make_folder(path, fault) : make_file(path + 1, "", fault);
+    if (r == 0 && mount(path, path + 1, NULL, MS_BIND | MS_REC, NULL) < 0)
+        r = fault_errno(fault, "cannot bind %s", path);
+    return r;
+}
+
+static int populate(fault_t *fault)
+{
+    for (size_t i = 0; i < ARRAY_LEN(runtime); i++)
+        if (bind_from_host(runtime[i], fault) < 0)
+            return fault_code(fault);
+    for (size_t i = 0; i < ARRAY_LEN(links); i++)
+        if (symlink(links[i].target, links[i].path) < 0)
+            return fault_errno(fault, "cannot link %s", links[i].path);
+    for (size_t i = 0; i < ARRAY_LEN(writable); i++)
+        if (make_folder(writable[i].target, fault) < 0)
+            return fault_code(fault);
+    if (make_folder(SOURCE_FOLDER, fault) < 0 || make_folder("/proc", fault) < 0 ||
+        make_files("/etc", settings_files, fault) < 0)
+        return fault_code(fault);
+    return make_files(SUPPORT_FOLDER, python_files, fault);
+}
+
+int mounts_build_root(fault_t *fault)
+{
+    umask(022);
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+        mount("root", "/tmp", "tmpfs", PRIVATE_FLAGS, "size=4m,mode=755") < 0 || chdir("/tmp") < 0)
+        return fault_errno(fault, "cannot mount a new root");
+    if (populate(fault) < 0)
+        return fault_code(fault);
+
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID};
+    if (mount_setattr(AT_FDCWD, ".", AT_RECURSIVE, &read_only, sizeof(read_only)) < 0)
+        return fault_errno(fault, "cannot make the root read-only");
+    /* The kernel lets a cell mount its own /proc only if a whole one is already there. */
+    if (mount("proc", "proc", "proc", PRIVATE_FLAGS | MS_NOEXEC, NULL) < 0)
+        return fault_errno(fault, "cannot mount /proc");
+    if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+        return fault_errno(fault, "cannot change the root");
+    return 0;
+}
+
+int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault)
+{
+    /* Only processes: the rest of /proc describes the host. Init is hidden too. */
+    if (mount("proc", "/proc", "proc", PRIVATE_FLAGS | MS_NOEXEC, "subset=pid,hidepid=ptraceable") <
+        0)
+        return fault_errno(fault, "cannot mount the cell's /proc");
+
+    char options[80];
+    snprintf(options, sizeof(options), "size=%" PRId64 "k,nr_inodes=%d,mode=755",
+             profile->files_mb * KIB + SOURCE_ALLOWANCE_KIB, INODES_MAX);
+    if (mount("cell", SOURCE_FOLDER, "tmpfs", PRIVATE_FLAGS, options) < 0)
+        return fault_errno(fault, "cannot mount the cell's files");
+    for (size_t i = 0; i < ARRAY_LEN(writable); i++)
+        if (mkdir(writable[i].folder, 0755) < 0 ||
+            mount(writable[i].folder, writable[i].target, NULL, MS_BIND, NULL) < 0)
+            return fault_errno(fault, "cannot mount %s", writable[i].target);
+    return chdir("/sandbox") < 0 ? fault_errno(fault, "cannot enter /sandbox") : 0;
+}

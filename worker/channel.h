@@ -1,0 +1,88 @@
+/* What a slot says to its zygote and its cells. Both ends are from one build.
+ *
+ *     reflex-worker        unprivileged; holds no credentials
+ *       slot thread ─────────────── control socket ──┬──────────────┐   channel, stdout, stderr
+ *         launcher         waits for the zygote      │              │             │
+ *           zygote         PID 1 of its namespaces; never sees a job's bytes      │
+ *             init         PID 1 of a cell; times, measures, kills ─┘             │
+ *               occupant   PID 2: the reflex, with no capabilities ───────────────┘
+ *
+ * The control socket is trusted: the occupant closes it before it reads its job. All that comes
+ * over the channel is hostile. */
+#pragma once
+#include "base/bytes.h"
+
+typedef enum {
+    CONTROL_READY, /* from a new occupant, with its descriptors */
+    CONTROL_START, /* to init: the clock starts */
+    CONTROL_KILL,  /* to init */
+    CONTROL_ENDED, /* from init: every process of the cell is dead */
+} control_kind_t;
+
+/* The descriptors of CONTROL_READY. */
+enum {
+    CELL_SANDBOX,
+    CELL_STDOUT,
+    CELL_STDERR,
+    CELL_CHANNEL,
+    CELL_FD_COUNT,
+};
+
+typedef enum {
+    ENDING_BY_ITSELF,
+    ENDING_TIMEOUT,
+    ENDING_MEMORY,
+    ENDING_KILLED,
+} ending_t;
+
+typedef struct {
+    control_kind_t kind;
+    int landlock_abi; /* READY; 0 for none */
+
+    int64_t timeout_ms;       /* START */
+    int64_t memory_bytes_max; /* START; 0 when a cgroup sees to it */
+
+    ending_t ending; /* ENDED, as is the rest */
+    int wait_status;
+    int64_t wall_us, cpu_us, memory_peak_bytes;
+} control_t;
+
+/* `fds` has CELL_FD_COUNT entries, or is NULL. Receiving returns -EPIPE at the end. */
+int control_send(int fd, const control_t *control, const int *fds);
+int control_receive(int fd, control_t *ret_control, int *ret_fds);
+
+/* The channel carries frames: a header, then `size` bytes. */
+typedef enum {
+    /* To the occupant, all inside one FRAME_JOB. */
+    FRAME_JOB,
+    FRAME_ENTRY, /* ENTRY_FUNCTION, ENTRY_SCRIPT, or one of our modules whose run() is the job */
+    FRAME_NAME,
+    FRAME_SOURCE,
+    FRAME_INPUTS,
+    /* Bytecode, either way. From the occupant it counts only as the first frame, which is written
+     * before any of the reflex has run. */
+    FRAME_CODE,
+    /* From the occupant. */
+    FRAME_WARNING,
+    FRAME_OUTPUT,
+    FRAME_ERROR_TYPE,
+    FRAME_ERROR_MESSAGE,
+    FRAME_TRACEBACK,
+    FRAME_OUTCOME, /* the last */
+    FRAME_KIND_COUNT,
+} frame_kind_t;
+
+#define ENTRY_FUNCTION "function"
+#define ENTRY_SCRIPT "script"
+#define CODE_BYTES_MAX (16 * MIB)
+
+typedef struct {
+    uint32_t kind;
+    uint32_t size;
+} frame_header_t;
+
+/* Adds nothing for absent bytes. */
+void frame_add(buffer_t *out, frame_kind_t kind, bytes_t body);
+/* Takes a whole frame off the front. False if there is not one yet; `ret_header` is then filled if
+ * at least that much has come, and zeroed if not. */
+bool frame_take(bytes_t *rest, frame_header_t *ret_header, bytes_t *ret_body);

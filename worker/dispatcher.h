@@ -1,0 +1,27 @@
+/* The worker's main thread: its one conversation with the broker.
+ *
+ * It has at most one worker.sync under way. Each tells all that the worker holds, carries the logs
+ * and results that have gathered, and asks for as many jobs as there is room for. A report is kept
+ * until a reply acknowledges it, so a sync can always be sent again. */
+#pragma once
+#include "base/mailbox.h"
+#include "base/settings.h"
+
+typedef struct dispatcher dispatcher_t;
+
+typedef struct {
+    const settings_t *settings;
+    int64_t slots;
+    const char *isolation;
+    mailbox_t *jobs; /* job_t, to the slots */
+    mailbox_t *news; /* job_news_t, from them */
+} dispatcher_options_t;
+
+int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispatcher,
+                   fault_t *fault);
+/* After the slots have stopped. */
+void dispatcher_destroy(dispatcher_t **self_p);
+
+/* Until a signal. SIGTERM lets the running jobs finish. SIGINT, or a second signal, kills them and
+ * hands them back. */
+void dispatcher_run(dispatcher_t *self, int signals_fd);

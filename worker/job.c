@@ -1,0 +1,67 @@
+#include "worker/job.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/file.h"
+
+job_t *job_new(wire_t *entry)
+{
+    int revoked_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (revoked_fd < 0)
+        return NULL;
+    job_t *self = memory_new(1, sizeof(*self));
+    *self = (job_t){
+        .id = wire_int(entry, "job"),
+        .attempt = wire_int(entry, "attempt"),
+        .timeout_ms = wire_int(entry, "timeout_ms"),
+        .memory_mb = wire_int(entry, "memory_mb"),
+        .revoked_fd = revoked_fd,
+        .received_ms = clock_ms(),
+    };
+    buffer_set(&self->kind, wire_bytes(entry, "kind"));
+    buffer_set(&self->name, wire_bytes(entry, "name"));
+    buffer_set(&self->entry, wire_bytes(entry, "entry"));
+    buffer_set(&self->preload, wire_bytes(entry, "preload"));
+    buffer_set(&self->source, wire_bytes(entry, "source"));
+    buffer_set(&self->inputs, wire_bytes(entry, "inputs"));
+    buffer_set(&self->files, wire_bytes(entry, "files"));
+    return self;
+}
+
+void job_destroy(job_t **self_p)
+{
+    job_t *self = *self_p;
+    if (!self)
+        return;
+    buffer_t *buffers[] = {&self->kind,   &self->name,   &self->entry, &self->preload,
+                           &self->source, &self->inputs, &self->files};
+    for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
+        buffer_free(buffers[i]);
+    fd_close(&self->revoked_fd);
+    memory_free(self_p);
+}
+
+void job_revoke(job_t *self)
+{
+    eventfd_write(self->revoked_fd, 1);
+}
+
+bool job_is_revoked(const job_t *self)
+{
+    return poll(&(struct pollfd){self->revoked_fd, POLLIN}, 1, 0) > 0;
+}
+
+void job_begin_item(const job_t *self, packer_t *out)
+{
+    pack_map(out, NULL);
+    pack_int(out, "job", self->id);
+    pack_int(out, "attempt", self->attempt);
+}
+
+void job_news_destroy(job_news_t **self_p)
+{
+    if (*self_p)
+        packer_free(&(*self_p)->item);
+    memory_free(self_p);
+}

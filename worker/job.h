@@ -1,0 +1,38 @@
+/* A leased job, and what a slot reports of it. */
+#pragma once
+#include "proto/wire.h"
+
+typedef struct {
+    int64_t id;
+    int64_t attempt;
+    buffer_t kind, name, entry, preload;
+    buffer_t source, inputs, files; /* payloads */
+    int64_t timeout_ms;
+    int64_t memory_mb;
+    int revoked_fd; /* readable once the job is to be dropped */
+
+    /* The dispatcher's own. */
+    int64_t received_ms;
+    bool started;
+    bool finished;
+    bool reported; /* its result is in the sync that is under way */
+} job_t;
+
+/* From an entry of a sync reply's `jobs`. NULL when the process is out of descriptors. */
+job_t *job_new(wire_t *entry);
+void job_destroy(job_t **self_p);
+
+void job_revoke(job_t *self);
+bool job_is_revoked(const job_t *self);
+
+/* Opens a map, and names the job's lease in it. */
+void job_begin_item(const job_t *self, packer_t *out);
+
+/* From a slot to the dispatcher. A job's last is its result, after which the slot leaves it be. */
+typedef struct {
+    job_t *job;
+    bool is_result;
+    packer_t item; /* for a sync's `logs` or `results`; empty for the end of a revoked job */
+} job_news_t;
+
+void job_news_destroy(job_news_t **self_p);

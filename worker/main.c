@@ -1,0 +1,144 @@
+/* reflex-worker: runs the jobs that a broker leases to it, each in a fresh cell. */
+#include <sched.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "worker/dispatcher.h"
+#include "worker/slot/slot.h"
+
+static const char about[] =
+    "reflex-worker runs the jobs that a broker leases to it, each in a fresh cell.\n"
+    "  --probe   build one cell, print the isolation in force as JSON, and exit\n"
+    "Settings: REFLEX_WORKER_ENDPOINT, REFLEX_SLOTS, REFLEX_WORKER_USER, REFLEX_CGROUP and the\n"
+    "limits; docs/settings.md describes them. SIGTERM lets running jobs finish; SIGINT hands them\n"
+    "back.\n";
+
+typedef struct {
+    host_t host;
+    fault_t no_cgroup; /* why, if there is none */
+    int landlock_abi;
+} worker_t;
+
+static void worker_close(worker_t *self)
+{
+    cgroup_destroy(&self->host.cgroup);
+    fd_close(&self->host.program_fd);
+}
+
+/* Does what needs root, gives root up, and proves that a cell can be built. */
+static int worker_open(worker_t *self, fault_t *fault)
+{
+    const settings_t *settings = self->host.settings;
+    account_t account;
+    if (account_for_worker(settings, &account, fault) < 0)
+        return fault_code(fault);
+    if (cgroup_new(settings, account, &self->host.cgroup, &self->no_cgroup) == -EINVAL)
+        return fault_set(fault, -EINVAL, "%s", self->no_cgroup.message);
+
+    /* By descriptor, because the worker's user may not be able to reach our folder. */
+    CLEANUP(memory_free) char *program = process_installed_path("libexec/reflex/reflex-cell");
+    self->host.program_fd = open(program, O_PATH | O_CLOEXEC);
+    if (self->host.program_fd < 0)
+        return fault_errno(fault, "cannot open %s", program);
+
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    if (account_become(account, fault) < 0)
+        return fault_code(fault);
+    if (zygote_probe(&self->host, (profile_t){""}, &self->landlock_abi, fault) < 0)
+        return fault_wrap(fault, "this host cannot isolate a reflex (see `reflex doctor`)");
+    return 0;
+}
+
+static const char *memory_limiter(const worker_t *self)
+{
+    return self->host.cgroup ? cgroup_kind(self->host.cgroup) : "sampling";
+}
+
+static int print_probe(const worker_t *self, const fault_t *failure)
+{
+    fault_t unused;
+    bool has_pytest =
+        !failure && zygote_probe(&self->host, (profile_t){SUITE_MODULE}, &(int){0}, &unused) == 0;
+    CLEANUP(buffer_free) buffer_t out = {0};
+    buffer_format(
+        &out,
+        "{\"user\":%u,\"landlock\":%d,\"pytest\":%s,\"memory\":\"%s\",\"no_cgroup\":", geteuid(),
+        self->landlock_abi, has_pytest ? "true" : "false", memory_limiter(self));
+    text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
+    buffer_format(&out, ",\"failure\":");
+    text_add_json(&out, bytes_of(failure ? failure->message : ""));
+    printf("%s}\n", out.data);
+    return failure != NULL;
+}
+
+/* A slot keeps to one core when there is one each: a cell's processes then wake each other without
+ * crossing cores, which nearly doubles the rate of short runs. */
+static int start_slots(const worker_t *self, const dispatcher_options_t *options,
+                       const cpu_set_t *cores, slot_t **slots, fault_t *fault)
+{
+    int core = -1;
+    for (int64_t i = 0; i < options->slots; i++) {
+        if (options->slots == CPU_COUNT(cores))
+            while (core++, !CPU_ISSET(core, cores))
+                continue;
+        int r = slot_new(&self->host, core, options->jobs, options->news, &slots[i], fault);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int serve(const worker_t *self, int signals, fault_t *fault)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof(cores), &cores) < 0)
+        return fault_errno(fault, "cannot count the cores");
+    const settings_t *settings = self->host.settings;
+    CLEANUP(memory_free)
+    char *isolation = string_format("namespaces, seccomp, %smemory by %s",
+                                    self->landlock_abi ? "Landlock, " : "", memory_limiter(self));
+    CLEANUP(mailbox_destroy) mailbox_t *jobs = mailbox_new();
+    CLEANUP(mailbox_destroy) mailbox_t *news = mailbox_new();
+    dispatcher_options_t options = {settings, settings->slots ? settings->slots : CPU_COUNT(&cores),
+                                    isolation, jobs, news};
+
+    CLEANUP(dispatcher_destroy) dispatcher_t *dispatcher = NULL;
+    slot_t *slots[SLOTS_MAX] = {0};
+    int r = dispatcher_new(&options, &dispatcher, fault);
+    if (r == 0)
+        r = start_slots(self, &options, &cores, slots, fault);
+    if (r == 0) {
+        log_info("ready", "%" PRId64 " slots; %s", options.slots, isolation);
+        dispatcher_run(dispatcher, signals);
+    }
+    mailbox_close(jobs);
+    for (int64_t i = 0; i < options.slots; i++)
+        slot_destroy(&slots[i]);
+    return r;
+}
+
+int main(int argc, char **argv)
+{
+    bool probe = argc == 2 && string_is(argv[1], "--probe");
+    settings_t settings;
+    process_start_daemon(probe ? 1 : argc, argv, about, &settings);
+    int signals = process_signals_open(0);
+
+    fault_t fault;
+    CLEANUP(worker_close) worker_t worker = {{&settings, .program_fd = -1}};
+    int r = worker_open(&worker, &fault);
+    if (probe)
+        return print_probe(&worker, r < 0 ? &fault : NULL);
+    if (r == 0 && !worker.host.cgroup)
+        log_warning("no_cgroup", "memory is limited by sampling: %s", worker.no_cgroup.message);
+    if (r == 0)
+        r = serve(&worker, signals, &fault);
+    return process_end_daemon(r < 0 ? &fault : NULL);
+}

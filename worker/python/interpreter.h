@@ -1,0 +1,11 @@
+/* The warm interpreter that a zygote keeps. */
+#pragma once
+#include <sys/types.h>
+
+#include "base/fault.h"
+
+/* Starts Python and imports `modules`, which are separated by spaces. */
+int interpreter_start(const char *modules, fault_t *fault);
+
+/* fork(), with what Python needs before and after it. */
+pid_t interpreter_fork(void);

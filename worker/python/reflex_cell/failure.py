@@ -1,0 +1,160 @@
+"""Turns the exception that ended a run into its outcome and its error."""
+
+from __future__ import annotations
+
+import errno
+import sys
+
+from reflex_cell import clip
+from reflex_cell.rules import Violation, is_ours, is_reflex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType
+    from typing import Any
+
+_FILES_HINT = "a run may write only so much, in at most 4096 files (REFLEX_FILES_MB)"
+_PROCESSES_HINT = "a run may have only so many processes and threads (REFLEX_PROCESSES_MAX)"
+
+
+def describe_failure(
+    error: BaseException,
+    is_script: bool,
+    function: Any,
+    arguments: tuple[object, ...] | None,
+    keywords: dict[str, object] | None,
+) -> tuple[bytes | None, bytes | None, bytes | None, bytes]:
+    """Returns the error's type, message and traceback, and the outcome."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000))
+    if isinstance(error, SystemExit) and is_script and error.code in (None, 0):
+        return None, None, None, b"ok"
+    if function is not None and arguments is not None:
+        misfit = _misfit(error, function, arguments, keywords or {})
+        if misfit:
+            return b"InputMismatch", clip(misfit, 8000), None, b"refused"
+
+    shown = _escaped_violation(error) or error
+    outcome = _outcome(shown)
+    trace = None if outcome == b"rejected" else clip(_traceback(error), 16000)
+    return clip(type(shown).__name__, 200), clip(_message(shown, is_script), 8000), trace, outcome
+
+
+def child_status(error: BaseException) -> int:
+    """The exit status of a forked child that `error` ended."""
+    if not isinstance(error, SystemExit):
+        print(_traceback(error), end="", file=sys.stderr)
+    elif error.code is None or isinstance(error.code, int):
+        return (error.code or 0) & 0xFF
+    else:
+        print(error.code, file=sys.stderr)
+    return 1
+
+
+def _outcome(error: BaseException) -> bytes:
+    if isinstance(error, Violation):
+        return b"violation"
+    if isinstance(error, getattr(sys.modules.get("reflex_sandbox"), "Reject", ())):
+        return b"rejected"
+    return b"memory" if isinstance(error, MemoryError) else b"error"
+
+
+def _message(error: BaseException, is_script: bool) -> str:
+    if isinstance(error, Violation):
+        return error.rule
+    if isinstance(error, SystemExit):
+        if error.code is not None and not isinstance(error.code, int):
+            return _text(error)
+        return f"exited with status {error.code or 0}" + (
+            "" if is_script else " before run returned"
+        )
+    text = _text(error)
+    if isinstance(error, MemoryError):
+        return text or "asked for more memory than there is"
+    number = error.errno if isinstance(error, OSError) else None
+    if number in (errno.ENOSPC, errno.EFBIG):
+        return f"{text}; {_FILES_HINT}"
+    if text == "can't start new thread" or (number == errno.EAGAIN and _is_out_of_processes()):
+        return f"{text}; {_PROCESSES_HINT}"
+    return text
+
+
+def _is_out_of_processes() -> bool:
+    import _thread
+
+    try:
+        _thread.start_new_thread(int, ())
+    except RuntimeError:
+        return True
+    return False
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return "<its __str__ failed>"
+
+
+def _codes(error: BaseException) -> Iterator[CodeType]:
+    entry = error.__traceback__
+    while entry:
+        yield entry.tb_frame.f_code
+        entry = entry.tb_next
+
+
+def _escaped_violation(error: BaseException) -> Violation | None:
+    """The violation behind `error`, if only libraries stood between, as urllib does."""
+    seen = set()
+    current: BaseException | None = error
+    while current is not None and id(current) not in seen:
+        if isinstance(current, Violation):
+            handled = current is not error and any(map(is_reflex, list(_codes(current))[:1]))
+            return None if handled else current
+        raisers = list(_codes(current))
+        if raisers and is_reflex(raisers[-1]):
+            return None
+        seen.add(id(current))
+        current = current.__cause__ or current.__context__
+    return None
+
+
+def _misfit(
+    error: BaseException, function: Any, arguments: tuple[object, ...], keywords: dict[str, object]
+) -> str | None:
+    """Why the inputs do not fit `run`, if that is what `error` is about."""
+    if not isinstance(error, TypeError):
+        return None
+    import inspect
+
+    try:
+        if getattr(inspect.unwrap(function), "__code__", None) in list(_codes(error)):
+            return None  # it was entered
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError:
+        return (
+            f"the inputs do not fit run{signature}: {error}; pass --input a JSON object of its"
+            " parameters, or an array"
+        )
+    return None
+
+
+def _traceback(error: BaseException) -> str:
+    """From the reflex's first frame on, and without ours."""
+    import traceback
+
+    described = traceback.TracebackException.from_exception(error)
+    pending = [described]
+    while pending:
+        each = pending.pop()
+        each.stack[:] = [frame for frame in each.stack if not is_ours(frame.filename)]
+        pending += filter(None, (each.__cause__, each.__context__))
+        pending += getattr(each, "exceptions", None) or ()
+    names = [frame.filename for frame in described.stack]
+    if sys.argv[0] in names:
+        del described.stack[: names.index(sys.argv[0])]
+    return "".join(described.format())

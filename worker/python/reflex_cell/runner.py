@@ -1,0 +1,128 @@
+"""What runner.c looks up by name: the parts of a run that are off its fast path."""
+
+from __future__ import annotations
+
+import _json
+import builtins  # noqa: F401
+import gc
+import sys
+import warnings
+
+from reflex_cell import preload, rules, warn
+from reflex_cell.failure import child_status, describe_failure  # noqa: F401
+from reflex_cell.rules import explain  # noqa: F401
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine, Sequence
+    from types import CodeType
+    from typing import Any
+
+# Deeper than the worker allows, so that it refuses the output and names its limit.
+_DEPTH_MAX = 1000
+_REPR_WARNINGS_MAX = 3
+
+
+class _Decoding:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def _not_json(value: object) -> object:
+    raise TypeError
+
+
+# The C halves of the json module; importing the rest would bring `re` into every zygote.
+_accelerator: Any = _json
+scan_json = _accelerator.make_scanner(_Decoding)
+encode_json = _accelerator.make_encoder(
+    None, _not_json, _accelerator.encode_basestring, None, ":", ",", False, False, False
+)
+
+
+def prepare(modules: str) -> None:
+    """The zygote's last step."""
+    rules.install()
+    preload.load(modules.split())
+    sys.path.append("/sandbox")
+    gc.freeze()
+
+
+def compile_source(source: bytes, path: str) -> CodeType:
+    # Only a version's first run on a slot compiles it. The inspect job has the warnings for all.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        code: CodeType = compile(source, path, "exec", dont_inherit=True)
+    return code
+
+
+def await_result(coroutine: Coroutine[Any, Any, object]) -> object:
+    import asyncio
+
+    return asyncio.run(coroutine)
+
+
+def _without_limits(work: Callable[[], Any]) -> Any:
+    digits, depth = sys.get_int_max_str_digits(), sys.getrecursionlimit()
+    sys.set_int_max_str_digits(0)
+    sys.setrecursionlimit(max(depth, 4 * _DEPTH_MAX))
+    try:
+        return work()
+    finally:
+        sys.set_int_max_str_digits(digits)
+        sys.setrecursionlimit(depth)
+
+
+def scan_json_without_limits(text: str) -> object:
+    return _without_limits(lambda: scan_json(text, 0))
+
+
+def encode_json_loosely(value: object) -> object:
+    """As encode_json, but what JSON cannot hold becomes its repr, with a warning."""
+    return _without_limits(lambda: encode_json(_Loosener().loosen(value, ()), 0))
+
+
+class _Loosener:
+    def __init__(self) -> None:
+        self._open: set[int] = set()
+        self._warnings = 0
+
+    def loosen(self, value: object, path: Sequence[object]) -> object:
+        if _is_scalar(value):
+            return value
+        if len(path) > _DEPTH_MAX:
+            return None
+        if not isinstance(value, (dict, list, tuple)):
+            return self._as_repr(value, path, f"a {type(value).__name__}")
+        if id(value) in self._open:
+            return self._as_repr(value, path, "a container that holds itself")
+        self._open.add(id(value))
+        loose: object
+        if isinstance(value, dict):
+            loose = {self._key(k, path): self.loosen(v, (*path, k)) for k, v in value.items()}
+        else:
+            loose = [self.loosen(item, (*path, index)) for index, item in enumerate(value)]
+        self._open.remove(id(value))
+        return loose
+
+    def _key(self, key: object, path: Sequence[object]) -> object:
+        if _is_scalar(key):
+            return key
+        return self._as_repr(key, path, f"a dict with a {type(key).__name__} as a key")
+
+    def _as_repr(self, value: object, path: Sequence[object], what: str) -> str:
+        text = repr(value)
+        self._warnings += 1
+        if self._warnings <= _REPR_WARNINGS_MAX:
+            place = "output" + "".join(f"[{step!r}]" for step in path)
+            what = text if isinstance(value, float) else what
+            warn(f"{place} is {what}, which JSON cannot hold; its repr was returned instead")
+        return text
+
+
+def _is_scalar(value: object) -> bool:
+    if isinstance(value, float):
+        return float.__sub__(value, value) == 0  # neither NaN nor infinite
+    return value is None or isinstance(value, (str, int))

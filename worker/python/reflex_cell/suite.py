@@ -1,0 +1,94 @@
+"""The test job: runs a reflex's suite under pytest.
+
+/sandbox holds the suite where a workspace has it, in tests/reflex/. The tests share this process,
+so they could forge its report.
+"""
+
+import importlib
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from reflex_cell import clip, rules
+
+try:
+    import pytest
+    from _pytest.config import default_plugins
+except ImportError:
+    raise RuntimeError("pytest is missing; install Debian's python3-pytest") from None
+
+# While the zygote is still warming up.
+for _plugin in default_plugins:
+    importlib.import_module(f"_pytest.{_plugin}")
+
+_DETAIL_BYTES_MAX = 4000
+
+
+class _Recorder:
+    """A pytest plugin that keeps a result for each test."""
+
+    def __init__(self) -> None:
+        self.tests: dict[str, dict[str, Any]] = {}
+        self.collected = 0
+        self.finished = 0
+
+    def _entry(self, nodeid: str) -> dict[str, Any]:
+        name = nodeid.partition("::")[2] or os.path.basename(nodeid)
+        fresh = {"name": name, "outcome": "passed", "wall_ms": 0.0, "detail": None}
+        return self.tests.setdefault(nodeid, fresh)
+
+    def _note(self, report: Any, failure: str) -> None:
+        entry = self._entry(report.nodeid)
+        if report.passed or entry["outcome"] in ("failed", "error"):
+            return
+        entry["outcome"] = "skipped" if report.skipped else failure
+        is_reason = isinstance(report.longrepr, tuple)
+        detail = report.longrepr[2] if is_reason else report.longreprtext
+        entry["detail"] = clip(detail, _DETAIL_BYTES_MAX).decode()
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self._note(report, "error")
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        self.collected = len(session.items)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._note(report, "failed" if report.when == "call" else "error")
+        entry = self._entry(report.nodeid)
+        entry["wall_ms"] = round(entry["wall_ms"] + report.duration * 1000, 3)
+        self.finished += report.when == "teardown"
+
+    def why_not_passed(self, status: int) -> str | None:
+        outcomes = [test["outcome"] for test in self.tests.values()]
+        bad = outcomes.count("failed") + outcomes.count("error")
+        if bad and not self.collected:
+            return "the suite could not be loaded"
+        if bad:
+            return f"{bad} of {len(outcomes)} tests did not pass"
+        if self.finished < self.collected or status not in (0, pytest.ExitCode.NO_TESTS_COLLECTED):
+            return f"pytest stopped with status {status}, after {self.finished} tests"
+        if not outcomes:
+            return "no test was collected; name each one test_..."
+        return None if "passed" in outcomes else "every test was skipped"
+
+
+def run() -> dict[str, Any]:
+    source = Path(sys.argv[0])
+    suite = f"tests/reflex/{source.stem}_tests.py"
+    if not os.path.exists(suite):
+        return {"passed": False, "reason": f"there is no suite; write {suite}", "tests": []}
+    home = Path("/sandbox/reflexes/sandbox")
+    home.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, home / source.name)
+    sys.path[:0] = ["/sandbox", str(home)]
+    rules.has_loopback = True
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+
+    recorder = _Recorder()
+    options = ["-q", "--tb=short", "-p", "no:cacheprovider", "--rootdir=/sandbox"]
+    status = pytest.main([*options, suite], plugins=[recorder])
+    reason = recorder.why_not_passed(int(status))
+    return {"passed": reason is None, "reason": reason, "tests": list(recorder.tests.values())}

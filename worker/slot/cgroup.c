@@ -1,0 +1,262 @@
+#include "worker/slot/cgroup.h"
+
+#include <libgen.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+/* Version 2 keeps processes out of a cgroup that hands a controller down, so they move here. */
+#define DAEMONS_LEAF "reflex-daemons"
+#define REMOVE_TRIES 500
+#define REMOVE_PAUSE_MS 10
+
+typedef struct {
+    const char *kind, *mount, *join, *limit, *swap, *events;
+} layout_t;
+
+static const layout_t version_1 = {
+    "cgroup v1",         "/sys/fs/cgroup/memory", "tasks", "memory.limit_in_bytes",
+    "memory.swappiness", "memory.oom_control"};
+static const layout_t version_2 = {"cgroup v2",  "/sys/fs/cgroup",  "cgroup.procs",
+                                   "memory.max", "memory.swap.max", "memory.events"};
+
+struct cgroup {
+    const layout_t *layout;
+    char *path;
+    pid_t janitor;
+    int janitor_fd; /* it sets to work when this closes */
+};
+
+struct memory_group {
+    char *path;
+    int limit_fd, events_fd;
+    int64_t limit_bytes, kills;
+};
+
+static int write_control(const char *folder, const char *name, bytes_t value, fault_t *fault)
+{
+    CLEANUP(memory_free) char *path = string_format("%s/%s", folder, name);
+    return file_write(AT_FDCWD, path, 0, value, fault);
+}
+
+static int read_control(const char *folder, const char *name, buffer_t *out, fault_t *fault)
+{
+    CLEANUP(memory_free) char *path = string_format("%s/%s", folder, name);
+    return file_read(AT_FDCWD, path, MIB, out, fault);
+}
+
+static int open_control(const char *folder, const char *name, int flags)
+{
+    CLEANUP(memory_free) char *path = string_format("%s/%s", folder, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+/* Each line of /proc/self/cgroup is ID:CONTROLLERS:PATH; version 2's has no controllers. */
+static int find_own(const layout_t **ret_layout, char **ret_path, fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    if (read_control("/proc/self", "cgroup", &text, fault) < 0)
+        return fault_code(fault);
+    bytes_t own = BYTES_NONE, line, id, controllers;
+    for (bytes_t rest = buffer_bytes(&text); bytes_split(&rest, '\n', &line);) {
+        if (!bytes_split(&line, ':', &id) || !bytes_split(&line, ':', &controllers))
+            continue;
+        if (bytes_is(controllers, "memory") || (controllers.size == 0 && !own.data)) {
+            *ret_layout = controllers.size > 0 ? &version_1 : &version_2;
+            own = line;
+        }
+    }
+    if (!own.data)
+        return fault_set(fault, -ENOTSUP, "this kernel has no memory cgroup");
+    *ret_path = string_format("%s%.*s", (*ret_layout)->mount, BYTES_FORMAT(own));
+    return 0;
+}
+
+/* Only for a cgroup that the operator says was delegated to this fleet. */
+static int take_over(char *own, fault_t *fault)
+{
+    if (string_is(strrchr(own, '/') + 1, DAEMONS_LEAF))
+        dirname(own); /* an earlier worker did this */
+    CLEANUP(memory_free) char *leaf = string_format("%s/" DAEMONS_LEAF, own);
+    if (mkdir(leaf, 0755) < 0 && errno != EEXIST)
+        return fault_errno(fault, "cannot create %s", leaf);
+    /* Again if need be, since those being moved may fork meanwhile. */
+    for (int tries = 0; tries < 10; tries++) {
+        CLEANUP(buffer_free) buffer_t pids = {0};
+        if (read_control(own, "cgroup.procs", &pids, fault) < 0)
+            break;
+        for (bytes_t rest = buffer_bytes(&pids), pid; bytes_split(&rest, '\n', &pid);)
+            write_control(leaf, "cgroup.procs", pid, fault);
+        if (write_control(own, "cgroup.subtree_control", bytes_of("+memory"), fault) == 0)
+            return 0;
+    }
+    return fault_code(fault);
+}
+
+static int check_hands_down_memory(const char *own, fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t controllers = {0};
+    if (read_control(own, "cgroup.subtree_control", &controllers, fault) < 0 ||
+        !strstr(controllers.data, "memory"))
+        return fault_set(fault, -ENOTSUP, "no cgroup is delegated to the worker");
+    return 0;
+}
+
+static _Noreturn void janitor_main(const char *path, int worker_fd)
+{
+    prctl(PR_SET_NAME, "reflex-janitor");
+    setsid();
+    dup2(worker_fd, STDIN_FILENO);
+    close_range(STDIN_FILENO + 1, ~0U, 0);
+    for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
+        continue;
+    /* The zygotes end when they see the worker gone, which takes a moment. */
+    for (int tries = 0; tries < REMOVE_TRIES && access(path, F_OK) == 0; tries++) {
+        if (tries > 0)
+            poll(NULL, 0, REMOVE_PAUSE_MS);
+        file_remove_all(path);
+    }
+    _exit(0);
+}
+
+static int start_janitor(cgroup_t *self, fault_t *fault)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fault_errno(fault, "cannot make a pipe");
+    self->janitor_fd = ends[1];
+    self->janitor = fork();
+    if (self->janitor == 0)
+        janitor_main(self->path, ends[0]);
+    fd_close(&ends[0]);
+    return self->janitor < 0 ? fault_errno(fault, "cannot fork") : 0;
+}
+
+static int make_tree(cgroup_t *self, account_t owner, fault_t *fault)
+{
+    if (!mkdtemp(self->path))
+        return fault_errno(fault, "cannot create a cgroup in %s", dirname(self->path));
+    int r = start_janitor(self, fault);
+    if (r < 0) {
+        rmdir(self->path);
+        return r;
+    }
+    if (chown(self->path, owner.uid, owner.gid) < 0)
+        return fault_errno(fault, "cannot hand %s to the worker's user", self->path);
+    if (self->layout == &version_1)
+        return 0;
+    return write_control(self->path, "cgroup.subtree_control", bytes_of("+memory"), fault);
+}
+
+/* To move a process, version 2 wants write access to the cgroup that holds both places. */
+static int enter_tree(const cgroup_t *self, account_t owner, fault_t *fault)
+{
+    CLEANUP(memory_free) char *leaf = string_format("%s/worker", self->path);
+    CLEANUP(memory_free) char *procs = string_format("%s/cgroup.procs", self->path);
+    if (chown(procs, owner.uid, owner.gid) < 0 || mkdir(leaf, 0755) < 0)
+        return fault_errno(fault, "cannot create %s", leaf);
+    return write_control(leaf, "cgroup.procs", bytes_of("0"), fault);
+}
+
+int cgroup_new(const settings_t *settings, account_t owner, cgroup_t **ret_cgroup, fault_t *fault)
+{
+    const char *mode = settings->cgroup ? settings->cgroup : "auto";
+    bool delegated = strcasecmp(mode, "delegated") == 0;
+    if (strcasecmp(mode, "off") == 0)
+        return fault_set(fault, -ENOTSUP, "REFLEX_CGROUP is off");
+    if (!delegated && strcasecmp(mode, "auto") != 0)
+        return fault_set(fault, -EINVAL, "REFLEX_CGROUP must be auto, delegated or off, not '%s'",
+                         mode);
+
+    const layout_t *layout = NULL;
+    CLEANUP(memory_free) char *own = NULL;
+    int r = find_own(&layout, &own, fault);
+    if (r == 0 && layout == &version_2)
+        r = delegated ? take_over(own, fault) : check_hands_down_memory(own, fault);
+    if (r < 0)
+        return -ENOTSUP;
+
+    cgroup_t *self = memory_new(1, sizeof(*self));
+    *self = (cgroup_t){layout, string_format("%s/reflex-XXXXXX", own), .janitor_fd = -1};
+    if (make_tree(self, owner, fault) < 0 ||
+        (layout == &version_2 && enter_tree(self, owner, fault) < 0)) {
+        cgroup_destroy(&self);
+        return -ENOTSUP;
+    }
+    *ret_cgroup = self;
+    return 0;
+}
+
+void cgroup_destroy(cgroup_t **self_p)
+{
+    cgroup_t *self = *self_p;
+    if (!self)
+        return;
+    fd_close(&self->janitor_fd);
+    /* In version 2 we are inside the tree ourselves, and it goes only after we have. */
+    if (self->janitor > 0 && self->layout == &version_1)
+        waitpid(self->janitor, NULL, 0);
+    free(self->path);
+    memory_free(self_p);
+}
+
+const char *cgroup_kind(const cgroup_t *self)
+{
+    return self->layout->kind;
+}
+
+int memory_group_new(const cgroup_t *cgroup, memory_group_t **ret_group, int *ret_join_fd,
+                     fault_t *fault)
+{
+    const layout_t *layout = cgroup->layout;
+    memory_group_t *self = memory_new(1, sizeof(*self));
+    *self = (memory_group_t){string_format("%s/zygote-XXXXXX", cgroup->path), -1, -1};
+    if (!mkdtemp(self->path) ||
+        (self->limit_fd = open_control(self->path, layout->limit, O_WRONLY)) < 0 ||
+        (self->events_fd = open_control(self->path, layout->events, O_RDONLY)) < 0 ||
+        (*ret_join_fd = open_control(self->path, layout->join, O_WRONLY)) < 0) {
+        int r = fault_errno(fault, "cannot create the cgroup %s", self->path);
+        memory_group_destroy(&self);
+        return r;
+    }
+    /* The limit does not cover swap. A kernel without swap has no such file. */
+    write_control(self->path, layout->swap, bytes_of("0"), fault);
+    *ret_group = self;
+    return 0;
+}
+
+void memory_group_destroy(memory_group_t **self_p)
+{
+    memory_group_t *self = *self_p;
+    if (!self)
+        return;
+    fd_close(&self->limit_fd);
+    fd_close(&self->events_fd);
+    rmdir(self->path);
+    free(self->path);
+    memory_free(self_p);
+}
+
+int memory_group_limit(memory_group_t *self, int64_t bytes, fault_t *fault)
+{
+    if (bytes != self->limit_bytes && dprintf(self->limit_fd, "%" PRId64, bytes) < 0)
+        return fault_errno(fault, "cannot set the memory limit of %s", self->path);
+    self->limit_bytes = bytes;
+    return 0;
+}
+
+bool memory_group_ran_out(memory_group_t *self)
+{
+    char text[512];
+    ssize_t size = pread(self->events_fd, text, sizeof(text) - 1, 0);
+    text[MAX(size, 0)] = '\0';
+    const char *line = strstr(text, "\noom_kill ");
+    int64_t before = self->kills;
+    if (line)
+        self->kills = strtoll(line + strlen("\noom_kill "), NULL, 10);
+    return self->kills > before;
+}

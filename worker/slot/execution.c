@@ -1,0 +1,92 @@
+#include "worker/slot/execution.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
+
+#define READ_BYTES (64 * KIB)
+#define FLUSH_LOGS_EVERY_MS 50
+/* Most runs are over within this, and then need only one wake-up of ours. */
+#define FIRST_QUIET_MS 2
+/* After a small read, more is left to gather; or else every print() would cost two switches. */
+#define QUIET_MS 1
+/* Init enforces the time limit. If it has not spoken this long after, the zygote is broken. */
+#define GRACE_MS 10000
+
+enum {
+    CONTROL,
+    REVOKED,
+    OUT,
+    ERR,
+    CHANNEL,
+    POLL_COUNT
+};
+
+/* Returns how much was read. At the end of a stream, stops watching it. */
+static size_t read_once(const execution_t *self, struct pollfd *fds, int which)
+{
+    char data[READ_BYTES];
+    int fd = fds[which].fd;
+    if (fd < 0)
+        return 0;
+    ssize_t size = which == CHANNEL ? recv(fd, data, sizeof(data), MSG_DONTWAIT)
+                                    : read(fd, data, sizeof(data));
+    if (size <= 0) {
+        if (size == 0 || errno != EAGAIN)
+            fds[which].fd = -1;
+        return 0;
+    }
+    if (which != CHANNEL) {
+        logs_add(&self->logs[which - OUT], (bytes_t){data, size});
+    } else if (!report_feed(self->report, (bytes_t){data, size})) {
+        cell_kill(self->cell);
+        fds[CHANNEL].fd = -1;
+    }
+    return size;
+}
+
+static void pump(const execution_t *self, struct pollfd *fds)
+{
+    int64_t now_ms = clock_ms(), give_up_ms = now_ms + self->timeout_ms + GRACE_MS;
+    int64_t flush_at_ms = INT64_MAX;
+    for (int quiet_ms = FIRST_QUIET_MS; now_ms < give_up_ms; now_ms = clock_ms()) {
+        if (now_ms >= flush_at_ms) {
+            logs_flush(&self->logs[0]);
+            logs_flush(&self->logs[1]);
+            flush_at_ms = INT64_MAX;
+        }
+        int watched = quiet_ms ? OUT : POLL_COUNT;
+        poll(fds, watched, quiet_ms ? quiet_ms : (int)(MIN(flush_at_ms, give_up_ms) - now_ms));
+        if (fds[CONTROL].revents)
+            return;
+        if (fds[REVOKED].revents) {
+            cell_kill(self->cell);
+            fds[REVOKED].fd = -1;
+        }
+        size_t size = 0;
+        for (int which = OUT; which < watched; which++)
+            size += fds[which].revents ? read_once(self, fds, which) : 0;
+        quiet_ms = size > 0 && size < READ_BYTES / 4 ? QUIET_MS : 0;
+        if (size > 0)
+            flush_at_ms = MIN(flush_at_ms, clock_ms() + FLUSH_LOGS_EVERY_MS);
+    }
+}
+
+int execution_run(const execution_t *self, bytes_t job, control_t *ret_ended, fault_t *fault)
+{
+    const cell_t *cell = self->cell;
+    struct pollfd fds[POLL_COUNT] = {
+        [CONTROL] = {cell->control_fd, POLLIN},        [REVOKED] = {self->revoked_fd, POLLIN},
+        [OUT] = {cell->fds[CELL_STDOUT], POLLIN},      [ERR] = {cell->fds[CELL_STDERR], POLLIN},
+        [CHANNEL] = {cell->fds[CELL_CHANNEL], POLLIN},
+    };
+    /* If the occupant dies while reading this, init says why. */
+    (void)fd_write_all(cell->fds[CELL_CHANNEL], job);
+    pump(self, fds);
+    int r = cell_finish(self->cell, ret_ended, fault);
+    for (int which = OUT; r == 0 && which < POLL_COUNT; which++)
+        while (read_once(self, fds, which) > 0)
+            continue;
+    return r;
+}

@@ -1,0 +1,16 @@
+/* Seeing a started cell through to its end. */
+#pragma once
+#include "worker/slot/logs.h"
+#include "worker/slot/report.h"
+#include "worker/slot/zygote.h"
+
+typedef struct {
+    cell_t *cell;
+    int64_t timeout_ms;
+    int revoked_fd;
+    logs_t *logs; /* standard output, then standard error */
+    report_t *report;
+} execution_t;
+
+/* Sends the job, and reads the cell's logs and report until every process in it is dead. */
+int execution_run(const execution_t *self, bytes_t job, control_t *ret_ended, fault_t *fault);

@@ -1,0 +1,22 @@
+/* One stream of a job's output, cut to its limit. No I/O.
+ *
+ * The first half of the limit is passed on as it comes. Of the rest only the end is kept, and that
+ * is passed on last, after a mark if anything fell between. No chunk splits a character. */
+#pragma once
+#include "base/bytes.h"
+
+typedef struct {
+    int64_t bytes_max;
+    void (*emit)(void *context, int stream, bytes_t chunk);
+    void *context;
+    int stream;
+
+    int64_t total;
+    buffer_t pending, tail;
+} logs_t;
+
+void logs_add(logs_t *self, bytes_t data);
+/* Passes on what has gathered of the head. */
+void logs_flush(logs_t *self);
+/* Passes on all the rest, and frees it. */
+void logs_finish(logs_t *self);

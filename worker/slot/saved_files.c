@@ -1,0 +1,69 @@
+#include "worker/slot/saved_files.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/tree.h"
+
+typedef struct {
+    int sandbox_fd;
+    int64_t bytes_left;
+    const chunk_store_t *store;
+    buffer_t *manifest;
+    report_t *report;
+} walk_t;
+
+static int leave_out(walk_t *walk, const char *path, const char *why)
+{
+    CLEANUP(memory_free) char *warning = string_format("%.200s was not kept: %s", path, why);
+    report_warn(walk->report, bytes_of(warning));
+    return 0;
+}
+
+static int is_not_dots(const struct dirent *entry)
+{
+    return !string_is(entry->d_name, ".") && !string_is(entry->d_name, "..");
+}
+
+static int collect_folder(walk_t *walk, const char *folder, fault_t *fault);
+
+/* Links are never followed: to the worker they would lead into the host. */
+static int collect_entry(walk_t *walk, const char *path, unsigned char type, fault_t *fault)
+{
+    if (!tree_path_is_safe(bytes_of(path)))
+        return leave_out(walk, path, "its path is too long, or is not UTF-8");
+    if (type != DT_DIR && type != DT_REG)
+        return leave_out(walk, path, "it is not a regular file");
+    fchmodat(walk->sandbox_fd, path, 0700, 0); /* the run may have locked it */
+    if (type == DT_DIR)
+        return collect_folder(walk, path, fault);
+    int r = tree_add_file(walk->manifest, path, walk->sandbox_fd, path, walk->store,
+                          &walk->bytes_left, fault);
+    return r == -EFBIG ? leave_out(walk, path, "with it, the files are past REFLEX_FILES_MB") : r;
+}
+
+/* `folder` is NULL for /sandbox itself. */
+static int collect_folder(walk_t *walk, const char *folder, fault_t *fault)
+{
+    CLEANUP(memory_free) struct dirent **entries = NULL;
+    int count =
+        scandirat(walk->sandbox_fd, folder ? folder : ".", &entries, is_not_dots, alphasort);
+    int r = count < 0 ? fault_errno(fault, "cannot list the run's files") : 0;
+    for (int i = 0; i < count; i++) {
+        CLEANUP(memory_free)
+        char *path =
+            string_format("%s%s%s", folder ? folder : "", folder ? "/" : "", entries[i]->d_name);
+        if (r == 0)
+            r = collect_entry(walk, path, entries[i]->d_type, fault);
+        free(entries[i]);
+    }
+    return r;
+}
+
+int saved_files_collect(int sandbox_fd, int64_t bytes_max, const chunk_store_t *store,
+                        buffer_t *manifest, report_t *report, fault_t *fault)
+{
+    fchmod(sandbox_fd, 0700);
+    return collect_folder(&(walk_t){sandbox_fd, bytes_max, store, manifest, report}, NULL, fault);
+}

@@ -1,0 +1,333 @@
+#include "worker/slot/slot.h"
+
+#include <czmq.h>
+#include <sodium.h>
+
+#include "base/log.h"
+#include "base/tree.h"
+#include "proto/client.h"
+#include "worker/job.h"
+#include "worker/slot/execution.h"
+#include "worker/slot/saved_files.h"
+#include "worker/slot/verdict.h"
+#include "worker/slot/zygotes.h"
+
+#define TEND_EVERY_MS 30000
+#define PROGRAM_CACHE_BYTES_MAX (16 * MIB)
+/* A slot waits for the broker for as long as the job is ours. */
+#define FOREVER_MS (INT64_MAX / 4)
+
+/* Every kind of job is files, an entry point and a profile. */
+typedef struct {
+    const char *name;
+    const char *module; /* of ours, whose run() is the job; NULL to run the reflex itself */
+    bool loopback;
+} kind_t;
+
+static const kind_t kinds[] = {
+    {"run"},
+    {"inspect", "reflex_cell.inspector"},
+    {"test", SUITE_MODULE, .loopback = true},
+};
+
+/* A reflex, and its bytecode once it has run here. */
+typedef struct {
+    buffer_t source, code;
+} program_t;
+
+struct slot {
+    const host_t *host;
+    int core;
+    mailbox_t *jobs, *news;
+    pthread_t thread;
+    client_t *client; /* for blobs */
+    zygotes_t *zygotes;
+    zhashx_t *programs;
+    size_t program_bytes;
+};
+
+/* One job's stay in a slot. */
+typedef struct {
+    slot_t *slot;
+    job_t *job;
+    const kind_t *kind;
+    terms_t terms;
+    program_t *program;
+    buffer_t frames;
+    int64_t log_sequence;
+    report_t report;
+    control_t ended;
+    buffer_t output, files; /* payloads */
+} visit_t;
+
+static void program_destroy(void **self_p)
+{
+    program_t *self = *self_p;
+    buffer_free(&self->source);
+    buffer_free(&self->code);
+    memory_free(self_p);
+}
+
+/* The name is part of the key because bytecode records its file's name. */
+static int find_program(slot_t *self, const job_t *job, program_t **ret_program, fault_t *fault)
+{
+    unsigned char hash[crypto_generichash_BYTES];
+    char hex[2 * sizeof(hash) + 1];
+    crypto_generichash(hash, sizeof(hash), (const unsigned char *)job->source.data,
+                       job->source.size, NULL, 0);
+    CLEANUP(memory_free)
+    char *key = string_format("%s%.*s", sodium_bin2hex(hex, sizeof(hex), hash, sizeof(hash)),
+                              BYTES_FORMAT(job->name));
+    *ret_program = zhashx_lookup(self->programs, key);
+    if (*ret_program)
+        return 0;
+
+    if (self->program_bytes > PROGRAM_CACHE_BYTES_MAX) {
+        zhashx_purge(self->programs);
+        self->program_bytes = 0;
+    }
+    program_t *program = memory_new(1, sizeof(*program));
+    int r = payload_read(client_chunks(self->client), buffer_bytes(&job->source), &program->source,
+                         fault);
+    if (r < 0) {
+        program_destroy((void **)&program);
+        return r;
+    }
+    zhashx_insert(self->programs, key, program);
+    self->program_bytes += program->source.capacity + KIB;
+    *ret_program = program;
+    return 0;
+}
+
+static int build_frames(visit_t *visit, fault_t *fault)
+{
+    const job_t *job = visit->job;
+    CLEANUP(buffer_free) buffer_t inputs = {0};
+    CLEANUP(buffer_free) buffer_t inner = {0};
+    if (find_program(visit->slot, job, &visit->program, fault) < 0 ||
+        payload_read(client_chunks(visit->slot->client), buffer_bytes(&job->inputs), &inputs,
+                     fault) < 0)
+        return fault_code(fault);
+    const char *module = visit->kind->module;
+    frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
+    frame_add(&inner, FRAME_NAME, buffer_bytes(&job->name));
+    frame_add(&inner, FRAME_SOURCE, buffer_bytes(&visit->program->source));
+    if (!module) {
+        frame_add(&inner, FRAME_CODE, buffer_bytes(&visit->program->code));
+        frame_add(&inner, FRAME_INPUTS,
+                  verdict_on_inputs(&visit->terms, buffer_bytes(&inputs), &visit->report));
+        visit->report.expects_code = !visit->program->code.data;
+    }
+    frame_add(&visit->frames, FRAME_JOB, buffer_bytes(&inner));
+    return 0;
+}
+
+static void send_log(void *context, int stream, bytes_t chunk)
+{
+    visit_t *visit = context;
+    job_news_t *news = memory_new(1, sizeof(*news));
+    job_begin_item(visit->job, &news->item);
+    pack_int(&news->item, "sequence", ++visit->log_sequence);
+    pack_int(&news->item, "stream", stream);
+    pack_binary(&news->item, "data", chunk);
+    pack_end(&news->item);
+    mailbox_put(visit->slot->news, news);
+}
+
+static int start_cell(visit_t *visit, cell_t *cell, fault_t *fault)
+{
+    const job_t *job = visit->job;
+    zygotes_t *zygotes = visit->slot->zygotes;
+    const chunk_store_t *store = client_chunks(visit->slot->client);
+    int r = visit->kind->module
+                ? zygotes_open(zygotes, (profile_t){visit->kind->module, visit->kind->loopback},
+                               cell, fault)
+                : zygotes_open_for_imports(zygotes, job->preload.data ? job->preload.data : "",
+                                           cell, fault);
+    if (r < 0)
+        return r;
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    if (payload_read(store, buffer_bytes(&job->files), &manifest, fault) < 0 ||
+        tree_write(buffer_bytes(&manifest), store, cell->fds[CELL_SANDBOX], fault) < 0 ||
+        cell_start(cell, job->timeout_ms, job->memory_mb * MIB, fault) < 0) {
+        cell_close(cell);
+        zygotes_discard(zygotes, cell->zygote);
+        return fault_code(fault);
+    }
+    return 0;
+}
+
+static int run_in_cell(visit_t *visit, cell_t *cell, fault_t *fault)
+{
+    /* A zygote may have died while it was idle, so a second gets a chance. */
+    int r = start_cell(visit, cell, fault);
+    if (r == -ECHILD)
+        r = start_cell(visit, cell, fault);
+    if (r < 0)
+        return r;
+
+    int64_t log_bytes = visit->terms.settings->log_mb * MIB;
+    logs_t logs[] = {{log_bytes, send_log, visit, STREAM_STDOUT},
+                     {log_bytes, send_log, visit, STREAM_STDERR}};
+    execution_t execution = {cell, visit->job->timeout_ms, visit->job->revoked_fd, logs,
+                             &visit->report};
+    r = execution_run(&execution, buffer_bytes(&visit->frames), &visit->ended, fault);
+    logs_finish(&logs[0]);
+    logs_finish(&logs[1]);
+    if (r < 0)
+        zygotes_discard(visit->slot->zygotes, cell->zygote);
+    return r;
+}
+
+static int store_results(visit_t *visit, int sandbox_fd, fault_t *fault)
+{
+    const chunk_store_t *store = client_chunks(visit->slot->client);
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    if (!visit->kind->module &&
+        saved_files_collect(sandbox_fd, visit->terms.settings->files_mb * MIB, store, &manifest,
+                            &visit->report, fault) < 0)
+        return fault_code(fault);
+    int r = payload_make(store, buffer_bytes(&manifest), &visit->files, fault);
+    return r < 0 ? r
+                 : payload_make(store, buffer_bytes(&visit->report.output), &visit->output, fault);
+}
+
+static int perform(visit_t *visit, fault_t *fault)
+{
+    const job_t *job = visit->job;
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+        if (bytes_is(buffer_bytes(&job->kind), kinds[i].name))
+            visit->kind = &kinds[i];
+    if (!visit->kind)
+        return fault_set(fault, -ENOTSUP, "it is too old for a job of kind '%.*s'",
+                         BYTES_FORMAT(job->kind));
+    visit->terms.is_script =
+        !visit->kind->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
+
+    int r = build_frames(visit, fault);
+    if (r < 0 || visit->report.outcome == OUTCOME_REFUSED)
+        return r;
+    CLEANUP(cell_close) cell_t cell = CELL_NONE;
+    r = run_in_cell(visit, &cell, fault);
+    if (r < 0)
+        return r;
+    if (visit->report.code.data) {
+        buffer_set(&visit->program->code, buffer_bytes(&visit->report.code));
+        visit->slot->program_bytes += visit->report.code.size;
+    }
+    verdict_on_run(&visit->terms, &visit->ended, &visit->report);
+    return store_results(visit, cell.fds[CELL_SANDBOX], fault);
+}
+
+static void pack_result(const visit_t *visit, packer_t *out)
+{
+    const report_t *report = &visit->report;
+    job_begin_item(visit->job, out);
+    pack_string(out, "outcome", outcome_name(report->outcome));
+    pack_binary(out, "output", buffer_bytes(&visit->output));
+    pack_binary(out, "files", buffer_bytes(&visit->files));
+    if (report->outcome != OUTCOME_OK) {
+        pack_text(out, "error_type", buffer_bytes(&report->error_type));
+        pack_text(out, "error_message", buffer_bytes(&report->error_message));
+        pack_text(out, "traceback", buffer_bytes(&report->traceback));
+    }
+    pack_array(out, "warnings");
+    for (size_t i = 0; i < report->warning_count; i++)
+        pack_text(out, NULL, buffer_bytes(&report->warnings[i]));
+    pack_end(out);
+    pack_int(out, "wall_us", visit->ended.wall_us);
+    pack_int(out, "cpu_us", visit->ended.cpu_us);
+    pack_int(out, "memory_peak_bytes", visit->ended.memory_peak_bytes);
+    pack_end(out);
+}
+
+/* What was sent with the job is missing, malformed or too large for a cell. */
+static bool is_submitters_fault(int code)
+{
+    return code == -ENOENT || code == -EINVAL || code == -ENOSPC || code == -ENOTDIR ||
+           code == -EISDIR;
+}
+
+static void serve(slot_t *self, job_t *job)
+{
+    const settings_t *settings = self->host->settings;
+    visit_t visit = {self, job, .terms = {settings, false, job->timeout_ms, job->memory_mb},
+                     .report = {.output_bytes_max = settings->output_mb * MIB}};
+    fault_t fault;
+    client_set_interrupt(self->client, job->revoked_fd);
+    int r = perform(&visit, &fault);
+
+    job_news_t *news = memory_new(1, sizeof(*news));
+    *news = (job_news_t){job, .is_result = true};
+    if (!job_is_revoked(job)) {
+        if (r < 0 && !visit.ended.wall_us && is_submitters_fault(r)) {
+            report_overrule(&visit.report, OUTCOME_REFUSED, "BadJob", "%s", fault.message);
+        } else if (r < 0) {
+            log_error("job_failed", "job %" PRId64 ": %s", job->id, fault.message);
+            report_overrule(&visit.report, OUTCOME_LOST, "FleetFault", "its worker failed: %s",
+                            fault.message);
+        }
+        pack_result(&visit, &news->item);
+    }
+    mailbox_put(self->news, news);
+    report_free(&visit.report);
+    buffer_free(&visit.frames);
+    buffer_free(&visit.output);
+    buffer_free(&visit.files);
+}
+
+static void *run_slot(void *argument)
+{
+    slot_t *self = argument;
+    if (self->core >= 0) {
+        cpu_set_t cores;
+        CPU_ZERO(&cores);
+        CPU_SET(self->core, &cores);
+        sched_setaffinity(0, sizeof(cores), &cores);
+    }
+    for (int64_t tend_at_ms = 0; !mailbox_is_closed(self->jobs);) {
+        if (clock_ms() >= tend_at_ms) {
+            zygotes_tend(self->zygotes);
+            tend_at_ms = clock_ms() + TEND_EVERY_MS;
+        }
+        job_t *job = mailbox_wait(self->jobs, TEND_EVERY_MS);
+        if (job)
+            serve(self, job);
+    }
+    zygotes_destroy(&self->zygotes);
+    return NULL;
+}
+
+static void release(slot_t **self_p)
+{
+    zygotes_destroy(&(*self_p)->zygotes);
+    zhashx_destroy(&(*self_p)->programs);
+    client_destroy(&(*self_p)->client);
+    memory_free(self_p);
+}
+
+int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *news, slot_t **ret_slot,
+             fault_t *fault)
+{
+    slot_t *self = memory_new(1, sizeof(*self));
+    *self =
+        (slot_t){host, core, jobs, news, .zygotes = zygotes_new(host), .programs = zhashx_new()};
+    zhashx_set_destructor(self->programs, program_destroy);
+    client_options_t options = {host->settings->worker_endpoint, NULL, FOREVER_MS, FOREVER_MS, -1};
+    int r = client_new(&options, &self->client, fault);
+    if (r == 0 && (errno = pthread_create(&self->thread, NULL, run_slot, self)) != 0)
+        r = fault_errno(fault, "cannot start a thread");
+    if (r < 0)
+        release(&self);
+    else
+        *ret_slot = self;
+    return r;
+}
+
+void slot_destroy(slot_t **self_p)
+{
+    if (!*self_p)
+        return;
+    pthread_join((*self_p)->thread, NULL);
+    release(self_p);
+}

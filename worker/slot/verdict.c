@@ -1,0 +1,110 @@
+#include "worker/slot/verdict.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/json_scan.h"
+
+#define TOO_DEEP "nested more than %" PRId64 " levels deep; flatten it, or raise REFLEX_JSON_DEPTH"
+
+bytes_t verdict_on_inputs(const terms_t *terms, bytes_t inputs, report_t *report)
+{
+    if (!inputs.data)
+        return inputs;
+    json_scan_t scan = {inputs, (int)terms->settings->json_depth};
+    bytes_t value = BYTES_NONE;
+    int r = json_scan_whole(&scan, &value);
+    if (r == -E2BIG)
+        report_overrule(report, OUTCOME_REFUSED, ERROR_LIMIT_EXCEEDED, "the input is " TOO_DEEP,
+                        terms->settings->json_depth);
+    else if (r < 0)
+        report_overrule(report, OUTCOME_REFUSED, "InputMismatch",
+                        "the inputs are not JSON: %s at byte %zu", scan.problem, scan.offset);
+    else if (!terms->is_script && !strchr("{[n", value.data[0]))
+        report_overrule(report, OUTCOME_REFUSED, "InputMismatch",
+                        "the inputs must be a JSON object (keyword arguments) or an array "
+                        "(positional ones); to pass one value, put it in [brackets]");
+    return value;
+}
+
+static void judge_signal(int signal_number, report_t *report)
+{
+    const char *name = sigabbrev_np(signal_number);
+    if (signal_number == SIGSYS)
+        report_overrule(report, OUTCOME_VIOLATION, "Violation",
+                        "the sandbox blocks system calls of another architecture");
+    else if (name)
+        report_overrule(report, OUTCOME_CRASHED, "Signal", "died of SIG%s (%s)", name,
+                        sigdescr_np(signal_number));
+    else
+        report_overrule(report, OUTCOME_CRASHED, "Signal", "died of signal %d", signal_number);
+}
+
+static void judge_exit(const terms_t *terms, int status, report_t *report)
+{
+    if (terms->is_script && status == 0)
+        report->outcome = OUTCOME_OK;
+    else
+        report_overrule(report, OUTCOME_ERROR, "SystemExit", "exited with status %d%s", status,
+                        terms->is_script ? "" : " before run returned");
+}
+
+static void judge_output(const terms_t *terms, report_t *report)
+{
+    json_scan_t scan = {buffer_bytes(&report->output), (int)terms->settings->json_depth};
+    int r = terms->is_script ? 0 : json_scan_whole(&scan, NULL);
+    if (r == -E2BIG)
+        report_overrule(report, OUTCOME_ERROR, ERROR_LIMIT_EXCEEDED, "the output is " TOO_DEEP,
+                        terms->settings->json_depth);
+    else if (r < 0 ||
+             (report->output.data && memchr(report->output.data, '\n', report->output.size)))
+        report_overrule(report, OUTCOME_ERROR, "ChannelError",
+                        "the output is not one line of JSON");
+}
+
+/* The occupant warns of every blocked act, since it cannot know yet whether it will be caught. */
+static void drop_warning_that_became_the_error(report_t *report)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < report->warning_count; i++) {
+        if (bytes_equal(buffer_bytes(&report->warnings[i]), buffer_bytes(&report->error_message)))
+            buffer_free(&report->warnings[i]);
+        else
+            report->warnings[kept++] = report->warnings[i];
+    }
+    for (; report->warning_count > kept; report->warning_count--)
+        report->warnings[report->warning_count - 1] = (buffer_t){0};
+}
+
+void verdict_on_run(const terms_t *terms, const control_t *ended, report_t *report)
+{
+    if (report->oversized_output_bytes)
+        report_overrule(report, OUTCOME_ERROR, ERROR_LIMIT_EXCEEDED,
+                        "%" PRId64 " bytes of output is more than the limit of %" PRId64
+                        " MiB; save it as a file in /sandbox, or raise REFLEX_OUTPUT_MB",
+                        report->oversized_output_bytes, terms->settings->output_mb);
+    else if (ended->ending == ENDING_MEMORY)
+        report_overrule(report, OUTCOME_MEMORY, "MemoryLimit",
+                        "used more than its %" PRId64 " MiB of memory; to allow more, set "
+                        "limits = {\"memory_mb\": ...} in the file",
+                        terms->memory_mb);
+    else if (ended->ending == ENDING_TIMEOUT)
+        report_overrule(report, OUTCOME_TIMEOUT, "TimeLimit",
+                        "ran longer than its %.10g s; to allow more, pass --timeout or set "
+                        "limits = {\"timeout_s\": ...} in the file",
+                        (double)terms->timeout_ms / 1000);
+    else if (report->garbled)
+        report_overrule(report, OUTCOME_ERROR, "ChannelError",
+                        "wrote to the descriptor that carries its result");
+    else if (WIFSIGNALED(ended->wait_status))
+        judge_signal(WTERMSIG(ended->wait_status), report);
+    else if (report->outcome == OUTCOME_NONE)
+        judge_exit(terms, WEXITSTATUS(ended->wait_status), report);
+    else if (report->outcome == OUTCOME_OK)
+        judge_output(terms, report);
+
+    if (report->outcome != OUTCOME_OK || terms->is_script)
+        buffer_free(&report->output);
+    if (report->outcome == OUTCOME_VIOLATION)
+        drop_warning_that_became_the_error(report);
+}

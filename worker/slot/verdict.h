@@ -1,0 +1,18 @@
+/* A job's outcome: what the cell claims, unless what was seen from outside says otherwise. Pure. */
+#pragma once
+#include "base/settings.h"
+#include "worker/slot/report.h"
+
+typedef struct {
+    const settings_t *settings;
+    bool is_script;
+    int64_t timeout_ms;
+    int64_t memory_mb;
+} terms_t;
+
+/* Before a cell is spent on them. Returns the inputs without the space around them; if they will
+ * not do, `report` has the outcome `refused`. */
+bytes_t verdict_on_inputs(const terms_t *terms, bytes_t inputs, report_t *report);
+
+/* Leaves `report` with its final outcome, and with an output only if that is `ok`. */
+void verdict_on_run(const terms_t *terms, const control_t *ended, report_t *report);

@@ -1,0 +1,174 @@
+#include "worker/slot/zygote.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+#define START_MS_MAX 60000
+#define STOP_MS_MAX 2000
+#define COMPLAINT_BYTES_MAX 700
+
+struct zygote {
+    pid_t launcher;
+    int control_fd;
+    int complaints_fd; /* its standard error */
+    memory_group_t *memory;
+};
+
+/* Nothing of the worker's. A numerical library's threads would not survive the fork. */
+static char *const environment[] = {
+    "HOME=/tmp",         "LANG=C.UTF-8", "PATH=/usr/bin", "OPENBLAS_NUM_THREADS=1",
+    "OMP_NUM_THREADS=1", NULL,
+};
+
+static int spawn(const host_t *host, profile_t profile, const int standard_fds[3], pid_t *ret_pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = 0; fd < 3; fd++)
+        posix_spawn_file_actions_adddup2(&actions, standard_fds[fd], fd);
+
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    posix_spawnattr_init(&attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    CLEANUP(memory_free) char *path = string_format("/proc/self/fd/%d", host->program_fd);
+    CLEANUP(memory_free) char *files = string_format("%" PRId64, host->settings->files_mb);
+    CLEANUP(memory_free) char *processes = string_format("%" PRId64, host->settings->processes_max);
+    char *arguments[] = {"reflex-cell",           files, processes, profile.loopback ? "1" : "0",
+                         (char *)profile.modules, NULL};
+    int r = posix_spawn(ret_pid, path, &actions, &attributes, arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return -r;
+}
+
+static int start(zygote_t *self, const host_t *host, profile_t profile, fault_t *fault)
+{
+    CLEANUP(fd_close) int join_fd = host->cgroup ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (host->cgroup && memory_group_new(host->cgroup, &self->memory, &join_fd, fault) < 0)
+        return fault_code(fault);
+
+    int control[2] = {-1, -1}, complaints[2] = {-1, -1};
+    int r =
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0 ||
+                pipe2(complaints, O_CLOEXEC | O_NONBLOCK) < 0
+            ? -errno
+            : spawn(host, profile, (int[]){control[1], join_fd, complaints[1]}, &self->launcher);
+    self->control_fd = control[0];
+    self->complaints_fd = complaints[0];
+    fd_close(&control[1]);
+    fd_close(&complaints[1]);
+    return r < 0 ? fault_set(fault, r, "cannot start reflex-cell: %s", strerror(-r)) : 0;
+}
+
+int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fault_t *fault)
+{
+    zygote_t *self = memory_new(1, sizeof(*self));
+    *self = (zygote_t){.control_fd = -1, .complaints_fd = -1};
+    int r = start(self, host, profile, fault);
+    if (r < 0)
+        zygote_destroy(&self);
+    else
+        *ret_zygote = self;
+    return r;
+}
+
+void zygote_destroy(zygote_t **self_p)
+{
+    zygote_t *self = *self_p;
+    if (!self)
+        return;
+    fd_close(&self->control_fd); /* which asks it to end */
+    if (self->launcher > 0) {
+        CLEANUP(fd_close) int launcher_fd = pidfd_open(self->launcher, 0);
+        if (launcher_fd < 0 || poll(&(struct pollfd){launcher_fd, POLLIN}, 1, STOP_MS_MAX) <= 0)
+            kill(self->launcher, SIGKILL);
+        waitpid(self->launcher, NULL, 0);
+    }
+    fd_close(&self->complaints_fd);
+    memory_group_destroy(&self->memory);
+    memory_free(self_p);
+}
+
+int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, fault_t *fault)
+{
+    CLEANUP(zygote_destroy) zygote_t *zygote = NULL;
+    CLEANUP(cell_close) cell_t cell = CELL_NONE;
+    if (zygote_new(host, profile, &zygote, fault) < 0 || cell_open(zygote, &cell, fault) < 0)
+        return fault_code(fault);
+    *ret_landlock_abi = cell.landlock_abi;
+    return 0;
+}
+
+static int died(zygote_t *self, fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t said = {0};
+    fd_read_all(self->complaints_fd, MIB, &said);
+    while (said.size > 0 && said.data[said.size - 1] == '\n')
+        buffer_resize(&said, said.size - 1);
+    if (said.size == 0)
+        return fault_set(fault, -ECHILD, "the zygote stopped answering");
+    return fault_set(fault, -ECHILD, "%s",
+                     said.data + said.size - MIN(said.size, COMPLAINT_BYTES_MAX));
+}
+
+static int receive(zygote_t *self, control_kind_t kind, int timeout_ms, control_t *ret_control,
+                   int *ret_fds, fault_t *fault)
+{
+    if (poll(&(struct pollfd){self->control_fd, POLLIN}, 1, timeout_ms) <= 0 ||
+        control_receive(self->control_fd, ret_control, ret_fds) < 0 || ret_control->kind != kind)
+        return died(self, fault);
+    return 0;
+}
+
+int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault)
+{
+    control_t ready = {0};
+    int r = receive(zygote, CONTROL_READY, START_MS_MAX, &ready, cell->fds, fault);
+    cell->zygote = zygote;
+    cell->control_fd = zygote->control_fd;
+    cell->landlock_abi = ready.landlock_abi;
+    return r;
+}
+
+int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *fault)
+{
+    memory_group_t *memory = self->zygote->memory;
+    if (memory && memory_group_limit(memory, memory_bytes, fault) < 0)
+        return fault_code(fault);
+    control_t start = {CONTROL_START, .timeout_ms = timeout_ms,
+                       .memory_bytes_max = memory ? 0 : memory_bytes};
+    return control_send(self->control_fd, &start, NULL) < 0 ? died(self->zygote, fault) : 0;
+}
+
+void cell_kill(cell_t *self)
+{
+    control_send(self->control_fd, &(control_t){CONTROL_KILL}, NULL);
+}
+
+int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault)
+{
+    int r = receive(self->zygote, CONTROL_ENDED, STOP_MS_MAX, ret_ended, NULL, fault);
+    /* The kernel's count, because SIGKILL alone could have come from the reflex itself. */
+    if (r == 0 && self->zygote->memory && memory_group_ran_out(self->zygote->memory))
+        ret_ended->ending = ENDING_MEMORY;
+    return r;
+}
+
+void cell_close(cell_t *self)
+{
+    for (size_t i = 0; i < CELL_FD_COUNT; i++)
+        fd_close(&self->fds[i]);
+}

@@ -1,0 +1,41 @@
+/* A slot's end of one zygote. The zygote always has its next cell built and waiting. */
+#pragma once
+#include "worker/channel.h"
+#include "worker/slot/cgroup.h"
+
+/* What every slot shares, and none changes. */
+typedef struct {
+    const settings_t *settings;
+    cgroup_t *cgroup; /* or NULL */
+    int program_fd;   /* reflex-cell */
+} host_t;
+
+typedef struct {
+    const char *modules; /* to preload, separated by spaces */
+    bool loopback;
+} profile_t;
+
+typedef struct zygote zygote_t;
+
+/* Returns before it is warm. */
+int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fault_t *fault);
+void zygote_destroy(zygote_t **self_p);
+
+/* Builds one cell, to show that this host can. */
+int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, fault_t *fault);
+
+typedef struct {
+    zygote_t *zygote;
+    int control_fd; /* borrowed; readable when cell_finish() will not wait */
+    int fds[CELL_FD_COUNT];
+    int landlock_abi;
+} cell_t;
+
+#define CELL_NONE ((cell_t){.fds = {-1, -1, -1, -1}})
+
+/* After any failure of these the zygote is of no more use. An opened cell must be started. */
+int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault);
+int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *fault);
+void cell_kill(cell_t *self);
+int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault);
+void cell_close(cell_t *self);

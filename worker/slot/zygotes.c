@@ -1,0 +1,164 @@
+#include "worker/slot/zygotes.h"
+
+#include <czmq.h>
+
+#include "base/log.h"
+
+#define ZYGOTES_MAX 7
+#define IDLE_MS_MAX 120000
+/* A zygote costs about as much to start as five runs that do their own imports. */
+#define SIGHTINGS_TO_START 3
+#define SIGHTED_SETS_MAX 1024
+#define PLAIN 0
+
+typedef struct {
+    zygote_t *zygote; /* NULL: a free place */
+    char *modules;
+    bool loopback;
+    int64_t used_ms;
+} entry_t;
+
+struct zygotes {
+    const host_t *host;
+    entry_t entries[ZYGOTES_MAX];
+    zhashx_t *sightings; /* how often each set of imports has found no zygote (int) */
+};
+
+static void clear(entry_t *entry)
+{
+    zygote_destroy(&entry->zygote);
+    memory_free(&entry->modules);
+    entry->used_ms = 0;
+}
+
+zygotes_t *zygotes_new(const host_t *host)
+{
+    zygotes_t *self = memory_new(1, sizeof(*self));
+    self->host = host;
+    self->sightings = zhashx_new();
+    zhashx_set_destructor(self->sightings, (zhashx_destructor_fn *)memory_free);
+    return self;
+}
+
+void zygotes_destroy(zygotes_t **self_p)
+{
+    if (!*self_p)
+        return;
+    for (size_t i = 0; i < ZYGOTES_MAX; i++)
+        clear(&(*self_p)->entries[i]);
+    zhashx_destroy(&(*self_p)->sightings);
+    memory_free(self_p);
+}
+
+static int fill(zygotes_t *self, entry_t *entry, profile_t profile, fault_t *fault)
+{
+    clear(entry);
+    int r = zygote_new(self->host, profile, &entry->zygote, fault);
+    entry->modules = r < 0 ? NULL : string_format("%s", profile.modules);
+    entry->loopback = profile.loopback;
+    return r;
+}
+
+void zygotes_tend(zygotes_t *self)
+{
+    fault_t unused; /* the next job meets the same failure, and reports it */
+    if (!self->entries[PLAIN].zygote)
+        fill(self, &self->entries[PLAIN], (profile_t){""}, &unused);
+    for (size_t i = PLAIN + 1; i < ZYGOTES_MAX; i++)
+        if (clock_ms() - self->entries[i].used_ms > IDLE_MS_MAX)
+            clear(&self->entries[i]);
+}
+
+void zygotes_discard(zygotes_t *self, zygote_t *zygote)
+{
+    for (size_t i = 0; i < ZYGOTES_MAX; i++)
+        if (self->entries[i].zygote == zygote)
+            clear(&self->entries[i]);
+}
+
+static bool holds(const entry_t *entry, profile_t profile)
+{
+    return entry->loopback == profile.loopback && string_is(entry->modules, profile.modules);
+}
+
+/* Where this profile's zygote is, or else the place that has been unused the longest. */
+static entry_t *place_for(zygotes_t *self, profile_t profile)
+{
+    if (!profile.modules[0] && !profile.loopback)
+        return &self->entries[PLAIN];
+    entry_t *oldest = &self->entries[PLAIN + 1];
+    for (entry_t *entry = oldest; entry < self->entries + ZYGOTES_MAX; entry++) {
+        if (holds(entry, profile))
+            return entry;
+        if (entry->used_ms < oldest->used_ms)
+            oldest = entry;
+    }
+    return oldest;
+}
+
+int zygotes_open(zygotes_t *self, profile_t profile, cell_t *cell, fault_t *fault)
+{
+    entry_t *entry = place_for(self, profile);
+    int r = holds(entry, profile) ? 0 : fill(self, entry, profile, fault);
+    if (r == 0)
+        r = cell_open(entry->zygote, cell, fault);
+    entry->used_ms = clock_ms();
+    if (r < 0) {
+        cell_close(cell);
+        clear(entry);
+    }
+    return r;
+}
+
+static bool has_word(const char *words, bytes_t wanted)
+{
+    for (bytes_t rest = bytes_of(words), word; bytes_split(&rest, ' ', &word);)
+        if (bytes_equal(word, wanted))
+            return true;
+    return false;
+}
+
+static bool covers(const entry_t *entry, const char *modules)
+{
+    for (bytes_t rest = bytes_of(modules), word; bytes_split(&rest, ' ', &word);)
+        if (!has_word(entry->modules, word))
+            return false;
+    return entry->zygote && !entry->loopback;
+}
+
+static int *count_sighting(zygotes_t *self, const char *modules)
+{
+    int *count = zhashx_lookup(self->sightings, modules);
+    if (!count) {
+        if (zhashx_size(self->sightings) >= SIGHTED_SETS_MAX)
+            zhashx_purge(self->sightings);
+        count = memory_new(1, sizeof(*count));
+        zhashx_insert(self->sightings, modules, count);
+    }
+    ++*count;
+    return count;
+}
+
+int zygotes_open_for_imports(zygotes_t *self, const char *modules, cell_t *cell, fault_t *fault)
+{
+    if (!modules[0])
+        return zygotes_open(self, (profile_t){""}, cell, fault);
+
+    /* The smallest, since a fork pays for every module. */
+    const char *best = NULL;
+    for (const entry_t *entry = self->entries; entry < self->entries + ZYGOTES_MAX; entry++)
+        if (covers(entry, modules) && (!best || strlen(entry->modules) < strlen(best)))
+            best = entry->modules;
+    if (best)
+        return zygotes_open(self, (profile_t){best}, cell, fault);
+
+    int *sightings = count_sighting(self, modules);
+    if (*sightings >= SIGHTINGS_TO_START) {
+        *sightings = 0;
+        if (zygotes_open(self, (profile_t){modules}, cell, fault) == 0)
+            return 0;
+        log_warning("preload_failed", "%s: %s", modules, fault->message);
+        *sightings = INT_MIN;
+    }
+    return zygotes_open(self, (profile_t){""}, cell, fault);
+}
