@@ -35,7 +35,9 @@ static int parse(call_t *self)
         return fault_set(fault, -EPERM, "%s is not served on the %s' endpoint", operation->name,
                          self->peer.is_worker ? "workers" : "clients");
     self->arguments = wire_get(envelope, "args");
-    self->wait_until_ms = clock_ms() + MIN(wire_int(self->arguments, "wait_ms"), WAIT_MS_MAX);
+    self->received_ms = clock_ms();
+    self->wait_until_ms =
+        self->received_ms + MIN(wire_int(self->arguments, "wait_ms"), WAIT_MS_MAX);
     return operation_check(self->op, self->arguments, fault);
 }
 

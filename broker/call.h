@@ -15,7 +15,7 @@ typedef struct {
     message_t *message;
     op_t op;
     wire_t *arguments; /* checked against the operation's fields */
-    int64_t wait_until_ms;
+    int64_t received_ms, wait_until_ms;
     uint64_t news_seen; /* how much news had come when it was last handed to a thread */
 
     /* For the handler. */

@@ -62,22 +62,31 @@ static void beat(db_t *db, int64_t broker_id, bool *reachable)
     *reachable = reached;
 }
 
+static size_t gather(mailbox_t *calls, int64_t timeout_ms, call_t **group)
+{
+    size_t count = 0, cost = 0;
+    for (call_t *call = mailbox_wait(calls, timeout_ms); call;) {
+        group[count++] = call;
+        cost += call->message->cost;
+        call = count < GROUP_CALLS_MAX && cost < GROUP_COST_MAX ? mailbox_take(calls) : NULL;
+    }
+    return count;
+}
+
 void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
 {
     int64_t broker_id, beat_at_ms = 0;
+    int64_t beat_every_ms = db_settings(db)->lease_ms / HEARTBEATS_A_LEASE;
     bool reachable = true;
     randombytes_buf(&broker_id, sizeof(broker_id));
     while (!mailbox_is_closed(calls)) {
-        if (clock_ms() >= beat_at_ms) {
-            beat(db, broker_id, &reachable);
-            beat_at_ms = clock_ms() + db_settings(db)->lease_ms / HEARTBEATS_A_LEASE;
-        }
         call_t *group[GROUP_CALLS_MAX];
-        size_t count = 0, cost = 0;
-        for (call_t *call = mailbox_wait(calls, beat_at_ms - clock_ms()); call;) {
-            group[count++] = call;
-            cost += call->message->cost;
-            call = count < GROUP_CALLS_MAX && cost < GROUP_COST_MAX ? mailbox_take(calls) : NULL;
+        size_t count = gather(calls, beat_at_ms - clock_ms(), group);
+        /* With a backlog, a worker that seems silent may only be waiting in line. */
+        bool keeps_up = count == 0 || clock_ms() - group[0]->received_ms < beat_every_ms;
+        if (clock_ms() >= beat_at_ms && keeps_up) {
+            beat(db, broker_id, &reachable);
+            beat_at_ms = clock_ms() + beat_every_ms;
         }
         if (count > 0)
             serve_group(db, group, count);

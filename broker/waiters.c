@@ -3,10 +3,13 @@
 #include <czmq.h>
 
 #define RECENT_NEWS 64
+/* Longer than the longest time between a living worker's syncs. */
+#define FORGET_WORKER_AFTER_MS 600000
 
 typedef struct {
     peer_t peer;
     int64_t credit;
+    int64_t heard_ms;
 } worker_t;
 
 struct waiters {
@@ -60,12 +63,23 @@ static bool missed_news(const waiters_t *self, const call_t *call)
     return false;
 }
 
-static void settle_sync(waiters_t *self, call_t *call)
+static void forget_silent_workers(waiters_t *self, int64_t now_ms)
+{
+    CLEANUP(zlistx_destroy) zlistx_t *ids = zhashx_keys(self->workers);
+    LIST_EACH (char, id, ids)
+        if (now_ms - ((worker_t *)zhashx_lookup(self->workers, id))->heard_ms >
+            FORGET_WORKER_AFTER_MS)
+            zhashx_delete(self->workers, id);
+}
+
+static void settle_sync(waiters_t *self, call_t *call, int64_t now_ms)
 {
     worker_t *worker = memory_new(1, sizeof(*worker));
-    *worker = (worker_t){call->peer, call->credit_left};
+    *worker = (worker_t){call->peer, call->credit_left, now_ms};
     char id[24];
     snprintf(id, sizeof(id), "%" PRId64, call->worker_id);
+    if (!zhashx_lookup(self->workers, id))
+        forget_silent_workers(self, now_ms);
     zhashx_update(self->workers, id, worker);
 
     bool missed = missed_news(self, call);
@@ -77,7 +91,7 @@ static void settle_sync(waiters_t *self, call_t *call)
 void waiters_settle(waiters_t *self, call_t *call, int64_t now_ms)
 {
     if (call->status == 0 && call->worker_id) {
-        settle_sync(self, call);
+        settle_sync(self, call, now_ms);
     } else if (call->status < 0 || !call->awaited_job || now_ms >= call->wait_until_ms) {
         self->actions.answer(self->actions.context, call);
     } else if (missed_news(self, call)) {

@@ -14,14 +14,14 @@ static const char about[] =
 
 static int tick(db_t *db, int64_t *prune_at_ms, fault_t *fault)
 {
+    if (clock_ms() >= *prune_at_ms) {
+        *prune_at_ms = clock_ms() + PRUNE_EVERY_MS;
+        db_query(db, bookkeeping_prune);
+        if (db_finish(db, 0, fault) < 0)
+            return fault_code(fault);
+    }
     int r = expiry_take_leases(db, fault);
-    if (r == 0)
-        r = expiry_end_spent(db, fault);
-    if (r < 0 || clock_ms() < *prune_at_ms)
-        return r;
-    *prune_at_ms = clock_ms() + PRUNE_EVERY_MS;
-    db_query(db, bookkeeping_prune);
-    return db_finish(db, 0, fault);
+    return r < 0 ? r : expiry_end_spent(db, fault);
 }
 
 int main(int argc, char **argv)

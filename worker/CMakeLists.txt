@@ -1,7 +1,7 @@
 reflex_component(worker
     SOURCES channel.c dispatcher.c job.c
-            slot/cgroup.c slot/execution.c slot/logs.c slot/report.c slot/saved_files.c slot/slot.c
-            slot/verdict.c slot/zygote.c slot/zygotes.c
+            slot/cgroup.c slot/execution.c slot/logs.c slot/programs.c slot/report.c
+            slot/saved_files.c slot/slot.c slot/verdict.c slot/zygote.c slot/zygotes.c
     USES proto)
 reflex_program(reflex-worker worker bin)
 
@@ -11,10 +11,10 @@ set(REFLEX_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that reflexes run 
 execute_process(
     COMMAND ${REFLEX_PYTHON} -I -c [[
 import sysconfig
-names = "INCLUDEPY LIBPL LIBRARY LIBDEST MULTIARCH MODLIBS".split()
+names = "INCLUDEPY LIBPL LIBRARY VERSION MULTIARCH MODLIBS".split()
 print(*(sysconfig.get_config_var(name) for name in names), sep=";", end="")]]
     OUTPUT_VARIABLE python COMMAND_ERROR_IS_FATAL ANY)
-list(POP_FRONT python python_include python_folder python_archive python_stdlib multiarch modlibs)
+list(POP_FRONT python python_include python_folder python_archive python_version multiarch modlibs)
 string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
 
 # Every page and library of this program is paid for at each fork, so it links no component and
@@ -29,7 +29,7 @@ reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${pytho
 target_include_directories(reflex-cell PRIVATE ${PROJECT_BINARY_DIR}/include/base
                            ${PROJECT_BINARY_DIR}/include/worker)
 target_include_directories(reflex-cell SYSTEM PRIVATE ${python_include})
-target_compile_definitions(reflex-cell PRIVATE PYTHON_STDLIB="${python_stdlib}"
+target_compile_definitions(reflex-cell PRIVATE PYTHON_NAME="python${python_version}"
                            MULTIARCH="${multiarch}" PY_SSIZE_T_CLEAN)
 # The static library is the profile-optimised one, and is not position-independent. Extension
 # modules find its symbols in the program.

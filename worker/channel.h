@@ -7,16 +7,17 @@
  *             init         PID 1 of a cell; times, measures, kills ─┘             │
  *               occupant   PID 2: the reflex, with no capabilities ───────────────┘
  *
- * The control socket is trusted: the occupant closes it before it reads its job. All that comes
+ * The control socket is trusted: the occupant closes it before any of its job runs. All that comes
  * over the channel is hostile. */
 #pragma once
 #include "base/bytes.h"
 
 typedef enum {
-    CONTROL_READY, /* from a new occupant, with its descriptors */
-    CONTROL_START, /* to init: the clock starts */
-    CONTROL_KILL,  /* to init */
-    CONTROL_ENDED, /* from init: every process of the cell is dead */
+    CONTROL_READY,  /* from a new occupant, with its descriptors */
+    CONTROL_START,  /* to init: the clock starts */
+    CONTROL_KILL,   /* to init */
+    CONTROL_FAILED, /* from an occupant that could not take up its job */
+    CONTROL_ENDED,  /* from init: every process of the cell is dead */
 } control_kind_t;
 
 /* The descriptors of CONTROL_READY. */

@@ -17,6 +17,8 @@
 /* How long a report may wait for company while the slots have work. */
 #define LINGER_MS 20
 #define RETRY_MS 100
+/* A worker that can start no cell tries one job this often. */
+#define REST_MS 1000
 #define FAREWELL_MS 2000
 
 typedef enum {
@@ -39,6 +41,8 @@ struct dispatcher {
     zlistx_t *reports; /* job_news_t, in order, until acknowledged */
     int64_t finish_times_ms[AHEAD_MAX];
     size_t finish_count;
+    char *trouble; /* why the last job could get no cell; or NULL */
+    int64_t rest_until_ms;
 
     int64_t sync_at_ms;
     bool more_is_likely; /* the last reply used all our credit */
@@ -89,6 +93,7 @@ void dispatcher_destroy(dispatcher_t **self_p)
     zlistx_destroy(&self->reports);
     zlistx_destroy(&self->held);
     link_destroy(&self->link);
+    free(self->trouble);
     memory_free(self_p);
 }
 
@@ -104,6 +109,23 @@ static int64_t ahead(const dispatcher_t *self, int64_t now_ms)
         count += self->finish_times_ms[i] > now_ms - AHEAD_WINDOW_MS;
     /* The job that has just ended on each slot says nothing of how long it took. */
     return MAX(count - self->options.slots, 0);
+}
+
+static int64_t room(const dispatcher_t *self, int64_t now_ms)
+{
+    int64_t wanted =
+        self->trouble ? now_ms >= self->rest_until_ms : self->options.slots + ahead(self, now_ms);
+    return MAX(0, MIN(wanted - self->unfinished, SYNC_JOBS_MAX));
+}
+
+static void note_health(dispatcher_t *self, job_news_t *news, int64_t now_ms)
+{
+    if (news->trouble && !string_is(news->trouble, self->trouble))
+        log_error("cannot_start_cells", "%s", news->trouble);
+    free(self->trouble);
+    self->trouble = news->trouble;
+    news->trouble = NULL;
+    self->rest_until_ms = now_ms + REST_MS;
 }
 
 static bool is_running_low(const dispatcher_t *self, int64_t now_ms)
@@ -152,6 +174,7 @@ static void take_news(dispatcher_t *self, int64_t now_ms)
             continue;
         news->job->started = news->job->finished = true;
         self->unfinished--;
+        note_health(self, news, now_ms);
         self->finish_times_ms[self->finish_count++ % AHEAD_MAX] = now_ms;
     }
     bool has_cause = self->more_is_likely || zlistx_size(self->reports) > self->sync.report_count;
@@ -195,6 +218,7 @@ static void pack_sync(dispatcher_t *self, packer_t *out)
     pack_string(out, "name", self->name);
     pack_int(out, "slots", self->options.slots);
     pack_string(out, "isolation", self->options.isolation);
+    pack_string(out, "trouble", self->trouble);
     pack_int(out, "credit", self->sync.credit);
     pack_bool(out, "leaving", self->sync.leaving);
     pack_reports(self, out, "logs", false);
@@ -217,8 +241,7 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
     self->sync.sequence++;
     self->sync.report_count = count_fitting_reports(self);
     bool all_fit = self->sync.report_count == zlistx_size(self->reports);
-    int64_t room = self->options.slots + ahead(self, now_ms) - self->unfinished;
-    self->sync.credit = self->phase == WORKING && all_fit ? MAX(0, MIN(room, SYNC_JOBS_MAX)) : 0;
+    self->sync.credit = self->phase == WORKING && all_fit ? room(self, now_ms) : 0;
     self->sync.leaving = self->phase != WORKING && self->unfinished == 0 && all_fit;
 
     CLEANUP(packer_free) packer_t arguments = {0};

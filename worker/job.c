@@ -61,7 +61,9 @@ void job_begin_item(const job_t *self, packer_t *out)
 
 void job_news_destroy(job_news_t **self_p)
 {
-    if (*self_p)
-        packer_free(&(*self_p)->item);
+    if (!*self_p)
+        return;
+    packer_free(&(*self_p)->item);
+    free((*self_p)->trouble);
     memory_free(self_p);
 }

@@ -32,7 +32,8 @@ void job_begin_item(const job_t *self, packer_t *out);
 typedef struct {
     job_t *job;
     bool is_result;
-    packer_t item; /* for a sync's `logs` or `results`; empty for the end of a revoked job */
+    packer_t item; /* for a sync's `logs` or `results`; empty for a job that is handed back */
+    char *trouble; /* why this worker can start no cell; or NULL */
 } job_news_t;
 
 void job_news_destroy(job_news_t **self_p);

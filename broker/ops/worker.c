@@ -50,6 +50,7 @@ static int renew(db_t *db, call_t *call)
         .name = wire_bytes(arguments, "name"),
         .slots = wire_int(arguments, "slots"),
         .isolation = wire_bytes(arguments, "isolation"),
+        .trouble = wire_bytes(arguments, "trouble"),
         .leaving = wire_bool(arguments, "leaving"),
     };
     if (!lease_renew(db, &worker))

@@ -64,6 +64,9 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
         terminal_print(PLAIN, "%.*s, %" PRId64 " slots; %.*s\n",
                        BYTES_FORMAT(wire_bytes(worker, "name")), wire_int(worker, "slots"),
                        BYTES_FORMAT(wire_bytes(worker, "isolation")));
+        if (wire_get(worker, "trouble"))
+            terminal_print(RED, "  It cannot run jobs: %.*s\n",
+                           BYTES_FORMAT(wire_bytes(worker, "trouble")));
     }
     if (wire_count(fleet, "workers") == 0)
         terminal_print(YELLOW, "  No worker is connected, so nothing can run.\n");

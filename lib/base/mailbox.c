@@ -96,14 +96,6 @@ bool mailbox_is_closed(mailbox_t *self)
     return closed;
 }
 
-size_t mailbox_size(mailbox_t *self)
-{
-    pthread_mutex_lock(&self->lock);
-    size_t size = zlistx_size(self->items);
-    pthread_mutex_unlock(&self->lock);
-    return size;
-}
-
 int mailbox_fd(mailbox_t *self)
 {
     pthread_mutex_lock(&self->lock);

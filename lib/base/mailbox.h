@@ -18,6 +18,5 @@ bool mailbox_withdraw(mailbox_t *self, void *item);
 
 void mailbox_close(mailbox_t *self);
 bool mailbox_is_closed(mailbox_t *self);
-size_t mailbox_size(mailbox_t *self);
 /* Readable exactly while there are items. */
 int mailbox_fd(mailbox_t *self);

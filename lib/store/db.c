@@ -85,8 +85,7 @@ static int classify(const char *state)
     for (size_t i = 0; i < ARRAY_LEN(outages); i++)
         if (!state || strncmp(state, outages[i], 2) == 0)
             return -ENOTCONN;
-    /* A deadlock, or the same key from two brokers at once. */
-    return strncmp(state, "40", 2) == 0 || string_is(state, "23505") ? -EAGAIN : -EIO;
+    return strncmp(state, "40", 2) == 0 ? -EAGAIN : string_is(state, "23505") ? -EEXIST : -EIO;
 }
 
 /* Takes a statement's result, and spoils the unit if it is a failure. */
@@ -209,7 +208,8 @@ int db_finish(db_t *self, int status, fault_t *fault)
 
     if (self->failure.code) {
         *fault = self->failure;
-        status = fault->code;
+        /* Two brokers added the same key at once, and next time this one will find it. */
+        status = fault->code = fault->code == -EEXIST ? -EAGAIN : fault->code;
     }
     self->failure.code = 0;
     self->news = (news_t){0};
@@ -226,7 +226,7 @@ void db_try_begin(db_t *self)
 
 bool db_try_end(db_t *self, fault_t *fault)
 {
-    bool refused = self->failure.code == -EIO || self->failure.code == -EAGAIN;
+    bool refused = self->failure.code == -EIO || self->failure.code == -EEXIST;
     if (refused) {
         *fault = self->failure;
         self->failure.code = 0;

@@ -2,14 +2,15 @@
 
 bool lease_renew(db_t *db, const worker_t *worker)
 {
-    return row_exists(db_query(
-        db, worker_touch, value_number(worker->id), value_number(worker->sequence),
-        value_text(worker->name), value_number(worker->slots), value_text(worker->isolation),
-        value_number(db_settings(db)->lease_ms), value_number(!worker->leaving)));
+    return row_exists(db_query(db, worker_touch, value_number(worker->id),
+                               value_number(worker->sequence), value_text(worker->name),
+                               value_number(worker->slots), value_text(worker->isolation),
+                               value_number(db_settings(db)->lease_ms),
+                               value_number(!worker->leaving), value_text(worker->trouble)));
 }
 
-/* A job's last attempt runs alone on its worker. So a job that kills workers takes no other job's
- * last attempt with it, and only the guilty one is lost. */
+/* After a worker's death, a job's last attempt runs alone. So a job that kills workers takes no
+ * other job's last attempt with it, and only the guilty one is lost. */
 static row_t choose(db_t *db, int64_t worker_id, bool is_empty, bool last_attempt_waits,
                     int64_t credit)
 {

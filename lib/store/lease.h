@@ -14,6 +14,7 @@ typedef struct {
     bytes_t name;
     int64_t slots;
     bytes_t isolation;
+    bytes_t trouble;
     bool leaving;
 } worker_t;
 

@@ -56,7 +56,8 @@ static int resolve(db_t *db, const submission_t *submission, resolved_t *resolve
     return 0;
 }
 
-static void enqueue(db_t *db, submission_t *submission, const resolved_t *resolved)
+/* Returns a row for each run: its id, and whether it is `fresh` or was named by the key before. */
+static row_t enqueue(db_t *db, const submission_t *submission, const resolved_t *resolved)
 {
     static const Oid types[] = {TYPE_TEXT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA, TYPE_BYTEA};
     table_t jobs = db_table(db, types, ARRAY_LEN(types));
@@ -69,29 +70,23 @@ static void enqueue(db_t *db, submission_t *submission, const resolved_t *resolv
                   value_binary(tests));
     }
     array_t **column = jobs.columns;
-    ROWS_EACH (row,
-               db_query(db, queue_add, value_number(submission->token_id), value_array(column[0]),
-                        value_array(column[1]), value_array(column[2]), value_array(column[3]),
-                        value_array(column[4]), value_number(submission->timeout_ms),
-                        value_text(submission->key), value_number(submission->position),
-                        value_number(db_settings(db)->attempts)))
-        submission->runs[row.index].id = row_number(row, "id");
+    return db_query(db, queue_add, value_number(submission->token_id), value_array(column[0]),
+                    value_array(column[1]), value_array(column[2]), value_array(column[3]),
+                    value_array(column[4]), value_number(submission->timeout_ms),
+                    value_text(submission->key), value_number(submission->position),
+                    value_number(db_settings(db)->attempts));
 }
 
-static void refuse_oversized(db_t *db, const submission_t *submission)
+static void refuse_if_oversized(db_t *db, const program_t *program, const submitted_run_t *run)
 {
-    for (size_t i = 0; i < submission->run_count; i++) {
-        const submitted_run_t *run = &submission->runs[i];
-        fault_t why;
-        if (allowance_check_sizes(db_settings(db),
-                                  payload_size(submission->programs[run->program].source),
-                                  payload_size(run->inputs), &why) == 0)
-            continue;
-        array_t *job = db_array(db, TYPE_BIGINT);
-        array_add(job, value_number(run->id));
-        record_end(db, value_array(job), OUTCOME_REFUSED, bytes_of(ERROR_LIMIT_EXCEEDED),
-                   bytes_of(why.message));
-    }
+    fault_t why;
+    if (allowance_check_sizes(db_settings(db), payload_size(program->source),
+                              payload_size(run->inputs), &why) == 0)
+        return;
+    array_t *job = db_array(db, TYPE_BIGINT);
+    array_add(job, value_number(run->id));
+    record_end(db, value_array(job), OUTCOME_REFUSED, bytes_of(ERROR_LIMIT_EXCEEDED),
+               bytes_of(why.message));
 }
 
 int submission_add(db_t *db, submission_t *submission, fault_t *fault)
@@ -100,8 +95,12 @@ int submission_add(db_t *db, submission_t *submission, fault_t *fault)
     int r = resolve(db, submission, resolved, fault);
     if (r < 0)
         return r;
-    enqueue(db, submission, resolved);
-    refuse_oversized(db, submission);
+    ROWS_EACH (row, enqueue(db, submission, resolved)) {
+        submitted_run_t *run = &submission->runs[row.index];
+        run->id = row_number(row, "id");
+        if (row_number(row, "fresh"))
+            refuse_if_oversized(db, &submission->programs[run->program], run);
+    }
 
     array_t *sources = db_array(db, TYPE_BIGINT);
     for (size_t i = 0; i < submission->program_count; i++)

@@ -148,11 +148,12 @@ CREATE TABLE queue (
     spent int NOT NULL DEFAULT 0, -- leases that ended in a fault; one handed back is not spent
     attempts_max int NOT NULL,
     fault text,
+    alone boolean NOT NULL DEFAULT false, -- its worker died, and it has one attempt left
     state text NOT NULL GENERATED ALWAYS AS (
         CASE WHEN awaits_source IS NOT NULL THEN 'inspecting'
              WHEN worker_id IS NOT NULL THEN 'running'
              WHEN spent >= attempts_max THEN 'spent'
-             WHEN spent > 0 AND spent + 1 = attempts_max THEN 'last_attempt'
+             WHEN alone THEN 'last_attempt'
              ELSE 'queued' END) STORED
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000);
 CREATE INDEX queue_in_order ON queue (token_id, turn, trust DESC, job_id) WHERE state = 'queued';
@@ -201,6 +202,7 @@ CREATE TABLE worker (
     name text NOT NULL,
     slots int NOT NULL,
     isolation text,
+    trouble text, -- why it can start no cell
     sequence bigint NOT NULL, -- of its latest sync
     lease interval NOT NULL,
     present boolean NOT NULL,

@@ -54,6 +54,17 @@ def is_alive(pid):
     return False
 
 
+def install(prefix):
+    subprocess.check_output(["cmake", "--install", BUILD, "--prefix", prefix])
+
+
+def worker_cgroups():
+    """Those that workers have made beneath our own."""
+    own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
+    folder = f"/memory{own['memory']}" if "memory" in own else own[""]
+    return set(Path(f"/sys/fs/cgroup{folder}").glob("reflex-*/**"))
+
+
 class Fleet:
     def __init__(self, folder, *, program=BUILD / "bin/reflex", user=None, **settings):
         self.folder = folder

@@ -3,10 +3,11 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import psycopg2
 import pytest
-from harness import ECHO, HANG, descendants, is_alive, wait_for
+from harness import ECHO, MIB, descendants, install, is_alive, wait_for, worker_cgroups
 
 LEASE_MS = 1000
 FINISHED = "SELECT count(*) FROM report.runs WHERE outcome IS NOT NULL"
@@ -175,23 +176,65 @@ def test_a_row_that_postgresql_refuses_holds_up_no_other(new_fleet):
     assert "not_minus" in fleet.command("sandbox", "run", name, "--input", "[-1]", status=1).stderr
 
 
-def test_killed_zygotes_cost_no_trust(new_fleet):
-    fleet = new_fleet(slots=1)
-    fleet.expected_errors = ["job_failed"]
-    name = fleet.write(HANG)
-    [run] = fleet.submit(name)
-    fleet.wait_for_log(run)
+def kill_zygotes(fleet):
     worker = fleet.pid("worker")
-    with open(f"/proc/{worker}/task/{worker}/children") as own:
-        janitor = own.read().split()
-    for task in os.listdir(f"/proc/{worker}/task"):
-        with open(f"/proc/{worker}/task/{task}/children") as launchers:
-            for pid in set(launchers.read().split()) - set(janitor):
-                os.kill(int(pid), signal.SIGKILL)
+    os.kill(worker, signal.SIGSTOP)  # so that it starts no new one meanwhile
+    for slot in set(os.listdir(f"/proc/{worker}/task")) - {str(worker)}:
+        for launcher in Path(f"/proc/{worker}/task/{slot}/children").read_text().split():
+            cells = descendants(int(launcher))
+            os.kill(int(launcher), signal.SIGKILL)
+            wait_for(lambda: not any(map(is_alive, cells)))
+    os.kill(worker, signal.SIGCONT)
+
+
+def test_killed_zygotes_cost_no_trust_and_idle_no_slot(new_fleet):
+    fleet = new_fleet(REFLEX_ATTEMPTS=2)
+    fleet.expected_errors = ["job_failed"]
+    run = fleet.start_hanging()
+    kill_zygotes(fleet)
     fleet.wait_for_log(run, attempts=2)
-    fleet.command("cancel", run)
     assert fleet.output(ECHO, [1]) == 1
-    assert fleet.one("show", name)["failures"] == 0
+    assert fleet.one("cancel", run)["cancelled"]
+    assert fleet.value("SELECT min(delta) FROM report.trust_events") == 10
+
+
+def test_a_worker_that_can_start_no_cell_loses_nothing(new_fleet, tmp_path):
+    install(tmp_path)
+    fleet = new_fleet(program=tmp_path / "bin/reflex", REFLEX_LEASE_MS=LEASE_MS, REFLEX_ATTEMPTS=1)
+    fleet.expected_errors = ["cannot_start_cells"]
+    name = fleet.write(ECHO)
+    fleet.run_named(name)
+    cell = tmp_path / "libexec/reflex/reflex-cell"
+    cell.chmod(0o644)
+    kill_zygotes(fleet)
+    ids = fleet.submit(name, [[n] for n in range(50)])
+    wait_for(lambda: "It cannot run jobs: cannot start" in fleet.command("status").stdout)
+    cell.chmod(0o755)
+    assert [run["output"] for run in fleet.results(ids)] == list(range(50))
+    assert fleet.one("status")["workers"][0]["trouble"] is None
+
+
+def test_a_host_that_runs_out_of_memory_costs_no_trust(new_fleet):
+    others = worker_cgroups()
+    fleet = new_fleet(slots=1)
+    if "cgroup v1" not in fleet.one("status")["workers"][0]["isolation"]:
+        pytest.skip("this worker has no version 1 cgroup to stand for the host")
+    fleet.expected_errors = ["job_failed"]
+    (min(worker_cgroups() - others) / "memory.limit_in_bytes").write_text(str(60 * MIB))
+    run = fleet.run("keep = b'x' * (100 << 20)")
+    assert (run["outcome"], run["trust"]["delta"]) == ("lost", 0)
+    assert "host ran out of memory" in run["error"]["message"]
+
+
+def test_a_cell_that_cannot_take_up_its_job_costs_no_trust(new_fleet):
+    fleet = new_fleet(REFLEX_SOURCE_MB=2)
+    name = fleet.write("#" * (MIB + MIB // 2))
+    fleet.run_named(name)
+    fleet.command("down")
+    fleet.command("up", env={"REFLEX_FILES_MB": "1"})  # no room for the source
+    fleet.expected_errors = ["job_failed"]
+    run = fleet.run_named(name)
+    assert (run["outcome"], run["trust"]["delta"]) == ("lost", 0)
 
 
 def test_down_hands_runs_back_without_spending_an_attempt(new_fleet):

@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import TAGS, descendants, wait_for
+from harness import TAGS, descendants, wait_for, worker_cgroups
 
 LIBC = """
 import ctypes, os, struct
@@ -336,6 +336,8 @@ def test_nothing_is_left_by_an_earlier_run(one_slot):
             found = [path for path in ("/sandbox", "/tmp", "/dev/shm") if os.listdir(path)]
             found += ["memory"] * hasattr(builtins, "left") + ["ipc"] * (libc.shmget(7, 0, 0) >= 0)
             found += ["process"] * (os.getpid() != 2 or os.path.exists("/proc/3"))
+            found += ["input"] * (not os.get_blocking(0))
+            os.set_blocking(0, False)
             builtins.left = socket.socket(socket.AF_UNIX)
             builtins.left.bind("\\0left")
             assert libc.shmget(7, 4096, 0o1600) >= 0
@@ -380,19 +382,8 @@ def test_a_file_cannot_grant_itself_anything(fleet, listen):
     assert fleet.one("show", name)["state"] == "sandbox"
 
 
-def own_memory_cgroup():
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controllers == "memory":
-            return Path(f"/sys/fs/cgroup/memory{path}")
-    return Path(f"/sys/fs/cgroup{path}")
-
-
 def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
-    def cgroups():
-        return {path for path in own_memory_cgroup().glob("reflex-*/**")}
-
-    others = cgroups()
+    others = worker_cgroups()
     fleet = new_fleet(slots=8)
     name = fleet.write(
         """
@@ -409,7 +400,8 @@ def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
         zygotes = [pid for pid in descendants(worker) if b"inspector" not in command_of(pid)]
         return {
             "processes": len(zygotes),
-            "descriptors": len(os.listdir(f"/proc/{worker}/fd")) - 4 * len(cgroups() - others),
+            "descriptors": len(os.listdir(f"/proc/{worker}/fd"))
+            - 5 * len(worker_cgroups() - others),
             "mounts": Path(f"/proc/{worker}/mountinfo").read_text(),
         }
 
@@ -422,13 +414,13 @@ def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
     has_cgroup = "cgroup" in fleet.one("status")["workers"][0]["isolation"]
     fleet.run_named(name)
     wait_for(lambda: census()["processes"] == 8 * 4 + has_cgroup)
-    before, cgroups_before = census(), cgroups()
+    before, cgroups_before = census(), worker_cgroups()
     runs = fleet.results(fleet.submit(name, [[]] * 200))
     assert [run["outcome"] for run in runs] == ["timeout"] * 200
     wait_for(lambda: all(a <= b for a, b in zip(census().values(), before.values())))
-    assert census()["mounts"] == before["mounts"] and cgroups() == cgroups_before
+    assert census()["mounts"] == before["mounts"] and worker_cgroups() == cgroups_before
 
     processes = descendants(worker)
     fleet.command("down")
     assert not any(Path(f"/proc/{pid}").exists() for pid in processes)
-    assert cgroups() <= others
+    assert worker_cgroups() <= others

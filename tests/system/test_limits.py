@@ -163,3 +163,11 @@ def test_a_setting_moves_its_limit(new_fleet):
     assert fleet.run("import os\nos.fork()")["error"]["type"] == "BlockingIOError"
     assert fleet.run(ECHO, None, "--timeout", 11)["outcome"] == "refused"
     assert fleet.run("#" * MIB)["outcome"] == "ok"
+
+
+def test_a_source_that_breaks_its_inspection_is_refused_alone(new_fleet):
+    fleet = new_fleet(REFLEX_SOURCE_MB=16)
+    neighbour, huge = fleet.write(ECHO), fleet.write("x = [" + "1," * 7 * MIB + "]")
+    good, bad = fleet.lines("sandbox", "run", neighbour, huge)
+    assert (good["outcome"], bad["outcome"]) == ("ok", "refused")
+    assert bad["error"]["type"] == "InspectionFailed"

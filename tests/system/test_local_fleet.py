@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ECHO, Fleet, is_alive, wait_for
+from harness import BUILD, ECHO, Fleet, install, is_alive, wait_for
 
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
@@ -105,11 +105,7 @@ def open_folder():
 
 
 def test_a_moved_installation_works_for_an_ordinary_user(open_folder, new_fleet):
-    subprocess.run(
-        ["cmake", "--install", BUILD, "--prefix", open_folder / "first"],
-        check=True,
-        capture_output=True,
-    )
+    install(open_folder / "first")
     (open_folder / "first").rename(open_folder / "moved")
     home = open_folder / "home"
     home.mkdir()

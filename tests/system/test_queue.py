@@ -1,6 +1,6 @@
 """Order, keys and cancelling."""
 
-from harness import ECHO
+from harness import ECHO, HANG, MIB
 
 CLOCK = "import time\ndef run(): return time.monotonic_ns()"
 
@@ -76,3 +76,10 @@ def test_a_batch_larger_than_one_request_keeps_its_order(fleet):
     inputs = [["x" * 3000 + str(n)] for n in range(600)]
     runs = fleet.results(fleet.submit(fleet.write(ECHO), inputs))
     assert [[run["output"]] for run in runs] == inputs
+
+
+def test_a_resubmission_cannot_harm_the_first_run(fleet):
+    name = fleet.write(HANG)
+    [run] = fleet.submit(name, None, "--key", name)
+    assert fleet.submit(name, [["x" * 9 * MIB]], "--key", name) == [run]
+    assert fleet.one("cancel", run)["cancelled"]

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -113,6 +114,17 @@ static ending_t watch(init_t *self, const control_t *start, int64_t started_us)
     }
 }
 
+/* The kernel frees an IPC namespace later, and until then the next job would pay for its memory. */
+static void remove_shared_memory(void)
+{
+    struct shmid_ds segment; /* large enough for what SHM_INFO writes */
+    for (int index = shmctl(0, SHM_INFO, &segment); index >= 0; index--) {
+        int id = shmctl(index, SHM_STAT, &segment);
+        if (id >= 0)
+            shmctl(id, IPC_RMID, NULL);
+    }
+}
+
 static int64_t microseconds(struct timeval time)
 {
     return time.tv_sec * 1000000 + time.tv_usec;
@@ -135,6 +147,7 @@ static int supervise(init_t *self)
         kill(-1, SIGKILL);
         reap(self, 0);
     }
+    remove_shared_memory();
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
     ended->cpu_us = MAX(ended->cpu_us, microseconds(usage.ru_utime) + microseconds(usage.ru_stime));

@@ -19,9 +19,17 @@ extern const embedded_t python_files[];
  * because the dynamic loader would run any that can be read. Each mount is copied for every cell,
  * so the list is kept short. */
 static const char *const runtime[] = {
-    PYTHON_STDLIB,     "/usr/lib/python3", "/usr/local/lib",    ("/usr/lib/" MULTIARCH),
-    "/usr/lib/locale", "/usr/share",       "/etc/alternatives", "/etc/ld.so.cache",
-    "/dev/null",       "/dev/zero",        "/dev/urandom",
+    ("/usr/lib/" PYTHON_NAME),
+    "/usr/lib/python3",
+    ("/usr/local/lib/" PYTHON_NAME),
+    ("/usr/lib/" MULTIARCH),
+    "/usr/lib/locale",
+    "/usr/share",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/dev/null",
+    "/dev/zero",
+    "/dev/urandom",
 };
 
 static const struct {

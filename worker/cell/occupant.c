@@ -28,8 +28,10 @@ static int announce(const cell_profile_t *profile, fault_t *fault)
 {
     int out[2], err[2], channel[2];
     int sandbox = open(".", O_RDONLY | O_DIRECTORY);
-    if (sandbox < 0 || pipe(out) < 0 || pipe(err) < 0 || fcntl(out[0], F_SETFL, O_NONBLOCK) < 0 ||
-        fcntl(err[0], F_SETFL, O_NONBLOCK) < 0 ||
+    /* Opened anew, because the flags and locks of the zygote's would be shared by all its cells. */
+    int input = open("/dev/null", O_RDONLY);
+    if (sandbox < 0 || dup2(input, STDIN_FILENO) < 0 || pipe(out) < 0 || pipe(err) < 0 ||
+        fcntl(out[0], F_SETFL, O_NONBLOCK) < 0 || fcntl(err[0], F_SETFL, O_NONBLOCK) < 0 ||
         socketpair(AF_UNIX, SOCK_STREAM, 0, channel) < 0 || dup2(channel[1], CHANNEL_FD) < 0 ||
         dup2(out[1], STDOUT_FILENO) < 0 || dup2(err[1], STDERR_FILENO) < 0)
         return fault_errno(fault, "cannot make the cell's descriptors");
@@ -91,9 +93,10 @@ static int seal(const cell_profile_t *profile, int ruleset_fd, fault_t *fault)
     sigemptyset(&none);
     if (landlock_enforce(ruleset_fd, fault) < 0)
         return fault_code(fault);
+    assert(profile->control_fd < CHANNEL_FD);
     if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_bytes, file_bytes}) < 0 ||
-        close_range(STDERR_FILENO + 1, CHANNEL_FD - 1, 0) < 0 ||
-        sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        sigprocmask(SIG_SETMASK, &none, NULL) < 0 ||
+        close_range(STDERR_FILENO + 1, CHANNEL_FD - 1, 0) < 0)
         return fault_errno(fault, "cannot seal the cell");
     return 0;
 }
@@ -106,11 +109,13 @@ void occupant_main(const cell_profile_t *profile)
     /* When the cgroup runs out of memory, the kernel is to pick us and never the zygote. */
     if (file_write(AT_FDCWD, "/proc/self/oom_score_adj", 0, bytes_of("1000"), &fault) < 0 ||
         landlock_prepare(profile->landlock_abi, &ruleset_fd, &fault) < 0 ||
-        drop_capabilities(&fault) < 0 || announce(profile, &fault) < 0 ||
-        close(profile->control_fd) < 0)
+        drop_capabilities(&fault) < 0 || announce(profile, &fault) < 0)
         cell_fail(&fault);
     if (receive_job(&job, &fault) < 0 || furnish(&job, &fault) < 0 ||
-        seal(profile, ruleset_fd, &fault) < 0)
+        seal(profile, ruleset_fd, &fault) < 0) {
+        /* Or else the reflex would be blamed for this exit. */
+        control_send(profile->control_fd, &(control_t){CONTROL_FAILED}, NULL);
         cell_fail(&fault);
+    }
     runner_run(&job);
 }

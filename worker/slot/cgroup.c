@@ -14,15 +14,42 @@
 #define REMOVE_TRIES 500
 #define REMOVE_PAUSE_MS 10
 
+/* A counter: the number after `label` in `file`. */
 typedef struct {
-    const char *kind, *mount, *join, *limit, *swap, *events;
+    const char *file, *label;
+} counter_name_t;
+
+typedef struct {
+    const char *kind, *mount, *join, *limit, *swap;
+    counter_name_t kills; /* for want of memory, whoever's limit it was */
+    counter_name_t hits;  /* of this cgroup's own limit */
 } layout_t;
 
 static const layout_t version_1 = {
-    "cgroup v1",         "/sys/fs/cgroup/memory", "tasks", "memory.limit_in_bytes",
-    "memory.swappiness", "memory.oom_control"};
-static const layout_t version_2 = {"cgroup v2",  "/sys/fs/cgroup",  "cgroup.procs",
-                                   "memory.max", "memory.swap.max", "memory.events"};
+    .kind = "cgroup v1",
+    .mount = "/sys/fs/cgroup/memory",
+    .join = "tasks",
+    .limit = "memory.limit_in_bytes",
+    .swap = "memory.swappiness",
+    .kills = {"memory.oom_control", "\noom_kill "},
+    .hits = {"memory.failcnt", ""},
+};
+
+static const layout_t version_2 = {
+    .kind = "cgroup v2",
+    .mount = "/sys/fs/cgroup",
+    .join = "cgroup.procs",
+    .limit = "memory.max",
+    .swap = "memory.swap.max",
+    .kills = {"memory.events", "\noom_kill "},
+    .hits = {"memory.events", "\noom "},
+};
+
+typedef struct {
+    int fd;
+    const char *label;
+    int64_t value;
+} counter_t;
 
 struct cgroup {
     const layout_t *layout;
@@ -33,8 +60,9 @@ struct cgroup {
 
 struct memory_group {
     char *path;
-    int limit_fd, events_fd;
-    int64_t limit_bytes, kills;
+    int limit_fd;
+    int64_t limit_bytes;
+    counter_t kills, hits;
 };
 
 static int write_control(const char *folder, const char *name, bytes_t value, fault_t *fault)
@@ -214,10 +242,12 @@ int memory_group_new(const cgroup_t *cgroup, memory_group_t **ret_group, int *re
 {
     const layout_t *layout = cgroup->layout;
     memory_group_t *self = memory_new(1, sizeof(*self));
-    *self = (memory_group_t){string_format("%s/zygote-XXXXXX", cgroup->path), -1, -1};
+    *self = (memory_group_t){string_format("%s/zygote-XXXXXX", cgroup->path), -1,
+                             .kills = {-1, layout->kills.label}, .hits = {-1, layout->hits.label}};
     if (!mkdtemp(self->path) ||
         (self->limit_fd = open_control(self->path, layout->limit, O_WRONLY)) < 0 ||
-        (self->events_fd = open_control(self->path, layout->events, O_RDONLY)) < 0 ||
+        (self->kills.fd = open_control(self->path, layout->kills.file, O_RDONLY)) < 0 ||
+        (self->hits.fd = open_control(self->path, layout->hits.file, O_RDONLY)) < 0 ||
         (*ret_join_fd = open_control(self->path, layout->join, O_WRONLY)) < 0) {
         int r = fault_errno(fault, "cannot create the cgroup %s", self->path);
         memory_group_destroy(&self);
@@ -235,7 +265,8 @@ void memory_group_destroy(memory_group_t **self_p)
     if (!self)
         return;
     fd_close(&self->limit_fd);
-    fd_close(&self->events_fd);
+    fd_close(&self->kills.fd);
+    fd_close(&self->hits.fd);
     rmdir(self->path);
     free(self->path);
     memory_free(self_p);
@@ -249,14 +280,20 @@ int memory_group_limit(memory_group_t *self, int64_t bytes, fault_t *fault)
     return 0;
 }
 
-bool memory_group_ran_out(memory_group_t *self)
+static bool has_risen(counter_t *counter)
 {
     char text[512];
-    ssize_t size = pread(self->events_fd, text, sizeof(text) - 1, 0);
+    ssize_t size = pread(counter->fd, text, sizeof(text) - 1, 0);
     text[MAX(size, 0)] = '\0';
-    const char *line = strstr(text, "\noom_kill ");
-    int64_t before = self->kills;
+    const char *line = strstr(text, counter->label);
+    int64_t before = counter->value;
     if (line)
-        self->kills = strtoll(line + strlen("\noom_kill "), NULL, 10);
-    return self->kills > before;
+        counter->value = strtoll(line + strlen(counter->label), NULL, 10);
+    return counter->value > before;
+}
+
+shortage_t memory_group_shortage(memory_group_t *self)
+{
+    bool hit_own_limit = has_risen(&self->hits);
+    return !has_risen(&self->kills) ? SHORTAGE_NONE : hit_own_limit ? SHORTAGE_OWN : SHORTAGE_HOSTS;
 }

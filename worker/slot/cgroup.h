@@ -24,5 +24,12 @@ int memory_group_new(const cgroup_t *cgroup, memory_group_t **ret_group, int *re
                      fault_t *fault);
 void memory_group_destroy(memory_group_t **self_p);
 int memory_group_limit(memory_group_t *self, int64_t bytes, fault_t *fault);
+
+typedef enum {
+    SHORTAGE_NONE,
+    SHORTAGE_OWN,   /* at this group's limit */
+    SHORTAGE_HOSTS, /* below it: the host, or a cgroup above ours, ran out */
+} shortage_t;
+
 /* Whether the kernel has killed one of its processes for memory since the last call. */
-bool memory_group_ran_out(memory_group_t *self);
+shortage_t memory_group_shortage(memory_group_t *self);

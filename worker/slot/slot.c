@@ -1,19 +1,19 @@
 #include "worker/slot/slot.h"
 
-#include <czmq.h>
-#include <sodium.h>
+#include <pthread.h>
+#include <sched.h>
 
 #include "base/log.h"
 #include "base/tree.h"
 #include "proto/client.h"
 #include "worker/job.h"
 #include "worker/slot/execution.h"
+#include "worker/slot/programs.h"
 #include "worker/slot/saved_files.h"
 #include "worker/slot/verdict.h"
 #include "worker/slot/zygotes.h"
 
 #define TEND_EVERY_MS 30000
-#define PROGRAM_CACHE_BYTES_MAX (16 * MIB)
 /* A slot waits for the broker for as long as the job is ours. */
 #define FOREVER_MS (INT64_MAX / 4)
 
@@ -30,11 +30,6 @@ static const kind_t kinds[] = {
     {"test", SUITE_MODULE, .loopback = true},
 };
 
-/* A reflex, and its bytecode once it has run here. */
-typedef struct {
-    buffer_t source, code;
-} program_t;
-
 struct slot {
     const host_t *host;
     int core;
@@ -42,8 +37,7 @@ struct slot {
     pthread_t thread;
     client_t *client; /* for blobs */
     zygotes_t *zygotes;
-    zhashx_t *programs;
-    size_t program_bytes;
+    programs_t *programs;
 };
 
 /* One job's stay in a slot. */
@@ -54,59 +48,21 @@ typedef struct {
     terms_t terms;
     program_t *program;
     buffer_t frames;
+    bool started; /* its cell was given the job */
     int64_t log_sequence;
     report_t report;
     control_t ended;
     buffer_t output, files; /* payloads */
 } visit_t;
 
-static void program_destroy(void **self_p)
-{
-    program_t *self = *self_p;
-    buffer_free(&self->source);
-    buffer_free(&self->code);
-    memory_free(self_p);
-}
-
-/* The name is part of the key because bytecode records its file's name. */
-static int find_program(slot_t *self, const job_t *job, program_t **ret_program, fault_t *fault)
-{
-    unsigned char hash[crypto_generichash_BYTES];
-    char hex[2 * sizeof(hash) + 1];
-    crypto_generichash(hash, sizeof(hash), (const unsigned char *)job->source.data,
-                       job->source.size, NULL, 0);
-    CLEANUP(memory_free)
-    char *key = string_format("%s%.*s", sodium_bin2hex(hex, sizeof(hex), hash, sizeof(hash)),
-                              BYTES_FORMAT(job->name));
-    *ret_program = zhashx_lookup(self->programs, key);
-    if (*ret_program)
-        return 0;
-
-    if (self->program_bytes > PROGRAM_CACHE_BYTES_MAX) {
-        zhashx_purge(self->programs);
-        self->program_bytes = 0;
-    }
-    program_t *program = memory_new(1, sizeof(*program));
-    int r = payload_read(client_chunks(self->client), buffer_bytes(&job->source), &program->source,
-                         fault);
-    if (r < 0) {
-        program_destroy((void **)&program);
-        return r;
-    }
-    zhashx_insert(self->programs, key, program);
-    self->program_bytes += program->source.capacity + KIB;
-    *ret_program = program;
-    return 0;
-}
-
 static int build_frames(visit_t *visit, fault_t *fault)
 {
     const job_t *job = visit->job;
+    const chunk_store_t *store = client_chunks(visit->slot->client);
     CLEANUP(buffer_free) buffer_t inputs = {0};
     CLEANUP(buffer_free) buffer_t inner = {0};
-    if (find_program(visit->slot, job, &visit->program, fault) < 0 ||
-        payload_read(client_chunks(visit->slot->client), buffer_bytes(&job->inputs), &inputs,
-                     fault) < 0)
+    if (programs_find(visit->slot->programs, job, store, &visit->program, fault) < 0 ||
+        payload_read(store, buffer_bytes(&job->inputs), &inputs, fault) < 0)
         return fault_code(fault);
     const char *module = visit->kind->module;
     frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
@@ -166,6 +122,7 @@ static int run_in_cell(visit_t *visit, cell_t *cell, fault_t *fault)
     if (r < 0)
         return r;
 
+    visit->started = true;
     int64_t log_bytes = visit->terms.settings->log_mb * MIB;
     logs_t logs[] = {{log_bytes, send_log, visit, STREAM_STDOUT},
                      {log_bytes, send_log, visit, STREAM_STDERR}};
@@ -211,10 +168,9 @@ static int perform(visit_t *visit, fault_t *fault)
     r = run_in_cell(visit, &cell, fault);
     if (r < 0)
         return r;
-    if (visit->report.code.data) {
-        buffer_set(&visit->program->code, buffer_bytes(&visit->report.code));
-        visit->slot->program_bytes += visit->report.code.size;
-    }
+    if (visit->report.code.data)
+        programs_keep_code(visit->slot->programs, visit->program,
+                           buffer_bytes(&visit->report.code));
     verdict_on_run(&visit->terms, &visit->ended, &visit->report);
     return store_results(visit, cell.fds[CELL_SANDBOX], fault);
 }
@@ -248,6 +204,23 @@ static bool is_submitters_fault(int code)
            code == -EISDIR;
 }
 
+/* Whose fault it was that a job has no verdict. If this worker can start nothing at all, the job
+ * goes back untouched; or else a sick worker would use up the attempts of the whole queue. */
+static void assign_blame(visit_t *visit, const fault_t *fault, job_news_t *news)
+{
+    fault_t trouble;
+    if (!visit->started && is_submitters_fault(fault->code)) {
+        report_overrule(&visit->report, OUTCOME_REFUSED, "BadJob", "%s", fault->message);
+    } else if (!visit->started &&
+               zygote_probe(visit->slot->host, (profile_t){""}, &(int){0}, &trouble) < 0) {
+        news->trouble = string_format("%s", trouble.message);
+    } else {
+        log_error("job_failed", "job %" PRId64 ": %s", visit->job->id, fault->message);
+        report_overrule(&visit->report, OUTCOME_LOST, "FleetFault", "its worker failed: %s",
+                        fault->message);
+    }
+}
+
 static void serve(slot_t *self, job_t *job)
 {
     const settings_t *settings = self->host->settings;
@@ -259,16 +232,11 @@ static void serve(slot_t *self, job_t *job)
 
     job_news_t *news = memory_new(1, sizeof(*news));
     *news = (job_news_t){job, .is_result = true};
-    if (!job_is_revoked(job)) {
-        if (r < 0 && !visit.ended.wall_us && is_submitters_fault(r)) {
-            report_overrule(&visit.report, OUTCOME_REFUSED, "BadJob", "%s", fault.message);
-        } else if (r < 0) {
-            log_error("job_failed", "job %" PRId64 ": %s", job->id, fault.message);
-            report_overrule(&visit.report, OUTCOME_LOST, "FleetFault", "its worker failed: %s",
-                            fault.message);
-        }
+    bool wanted = !job_is_revoked(job);
+    if (wanted && r < 0)
+        assign_blame(&visit, &fault, news);
+    if (wanted && !news->trouble)
         pack_result(&visit, &news->item);
-    }
     mailbox_put(self->news, news);
     report_free(&visit.report);
     buffer_free(&visit.frames);
@@ -301,7 +269,7 @@ static void *run_slot(void *argument)
 static void release(slot_t **self_p)
 {
     zygotes_destroy(&(*self_p)->zygotes);
-    zhashx_destroy(&(*self_p)->programs);
+    programs_destroy(&(*self_p)->programs);
     client_destroy(&(*self_p)->client);
     memory_free(self_p);
 }
@@ -311,8 +279,7 @@ int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *news, slo
 {
     slot_t *self = memory_new(1, sizeof(*self));
     *self =
-        (slot_t){host, core, jobs, news, .zygotes = zygotes_new(host), .programs = zhashx_new()};
-    zhashx_set_destructor(self->programs, program_destroy);
+        (slot_t){host, core, jobs, news, .zygotes = zygotes_new(host), .programs = programs_new()};
     client_options_t options = {host->settings->worker_endpoint, NULL, FOREVER_MS, FOREVER_MS, -1};
     int r = client_new(&options, &self->client, fault);
     if (r == 0 && (errno = pthread_create(&self->thread, NULL, run_slot, self)) != 0)

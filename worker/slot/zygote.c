@@ -77,12 +77,12 @@ int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fau
 {
     zygote_t *self = memory_new(1, sizeof(*self));
     *self = (zygote_t){.control_fd = -1, .complaints_fd = -1};
-    int r = start(self, host, profile, fault);
-    if (r < 0)
+    if (start(self, host, profile, fault) < 0) {
         zygote_destroy(&self);
-    else
-        *ret_zygote = self;
-    return r;
+        return fault->code = -ECHILD;
+    }
+    *ret_zygote = self;
+    return 0;
 }
 
 void zygote_destroy(zygote_t **self_p)
@@ -128,8 +128,10 @@ static int receive(zygote_t *self, control_kind_t kind, int timeout_ms, control_
                    int *ret_fds, fault_t *fault)
 {
     if (poll(&(struct pollfd){self->control_fd, POLLIN}, 1, timeout_ms) <= 0 ||
-        control_receive(self->control_fd, ret_control, ret_fds) < 0 || ret_control->kind != kind)
+        control_receive(self->control_fd, ret_control, ret_fds) < 0)
         return died(self, fault);
+    if (ret_control->kind != kind)
+        return fault_set(fault, -ECHILD, "the cell could not take up its job");
     return 0;
 }
 
@@ -147,7 +149,7 @@ int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *
 {
     memory_group_t *memory = self->zygote->memory;
     if (memory && memory_group_limit(memory, memory_bytes, fault) < 0)
-        return fault_code(fault);
+        return fault->code = -ECHILD;
     control_t start = {CONTROL_START, .timeout_ms = timeout_ms,
                        .memory_bytes_max = memory ? 0 : memory_bytes};
     return control_send(self->control_fd, &start, NULL) < 0 ? died(self->zygote, fault) : 0;
@@ -161,8 +163,13 @@ void cell_kill(cell_t *self)
 int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault)
 {
     int r = receive(self->zygote, CONTROL_ENDED, STOP_MS_MAX, ret_ended, NULL, fault);
-    /* The kernel's count, because SIGKILL alone could have come from the reflex itself. */
-    if (r == 0 && self->zygote->memory && memory_group_ran_out(self->zygote->memory))
+    /* By the kernel's count, because SIGKILL alone could have come from the reflex itself. */
+    memory_group_t *memory = self->zygote->memory;
+    shortage_t shortage = r == 0 && memory ? memory_group_shortage(memory) : SHORTAGE_NONE;
+    if (shortage == SHORTAGE_HOSTS)
+        return fault_set(fault, -ECHILD,
+                         "its host ran out of memory; give it more, or fewer slots");
+    if (shortage == SHORTAGE_OWN)
         ret_ended->ending = ENDING_MEMORY;
     return r;
 }

@@ -15,6 +15,7 @@ typedef struct {
     bool loopback;
 } profile_t;
 
+/* Every failure here is -ECHILD: the fault of this zygote or this host, and never of a job. */
 typedef struct zygote zygote_t;
 
 /* Returns before it is warm. */

@@ -17,8 +17,8 @@ WITH item AS MATERIALIZED (
     INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max)
     SELECT item.id, $1::bigint,
            (SELECT turn FROM token WHERE id = $1::bigint) + $9::bigint
-               + row_number() OVER (ORDER BY reflex.trust DESC, place),
-           reflex.trust, source_id, $10::bigint
-    FROM item JOIN reflex ON reflex.id = item.reflex_id WHERE fresh
+               + row_number() OVER (ORDER BY reflex.trust DESC NULLS LAST, place),
+           coalesce(reflex.trust, 0), source_id, $10::bigint
+    FROM item LEFT JOIN reflex ON reflex.id = item.reflex_id WHERE fresh
 )
-SELECT id FROM item ORDER BY place
+SELECT id, fresh FROM item ORDER BY place

@@ -1,5 +1,7 @@
 -- Ends worker $1's lease on job $2 (attempt $3), or all its leases if $2 is null, as a fault.
-UPDATE queue SET worker_id = NULL, reserved_for = NULL, spent = spent + 1, fault = $4::text
+-- Only in the second case has the worker died, so that the job may have been what killed it.
+UPDATE queue SET worker_id = NULL, reserved_for = NULL, spent = spent + 1, fault = $4::text,
+                 alone = $2::bigint IS NULL AND spent + 2 = attempts_max
 WHERE worker_id = $1::bigint
   AND ($2::bigint IS NULL OR (job_id = $2::bigint AND attempt = $3::bigint))
 RETURNING job_id
