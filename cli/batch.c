@@ -123,6 +123,8 @@ int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs
         if (session_call(session, OP_run_submit, &arguments, &reply, fault) < 0)
             return fault_code(fault);
 
+        if (self->count == 0 && wire_int(message_body(reply), "repeated") > 0)
+            terminal_note("the key '%s' has been used before; these are the runs from then", key);
         size_t added = wire_count(message_body(reply), "ids");
         self->ids = memory_resize(self->ids, self->count + added, sizeof(*self->ids));
         WIRE_EACH (id, message_body(reply), "ids")
@@ -161,6 +163,9 @@ static void follow_in_workspace(const session_t *session, wire_t *fields, buffer
     if (bytes_equal(buffer_bytes(&seen), buffer_bytes(last_seen)))
         return;
     buffer_set(last_seen, buffer_bytes(&seen));
+    if (bytes_is(state, "quarantined") && !bytes_is(wire_bytes(fields, "outcome"), "refused"))
+        terminal_note("%.*s %.*s is now quarantined; change the file, or `reflex release` it",
+                      BYTES_FORMAT(name), BYTES_FORMAT(wire_bytes(fields, "version")));
     workspace_place(session->root, name, state, hash);
 }
 
@@ -220,15 +225,18 @@ int batch_conclude(batch_t *self, int result)
 {
     fault_t *fault = &self->invocation->fault;
     if (result == -ENOTCONN && self->delivered < self->count)
-        return fault_set(
-            fault, result,
-            "%s\nNothing is lost: once the fleet is back, see `reflex result --wait %" PRId64 "`%s",
-            fault->message, self->ids[self->delivered],
-            self->count - self->delivered > 1 ? " and the ids after it" : "");
+        return fault_set(fault, result,
+                         "%s\nNothing is lost: %zu of this command's runs, with ids from %" PRId64
+                         " to %" PRId64
+                         ", are still to be shown. `reflex result --wait ID...` shows them.",
+                         fault->message, self->count - self->delivered, self->ids[self->delivered],
+                         self->ids[self->count - 1]);
     if (result != -EINTR)
         return result;
     client_set_interrupt(self->invocation->session.client, -1);
     if (batch_cancel(self, NULL) < 0)
         return fault_wrap(fault, "interrupted, but could not cancel the runs");
-    return fault_set(fault, -EINTR, "interrupted; the unfinished runs are cancelled");
+    return fault_set(fault, -EINTR,
+                     "interrupted after %zu of %zu results; the unfinished runs are cancelled",
+                     self->delivered, self->count);
 }

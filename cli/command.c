@@ -137,6 +137,11 @@ static int unknown_command(const char *first, const char *both, fault_t *fault)
     for (const command_t *command = commands; command->name; command++) {
         const char *space = strchr(command->name, ' ');
         suggestion_offer(space ? &for_both : &for_first, bytes_of(command->name));
+        if (space && bytes_is((bytes_t){command->name, space - command->name}, both))
+            return fault_set(
+                fault, -EINVAL,
+                "`reflex %s` needs a second word, as in `reflex %s`; `reflex --help` lists them",
+                first, command->name);
         if (space && string_is(space + 1, first))
             return fault_set(fault, -EINVAL, "there is no command '%s'; did you mean `reflex %s`?",
                              first, command->name);

@@ -68,8 +68,8 @@ static int scan_lines(inputs_t *self, json_scan_t *scan, const char *path, fault
             r = complain(scan, path, "more text after the value", fault);
         if (r < 0)
             return fault_set(fault, r,
-                             "%s (each line must be one whole JSON value; for one array of "
-                             "runs, name the file .json)",
+                             "%s (each line must be one whole JSON value; for one array of runs, "
+                             "name the file .json or pass it through `jq -c '.[]'`)",
                              fault->message);
     }
     return 0;
@@ -108,6 +108,9 @@ int inputs_load(inputs_t *self, const char *json, const char *path, fault_t *fau
         add(self, BYTES_NONE);
         return 0;
     }
+    if (!strchr("{[\"", json[0]) && strchr(json, '.') && access(json, F_OK) == 0)
+        return fault_set(fault, -EINVAL, "--input takes JSON itself; for the file %s, use --inputs",
+                         json);
     buffer_set(&self->text, bytes_of(json));
     json_scan_t scan = {buffer_bytes(&self->text), JSON_DEPTH_CEILING};
     int r = scan_item(self, &scan, "--input is not JSON", fault);

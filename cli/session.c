@@ -1,9 +1,10 @@
 #include "cli/session.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/local/fleet.h"
 #include "cli/view/terminal.h"
+#include "cli/workspace.h"
 
 /* A wrong address should not take all our patience. */
 #define FIRST_CONTACT_MS 3000
@@ -14,6 +15,7 @@ int session_open(session_t *self, fault_t *fault)
     self->root = realpath(root, NULL);
     if (!self->root)
         return fault_errno(fault, "cannot use %s as the workspace (SANDBOX_REPO_PATH)", root);
+    workspace_climb(self->root);
     return layout_init(&self->layout, self->root, self->settings.data_dir, fault);
 }
 
@@ -22,6 +24,26 @@ void session_close(session_t *self)
     client_destroy(&self->client);
     layout_free(&self->layout);
     memory_free(&self->root);
+}
+
+/* The supervisor restarts the others, and nothing but us restarts the supervisor. It removes its
+ * state file when it is stopped on purpose. */
+static void look_after_local_fleet(void *context)
+{
+    session_t *self = context;
+    fault_t fault;
+    if (layout_supervisor(&self->layout) || self->knows_it_is_down)
+        return;
+    if (access(self->layout.state, F_OK) < 0) {
+        terminal_note("the fleet has been stopped; waiting for `reflex up`");
+        self->knows_it_is_down = true;
+        return;
+    }
+    terminal_note("the fleet's supervisor has died; starting the fleet again");
+    if (fleet_start(&self->layout, &self->settings, 0, &fault) < 0) {
+        terminal_note("%s", fault.message);
+        self->knows_it_is_down = true;
+    }
 }
 
 int session_connect(session_t *self, fault_t *fault)
@@ -42,6 +64,8 @@ int session_connect(session_t *self, fault_t *fault)
         .first_patience_ms = settings->broker ? MIN(FIRST_CONTACT_MS, patience_ms) : patience_ms,
         .patience_ms = patience_ms,
         .interrupt_fd = -1,
+        .while_apart = settings->broker ? NULL : look_after_local_fleet,
+        .context = self,
     };
     return client_new(&options, &self->client, fault) < 0 ? fault_wrap(fault, "REFLEX_BROKER") : 0;
 }

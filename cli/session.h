@@ -8,6 +8,7 @@ typedef struct {
     char *root; /* the workspace, or where one would be */
     layout_t layout;
     client_t *client;
+    bool knows_it_is_down;
 } session_t;
 
 /* With `settings` loaded. Starts nothing. */

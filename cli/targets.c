@@ -59,6 +59,11 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
     pack_text(&arguments, "name", name);
     pack_string(&arguments, "version", version);
     pack_string(&arguments, "reason", reason);
+    /* An act is meant for the file that the user has, which may be an older version again. */
+    CLEANUP(memory_free) char *path = workspace_find(session->root, name);
+    file_hash_t hash;
+    if (operations[op].flags & REMEMBERED && path && workspace_hash(path, &hash))
+        pack_binary(&arguments, "source_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});
     pack_end(&arguments);
     int r = name_check(name, fault);
     if (r == 0)
@@ -96,6 +101,8 @@ static int resolve(targets_t *self, session_t *session, const char *word, fault_
     CLEANUP(memory_free) char *here = string_format("%s.py", word);
     if (access(here, F_OK) == 0)
         return add(self, name, here, NULL, fault);
+    if (word[0] == '{' || word[0] == '[')
+        return fault_set(fault, -EINVAL, "%s looks like inputs; put --input before it", word);
     /* Asked now, so that a mistake in one name stops the command before any run is submitted. */
     int r = targets_ask(session, OP_reflex_show, word, NULL, NULL, fault);
     return r < 0 ? r : add(self, name, NULL, version, fault);

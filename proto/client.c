@@ -4,6 +4,7 @@
 
 #define RESEND_AFTER_MS (3 * (int64_t)CLIENT_WAIT_MS)
 #define RETRY_PAUSE_MS 100
+#define APART_MS 1000
 
 struct client {
     client_options_t options;
@@ -89,9 +90,14 @@ static int exchange(client_t *self, const message_id_t *id, bytes_t request, mes
                              options->endpoint, refusal.message);
 
         bool unsent = now_ms >= send_at_ms;
+        if (unsent && options->while_apart && now_ms >= send_at_ms + APART_MS) {
+            options->while_apart(options->context);
+            send_at_ms = clock_ms();
+            continue;
+        }
         link_event_t event =
             link_wait(self->link, unsent, &options->interrupt_fd, options->interrupt_fd >= 0,
-                      (unsent ? give_up_ms : MIN(send_at_ms, give_up_ms)) - now_ms);
+                      MIN(unsent ? now_ms + APART_MS : send_at_ms, give_up_ms) - now_ms);
         bool again = event.dropped;
         if (event.message && message_answers(event.message, id)) {
             int r = message_fault(event.message, &refusal);

@@ -11,6 +11,8 @@ typedef struct {
     int64_t first_patience_ms; /* how long to try before the broker has ever been reached */
     int64_t patience_ms;       /* and after */
     int interrupt_fd;          /* a call gives up with -EINTR while this is readable; or -1 */
+    void (*while_apart)(void *context); /* called each second without a connection; or NULL */
+    void *context;
 } client_options_t;
 
 /* The options' strings must outlive the client. */

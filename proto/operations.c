@@ -15,6 +15,7 @@
 #define RECORD(...) &(const field_t){"", FIELD_RECORD, 0, REQUIRED, FIELDS(__VA_ARGS__)}
 #define NO_FIELDS {0}
 #define VERSION_FIELDS {"name", FIELD_NAME, 0, REQUIRED}, {"version", FIELD_TEXT, NAME_BYTES_MAX}
+#define ACT_FIELDS VERSION_FIELDS, {"source_hash", FIELD_BINARY, PAYLOAD_HASH_BYTES}
 #define LEASE_FIELDS \
     {"job", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"attempt", FIELD_NUMBER, INT32_MAX, REQUIRED}
 

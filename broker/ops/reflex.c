@@ -17,8 +17,13 @@ int op_reflex_list(call_t *call)
 
 static int find(call_t *call, row_t *ret_version)
 {
-    return catalog_find(call->db, wire_bytes(call->arguments, "name"),
-                        wire_bytes(call->arguments, "version"), ret_version, &call->fault);
+    bytes_t name = wire_bytes(call->arguments, "name"),
+            label = wire_bytes(call->arguments, "version");
+    bytes_t hash = wire_bytes(call->arguments, "source_hash");
+    if (!label.data && hash.data)
+        label = row_bytes(db_query(call->db, version_label, value_text(name), value_binary(hash)),
+                          "label");
+    return catalog_find(call->db, name, label, ret_version, &call->fault);
 }
 
 static int show(call_t *call, row_t version)
@@ -93,7 +98,7 @@ int op_reflex_quarantine(call_t *call)
         return r;
     bytes_t reason = wire_bytes(call->arguments, "reason");
     row_t changed = db_query(call->db, version_quarantine, row_value(version, "id"),
-                             value_text(reason.size > 0 ? reason : bytes_of("by an operator")));
+                             value_text(reason.size > 0 ? reason : bytes_of("by hand")));
     return show_after(call, version, row_exists(changed));
 }
 

@@ -34,6 +34,7 @@ int op_run_submit(call_t *call)
     }
 
     int r = submission_add(call->db, &submission, &call->fault);
+    pack_int(&call->reply, "repeated", submission.repeated);
     pack_array(&call->reply, "ids");
     for (size_t i = 0; i < submission.run_count; i++)
         pack_int(&call->reply, NULL, submission.runs[i].id);

@@ -8,6 +8,7 @@
 #include "cli/workspace.h"
 
 #define NAME_WIDTH_MAX 40
+#define COLUMNS_WIDTH 58 /* between the name and the summary */
 #define SUMMARY_WIDTH 48
 
 static style_t state_style(wire_t *reflex)
@@ -47,7 +48,8 @@ static void print_list(wire_t **reflexes, size_t count)
         terminal_print(state_style(reflex), "  %-11.*s", BYTES_FORMAT(wire_bytes(reflex, "state")));
         printf("  %6" PRId64 "  %6" PRId64 "  ", wire_int(reflex, "passes"),
                wire_int(reflex, "failures"));
-        terminal_cell(FAINT, wire_bytes(reflex, "summary"), SUMMARY_WIDTH, false);
+        terminal_cell(FAINT, wire_bytes(reflex, "summary"),
+                      terminal_room(width + COLUMNS_WIDTH, SUMMARY_WIDTH), false);
         putchar('\n');
     }
 }

@@ -1,6 +1,4 @@
 /* sandbox run, result, logs and cancel. */
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "base/tree.h"
 #include "cli/batch.h"
@@ -44,8 +42,13 @@ static int save_files(invocation_t *invocation, const run_t *run)
     CLEANUP(fd_close) int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return fault_errno(fault, "cannot use the folder %s", folder);
-    return tree_write(buffer_bytes(&run->files), client_chunks(invocation->session.client), fd,
-                      fault);
+    int r =
+        tree_write(buffer_bytes(&run->files), client_chunks(invocation->session.client), fd, fault);
+    if (r == 0 && !invocation->json)
+        terminal_print(FAINT,
+                       run->files.data ? "  Its files are in %s\n" : "  It has no files for %s\n",
+                       folder);
+    return r;
 }
 
 static int show_run(void *context, const run_t *run)

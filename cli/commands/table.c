@@ -13,12 +13,12 @@ const command_t commands[] = {
      "  mkdir my-reflexes && cd my-reflexes && reflex init\n"},
     {"sandbox run", command_run, "REFLEX...",
      WITH(INPUT) | WITH(INPUTS) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(KEY),
-     "Run reflexes, each in a fresh isolated cell",
+     "Run reflexes, each in a fresh isolated process",
      ABOUT_REFLEX "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
                   "  reflex sandbox run summarize_invoice --inputs invoices.jsonl --json\n"
                   "  reflex sandbox run answers/ --timeout 3\n"},
     {"sandbox test", command_test, "REFLEX...", WITH(JUNIT) | WITH(TIMEOUT),
-     "Run each reflex's tests/reflex/NAME_tests.py under pytest, in a cell",
+     "Run each reflex's tests/reflex/NAME_tests.py under pytest, isolated",
      ABOUT_REFLEX "  reflex sandbox test summarize_invoice\n"
                   "  reflex sandbox test reflexes/sandbox --junit report.xml\n"},
     {"result", command_result, "ID...", WITH(WAIT) | WITH(FILES),

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "cli/batch.h"
 #include "cli/view/json.h"
@@ -12,6 +13,7 @@
 
 #define TESTS_FOLDER "tests/reflex"
 #define SUITE_SUFFIX "_tests.py"
+#define PYTEST_SHOWN_BYTES (2 * KIB)
 #define SUPPORT_BYTES_MAX (512 * MIB)
 
 static bool is_suite(const char *name)
@@ -119,8 +121,11 @@ int test_show(const run_t *run, bool as_json, buffer_t *junit)
         terminal_print(FAINT, "  job %" PRId64 "\n", wire_int(run->fields, "id"));
         print_tests(tests);
         run_print_warnings(run);
-        if (reason && json_array_size(tests) == 0)
-            terminal_indented("  ", PLAIN, buffer_bytes(&run->err));
+        /* Without a report, what pytest printed last shows how far it came. */
+        if (reason && json_array_size(tests) == 0) {
+            terminal_indented("  ", FAINT, text_tail(buffer_bytes(&run->out), PYTEST_SHOWN_BYTES));
+            terminal_indented("  ", PLAIN, text_tail(buffer_bytes(&run->err), PYTEST_SHOWN_BYTES));
+        }
     }
     return run->outcome == OUTCOME_REFUSED ? STATUS_REFUSED : reason ? STATUS_FAILED : STATUS_OK;
 }

@@ -1,5 +1,6 @@
 #include "cli/local/child.h"
 
+#include <pwd.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,6 +18,14 @@ static int show_folder(const child_t *self, fault_t *fault)
         mount(self->folder, self->folder_seen_at, NULL, MS_BIND, NULL) < 0)
         return fault_errno(fault, "cannot bind %s for an unprivileged user", self->folder);
     return 0;
+}
+
+static int appear_as_nobody(fault_t *fault)
+{
+    CLEANUP(memory_free) char *map = string_format("65534 %u 1", geteuid());
+    if (unshare(CLONE_NEWUSER) < 0)
+        return fault_errno(fault, "this user id has no name, and cannot be lent one");
+    return file_write(AT_FDCWD, "/proc/self/uid_map", 0, bytes_of(map), fault);
 }
 
 static int become(const child_t *self, int output_fd, fault_t *fault)
@@ -39,7 +48,8 @@ static int become(const child_t *self, int output_fd, fault_t *fault)
     int program_fd = open(self->arguments[0], O_PATH | O_CLOEXEC);
     if (program_fd >= 0) {
         if ((self->folder && show_folder(self, fault) < 0) ||
-            (self->account && account_become(*self->account, fault) < 0))
+            (self->account && account_become(*self->account, fault) < 0) ||
+            (self->needs_name && !getpwuid(geteuid()) && appear_as_nobody(fault) < 0))
             return fault_code(fault);
         execve(self->arguments[0], self->arguments, self->environment);
         fexecve(program_fd, self->arguments, self->environment);
@@ -73,6 +83,7 @@ int child_run(const child_t *self, buffer_t *output, fault_t *fault)
     fd_close(&ends[0]);
     if (r < 0)
         return r;
+    buffer_trim_newlines(output);
     waitpid(pid, &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -10,6 +10,7 @@ typedef struct {
     /* A folder that `account` may not be able to reach, such as one under /root, and where the
      * child alone is to see it instead. */
     const char *folder, *folder_seen_at;
+    bool needs_name;  /* it looks its user up, so an id without a name is shown to it as `nobody` */
     int death_signal; /* sent to it when we die; or 0 */
 } child_t;
 

@@ -83,9 +83,9 @@ static int tool_prepare(tool_t *self, const layout_t *layout, const settings_t *
     self->program = arguments[0] = string_format("%s/%s", folder, arguments[0]);
     self->seen_at = geteuid() == 0 ? string_format("%s/cluster", layout->sockets) : NULL;
     arguments[2] = self->seen_at ? self->seen_at : cluster;
-    self->child =
-        (child_t){arguments,     environment, &self->account, self->seen_at ? cluster : NULL,
-                  self->seen_at, SIGINT};
+    self->child = (child_t){arguments,      environment,
+                            &self->account, self->seen_at ? cluster : NULL,
+                            self->seen_at,  .death_signal = SIGINT};
     return 0;
 }
 
@@ -112,9 +112,10 @@ int postgres_create(const layout_t *layout, const settings_t *settings, account_
     if (mkdir(draft, 0700) < 0 || chown(draft, account.uid, account.gid) < 0)
         return fault_errno(fault, "cannot create %s", draft);
     CLEANUP(buffer_free) buffer_t output = {0};
+    initdb.child.needs_name = true;
     r = child_run(&initdb.child, &output, fault);
     if (r > 0)
-        return fault_set(fault, -EIO, "initdb failed: %s",
+        return fault_set(fault, -ENOTCONN, "cannot create the database: %s",
                          output.data + output.size - MIN(output.size, 600));
     CLEANUP(fd_close) int data_fd = open(layout->data, O_RDONLY | O_CLOEXEC);
     if (r == 0 && (rename(draft, layout->cluster) < 0 || fsync(data_fd) < 0))

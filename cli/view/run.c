@@ -7,7 +7,8 @@
 #include "cli/view/logs.h"
 
 #define BRIEF_WIDTH 72
-#define OUTPUT_SHOWN_BYTES (8 * KIB)
+#define OUTPUT_SHOWN_BYTES (2 * KIB)
+#define FILES_SHOWN 20
 
 static void gather_log(void *context, int stream, bytes_t chunk)
 {
@@ -153,7 +154,9 @@ void run_print_warnings(const run_t *self)
 
 static int print_path(void *context, const char *path, bytes_t payload, fault_t *fault)
 {
-    (void)context, (void)fault;
+    (void)fault;
+    if (++*(int *)context > FILES_SHOWN)
+        return 0;
     terminal_print(FAINT, "  file    ");
     terminal_print(PLAIN, "%s (%s)\n", path, figure_of_bytes((double)payload_size(payload)).text);
     return 0;
@@ -204,14 +207,12 @@ void run_print_whole(const run_t *self, bool with_logs)
         print_output(self);
     run_print_error(self);
     run_print_warnings(self);
-    tree_each(buffer_bytes(&self->files), print_path, NULL, &unused);
+    int files = 0;
+    tree_each(buffer_bytes(&self->files), print_path, &files, &unused);
+    if (files > FILES_SHOWN)
+        terminal_print(FAINT, "          and %d more\n", files - FILES_SHOWN);
     if (wire_get(self->fields, "wall_ms"))
         print_figures(self);
-    if (wire_int(self->fields, "trust_delta") < 0 &&
-        bytes_is(wire_bytes(self->fields, "version_state"), "quarantined"))
-        terminal_print(
-            YELLOW,
-            "  This version is now quarantined. Change the file, or `reflex release` it.\n");
 }
 
 void run_print_brief(const run_t *self, size_t name_width)

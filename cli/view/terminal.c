@@ -1,6 +1,7 @@
 #include "cli/view/terminal.h"
 
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -58,9 +59,17 @@ void terminal_cell(style_t style, bytes_t text, size_t width, bool pad)
         before_last = size;
         size += MAX(text_character_size(bytes_slice(text, size, SIZE_MAX)), 1);
     }
-    bool cut = size < text.size && text.data[size] != '\n';
+    bool cut = width > 0 && size < text.size && text.data[size] != '\n';
     terminal_write(stdout, style, bytes_slice(text, 0, cut ? before_last : size));
     printf("%s%*s", cut ? "…" : "", pad ? (int)(width - characters) : 0, "");
+}
+
+size_t terminal_room(size_t used, size_t most)
+{
+    struct winsize size;
+    if (!is_capable(stdout) || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || size.ws_col == 0)
+        return most;
+    return MIN(size.ws_col - MIN(used, size.ws_col), most);
 }
 
 void terminal_note(const char *format, ...)

@@ -21,6 +21,9 @@ void terminal_indented(const char *indent, style_t style, bytes_t text);
 /* The first line of `text`, cut to `width` characters; padded to that with `pad`. */
 void terminal_cell(style_t style, bytes_t text, size_t width, bool pad);
 
+/* The characters left on a line after `used`: on a terminal, by its width; and at most `most`. */
+size_t terminal_room(size_t used, size_t most);
+
 /* "reflex: ..." on standard error. */
 void terminal_note(const char *format, ...) PRINTF(1);
 

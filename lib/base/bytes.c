@@ -108,3 +108,9 @@ void buffer_drop_front(buffer_t *self, size_t size)
     memmove(self->data, self->data + size, self->size - size);
     buffer_resize(self, self->size - size);
 }
+
+void buffer_trim_newlines(buffer_t *self)
+{
+    while (self->size > 0 && self->data[self->size - 1] == '\n')
+        buffer_resize(self, self->size - 1);
+}

@@ -48,3 +48,4 @@ void buffer_format(buffer_t *self, const char *format, ...) PRINTF(2);
 /* Replaces the contents with a copy of `bytes`; absent stays absent. */
 void buffer_set(buffer_t *self, bytes_t bytes);
 void buffer_drop_front(buffer_t *self, size_t size);
+void buffer_trim_newlines(buffer_t *self);

@@ -100,6 +100,8 @@ int submission_add(db_t *db, submission_t *submission, fault_t *fault)
         run->id = row_number(row, "id");
         if (row_number(row, "fresh"))
             refuse_if_oversized(db, &submission->programs[run->program], run);
+        else
+            submission->repeated++;
     }
 
     array_t *sources = db_array(db, TYPE_BIGINT);

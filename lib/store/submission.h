@@ -26,6 +26,7 @@ typedef struct {
     int64_t timeout_ms;
     bytes_t key;
     int64_t position; /* how many runs of the same batch were submitted before these */
+    int64_t repeated; /* set by submission_add(): how many the key had already named */
 } submission_t;
 
 /* Every run gets an id and, in the end, a result: one that may not run ends as `refused`. Fails

@@ -6,7 +6,7 @@ import pty
 import signal
 
 import pytest
-from harness import ECHO, HANG, wait_for
+from harness import ECHO, HANG, Fleet, wait_for
 
 
 def on_terminal(fleet, *arguments):
@@ -111,6 +111,7 @@ def test_bad_inputs_name_the_place_and_submit_nothing(fleet, name, content, word
         ("sandbox run count_words --timeout soon", "number of seconds"),
         ("sandbox run count_words --input {", "not JSON"),
         ("sandbox run missing/file.py", "No such file"),
+        ("sandbox run count_words [1]", "put --input before it"),
         ("up --slots 5", "reflex down"),
     ],
 )
@@ -197,3 +198,10 @@ def test_metrics(fleet):
     assert metrics["wall_ms"]["max"] == max(run["metrics"]["wall_ms"] for run in runs)
     shown = fleet.command("metrics", name).stdout
     assert "3 ok, 1 error" in shown and shown.count("✓") == 3 and "102 B" in shown
+
+
+def test_a_workspaces_own_folders_belong_to_it(fleet):
+    name = fleet.write(ECHO)
+    inside = Fleet(fleet.folder / "reflexes/sandbox")
+    assert inside.one("status")["broker"] == fleet.one("status")["broker"]
+    assert inside.run_named(f"{name}.py")["id"] == fleet.value("SELECT max(id) FROM report.runs")

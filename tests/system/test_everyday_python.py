@@ -267,3 +267,25 @@ def test_a_source_as_editors_save_it(fleet, encode):
 def test_a_reflex_may_share_a_modules_name(fleet):
     name = fleet.write("import json\ndef run(): return json.dumps(1)", "json")
     assert json.loads(fleet.run_named(name)["output"]) == 1
+
+
+def test_unittest_and_doctest_find_the_reflex_from_inside_run(fleet):
+    source = """
+        import doctest, unittest
+        class Wrong(unittest.TestCase):
+            def test_it(self): self.assertEqual(1, 2)
+        def run():
+            '>>> 1\\n2'
+            return [len(unittest.main(exit=False).result.failures), doctest.testmod().failed]
+        if __name__ == "__main__":
+            raise SystemExit("the main block ran")
+    """
+    assert fleet.output(source) == [1, 1]
+
+
+def test_numpy_values_are_json(fleet):
+    run = fleet.run(
+        "import numpy as np\n"
+        "def run(): return [np.int64(3), np.float64(1) > 2, {np.int8(1): np.arange(2000)}]"
+    )
+    assert (run["output"], run["warnings"]) == ([3, False, {"1": list(range(2000))}], [])

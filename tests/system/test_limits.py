@@ -55,7 +55,7 @@ def test_processes(fleet):
             threading.Thread(target=time.sleep, args=[600], daemon=True).start()
     """
     )
-    assert "REFLEX_PROCESSES_MAX" in run["error"]["message"]
+    assert "64 processes and threads (REFLEX_PROCESSES_MAX)" in run["error"]["message"]
 
 
 def test_files(fleet):
@@ -69,7 +69,7 @@ def test_files(fleet):
     """
     )
     assert fleet.run_named(name, [64])["outcome"] == "ok"
-    assert "REFLEX_FILES_MB" in fleet.run_named(name, [65])["error"]["message"]
+    assert "64 MiB (REFLEX_FILES_MB)" in fleet.run_named(name, [65])["error"]["message"]
 
 
 def test_sparse_files_do_not_get_round_the_limit(fleet):

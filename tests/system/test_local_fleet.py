@@ -11,6 +11,7 @@ import pytest
 from harness import BUILD, ECHO, Fleet, install, is_alive, wait_for
 
 NOBODY = 65534
+NAMELESS = 54321
 IS_ROOT = os.geteuid() == 0
 
 
@@ -53,14 +54,18 @@ def test_a_deep_folder_with_an_odd_name(new_fleet, tmp_path):
     assert new_fleet(folder=folder).output(ECHO, [1]) == 1
 
 
-def test_the_fleet_goes_with_its_supervisor_and_comes_back(new_fleet):
+def test_the_fleet_goes_with_its_supervisor_and_a_waiting_command_brings_it_back(new_fleet):
     fleet = new_fleet()
     fleet.expected_errors = ["process_ended"]
-    run = fleet.run(ECHO, [1])
+    run = fleet.start_hanging()
     processes = fleet.one("status")["processes"]
+    waiting = fleet.start("logs", run, "--follow")
+    assert waiting.stdout.readline() == "started\n"
     os.kill(json.loads((fleet.folder / ".reflex/state.json").read_text())["supervisor"], 9)
     wait_for(lambda: not any(is_alive(each["pid"]) for each in processes))
-    assert fleet.one("result", run["id"]) == run
+    assert waiting.stdout.readline() == "started\n"
+    assert fleet.one("cancel", run)["cancelled"]
+    assert "starting the fleet again" in waiting.communicate(timeout=60)[1]
 
 
 def test_an_existing_server_and_another_fleets_broker(new_fleet, tmp_path):
@@ -110,9 +115,9 @@ def test_a_moved_installation_works_for_an_ordinary_user(open_folder, new_fleet)
     home = open_folder / "home"
     home.mkdir()
     if IS_ROOT:
-        shutil.chown(home, NOBODY, NOBODY)
+        shutil.chown(home, NAMELESS, NAMELESS)
     fleet = new_fleet(
-        folder=home, program=open_folder / "moved/bin/reflex", user=NOBODY if IS_ROOT else None
+        folder=home, program=open_folder / "moved/bin/reflex", user=NAMELESS if IS_ROOT else None
     )
     fleet.command("init")
     assert fleet.run_named("summarize_invoice", [[1, 2]])["output"]["total"] == 3

@@ -72,3 +72,13 @@ def test_each_test_has_a_result_in_json_and_junit(fleet):
         ["error"],
     ]
     assert "<&" in cases[1][0].text
+
+
+def test_async_tests_run(fleet):
+    tests = "async def test_a(tmp_path): pass\n@pytest.mark.asyncio\nasync def test_b(): assert 0"
+    assert [test["outcome"] for test in suite(fleet, tests)["tests"]] == ["passed", "failed"]
+
+
+def test_a_suite_that_is_cut_short_shows_how_far_it_came(fleet):
+    done = suite(fleet, "def test_a(): pass\ndef test_last(): os.kill(os.getpid(), 9)")
+    assert "test_last" in fleet.command("result", done["id"], status=1).stdout

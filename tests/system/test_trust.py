@@ -154,3 +154,24 @@ def test_the_views_show_any_bytes(fleet):
     logs = fleet.sql("SELECT stream, text FROM report.logs WHERE run_id = %s ORDER BY 1", run["id"])
     assert logs == [("stderr", "é\n"), ("stdout", "a\\000\\377")]
     assert fleet.sql("SELECT * FROM report.runs WHERE return_bytes IS NULL OR return_bytes < 9999")
+
+
+def test_limits_that_are_computed_warn(fleet):
+    assert "plain numbers" in fleet.run('limits = {"timeout_s": 2 * 60}')["warnings"][0]
+
+
+def test_a_batch_says_that_it_has_quarantined_a_version(fleet):
+    inputs = fleet.write_inputs([["bad"]] * 4)
+    done = fleet.command("sandbox", "run", fleet.write(MOODY), "--inputs", inputs, status=1)
+    assert done.stderr.count("is now quarantined") == 1
+
+
+def test_quarantine_means_the_file_in_the_workspace_and_loses_no_earlier_file(fleet):
+    name = fleet.write(ECHO)
+    for edit in ("# one", "# two", "# one"):
+        fleet.run_named(fleet.write(ECHO + edit, name))
+    assert fleet.one("quarantine", name)["version"] == "0.1.0"
+    fleet.write(ECHO + "# two", name)
+    assert fleet.one("quarantine", name)["version"] == "0.1.1"
+    kept = sorted((fleet.folder / "reflexes/sandbox/quarantine").glob(f"{name}.*"))
+    assert [path.read_text()[-3:] for path in kept] == ["two", "one"]

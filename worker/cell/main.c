@@ -95,7 +95,7 @@ static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
 
     profile->landlock_abi = landlock_abi();
     if (set_limits(profile, fault) < 0 || filter_load(profile, fault) < 0 ||
-        interpreter_start(modules, fault) < 0)
+        interpreter_start(modules, profile, fault) < 0)
         return fault_code(fault);
 
     /* Last, so that the warm interpreter is not charged against each job's memory. */

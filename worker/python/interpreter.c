@@ -2,7 +2,6 @@
 
 #include "worker/python/interpreter.h"
 
-#include "worker/cell/cell.h"
 #include "worker/python/runner.h"
 
 static PyStatus initialise(void)
@@ -28,7 +27,7 @@ static PyStatus initialise(void)
     return status;
 }
 
-int interpreter_start(const char *modules, fault_t *fault)
+int interpreter_start(const char *modules, const cell_profile_t *profile, fault_t *fault)
 {
     runner_register();
     PyStatus status = initialise();
@@ -39,7 +38,7 @@ int interpreter_start(const char *modules, fault_t *fault)
     PyGC_Disable();
     PyObject *support = PyUnicode_FromString(SUPPORT_FOLDER);
     if (!support || PyList_Append(PySys_GetObject("path"), support) < 0 ||
-        !runner_prepare(modules)) {
+        !runner_prepare(modules, profile)) {
         PyErr_Print();
         return fault_set(fault, -EIO, "cannot prepare Python");
     }

@@ -1,11 +1,9 @@
 /* The warm interpreter that a zygote keeps. */
 #pragma once
-#include <sys/types.h>
-
-#include "base/fault.h"
+#include "worker/cell/cell.h"
 
 /* Starts Python and imports `modules`, which are separated by spaces. */
-int interpreter_start(const char *modules, fault_t *fault);
+int interpreter_start(const char *modules, const cell_profile_t *profile, fault_t *fault);
 
 /* fork(), with what Python needs before and after it. */
 pid_t interpreter_fork(void);

@@ -125,7 +125,8 @@ static bool execute_module(run_t *run, const char *name)
 {
     PyObject *code = load_code(run->job);
     PyObject *module = code ? PyImport_AddModule(name) : NULL;
-    if (!module)
+    /* unittest.main() and doctest.testmod() look there, whatever the module's own name. */
+    if (!module || PyDict_SetItemString(PyImport_GetModuleDict(), "__main__", module) < 0)
         return false;
     run->globals = Py_NewRef(PyModule_GetDict(module));
     PyObject *path = PyList_GetItem(PySys_GetObject("argv"), 0);
@@ -287,21 +288,24 @@ static bool warm_up(void)
     job.frames[FRAME_ENTRY] = bytes_of(ENTRY_FUNCTION);
     job.frames[FRAME_SOURCE] = bytes_of("def run(a):\n    return {'b': [a, 1.5, None]}\n");
     job.frames[FRAME_INPUTS] = bytes_of("{\"a\": [1, \"c\"]}");
+    PyObject *main_module = Py_XNewRef(PyImport_AddModule("__main__"));
     for (int i = 0; i < WARM_UP_ROUNDS; i++) {
         run_t run = {&job};
         if (!execute(&run) || PyDict_DelItemString(PyImport_GetModuleDict(), FUNCTION_MODULE) < 0)
             return false;
         buffer_free(&run.report);
     }
-    return true;
+    return main_module &&
+           PyDict_SetItemString(PyImport_GetModuleDict(), "__main__", main_module) == 0;
 }
 
-bool runner_prepare(const char *modules)
+bool runner_prepare(const char *modules, const cell_profile_t *profile)
 {
     PyObject *module = PyImport_ImportModule("reflex_cell.runner");
     if (!module)
         return false;
     state.helpers = PyModule_GetDict(module);
     return PySys_AddAuditHook(audit, helper("explain")) == 0 && warm_up() &&
-           PyObject_CallFunction(helper("prepare"), "s", modules);
+           PyObject_CallFunction(helper("prepare"), "sLL", modules, (long long)profile->files_mb,
+                                 (long long)profile->processes_max);
 }

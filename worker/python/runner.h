@@ -1,5 +1,6 @@
 /* Runs one job in the occupant. The reflex can rewrite all of this, so it enforces nothing. */
 #pragma once
+#include "worker/cell/cell.h"
 #include "worker/channel.h"
 
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
 void runner_register(void);
 
 /* In the zygote. On failure a Python exception is set. */
-bool runner_prepare(const char *modules);
+bool runner_prepare(const char *modules, const cell_profile_t *profile);
 
 /* Reports over the channel, and exits. */
 _Noreturn void runner_run(const cell_job_t *job);

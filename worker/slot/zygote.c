@@ -116,8 +116,7 @@ static int died(zygote_t *self, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t said = {0};
     fd_read_all(self->complaints_fd, MIB, &said);
-    while (said.size > 0 && said.data[said.size - 1] == '\n')
-        buffer_resize(&said, said.size - 1);
+    buffer_trim_newlines(&said);
     if (said.size == 0)
         return fault_set(fault, -ECHILD, "the zygote stopped answering");
     return fault_set(fault, -ECHILD, "%s",

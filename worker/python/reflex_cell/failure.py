@@ -14,8 +14,11 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-_FILES_HINT = "a run may write only so much, in at most 4096 files (REFLEX_FILES_MB)"
-_PROCESSES_HINT = "a run may have only so many processes and threads (REFLEX_PROCESSES_MAX)"
+_FILES_HINT = "A run may write {files_mb} MiB (REFLEX_FILES_MB), in at most 4096 files."
+_PROCESSES_HINT = "A run may have {processes_max} processes and threads (REFLEX_PROCESSES_MAX)."
+
+# The zygote's, to quote in the hints.
+limits: dict[str, int] = {}
 
 
 def describe_failure(
@@ -36,8 +39,14 @@ def describe_failure(
 
     shown = _escaped_violation(error) or error
     outcome = _outcome(shown)
-    trace = None if outcome == b"rejected" else clip(_traceback(error), 16000)
-    return clip(type(shown).__name__, 200), clip(_message(shown, is_script), 8000), trace, outcome
+    message = _message(shown, is_script)
+    hint = _limit_hint(shown)
+    if hint:
+        error.add_note(hint)
+        message += f"\n{hint}"
+    on_purpose = outcome == b"rejected" or (is_script and isinstance(error, SystemExit))
+    trace = None if on_purpose else clip(_traceback(error), 16000)
+    return clip(type(shown).__name__, 200), clip(message, 8000), trace, outcome
 
 
 def child_status(error: BaseException) -> int:
@@ -65,18 +74,22 @@ def _message(error: BaseException, is_script: bool) -> str:
     if isinstance(error, SystemExit):
         if error.code is not None and not isinstance(error.code, int):
             return _text(error)
-        return f"exited with status {error.code or 0}" + (
-            "" if is_script else " before run returned"
-        )
-    text = _text(error)
+        early = "" if is_script else " before run returned"
+        return f"exited with status {int(error.code or 0)}{early}"
     if isinstance(error, MemoryError):
-        return text or "asked for more memory than there is"
+        return _text(error) or "asked for more memory than there is"
+    return _text(error)
+
+
+def _limit_hint(error: BaseException) -> str | None:
     number = error.errno if isinstance(error, OSError) else None
     if number in (errno.ENOSPC, errno.EFBIG):
-        return f"{text}; {_FILES_HINT}"
-    if text == "can't start new thread" or (number == errno.EAGAIN and _is_out_of_processes()):
-        return f"{text}; {_PROCESSES_HINT}"
-    return text
+        return _FILES_HINT.format_map(limits)
+    if _text(error) == "can't start new thread" or (
+        number == errno.EAGAIN and _is_out_of_processes()
+    ):
+        return _PROCESSES_HINT.format_map(limits)
+    return None
 
 
 def _is_out_of_processes() -> bool:

@@ -108,12 +108,20 @@ class _Declarations:
         for statement in tree.body:
             for name, value in _bindings(statement):
                 self._values.setdefault(name, []).append(value)
-        self.line = 0  # of what get() last looked at
+        self._latest: ast.expr | None = None  # what get() last looked at
+
+    @property
+    def line(self) -> int:
+        return self._latest.lineno if self._latest else 0
+
+    def mentions(self, word: str) -> bool:
+        parts = ast.walk(self._latest) if self._latest else ()
+        return any(word in (getattr(part, "arg", 0), getattr(part, "value", 0)) for part in parts)
 
     def get(self, name: str, kind: type) -> Any:
-        self.line = 0
+        self._latest = None
         for value in self._values.get(name, ()):
-            self.line = value.lineno
+            self._latest = value
             try:
                 literal = ast.literal_eval(value)
             except (ValueError, TypeError, OverflowError, RecursionError):
@@ -173,7 +181,12 @@ def _classification(declared: _Declarations) -> str | None:
 
 def _limits(declared: _Declarations, notes: list[str]) -> dict[str, int]:
     limits = {}
-    for key, value in (declared.get("limits", dict) or {}).items():
+    written = declared.get("limits", dict)
+    if written is None and any(map(declared.mentions, _LIMITS)):
+        notes.append(
+            f"line {declared.line}: limits is ignored, because it is not written as plain numbers"
+        )
+    for key, value in (written or {}).items():
         if key not in _LIMITS:
             notes.append(
                 f"line {declared.line}: limits has the key {key!r}, which is ignored; the fleet"

@@ -8,7 +8,7 @@ import gc
 import sys
 import warnings
 
-from reflex_cell import preload, rules, warn
+from reflex_cell import failure, preload, rules, warn
 from reflex_cell.failure import child_status, describe_failure  # noqa: F401
 from reflex_cell.rules import explain  # noqa: F401
 
@@ -42,8 +42,9 @@ encode_json = _accelerator.make_encoder(
 )
 
 
-def prepare(modules: str) -> None:
+def prepare(modules: str, files_mb: int, processes_max: int) -> None:
     """The zygote's last step."""
+    failure.limits.update(files_mb=files_mb, processes_max=processes_max)
     rules.install()
     preload.load(modules.split())
     sys.path.append("/sandbox")
@@ -90,12 +91,13 @@ class _Loosener:
         self._warnings = 0
 
     def loosen(self, value: object, path: Sequence[object]) -> object:
+        value = _from_numpy(value)
         if _is_scalar(value):
             return value
         if len(path) > _DEPTH_MAX:
             return None
         if not isinstance(value, (dict, list, tuple)):
-            return self._as_repr(value, path, f"a {type(value).__name__}")
+            return self._as_repr(value, path, f"of type {type(value).__name__}")
         if id(value) in self._open:
             return self._as_repr(value, path, "a container that holds itself")
         self._open.add(id(value))
@@ -108,9 +110,9 @@ class _Loosener:
         return loose
 
     def _key(self, key: object, path: Sequence[object]) -> object:
-        if _is_scalar(key):
-            return key
-        return self._as_repr(key, path, f"a dict with a {type(key).__name__} as a key")
+        if _is_scalar(_from_numpy(key)):
+            return _from_numpy(key)
+        return self._as_repr(key, path, f"keyed by type {type(key).__name__}")
 
     def _as_repr(self, value: object, path: Sequence[object], what: str) -> str:
         text = repr(value)
@@ -120,6 +122,12 @@ class _Loosener:
             what = text if isinstance(value, float) else what
             warn(f"{place} is {what}, which JSON cannot hold; its repr was returned instead")
         return text
+
+
+def _from_numpy(value: Any) -> Any:
+    """JSON can hold NumPy's numbers and arrays, and their repr would lose data."""
+    numpy = sys.modules.get("numpy")
+    return value.tolist() if numpy and isinstance(value, (numpy.generic, numpy.ndarray)) else value
 
 
 def _is_scalar(value: object) -> bool:

@@ -5,6 +5,7 @@ so they could forge its report.
 """
 
 import importlib
+import inspect
 import os
 import shutil
 import sys
@@ -44,6 +45,9 @@ class _Recorder:
         if report.passed or entry["outcome"] in ("failed", "error"):
             return
         entry["outcome"] = "skipped" if report.skipped else failure
+        if report.skipped and hasattr(report, "wasxfail"):
+            entry["detail"] = clip(f"expected to fail {report.wasxfail}", 500).decode().strip()
+            return
         is_reason = isinstance(report.longrepr, tuple)
         detail = report.longrepr[2] if is_reason else report.longreprtext
         entry["detail"] = clip(detail, _DETAIL_BYTES_MAX).decode()
@@ -75,6 +79,19 @@ class _Recorder:
         return None if "passed" in outcomes else "every test was skipped"
 
 
+class _AsyncTests:
+    """A pytest plugin. Without one, pytest skips `async def` tests, and a failing suite passes."""
+
+    def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool | None:
+        if not inspect.iscoroutinefunction(pyfuncitem.obj):
+            return None
+        import asyncio
+
+        wanted = inspect.signature(pyfuncitem.obj).parameters
+        asyncio.run(pyfuncitem.obj(**{k: v for k, v in pyfuncitem.funcargs.items() if k in wanted}))
+        return True
+
+
 def run() -> dict[str, Any]:
     source = Path(sys.argv[0])
     suite = f"tests/reflex/{source.stem}_tests.py"
@@ -88,7 +105,7 @@ def run() -> dict[str, Any]:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     recorder = _Recorder()
-    options = ["-q", "--tb=short", "-p", "no:cacheprovider", "--rootdir=/sandbox"]
-    status = pytest.main([*options, suite], plugins=[recorder])
+    options = ["-v", "--no-header", "--tb=short", "-p", "no:cacheprovider", "--rootdir=/sandbox"]
+    status = pytest.main([*options, suite], plugins=[recorder, _AsyncTests()])
     reason = recorder.why_not_passed(int(status))
     return {"passed": reason is None, "reason": reason, "tests": list(recorder.tests.values())}
