@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cli/command.h"
 #include "cli/local/child.h"
+#include "cli/local/fleet.h"
 #include "cli/local/postgres.h"
 #include "cli/view/json.h"
 #include "cli/view/run.h"
@@ -45,14 +46,34 @@ static const char *text_of(const json_t *probe, const char *key)
     return text ? text : "";
 }
 
-static void check_memory(checkup_t *self, const json_t *probe)
+/* A running fleet may have been started in another cgroup than ours, so its own word counts. */
+static char *memory_limiter(const session_t *session, const json_t *probe)
 {
-    bool sampled = string_is(text_of(probe, "memory"), "sampling");
+    static const char label[] = "memory by ";
+    fault_t unused;
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (layout_supervisor(&session->layout) &&
+        fleet_ask_status(session->layout.client_endpoint, NULL, FLEET_STATUS_PATIENCE_MS, &reply,
+                         &unused) == 0) {
+        CLEANUP(memory_free)
+        char *isolation =
+            bytes_string(wire_bytes(wire_item(message_body(reply), "workers", 0), "isolation"));
+        if (strstr(isolation, label))
+            return string_format("%s", strstr(isolation, label) + strlen(label));
+    }
+    return string_format("%s", text_of(probe, "memory"));
+}
+
+static void check_memory(checkup_t *self, const session_t *session, const json_t *probe)
+{
+    CLEANUP(memory_free) char *limiter = memory_limiter(session, probe);
+    const char *why = text_of(probe, "no_cgroup");
+    bool sampled = string_is(limiter, "sampling");
     CLEANUP(memory_free)
     char *detail = sampled
                        ? string_format("sampled every 10 ms, so a run can briefly overshoot (%s)",
-                                       text_of(probe, "no_cgroup"))
-                       : string_format("limited by the kernel (%s)", text_of(probe, "memory"));
+                                       why[0] ? why : "the fleet was started without a cgroup")
+                       : string_format("limited by the kernel (%s)", limiter);
     finding(
         self, "memory", sampled ? MISSING : IN_FORCE, detail,
         sampled
@@ -62,7 +83,7 @@ static void check_memory(checkup_t *self, const json_t *probe)
             : NULL);
 }
 
-static void check_isolation(checkup_t *self, const json_t *probe)
+static void check_isolation(checkup_t *self, const session_t *session, const json_t *probe)
 {
     if (text_of(probe, "failure")[0]) {
         finding(
@@ -88,7 +109,7 @@ static void check_isolation(checkup_t *self, const json_t *probe)
     else
         finding(self, "landlock", MISSING, "not available; the read-only mounts stand alone",
                 "It needs Linux 5.19, with landlock among the kernel's lsm= boot parameter.");
-    check_memory(self, probe);
+    check_memory(self, session, probe);
     finding(self, "limits", IN_FORCE, "time, processes and files written", NULL);
 }
 
@@ -124,7 +145,7 @@ int command_doctor(invocation_t *invocation)
                          BYTES_FORMAT(output));
 
     checkup_t checkup = {invocation->json};
-    check_isolation(&checkup, probe);
+    check_isolation(&checkup, &invocation->session, probe);
     check_programs(&checkup, &invocation->session, probe);
     return checkup.worst == BROKEN ? STATUS_FAILED : STATUS_OK;
 }

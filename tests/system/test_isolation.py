@@ -211,7 +211,6 @@ def test_the_host_cannot_be_read(fleet, host_folder):
     paths = [
         f"{host_folder}/file",
         f"/proc/self/root{host_folder}/file",
-        f"/proc/1/root{host_folder}/file",
         f"/usr/share/../../..{host_folder}/file",
         str(fleet.folder),
         fleet.one("status")["broker"].removeprefix("ipc://"),
@@ -219,6 +218,9 @@ def test_the_host_cannot_be_read(fleet, host_folder):
     assert fleet.run("def run(path): open(path)", paths[:1])["error"]["type"] == "FileNotFoundError"
     source = "def run(*paths): return [attempt('open', path.encode(), 0) for path in paths]"
     assert through_ctypes(fleet, source, paths) == [errno.ENOENT] * len(paths)
+    # Once init has listed /proc to take a sample, the kernel refuses /proc/1 instead of hiding it.
+    [error] = through_ctypes(fleet, source, [f"/proc/1/root{host_folder}/file"])
+    assert error in (errno.ENOENT, errno.EPERM)
 
 
 def test_main_memory_is_out_of_reach(fleet, host_folder):

@@ -159,3 +159,10 @@ def test_without_namespaces_the_worker_refuses_to_start():
     first = json.loads(done.stdout.splitlines()[0])
     assert (done.returncode, first["state"]) == (1, "failed")
     assert "cannot create namespaces" in first["detail"] and "max_user_namespaces" in first["fix"]
+
+
+def test_doctor_reports_the_running_fleets_memory_limit(new_fleet):
+    fleet = new_fleet(slots=None)
+    fleet.command("up", env={"REFLEX_CGROUP": "off"})
+    [memory] = [line for line in fleet.lines("doctor") if line["check"] == "memory"]
+    assert memory["state"] == "warning" and "REFLEX_CGROUP=delegated" in memory["fix"]
