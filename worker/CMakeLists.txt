@@ -21,8 +21,8 @@ string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
 # takes only the few plain files that it needs. AddressSanitizer cannot follow it into a cell.
 set(base ${PROJECT_SOURCE_DIR}/lib/base)
 add_executable(reflex-cell
-    cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/occupant.c cell/usage.c
-    python/interpreter.c python/runner.c channel.c
+    cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/occupant.c cell/pages.c
+    cell/usage.c python/interpreter.c python/runner.c channel.c
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)
 file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py)
 reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${python_files})

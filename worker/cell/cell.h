@@ -35,6 +35,9 @@ int landlock_abi(void);
 int landlock_prepare(int abi, int *ret_ruleset_fd, fault_t *fault);
 int landlock_enforce(int ruleset_fd, fault_t *fault);
 
+/* pages.c. Once, when the zygote is warm. */
+void pages_settle(void);
+
 /* usage.c. What the living processes of this cell have used, from its /proc. */
 typedef struct {
     int64_t cpu_us;

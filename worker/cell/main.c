@@ -98,6 +98,8 @@ static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
         interpreter_start(modules, profile, fault) < 0)
         return fault_code(fault);
 
+    pages_settle();
+
     /* Last, so that the warm interpreter is not charged against each job's memory. */
     if (write(cgroup_fd, "0", 1) < 0)
         return fault_errno(fault, "cannot join the cgroup");

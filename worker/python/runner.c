@@ -246,8 +246,8 @@ static void finish(run_t *run)
     for (Py_ssize_t i = names ? PyList_GET_SIZE(names) : 0; i-- > 0;)
         if (PyDict_DelItem(run->globals, PyList_GET_ITEM(names, i)) < 0)
             PyErr_Clear();
-    PyGC_Enable();
-    PyGC_Collect();
+    Py_XDECREF(PyObject_CallNoArgs(helper("collect_garbage")));
+    PyErr_Clear();
 }
 
 /* A forked child that runs off the end of the reflex ends as it would under python3. */

@@ -59,6 +59,11 @@ def compile_source(source: bytes, path: str) -> CodeType:
     return code
 
 
+def collect_garbage() -> None:
+    """A full collection also empties Python's free lists, which touches pages all over."""
+    gc.collect(2 if gc.get_objects(2) else 1)
+
+
 def await_result(coroutine: Coroutine[Any, Any, object]) -> object:
     import asyncio
 
