@@ -146,7 +146,9 @@ static bool reap(supervisor_t *self, bool expected)
             if (self->members[i].pid != pid)
                 continue;
             bool killed = WIFSIGNALED(status);
-            if (!expected || status != 0)
+            /* One that has only just started dies of the signal that asks it to stop. */
+            bool obeyed = status == 0 || (killed && WTERMSIG(status) == roles[i].stop_signal);
+            if (!expected || !obeyed)
                 log_warning("process_ended", "the %s ended with %s %d", roles[i].role,
                             killed ? "signal" : "status",
                             killed ? WTERMSIG(status) : WEXITSTATUS(status));
