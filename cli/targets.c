@@ -60,9 +60,11 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
     pack_string(&arguments, "version", version);
     pack_string(&arguments, "reason", reason);
     /* An act is meant for the file that the user has, which may be an older version again. */
-    CLEANUP(memory_free) char *path = workspace_find(session->root, name);
+    CLEANUP(memory_free)
+    char *path =
+        operation_has_field(op, "source_hash") ? workspace_find(session->root, name) : NULL;
     file_hash_t hash;
-    if (operations[op].flags & REMEMBERED && path && workspace_hash(path, &hash))
+    if (path && workspace_hash(path, &hash))
         pack_binary(&arguments, "source_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});
     pack_end(&arguments);
     int r = name_check(name, fault);

@@ -38,6 +38,14 @@ int operation_find(bytes_t name, op_t *ret_op, fault_t *fault)
                      BYTES_FORMAT(bytes_slice(name, 0, NAME_BYTES_MAX)));
 }
 
+bool operation_has_field(op_t op, const char *name)
+{
+    for (const field_t *field = operations[op].fields; field->name; field++)
+        if (string_is(field->name, name))
+            return true;
+    return false;
+}
+
 static int check_value(const field_t *field, wire_t *value, fault_t *fault);
 
 static int check_record(const field_t *fields, wire_t *map, fault_t *fault)

@@ -47,5 +47,6 @@ typedef struct {
 extern const operation_t operations[OP_COUNT];
 
 int operation_find(bytes_t name, op_t *ret_op, fault_t *fault);
+bool operation_has_field(op_t op, const char *name);
 /* Fields that the row does not name are ignored, so that a newer peer may send more. */
 int operation_check(op_t op, wire_t *arguments, fault_t *fault);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/vocabulary.h"
 #include "worker/dispatcher.h"
 #include "worker/slot/slot.h"
 
@@ -58,7 +59,7 @@ static int worker_open(worker_t *self, fault_t *fault)
 
 static const char *memory_limiter(const worker_t *self)
 {
-    return self->host.cgroup ? cgroup_kind(self->host.cgroup) : "sampling";
+    return self->host.cgroup ? cgroup_kind(self->host.cgroup) : MEMORY_BY_SAMPLING;
 }
 
 static int print_probe(const worker_t *self, const fault_t *failure)
@@ -102,7 +103,7 @@ static int serve(const worker_t *self, int signals, fault_t *fault)
         return fault_errno(fault, "cannot count the cores");
     const settings_t *settings = self->host.settings;
     CLEANUP(memory_free)
-    char *isolation = string_format("namespaces, seccomp, %smemory by %s",
+    char *isolation = string_format("namespaces, seccomp, %s" ISOLATION_MEMORY_LABEL "%s",
                                     self->landlock_abi ? "Landlock, " : "", memory_limiter(self));
     CLEANUP(mailbox_destroy) mailbox_t *jobs = mailbox_new();
     CLEANUP(mailbox_destroy) mailbox_t *news = mailbox_new();

@@ -49,7 +49,6 @@ static const char *text_of(const json_t *probe, const char *key)
 /* A running fleet may have been started in another cgroup than ours, so its own word counts. */
 static char *memory_limiter(const session_t *session, const json_t *probe)
 {
-    static const char label[] = "memory by ";
     fault_t unused;
     CLEANUP(message_destroy) message_t *reply = NULL;
     if (layout_supervisor(&session->layout) &&
@@ -58,8 +57,9 @@ static char *memory_limiter(const session_t *session, const json_t *probe)
         CLEANUP(memory_free)
         char *isolation =
             bytes_string(wire_bytes(wire_item(message_body(reply), "workers", 0), "isolation"));
-        if (strstr(isolation, label))
-            return string_format("%s", strstr(isolation, label) + strlen(label));
+        const char *label = strstr(isolation, ISOLATION_MEMORY_LABEL);
+        if (label)
+            return string_format("%s", label + strlen(ISOLATION_MEMORY_LABEL));
     }
     return string_format("%s", text_of(probe, "memory"));
 }
@@ -68,7 +68,7 @@ static void check_memory(checkup_t *self, const session_t *session, const json_t
 {
     CLEANUP(memory_free) char *limiter = memory_limiter(session, probe);
     const char *why = text_of(probe, "no_cgroup");
-    bool sampled = string_is(limiter, "sampling");
+    bool sampled = string_is(limiter, MEMORY_BY_SAMPLING);
     CLEANUP(memory_free)
     char *detail = sampled
                        ? string_format("sampled every 10 ms, so a run can briefly overshoot (%s)",

@@ -145,15 +145,14 @@ static bool reap(supervisor_t *self, bool expected)
         for (int i = self->first; i < MEMBER_COUNT; i++) {
             if (self->members[i].pid != pid)
                 continue;
-            bool killed = WIFSIGNALED(status);
+            int fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
             /* One that has only just started dies of the signal that asks it to stop. */
-            bool obeyed = status == 0 || (killed && WTERMSIG(status) == roles[i].stop_signal);
+            bool obeyed = status == 0 || fatal_signal == roles[i].stop_signal;
             if (!expected || !obeyed)
                 log_warning("process_ended", "the %s ended with %s %d", roles[i].role,
-                            killed ? "signal" : "status",
-                            killed ? WTERMSIG(status) : WEXITSTATUS(status));
-            schedule_restart(&self->members[i],
-                             status != 0 && !(killed && WTERMSIG(status) == SIGKILL));
+                            fatal_signal ? "signal" : "status",
+                            fatal_signal ? fatal_signal : WEXITSTATUS(status));
+            schedule_restart(&self->members[i], status != 0 && fatal_signal != SIGKILL);
             changed = true;
         }
     }

@@ -23,6 +23,11 @@ outcome_t outcome_parse(bytes_t name);
 /* The error type of a job that was past one of the fleet's limits. */
 #define ERROR_LIMIT_EXCEEDED "LimitExceeded"
 
+/* A worker's description of its isolation ends with this and its way of limiting memory: a kind of
+ * cgroup, or MEMORY_BY_SAMPLING. */
+#define ISOLATION_MEMORY_LABEL "memory by "
+#define MEMORY_BY_SAMPLING "sampling"
+
 /* Each of a client's roles may do all that the ones before it may. */
 typedef enum {
     ROLE_NONE,

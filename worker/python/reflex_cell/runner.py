@@ -115,8 +115,9 @@ class _Loosener:
         return loose
 
     def _key(self, key: object, path: Sequence[object]) -> object:
-        if _is_scalar(_from_numpy(key)):
-            return _from_numpy(key)
+        plain = _from_numpy(key)
+        if _is_scalar(plain):
+            return plain
         return self._as_repr(key, path, f"keyed by type {type(key).__name__}")
 
     def _as_repr(self, value: object, path: Sequence[object], what: str) -> str:
