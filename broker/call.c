@@ -3,6 +3,7 @@
 #include <sodium.h>
 
 #include "base/log.h"
+#include "store/journal.h"
 #include "store/submission.h"
 
 static int (*const handlers[OP_COUNT])(call_t *) = {
@@ -64,6 +65,7 @@ static int authorise(call_t *self)
 {
     wire_t *given = wire_get(self->message->envelope, "token");
     self->token_id = TOKEN_OWNER_ID;
+    self->role = ROLE_ADMIN;
     if (self->peer.is_worker || !given)
         return 0;
 
@@ -73,14 +75,16 @@ static int authorise(call_t *self)
                        (const unsigned char *)(secret.data ? secret.data : ""), secret.size);
     row_t token = db_query(self->db, token_find, value_binary(((bytes_t){hash, sizeof(hash)})));
     if (!row_exists(token))
-        return fault_set(&self->fault, -EACCES,
-                         "this fleet does not know the token; correct or unset REFLEX_TOKEN");
+        return fault_set(
+            &self->fault, -EACCES,
+            "this fleet does not know the token, or has revoked it; correct or unset REFLEX_TOKEN");
     const operation_t *operation = &operations[self->op];
-    if (role_parse(row_bytes(token, "role")) < operation->role)
+    self->token_id = row_number(token, "id");
+    self->role = role_parse(row_bytes(token, "role"));
+    if (self->role < operation->role)
         return fault_set(&self->fault, -EPERM, "%s needs the role %s, and this token's is %.*s",
                          operation->name, role_name(operation->role),
                          BYTES_FORMAT(row_bytes(token, "role")));
-    self->token_id = row_number(token, "id");
     return 0;
 }
 
@@ -116,6 +120,21 @@ int call_execute(call_t *self, db_t *db)
     if (r < 0)
         return r;
     return operations[self->op].flags & REMEMBERED ? handle_once(self) : handle(self);
+}
+
+void call_audit_refusal(const call_t *self)
+{
+    if (self->status != -EPERM)
+        return;
+    fault_t unused; /* the caller is refused either way */
+    journal_audit(self->db,
+                  (audit_t){self->token_id, "forbidden", .detail = bytes_of(self->fault.message)});
+    db_finish(self->db, 0, &unused);
+}
+
+value_t call_only_token(const call_t *self)
+{
+    return self->role == ROLE_BOT ? value_number(self->token_id) : VALUE_NULL;
 }
 
 void call_pack_reply(const call_t *self, packer_t *out)

@@ -21,6 +21,7 @@ typedef struct {
     /* For the handler. */
     db_t *db;
     int64_t token_id;
+    role_t role;
     packer_t reply; /* an open map */
 
     /* What came of it. */
@@ -42,5 +43,14 @@ void call_destroy(call_t **self_p);
 
 /* Finds the caller and runs the handler, inside the current unit of `db`. */
 int call_execute(call_t *self, db_t *db);
+
+/* After its unit has been rolled back: puts a refusal for the caller's role on the record. */
+void call_audit_refusal(const call_t *self);
+
+/* For handlers. An argument as a statement's parameter; an absent number is 0. */
+#define call_text(self, key) value_text(wire_bytes((self)->arguments, key))
+#define call_number(self, key) value_number(wire_int((self)->arguments, key))
+/* A bot sees only its own jobs: its token's id, or NULL for a person. */
+value_t call_only_token(const call_t *self);
 
 void call_pack_reply(const call_t *self, packer_t *out);

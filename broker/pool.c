@@ -76,6 +76,7 @@ void pool_serve_singly(db_t *db, mailbox_t *calls, mailbox_t *finished)
         if (operations[call->op].flags & REMEMBERED)
             db_begin(db);
         call->status = db_finish(db, call_execute(call, db), &call->fault);
+        call_audit_refusal(call);
         mailbox_put(finished, call);
     }
 }

@@ -6,7 +6,8 @@
 #include <sys/eventfd.h>
 
 #include "cli/view/terminal.h"
-#include "cli/workspace.h"
+#include "cli/workspace/derived.h"
+#include "cli/workspace/placement.h"
 
 /* A signal handler can reach nothing else. */
 static int interrupt_fd = -1;
@@ -56,20 +57,20 @@ static int parse_timeout(const char *text, int64_t *ret_ms, fault_t *fault)
     return 0;
 }
 
-static void pack_program(packer_t *out, const target_t *target)
+static void pack_program(const batch_t *self, packer_t *out, const target_t *target)
 {
     pack_map(out, NULL);
-    pack_string(out, "name", target->name);
-    pack_string(out, "version", target->version);
-    pack_binary(out, "source", buffer_bytes(&target->source));
-    pack_binary(out, "tests", buffer_bytes(&target->tests));
+    target_pack(target, out);
+    pack_bool(out, "simulate", self->simulate);
     pack_end(out);
 }
 
-/* Packs as many runs as fit in a request, from number `first` on. */
-static int pack_runs(packer_t *out, size_t first, const targets_t *targets, const inputs_t *inputs,
-                     client_t *client, fault_t *fault)
+/* Packs as many runs as fit in a request, of those that are not yet submitted. */
+static int pack_runs(const batch_t *self, packer_t *out, const targets_t *targets,
+                     const inputs_t *inputs, fault_t *fault)
 {
+    client_t *client = self->invocation->session.client;
+    size_t first = self->count;
     CLEANUP(packer_free) packer_t programs = {0};
     CLEANUP(buffer_free) buffer_t payload = {0};
     pack_array(&programs, NULL);
@@ -79,7 +80,7 @@ static int pack_runs(packer_t *out, size_t first, const targets_t *targets, cons
          out->buffer.size + programs.buffer.size < MESSAGE_BYTES_FULL;
          i++) {
         if (i == first || i % inputs->count == 0)
-            pack_program(&programs, &targets->items[i / inputs->count]);
+            pack_program(self, &programs, &targets->items[i / inputs->count]);
         int r =
             payload_make(client_chunks(client), inputs->items[i % inputs->count], &payload, fault);
         if (r < 0)
@@ -115,9 +116,10 @@ int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs
         CLEANUP(message_destroy) message_t *reply = NULL;
         pack_map(&arguments, NULL);
         pack_int(&arguments, "timeout_ms", timeout_ms);
+        pack_bool(&arguments, "verified", self->verified);
         pack_string(&arguments, "key", key);
         pack_int(&arguments, "position", (int64_t)self->count);
-        if (pack_runs(&arguments, self->count, targets, inputs, session->client, fault) < 0)
+        if (pack_runs(self, &arguments, targets, inputs, fault) < 0)
             return fault_code(fault);
         pack_end(&arguments);
         if (session_call(session, OP_run_submit, &arguments, &reply, fault) < 0)
@@ -153,7 +155,7 @@ static int ask_about(batch_t *self, op_t op, size_t first, size_t count_max, int
 }
 
 /* Only when a run tells something that the one before it did not. */
-static void follow_in_workspace(const session_t *session, wire_t *fields, buffer_t *last_seen)
+static void follow_in_workspace(session_t *session, wire_t *fields, buffer_t *last_seen)
 {
     bytes_t name = wire_bytes(fields, "reflex"), state = wire_bytes(fields, "version_state");
     bytes_t hash = wire_bytes(fields, "source_hash");
@@ -163,10 +165,12 @@ static void follow_in_workspace(const session_t *session, wire_t *fields, buffer
     if (bytes_equal(buffer_bytes(&seen), buffer_bytes(last_seen)))
         return;
     buffer_set(last_seen, buffer_bytes(&seen));
-    if (bytes_is(state, "quarantined") && !bytes_is(wire_bytes(fields, "outcome"), "refused"))
+    if (bytes_is(state, "quarantined") && !bytes_is(wire_bytes(fields, "outcome"), "refused") &&
+        kind_executes(kind_parse(wire_bytes(fields, "kind"))))
         terminal_note("%.*s %.*s is now quarantined; change the file, or `reflex release` it",
                       BYTES_FORMAT(name), BYTES_FORMAT(wire_bytes(fields, "version")));
-    workspace_place(session->root, name, state, hash);
+    if (placement_is_wrong(session->root, name, state, hash))
+        derived_follow(session, name, DERIVED_ALL);
 }
 
 int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)

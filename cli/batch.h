@@ -10,6 +10,7 @@ typedef struct {
     int64_t *ids;
     size_t count;
     size_t delivered;
+    bool verified, simulate; /* how to submit them */
 } batch_t;
 
 void batch_free(batch_t *self);

@@ -7,19 +7,27 @@
 
 static const struct {
     const char *name, *value, *help;
+    bool repeats;
 } options[OPTION_COUNT] = {
     [OPTION_INPUT] = {"input", "JSON",
                       "an object of keyword arguments, or an array of positional ones"},
     [OPTION_INPUTS] = {"inputs", "FILE",
                        "a run for each line of JSON, or each item of a .json array"},
+    [OPTION_ENV] = {"env", "ENV", "bring environments/ENV/", true},
     [OPTION_TIMEOUT] = {"timeout", "S", "the time limit in seconds, in place of the file's own"},
     [OPTION_NO_WAIT] = {"no-wait", NULL, "print the ids and return; the runs go on"},
     [OPTION_KEY] = {"key", "K", "submitting with the same key again returns the first runs"},
     [OPTION_JUNIT] = {"junit", "FILE", "also write the results as JUnit XML"},
-    [OPTION_WAIT] = {"wait", NULL, "wait for those that have not finished"},
+    [OPTION_WAIT] = {"wait", NULL, "wait for those that have not finished, even for a person"},
     [OPTION_FILES] = {"files", "DIR", "save the run's files here (in DIR/ID for several runs)"},
     [OPTION_FOLLOW] = {"follow", NULL, "keep printing until the run ends"},
-    [OPTION_REASON] = {"reason", "TEXT", "why; whoever submits it next is told"},
+    [OPTION_SUMMARY] = {"summary", "TEXT", "for the changelog, in place of the docstring"},
+    [OPTION_FORCE] = {"force", NULL, "skip the stages; for an admin, with a --reason"},
+    [OPTION_SKIP] = {"skip", "STAGE", "with --force: skip only this stage, or these", true},
+    [OPTION_CLASS] = {"class", "C",
+                      "trusted, restricted or admin-only, in place of the file's own"},
+    [OPTION_ROLE] = {"role", "ROLE", "bot, operator or admin"},
+    [OPTION_REASON] = {"reason", "TEXT", "why, for the record"},
     [OPTION_SLOTS] = {"slots", "N", "how many runs at once (default: one for each core)"},
     [OPTION_JSON] = {"json", NULL, "print one JSON object a line, for scripts"},
     [OPTION_HELP] = {"help", NULL, "show this"},
@@ -39,15 +47,17 @@ static void print_overview(FILE *out)
     for (const command_t *command = commands; command->name; command++) {
         CLEANUP(memory_free)
         char *usage = string_format("%s %s", command->name, command->arguments);
-        fprintf(out, "  %-24s%s\n", usage, command->summary);
+        fprintf(out, "  %-26s%s\n", usage, command->summary);
     }
-    fputs("\nTo begin:\n"
-          "  reflex init\n"
-          "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
-          "\n`reflex COMMAND --help` has options and examples. Exit status: 0 success, 1 a run "
-          "failed,\n"
-          "2 bad usage or refused, 3 not finished yet, 4 the fleet is unreachable.\n",
-          out);
+    fputs(
+        "\nTo begin:\n"
+        "  reflex init\n"
+        "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
+        "  reflex promote summarize_invoice\n"
+        "\n`reflex COMMAND --help` has options and examples. Exit status: 0 success, 1 a run or "
+        "a\n"
+        "promotion failed, 2 bad usage or refused, 3 still waiting, 4 the fleet is unreachable.\n",
+        out);
 }
 
 static void print_help(const command_t *command)
@@ -99,11 +109,14 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
     int found;
     while ((found = poptGetNextOpt(context)) > 0) {
         char **value = &self->options[found - 1];
-        if (*value && options[found - 1].value)
+        bool is_repeat = *value && options[found - 1].value;
+        if (is_repeat && !options[found - 1].repeats)
             return fault_set(&self->fault, -EINVAL, "--%s was given twice",
                              options[found - 1].name);
-        free(*value);
-        *value = options[found - 1].value ? poptGetOptArg(context) : string_format("%s", "");
+        CLEANUP(memory_free) char *before = *value;
+        CLEANUP(memory_free) char *given = poptGetOptArg(context);
+        *value = string_format("%s%s%s", is_repeat ? before : "", is_repeat ? "," : "",
+                               given ? given : "");
     }
     if (found == POPT_ERROR_BADOPT)
         return unknown_option(command, poptBadOption(context, 0), &self->fault);
@@ -120,13 +133,15 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
 
 static int check_arguments(invocation_t *self, const command_t *command)
 {
-    size_t least = command->arguments[0] != '\0';
+    size_t least = 0, most = 0;
+    for (bytes_t rest = bytes_of(command->arguments), word; bytes_split(&rest, ' ', &word); most++)
+        least += word.data[0] != '[';
     if (self->argument_count < least)
         return fault_set(&self->fault, -EINVAL, "usage: reflex %s %s (--help has examples)",
                          command->name, command->arguments);
-    if (self->argument_count > least && !strstr(command->arguments, "..."))
+    if (self->argument_count > most && !strstr(command->arguments, "..."))
         return fault_set(&self->fault, -EINVAL, "unexpected '%s'; usage: reflex %s %s",
-                         self->arguments[least], command->name, command->arguments);
+                         self->arguments[most], command->name, command->arguments);
     return 0;
 }
 
@@ -203,4 +218,16 @@ void invocation_free(invocation_t *self)
     for (size_t i = 0; i < self->argument_count; i++)
         free(self->arguments[i]);
     free(self->arguments);
+}
+
+int invocation_call(invocation_t *self, op_t op, packer_t *arguments, message_t **ret_reply)
+{
+    pack_string(arguments, "reason", self->options[OPTION_REASON]);
+    pack_end(arguments);
+    return session_call(&self->session, op, arguments, ret_reply, &self->fault);
+}
+
+int invocation_id(invocation_t *self, int64_t *ret_id)
+{
+    return settings_parse_number("an id", self->arguments[0], 1, INT64_MAX, ret_id, &self->fault);
 }

@@ -9,8 +9,7 @@
 
 static void add(inputs_t *self, bytes_t item)
 {
-    if ((self->count & (self->count - 1)) == 0) /* full at each power of two */
-        self->items = memory_resize(self->items, MAX(2 * self->count, 1), sizeof(bytes_t));
+    self->items = memory_grow(self->items, self->count, sizeof(bytes_t));
     self->items[self->count++] = item;
 }
 

@@ -4,7 +4,7 @@
 
 #include "cli/local/fleet.h"
 #include "cli/view/terminal.h"
-#include "cli/workspace.h"
+#include "cli/workspace/workspace.h"
 
 /* A wrong address should not take all our patience. */
 #define FIRST_CONTACT_MS 3000

@@ -4,15 +4,14 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "cli/workspace.h"
+#include "cli/workspace/workspace.h"
 #include "proto/name.h"
 
 static int add(targets_t *self, bytes_t name, const char *path, const char *version, fault_t *fault)
 {
     if (name_check(name, fault) < 0)
         return path ? fault_wrap(fault, "%s", path) : fault_code(fault);
-    if ((self->count & (self->count - 1)) == 0) /* full at each power of two */
-        self->items = memory_resize(self->items, MAX(2 * self->count, 1), sizeof(target_t));
+    self->items = memory_grow(self->items, self->count, sizeof(target_t));
     self->items[self->count++] =
         (target_t){bytes_string(name), path ? string_format("%s", path) : NULL,
                    version ? string_format("%s", version) : NULL};
@@ -81,6 +80,21 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
     return r;
 }
 
+int targets_fetch(session_t *session, bytes_t name, bytes_t version, const char *which,
+                  buffer_t *out, fault_t *fault)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_text(&arguments, "name", name);
+    pack_text(&arguments, "version", version);
+    pack_end(&arguments);
+    if (session_call(session, OP_reflex_source, &arguments, &reply, fault) < 0)
+        return fault_code(fault);
+    return payload_read(client_chunks(session->client), wire_bytes(message_body(reply), which), out,
+                        fault);
+}
+
 static int resolve(targets_t *self, session_t *session, const char *word, fault_t *fault)
 {
     const char *version;
@@ -136,6 +150,42 @@ int targets_load(targets_t *self, session_t *session, char **words, size_t count
     return r;
 }
 
+int targets_name(targets_t *self, const char *word, fault_t *fault)
+{
+    if (strchr(word, '@'))
+        return fault_set(
+            fault, -EINVAL,
+            "give a name alone: the version that is serving runs, and `reflex rollback` "
+            "chooses that");
+    return add(self, workspace_stem(word), NULL, NULL, fault);
+}
+
+void targets_repeat(targets_t *self, size_t copies)
+{
+    fault_t unused; /* the names have been checked */
+    targets_t repeated = {0};
+    for (size_t i = 0; i < self->count * copies; i++) {
+        const target_t *original = &self->items[i / copies];
+        if (add(&repeated, bytes_of(original->name), original->path, original->version, &unused) <
+            0)
+            break;
+        buffer_set(&repeated.items[i].source, buffer_bytes(&original->source));
+        buffer_set(&repeated.items[i].tests, buffer_bytes(&original->tests));
+    }
+    targets_free(self);
+    *self = repeated;
+}
+
+void target_pack(const target_t *self, packer_t *out)
+{
+    pack_string(out, "name", self->name);
+    pack_string(out, "version", self->version);
+    pack_binary(out, "source", buffer_bytes(&self->source));
+    pack_binary(out, "tests", buffer_bytes(&self->tests));
+    pack_string(out, "env", self->environment);
+    pack_binary(out, "env_files", buffer_bytes(&self->environment_files));
+}
+
 void targets_free(targets_t *self)
 {
     for (size_t i = 0; i < self->count; i++) {
@@ -143,6 +193,8 @@ void targets_free(targets_t *self)
         free(target->name);
         free(target->path);
         free(target->version);
+        free(target->environment);
+        buffer_free(&target->environment_files);
         buffer_free(&target->source);
         buffer_free(&target->tests);
     }

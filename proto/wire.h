@@ -18,6 +18,8 @@ int64_t wire_int(wire_t *map, const char *key);
 double wire_real(wire_t *map, const char *key);
 bool wire_bool(wire_t *map, const char *key);
 bytes_t wire_bytes(wire_t *map, const char *key); /* a string or binary */
+/* The two arguments for a "%.*s". */
+#define WIRE_FORMAT(map, key) BYTES_FORMAT(wire_bytes(map, key))
 /* The length of the array under `key`. */
 size_t wire_count(wire_t *map, const char *key);
 wire_t *wire_item(wire_t *map, const char *key, size_t index);

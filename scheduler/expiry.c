@@ -19,12 +19,18 @@ int expiry_take_leases(db_t *db, fault_t *fault)
 
 static void end_as_lost(db_t *db, row_t job)
 {
-    CLEANUP(memory_free)
-    char *message = string_format("the fleet gave up after %" PRId64
-                                  " attempts (REFLEX_ATTEMPTS); on the last, %.*s",
-                                  row_number(job, "spent"), BYTES_FORMAT(row_bytes(job, "fault")));
+    const char *message =
+        needs_have_effects(row_bytes(job, "needs"))
+            ? db_format(db,
+                        "%.*s; a run with real memory or the network is not tried again, and this "
+                        "one may have had its effect",
+                        ROW_FORMAT(job, "fault"))
+            : db_format(db,
+                        "the fleet gave up after %" PRId64
+                        " attempts (REFLEX_ATTEMPTS); on the last, %.*s",
+                        row_number(job, "spent"), ROW_FORMAT(job, "fault"));
     record_end(db, row_value(job, "jobs"), OUTCOME_LOST, bytes_of("FleetFault"), bytes_of(message));
-    if (bytes_is(row_bytes(job, "kind"), "inspect"))
+    if (kind_parse(row_bytes(job, "kind")) == KIND_INSPECT)
         inspection_finish(db, row_number(job, "job_id"), OUTCOME_LOST);
     log_warning("job_lost", "job %" PRId64 ": %s", row_number(job, "job_id"), message);
 }
@@ -40,4 +46,43 @@ int expiry_end_spent(db_t *db, fault_t *fault)
     }
     int r = db_finish(db, 0, fault);
     return r < 0 || all_ended ? r : fault_wrap(fault, "cannot end a job as lost");
+}
+
+static void explain_need(buffer_t *out, bytes_t need)
+{
+    bytes_t program = bytes_slice(need, strlen(NEED_BINARY), SIZE_MAX);
+    buffer_join(out, "; ", bytes_of("no worker "));
+    if (bytes_is(need, NEED_NETWORK))
+        buffer_format(out, "offers the network: start one with ALLOW_EXTERNAL=True");
+    else if (bytes_is(need, NEED_MEMORY))
+        buffer_format(out, "holds the main memory: start one with REFLEX_PRODUCTION_DIR");
+    else
+        buffer_format(out, "offers the program '%.*s': start one with it in REFLEX_BINARIES",
+                      BYTES_FORMAT(program));
+}
+
+static void refuse_unplaceable(db_t *db, row_t group)
+{
+    CLEANUP(buffer_free) buffer_t message = {0};
+    for (bytes_t rest = row_bytes(group, "missing"), need; bytes_split(&rest, ' ', &need);)
+        explain_need(&message, need);
+    if (message.size == 0)
+        buffer_add(&message, row_bytes(group, "declined"));
+    if (message.size == 0)
+        buffer_format(&message, "no one worker offers all of these: %.*s",
+                      ROW_FORMAT(group, "needs"));
+    record_end(db, row_value(group, "jobs"), OUTCOME_REFUSED, bytes_of(ERROR_UNAVAILABLE),
+               buffer_bytes(&message));
+}
+
+int expiry_refuse_hopeless(db_t *db, fault_t *fault)
+{
+    db_begin(db);
+    ROWS_EACH (group, db_query(db, queue_unplaceable))
+        refuse_unplaceable(db, group);
+    ROWS_EACH (group, db_query(db, waiting_run_void))
+        record_end(db, row_value(group, "jobs"), OUTCOME_REFUSED, bytes_of("Void"),
+                   bytes_of(db_format(db, "it can no longer be approved: %.*s; run it again",
+                                      ROW_FORMAT(group, "void"))));
+    return db_finish(db, 0, fault);
 }

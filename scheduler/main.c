@@ -1,7 +1,9 @@
-/* reflex-scheduler: does what is due, on a timer. All its state is in the database. */
+/* reflex-scheduler: does what is due, on news and on a timer. All its state is in the database. */
 #include "base/log.h"
 #include "base/process.h"
+#include "scheduler/effects/courier.h"
 #include "scheduler/expiry.h"
+#include "scheduler/flows/promotion.h"
 #include "store/migrate.h"
 
 #define TICKS_A_LEASE 10
@@ -9,8 +11,9 @@
 #define PRUNE_EVERY_MS ((int64_t)3600 * 1000)
 
 static const char about[] =
-    "reflex-scheduler takes back the jobs of workers that have gone silent.\n"
-    "It has no options. Settings: REFLEX_DATABASE_URL, REFLEX_LEASE_MS.\n";
+    "reflex-scheduler takes promotions through their stages, sends notifications, and takes back\n"
+    "the jobs of workers that have gone silent. It has no options. Settings: REFLEX_DATABASE_URL,\n"
+    "REFLEX_LEASE_MS, the limits, and those of the webhook and mail; docs/settings.md has them.\n";
 
 static int tick(db_t *db, int64_t *prune_at_ms, fault_t *fault)
 {
@@ -20,8 +23,43 @@ static int tick(db_t *db, int64_t *prune_at_ms, fault_t *fault)
         if (db_finish(db, 0, fault) < 0)
             return fault_code(fault);
     }
-    int r = expiry_take_leases(db, fault);
-    return r < 0 ? r : expiry_end_spent(db, fault);
+    if (expiry_take_leases(db, fault) < 0 || expiry_refuse_hopeless(db, fault) < 0)
+        return fault_code(fault);
+    int spent = expiry_end_spent(db, fault), advanced = promotions_advance(db, true, fault);
+    return MIN(spent, advanced);
+}
+
+/* Until there is news for a flow (1), or it is `until_ms` (0), or a signal comes (-EINTR). */
+static int await(db_t *db, int signals, int64_t until_ms)
+{
+    for (bool has_news = false; clock_ms() < until_ms;) {
+        news_t news;
+        fault_t unused; /* the next tick reports an outage */
+        int timeout_ms = (int)MAX(until_ms - clock_ms(), 0);
+        if (db_await_news(db, signals, has_news ? 0 : timeout_ms, &news, &unused) < 0)
+            return process_signals_wait(signals, timeout_ms) ? -EINTR : 0;
+        /* What has gathered is read first, so that one pass serves it all. */
+        if (has_news && news_is_empty(&news))
+            return 1;
+        has_news |= news.flows > 0;
+    }
+    return process_signals_wait(signals, 0) ? -EINTR : 0;
+}
+
+static void run(db_t *db, int signals)
+{
+    int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
+    int64_t tick_at_ms = 0, prune_at_ms = 0;
+    fault_t fault, said = {0};
+    for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
+        int r = has_news ? promotions_advance(db, false, &fault) : tick(db, &prune_at_ms, &fault);
+        if (!has_news)
+            tick_at_ms = clock_ms() + every_ms;
+        if (r == 0)
+            fault.message[0] = '\0';
+        else if (!string_is(fault.message, said.message))
+            log_warning("tick_failed", "%s", fault.message);
+    }
 }
 
 int main(int argc, char **argv)
@@ -30,20 +68,14 @@ int main(int argc, char **argv)
     process_start_daemon(argc, argv, about, &settings);
     int signals = process_signals_open(0);
 
-    fault_t fault, said = {0};
+    fault_t fault;
     CLEANUP(db_destroy) db_t *db = NULL;
-    if (db_new(&settings, &db, &fault) < 0 || migrate_when_reachable(db, signals, &fault) < 0)
+    CLEANUP(courier_destroy) courier_t *courier = NULL;
+    if (db_new(&settings, &db, &fault) < 0 || courier_new(&settings, &courier, &fault) < 0 ||
+        migrate_when_reachable(db, signals, &fault) < 0 || courier_start(courier, &fault) < 0)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");
-    int64_t prune_at_ms = 0;
-    do {
-        if (tick(db, &prune_at_ms, &fault) == 0)
-            fault.message[0] = '\0';
-        else if (!string_is(fault.message, said.message))
-            log_warning("tick_failed", "%s", fault.message);
-        said = fault;
-    } while (
-        !process_signals_wait(signals, (int)MIN(settings.lease_ms / TICKS_A_LEASE, TICK_MS_MAX)));
+    run(db, signals);
     return process_end_daemon(NULL);
 }

@@ -1,8 +1,11 @@
 reflex_component(worker
-    SOURCES channel.c dispatcher.c job.c
+    SOURCES channel.c dispatcher.c job.c offers.c
+            grants/gate.c grants/grants.c grants/relay.c grants/runtimes.c
             slot/cgroup.c slot/execution.c slot/logs.c slot/programs.c slot/report.c
-            slot/saved_files.c slot/slot.c slot/verdict.c slot/zygote.c slot/zygotes.c
+            slot/saved_files.c slot/slot.c slot/spawn.c slot/verdict.c slot/zygote.c slot/zygotes.c
     USES proto)
+reflex_embed(worker runtime_builder ${CMAKE_CURRENT_SOURCE_DIR}/grants
+             ${CMAKE_CURRENT_SOURCE_DIR}/grants/runtime_builder.py)
 reflex_program(reflex-worker worker bin)
 
 # reflex-cell is the zygote: a Python interpreter that forks cells. It is built against the
@@ -11,18 +14,21 @@ set(REFLEX_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that reflexes run 
 execute_process(
     COMMAND ${REFLEX_PYTHON} -I -c [[
 import sysconfig
-names = "INCLUDEPY LIBPL LIBRARY VERSION MULTIARCH MODLIBS".split()
+names = "py_version INCLUDEPY LIBPL LIBRARY VERSION MULTIARCH MODLIBS".split()
 print(*(sysconfig.get_config_var(name) for name in names), sep=";", end="")]]
     OUTPUT_VARIABLE python COMMAND_ERROR_IS_FATAL ANY)
-list(POP_FRONT python python_include python_folder python_archive python_version multiarch modlibs)
+list(POP_FRONT python python_release python_include python_folder python_archive python_version
+     multiarch modlibs)
+target_compile_definitions(worker PRIVATE PYTHON_PATH="${REFLEX_PYTHON}"
+                           PYTHON_RELEASE="${python_release}")
 string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
 
 # Every page and library of this program is paid for at each fork, so it links no component and
 # takes only the few plain files that it needs. AddressSanitizer cannot follow it into a cell.
 set(base ${PROJECT_SOURCE_DIR}/lib/base)
 add_executable(reflex-cell
-    cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/occupant.c cell/pages.c
-    cell/usage.c python/interpreter.c python/runner.c channel.c
+    cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/network.c
+    cell/occupant.c cell/pages.c cell/usage.c python/interpreter.c python/runner.c channel.c
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)
 file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py)
 reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${python_files})

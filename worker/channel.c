@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #define FDS_BYTES (CELL_FD_COUNT * sizeof(int))
+#define FDS_BYTES_MIN (CELL_TAP * sizeof(int))
 
 typedef union {
     struct cmsghdr header;
@@ -15,12 +16,13 @@ int control_send(int fd, const control_t *control, const int *fds)
     struct iovec body = {(void *)control, sizeof(*control)};
     struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
     if (fds) {
-        rights.header.cmsg_len = CMSG_LEN(FDS_BYTES);
+        size_t size = fds[CELL_TAP] < 0 ? FDS_BYTES_MIN : FDS_BYTES;
+        rights.header.cmsg_len = CMSG_LEN(size);
         rights.header.cmsg_level = SOL_SOCKET;
         rights.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&rights.header), fds, FDS_BYTES);
+        memcpy(CMSG_DATA(&rights.header), fds, size);
         message.msg_control = &rights;
-        message.msg_controllen = sizeof(rights);
+        message.msg_controllen = CMSG_SPACE(size);
     }
     return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
@@ -41,7 +43,7 @@ int control_receive(int fd, control_t *ret_control, int *ret_fds)
     /* Fewer arrive when the receiver is out of descriptors. The caller closes those that did. */
     size_t size = MAX(rights.header.cmsg_len, CMSG_LEN(0)) - CMSG_LEN(0);
     memcpy(ret_fds, CMSG_DATA(&rights.header), MIN(size, FDS_BYTES));
-    return size == FDS_BYTES ? 0 : -EMFILE;
+    return size >= FDS_BYTES_MIN && !(message.msg_flags & MSG_CTRUNC) ? 0 : -EMFILE;
 }
 
 void frame_add(buffer_t *out, frame_kind_t kind, bytes_t body)

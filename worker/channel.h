@@ -26,6 +26,7 @@ enum {
     CELL_STDOUT,
     CELL_STDERR,
     CELL_CHANNEL,
+    CELL_TAP, /* only with the network; or else -1, and not sent */
     CELL_FD_COUNT,
 };
 
@@ -60,6 +61,7 @@ typedef enum {
     FRAME_NAME,
     FRAME_SOURCE,
     FRAME_INPUTS,
+    FRAME_ENVIRONMENT, /* its name; its files are in ENVIRONMENT_FOLDER */
     /* Bytecode, either way. From the occupant it counts only as the first frame, which is written
      * before any of the reflex has run. */
     FRAME_CODE,
@@ -72,6 +74,35 @@ typedef enum {
     FRAME_OUTCOME, /* the last */
     FRAME_KIND_COUNT,
 } frame_kind_t;
+
+/* Where the job's source is, which the job cannot write to. */
+#define SOURCE_FOLDER "/reflex"
+#define ENVIRONMENT_FOLDER SOURCE_FOLDER "/environment"
+
+/* A networked cell's own address, and the one at which it finds its gateway and name server. */
+#define CELL_ADDRESS "169.254.77.2"
+#define CELL_GATEWAY "169.254.77.1"
+#define CELL_NETMASK "255.255.255.252"
+
+/* reflex-cell's arguments. */
+enum {
+    ARGUMENT_FILES_MB = 1,
+    ARGUMENT_FILE_MB, /* for any one file */
+    ARGUMENT_PROCESSES_MAX,
+    ARGUMENT_NETWORK, /* a network_t */
+    ARGUMENT_MODULES,
+    ARGUMENT_MEMORY_FOLDER, /* these may be empty */
+    ARGUMENT_RUNTIME_FOLDER,
+    ARGUMENT_BINARIES, /* paths, separated by colons */
+    ARGUMENT_COUNT,
+};
+
+/* All but the first give each cell a network namespace of its own. */
+typedef enum {
+    NETWORK_NONE,
+    NETWORK_LOOPBACK,
+    NETWORK_EXTERNAL,
+} network_t;
 
 #define ENTRY_FUNCTION "function"
 #define ENTRY_SCRIPT "script"

@@ -218,6 +218,11 @@ static void pack_sync(dispatcher_t *self, packer_t *out)
     pack_string(out, "name", self->name);
     pack_int(out, "slots", self->options.slots);
     pack_string(out, "isolation", self->options.isolation);
+    pack_string(out, "python", PYTHON_RELEASE);
+    pack_array(out, "offers");
+    for (bytes_t rest = self->options.offers, offer; bytes_split(&rest, ' ', &offer);)
+        pack_text(out, NULL, offer);
+    pack_end(out);
     pack_string(out, "trouble", self->trouble);
     pack_int(out, "credit", self->sync.credit);
     pack_bool(out, "leaving", self->sync.leaving);

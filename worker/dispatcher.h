@@ -4,6 +4,7 @@
  * and results that have gathered, and asks for as many jobs as there is room for. A report is kept
  * until a reply acknowledges it, so a sync can always be sent again. */
 #pragma once
+#include "base/bytes.h"
 #include "base/mailbox.h"
 #include "base/settings.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     const settings_t *settings;
     int64_t slots;
     const char *isolation;
+    bytes_t offers;  /* separated by spaces */
     mailbox_t *jobs; /* job_t, to the slots */
     mailbox_t *news; /* job_news_t, from them */
 } dispatcher_options_t;

@@ -26,6 +26,11 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->source, wire_bytes(entry, "source"));
     buffer_set(&self->inputs, wire_bytes(entry, "inputs"));
     buffer_set(&self->files, wire_bytes(entry, "files"));
+    buffer_set(&self->environment, wire_bytes(entry, "environment"));
+    buffer_set(&self->environment_files, wire_bytes(entry, "environment_files"));
+    buffer_set(&self->requires, wire_bytes(entry, "requires"));
+    WIRE_EACH (need, entry, "needs")
+        buffer_join(&self->needs, " ", wire_as_bytes(need));
     return self;
 }
 
@@ -34,8 +39,10 @@ void job_destroy(job_t **self_p)
     job_t *self = *self_p;
     if (!self)
         return;
-    buffer_t *buffers[] = {&self->kind,   &self->name,   &self->entry, &self->preload,
-                           &self->source, &self->inputs, &self->files};
+    buffer_t *buffers[] = {&self->kind,    &self->name,        &self->entry,
+                           &self->preload, &self->source,      &self->inputs,
+                           &self->files,   &self->environment, &self->environment_files,
+                           &self->needs,   &self->requires};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     fd_close(&self->revoked_fd);

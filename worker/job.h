@@ -5,8 +5,10 @@
 typedef struct {
     int64_t id;
     int64_t attempt;
-    buffer_t kind, name, entry, preload;
-    buffer_t source, inputs, files; /* payloads */
+    buffer_t kind, name, entry, preload, environment;
+    buffer_t needs;                                    /* separated by spaces */
+    buffer_t requires;                                 /* a line each */
+    buffer_t source, inputs, files, environment_files; /* payloads */
     int64_t timeout_ms;
     int64_t memory_mb;
     int revoked_fd; /* readable once the job is to be dropped */

@@ -14,9 +14,9 @@
 static const char about[] =
     "reflex-worker runs the jobs that a broker leases to it, each in a fresh cell.\n"
     "  --probe   build one cell, print the isolation in force as JSON, and exit\n"
-    "Settings: REFLEX_WORKER_ENDPOINT, REFLEX_SLOTS, REFLEX_WORKER_USER, REFLEX_CGROUP and the\n"
-    "limits; docs/settings.md describes them. SIGTERM lets running jobs finish; SIGINT hands them\n"
-    "back.\n";
+    "Settings: REFLEX_WORKER_ENDPOINT, REFLEX_SLOTS, REFLEX_WORKER_USER, REFLEX_CGROUP, the\n"
+    "limits, and what it offers; docs/settings.md describes them. SIGTERM lets running jobs\n"
+    "finish; SIGINT hands them back.\n";
 
 typedef struct {
     host_t host;
@@ -28,6 +28,7 @@ static void worker_close(worker_t *self)
 {
     cgroup_destroy(&self->host.cgroup);
     fd_close(&self->host.program_fd);
+    offers_free(&self->host.offers);
 }
 
 /* Does what needs root, gives root up, and proves that a cell can be built. */
@@ -50,10 +51,14 @@ static int worker_open(worker_t *self, fault_t *fault)
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
-    if (account_become(account, fault) < 0)
+    if (offers_take_folders(&self->host.offers, settings, account, fault) < 0 ||
+        account_become(account, fault) < 0 || offers_check(&self->host.offers, settings, fault) < 0)
         return fault_code(fault);
     if (zygote_probe(&self->host, (profile_t){""}, &self->landlock_abi, fault) < 0)
         return fault_wrap(fault, "this host cannot isolate a reflex (see `reflex doctor`)");
+    if (settings->allow_external &&
+        zygote_probe(&self->host, (profile_t){"", NETWORK_EXTERNAL}, &(int){0}, fault) < 0)
+        return fault_wrap(fault, "ALLOW_EXTERNAL needs /dev/net/tun, open to the worker's user");
     return 0;
 }
 
@@ -62,16 +67,22 @@ static const char *memory_limiter(const worker_t *self)
     return self->host.cgroup ? cgroup_kind(self->host.cgroup) : MEMORY_BY_SAMPLING;
 }
 
-static int print_probe(const worker_t *self, const fault_t *failure)
+static const char *can_load(const worker_t *self, const fault_t *failure, const char *module)
 {
     fault_t unused;
-    bool has_pytest =
-        !failure && zygote_probe(&self->host, (profile_t){SUITE_MODULE}, &(int){0}, &unused) == 0;
+    bool loads =
+        !failure && zygote_probe(&self->host, (profile_t){module}, &(int){0}, &unused) == 0;
+    return loads ? "true" : "false";
+}
+
+static int print_probe(const worker_t *self, const fault_t *failure)
+{
     CLEANUP(buffer_free) buffer_t out = {0};
     buffer_format(
         &out,
-        "{\"user\":%u,\"landlock\":%d,\"pytest\":%s,\"memory\":\"%s\",\"no_cgroup\":", geteuid(),
-        self->landlock_abi, has_pytest ? "true" : "false", memory_limiter(self));
+        "{\"user\":%u,\"landlock\":%d,\"pytest\":%s,\"bandit\":%s,\"memory\":\"%s\",\"no_cgroup\":",
+        geteuid(), self->landlock_abi, can_load(self, failure, SUITE_MODULE),
+        can_load(self, failure, SCANNER_MODULE), memory_limiter(self));
     text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
     buffer_format(&out, ",\"failure\":");
     text_add_json(&out, bytes_of(failure ? failure->message : ""));
@@ -107,8 +118,10 @@ static int serve(const worker_t *self, int signals, fault_t *fault)
                                     self->landlock_abi ? "Landlock, " : "", memory_limiter(self));
     CLEANUP(mailbox_destroy) mailbox_t *jobs = mailbox_new();
     CLEANUP(mailbox_destroy) mailbox_t *news = mailbox_new();
-    dispatcher_options_t options = {settings, settings->slots ? settings->slots : CPU_COUNT(&cores),
-                                    isolation, jobs, news};
+    dispatcher_options_t options = {
+        settings,  settings->slots ? settings->slots : CPU_COUNT(&cores),
+        isolation, buffer_bytes(&self->host.offers.list),
+        jobs,      news};
 
     CLEANUP(dispatcher_destroy) dispatcher_t *dispatcher = NULL;
     slot_t *slots[SLOTS_MAX] = {0};

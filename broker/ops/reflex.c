@@ -2,6 +2,7 @@
 #include "broker/call.h"
 #include "broker/reply.h"
 #include "store/catalog.h"
+#include "store/journal.h"
 #include "store/ledger.h"
 
 #define PERCENTILE_RUNS 1000
@@ -23,6 +24,12 @@ static int find(call_t *call, row_t *ret_version)
     if (!label.data && hash.data)
         label = row_bytes(db_query(call->db, version_label, value_text(name), value_binary(hash)),
                           "label");
+    /* The newest will do for any act but a grant. */
+    if (!label.data && hash.data && call->op == OP_reflex_allow)
+        return fault_set(&call->fault, -EINVAL,
+                         "the fleet has not seen this file; `reflex sandbox simulate %.*s` shows "
+                         "what it does and gives it a version to allow",
+                         BYTES_FORMAT(name));
     return catalog_find(call->db, name, label, ret_version, &call->fault);
 }
 
@@ -47,35 +54,74 @@ int op_reflex_metrics(call_t *call)
         return r;
     packer_t *out = &call->reply;
     value_t reflex = row_value(version, "reflex_id");
-    value_t label = wire_get(call->arguments, "version") ? row_value(version, "label") : VALUE_NULL;
+    bool of_one = wire_get(call->arguments, "version");
+    value_t only = of_one ? row_value(version, "id") : VALUE_NULL;
     pack_text(out, "name", wire_bytes(call->arguments, "name"));
-    pack_text(out, "version", label.bytes);
+    pack_text(out, "version", of_one ? row_bytes(version, "label") : BYTES_NONE);
     pack_int(out, "trust",
              row_number(db_query(call->db, version_show, row_value(version, "id")), "trust"));
 
     int64_t runs = 0;
     pack_map(out, "outcomes");
-    ROWS_EACH (row, db_query(call->db, metrics_outcomes, reflex, label)) {
+    ROWS_EACH (row, db_query(call->db, metrics_outcomes, reflex, only)) {
         pack_int(out, row_bytes(row, "outcome").data, row_number(row, "count"));
         runs += row_number(row, "count");
     }
     pack_end(out);
     pack_int(out, "runs", runs);
 
-    ROWS_EACH (row, db_query(call->db, metrics_percentiles, reflex, label,
-                             value_number(PERCENTILE_RUNS))) {
+    ROWS_EACH (
+        row, db_query(call->db, metrics_percentiles, reflex, only, value_number(PERCENTILE_RUNS))) {
         pack_map(out, row_bytes(row, "measure").data);
         reply_columns(out, row);
         pack_end(out);
     }
     reply_rows(out, "recent",
-               db_query(call->db, metrics_recent, reflex, label, value_number(TREND_RUNS)));
+               db_query(call->db, metrics_recent, reflex, only, value_number(TREND_RUNS)));
     return 0;
 }
 
-/* Each act answers as reflex.show does, and says whether it changed anything. */
-static int show_after(call_t *call, row_t version, bool changed)
+int op_reflex_history(call_t *call)
 {
+    row_t newest;
+    int r = catalog_find(call->db, wire_bytes(call->arguments, "name"), BYTES_NONE, &newest,
+                         &call->fault);
+    if (r == 0)
+        reply_rows(&call->reply, "versions",
+                   db_query(call->db, version_history, row_value(newest, "reflex_id"),
+                            call_number(call, "after"), value_number(LIST_ROWS_MAX)));
+    return r;
+}
+
+int op_reflex_source(call_t *call)
+{
+    row_t version;
+    int r = find(call, &version);
+    if (r < 0)
+        return r;
+    pack_text(&call->reply, "version", row_bytes(version, "label"));
+    pack_binary(&call->reply, "source", row_bytes(version, "content"));
+    pack_binary(&call->reply, "promoted", row_bytes(version, "alias"));
+    return 0;
+}
+
+/* For an act: the version as it is once no promotion of that reflex can come between. */
+static int find_locked(call_t *call, row_t *ret_version)
+{
+    int r = find(call, ret_version);
+    if (r < 0)
+        return r;
+    db_query(call->db, reflex_lock, row_value(*ret_version, "reflex_id"));
+    return find(call, ret_version);
+}
+
+/* Each act answers as reflex.show does, and says whether it changed anything. One that did goes on
+ * the record as `action`, unless that is NULL. */
+static int conclude(call_t *call, row_t version, bool changed, const char *action)
+{
+    if (changed && action)
+        journal_audit(call->db, (audit_t){call->token_id, action, row_number(version, "id"),
+                                          .detail = wire_bytes(call->arguments, "reason")});
     pack_bool(&call->reply, "changed", changed);
     return show(call, version);
 }
@@ -86,28 +132,67 @@ int op_reflex_rate(call_t *call)
     int r = find(call, &version);
     if (r < 0)
         return r;
-    return show_after(call, version,
-                      ledger_rate(call->db, row_number(version, "id"), call->token_id));
+    bool changed = ledger_credit(call->db, row_number(version, "id"), call->token_id, "rating");
+    return conclude(call, version, changed, "rate");
 }
 
 int op_reflex_quarantine(call_t *call)
 {
     row_t version;
-    int r = find(call, &version);
+    int r = find_locked(call, &version);
     if (r < 0)
         return r;
     bytes_t reason = wire_bytes(call->arguments, "reason");
-    row_t changed = db_query(call->db, version_quarantine, row_value(version, "id"),
-                             value_text(reason.size > 0 ? reason : bytes_of("by hand")));
-    return show_after(call, version, row_exists(changed));
+    bool changed = catalog_quarantine(call->db, row_number(version, "id"), call->token_id,
+                                      reason.size > 0 ? reason : bytes_of("by hand"));
+    return conclude(call, version, changed, NULL);
 }
 
 int op_reflex_release(call_t *call)
 {
     row_t version;
-    int r = find(call, &version);
+    int r = find_locked(call, &version);
     if (r < 0)
         return r;
     row_t changed = db_query(call->db, version_release, row_value(version, "id"));
-    return show_after(call, version, row_exists(changed));
+    return conclude(call, version, row_exists(changed), "release");
+}
+
+int op_reflex_allow(call_t *call)
+{
+    row_t version;
+    int r = find_locked(call, &version);
+    if (r < 0)
+        return r;
+    if (!row_number(version, "wants_network"))
+        return fault_set(&call->fault, -EINVAL,
+                         "version %.*s does not ask for the network; add ALLOW_EXTERNAL = True to "
+                         "the file, and allow that version",
+                         ROW_FORMAT(version, "label"));
+    row_t changed = db_query(call->db, version_allow, row_value(version, "id"));
+    return conclude(call, version, row_exists(changed), "allow");
+}
+
+int op_reflex_rollback(call_t *call)
+{
+    row_t named;
+    int r = find_locked(call, &named);
+    if (r < 0)
+        return r;
+    bytes_t name = wire_bytes(call->arguments, "name");
+    row_t target = wire_get(call->arguments, "version")
+                       ? named
+                       : db_query(call->db, version_before, row_value(named, "serving_id"));
+    if (!row_exists(target))
+        return fault_set(&call->fault, -ENOENT,
+                         "%.*s has no earlier verified version; `reflex history %.*s` lists them",
+                         BYTES_FORMAT(name), BYTES_FORMAT(name));
+    if (!bytes_is(row_bytes(target, "state"), "verified"))
+        return fault_set(&call->fault, -EINVAL,
+                         "only a verified version can serve, and the state of %.*s %.*s is %.*s",
+                         BYTES_FORMAT(name), ROW_FORMAT(target, "label"),
+                         ROW_FORMAT(target, "state"));
+    db_query(call->db, reflex_serve, row_value(named, "reflex_id"), row_value(target, "id"));
+    return conclude(call, target, row_number(target, "id") != row_number(named, "serving_id"),
+                    "rollback");
 }

@@ -1,4 +1,4 @@
-/* run.*: submitting, reading and cancelling runs and test jobs. */
+/* run.*: submitting, reading and cancelling jobs. */
 #include "broker/call.h"
 #include "broker/reply.h"
 #include "store/record.h"
@@ -9,6 +9,29 @@
 #define LOG_PAGE_CHUNKS 2048
 #define LOG_PAGE_BYTES (512 * KIB)
 
+static int read_program(call_t *call, wire_t *item, program_t *ret_program)
+{
+    program_t program = {
+        .name = wire_bytes(item, "name"),
+        .source = wire_bytes(item, "source"),
+        .version = wire_bytes(item, "version"),
+        .kind = wire_bool(item, "simulate") ? KIND_SIMULATE
+                : wire_get(item, "tests")   ? KIND_TEST
+                                            : KIND_RUN,
+        .files = wire_bytes(item, "tests"),
+        .environment = wire_bytes(item, "env"),
+        .environment_files = wire_bytes(item, "env_files"),
+    };
+    if (wire_bool(call->arguments, "verified") &&
+        (program.kind != KIND_RUN || program.source.data || program.version.data ||
+         program.environment.data || program.environment_files.data))
+        return fault_set(&call->fault, -EINVAL,
+                         "a verified run is of a name alone: it gets the version that is serving, "
+                         "and no environment");
+    *ret_program = program;
+    return 0;
+}
+
 int op_run_submit(call_t *call)
 {
     wire_t *arguments = call->arguments;
@@ -16,30 +39,32 @@ int op_run_submit(call_t *call)
         .token_id = call->token_id,
         .programs = db_alloc(call->db, wire_count(arguments, "programs"), sizeof(program_t)),
         .runs = db_alloc(call->db, wire_count(arguments, "runs"), sizeof(submitted_run_t)),
-        .timeout_ms = wire_int(arguments, "timeout_ms"),
+        .verified = wire_bool(arguments, "verified"),
         .key = wire_bytes(arguments, "key"),
         .position = wire_int(arguments, "position"),
     };
     WIRE_EACH (program, arguments, "programs")
-        submission.programs[submission.program_count++] =
-            (program_t){wire_bytes(program, "name"), wire_bytes(program, "source"),
-                        wire_bytes(program, "version"), wire_bytes(program, "tests")};
+        if (read_program(call, program, &submission.programs[submission.program_count++]) < 0)
+            return fault_code(&call->fault);
     WIRE_EACH (run, arguments, "runs") {
         size_t program = wire_int(run, "program");
         if (program >= submission.program_count)
             return fault_set(&call->fault, -EINVAL, "run %zu names program %zu, and there are %zu",
                              submission.run_count, program, submission.program_count);
-        submission.runs[submission.run_count++] =
-            (submitted_run_t){program, wire_bytes(run, "inputs")};
+        submission.runs[submission.run_count++] = (submitted_run_t){
+            program, wire_bytes(run, "inputs"), wire_int(arguments, "timeout_ms")};
     }
 
-    int r = submission_add(call->db, &submission, &call->fault);
+    int r = submission_resolve(call->db, &submission, &call->fault);
+    if (r < 0)
+        return r;
+    submission_enqueue(call->db, &submission);
     pack_int(&call->reply, "repeated", submission.repeated);
     pack_array(&call->reply, "ids");
     for (size_t i = 0; i < submission.run_count; i++)
         pack_int(&call->reply, NULL, submission.runs[i].id);
     pack_end(&call->reply);
-    return r;
+    return 0;
 }
 
 static value_t given_ids(call_t *call)
@@ -52,15 +77,16 @@ static value_t given_ids(call_t *call)
 
 static int no_such_run(call_t *call, int64_t id)
 {
-    return fault_set(&call->fault, -ENOENT, "there is no run %" PRId64, id);
+    return fault_set(&call->fault, -ENOENT, "there is no run %" PRId64 "%s", id,
+                     call->role == ROLE_BOT ? " among this bot's" : "");
 }
 
 int op_run_get(call_t *call)
 {
     value_t ids = given_ids(call);
     bool waits = wire_int(call->arguments, "wait_ms") > 0;
-    row_t runs =
-        db_query(call->db, run_read, ids, value_number(waits), value_number(LOGS_INLINE_MAX));
+    row_t runs = db_query(call->db, run_read, ids, value_number(waits),
+                          value_number(LOGS_INLINE_MAX), call_only_token(call));
     ROWS_EACH (run, runs)
         if (!row_number(run, "id"))
             return no_such_run(call, wire_as_int(wire_item(call->arguments, "ids", run.index)));
@@ -73,7 +99,7 @@ int op_run_get(call_t *call)
 int op_run_logs(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t head = db_query(call->db, log_head, value_number(id));
+    row_t head = db_query(call->db, log_head, value_number(id), call_only_token(call));
     if (!row_exists(head))
         return no_such_run(call, id);
 
@@ -91,10 +117,18 @@ int op_run_logs(call_t *call)
     return 0;
 }
 
+int op_run_list(call_t *call)
+{
+    reply_rows(&call->reply, "runs",
+               db_query(call->db, run_list, value_id(wire_int(call->arguments, "after")),
+                        call_only_token(call), value_number(LIST_ROWS_MAX)));
+    return 0;
+}
+
 int op_run_cancel(call_t *call)
 {
     value_t ids = given_ids(call);
-    row_t unknown = db_query(call->db, run_unknown, ids);
+    row_t unknown = db_query(call->db, run_unknown, ids, call_only_token(call));
     if (row_exists(unknown))
         return no_such_run(call, row_number(unknown, "id"));
     pack_array(&call->reply, "cancelled");

@@ -34,6 +34,7 @@ static result_t result_of(db_t *db, const call_t *call, wire_t *item)
         .error_message = wire_bytes(item, "error_message"),
         .traceback = wire_bytes(item, "traceback"),
         .warnings = join_warnings(db, item),
+        .pinned = wire_bytes(item, "pinned"),
         .wall_us = wire_int(item, "wall_us"),
         .cpu_us = wire_int(item, "cpu_us"),
         .memory_peak_bytes = wire_int(item, "memory_peak_bytes"),
@@ -44,6 +45,9 @@ static result_t result_of(db_t *db, const call_t *call, wire_t *item)
 static int renew(db_t *db, call_t *call)
 {
     wire_t *arguments = call->arguments;
+    array_t *offers = db_array(db, TYPE_TEXT);
+    WIRE_EACH (offer, arguments, "offers")
+        array_add(offers, value_text(wire_as_bytes(offer)));
     worker_t worker = {
         .id = wire_int(arguments, "worker"),
         .sequence = wire_int(arguments, "sequence"),
@@ -51,6 +55,8 @@ static int renew(db_t *db, call_t *call)
         .slots = wire_int(arguments, "slots"),
         .isolation = wire_bytes(arguments, "isolation"),
         .trouble = wire_bytes(arguments, "trouble"),
+        .python = wire_bytes(arguments, "python"),
+        .offers = offers,
         .leaving = wire_bool(arguments, "leaving"),
     };
     if (!lease_renew(db, &worker))

@@ -1,11 +1,10 @@
-/* list, show, rate, quarantine and release. */
-#include <czmq.h>
-
+/* list, show, rate, quarantine, release and allow. */
 #include "cli/command.h"
+#include "cli/listing.h"
 #include "cli/targets.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
-#include "cli/workspace.h"
+#include "cli/workspace/derived.h"
 
 #define NAME_WIDTH_MAX 40
 #define COLUMNS_WIDTH 58 /* between the name and the summary */
@@ -13,7 +12,7 @@
 
 static style_t state_style(wire_t *reflex)
 {
-    return bytes_is(wire_bytes(reflex, "state"), "quarantined") ? RED : PLAIN;
+    return state_style_of(wire_bytes(reflex, "state"));
 }
 
 static void print_trust(int64_t trust)
@@ -56,28 +55,14 @@ static void print_list(wire_t **reflexes, size_t count)
 
 int command_list(invocation_t *invocation)
 {
-    /* Pages come by name, which holds still while trust moves. */
-    CLEANUP(zlistx_destroy) zlistx_t *pages = zlistx_new();
-    zlistx_set_destructor(pages, (zlistx_destructor_fn *)message_destroy);
-    CLEANUP(memory_free) wire_t **reflexes = memory_new(1, sizeof(wire_t *));
-    size_t count = 0;
-    for (size_t added = 1; added > 0;) {
-        CLEANUP(packer_free) packer_t arguments = {0};
-        pack_map(&arguments, NULL);
-        pack_text(&arguments, "after",
-                  count ? wire_bytes(reflexes[count - 1], "name") : BYTES_NONE);
-        pack_end(&arguments);
-        message_t *page;
-        if (session_call(&invocation->session, OP_reflex_list, &arguments, &page,
-                         &invocation->fault) < 0)
-            return fault_code(&invocation->fault);
-        zlistx_add_end(pages, page);
-        added = wire_count(message_body(page), "reflexes");
-        reflexes = memory_resize(reflexes, count + added, sizeof(wire_t *));
-        WIRE_EACH (reflex, message_body(page), "reflexes")
-            reflexes[count++] = reflex;
-    }
-    qsort(reflexes, count, sizeof(wire_t *), by_trust);
+    CLEANUP(listing_free) listing_t listing = {0};
+    if (listing_fetch(&listing, &invocation->session, OP_reflex_list, BYTES_NONE, SIZE_MAX,
+                      &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    wire_t **reflexes = listing.items;
+    size_t count = listing.count;
+    if (count > 1)
+        qsort(reflexes, count, sizeof(wire_t *), by_trust);
 
     for (size_t i = 0; invocation->json && i < count; i++)
         json_print_wire(reflexes[i]);
@@ -109,6 +94,9 @@ static void print_version(wire_t *version)
     print_field("summary", PLAIN, wire_bytes(version, "summary"));
     print_field("state", state_style(version), wire_bytes(version, "state"));
     print_field("because", PLAIN, wire_bytes(version, "quarantine_reason"));
+    print_field("serving", GREEN, wire_bytes(version, "serving"));
+    print_field("network", YELLOW,
+                bytes_of(wire_bool(version, "network_allowed") ? "allowed" : NULL));
     print_field("class", PLAIN, wire_bytes(version, "classification"));
     terminal_print(FAINT, "  %-10s", "trust");
     print_trust(wire_int(version, "trust"));
@@ -148,8 +136,7 @@ static int act(invocation_t *invocation, op_t op, const char *if_changed, const 
             PLAIN, "%.*s %.*s %s. Its trust is %" PRId64 ".\n",
             BYTES_FORMAT(wire_bytes(version, "name")), BYTES_FORMAT(wire_bytes(version, "version")),
             wire_bool(version, "changed") ? if_changed : if_not, wire_int(version, "trust"));
-    workspace_place(invocation->session.root, wire_bytes(version, "name"),
-                    wire_bytes(version, "state"), wire_bytes(version, "source_sha256"));
+    derived_follow(&invocation->session, wire_bytes(version, "name"), DERIVED_TRUST);
     return STATUS_OK;
 }
 
@@ -166,4 +153,10 @@ int command_quarantine(invocation_t *invocation)
 int command_release(invocation_t *invocation)
 {
     return act(invocation, OP_reflex_release, "may run again", "was not quarantined");
+}
+
+int command_allow(invocation_t *invocation)
+{
+    return act(invocation, OP_reflex_allow, "may use the network",
+               "was allowed the network already");
 }

@@ -102,8 +102,8 @@ static void check_isolation(checkup_t *self, const session_t *session, const jso
     finding(self, "user", IN_FORCE, user, NULL);
     finding(self, "namespaces", IN_FORCE,
             "own users, processes, mounts, IPC and network; a read-only root", NULL);
-    finding(self, "seccomp", IN_FORCE, "an allow-list of system calls; no program can be started",
-            NULL);
+    finding(self, "seccomp", IN_FORCE,
+            "an allow-list of system calls; only a granted program can be started", NULL);
     if (json_integer_value(json_object_get(probe, "landlock")) > 0)
         finding(self, "landlock", IN_FORCE, "writing only in /sandbox, /tmp and /dev/shm", NULL);
     else
@@ -130,6 +130,13 @@ static void check_programs(checkup_t *self, const session_t *session, const json
         finding(self, "pytest", MISSING,
                 "not in a cell's Python, so `reflex sandbox test` cannot run",
                 "Install Debian's python3-pytest.");
+
+    if (json_is_true(json_object_get(probe, "bandit")))
+        finding(self, "bandit", IN_FORCE, "available to `reflex promote`", NULL);
+    else if (!text_of(probe, "failure")[0])
+        finding(self, "bandit", MISSING,
+                "not in a cell's Python, so no promotion can pass its scan",
+                "Install Debian's python3-bandit.");
 }
 
 int command_doctor(invocation_t *invocation)

@@ -64,6 +64,10 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
         terminal_print(PLAIN, "%.*s, %" PRId64 " slots; %.*s\n",
                        BYTES_FORMAT(wire_bytes(worker, "name")), wire_int(worker, "slots"),
                        BYTES_FORMAT(wire_bytes(worker, "isolation")));
+        WIRE_EACH (offer, worker, "offers")
+            terminal_print(FAINT, "%s%.*s%s",
+                           offer == wire_item(worker, "offers", 0) ? "             offers " : " ",
+                           BYTES_FORMAT(wire_as_bytes(offer)), offer + 1 == offer_end ? "\n" : ",");
         if (wire_get(worker, "trouble"))
             terminal_print(RED, "  It cannot run jobs: %.*s\n",
                            BYTES_FORMAT(wire_bytes(worker, "trouble")));

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
-#include "cli/workspace.h"
+#include "cli/workspace/workspace.h"
 
 extern const embedded_t starter_files[];
 
@@ -13,7 +13,9 @@ static int create(invocation_t *invocation, const embedded_t *file)
     const char *root = invocation->session.root;
     CLEANUP(memory_free) char *path = string_format("%s/%s", root, file->path);
     /* The example may have moved to another folder since. */
-    CLEANUP(memory_free) char *moved = workspace_find(root, workspace_stem(file->path));
+    CLEANUP(memory_free)
+    char *moved =
+        workspace_is_python(file->path) ? workspace_find(root, workspace_stem(file->path)) : NULL;
     int r = moved ? -EEXIST : file_make_parents(AT_FDCWD, path, &invocation->fault);
     if (r == 0)
         r = file_write(AT_FDCWD, path, O_CREAT | O_EXCL, bytes_of(file->text), &invocation->fault);
@@ -37,6 +39,6 @@ int command_init(invocation_t *invocation)
         puts("\nNext:\n"
              "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60], "
              "\"tax_rate\": 0.2}'\n"
-             "  reflex sandbox test summarize_invoice");
+             "  reflex promote summarize_invoice");
     return r;
 }

@@ -1,10 +1,12 @@
-/* sandbox run, result, logs and cancel. */
+/* sandbox run, run, result, logs and cancel. */
 #include "base/file.h"
 #include "base/tree.h"
 #include "cli/batch.h"
 #include "cli/commands/test.h"
+#include "cli/view/comparison.h"
 #include "cli/view/json.h"
 #include "cli/view/logs.h"
+#include "cli/workspace/bundles.h"
 
 #define NAME_WIDTH_MAX 40
 
@@ -13,7 +15,8 @@ typedef struct {
     size_t name_width; /* 0: show each run whole */
     bool logs_shown;
     size_t counts[OUTCOME_COUNT];
-} listing_t;
+    comparison_t *comparison; /* or NULL */
+} display_t;
 
 static int status_of(outcome_t outcome)
 {
@@ -53,39 +56,42 @@ static int save_files(invocation_t *invocation, const run_t *run)
 
 static int show_run(void *context, const run_t *run)
 {
-    listing_t *listing = context;
-    invocation_t *invocation = listing->invocation;
+    display_t *display = context;
+    invocation_t *invocation = display->invocation;
     if (run->outcome && bytes_is(wire_bytes(run->fields, "kind"), "test"))
         return test_show(run, invocation->json, NULL);
 
-    listing->counts[run->outcome]++;
+    display->counts[run->outcome]++;
+    const char *difference = display->comparison ? comparison_add(display->comparison, run) : NULL;
     if (invocation->json) {
         CLEANUP(buffer_free) buffer_t line = {0};
         run_add_json(run, &line);
+        if (display->comparison)
+            json_add_text(&line, "difference", bytes_of(difference));
         buffer_format(&line, "}");
         json_print(&line);
-    } else if (listing->name_width) {
-        run_print_brief(run, listing->name_width);
+    } else if (display->name_width) {
+        run_print_brief(run, display->name_width);
     } else {
-        run_print_whole(run, !listing->logs_shown);
+        run_print_whole(run, !display->logs_shown);
     }
     int r = invocation->options[OPTION_FILES] ? save_files(invocation, run) : 0;
     return r < 0 ? r : status_of(run->outcome);
 }
 
-static void print_totals(const listing_t *listing, size_t total, int64_t elapsed_us)
+static void print_totals(const display_t *display, size_t total, int64_t elapsed_us)
 {
     terminal_print(BOLD, "\n%zu runs in %s:", total, figure_of_ms((double)elapsed_us / 1000).text);
     const char *separator = " ";
     for (outcome_t outcome = OUTCOME_OK; outcome < OUTCOME_COUNT; outcome++) {
-        if (listing->counts[outcome] == 0)
+        if (display->counts[outcome] == 0)
             continue;
         fputs(separator, stdout);
-        terminal_print(outcome_style(outcome), "%zu %s", listing->counts[outcome],
+        terminal_print(outcome_style(outcome), "%zu %s", display->counts[outcome],
                        outcome_name(outcome));
         separator = ", ";
     }
-    terminal_print(FAINT, listing->counts[OUTCOME_OK] < total ? "  (`reflex result ID` has more)\n"
+    terminal_print(FAINT, display->counts[OUTCOME_OK] < total ? "  (`reflex result ID` has more)\n"
                                                               : "\n");
 }
 
@@ -98,13 +104,14 @@ static void echo_log(void *context, int stream, bytes_t chunk)
         *(bool *)context = chunk.data[chunk.size - 1] != '\n';
 }
 
-static int await(batch_t *batch, const targets_t *targets, int64_t started_us)
+static int await(batch_t *batch, const targets_t *targets, comparison_t *comparison,
+                 int64_t started_us)
 {
     invocation_t *invocation = batch->invocation;
-    listing_t listing = {invocation, .logs_shown = batch->count == 1};
+    display_t display = {invocation, .logs_shown = batch->count == 1, .comparison = comparison};
     for (size_t i = 0; batch->count > 1 && i < targets->count; i++)
-        listing.name_width =
-            MIN(MAX(listing.name_width, strlen(targets->items[i].name)), NAME_WIDTH_MAX);
+        display.name_width =
+            MIN(MAX(display.name_width, strlen(targets->items[i].name)), NAME_WIDTH_MAX);
 
     if (!invocation->json && batch->count == 1) {
         bool mid_line = false;
@@ -115,32 +122,89 @@ static int await(batch_t *batch, const targets_t *targets, int64_t started_us)
         if (r < 0)
             return r;
     }
-    int status = batch_collect(batch, true, show_run, &listing);
+    int status = batch_collect(batch, true, show_run, &display);
     if (status >= 0 && !invocation->json && batch->count > 1)
-        print_totals(&listing, batch->count, clock_us() - started_us);
+        print_totals(&display, batch->count, clock_us() - started_us);
+    if (status >= 0 && !invocation->json && comparison)
+        comparison_print(comparison);
     return status;
+}
+
+static void print_ids(const batch_t *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        printf(batch->invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", batch->ids[i]);
 }
 
 int command_run(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
+    char **options = invocation->options;
     CLEANUP(inputs_free) inputs_t inputs = {0};
     CLEANUP(targets_free) targets_t targets = {0};
     CLEANUP(batch_free) batch_t batch = {invocation};
-    if (inputs_load(&inputs, invocation->options[OPTION_INPUT], invocation->options[OPTION_INPUTS],
-                    fault) < 0 ||
+    if (inputs_load(&inputs, options[OPTION_INPUT], options[OPTION_INPUTS], fault) < 0 ||
         targets_load(&targets, &invocation->session, invocation->arguments,
                      invocation->argument_count, fault) < 0)
+        return fault_code(fault);
+    int environments =
+        bundles_attach_environments(&invocation->session, &targets, options[OPTION_ENV], fault);
+    if (environments < 0)
+        return environments;
+    CLEANUP(comparison_destroy)
+    comparison_t *comparison = environments > 1 ? comparison_new(environments, inputs.count) : NULL;
+
+    int64_t started_us = clock_us();
+    int r = batch_submit(&batch, &targets, &inputs);
+    if (options[OPTION_NO_WAIT])
+        print_ids(&batch);
+    else if (r == 0)
+        r = await(&batch, &targets, comparison, started_us);
+    return batch_conclude(&batch, r);
+}
+
+static int note_if_waiting(void *context, const run_t *run)
+{
+    *(bool *)context = bytes_is(wire_bytes(run->fields, "state"), "awaiting_approval");
+    return STATUS_OK;
+}
+
+/* The runs of one name share their fate, so the first tells whether all wait for a person. */
+static int await_verified(batch_t *batch, const targets_t *targets, int64_t started_us)
+{
+    invocation_t *invocation = batch->invocation;
+    bool waits = false;
+    int r = batch_collect(&(batch_t){invocation, batch->ids, 1}, false, note_if_waiting, &waits);
+    if (r < 0)
+        return r;
+    if (waits)
+        terminal_note("%s is restricted: a person must run `reflex approve %" PRId64 "`%s",
+                      targets->items[0].name, batch->ids[0],
+                      batch->count > 1 ? ", and so for each of its runs" : "");
+    if (!waits || invocation->options[OPTION_WAIT])
+        return await(batch, targets, NULL, started_us);
+    terminal_note("it then runs by itself; `reflex result %" PRId64 " --wait` shows the result",
+                  batch->ids[0]);
+    return batch_collect(batch, false, show_run, &(display_t){invocation});
+}
+
+int command_run_verified(invocation_t *invocation)
+{
+    fault_t *fault = &invocation->fault;
+    char **options = invocation->options;
+    CLEANUP(inputs_free) inputs_t inputs = {0};
+    CLEANUP(targets_free) targets_t targets = {0};
+    CLEANUP(batch_free) batch_t batch = {invocation, .verified = true};
+    if (inputs_load(&inputs, options[OPTION_INPUT], options[OPTION_INPUTS], fault) < 0 ||
+        targets_name(&targets, invocation->arguments[0], fault) < 0)
         return fault_code(fault);
 
     int64_t started_us = clock_us();
     int r = batch_submit(&batch, &targets, &inputs);
-    if (invocation->options[OPTION_NO_WAIT]) {
-        for (size_t i = 0; i < batch.count; i++)
-            printf(invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", batch.ids[i]);
-    } else if (r == 0) {
-        r = await(&batch, &targets, started_us);
-    }
+    if (options[OPTION_NO_WAIT])
+        print_ids(&batch);
+    else if (r == 0)
+        r = await_verified(&batch, &targets, started_us);
     return batch_conclude(&batch, r);
 }
 
@@ -150,7 +214,7 @@ int command_result(invocation_t *invocation)
     int r = batch_parse_ids(&batch);
     if (r == 0)
         r = batch_collect(&batch, invocation->options[OPTION_WAIT], show_run,
-                          &(listing_t){invocation});
+                          &(display_t){invocation});
     return r == -EINTR ? batch_conclude(&batch, r) : r;
 }
 

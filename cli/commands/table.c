@@ -12,15 +12,59 @@ const command_t commands[] = {
      "Files that exist are left as they are.\n\n"
      "  mkdir my-reflexes && cd my-reflexes && reflex init\n"},
     {"sandbox run", command_run, "REFLEX...",
-     WITH(INPUT) | WITH(INPUTS) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(KEY),
+     WITH(INPUT) | WITH(INPUTS) | WITH(ENV) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(KEY),
      "Run reflexes, each in a fresh isolated process",
      ABOUT_REFLEX "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
                   "  reflex sandbox run summarize_invoice --inputs invoices.jsonl --json\n"
+                  "  reflex sandbox run summarize_invoice --env dev --env prod   # and compare\n"
                   "  reflex sandbox run answers/ --timeout 3\n"},
-    {"sandbox test", command_test, "REFLEX...", WITH(JUNIT) | WITH(TIMEOUT),
+    {"sandbox test", command_test, "REFLEX...", WITH(JUNIT) | WITH(ENV) | WITH(TIMEOUT),
      "Run each reflex's tests/reflex/NAME_tests.py under pytest, isolated",
      ABOUT_REFLEX "  reflex sandbox test summarize_invoice\n"
                   "  reflex sandbox test reflexes/sandbox --junit report.xml\n"},
+    {"sandbox simulate", command_simulate, "REFLEX...", 0,
+     "Say what a reflex would do, without executing it",
+     "It reads the syntax tree, and so sees only what is written out.\n\n"
+     "  reflex sandbox simulate summarize_invoice\n"},
+    {"sandbox diff", command_diff, "NAME V1 V2", 0, "Show what changed between two versions",
+     "  reflex sandbox diff summarize_invoice v1.0.0 v1.1.0\n"},
+    {"promote", command_promote, "REFLEX...",
+     WITH(SUMMARY) | WITH(ENV) | WITH(NO_WAIT) | WITH(FORCE) | WITH(SKIP) | WITH(CLASS) |
+         WITH(REASON),
+     "Take a reflex through the stages that make it verified",
+     "The stages are tests, edge_cases, resources, security, regression and approval. After\n"
+     "Ctrl-C the promotion goes on; the same command shows it again.\n\n"
+     "  reflex promote summarize_invoice\n"
+     "  reflex promote hotfix --force --skip resources --reason 'slower on purpose'\n"},
+    {"run", command_run_verified, "NAME",
+     WITH(INPUT) | WITH(INPUTS) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(WAIT) | WITH(KEY),
+     "Run a reflex's verified version, as its class allows",
+     "A run of a restricted reflex waits for `reflex approve`.\n\n"
+     "  reflex run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"},
+    {"approvals", command_approvals, "[ID]", 0, "Show what waits for a person, with its evidence",
+     "With an ID, shows that promotion, whatever its state.\n\n"
+     "  reflex approvals\n"},
+    {"approve", command_approve, "ID", WITH(CLASS) | WITH(REASON),
+     "Approve a promotion, or one run of a restricted reflex",
+     "  reflex approve 12 --class trusted --reason 'read it all'\n"},
+    {"deny", command_deny, "ID", WITH(REASON), "Turn a promotion or a run down",
+     "  reflex deny 12 --reason 'needs no eval'\n"},
+    {"allow", command_allow, "NAME@VERSION", WITH(REASON),
+     "Let a version that declares ALLOW_EXTERNAL use the network",
+     "A worker must also have been started with ALLOW_EXTERNAL=True.\n\n"
+     "  reflex allow scraper@0.1.0\n"},
+    {"edit", command_edit, "NAME", 0, "Copy the verified version to the sandbox; it keeps serving",
+     "  reflex edit summarize_invoice\n"},
+    {"rollback", command_rollback, "NAME [VERSION]", WITH(REASON),
+     "Have the verified version before, or the one named, serve",
+     "  reflex rollback summarize_invoice\n"
+     "  reflex rollback summarize_invoice 1.1.0\n"},
+    {"regression add", command_regression_add, "RUN_ID", 0,
+     "Pin a good run: later versions must give its output", "  reflex regression add 12\n"},
+    {"regression list", command_regression_list, "[NAME]", 0, "List the pinned runs",
+     "  reflex regression list summarize_invoice\n"},
+    {"regression remove", command_regression_remove, "RUN_ID", WITH(REASON), "Remove a pin",
+     "  reflex regression remove 12 --reason 'the rounding rule changed'\n"},
     {"result", command_result, "ID...", WITH(WAIT) | WITH(FILES),
      "Show runs, and fetch their files",
      "  reflex result 12 13 --wait\n"
@@ -33,6 +77,8 @@ const command_t commands[] = {
     {"list", command_list, "", 0, "List the reflexes, the most trusted first", "  reflex list\n"},
     {"show", command_show, "NAME", 0, "Describe a reflex's newest version, or NAME@VERSION",
      "  reflex show summarize_invoice\n"},
+    {"history", command_history, "NAME", 0, "List a reflex's versions",
+     "  reflex history summarize_invoice\n"},
     {"metrics", command_metrics, "NAME", 0, "Show a reflex's counts, percentiles and trend",
      "Percentiles are of the latest 1,000 runs. NAME@VERSION shows one version's.\n\n"
      "  reflex metrics summarize_invoice\n"},
@@ -40,8 +86,18 @@ const command_t commands[] = {
      "  reflex rate summarize_invoice\n"},
     {"quarantine", command_quarantine, "NAME", WITH(REASON), "Refuse new runs of a version",
      "  reflex quarantine summarize_invoice --reason 'rounds the wrong way'\n"},
-    {"release", command_release, "NAME", 0, "Let a quarantined version run again",
+    {"release", command_release, "NAME", WITH(REASON), "Let a quarantined version run again",
      "  reflex release summarize_invoice@0.1.0\n"},
+    {"sync", command_sync, "", 0, "Bring the workspace's files up to date with the fleet",
+     "Puts each reflex's file in its folder, and writes the run log, the trust scores, the\n"
+     "changelog, and each reflex's history and performance.\n\n"
+     "  reflex sync\n"},
+    {"token create", command_token_create, "NAME", WITH(ROLE), "Make a token for a bot or a person",
+     "It is shown once. Its holder sets REFLEX_TOKEN to it.\n\n"
+     "  reflex token create nightly --role bot\n"},
+    {"token list", command_token_list, "", 0, "List the tokens", "  reflex token list\n"},
+    {"token revoke", command_token_revoke, "NAME", WITH(REASON), "Make a token useless",
+     "  reflex token revoke nightly\n"},
     {"up", command_up, "", WITH(SLOTS), "Start this folder's fleet, with a private PostgreSQL",
      "Other commands do this by themselves when they need to. Settings are read from the\n"
      "environment now, and hold until `reflex down`.\n\n"

@@ -1,70 +1,13 @@
 /* sandbox test */
 #include "cli/commands/test.h"
 
-#include <fts.h>
-#include <sys/stat.h>
-
-#include "base/file.h"
 #include "base/text.h"
-#include "base/tree.h"
 #include "cli/batch.h"
 #include "cli/view/json.h"
 #include "cli/view/junit.h"
+#include "cli/workspace/bundles.h"
 
-#define TESTS_FOLDER "tests/reflex"
-#define SUITE_SUFFIX "_tests.py"
 #define PYTEST_SHOWN_BYTES (2 * KIB)
-#define SUPPORT_BYTES_MAX (512 * MIB)
-
-static bool is_suite(const char *name)
-{
-    size_t size = strlen(name), suffix = strlen(SUITE_SUFFIX);
-    return size >= suffix && string_is(name + size - suffix, SUITE_SUFFIX);
-}
-
-/* What every suite gets: conftest.py, helpers and data, but no other reflex's suite. */
-static int gather_support(session_t *session, buffer_t *manifest, int64_t *bytes_left,
-                          fault_t *fault)
-{
-    CLEANUP(memory_free) char *folder = string_format("%s/" TESTS_FOLDER, session->root);
-    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!walk)
-        return fault_errno(fault, "cannot list %s", folder);
-    int r = 0;
-    for (FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
-        if (entry->fts_name[0] == '.' || string_is(entry->fts_name, "__pycache__"))
-            fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F && !is_suite(entry->fts_name))
-            r = tree_add_file(manifest, entry->fts_path + strlen(session->root) + 1, AT_FDCWD,
-                              entry->fts_path, client_chunks(session->client), bytes_left, fault);
-    }
-    fts_close(walk);
-    return r;
-}
-
-static int attach_suites(session_t *session, targets_t *targets, fault_t *fault)
-{
-    CLEANUP(buffer_free) buffer_t support = {0};
-    int64_t bytes_left = SUPPORT_BYTES_MAX;
-    if (session_connect(session, fault) < 0 ||
-        gather_support(session, &support, &bytes_left, fault) < 0)
-        return fault_code(fault);
-
-    const chunk_store_t *store = client_chunks(session->client);
-    for (target_t *target = targets->items; target < targets->items + targets->count; target++) {
-        CLEANUP(memory_free)
-        char *inside = string_format(TESTS_FOLDER "/%s" SUITE_SUFFIX, target->name);
-        CLEANUP(memory_free) char *path = string_format("%s/%s", session->root, inside);
-        CLEANUP(buffer_free) buffer_t manifest = {0};
-        buffer_add(&manifest, buffer_bytes(&support));
-        /* A missing suite is that reflex's failure, which its job reports; the others still run. */
-        if ((access(path, F_OK) == 0 &&
-             tree_add_file(&manifest, inside, AT_FDCWD, path, store, &bytes_left, fault) < 0) ||
-            payload_make(store, buffer_bytes(&manifest), &target->tests, fault) < 0)
-            return fault_code(fault);
-    }
-    return 0;
-}
 
 static void print_tests(const json_t *tests)
 {
@@ -150,7 +93,9 @@ int command_test(invocation_t *invocation)
     if (inputs_load(&none, NULL, NULL, fault) < 0 ||
         targets_load(&targets, &invocation->session, invocation->arguments,
                      invocation->argument_count, fault) < 0 ||
-        attach_suites(&invocation->session, &targets, fault) < 0)
+        bundles_attach_suites(&invocation->session, &targets, fault) < 0 ||
+        bundles_attach_environments(&invocation->session, &targets, invocation->options[OPTION_ENV],
+                                    fault) < 0)
         return fault_code(fault);
 
     testing_t testing = {invocation->json};

@@ -126,6 +126,17 @@ static void rotate(const char *log)
         rename(log, older);
 }
 
+/* The fleet's processes do not run in the current folder. */
+static void make_absolute(const char *setting)
+{
+    const char *path = getenv(setting);
+    CLEANUP(memory_free) char *here = get_current_dir_name();
+    if (!path || !here || !path[0] || path[0] == '/' || strstr(path, "://"))
+        return;
+    CLEANUP(memory_free) char *absolute = string_format("%s/%s", here, path);
+    setenv(setting, absolute, true);
+}
+
 static int launch(const layout_t *layout, const settings_t *settings, int64_t slots, pid_t *ret_pid,
                   fault_t *fault)
 {
@@ -146,6 +157,9 @@ static int launch(const layout_t *layout, const settings_t *settings, int64_t sl
     CLEANUP(memory_free) char *count = string_format("%" PRId64, slots);
     if (slots > 0)
         setenv("REFLEX_SLOTS", count, true);
+    make_absolute("REFLEX_PRODUCTION_DIR");
+    make_absolute("REFLEX_RUNTIME_DIR");
+    make_absolute("REFLEX_WHEELS");
     CLEANUP(memory_free) char *program = process_installed_path("bin/reflex");
     child_t child = {(char *[]){program, SUPERVISOR_ARGUMENT, layout->data, NULL}, environ};
     return child_start(&child, log_fd, ret_pid, fault);

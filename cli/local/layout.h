@@ -2,6 +2,8 @@
  *
  *     DATA/                SANDBOX_DATA_DIR, or .reflex in the workspace
  *         postgres/        the cluster
+ *         production/      the main memory, unless a setting names another folder
+ *         runtimes/        the packages that reflexes have pinned, likewise
  *         fleet.log, postgres.log
  *         fleet.lock       locked by the supervisor while it lives
  *         state.json       its processes

@@ -67,8 +67,9 @@ int supervisor_prepare(const layout_t *layout, const settings_t *settings, accou
 /* A worker gets no credentials. Nor does the private server's client get libpq's variables. */
 static bool passes_on(const supervisor_t *self, int member, const char *assignment)
 {
-    bool needs_all = member != WORKER && self->settings->database_url;
-    return needs_all || settings_is_public(assignment);
+    if (member == WORKER)
+        return settings_is_public(assignment);
+    return self->settings->database_url || settings_is_known(assignment);
 }
 
 static int start_daemon(supervisor_t *self, int member, fault_t *fault)
@@ -132,7 +133,7 @@ static void write_state(const supervisor_t *self)
                   self->database_url, "processes", processes, "failures", failures);
     CLEANUP(memory_free) char *text = json_dumps(state, JSON_COMPACT);
     fault_t fault;
-    if (file_replace(self->layout.state, bytes_of(text), &fault) < 0)
+    if (file_replace(self->layout.state, 0600, bytes_of(text), &fault) < 0)
         log_warning("state_unwritten", "%s", fault.message);
 }
 
@@ -216,6 +217,14 @@ static void stop_all(supervisor_t *self)
     file_remove_all(self->layout.sockets);
 }
 
+static void default_to_folder(const char *setting, const char *data, const char *name)
+{
+    const char *given = getenv(setting);
+    CLEANUP(memory_free) char *path = string_format("%s/%s", data, name);
+    if (!given || !given[0])
+        setenv(setting, path, true);
+}
+
 static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
 {
     if (layout_init(&self->layout, NULL, data, fault) < 0)
@@ -231,6 +240,8 @@ static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
     unsetenv("REFLEX_TOKEN");
     setenv("REFLEX_CLIENT_ENDPOINT", self->layout.client_endpoint, true);
     setenv("REFLEX_WORKER_ENDPOINT", self->layout.worker_endpoint, true);
+    default_to_folder("REFLEX_PRODUCTION_DIR", self->layout.data, "production");
+    default_to_folder("REFLEX_RUNTIME_DIR", self->layout.data, "runtimes");
     return supervisor_prepare(&self->layout, self->settings, &self->accounts, fault);
 }
 

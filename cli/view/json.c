@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/json_scan.h"
 #include "base/text.h"
 
 static void add_separator(buffer_t *out)
@@ -70,6 +71,27 @@ void json_add_text(buffer_t *out, const char *key, bytes_t text)
         text_add_json(out, text);
     else
         json_add_wire(out, NULL);
+}
+
+void json_add_value(buffer_t *out, const char *key, bytes_t json)
+{
+    if (!json.data || json_scan_whole(&(json_scan_t){json, JSON_DEPTH_CEILING}, NULL) < 0) {
+        json_add_text(out, key, json);
+        return;
+    }
+    json_add_key(out, key);
+    size_t start = out->size;
+    buffer_add(out, json);
+    for (char *at = out->data + start; (at = strpbrk(at, "\r\n"));)
+        *at = ' '; /* only white space, since a string has them escaped */
+}
+
+void json_add_members(buffer_t *out, wire_t *map, const char *const *names)
+{
+    for (; *names; names++) {
+        json_add_key(out, *names);
+        json_add_wire(out, wire_get(map, *names));
+    }
 }
 
 void json_print(const buffer_t *line)

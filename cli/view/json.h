@@ -8,6 +8,10 @@ void json_add_wire(buffer_t *out, wire_t *value);
 void json_add_key(buffer_t *out, const char *key);
 /* A member whose value is a string, or null if absent. */
 void json_add_text(buffer_t *out, const char *key, bytes_t text);
+/* A member whose value is a user's JSON text, put on one line; as a string if it is not JSON. */
+void json_add_value(buffer_t *out, const char *key, bytes_t json);
+/* Those members of `map` that have these names, which end with NULL. */
+void json_add_members(buffer_t *out, wire_t *map, const char *const *names);
 
 void json_print(const buffer_t *line);
 void json_print_wire(wire_t *value);

@@ -63,12 +63,6 @@ static void copy_field(const run_t *self, buffer_t *out, const char *key, const 
     json_add_wire(out, wire_get(self->fields, field));
 }
 
-static void copy_fields(const run_t *self, buffer_t *out, const char *const *names)
-{
-    for (; *names; names++)
-        copy_field(self, out, *names, *names);
-}
-
 static int add_path(void *context, const char *path, bytes_t payload, fault_t *fault)
 {
     (void)payload, (void)fault;
@@ -82,7 +76,8 @@ static int add_path(void *context, const char *path, bytes_t payload, fault_t *f
 void run_add_json(const run_t *self, buffer_t *out)
 {
     buffer_format(out, "{");
-    copy_fields(self, out, (const char *[]){"id", "reflex", "version", "outcome", NULL});
+    json_add_members(out, self->fields,
+                     (const char *[]){"id", "reflex", "version", "outcome", NULL});
     json_add_key(out, "output");
     buffer_add(out, self->output.data ? buffer_bytes(&self->output) : bytes_of("null"));
 
@@ -104,14 +99,15 @@ void run_add_json(const run_t *self, buffer_t *out)
     buffer_format(out, ",\"files\":[");
     tree_each(buffer_bytes(&self->files), add_path, out, &unused);
     buffer_format(out, "],\"metrics\":{");
-    copy_fields(
-        self, out,
+    json_add_members(
+        out, self->fields,
         (const char *[]){"wall_ms", "cpu_ms", "memory_peak_bytes", "return_bytes", "tokens", NULL});
     buffer_format(out, "},\"trust\":{");
     copy_field(self, out, "delta", "trust_delta");
     copy_field(self, out, "score", "trust_score");
     buffer_format(out, "}");
-    copy_fields(self, out, (const char *[]){"worker", "attempts", "state", NULL});
+    json_add_members(out, self->fields,
+                     (const char *[]){"worker", "attempts", "state", "env", "runtime", NULL});
 }
 
 void run_print_title(const run_t *self, outcome_t marked_as)
@@ -120,6 +116,8 @@ void run_print_title(const run_t *self, outcome_t marked_as)
     terminal_write(stdout, BOLD, wire_bytes(self->fields, "reflex"));
     if (wire_get(self->fields, "version"))
         terminal_print(PLAIN, " %.*s", BYTES_FORMAT(wire_bytes(self->fields, "version")));
+    if (wire_get(self->fields, "env"))
+        terminal_print(FAINT, " in %.*s", BYTES_FORMAT(wire_bytes(self->fields, "env")));
 }
 
 static buffer_t error_line(const run_t *self)
@@ -222,6 +220,8 @@ void run_print_brief(const run_t *self, size_t name_width)
     terminal_print(style, "%s ", outcome_mark(self->outcome));
     terminal_print(FAINT, "%6" PRId64 "  ", wire_int(fields, "id"));
     terminal_cell(PLAIN, wire_bytes(fields, "reflex"), name_width, true);
+    if (wire_get(fields, "env"))
+        terminal_print(FAINT, "  %-8.*s", BYTES_FORMAT(wire_bytes(fields, "env")));
     terminal_print(style, "  %-9.*s", BYTES_FORMAT(standing(self)));
     terminal_print(FAINT, "%9s  ",
                    wire_get(fields, "wall_ms") ? figure_of_ms(wire_real(fields, "wall_ms")).text

@@ -17,6 +17,11 @@ static bool is_capable(FILE *out)
     return known[fd] == 2;
 }
 
+style_t state_style_of(bytes_t state)
+{
+    return bytes_is(state, "quarantined") ? RED : bytes_is(state, "verified") ? GREEN : PLAIN;
+}
+
 void terminal_write(FILE *out, style_t style, bytes_t text)
 {
     static const char *const codes[] = {

@@ -13,6 +13,9 @@ typedef enum {
     YELLOW,
 } style_t;
 
+/* For a version's state. */
+style_t state_style_of(bytes_t state);
+
 /* To standard output, with whatever could steer a terminal written as an escape. */
 void terminal_print(style_t style, const char *format, ...) PRINTF(2);
 void terminal_write(FILE *out, style_t style, bytes_t text);

@@ -23,6 +23,12 @@ void *memory_resize(void *memory, size_t count, size_t size)
     return allocated(reallocarray(memory, MAX(count, 1), size));
 }
 
+void *memory_grow(void *items, size_t count, size_t size)
+{
+    bool is_full = (count & (count - 1)) == 0; /* at each power of two */
+    return is_full ? memory_resize(items, MAX(2 * count, 1), size) : items;
+}
+
 void memory_free(void *pointer_p)
 {
     void **memory = pointer_p;

@@ -23,6 +23,8 @@
 /* Every size that a peer can choose is bounded before it gets here, so failure aborts. */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Makes room for item number `count` in an array that has only ever grown through this. */
+void *memory_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 /* For CLEANUP on a pointer of any type. */
 void memory_free(void *pointer_p);
 

@@ -31,6 +31,14 @@ bool bytes_split(bytes_t *rest, char separator, bytes_t *ret_piece)
     return true;
 }
 
+bool bytes_has_word(bytes_t words, bytes_t word)
+{
+    for (bytes_t each; bytes_split(&words, ' ', &each);)
+        if (bytes_equal(each, word))
+            return true;
+    return false;
+}
+
 char *bytes_string(bytes_t bytes)
 {
     char *string = memory_new(bytes.size + 1, 1);
@@ -89,6 +97,13 @@ void buffer_format(buffer_t *self, const char *format, ...)
     vsnprintf(buffer_reserve(self, size), (size_t)size + 1, format, arguments);
     va_end(arguments);
     self->size += size;
+}
+
+void buffer_join(buffer_t *self, const char *separator, bytes_t bytes)
+{
+    if (self->size > 0)
+        buffer_add(self, bytes_of(separator));
+    buffer_add(self, bytes);
 }
 
 void buffer_set(buffer_t *self, bytes_t bytes)

@@ -23,6 +23,8 @@ bool bytes_is(bytes_t bytes, const char *string);
 bytes_t bytes_slice(bytes_t bytes, size_t offset, size_t size);
 /* Takes everything before the next `separator` off the front. False once nothing is left. */
 bool bytes_split(bytes_t *rest, char separator, bytes_t *ret_piece);
+/* Whether `word` is one of those that `words` has, separated by spaces. */
+bool bytes_has_word(bytes_t words, bytes_t word);
 /* A NUL-terminated copy, which the caller frees. */
 char *bytes_string(bytes_t bytes);
 
@@ -45,6 +47,8 @@ void buffer_resize(buffer_t *self, size_t size);
 void buffer_append(buffer_t *self, const void *data, size_t size);
 void buffer_add(buffer_t *self, bytes_t bytes);
 void buffer_format(buffer_t *self, const char *format, ...) PRINTF(2);
+/* As buffer_add(), after `separator` unless the buffer is empty. */
+void buffer_join(buffer_t *self, const char *separator, bytes_t bytes);
 /* Replaces the contents with a copy of `bytes`; absent stays absent. */
 void buffer_set(buffer_t *self, bytes_t bytes);
 void buffer_drop_front(buffer_t *self, size_t size);

@@ -59,10 +59,10 @@ int file_write(int at, const char *path, int flags, bytes_t content, fault_t *fa
     return write_with_mode(at, path, flags, 0666, content, fault);
 }
 
-int file_replace(const char *path, bytes_t content, fault_t *fault)
+int file_replace(const char *path, mode_t mode, bytes_t content, fault_t *fault)
 {
     CLEANUP(memory_free) char *draft = string_format("%s.%d.new", path, getpid());
-    int r = write_with_mode(AT_FDCWD, draft, O_CREAT | O_TRUNC, 0600, content, fault);
+    int r = write_with_mode(AT_FDCWD, draft, O_CREAT | O_TRUNC, mode, content, fault);
     if (r == 0 && rename(draft, path) < 0)
         r = fault_errno(fault, "cannot replace %s", path);
     if (r < 0)

@@ -24,8 +24,8 @@ int fd_read_all(int fd, size_t size_max, buffer_t *out);
 int file_read(int at, const char *path, size_t size_max, buffer_t *out, fault_t *fault);
 /* `flags` are added to O_WRONLY: none for a kernel's control file, or O_CREAT and so on. */
 int file_write(int at, const char *path, int flags, bytes_t content, fault_t *fault);
-/* Readers see the old content or the new, never a part. Only the owner may read it. */
-int file_replace(const char *path, bytes_t content, fault_t *fault);
+/* Readers see the old content or the new, never a part. */
+int file_replace(const char *path, mode_t mode, bytes_t content, fault_t *fault);
 /* Makes the folders that lead to `path`, but not its last part. */
 int file_make_parents(int at, const char *path, fault_t *fault);
 /* Removes a file, or a folder with all in it. Follows no link and crosses no mount. */

@@ -10,6 +10,7 @@ typedef struct {
     size_t offset;
     int64_t initial, min, max; /* a `max` of 0 means text */
     bool secret;
+    bool is_flag;
 } setting_t;
 
 #define AT(field) offsetof(settings_t, field)
@@ -26,6 +27,18 @@ static const setting_t table[] = {
     {"REFLEX_WORKER_ENDPOINT", AT(worker_endpoint)},
     {"REFLEX_WORKER_USER", AT(worker_user)},
     {"REFLEX_CGROUP", AT(cgroup)},
+    {"REFLEX_PRODUCTION_DIR", AT(production_dir)},
+    {"REFLEX_RUNTIME_DIR", AT(runtime_dir)},
+    {"REFLEX_WHEELS", AT(wheels)},
+    {"REFLEX_BINARIES", AT(binaries)},
+    {"REFLEX_WEBHOOK_URL", AT(webhook_url), .secret = true},
+    {"REFLEX_WEBHOOK_SECRET", AT(webhook_secret), .secret = true},
+    {"REFLEX_SMTP_URL", AT(smtp_url), .secret = true},
+    {"REFLEX_MAIL_FROM", AT(mail_from)},
+    {"REFLEX_MAIL_TO", AT(mail_to)},
+    {"ALLOW_EXTERNAL", AT(allow_external), .is_flag = true},
+    {"THREAT_INTENSITY", AT(threat_intensity), 30, 0, THREAT_INTENSITY_MAX},
+    {"SECURITY_LEVEL", AT(security_level), 3, 1, SECURITY_LEVEL_MAX},
     {"REFLEX_SLOTS", AT(slots), 0, 1, SLOTS_MAX},
     {"REFLEX_LEASE_MS", AT(lease_ms), 5000, 200, 600000},
     {"REFLEX_ATTEMPTS", AT(attempts), 3, 1, 100},
@@ -41,6 +54,7 @@ static const setting_t table[] = {
     {"REFLEX_OUTPUT_MB", AT(output_mb), 8, 1, VALUE_MB_MAX},
     {"REFLEX_JSON_DEPTH", AT(json_depth), 200, 8, JSON_DEPTH_CEILING},
     {"REFLEX_LOG_MB", AT(log_mb), 1, 1, 64},
+    {"REFLEX_MAIN_MEMORY_MB", AT(main_memory_mb), 4096, 1, 1048576},
 };
 
 int settings_parse_number(const char *name, const char *text, int64_t min, int64_t max,
@@ -62,33 +76,62 @@ int settings_parse_number(const char *name, const char *text, int64_t min, int64
                      min, max, text);
 }
 
+static int parse_flag(const char *name, const char *text, bool *ret_flag, fault_t *fault)
+{
+    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *ret_flag = i % 2;
+            return 0;
+        }
+    }
+    return fault_set(fault, -EINVAL, "%s must be True or False, not '%s'", name, text);
+}
+
+static int load(const setting_t *setting, void *field, fault_t *fault)
+{
+    const char *text = getenv(setting->name);
+    if (text && !*text)
+        text = NULL;
+    if (setting->is_flag)
+        return text ? parse_flag(setting->name, text, field, fault) : 0;
+    if (setting->max == 0)
+        *(const char **)field = text;
+    else if (!text)
+        *(int64_t *)field = setting->initial;
+    else
+        return settings_parse_number(setting->name, text, setting->min, setting->max, field, fault);
+    return 0;
+}
+
 int settings_load(settings_t *ret_settings, fault_t *fault)
 {
     settings_t settings = {0};
-    for (const setting_t *setting = table; setting < table + ARRAY_LEN(table); setting++) {
-        void *field = (char *)&settings + setting->offset;
-        const char *text = getenv(setting->name);
-        if (text && !*text)
-            text = NULL;
-        if (setting->max == 0)
-            *(const char **)field = text;
-        else if (!text)
-            *(int64_t *)field = setting->initial;
-        else if (settings_parse_number(setting->name, text, setting->min, setting->max, field,
-                                       fault) < 0)
+    for (const setting_t *setting = table; setting < table + ARRAY_LEN(table); setting++)
+        if (load(setting, (char *)&settings + setting->offset, fault) < 0)
             return fault_code(fault);
-    }
     settings.timeout_s = MIN(settings.timeout_s, settings.timeout_max_s);
     settings.memory_mb = MIN(settings.memory_mb, settings.memory_max_mb);
     *ret_settings = settings;
     return 0;
 }
 
-bool settings_is_public(const char *assignment)
+static const setting_t *find(const char *assignment)
 {
     bytes_t name = {assignment, strcspn(assignment, "=")};
     for (size_t i = 0; i < ARRAY_LEN(table); i++)
         if (bytes_is(name, table[i].name))
-            return !table[i].secret;
-    return false;
+            return &table[i];
+    return NULL;
+}
+
+bool settings_is_known(const char *assignment)
+{
+    return find(assignment);
+}
+
+bool settings_is_public(const char *assignment)
+{
+    const setting_t *setting = find(assignment);
+    return setting && !setting->secret;
 }

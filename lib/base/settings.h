@@ -14,6 +14,17 @@ typedef struct {
     const char *worker_endpoint;
     const char *worker_user;
     const char *cgroup;
+    const char *production_dir;
+    const char *runtime_dir;
+    const char *wheels;
+    const char *binaries;
+    const char *webhook_url;
+    const char *webhook_secret;
+    const char *smtp_url;
+    const char *mail_from;
+    const char *mail_to;
+
+    bool allow_external;
 
     int64_t slots; /* 0: one for each core */
     int64_t lease_ms;
@@ -30,11 +41,16 @@ typedef struct {
     int64_t output_mb;
     int64_t json_depth;
     int64_t log_mb;
+    int64_t main_memory_mb;
+    int64_t threat_intensity;
+    int64_t security_level;
 } settings_t;
 
 int settings_load(settings_t *ret_settings, fault_t *fault);
 
-/* Whether `NAME=VALUE` is a setting that holds no credential, and so may be given to a worker. */
+/* Whether `NAME=VALUE` is a setting; and one that holds none of the fleet's credentials, so that a
+ * worker may be given it. */
+bool settings_is_known(const char *assignment);
 bool settings_is_public(const char *assignment);
 
 /* A whole number in `min`..`max`, for settings and flags alike. `name` is for the message. */
@@ -42,3 +58,5 @@ int settings_parse_number(const char *name, const char *text, int64_t min, int64
                           int64_t *ret_number, fault_t *fault);
 
 #define SLOTS_MAX 1024
+#define THREAT_INTENSITY_MAX 100
+#define SECURITY_LEVEL_MAX 5

@@ -19,6 +19,19 @@ static const char *const roles[ROLE_COUNT] = {
     [ROLE_ADMIN] = "admin",
 };
 
+static const char *const kinds[KIND_COUNT] = {
+    [KIND_RUN] = "run",         [KIND_TRIAL] = "trial",       [KIND_TEST] = "test",
+    [KIND_INSPECT] = "inspect", [KIND_SIMULATE] = "simulate", [KIND_PREPARE] = "prepare",
+    [KIND_PLAN] = "plan",       [KIND_SCAN] = "scan",
+};
+
+static const char *const classes[CLASS_COUNT] = {
+    [CLASS_TRUSTED] = "trusted",
+    [CLASS_RESTRICTED] = "restricted",
+    [CLASS_ADMIN_ONLY] = "admin-only",
+    [CLASS_AUTO_GENERATED] = "auto-generated",
+};
+
 static int find(const char *const *names, int count, bytes_t name)
 {
     for (int i = 1; i < count; i++)
@@ -45,4 +58,35 @@ const char *role_name(role_t role)
 role_t role_parse(bytes_t name)
 {
     return find(roles, ROLE_COUNT, name);
+}
+
+const char *kind_name(kind_t kind)
+{
+    return kinds[kind];
+}
+
+kind_t kind_parse(bytes_t name)
+{
+    return find(kinds, KIND_COUNT, name);
+}
+
+bool kind_executes(kind_t kind)
+{
+    return kind == KIND_RUN || kind == KIND_TRIAL || kind == KIND_TEST;
+}
+
+bool needs_have_effects(bytes_t needs)
+{
+    return bytes_has_word(needs, bytes_of(NEED_NETWORK)) ||
+           bytes_has_word(needs, bytes_of(NEED_MEMORY));
+}
+
+const char *class_name(class_t class)
+{
+    return classes[class];
+}
+
+class_t class_parse(bytes_t name)
+{
+    return find(classes, CLASS_COUNT, name);
 }

@@ -22,6 +22,47 @@ outcome_t outcome_parse(bytes_t name);
 
 /* The error type of a job that was past one of the fleet's limits. */
 #define ERROR_LIMIT_EXCEEDED "LimitExceeded"
+/* Of one whose inputs do not fit `run`. */
+#define ERROR_INPUT_MISMATCH "InputMismatch"
+/* Of one that needs what a worker lacks. From a worker, it asks that another be tried. */
+#define ERROR_UNAVAILABLE "Unavailable"
+
+typedef enum {
+    KIND_NONE,
+    KIND_RUN,      /* the only kind that scores */
+    KIND_TRIAL,    /* a run for a promotion */
+    KIND_TEST,     /* the reflex's suite; the rest execute nothing of a user's */
+    KIND_INSPECT,  /* what sources declare */
+    KIND_SIMULATE, /* what one would do */
+    KIND_PREPARE,  /* a promotion's first: where the tags are, and a summary */
+    KIND_PLAN,     /* the edge cases to try */
+    KIND_SCAN,     /* the security findings */
+    KIND_COUNT,
+} kind_t;
+
+const char *kind_name(kind_t kind);
+kind_t kind_parse(bytes_t name);
+bool kind_executes(kind_t kind);
+
+/* What a job may need of its worker, and a worker may offer. */
+#define NEED_NETWORK "network"
+#define NEED_MEMORY "memory"
+#define NEED_BINARY "binary:" /* and its name */
+
+/* Whether a job with these needs, separated by spaces, can change anything outside its cell. */
+bool needs_have_effects(bytes_t needs);
+
+typedef enum {
+    CLASS_NONE,
+    CLASS_TRUSTED,
+    CLASS_RESTRICTED,
+    CLASS_ADMIN_ONLY,
+    CLASS_AUTO_GENERATED,
+    CLASS_COUNT,
+} class_t;
+
+const char *class_name(class_t class);
+class_t class_parse(bytes_t name);
 
 /* A worker's description of its isolation ends with this and its way of limiting memory: a kind of
  * cgroup, or MEMORY_BY_SAMPLING. */

@@ -8,6 +8,10 @@ typedef struct {
     int64_t memory_mb;
 } allowance_t;
 
+/* For a job that only reads sources. Not the fleet's defaults, which may be set too low to parse
+ * the largest. */
+#define ALLOWANCE_TO_READ ((allowance_t){30000, 1024})
+
 /* The submitter's wish outranks the file's, and the file's outranks the default. A test suite calls
  * its reflex many times, so there the file can only raise the default. Returns -E2BIG past the
  * fleet's ceiling. */

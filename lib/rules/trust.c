@@ -25,3 +25,8 @@ bool trust_streak_quarantines(int streak, bool in_sandbox)
 {
     return in_sandbox && streak >= TRUST_STREAK_MAX;
 }
+
+bool trust_streak_notifies(int streak, bool is_verified)
+{
+    return is_verified && streak == TRUST_STREAK_MAX;
+}

@@ -45,3 +45,45 @@ char *version_next(bytes_t declared, const bytes_t *used, size_t used_count)
     CLEANUP(memory_free) char *prefix = string_format("%s+", label);
     return string_format("%s%" PRId64, prefix, highest(prefix, 1, used, used_count) + 1);
 }
+
+typedef struct {
+    int64_t major, minor;
+} release_t;
+
+static int64_t take_number(bytes_t *rest)
+{
+    int64_t number = 0;
+    bytes_t part = BYTES_NONE;
+    bytes_split(rest, '.', &part);
+    for (size_t i = 0; i < MIN(part.size, COUNTER_DIGITS_MAX); i++) {
+        if (!isdigit((unsigned char)part.data[i]))
+            break;
+        number = 10 * number + (part.data[i] - '0');
+    }
+    return number;
+}
+
+static release_t next_release(const bytes_t *promoted, size_t count)
+{
+    release_t next = {count == 0, 0};
+    for (size_t i = 0; i < count; i++) {
+        bytes_t rest = promoted[i];
+        int64_t major = take_number(&rest), minor = take_number(&rest);
+        if (major > next.major || (major == next.major && minor >= next.minor))
+            next = (release_t){major, minor + 1};
+    }
+    return next;
+}
+
+char *version_promoted(bytes_t label, bytes_t declared, const bytes_t *promoted,
+                       size_t promoted_count, const bytes_t *used, size_t used_count)
+{
+    if (declared.size > 0 && !is_used(version_canonical(declared), promoted, promoted_count))
+        return bytes_string(label);
+    for (release_t next = next_release(promoted, promoted_count);; next.minor++) {
+        char *candidate = string_format("%" PRId64 ".%" PRId64 ".0", next.major, next.minor);
+        if (!is_used(bytes_of(candidate), used, used_count))
+            return candidate;
+        free(candidate);
+    }
+}

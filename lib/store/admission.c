@@ -1,59 +1,148 @@
 #include "store/admission.h"
 
+#include "rules/access.h"
 #include "rules/allowance.h"
 #include "store/catalog.h"
+#include "store/journal.h"
 #include "store/record.h"
 
-static void refuse(db_t *db, row_t group, bytes_t type, bytes_t message)
-{
-    record_end(db, row_value(group, "jobs"), OUTCOME_REFUSED, type, message);
-}
-
-static void refuse_quarantined(db_t *db, row_t group, row_t version)
-{
-    CLEANUP(memory_free)
-    char *full_name = string_format("%.*s@%.*s", BYTES_FORMAT(row_bytes(group, "name")),
-                                    BYTES_FORMAT(row_bytes(version, "label")));
-    CLEANUP(memory_free)
-    char *message =
-        string_format("%s is quarantined (%.*s); change the file, or run `reflex release %s`",
-                      full_name, BYTES_FORMAT(row_bytes(version, "quarantine_reason")), full_name);
-    refuse(db, group, bytes_of("Quarantined"), bytes_of(message));
-}
-
-static void decide(db_t *db, row_t group)
-{
-    if (row_bytes(group, "refusal").data) {
-        refuse(db, group, row_bytes(group, "refusal_type"), row_bytes(group, "refusal"));
-        return;
-    }
-    row_t version = group;
-    if (!row_bytes(group, "label").data)
-        version =
-            catalog_add_version(db, row_number(group, "reflex_id"), row_number(group, "source_id"),
-                                row_bytes(group, "declared_version"));
-    if (bytes_is(row_bytes(version, "state"), "quarantined")) {
-        refuse_quarantined(db, group, version);
-        return;
-    }
-
-    allowance_t requested = {.timeout_ms = row_number(group, "timeout_ms")};
-    allowance_t declared = {row_number(group, "declared_timeout_ms"),
-                            row_number(group, "declared_memory_mb")};
+/* Jobs that share all that decides their fate: a row of admission_groups.sql. */
+typedef struct {
+    db_t *db;
+    row_t row;
+    kind_t kind;
+    role_t role;
+    bytes_t name;
+    bool verified;
+    row_t version; /* id, label, state and quarantine_reason */
     allowance_t allowance;
+} group_t;
+
+/* This and the checks below return whether the jobs may go on. */
+static bool refuse(const group_t *group, bytes_t type, bytes_t message)
+{
+    record_end(group->db, row_value(group->row, "jobs"), OUTCOME_REFUSED, type, message);
+    return false;
+}
+
+static bool check_access(const group_t *group)
+{
     fault_t why;
-    if (allowance_decide(db_settings(db), requested, declared,
-                         bytes_is(row_bytes(group, "kind"), "test"), &allowance, &why) < 0) {
-        refuse(db, group, bytes_of(ERROR_LIMIT_EXCEEDED), bytes_of(why.message));
-        return;
+    row_t row = group->row;
+    if ((group->verified
+             ? access_to_run(group->role, class_parse(row_bytes(row, "classification")),
+                             group->name, &why)
+             : access_to_name(group->role, row_number(row, "owns_name"), group->name, &why)) == 0)
+        return true;
+    journal_audit(group->db, (audit_t){row_number(row, "token_id"), "forbidden",
+                                       row_number(row, "id"), row_number(row, "first"),
+                                       bytes_of(why.message), row_number(row, "reflex_id")});
+    return refuse(group, bytes_of("NotPermitted"), bytes_of(why.message));
+}
+
+static bool check_serving(const group_t *group)
+{
+    if (!group->verified || row_number(group->row, "serving"))
+        return true;
+    return refuse(group, bytes_of("NotVerified"),
+                  bytes_of(db_format(group->db,
+                                     "%.*s has no verified version; `reflex promote` it, or use "
+                                     "`reflex sandbox run`",
+                                     BYTES_FORMAT(group->name))));
+}
+
+static bool check_source(const group_t *group)
+{
+    bytes_t refusal = row_bytes(group->row, "refusal");
+    return !refusal.data || refuse(group, row_bytes(group->row, "refusal_type"), refusal);
+}
+
+static bool check_version(group_t *group)
+{
+    row_t row = group->row;
+    bool by_bot = group->role == ROLE_BOT && !group->verified;
+    if (by_bot && (!row_number(row, "from_bot") ||
+                   class_parse(row_bytes(row, "own_class")) != CLASS_AUTO_GENERATED))
+        db_query(group->db, source_mark, row_value(row, "source_id"), row_value(row, "id"));
+    if (!row_number(row, "id"))
+        group->version = catalog_add_version(
+            group->db, row_number(row, "reflex_id"), row_number(row, "source_id"),
+            row_bytes(row, "declared_version"), row_number(row, "token_id"),
+            !by_bot && !row_number(row, "from_bot"));
+    if (group->kind == KIND_SIMULATE ||
+        !bytes_is(row_bytes(group->version, "state"), "quarantined"))
+        return true;
+
+    const char *full_name = db_format(group->db, "%.*s@%.*s", BYTES_FORMAT(group->name),
+                                      ROW_FORMAT(group->version, "label"));
+    return refuse(group, bytes_of("Quarantined"),
+                  bytes_of(db_format(
+                      group->db, "%s is quarantined (%.*s); %s, or run `reflex release %s`",
+                      full_name, ROW_FORMAT(group->version, "quarantine_reason"),
+                      group->verified ? "`reflex rollback` it" : "change the file", full_name)));
+}
+
+static bool check_allowance(group_t *group)
+{
+    group->allowance = ALLOWANCE_TO_READ;
+    if (!kind_executes(group->kind))
+        return true;
+    allowance_t requested = {.timeout_ms = row_number(group->row, "timeout_ms")};
+    allowance_t declared = {row_number(group->row, "declared_timeout_ms"),
+                            row_number(group->row, "declared_memory_mb")};
+    fault_t why;
+    return allowance_decide(db_settings(group->db), requested, declared, group->kind == KIND_TEST,
+                            &group->allowance, &why) == 0 ||
+           refuse(group, bytes_of(ERROR_LIMIT_EXCEEDED), bytes_of(why.message));
+}
+
+static void list_needs(const group_t *group, buffer_t *needs)
+{
+    if (row_number(group->row, "network_allowed"))
+        buffer_join(needs, " ", bytes_of(NEED_NETWORK));
+    if (group->verified && row_number(group->row, "uses_memory"))
+        buffer_join(needs, " ", bytes_of(NEED_MEMORY));
+    for (bytes_t rest = row_bytes(group->row, "binaries"), name; bytes_split(&rest, ' ', &name);) {
+        buffer_join(needs, " ", bytes_of(NEED_BINARY));
+        buffer_add(needs, name);
     }
-    db_query(db, admission_grant, row_value(group, "jobs"), value_number(allowance.timeout_ms),
-             value_number(allowance.memory_mb));
-    db_news(db)->queued += row_number(group, "count");
+}
+
+static void grant(const group_t *group)
+{
+    db_t *db = group->db;
+    row_t row = group->row;
+    CLEANUP(buffer_free) buffer_t needs = {0};
+    if (kind_executes(group->kind))
+        list_needs(group, &needs);
+    bool waits =
+        group->verified && class_parse(row_bytes(row, "classification")) == CLASS_RESTRICTED;
+    db_query(db, admission_grant, row_value(row, "jobs"), value_number(group->allowance.timeout_ms),
+             value_number(group->allowance.memory_mb), value_text(buffer_bytes(&needs)),
+             value_number(needs_have_effects(buffer_bytes(&needs))), value_number(waits));
+    if (waits)
+        journal_notify(db, "approval_needed", row_number(row, "id"), row_number(row, "first"),
+                       db_format(db,
+                                 "is restricted, and %.*s asks to run it; see `reflex approvals`",
+                                 ROW_FORMAT(row, "submitter")));
+    else
+        news_add_queued(db_news(db), row_number(row, "count"), needs.size > 0);
 }
 
 void admission_decide(db_t *db, const array_t *source_ids)
 {
-    ROWS_EACH (group, db_query(db, admission_groups, value_array(source_ids)))
-        decide(db, group);
+    ROWS_EACH (row, db_query(db, admission_groups, value_array(source_ids))) {
+        group_t group = {
+            .db = db,
+            .row = row,
+            .kind = kind_parse(row_bytes(row, "kind")),
+            .role = role_parse(row_bytes(row, "role")),
+            .name = row_bytes(row, "name"),
+            .verified = row_number(row, "verified"),
+            .version = row,
+        };
+        if (check_access(&group) && check_serving(&group) && check_source(&group) &&
+            check_version(&group) && check_allowance(&group))
+            grant(&group);
+    }
 }

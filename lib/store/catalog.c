@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "rules/version.h"
+#include "store/journal.h"
+#include "store/ledger.h"
 
 static int no_such_name(db_t *db, bytes_t name, fault_t *fault)
 {
@@ -38,17 +40,56 @@ int catalog_find(db_t *db, bytes_t name, bytes_t label, row_t *ret_version, faul
                      BYTES_FORMAT(row_bytes(newest, "label")));
 }
 
-row_t catalog_add_version(db_t *db, int64_t reflex_id, int64_t source_id, bytes_t declared)
+typedef struct {
+    bytes_t *items;
+    size_t count;
+} labels_t;
+
+/* Every label that finds one of these versions; or the present ones of those that were promoted. */
+static labels_t labels_of(db_t *db, row_t versions, bool only_promoted)
+{
+    labels_t labels = {db_alloc(db, 2 * rows_count(versions), sizeof(bytes_t))};
+    ROWS_EACH (version, versions) {
+        if (!only_promoted || row_number(version, "promoted"))
+            labels.items[labels.count++] = row_bytes(version, "label");
+        if (!only_promoted)
+            labels.items[labels.count++] = row_bytes(version, "first_label");
+    }
+    return labels;
+}
+
+row_t catalog_add_version(db_t *db, int64_t reflex_id, int64_t source_id, bytes_t declared,
+                          int64_t token_id, bool by_person)
 {
     db_query(db, reflex_lock, value_number(reflex_id));
-    row_t versions = db_query(db, version_list, value_number(reflex_id));
-    bytes_t *labels = db_alloc(db, rows_count(versions), sizeof(*labels));
-    ROWS_EACH (version, versions) {
+    row_t newest = db_query(db, version_list, value_number(reflex_id));
+    ROWS_EACH (version, newest)
         if (row_number(version, "source_id") == source_id)
             return version;
-        labels[version.index] = row_bytes(version, "label");
-    }
-    CLEANUP(memory_free) char *label = version_next(declared, labels, rows_count(versions));
+    if (by_person && row_number(newest, "auto_generated"))
+        ledger_credit(db, row_number(newest, "id"), token_id, "edit");
+    labels_t used = labels_of(db, newest, false);
+    CLEANUP(memory_free) char *label = version_next(declared, used.items, used.count);
     return db_query(db, version_insert, value_number(reflex_id), value_number(source_id),
-                    value_string(label));
+                    value_string(label), value_number(token_id));
+}
+
+const char *catalog_promoted_label(db_t *db, int64_t reflex_id, bytes_t label, bytes_t declared)
+{
+    row_t versions = db_query(db, version_list, value_number(reflex_id));
+    labels_t promoted = labels_of(db, versions, true), used = labels_of(db, versions, false);
+    CLEANUP(memory_free)
+    char *next =
+        version_promoted(label, declared, promoted.items, promoted.count, used.items, used.count);
+    return db_format(db, "%s", next);
+}
+
+bool catalog_quarantine(db_t *db, int64_t version_id, int64_t token_id, bytes_t reason)
+{
+    if (!row_exists(db_query(db, version_quarantine, value_number(version_id), value_text(reason))))
+        return false;
+    journal_audit(db, (audit_t){token_id, "quarantine", version_id, .detail = reason});
+    journal_notify(db, "quarantined", version_id, 0,
+                   db_format(db, "is quarantined: %.*s", BYTES_FORMAT(reason)));
+    return true;
 }

@@ -20,3 +20,30 @@ chunk_store_t chunk_store(db_t *db)
 {
     return (chunk_store_t){put, get, db};
 }
+
+static bytes_t copy_for_unit(db_t *db, const buffer_t *buffer)
+{
+    if (!buffer->data)
+        return BYTES_NONE;
+    return (bytes_t){memcpy(db_alloc(db, buffer->size + 1, 1), buffer->data, buffer->size),
+                     buffer->size};
+}
+
+bytes_t chunk_keep(db_t *db, bytes_t value)
+{
+    fault_t unused; /* put() reports through the unit */
+    chunk_store_t store = chunk_store(db);
+    CLEANUP(buffer_free) buffer_t payload = {0};
+    payload_make(&store, value, &payload, &unused);
+    return copy_for_unit(db, &payload);
+}
+
+int chunk_read(db_t *db, bytes_t payload, bytes_t *ret_value, fault_t *fault)
+{
+    chunk_store_t store = chunk_store(db);
+    CLEANUP(buffer_free) buffer_t value = {0};
+    int r = payload_read(&store, payload, &value, fault);
+    if (r == 0)
+        *ret_value = copy_for_unit(db, &value);
+    return r;
+}

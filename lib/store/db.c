@@ -260,18 +260,31 @@ void *db_alloc(db_t *self, size_t count, size_t size)
     return memory;
 }
 
+char *db_format(db_t *self, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    assert(size >= 0);
+    zlistx_add_end(self->allocations, text);
+    return text;
+}
+
 news_t *db_news(db_t *self)
 {
     return &self->news;
 }
 
-int db_await_news(db_t *self, int stop_fd, news_t *ret_news, fault_t *fault)
+int db_await_news(db_t *self, int stop_fd, int timeout_ms, news_t *ret_news, fault_t *fault)
 {
     if (!self->listening) {
         db_script(self, "LISTEN " NEWS_CHANNEL);
         int r = db_finish(self, 0, fault);
         self->listening = r == 0;
-        *ret_news = (news_t){.job_min = 1, .job_max = INT64_MAX, .queued = INT64_MAX, .revoked = 1};
+        *ret_news = (news_t){
+            .job_min = 1, .job_max = INT64_MAX, .queued = INT64_MAX, .revoked = 1, .flows = 1};
         return r;
     }
     for (;;) {
@@ -282,7 +295,11 @@ int db_await_news(db_t *self, int stop_fd, news_t *ret_news, fault_t *fault)
             return 0;
         }
         struct pollfd fds[] = {{stop_fd, POLLIN}, {PQsocket(self->connection), POLLIN}};
-        if (poll(fds, ARRAY_LEN(fds), -1) > 0 && fds[0].revents)
+        if (poll(fds, ARRAY_LEN(fds), timeout_ms) == 0) {
+            *ret_news = (news_t){0};
+            return 0;
+        }
+        if (fds[0].revents)
             return fault_set(fault, -EINTR, "stopped");
         if (!PQconsumeInput(self->connection)) {
             accept_result(self, NULL, "listening");

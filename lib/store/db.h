@@ -42,9 +42,12 @@ bool db_try_end(db_t *self, fault_t *fault);
 array_t *db_array(db_t *self, Oid item_type);
 table_t db_table(db_t *self, const Oid *column_types, size_t width);
 void *db_alloc(db_t *self, size_t count, size_t size);
+/* As string_format(), for as long as the unit. */
+char *db_format(db_t *self, const char *format, ...) PRINTF(2);
 /* Sent with the commit. */
 news_t *db_news(db_t *self);
 
-/* Waits for news, until `stop_fd` is readable (-EINTR) or the database is lost. After connecting
- * it first reports news of everything, since any could have been missed. */
-int db_await_news(db_t *self, int stop_fd, news_t *ret_news, fault_t *fault);
+/* Waits for news, until `stop_fd` is readable (-EINTR), the database is lost, or `timeout_ms` (-1:
+ * no limit) pass without any. After connecting it first reports news of everything, since any could
+ * have been missed. */
+int db_await_news(db_t *self, int stop_fd, int timeout_ms, news_t *ret_news, fault_t *fault);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/tree.h"
+#include "rules/allowance.h"
 #include "store/admission.h"
 #include "store/chunk.h"
 #include "store/record.h"
@@ -10,9 +11,6 @@
 /* Few enough that a folder is spread over several slots, and that the findings fit in an output. */
 #define SOURCES_A_JOB 32
 #define SOURCE_BYTES_A_JOB MIB
-/* Not the fleet's defaults, which may be set too low to parse the largest source. */
-#define TIMEOUT_MS 30000
-#define MEMORY_MB 1024
 
 typedef struct {
     db_t *db;
@@ -26,13 +24,10 @@ static void batch_start_job(batch_t *self)
 {
     if (!self->source_ids)
         return;
-    fault_t unused; /* the database's store reports through the unit */
-    chunk_store_t store = chunk_store(self->db);
-    CLEANUP(buffer_free) buffer_t files = {0};
-    payload_make(&store, buffer_bytes(&self->tree), &files, &unused);
     db_query(self->db, inspection_start, value_number(self->token_id),
-             value_array(self->source_ids), value_binary(buffer_bytes(&files)),
-             value_number(TIMEOUT_MS), value_number(MEMORY_MB),
+             value_array(self->source_ids),
+             value_binary(chunk_keep(self->db, buffer_bytes(&self->tree))),
+             value_number(ALLOWANCE_TO_READ.timeout_ms), value_number(ALLOWANCE_TO_READ.memory_mb),
              value_number(db_settings(self->db)->attempts));
     db_news(self->db)->queued++;
     buffer_free(&self->tree);

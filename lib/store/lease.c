@@ -2,11 +2,11 @@
 
 bool lease_renew(db_t *db, const worker_t *worker)
 {
-    return row_exists(db_query(db, worker_touch, value_number(worker->id),
-                               value_number(worker->sequence), value_text(worker->name),
-                               value_number(worker->slots), value_text(worker->isolation),
-                               value_number(db_settings(db)->lease_ms),
-                               value_number(!worker->leaving), value_text(worker->trouble)));
+    return row_exists(db_query(
+        db, worker_touch, value_number(worker->id), value_number(worker->sequence),
+        value_text(worker->name), value_number(worker->slots), value_text(worker->isolation),
+        value_number(db_settings(db)->lease_ms), value_number(!worker->leaving),
+        value_text(worker->trouble), value_text(worker->python), value_array(worker->offers)));
 }
 
 /* After a worker's death, a job's last attempt runs alone. So a job that kills workers takes no
@@ -20,7 +20,7 @@ static row_t choose(db_t *db, int64_t worker_id, bool is_empty, bool last_attemp
         if (row_exists(reserved))
             return is_empty ? reserved : (row_t){0};
     }
-    return db_query(db, queue_choose, value_number(credit));
+    return db_query(db, queue_choose, value_number(credit), value_number(worker_id));
 }
 
 lease_changes_t lease_exchange(db_t *db, int64_t worker_id, const lease_t *held, size_t held_count,

@@ -15,6 +15,8 @@ typedef struct {
     int64_t slots;
     bytes_t isolation;
     bytes_t trouble;
+    bytes_t python;
+    const array_t *offers;
     bool leaving;
 } worker_t;
 

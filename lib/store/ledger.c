@@ -1,6 +1,8 @@
 #include "store/ledger.h"
 
 #include "rules/trust.h"
+#include "store/catalog.h"
+#include "store/journal.h"
 
 typedef struct {
     int64_t version_id;
@@ -20,7 +22,7 @@ typedef struct {
     int64_t id; /* first, for compare_ids() */
     reflex_t *reflex;
     int streak;
-    bool in_sandbox;
+    bool in_sandbox, is_verified;
 } version_t;
 
 typedef struct {
@@ -51,22 +53,29 @@ static standing_t lock(db_t *db, const event_t *events, size_t count)
         }
         standing.versions[row.index] =
             (version_t){row_number(row, "version_id"), reflex, (int)row_number(row, "streak"),
-                        row_number(row, "in_sandbox")};
+                        row_number(row, "in_sandbox"), row_number(row, "is_verified")};
     }
     qsort(standing.versions, standing.count, sizeof(version_t), compare_ids);
     return standing;
 }
 
+static const char *describe_streak(db_t *db, const version_t *version, const event_t *event)
+{
+    return db_format(db, "%d failures in a row, the last in run %" PRId64, version->streak,
+                     event->job_id);
+}
+
 static void count_streak(db_t *db, version_t *version, const event_t *event)
 {
     version->streak = trust_streak_next(version->streak, event->delta);
-    if (!trust_streak_quarantines(version->streak, version->in_sandbox))
-        return;
-    version->in_sandbox = false;
-    CLEANUP(memory_free)
-    char *reason = string_format("%d failures in a row, the last in run %" PRId64, version->streak,
-                                 event->job_id);
-    db_query(db, version_quarantine, value_number(version->id), value_string(reason));
+    if (trust_streak_notifies(version->streak, version->is_verified))
+        journal_notify(
+            db, "failing", version->id, event->job_id,
+            db_format(db, "is verified and has had %s", describe_streak(db, version, event)));
+    if (trust_streak_quarantines(version->streak, version->in_sandbox)) {
+        version->in_sandbox = false;
+        catalog_quarantine(db, version->id, 0, bytes_of(describe_streak(db, version, event)));
+    }
 }
 
 static void append(db_t *db, standing_t standing, const event_t *events, size_t count)
@@ -105,14 +114,19 @@ void ledger_score_runs(db_t *db, const scored_run_t *runs, size_t count)
         append(db, lock(db, events, scoring), events, scoring);
 }
 
-bool ledger_rate(db_t *db, int64_t version_id, int64_t token_id)
+bool ledger_credit(db_t *db, int64_t version_id, int64_t token_id, const char *cause)
 {
-    event_t event = {version_id, .token_id = token_id, .delta = TRUST_RATING_DELTA,
-                     .cause = "rating"};
+    event_t event = {version_id, .token_id = token_id, .delta = TRUST_PERSON_DELTA, .cause = cause};
     standing_t standing = lock(db, &event, 1);
     if (row_exists(db_query(db, trust_find_act, value_number(version_id), value_number(token_id),
                             value_string(event.cause))))
         return false;
     append(db, standing, &event, 1);
     return true;
+}
+
+void ledger_promote(db_t *db, int64_t version_id)
+{
+    event_t event = {version_id, .delta = TRUST_PROMOTION_DELTA, .cause = "promotion"};
+    append(db, lock(db, &event, 1), &event, 1);
 }

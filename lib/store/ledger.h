@@ -12,5 +12,8 @@ typedef struct {
 /* In the order given. Runs whose outcome does not score are passed over. */
 void ledger_score_runs(db_t *db, const scored_run_t *runs, size_t count);
 
-/* False if this person has already rated this version. */
-bool ledger_rate(db_t *db, int64_t version_id, int64_t token_id);
+/* For a person's act on a version: "rating" or "edit". False if they have had that credit for it.
+ */
+bool ledger_credit(db_t *db, int64_t version_id, int64_t token_id, const char *cause);
+
+void ledger_promote(db_t *db, int64_t version_id);

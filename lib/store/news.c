@@ -6,6 +6,17 @@ void news_add_job(news_t *self, int64_t job_id)
     self->job_max = MAX(self->job_max, job_id);
 }
 
+void news_add_queued(news_t *self, int64_t count, bool choosy)
+{
+    self->queued += count;
+    self->revoked += choosy;
+}
+
+bool news_is_empty(const news_t *self)
+{
+    return !self->job_max && !self->queued && !self->revoked && !self->flows;
+}
+
 bool news_covers(const news_t *self, int64_t job_id)
 {
     return job_id >= self->job_min && job_id <= self->job_max;
@@ -13,10 +24,10 @@ bool news_covers(const news_t *self, int64_t job_id)
 
 char *news_format(const news_t *self)
 {
-    if (!self->job_max && !self->queued && !self->revoked)
+    if (news_is_empty(self))
         return NULL;
-    return string_format("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, self->job_min,
-                         self->job_max, self->queued, self->revoked);
+    return string_format("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, self->job_min,
+                         self->job_max, self->queued, self->revoked, self->flows);
 }
 
 news_t news_parse(const char *text)
@@ -27,5 +38,6 @@ news_t news_parse(const char *text)
     news.job_max = strtoll(rest, &rest, 10);
     news.queued = strtoll(rest, &rest, 10);
     news.revoked = strtoll(rest, &rest, 10);
+    news.flows = strtoll(rest, &rest, 10);
     return news;
 }

@@ -26,22 +26,40 @@ static value_t measured(const result_t *result, int64_t figure)
     return result->wall_us > 0 ? value_number(figure) : VALUE_NULL;
 }
 
+/* The job goes back for a worker that can provide its packages, and is refused if none is left. */
+static void decline(db_t *db, const result_t *result)
+{
+    row_t job =
+        db_query(db, queue_decline, LEASE_VALUES(result->lease), value_text(result->error_message));
+    if (row_number(job, "has_hope"))
+        news_add_queued(db_news(db), 1, true);
+    else if (row_exists(job))
+        record_end(db, row_value(job, "jobs"), OUTCOME_REFUSED, result->error_type,
+                   result->error_message);
+}
+
 static row_t insert(db_t *db, const result_t *results, size_t count)
 {
-    static const Oid types[] = {TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_TEXT,  TYPE_BYTEA,
-                                TYPE_BYTEA,  TYPE_TEXT,   TYPE_TEXT,   TYPE_TEXT,  TYPE_TEXT,
-                                TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT};
+    static const Oid types[] = {TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_TEXT,   TYPE_BYTEA,
+                                TYPE_BYTEA,  TYPE_TEXT,   TYPE_TEXT,   TYPE_TEXT,   TYPE_TEXT,
+                                TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_TEXT};
     table_t table = db_table(db, types, ARRAY_LEN(types));
     for (const result_t *it = results; it < results + count; it++) {
         if (it->outcome == OUTCOME_LOST) {
             lease_spend(db, it->lease, it->error_message);
             continue;
         }
+        /* Not a reflex's own claim, since it never started. */
+        if (it->wall_us == 0 && bytes_is(it->error_type, ERROR_UNAVAILABLE)) {
+            decline(db, it);
+            continue;
+        }
         table_add(&table, LEASE_VALUES(it->lease), value_string(outcome_name(it->outcome)),
                   value_binary(it->output), value_binary(it->files), value_text(it->error_type),
                   value_text(it->error_message), value_text(it->traceback),
                   value_text(it->warnings), measured(it, it->wall_us), measured(it, it->cpu_us),
-                  measured(it, it->memory_peak_bytes), measured(it, it->tokens));
+                  measured(it, it->memory_peak_bytes), measured(it, it->tokens),
+                  value_text(it->pinned));
     }
     return db_run_table(db, SQL_result_insert, &table);
 }
@@ -53,13 +71,16 @@ void record_results(db_t *db, const result_t *results, size_t count)
     ROWS_EACH (row, insert(db, results, count)) {
         int64_t job_id = row_number(row, "job_id");
         outcome_t outcome = outcome_parse(row_bytes(row, "outcome"));
-        if (bytes_is(row_bytes(row, "kind"), "inspect")) {
+        kind_t kind = kind_parse(row_bytes(row, "kind"));
+        if (kind == KIND_INSPECT) {
             inspection_finish(db, job_id, outcome);
             continue;
         }
         news_add_job(db_news(db), job_id);
-        if (bytes_is(row_bytes(row, "kind"), "run"))
+        if (kind == KIND_RUN)
             runs[run_count++] = (scored_run_t){row_number(row, "version_id"), job_id, outcome};
+        else
+            db_news(db)->flows++;
     }
     ledger_score_runs(db, runs, run_count);
 }
@@ -72,6 +93,7 @@ row_t record_end(db_t *db, value_t job_ids, outcome_t outcome, bytes_t error_typ
     ROWS_EACH (row, ended) {
         news_add_job(db_news(db), row_number(row, "job_id"));
         db_news(db)->revoked += row_number(row, "worker_id") != 0;
+        db_news(db)->flows++;
     }
     return ended;
 }

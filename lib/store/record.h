@@ -16,6 +16,7 @@ typedef struct {
     bytes_t output, files; /* payloads */
     bytes_t error_type, error_message, traceback;
     bytes_t warnings; /* a line each */
+    bytes_t pinned;   /* NAME==VERSION, separated by spaces */
     int64_t wall_us, cpu_us, memory_peak_bytes, tokens;
 } result_t;
 

@@ -81,6 +81,8 @@ bool row_exists(row_t row);
 size_t rows_count(row_t first);
 bytes_t row_bytes(row_t row, const char *column);
 int64_t row_number(row_t row, const char *column);
+/* The two arguments for a "%.*s". */
+#define ROW_FORMAT(row, column) BYTES_FORMAT(row_bytes(row, column))
 /* The column as it came, to be handed to another statement. */
 #define row_value(row, column) value_binary(row_bytes(row, column))
 

@@ -7,11 +7,6 @@
 #include "store/inspection.h"
 #include "store/record.h"
 
-typedef struct {
-    int64_t reflex_id;
-    int64_t source_id; /* 0 for a source that is too large to keep */
-} resolved_t;
-
 /* Stores the names and sources, and returns the hash of each program's source. */
 static int find_hashes(db_t *db, const submission_t *submission, array_t *names, array_t *hashes,
                        fault_t *fault)
@@ -42,7 +37,7 @@ static int find_hashes(db_t *db, const submission_t *submission, array_t *names,
     return 0;
 }
 
-static int resolve(db_t *db, const submission_t *submission, resolved_t *resolved, fault_t *fault)
+int submission_resolve(db_t *db, submission_t *submission, fault_t *fault)
 {
     array_t *names = db_array(db, TYPE_TEXT), *hashes = db_array(db, TYPE_BYTEA);
     for (size_t i = 0; i < submission->program_count; i++)
@@ -50,31 +45,37 @@ static int resolve(db_t *db, const submission_t *submission, resolved_t *resolve
     int r = find_hashes(db, submission, names, hashes, fault);
     if (r < 0)
         return r;
-    ROWS_EACH (row, db_query(db, program_resolve, value_array(names), value_array(hashes)))
-        resolved[row.index] =
-            (resolved_t){row_number(row, "reflex_id"), row_number(row, "source_id")};
+    ROWS_EACH (row, db_query(db, program_resolve, value_array(names), value_array(hashes),
+                             value_number(submission->verified))) {
+        program_t *program = &submission->programs[row.index];
+        program->reflex_id = row_number(row, "reflex_id");
+        program->created_by = row_number(row, "created_by");
+        program->source_id = row_number(row, "source_id");
+    }
     return 0;
 }
 
 /* Returns a row for each run: its id, and whether it is `fresh` or was named by the key before. */
-static row_t enqueue(db_t *db, const submission_t *submission, const resolved_t *resolved)
+static row_t add_jobs(db_t *db, const submission_t *submission)
 {
-    static const Oid types[] = {TYPE_TEXT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA, TYPE_BYTEA};
+    static const Oid types[] = {TYPE_TEXT,  TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA,
+                                TYPE_BYTEA, TYPE_BIGINT, TYPE_TEXT,   TYPE_BYTEA};
     table_t jobs = db_table(db, types, ARRAY_LEN(types));
     for (size_t i = 0; i < submission->run_count; i++) {
         const submitted_run_t *run = &submission->runs[i];
-        bytes_t tests = submission->programs[run->program].tests;
-        table_add(&jobs, value_string(tests.data ? "test" : "run"),
-                  value_number(resolved[run->program].reflex_id),
-                  value_id(resolved[run->program].source_id), value_binary(run->inputs),
-                  value_binary(tests));
+        const program_t *program = &submission->programs[run->program];
+        table_add(&jobs, value_string(kind_name(program->kind)), value_number(program->reflex_id),
+                  value_id(program->source_id), value_binary(run->inputs),
+                  value_binary(program->files), value_number(run->timeout_ms),
+                  value_text(program->environment), value_binary(program->environment_files));
     }
     array_t **column = jobs.columns;
     return db_query(db, queue_add, value_number(submission->token_id), value_array(column[0]),
                     value_array(column[1]), value_array(column[2]), value_array(column[3]),
-                    value_array(column[4]), value_number(submission->timeout_ms),
-                    value_text(submission->key), value_number(submission->position),
-                    value_number(db_settings(db)->attempts));
+                    value_array(column[4]), value_array(column[5]), value_text(submission->key),
+                    value_number(submission->position), value_number(db_settings(db)->attempts),
+                    value_array(column[6]), value_array(column[7]),
+                    value_number(submission->verified));
 }
 
 static void refuse_if_oversized(db_t *db, const program_t *program, const submitted_run_t *run)
@@ -89,13 +90,9 @@ static void refuse_if_oversized(db_t *db, const program_t *program, const submit
                bytes_of(why.message));
 }
 
-int submission_add(db_t *db, submission_t *submission, fault_t *fault)
+void submission_enqueue(db_t *db, submission_t *submission)
 {
-    resolved_t *resolved = db_alloc(db, submission->program_count, sizeof(*resolved));
-    int r = resolve(db, submission, resolved, fault);
-    if (r < 0)
-        return r;
-    ROWS_EACH (row, enqueue(db, submission, resolved)) {
+    ROWS_EACH (row, add_jobs(db, submission)) {
         submitted_run_t *run = &submission->runs[row.index];
         run->id = row_number(row, "id");
         if (row_number(row, "fresh"))
@@ -106,8 +103,7 @@ int submission_add(db_t *db, submission_t *submission, fault_t *fault)
 
     array_t *sources = db_array(db, TYPE_BIGINT);
     for (size_t i = 0; i < submission->program_count; i++)
-        array_add(sources, value_number(resolved[i].source_id));
+        array_add(sources, value_number(submission->programs[i].source_id));
     inspection_request(db, submission->token_id, sources);
     admission_decide(db, sources);
-    return 0;
 }

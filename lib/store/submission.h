@@ -1,5 +1,6 @@
-/* Taking runs and test suites into the queue. */
+/* Taking jobs into the queue. */
 #pragma once
+#include "base/vocabulary.h"
 #include "store/db.h"
 
 #define TOKEN_OWNER_ID 1
@@ -8,13 +9,20 @@ typedef struct {
     bytes_t name;
     bytes_t source;  /* a payload; absent for a stored version */
     bytes_t version; /* of a stored one; absent for the newest */
-    bytes_t tests;   /* the payload of a tree; if present, its jobs run that suite */
+    kind_t kind;     /* of its jobs */
+    bytes_t files;   /* the payload of a tree, as is environment_files */
+    bytes_t environment, environment_files;
+
+    /* Set by submission_resolve(). */
+    int64_t reflex_id, created_by;
+    int64_t source_id; /* 0 for a source that is too large to keep */
 } program_t;
 
 typedef struct {
     size_t program; /* an index */
     bytes_t inputs; /* a payload */
-    int64_t id;     /* set by submission_add() */
+    int64_t timeout_ms;
+    int64_t id; /* set by submission_enqueue() */
 } submitted_run_t;
 
 typedef struct {
@@ -23,12 +31,14 @@ typedef struct {
     size_t program_count;
     submitted_run_t *runs;
     size_t run_count;
-    int64_t timeout_ms;
+    bool verified; /* each name stands for the version that it serves, outside the sandbox */
     bytes_t key;
     int64_t position; /* how many runs of the same batch were submitted before these */
-    int64_t repeated; /* set by submission_add(): how many the key had already named */
+    int64_t repeated; /* set by submission_enqueue(): how many the key had already named */
 } submission_t;
 
-/* Every run gets an id and, in the end, a result: one that may not run ends as `refused`. Fails
- * only when a program cannot be found. */
-int submission_add(db_t *db, submission_t *submission, fault_t *fault);
+/* Stores the programs' names and sources. Fails only when a program cannot be found. */
+int submission_resolve(db_t *db, submission_t *submission, fault_t *fault);
+
+/* Every run gets an id and, in the end, a result: one that may not run ends as `refused`. */
+void submission_enqueue(db_t *db, submission_t *submission);

@@ -10,6 +10,8 @@ CREATE TABLE token (
     name text NOT NULL UNIQUE,
     role text NOT NULL CONSTRAINT token_role_known CHECK (role IN ('bot', 'operator', 'admin')),
     secret_hash bytea UNIQUE,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    revoked_at timestamptz,
     -- The highest queue.turn served so far, and when this token was last served.
     turn bigint NOT NULL DEFAULT 0,
     served_at timestamptz NOT NULL DEFAULT '-infinity'
@@ -50,12 +52,21 @@ RETURN (SELECT CASE WHEN sum(length(data)) = payload_size(reference)
 CREATE FUNCTION payload_bytes(payload bytea) RETURNS bytea STABLE
 RETURN CASE WHEN substr(payload, 1, 1) = '\x00' THEN blob_bytes(payload) ELSE payload END;
 
+-- `text` cannot hold NUL or malformed UTF-8. A value with either is shown with octal escapes.
+CREATE FUNCTION readable(data bytea) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+    RETURN convert_from(data, 'UTF8');
+EXCEPTION WHEN character_not_in_repertoire THEN
+    RETURN encode(data, 'escape');
+END $$;
+
 -- The catalog ------------------------------------------------------------------------------------
 
 CREATE TABLE source (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     hash bytea NOT NULL UNIQUE,
     content bytea NOT NULL, -- a payload
+    from_bot boolean NOT NULL DEFAULT false, -- a bot has submitted it, under whatever name
     inspect_job_id bigint, -- while an inspect job is under way
     inspected boolean NOT NULL DEFAULT false,
     -- The rest is what the inspect job found.
@@ -69,7 +80,12 @@ CREATE TABLE source (
     declared_version text,
     classification text,
     summary text,
-    declarations jsonb -- status, ALLOW_EXTERNAL, requires, binaries, model
+    dangerous boolean,
+    wants_network boolean,
+    uses_memory boolean,
+    requires text, -- a requirement on each line
+    binaries text, -- names, separated by spaces
+    model text
 );
 CREATE INDEX source_by_inspect_job ON source (inspect_job_id) WHERE inspect_job_id IS NOT NULL;
 
@@ -77,6 +93,7 @@ CREATE TABLE reflex (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name text COLLATE "C" NOT NULL UNIQUE,
     created_by bigint NOT NULL REFERENCES token,
+    serving_id bigint, -- the version that `reflex run` runs
     trust int NOT NULL DEFAULT 0 CONSTRAINT reflex_trust_in_range CHECK (trust BETWEEN 0 AND 100),
     events bigint NOT NULL DEFAULT 0 -- the number of its last trust event
 ) WITH (fillfactor = 70);
@@ -86,10 +103,22 @@ CREATE TABLE version (
     reflex_id bigint NOT NULL REFERENCES reflex,
     source_id bigint NOT NULL REFERENCES source,
     label text NOT NULL,
+    first_label text NOT NULL, -- which still finds it after a promotion has given it another
+    created_by bigint NOT NULL REFERENCES token,
     created_at timestamptz NOT NULL DEFAULT now(),
     state text NOT NULL DEFAULT 'sandbox'
         CONSTRAINT version_state_known CHECK (state IN ('sandbox', 'verified', 'quarantined')),
+    -- As its file declares it; or auto-generated, if a bot submitted it or, before that, its content.
+    own_class text,
     quarantine_reason text,
+    quarantined_at timestamptz, -- the last time; a release leaves it
+    allowed_at timestamptz, -- since when it may use the network
+    -- From its promotion on. The alias is the file with its tags rewritten, as a payload.
+    promoted_at timestamptz,
+    classification text CONSTRAINT version_class_runs
+        CHECK (classification IN ('trusted', 'restricted', 'admin-only')),
+    alias bytea,
+    alias_hash bytea,
     streak int NOT NULL DEFAULT 0, -- failures in a row
     passes bigint NOT NULL DEFAULT 0,
     failures bigint NOT NULL DEFAULT 0,
@@ -97,6 +126,8 @@ CREATE TABLE version (
     UNIQUE (reflex_id, label)
 ) WITH (fillfactor = 70);
 CREATE INDEX version_by_age ON version (reflex_id, id);
+CREATE INDEX version_by_alias ON version (reflex_id, alias_hash) WHERE alias_hash IS NOT NULL;
+ALTER TABLE reflex ADD FOREIGN KEY (serving_id) REFERENCES version;
 
 CREATE TABLE trust_event (
     reflex_id bigint,
@@ -107,7 +138,7 @@ CREATE TABLE trust_event (
     recorded_at timestamptz NOT NULL DEFAULT now(),
     delta int NOT NULL,
     score int NOT NULL,
-    cause text NOT NULL, -- an outcome, or 'rating'
+    cause text NOT NULL, -- an outcome, 'rating', 'edit' or 'promotion'
     PRIMARY KEY (reflex_id, number)
 );
 CREATE UNIQUE INDEX trust_event_once_a_person ON trust_event (version_id, token_id, cause)
@@ -125,9 +156,12 @@ CREATE TABLE job (
     submitted_at timestamptz NOT NULL DEFAULT now(),
     key_index bigint,
     key text,
+    verified boolean NOT NULL DEFAULT false, -- from `reflex run`
     kind text NOT NULL,
     inputs bytea, -- a payload
-    files bytea -- the payload of a tree
+    files bytea, -- the payload of a tree
+    environment text,
+    environment_files bytea -- the payload of a tree
 );
 CREATE UNIQUE INDEX job_by_key ON job (token_id, kind, key, key_index) WHERE key IS NOT NULL;
 CREATE INDEX job_runs_by_reflex ON job (reflex_id, id) WHERE kind = 'run';
@@ -149,8 +183,12 @@ CREATE TABLE queue (
     attempts_max int NOT NULL,
     fault text,
     alone boolean NOT NULL DEFAULT false, -- its worker died, and it has one attempt left
+    awaits_approval boolean NOT NULL DEFAULT false,
+    needs text[], -- what its worker must offer, and its cell is granted
+    declined_by bigint[], -- the workers that could not provide its packages
     state text NOT NULL GENERATED ALWAYS AS (
         CASE WHEN awaits_source IS NOT NULL THEN 'inspecting'
+             WHEN awaits_approval THEN 'awaiting_approval'
              WHEN worker_id IS NOT NULL THEN 'running'
              WHEN spent >= attempts_max THEN 'spent'
              WHEN alone THEN 'last_attempt'
@@ -161,6 +199,12 @@ CREATE INDEX queue_by_source ON queue (awaits_source) WHERE awaits_source IS NOT
 CREATE INDEX queue_by_worker ON queue (worker_id) WHERE worker_id IS NOT NULL;
 CREATE INDEX queue_last_attempts ON queue (job_id) WHERE state = 'last_attempt';
 CREATE INDEX queue_spent ON queue (job_id) WHERE state = 'spent';
+CREATE INDEX queue_approvals ON queue (job_id) WHERE awaits_approval;
+CREATE INDEX queue_demanding ON queue (job_id) WHERE needs IS NOT NULL OR declined_by IS NOT NULL;
+
+CREATE FUNCTION suits(job queue, worker_id bigint, offers text[]) RETURNS boolean IMMUTABLE
+RETURN (job.needs IS NULL OR job.needs <@ offers)
+   AND (job.declined_by IS NULL OR worker_id <> ALL (job.declined_by));
 
 CREATE TABLE result (
     job_id bigint PRIMARY KEY,
@@ -181,7 +225,9 @@ CREATE TABLE result (
     error_type text,
     error_message text,
     traceback text,
-    warnings text[]
+    warnings text[],
+    grants text[], -- its needs
+    pinned text[] -- NAME==VERSION for each package and program that it asked for
 );
 
 CREATE TABLE log (
@@ -202,6 +248,8 @@ CREATE TABLE worker (
     name text NOT NULL,
     slots int NOT NULL,
     isolation text,
+    python text, -- its version
+    offers text[] NOT NULL,
     trouble text, -- why it can start no cell
     sequence bigint NOT NULL, -- of its latest sync
     lease interval NOT NULL,
@@ -220,18 +268,26 @@ CREATE TABLE broker (
 -- A job with all that is known of it.
 CREATE VIEW job_detail AS
 SELECT job.id, job.kind, job.reflex_id, job.token_id, job.key, job.inputs, job.submitted_at,
-       reflex.name AS reflex, version.label AS version, version.state AS version_state,
-       source.hash AS source_hash,
+       job.verified, job.environment, reflex.name AS reflex, version.id AS version_id,
+       CASE WHEN job.submitted_at < version.promoted_at THEN version.first_label
+            ELSE version.label END AS version,
+       version.state AS version_state, source.hash AS source_hash,
        coalesce((SELECT state FROM queue WHERE result.job_id IS NULL AND queue.job_id = job.id),
                 'finished') AS state,
        result.finished_at, result.outcome, result.output, result.files,
        result.error_type, result.error_message, result.traceback,
-       coalesce(source.warnings, '{}') || result.warnings AS warnings,
+       coalesce(source.warnings, '{}') || result.warnings || CASE
+           WHEN outcome = 'violation' AND wants_network AND version.allowed_at IS NULL
+           THEN ARRAY['ALLOW_EXTERNAL takes effect once a person has run `reflex allow '
+                      || reflex.name || '@' || version.label || '`'] END AS warnings,
        result.wall_us / 1000::float8 AS wall_ms, result.cpu_us / 1000::float8 AS cpu_ms,
        result.memory_peak_bytes, payload_size(result.output) AS return_bytes, result.tokens,
        CASE WHEN result.job_id IS NOT NULL THEN coalesce(event.delta, 0) END AS trust_delta,
        coalesce(event.score, result.trust) AS trust_score,
-       worker.name AS worker, result.attempt, result.attempts
+       worker.name AS worker, result.attempt, result.attempts,
+       coalesce(result.grants, '{}') AS grants,
+       CASE WHEN result.wall_us IS NULL THEN '{}'
+            ELSE ARRAY['python==' || worker.python] || result.pinned END AS runtime
 FROM job
 LEFT JOIN result ON result.job_id = job.id
 LEFT JOIN reflex ON reflex.id = job.reflex_id
@@ -242,8 +298,10 @@ LEFT JOIN worker ON worker.id = result.worker_id;
 
 -- A reflex with its newest version. A name whose every file was refused has no version, and no row.
 CREATE VIEW reflex_detail AS
-SELECT reflex.id, reflex.name, newest.label AS version, newest.state, source.classification,
-       reflex.trust, source.summary, total.versions, total.passes, total.failures, total.created_at
+SELECT reflex.id, reflex.name, newest.label AS version, newest.state,
+       coalesce(newest.classification, newest.own_class) AS classification, reflex.trust,
+       source.summary, total.versions, total.passes, total.failures, total.created_at,
+       (SELECT label FROM version WHERE id = reflex.serving_id) AS serving
 FROM reflex
 CROSS JOIN LATERAL (SELECT * FROM version WHERE reflex_id = reflex.id ORDER BY id DESC LIMIT 1)
     AS newest

@@ -14,13 +14,14 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from fleet import SLOTS, local_fleet
+
 SOURCE = """status = {"sandbox": True, "verified": False, "dangerous": False}
 
 
 def run(n):
     return n + 1
 """
-SLOTS = 2
 WARM_UP_RUNS = 20
 RATIO_REQUIRED = 8
 
@@ -30,25 +31,15 @@ System = Callable[[list[dict[str, int]]], list[object]]
 
 @contextlib.contextmanager
 def reflex_fleet(program: Path, folder: Path) -> Iterator[System]:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("REFLEX_", "SANDBOX_"))}
-
-    def reflex(*arguments: str, stdin: str = "") -> str:
-        return subprocess.check_output(
-            [program, *arguments], cwd=folder, env=environment, input=stdin, text=True
-        )
-
-    def run(inputs: list[dict[str, int]]) -> list[object]:
-        lines = "\n".join(map(json.dumps, inputs))
-        results = reflex("sandbox", "run", "trivial.py", "--inputs", "-", "--json", stdin=lines)
-        return [json.loads(line)["output"] for line in results.splitlines()]
-
     (folder / "trivial.py").write_text(SOURCE)
-    status = json.loads(reflex("up", "--slots", str(SLOTS), "--json"))
-    print(f"Isolation: {status['workers'][0]['isolation']}")
-    try:
+    with local_fleet(program, folder) as reflex:
+
+        def run(inputs: list[dict[str, int]]) -> list[object]:
+            lines = "\n".join(map(json.dumps, inputs))
+            results = reflex(["sandbox", "run", "trivial.py", "--inputs", "-"], lines)
+            return [result["output"] for result in results]
+
         yield run
-    finally:
-        reflex("down")
 
 
 @contextlib.contextmanager

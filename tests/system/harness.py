@@ -58,13 +58,6 @@ def install(prefix):
     subprocess.check_output(["cmake", "--install", BUILD, "--prefix", prefix])
 
 
-def worker_cgroups():
-    """Those that workers have made beneath our own."""
-    own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
-    folder = f"/memory{own['memory']}" if "memory" in own else own[""]
-    return set(Path(f"/sys/fs/cgroup{folder}").glob("reflex-*/**"))
-
-
 class Fleet:
     def __init__(self, folder, *, program=BUILD / "bin/reflex", user=None, **settings):
         self.folder = folder
@@ -74,10 +67,10 @@ class Fleet:
         self.expected_errors = ()
         self._database_url = None
 
-    def start(self, *arguments, env=(), **options):
+    def start(self, *arguments, env=(), through=(), **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
         return subprocess.Popen(
-            [self.program, *map(str, arguments)],
+            [*through, self.program, *map(str, arguments)],
             cwd=self.folder,
             env={**self.environment, **dict(env)},
             **{**pipes, "text": True, **self.identity, **options},
@@ -153,6 +146,18 @@ class Fleet:
 
         return wait_for(find)
 
+    def cgroup(self):
+        """The folder of those that its worker has made, found through a zygote."""
+
+        def find():
+            for pid in descendants(self.pid("worker")):
+                with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                    text = Path(f"/proc/{pid}/cgroup").read_text()
+                    if found := re.search(r":(memory|):(.*/reflex-\w+)/zygote-", text):
+                        return Path(f"/sys/fs/cgroup/{found[1]}/{found[2]}")
+
+        return wait_for(find)
+
     def kill(self, role):
         pid = self.pid(role)
         os.kill(pid, 9)
@@ -170,10 +175,27 @@ class Fleet:
         return value
 
     def add_token(self, name, role):
-        secret = uuid.uuid4().hex
-        query = "INSERT INTO fleet.token (name, role, secret_hash) VALUES (%s, %s, sha256(%s))"
-        self.sql(query, name, role, secret.encode())
-        return {"REFLEX_TOKEN": secret}
+        made = self.one("token", "create", name, "--role", role, status=0)
+        return {"REFLEX_TOKEN": made["token"]}
+
+    def candidate(self, source, tests="def test_it(): assert run", name=None, tags=TAGS):
+        """A reflex with its suite. Each has its own content, since a bot's mark follows that."""
+        name = self.write(f"{textwrap.dedent(source)}\n# {uuid.uuid4().hex}\n", name, tags)
+        suite = f"from {name} import *\n{textwrap.dedent(tests)}"
+        self.write_file(f"tests/reflex/{name}_tests.py", suite)
+        return name
+
+    def promote(self, name, *options, **keywords):
+        done = self.one("promote", name, *options, **keywords)
+        return {**done, **{stage["name"]: stage for stage in done["stages"]}}
+
+    def verified(self, source, name=None, given="trusted"):
+        name = self.candidate(source, name=name)
+        self.promote(name, "--force", "--reason", "for a test", "--class", given, status=0)
+        return name
+
+    def read_json(self, path):
+        return json.loads((self.folder / path).read_text())
 
     def peer(self, side="private"):
         return Peer(self.one("status")["broker"].replace("/private/", f"/{side}/"))

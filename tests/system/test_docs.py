@@ -1,14 +1,17 @@
 """The docs name what the product has."""
 
 import re
+import subprocess
 
 from harness import ROOT
+
+PROMOTION_PAGE = ROOT / "docs/promotion.md"
 
 
 def test_every_setting_is_described():
     settings = re.findall(r'\{"([A-Z_]+)", AT', (ROOT / "lib/base/settings.c").read_text())
-    described = re.findall(r"`((?:REFLEX|SANDBOX)_\w+)`", (ROOT / "docs/settings.md").read_text())
-    assert settings and set(settings) == set(described)
+    described = re.findall(r"`([A-Z]+_[A-Z_]+)`", (ROOT / "docs/settings.md").read_text())
+    assert settings and {*settings, "NO_COLOR"} == set(described)
 
 
 def test_every_operation_is_described():
@@ -20,5 +23,18 @@ def test_every_operation_is_described():
 def test_the_sql_examples_run(new_fleet):
     fleet = new_fleet()
     fleet.run("print('hello')")
+    fleet.command("init")
+    fleet.command("promote", "summarize_invoice")
     queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
     assert queries and all(fleet.sql(query) for query in queries)
+
+
+def test_the_walk_through_promotion_works(new_fleet):
+    fleet = new_fleet()
+    [script] = re.findall(r"```sh\n(reflex init.*?)```", PROMOTION_PAGE.read_text(), re.DOTALL)
+    path = {"PATH": f"{fleet.program.parent}:/usr/bin:/bin"}
+    subprocess.run(["bash", "-ec", script], cwd=fleet.folder, env=path, check=True)
+    versions = fleet.lines("history", "summarize_invoice")
+    assert [(v["version"], v["serving"]) for v in versions] == [("1.0.0", True), ("1.1.0", False)]
+    ran = "SELECT version FROM report.runs WHERE verified AND outcome = 'ok' ORDER BY id"
+    assert fleet.sql(ran) == [("1.0.0",), ("1.1.0",), ("1.0.0",)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg2
 import pytest
-from harness import ECHO, MIB, descendants, install, is_alive, wait_for, worker_cgroups
+from harness import ECHO, MIB, descendants, install, is_alive, wait_for
 
 LEASE_MS = 1000
 FINISHED = "SELECT count(*) FROM report.runs WHERE outcome IS NOT NULL"
@@ -215,12 +215,11 @@ def test_a_worker_that_can_start_no_cell_loses_nothing(new_fleet, tmp_path):
 
 
 def test_a_host_that_runs_out_of_memory_costs_no_trust(new_fleet):
-    others = worker_cgroups()
     fleet = new_fleet(slots=1)
     if "cgroup v1" not in fleet.one("status")["workers"][0]["isolation"]:
         pytest.skip("this worker has no version 1 cgroup to stand for the host")
     fleet.expected_errors = ["job_failed"]
-    (min(worker_cgroups() - others) / "memory.limit_in_bytes").write_text(str(60 * MIB))
+    (fleet.cgroup() / "memory.limit_in_bytes").write_text(str(60 * MIB))
     run = fleet.run("keep = b'x' * (100 << 20)")
     assert (run["outcome"], run["trust"]["delta"]) == ("lost", 0)
     assert "host ran out of memory" in run["error"]["message"]

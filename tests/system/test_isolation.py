@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import TAGS, descendants, wait_for, worker_cgroups
+from harness import TAGS, descendants, wait_for
 
 LIBC = """
 import ctypes, os, struct
@@ -357,7 +357,7 @@ def test_nothing_is_left_by_an_earlier_run(one_slot):
 
 @pytest.mark.parametrize(
     "frames",
-    ["b'garbage' * 9", "struct.pack('II', 11, 9) + b'cancelled'", "struct.pack('II', 5, 1) + b'N'"],
+    ["b'garbage' * 9", "struct.pack('II', 12, 9) + b'cancelled'", "struct.pack('II', 6, 1) + b'N'"],
     ids=["garbage", "an outcome that is ours to give", "bytecode for the next run"],
 )
 def test_the_result_channel_is_not_trusted(one_slot, frames):
@@ -380,12 +380,14 @@ def test_a_file_cannot_grant_itself_anything(fleet, listen):
         "import socket\nALLOW_EXTERNAL = True\ndef run(*to): socket.create_connection(to)",
         tags='status = {"sandbox": False, "verified": True, "dangerous": False}\n',
     )
-    assert_violation(fleet.run_named(name, ["127.0.0.1", port]), "network")
+    run = fleet.run_named(name, ["127.0.0.1", port])
+    assert f"`reflex allow {name}@0.1.0`" in run["warnings"].pop()
+    assert_violation(run, "network")
+    assert fleet.one("run", name, status=2)["error"]["type"] == "NotVerified"
     assert fleet.one("show", name)["state"] == "sandbox"
 
 
 def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
-    others = worker_cgroups()
     fleet = new_fleet(slots=8)
     name = fleet.write(
         """
@@ -398,12 +400,17 @@ def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
     )
     worker = fleet.pid("worker")
 
+    has_cgroup = "cgroup" in fleet.one("status")["workers"][0]["isolation"]
+    tree = has_cgroup and fleet.cgroup()
+
+    def cgroups():
+        return set(tree.glob("**")) if tree else set()
+
     def census():
         zygotes = [pid for pid in descendants(worker) if b"inspector" not in command_of(pid)]
         return {
             "processes": len(zygotes),
-            "descriptors": len(os.listdir(f"/proc/{worker}/fd"))
-            - 5 * len(worker_cgroups() - others),
+            "descriptors": len(os.listdir(f"/proc/{worker}/fd")) - 5 * len(cgroups()),
             "mounts": Path(f"/proc/{worker}/mountinfo").read_text(),
         }
 
@@ -413,16 +420,15 @@ def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
         except OSError:
             return b""
 
-    has_cgroup = "cgroup" in fleet.one("status")["workers"][0]["isolation"]
     fleet.run_named(name)
     wait_for(lambda: census()["processes"] == 8 * 4 + has_cgroup)
-    before, cgroups_before = census(), worker_cgroups()
+    before, cgroups_before = census(), cgroups()
     runs = fleet.results(fleet.submit(name, [[]] * 200))
     assert [run["outcome"] for run in runs] == ["timeout"] * 200
     wait_for(lambda: all(a <= b for a, b in zip(census().values(), before.values())))
-    assert census()["mounts"] == before["mounts"] and worker_cgroups() == cgroups_before
+    assert census()["mounts"] == before["mounts"] and cgroups() == cgroups_before
 
     processes = descendants(worker)
     fleet.command("down")
     assert not any(Path(f"/proc/{pid}").exists() for pid in processes)
-    assert worker_cgroups() <= others
+    assert not cgroups()

@@ -63,7 +63,7 @@ def test_a_worker_cannot_act_as_a_client(fleet):
 
 
 def test_a_role_is_checked(fleet):
-    name = fleet.write(ECHO)
+    name = fleet.write(ECHO + "  # a bot's")
     bot = fleet.add_token("a bot", "bot")
     assert fleet.one("sandbox", "run", name, env=bot)["outcome"] == "ok"
     refusal = fleet.command("rate", name, env=bot, status=2).stderr

@@ -35,7 +35,7 @@ def test_batches_take_turns(one_slot):
 
 def test_a_token_with_many_batches_does_not_crowd_out_another(one_slot):
     name = known(one_slot)
-    other = one_slot.add_token("other", "bot")
+    other = one_slot.add_token("other", "operator")
     blocker = one_slot.start_hanging()
     crowd = [run for _ in range(10) for run in one_slot.submit(name)]
     [single] = one_slot.submit(name, env=other)

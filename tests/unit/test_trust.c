@@ -25,7 +25,7 @@ TEST(test_score_is_clamped)
         const char *name;
         int before, delta, after;
     } rows[] = {
-        {"a first success", 0, 10, 10},         {"a rating adds five", 40, TRUST_RATING_DELTA, 45},
+        {"a first success", 0, 10, 10},         {"a rating adds five", 40, TRUST_PERSON_DELTA, 45},
         {"just below the ceiling", 89, 10, 99}, {"at the ceiling", 90, 10, 100},
         {"past the ceiling", 91, 10, 100},      {"a failure at the ceiling", 100, -25, 75},
         {"just above the floor", 26, -25, 1},   {"at the floor", 25, -25, 0},

@@ -45,11 +45,45 @@ TEST(test_next)
     }
 }
 
+static size_t split_labels(const char *text, bytes_t *labels)
+{
+    size_t count = 0;
+    for (bytes_t rest = bytes_of(text); bytes_split(&rest, ' ', &labels[count]);)
+        count++;
+    return count;
+}
+
+TEST(test_promoted)
+{
+    static const struct {
+        const char *name, *label, *declared, *promoted, *used, *next;
+    } rows[] = {
+        {"the first", "0.1.4", NULL, "", "0.1.4", "1.0.0"},
+        {"the next minor", "0.1.5", NULL, "1.0.0", "0.1.5 1.0.0", "1.1.0"},
+        {"after the highest, as numbers", "0.1.5", NULL, "1.10.0 1.9.3 0.20.0", "", "1.11.0"},
+        {"after a declared one", "0.1.5", NULL, "0.3.1+2", "", "0.4.0"},
+        {"past one that a draft has", "0.1.0", NULL, "", "1.0.0", "1.1.0"},
+        {"declared", "2.0.0", "v2.0.0", "1.0.0", "2.0.0", "2.0.0"},
+        {"declared again by a draft", "2.0.0+2", "2.0.0", "", "2.0.0 2.0.0+2", "2.0.0+2"},
+        {"declared by a promoted one", "1.0.0+2", "v1.0.0", "1.0.0", "1.0.0", "1.1.0"},
+    };
+    for (EACH_ROW(row, rows)) {
+        bytes_t promoted[8], used[8];
+        size_t promoted_count = split_labels(row->promoted, promoted);
+        size_t used_count = split_labels(row->used, used);
+        CLEANUP(memory_free)
+        char *next = version_promoted(bytes_of(row->label), bytes_of(row->declared), promoted,
+                                      promoted_count, used, used_count);
+        expect_bytes(row->name, bytes_of(next), bytes_of(row->next));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_canonical),
         cmocka_unit_test(test_next),
+        cmocka_unit_test(test_promoted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,18 +4,22 @@
 
 #include "base/bytes.h"
 #include "base/fault.h"
+#include "worker/channel.h"
 
-/* Where the job's source is, and our own Python. */
-#define SOURCE_FOLDER "/reflex"
+/* Where our own Python is, and what a profile may grant. */
 #define SUPPORT_FOLDER "/usr/lib/reflex"
+#define MEMORY_FOLDER "/memory"
+#define RUNTIME_FOLDER "/runtime"
+#define BINARIES_FOLDER "/usr/bin"
 /* The only user and group inside. */
 #define CELL_ID 1000
 
 typedef struct {
     int control_fd;
-    int64_t files_mb;
+    int64_t files_mb, file_mb;
     int64_t processes_max;
-    bool loopback; /* a network namespace for each cell, with loopback up */
+    network_t network;
+    const char *memory_folder, *runtime_folder, *binaries; /* on the host; or NULL */
     int landlock_abi;
 } cell_profile_t;
 
@@ -24,15 +28,21 @@ _Noreturn void cell_fail(const fault_t *fault);
 
 /* mounts.c. Once: replaces the root with the read-only runtime. Then for each cell: its own /proc
  * and its one writable file system. */
-int mounts_build_root(fault_t *fault);
+int mounts_build_root(const cell_profile_t *profile, fault_t *fault);
 int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault);
+/* The dynamic loader's path, which every granted program names. */
+const char *mounts_loader(void);
+
+/* network.c. In a cell's own namespace: raises loopback and, for NETWORK_EXTERNAL, makes the device
+ * whose frames the slot relays. */
+int network_raise(network_t network, int *ret_tap_fd, fault_t *fault);
 
 /* filter.c. Once, for the zygote and every cell. */
 int filter_load(const cell_profile_t *profile, fault_t *fault);
 
 /* landlock.c. The ruleset is made before a job comes, and enforced after. */
 int landlock_abi(void);
-int landlock_prepare(int abi, int *ret_ruleset_fd, fault_t *fault);
+int landlock_prepare(const cell_profile_t *profile, int *ret_ruleset_fd, fault_t *fault);
 int landlock_enforce(int ruleset_fd, fault_t *fault);
 
 /* pages.c. Once, when the zygote is warm. */

@@ -1,7 +1,7 @@
 /* The system calls that a zygote and its cells may make. Any other fails with EPERM.
  *
- * Notably absent: execve, ptrace, unshare, setns, bpf, io_uring, userfaultfd, perf_event_open and
- * the keyrings. */
+ * Notably absent: ptrace, unshare, setns, bpf, io_uring, userfaultfd, perf_event_open, the keyrings
+ * and, unless the profile grants programs, execve. */
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/socket.h>
@@ -55,7 +55,7 @@ static const char *const allowed[] = {
 typedef struct {
     int call;
     struct scmp_arg_cmp condition;
-    bool only_with_loopback;
+    bool only_with_network;
 } conditional_t;
 
 static const conditional_t allowed_when[] = {
@@ -67,8 +67,8 @@ static const conditional_t allowed_when[] = {
     /* Some other families, such as vsock, ignore network namespaces. */
     {SCMP_SYS(socketpair), {0, SCMP_CMP_EQ, AF_UNIX}},
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_UNIX}},
-    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET}, .only_with_loopback = true},
-    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6}, .only_with_loopback = true},
+    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET}, .only_with_network = true},
+    {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6}, .only_with_network = true},
 };
 
 static int allow_each(scmp_filter_ctx filter, bytes_t names)
@@ -89,9 +89,11 @@ static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
     for (size_t i = 0; r == 0 && i < ARRAY_LEN(allowed); i++)
         r = allow_each(filter, bytes_of(allowed[i]));
     for (size_t i = 0; r == 0 && i < ARRAY_LEN(allowed_when); i++)
-        if (profile->loopback || !allowed_when[i].only_with_loopback)
+        if (profile->network != NETWORK_NONE || !allowed_when[i].only_with_network)
             r = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, allowed_when[i].call, 1,
                                        &allowed_when[i].condition);
+    if (r == 0 && profile->binaries)
+        r = allow_each(filter, bytes_of("execve"));
     /* A filter cannot read clone3's flags. On ENOSYS the C library falls back to clone. */
     return r < 0 ? r : seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }

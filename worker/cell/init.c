@@ -2,11 +2,9 @@
  *
  * Init borrows the zygote's memory, as after vfork, so a cell costs one copy of the page tables.
  * The occupant gets a copy and cannot touch init's, so what init reports can be trusted. */
-#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -31,20 +29,12 @@ typedef struct {
     fault_t *fault;
 } init_t;
 
-static int raise_loopback(fault_t *fault)
-{
-    CLEANUP(fd_close) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    return ioctl(fd, SIOCSIFFLAGS, &request) < 0 ? fault_errno(fault, "cannot raise loopback") : 0;
-}
-
 static int build(init_t *self)
 {
     /* A signal to "my process group" must not reach the zygote's. */
     if (setpgid(0, 0) < 0)
         return fault_errno(self->fault, "cannot start a process group");
-    if (mounts_enter_cell(self->profile, self->fault) < 0 ||
-        (self->profile->loopback && raise_loopback(self->fault) < 0))
+    if (mounts_enter_cell(self->profile, self->fault) < 0)
         return fault_code(self->fault);
     self->occupant = interpreter_fork();
     if (self->occupant == 0)
@@ -174,7 +164,7 @@ __attribute__((noinline)) int init_serve_one(const cell_profile_t *profile, faul
     char *stack = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
     pid_t pid = clone(init_main, stack,
                       CLONE_VM | CLONE_VFORK | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC |
-                          (profile->loopback ? CLONE_NEWNET : 0) | SIGCHLD,
+                          (profile->network != NETWORK_NONE ? CLONE_NEWNET : 0) | SIGCHLD,
                       &init);
     if (pid < 0)
         return fault_errno(fault, "cannot create a cell's namespaces");

@@ -16,15 +16,10 @@ typedef struct {
 #define READ (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
 #define WRITE \
     (~(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK))
-
-static const struct {
-    const char *path;
-    uint64_t access;
-} rules[] = {
-    {"/", READ},         {"/dev", LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_FS_TRUNCATE},
-    {"/sandbox", WRITE}, {"/tmp", WRITE},
-    {"/dev/shm", WRITE},
-};
+/* A database and its journals. */
+#define KEEP_FILES \
+    (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG | \
+     LANDLOCK_ACCESS_FS_REMOVE_FILE | ACCESS_FS_TRUNCATE)
 
 int landlock_abi(void)
 {
@@ -33,8 +28,22 @@ int landlock_abi(void)
     return abi >= 2 ? (int)abi : 0;
 }
 
-int landlock_prepare(int abi, int *ret_ruleset_fd, fault_t *fault)
+int landlock_prepare(const cell_profile_t *profile, int *ret_ruleset_fd, fault_t *fault)
 {
+    const struct {
+        const char *path; /* NULL: not for this profile */
+        uint64_t access;
+    } rules[] = {
+        {"/", READ},
+        {"/dev", LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_FS_TRUNCATE},
+        {"/sandbox", WRITE},
+        {"/tmp", WRITE},
+        {"/dev/shm", WRITE},
+        {profile->memory_folder ? MEMORY_FOLDER : NULL, KEEP_FILES},
+        {profile->binaries ? BINARIES_FOLDER : NULL, LANDLOCK_ACCESS_FS_EXECUTE},
+        {profile->binaries ? mounts_loader() : NULL, LANDLOCK_ACCESS_FS_EXECUTE},
+    };
+    int abi = profile->landlock_abi;
     if (abi == 0)
         return 0;
     ruleset_t ruleset = {
@@ -46,6 +55,8 @@ int landlock_prepare(int abi, int *ret_ruleset_fd, fault_t *fault)
     if (fd < 0)
         return fault_errno(fault, "cannot make a Landlock ruleset");
     for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
+        if (!rules[i].path)
+            continue;
         CLEANUP(fd_close) int folder = open(rules[i].path, O_PATH | O_CLOEXEC);
         struct landlock_path_beneath_attr rule = {rules[i].access & ruleset.handled_access_fs,
                                                   folder};

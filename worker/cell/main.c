@@ -1,6 +1,6 @@
-/* reflex-cell FILES_MB PROCESSES_MAX LOOPBACK MODULES: a zygote. Only a worker's slot starts it,
- * with the control socket as standard input and, as standard output, the file through which to
- * join a cgroup (or /dev/null). */
+/* reflex-cell: a zygote. Only a worker's slot starts it, with the arguments of worker/channel.h,
+ * the control socket as standard input and, as standard output, the file through which to join a
+ * cgroup (or /dev/null). */
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -82,7 +82,8 @@ static int set_limits(const cell_profile_t *profile, fault_t *fault)
 
 static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
 {
-    if (enter_namespaces(fault) < 0 || become_zygote(fault) < 0 || mounts_build_root(fault) < 0)
+    if (enter_namespaces(fault) < 0 || become_zygote(fault) < 0 ||
+        mounts_build_root(profile, fault) < 0)
         return fault_code(fault);
 
     /* Python learns here that its input is empty and its output is a pipe. */
@@ -111,21 +112,30 @@ static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
     return 0;
 }
 
+static const char *unless_empty(const char *text)
+{
+    return text[0] ? text : NULL;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
+    if (argc != ARGUMENT_COUNT) {
         fputs("reflex-cell is a part of reflex-worker, and is not run by hand.\n", stderr);
         return 2;
     }
     close_range(STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_NAME, "reflex-cell");
     cell_profile_t profile = {
-        .files_mb = strtoll(argv[1], NULL, 10),
-        .processes_max = strtoll(argv[2], NULL, 10),
-        .loopback = string_is(argv[3], "1"),
+        .files_mb = strtoll(argv[ARGUMENT_FILES_MB], NULL, 10),
+        .file_mb = strtoll(argv[ARGUMENT_FILE_MB], NULL, 10),
+        .processes_max = strtoll(argv[ARGUMENT_PROCESSES_MAX], NULL, 10),
+        .network = strtol(argv[ARGUMENT_NETWORK], NULL, 10),
+        .memory_folder = unless_empty(argv[ARGUMENT_MEMORY_FOLDER]),
+        .runtime_folder = unless_empty(argv[ARGUMENT_RUNTIME_FOLDER]),
+        .binaries = unless_empty(argv[ARGUMENT_BINARIES]),
     };
     fault_t fault;
-    int r = prepare(&profile, argv[4], &fault);
+    int r = prepare(&profile, argv[ARGUMENT_MODULES], &fault);
     while (r == 0)
         r = init_serve_one(&profile, &fault);
     if (r != -EPIPE)

@@ -1,5 +1,7 @@
 /* The file system that a cell sees. */
+#include <dlfcn.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -32,10 +34,14 @@ static const char *const runtime[] = {
     "/dev/urandom",
 };
 
+static const char *const for_network[] = {"/dev/net/tun", "/etc/ssl/certs", "/usr/lib/ssl"};
+
 static const struct {
     const char *path, *target;
 } links[] = {
     {"lib", "usr/lib"},
+    {"bin", "usr/bin"},
+    {"data", ENVIRONMENT_FOLDER "/data"},
     {"dev/random", "urandom"},
     {"dev/fd", "/proc/self/fd"},
     {"dev/stdin", "/proc/self/fd/0"},
@@ -47,7 +53,17 @@ static const embedded_t settings_files[] = {
     {"passwd", "reflex:x:1000:1000::/tmp:/nonexistent\n"},
     {"group", "reflex:x:1000:\n"},
     {"hosts", "127.0.0.1 localhost cell\n::1 localhost\n"},
+    {0},
+};
+
+static const embedded_t without_network_files[] = {
     {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+    {0},
+};
+
+static const embedded_t network_files[] = {
+    {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+    {"resolv.conf", "nameserver " CELL_GATEWAY "\n"},
     {0},
 };
 
@@ -94,8 +110,96 @@ static int bind_from_host(const char *path, fault_t *fault)
     return r;
 }
 
-static int populate(fault_t *fault)
+const char *mounts_loader(void)
 {
+    Dl_info loader = {0};
+    dladdr((void *)getauxval(AT_BASE), &loader); /* NOLINT(performance-no-int-to-ptr) */
+    return loader.dli_fname;
+}
+
+/* A granted file or folder of the host. It may lie under /tmp, which the new root is about to hide,
+ * so it is first taken as a detached mount. */
+typedef struct {
+    int fd;
+    char *target;
+    bool writable;
+} grant_t;
+
+typedef struct {
+    grant_t *items;
+    size_t count;
+} grants_t;
+
+static void grants_free(grants_t *self)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        fd_close(&self->items[i].fd);
+        free(self->items[i].target);
+    }
+    free(self->items);
+}
+
+static int detach(grants_t *self, const char *path, const char *target, bool is_writable,
+                  fault_t *fault)
+{
+    if (!path)
+        return 0;
+    int fd = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+    if (fd < 0)
+        return fault_errno(fault, "cannot bind %s", path);
+    self->items = memory_grow(self->items, self->count, sizeof(grant_t));
+    self->items[self->count++] = (grant_t){fd, string_format("%s", target), is_writable};
+    return 0;
+}
+
+static int detach_grants(grants_t *self, const cell_profile_t *profile, fault_t *fault)
+{
+    const char *loader = profile->binaries ? mounts_loader() : NULL;
+    if (detach(self, profile->memory_folder, MEMORY_FOLDER, true, fault) < 0 ||
+        detach(self, profile->runtime_folder, RUNTIME_FOLDER, false, fault) < 0 ||
+        detach(self, loader, loader, false, fault) < 0)
+        return fault_code(fault);
+    for (bytes_t rest = bytes_of(profile->binaries), each; bytes_split(&rest, ':', &each);) {
+        CLEANUP(memory_free) char *path = bytes_string(each);
+        CLEANUP(memory_free) char *target = string_format(BINARIES_FOLDER "%s", strrchr(path, '/'));
+        if (detach(self, path, target, false, fault) < 0)
+            return fault_code(fault);
+    }
+    return 0;
+}
+
+static int make_places(const grants_t *self, fault_t *fault)
+{
+    for (const grant_t *grant = self->items; grant && grant < self->items + self->count; grant++) {
+        struct stat status;
+        if ((fstat(grant->fd, &status) == 0 && S_ISDIR(status.st_mode)
+                 ? make_folder(grant->target, fault)
+                 : make_file(grant->target + 1, "", fault)) < 0)
+            return fault_code(fault);
+    }
+    return 0;
+}
+
+static int attach(const grants_t *self, fault_t *fault)
+{
+    for (const grant_t *grant = self->items; grant && grant < self->items + self->count; grant++) {
+        struct mount_attr limits = {.attr_set =
+                                        MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV |
+                                        (grant->writable ? MOUNT_ATTR_NOEXEC : MOUNT_ATTR_RDONLY)};
+        if (mount_setattr(grant->fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &limits, sizeof(limits)) <
+                0 ||
+            move_mount(grant->fd, "", AT_FDCWD, grant->target + 1, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+            return fault_errno(fault, "cannot mount %s", grant->target);
+    }
+    return 0;
+}
+
+static int populate(const cell_profile_t *profile, fault_t *fault)
+{
+    bool is_external = profile->network == NETWORK_EXTERNAL;
+    for (size_t i = 0; is_external && i < ARRAY_LEN(for_network); i++)
+        if (bind_from_host(for_network[i], fault) < 0)
+            return fault_code(fault);
     for (size_t i = 0; i < ARRAY_LEN(runtime); i++)
         if (bind_from_host(runtime[i], fault) < 0)
             return fault_code(fault);
@@ -106,23 +210,30 @@ static int populate(fault_t *fault)
         if (make_folder(writable[i].target, fault) < 0)
             return fault_code(fault);
     if (make_folder(SOURCE_FOLDER, fault) < 0 || make_folder("/proc", fault) < 0 ||
-        make_files("/etc", settings_files, fault) < 0)
+        make_files("/etc", settings_files, fault) < 0 ||
+        make_files("/etc", is_external ? network_files : without_network_files, fault) < 0)
         return fault_code(fault);
     return make_files(SUPPORT_FOLDER, python_files, fault);
 }
 
-int mounts_build_root(fault_t *fault)
+int mounts_build_root(const cell_profile_t *profile, fault_t *fault)
 {
     umask(022);
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-        mount("root", "/tmp", "tmpfs", PRIVATE_FLAGS, "size=4m,mode=755") < 0 || chdir("/tmp") < 0)
+    CLEANUP(grants_free) grants_t grants = {0};
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return fault_errno(fault, "cannot make the mounts private");
+    if (detach_grants(&grants, profile, fault) < 0)
+        return fault_code(fault);
+    if (mount("root", "/tmp", "tmpfs", PRIVATE_FLAGS, "size=4m,mode=755") < 0 || chdir("/tmp") < 0)
         return fault_errno(fault, "cannot mount a new root");
-    if (populate(fault) < 0)
+    if (populate(profile, fault) < 0 || make_places(&grants, fault) < 0)
         return fault_code(fault);
 
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID};
     if (mount_setattr(AT_FDCWD, ".", AT_RECURSIVE, &read_only, sizeof(read_only)) < 0)
         return fault_errno(fault, "cannot make the root read-only");
+    if (attach(&grants, fault) < 0)
+        return fault_code(fault);
     /* The kernel lets a cell mount its own /proc only if a whole one is already there. */
     if (mount("proc", "proc", "proc", PRIVATE_FLAGS | MS_NOEXEC, NULL) < 0)
         return fault_errno(fault, "cannot mount /proc");

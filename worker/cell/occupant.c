@@ -24,7 +24,7 @@ static int drop_capabilities(fault_t *fault)
                                                   : 0;
 }
 
-static int announce(const cell_profile_t *profile, fault_t *fault)
+static int announce(const cell_profile_t *profile, int tap_fd, fault_t *fault)
 {
     int out[2], err[2], channel[2];
     int sandbox = open(".", O_RDONLY | O_DIRECTORY);
@@ -36,10 +36,8 @@ static int announce(const cell_profile_t *profile, fault_t *fault)
         dup2(out[1], STDOUT_FILENO) < 0 || dup2(err[1], STDERR_FILENO) < 0)
         return fault_errno(fault, "cannot make the cell's descriptors");
     const int fds[CELL_FD_COUNT] = {
-        [CELL_SANDBOX] = sandbox,
-        [CELL_STDOUT] = out[0],
-        [CELL_STDERR] = err[0],
-        [CELL_CHANNEL] = channel[0],
+        [CELL_SANDBOX] = sandbox,    [CELL_STDOUT] = out[0], [CELL_STDERR] = err[0],
+        [CELL_CHANNEL] = channel[0], [CELL_TAP] = tap_fd,
     };
     control_t ready = {CONTROL_READY, .landlock_abi = profile->landlock_abi};
     if (control_send(profile->control_fd, &ready, fds) < 0)
@@ -88,7 +86,7 @@ static int furnish(cell_job_t *job, fault_t *fault)
 
 static int seal(const cell_profile_t *profile, int ruleset_fd, fault_t *fault)
 {
-    rlim_t file_bytes = profile->files_mb * MIB;
+    rlim_t file_bytes = profile->file_mb * MIB;
     sigset_t none;
     sigemptyset(&none);
     if (landlock_enforce(ruleset_fd, fault) < 0)
@@ -105,11 +103,12 @@ void occupant_main(const cell_profile_t *profile)
 {
     fault_t fault;
     cell_job_t job = {.channel_fd = CHANNEL_FD};
-    int ruleset_fd = -1;
+    int ruleset_fd = -1, tap_fd = -1;
     /* When the cgroup runs out of memory, the kernel is to pick us and never the zygote. */
     if (file_write(AT_FDCWD, "/proc/self/oom_score_adj", 0, bytes_of("1000"), &fault) < 0 ||
-        landlock_prepare(profile->landlock_abi, &ruleset_fd, &fault) < 0 ||
-        drop_capabilities(&fault) < 0 || announce(profile, &fault) < 0)
+        landlock_prepare(profile, &ruleset_fd, &fault) < 0 ||
+        network_raise(profile->network, &tap_fd, &fault) < 0 || drop_capabilities(&fault) < 0 ||
+        announce(profile, tap_fd, &fault) < 0)
         cell_fail(&fault);
     if (receive_job(&job, &fault) < 0 || furnish(&job, &fault) < 0 ||
         seal(profile, ruleset_fd, &fault) < 0) {

@@ -5,13 +5,17 @@ from __future__ import annotations
 import atexit
 import os
 
+from reflex_cell import failure, rules
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
 __all__ = ["Reject", "llm", "memory"]
 
-_MEMORY_PATH = "/sandbox/sandbox_memory.sqlite"
+_SANDBOX_MEMORY = "/sandbox/sandbox_memory.sqlite"
+_LOCK_WAIT_S = 3600  # the run's own limit comes first
+_replies: dict[str, str] = {}  # an environment's, by what the prompt must contain
 _connections: dict[tuple[int, int], sqlite3.Connection] = {}
 
 
@@ -20,23 +24,25 @@ class Reject(Exception):
 
 
 def memory() -> sqlite3.Connection:
-    """This run's SQLite database, which comes back among its files as sandbox_memory.sqlite.
+    """A SQLite database: the main memory in a verified run, and else this run's own.
 
-    Each thread gets one connection, however often it asks. What is still uncommitted when the run
-    ends is committed then.
+    Each thread gets one connection, however often it asks. What is still uncommitted at the end is
+    committed then, except in the main memory after a run that raised.
     """
     import _thread
     import sqlite3
 
     owner = (os.getpid(), _thread.get_ident())
     if owner not in _connections or not _is_open(_connections[owner]):
-        _connections[owner] = sqlite3.connect(_MEMORY_PATH, check_same_thread=False)
+        path = rules.MAIN_MEMORY_PATH if rules.has_main_memory() else _SANDBOX_MEMORY
+        _connections[owner] = sqlite3.connect(path, _LOCK_WAIT_S, check_same_thread=False)
     return _connections[owner]
 
 
 def llm(prompt: str) -> str:
     """A simulated reply: the same for the same prompt. No model is called and no token is spent."""
-    return f"[simulated reply to: {prompt[:200]}]"
+    fitting = (reply for words, reply in _replies.items() if words in prompt)
+    return next(fitting, f"[simulated reply to: {prompt[:200]}]")
 
 
 def _is_open(connection: sqlite3.Connection) -> bool:
@@ -50,4 +56,5 @@ def _is_open(connection: sqlite3.Connection) -> bool:
 def _commit() -> None:
     for (process, _), connection in _connections.items():
         if process == os.getpid() and _is_open(connection):
-            connection.commit()
+            if not (failure.has_failed and rules.has_main_memory()):
+                connection.commit()

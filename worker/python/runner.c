@@ -100,6 +100,28 @@ static PyObject *load_code(const cell_job_t *job)
     return code;
 }
 
+static bool is_script(const run_t *run)
+{
+    return bytes_is(run->job->frames[FRAME_ENTRY], ENTRY_SCRIPT);
+}
+
+/* After the bytecode has been sent, since this may warn. */
+static bool enter_environment(const run_t *run)
+{
+    bytes_t name = run->job->frames[FRAME_ENVIRONMENT];
+    return !name.data || PyObject_CallFunction(helper("enter_environment"), "s#i", name.data,
+                                               (Py_ssize_t)name.size, is_script(run));
+}
+
+static bool add_default_inputs(run_t *run)
+{
+    if (!run->job->frames[FRAME_ENVIRONMENT].data)
+        return true;
+    run->keywords = PyObject_CallFunction(helper("with_default_inputs"), "OOO", run->function,
+                                          run->arguments, run->keywords ? run->keywords : Py_None);
+    return run->keywords;
+}
+
 static bool set_arguments(run_t *run)
 {
     bytes_t json = run->job->frames[FRAME_INPUTS];
@@ -124,7 +146,7 @@ static bool set_arguments(run_t *run)
 static bool execute_module(run_t *run, const char *name)
 {
     PyObject *code = load_code(run->job);
-    PyObject *module = code ? PyImport_AddModule(name) : NULL;
+    PyObject *module = code && enter_environment(run) ? PyImport_AddModule(name) : NULL;
     /* unittest.main() and doctest.testmod() look there, whatever the module's own name. */
     if (!module || PyDict_SetItemString(PyImport_GetModuleDict(), "__main__", module) < 0)
         return false;
@@ -140,7 +162,7 @@ static PyObject *find_function(run_t *run)
     bytes_t entry = run->job->frames[FRAME_ENTRY];
     if (!bytes_is(entry, ENTRY_FUNCTION)) {
         CLEANUP(memory_free) char *name = bytes_string(entry);
-        PyObject *module = PyImport_ImportModule(name);
+        PyObject *module = enter_environment(run) ? PyImport_ImportModule(name) : NULL;
         return module ? PyObject_GetAttrString(module, "run") : NULL;
     }
     if (!execute_module(run, FUNCTION_MODULE))
@@ -172,11 +194,11 @@ static bool execute(run_t *run)
     PyObject *path = PyUnicode_FromString(run->job->path);
     if (!path || PyList_SetItem(PySys_GetObject("argv"), 0, path) < 0)
         return false;
-    if (bytes_is(run->job->frames[FRAME_ENTRY], ENTRY_SCRIPT))
+    if (is_script(run))
         return execute_module(run, "__main__");
 
     run->function = find_function(run);
-    if (!run->function || !set_arguments(run))
+    if (!run->function || !set_arguments(run) || !add_default_inputs(run))
         return false;
     PyObject *value = PyObject_Call(run->function, run->arguments, run->keywords);
     if (value && PyCoro_CheckExact(value))
@@ -208,8 +230,7 @@ static void add_failure(run_t *run)
                                          FRAME_OUTCOME};
     PyObject *exception = take_exception();
     PyObject *parts = PyObject_CallFunctionObjArgs(
-        helper("describe_failure"), or_none(exception),
-        bytes_is(run->job->frames[FRAME_ENTRY], ENTRY_SCRIPT) ? Py_True : Py_False,
+        helper("describe_failure"), or_none(exception), is_script(run) ? Py_True : Py_False,
         or_none(run->function), or_none(run->arguments), or_none(run->keywords), NULL);
     if (parts && PyTuple_Check(parts) && PyTuple_GET_SIZE(parts) == ARRAY_LEN(kinds)) {
         for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
@@ -306,6 +327,6 @@ bool runner_prepare(const char *modules, const cell_profile_t *profile)
         return false;
     state.helpers = PyModule_GetDict(module);
     return PySys_AddAuditHook(audit, helper("explain")) == 0 && warm_up() &&
-           PyObject_CallFunction(helper("prepare"), "sLL", modules, (long long)profile->files_mb,
-                                 (long long)profile->processes_max);
+           PyObject_CallFunction(helper("prepare"), "sLLi", modules, (long long)profile->files_mb,
+                                 (long long)profile->processes_max, (int)profile->network);
 }

@@ -3,9 +3,12 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/tree.h"
 #include "proto/client.h"
+#include "worker/grants/grants.h"
+#include "worker/grants/relay.h"
 #include "worker/job.h"
 #include "worker/slot/execution.h"
 #include "worker/slot/programs.h"
@@ -19,15 +22,25 @@
 
 /* Every kind of job is files, an entry point and a profile. */
 typedef struct {
-    const char *name;
-    const char *module; /* of ours, whose run() is the job; NULL to run the reflex itself */
-    bool loopback;
-} kind_t;
+    const char *module;  /* of ours, whose run() is the job; NULL to run the reflex itself */
+    const char *preload; /* what its zygote holds, if that is more */
+    network_t network;
+} recipe_t;
 
-static const kind_t kinds[] = {
-    {"run"},
-    {"inspect", "reflex_cell.inspector"},
-    {"test", SUITE_MODULE, .loopback = true},
+#define READING "reflex_cell.reading."
+/* They come in quick succession, and one zygote is enough for all. */
+#define READERS \
+    READING "inspector " READING "simulation " READING "preparation " READING "edge_cases"
+
+static const recipe_t recipes[KIND_COUNT] = {
+    [KIND_RUN] = {NULL},
+    [KIND_TRIAL] = {NULL},
+    [KIND_TEST] = {SUITE_MODULE, .network = NETWORK_LOOPBACK},
+    [KIND_INSPECT] = {READING "inspector", READERS},
+    [KIND_SIMULATE] = {READING "simulation", READERS},
+    [KIND_PREPARE] = {READING "preparation", READERS},
+    [KIND_PLAN] = {READING "edge_cases", READERS},
+    [KIND_SCAN] = {SCANNER_MODULE},
 };
 
 struct slot {
@@ -38,13 +51,17 @@ struct slot {
     client_t *client; /* for blobs */
     zygotes_t *zygotes;
     programs_t *programs;
+    runtimes_t *runtimes;
 };
 
 /* One job's stay in a slot. */
 typedef struct {
     slot_t *slot;
     job_t *job;
-    const kind_t *kind;
+    kind_t kind;
+    const recipe_t *recipe;
+    grants_t grants;
+    relay_t *relay;
     terms_t terms;
     program_t *program;
     buffer_t frames;
@@ -64,11 +81,14 @@ static int build_frames(visit_t *visit, fault_t *fault)
     if (programs_find(visit->slot->programs, job, store, &visit->program, fault) < 0 ||
         payload_read(store, buffer_bytes(&job->inputs), &inputs, fault) < 0)
         return fault_code(fault);
-    const char *module = visit->kind->module;
+    const char *module = visit->recipe->module;
     frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
     frame_add(&inner, FRAME_NAME, buffer_bytes(&job->name));
     frame_add(&inner, FRAME_SOURCE, buffer_bytes(&visit->program->source));
-    if (!module) {
+    frame_add(&inner, FRAME_ENVIRONMENT, buffer_bytes(&job->environment));
+    if (module) {
+        frame_add(&inner, FRAME_INPUTS, buffer_bytes(&inputs));
+    } else {
         frame_add(&inner, FRAME_CODE, buffer_bytes(&visit->program->code));
         frame_add(&inner, FRAME_INPUTS,
                   verdict_on_inputs(&visit->terms, buffer_bytes(&inputs), &visit->report));
@@ -90,24 +110,75 @@ static void send_log(void *context, int stream, bytes_t chunk)
     mailbox_put(visit->slot->news, news);
 }
 
+static profile_t profile_for(const recipe_t *recipe, profile_t granted)
+{
+    granted.network = MAX(granted.network, recipe->network);
+    granted.modules = recipe->preload ? recipe->preload : recipe->module;
+    return granted;
+}
+
+/* A slot that gets one job of a promotion is likely to get the others. */
+static void expect_promotions(slot_t *self)
+{
+    for (kind_t kind = 0; kind < KIND_COUNT; kind++)
+        if (recipes[kind].module)
+            zygotes_keep_warm(self->zygotes, profile_for(&recipes[kind], (profile_t){0}));
+}
+
+static int open_cell(visit_t *visit, cell_t *cell, fault_t *fault)
+{
+    const job_t *job = visit->job;
+    profile_t profile = profile_for(visit->recipe, visit->grants.profile);
+    if (visit->kind == KIND_PREPARE || visit->kind == KIND_TRIAL)
+        expect_promotions(visit->slot);
+    if (profile.modules)
+        return zygotes_open(visit->slot->zygotes, profile, cell, fault);
+
+    CLEANUP(buffer_free) buffer_t imports = {0};
+    buffer_add(&imports, buffer_bytes(&job->preload));
+    if (job->environment.data)
+        buffer_join(&imports, " ", bytes_of("reflex_cell.environment"));
+    if (visit->kind == KIND_TRIAL) /* many of which raise */
+        buffer_join(&imports, " ", bytes_of("inspect traceback"));
+    profile.modules = imports.data;
+    return zygotes_open_for_imports(visit->slot->zygotes, profile, cell, fault);
+}
+
+static int write_tree(const visit_t *visit, const buffer_t *payload, int folder_fd, fault_t *fault)
+{
+    const chunk_store_t *store = client_chunks(visit->slot->client);
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    int r = payload_read(store, buffer_bytes(payload), &manifest, fault);
+    return r < 0 ? r : tree_write(buffer_bytes(&manifest), store, folder_fd, fault);
+}
+
+/* Nothing of the job has run yet, so the cell's paths still lead where we made them lead. */
+static int write_environment(const visit_t *visit, int sandbox_fd, fault_t *fault)
+{
+    static const char path[] = ".." ENVIRONMENT_FOLDER "/";
+    if (!visit->job->environment.data)
+        return 0;
+    if (file_make_parents(sandbox_fd, path, fault) < 0)
+        return fault_code(fault);
+    CLEANUP(fd_close) int fd = openat(sandbox_fd, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int r = write_tree(visit, &visit->job->environment_files, fd, fault);
+    return r == -ENOSPC ? fault_wrap(fault, "the environment is past REFLEX_FILES_MB") : r;
+}
+
 static int start_cell(visit_t *visit, cell_t *cell, fault_t *fault)
 {
     const job_t *job = visit->job;
-    zygotes_t *zygotes = visit->slot->zygotes;
-    const chunk_store_t *store = client_chunks(visit->slot->client);
-    int r = visit->kind->module
-                ? zygotes_open(zygotes, (profile_t){visit->kind->module, visit->kind->loopback},
-                               cell, fault)
-                : zygotes_open_for_imports(zygotes, job->preload.data ? job->preload.data : "",
-                                           cell, fault);
+    int r = open_cell(visit, cell, fault);
     if (r < 0)
         return r;
-    CLEANUP(buffer_free) buffer_t manifest = {0};
-    if (payload_read(store, buffer_bytes(&job->files), &manifest, fault) < 0 ||
-        tree_write(buffer_bytes(&manifest), store, cell->fds[CELL_SANDBOX], fault) < 0 ||
+    int sandbox_fd = cell->fds[CELL_SANDBOX], tap_fd = cell->fds[CELL_TAP];
+    if (write_tree(visit, &job->files, sandbox_fd, fault) < 0 ||
+        write_environment(visit, sandbox_fd, fault) < 0 ||
+        (tap_fd >= 0 && relay_new(tap_fd, &visit->relay, fault) < 0) ||
         cell_start(cell, job->timeout_ms, job->memory_mb * MIB, fault) < 0) {
+        relay_destroy(&visit->relay);
         cell_close(cell);
-        zygotes_discard(zygotes, cell->zygote);
+        zygotes_discard(visit->slot->zygotes, cell->zygote);
         return fault_code(fault);
     }
     return 0;
@@ -129,6 +200,7 @@ static int run_in_cell(visit_t *visit, cell_t *cell, fault_t *fault)
     execution_t execution = {cell, visit->job->timeout_ms, visit->job->revoked_fd, logs,
                              &visit->report};
     r = execution_run(&execution, buffer_bytes(&visit->frames), &visit->ended, fault);
+    relay_destroy(&visit->relay);
     logs_finish(&logs[0]);
     logs_finish(&logs[1]);
     if (r < 0)
@@ -140,7 +212,7 @@ static int store_results(visit_t *visit, int sandbox_fd, fault_t *fault)
 {
     const chunk_store_t *store = client_chunks(visit->slot->client);
     CLEANUP(buffer_free) buffer_t manifest = {0};
-    if (!visit->kind->module &&
+    if (visit->kind == KIND_RUN &&
         saved_files_collect(sandbox_fd, visit->terms.settings->files_mb * MIB, store, &manifest,
                             &visit->report, fault) < 0)
         return fault_code(fault);
@@ -152,18 +224,22 @@ static int store_results(visit_t *visit, int sandbox_fd, fault_t *fault)
 static int perform(visit_t *visit, fault_t *fault)
 {
     const job_t *job = visit->job;
-    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
-        if (bytes_is(buffer_bytes(&job->kind), kinds[i].name))
-            visit->kind = &kinds[i];
-    if (!visit->kind)
+    visit->kind = kind_parse(buffer_bytes(&job->kind));
+    visit->recipe = &recipes[visit->kind];
+    if (visit->kind == KIND_NONE)
         return fault_set(fault, -ENOTSUP, "it is too old for a job of kind '%.*s'",
                          BYTES_FORMAT(job->kind));
     visit->terms.is_script =
-        !visit->kind->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
+        !visit->recipe->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
 
     int r = build_frames(visit, fault);
     if (r < 0 || visit->report.outcome == OUTCOME_REFUSED)
         return r;
+    if (kind_executes(visit->kind) &&
+        grants_gather(&visit->grants, visit->slot->host, visit->slot->runtimes, job, fault) < 0) {
+        report_overrule(&visit->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);
+        return 0;
+    }
     CLEANUP(cell_close) cell_t cell = CELL_NONE;
     r = run_in_cell(visit, &cell, fault);
     if (r < 0)
@@ -191,6 +267,7 @@ static void pack_result(const visit_t *visit, packer_t *out)
     for (size_t i = 0; i < report->warning_count; i++)
         pack_text(out, NULL, buffer_bytes(&report->warnings[i]));
     pack_end(out);
+    pack_text(out, "pinned", buffer_bytes(&visit->grants.pinned));
     pack_int(out, "wall_us", visit->ended.wall_us);
     pack_int(out, "cpu_us", visit->ended.cpu_us);
     pack_int(out, "memory_peak_bytes", visit->ended.memory_peak_bytes);
@@ -232,13 +309,19 @@ static void serve(slot_t *self, job_t *job)
 
     job_news_t *news = memory_new(1, sizeof(*news));
     *news = (job_news_t){job, .is_result = true};
-    bool wanted = !job_is_revoked(job);
-    if (wanted && r < 0)
+    /* A job that is dropped goes back to the queue, which one that may have had its effect must
+     * not. */
+    bool dropped = job_is_revoked(job);
+    bool wanted = !dropped || (visit.started && needs_have_effects(buffer_bytes(&job->needs)));
+    if (wanted && dropped && (r < 0 || visit.ended.ending == ENDING_KILLED))
+        report_overrule(&visit.report, OUTCOME_LOST, "FleetFault", "its worker was stopped");
+    else if (wanted && r < 0)
         assign_blame(&visit, &fault, news);
     if (wanted && !news->trouble)
         pack_result(&visit, &news->item);
     mailbox_put(self->news, news);
     report_free(&visit.report);
+    grants_free(&visit.grants);
     buffer_free(&visit.frames);
     buffer_free(&visit.output);
     buffer_free(&visit.files);
@@ -270,6 +353,7 @@ static void release(slot_t **self_p)
 {
     zygotes_destroy(&(*self_p)->zygotes);
     programs_destroy(&(*self_p)->programs);
+    runtimes_destroy(&(*self_p)->runtimes);
     client_destroy(&(*self_p)->client);
     memory_free(self_p);
 }
@@ -278,8 +362,13 @@ int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *news, slo
              fault_t *fault)
 {
     slot_t *self = memory_new(1, sizeof(*self));
-    *self =
-        (slot_t){host, core, jobs, news, .zygotes = zygotes_new(host), .programs = programs_new()};
+    *self = (slot_t){host,
+                     core,
+                     jobs,
+                     news,
+                     .zygotes = zygotes_new(host),
+                     .programs = programs_new(),
+                     .runtimes = runtimes_new(host)};
     client_options_t options = {host->settings->worker_endpoint, NULL, FOREVER_MS, FOREVER_MS, -1};
     int r = client_new(&options, &self->client, fault);
     if (r == 0 && (errno = pthread_create(&self->thread, NULL, run_slot, self)) != 0)

@@ -4,6 +4,7 @@
 #include "worker/slot/zygote.h"
 
 #define SUITE_MODULE "reflex_cell.suite"
+#define SCANNER_MODULE "reflex_cell.reading.scanner"
 
 typedef struct slot slot_t;
 

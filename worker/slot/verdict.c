@@ -18,10 +18,10 @@ bytes_t verdict_on_inputs(const terms_t *terms, bytes_t inputs, report_t *report
         report_overrule(report, OUTCOME_REFUSED, ERROR_LIMIT_EXCEEDED, "the input is " TOO_DEEP,
                         terms->settings->json_depth);
     else if (r < 0)
-        report_overrule(report, OUTCOME_REFUSED, "InputMismatch",
+        report_overrule(report, OUTCOME_REFUSED, ERROR_INPUT_MISMATCH,
                         "the inputs are not JSON: %s at byte %zu", scan.problem, scan.offset);
     else if (!terms->is_script && !strchr("{[n", value.data[0]))
-        report_overrule(report, OUTCOME_REFUSED, "InputMismatch",
+        report_overrule(report, OUTCOME_REFUSED, ERROR_INPUT_MISMATCH,
                         "the inputs must be a JSON object (keyword arguments) or an array "
                         "(positional ones); to pass one value, put it in [brackets]");
     return value;

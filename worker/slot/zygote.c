@@ -2,12 +2,12 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "worker/slot/spawn.h"
 
 #define START_MS_MAX 60000
 #define STOP_MS_MAX 2000
@@ -26,32 +26,32 @@ static char *const environment[] = {
     "OMP_NUM_THREADS=1", NULL,
 };
 
-static int spawn(const host_t *host, profile_t profile, const int standard_fds[3], pid_t *ret_pid)
+static char *or_empty(const char *text)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int fd = 0; fd < 3; fd++)
-        posix_spawn_file_actions_adddup2(&actions, standard_fds[fd], fd);
+    return (char *)(text ? text : "");
+}
 
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
+static int launch(const host_t *host, profile_t profile, const int standard_fds[3], pid_t *ret_pid)
+{
+    const settings_t *settings = host->settings;
+    int64_t file_mb = MAX(settings->files_mb, profile.main_memory ? settings->main_memory_mb : 0);
     CLEANUP(memory_free) char *path = string_format("/proc/self/fd/%d", host->program_fd);
-    CLEANUP(memory_free) char *files = string_format("%" PRId64, host->settings->files_mb);
-    CLEANUP(memory_free) char *processes = string_format("%" PRId64, host->settings->processes_max);
-    char *arguments[] = {"reflex-cell",           files, processes, profile.loopback ? "1" : "0",
-                         (char *)profile.modules, NULL};
-    int r = posix_spawn(ret_pid, path, &actions, &attributes, arguments, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return -r;
+    CLEANUP(memory_free) char *files = string_format("%" PRId64, settings->files_mb);
+    CLEANUP(memory_free) char *file = string_format("%" PRId64, file_mb);
+    CLEANUP(memory_free) char *processes = string_format("%" PRId64, settings->processes_max);
+    CLEANUP(memory_free) char *network = string_format("%d", profile.network);
+    char *arguments[ARGUMENT_COUNT + 1] = {
+        "reflex-cell",
+        [ARGUMENT_FILES_MB] = files,
+        [ARGUMENT_FILE_MB] = file,
+        [ARGUMENT_PROCESSES_MAX] = processes,
+        [ARGUMENT_NETWORK] = network,
+        [ARGUMENT_MODULES] = (char *)profile.modules,
+        [ARGUMENT_MEMORY_FOLDER] = or_empty(profile.main_memory ? host->offers.production : NULL),
+        [ARGUMENT_RUNTIME_FOLDER] = or_empty(profile.runtime_folder),
+        [ARGUMENT_BINARIES] = or_empty(profile.binaries),
+    };
+    return spawn(path, arguments, environment, standard_fds, ret_pid);
 }
 
 static int start(zygote_t *self, const host_t *host, profile_t profile, fault_t *fault)
@@ -65,7 +65,7 @@ static int start(zygote_t *self, const host_t *host, profile_t profile, fault_t 
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0 ||
                 pipe2(complaints, O_CLOEXEC | O_NONBLOCK) < 0
             ? -errno
-            : spawn(host, profile, (int[]){control[1], join_fd, complaints[1]}, &self->launcher);
+            : launch(host, profile, (int[]){control[1], join_fd, complaints[1]}, &self->launcher);
     self->control_fd = control[0];
     self->complaints_fd = complaints[0];
     fd_close(&control[1]);

@@ -1,6 +1,7 @@
 /* A slot's end of one zygote. The zygote always has its next cell built and waiting. */
 #pragma once
 #include "worker/channel.h"
+#include "worker/offers.h"
 #include "worker/slot/cgroup.h"
 
 /* What every slot shares, and none changes. */
@@ -8,11 +9,15 @@ typedef struct {
     const settings_t *settings;
     cgroup_t *cgroup; /* or NULL */
     int program_fd;   /* reflex-cell */
+    offers_t offers;
 } host_t;
 
 typedef struct {
     const char *modules; /* to preload, separated by spaces */
-    bool loopback;
+    network_t network;
+    bool main_memory;
+    const char *runtime_folder; /* or NULL */
+    const char *binaries;       /* paths, separated by colons; or NULL */
 } profile_t;
 
 /* Every failure here is -ECHILD: the fault of this zygote or this host, and never of a job. */
@@ -32,7 +37,7 @@ typedef struct {
     int landlock_abi;
 } cell_t;
 
-#define CELL_NONE ((cell_t){.fds = {-1, -1, -1, -1}})
+#define CELL_NONE ((cell_t){.fds = {-1, -1, -1, -1, -1}})
 
 /* After any failure of these the zygote is of no more use. An opened cell must be started. */
 int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault);

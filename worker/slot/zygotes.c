@@ -4,8 +4,9 @@
 
 #include "base/log.h"
 
-#define ZYGOTES_MAX 7
+#define ZYGOTES_MAX 10
 #define IDLE_MS_MAX 120000
+#define KEPT_WARM_MS ((int64_t)3600 * 1000)
 /* A zygote costs about as much to start as five runs that do their own imports. */
 #define SIGHTINGS_TO_START 3
 #define SIGHTED_SETS_MAX 1024
@@ -14,8 +15,9 @@
 typedef struct {
     zygote_t *zygote; /* NULL: a free place */
     char *modules;
-    bool loopback;
+    char *grants; /* the rest of its profile, as grants_of() has it */
     int64_t used_ms;
+    int64_t kept_until_ms;
 } entry_t;
 
 struct zygotes {
@@ -28,7 +30,8 @@ static void clear(entry_t *entry)
 {
     zygote_destroy(&entry->zygote);
     memory_free(&entry->modules);
-    entry->used_ms = 0;
+    memory_free(&entry->grants);
+    entry->used_ms = entry->kept_until_ms = 0;
 }
 
 zygotes_t *zygotes_new(const host_t *host)
@@ -50,12 +53,22 @@ void zygotes_destroy(zygotes_t **self_p)
     memory_free(self_p);
 }
 
+/* Empty for none. */
+static char *grants_of(profile_t profile)
+{
+    if (!profile.network && !profile.main_memory && !profile.runtime_folder && !profile.binaries)
+        return string_format("%s", "");
+    return string_format("%d\n%d\n%s\n%s", profile.network, profile.main_memory,
+                         profile.runtime_folder ? profile.runtime_folder : "",
+                         profile.binaries ? profile.binaries : "");
+}
+
 static int fill(zygotes_t *self, entry_t *entry, profile_t profile, fault_t *fault)
 {
     clear(entry);
     int r = zygote_new(self->host, profile, &entry->zygote, fault);
     entry->modules = r < 0 ? NULL : string_format("%s", profile.modules);
-    entry->loopback = profile.loopback;
+    entry->grants = grants_of(profile);
     return r;
 }
 
@@ -65,7 +78,8 @@ void zygotes_tend(zygotes_t *self)
     if (!self->entries[PLAIN].zygote)
         fill(self, &self->entries[PLAIN], (profile_t){""}, &unused);
     for (size_t i = PLAIN + 1; i < ZYGOTES_MAX; i++)
-        if (clock_ms() - self->entries[i].used_ms > IDLE_MS_MAX)
+        if (clock_ms() - self->entries[i].used_ms > IDLE_MS_MAX &&
+            clock_ms() > self->entries[i].kept_until_ms)
             clear(&self->entries[i]);
 }
 
@@ -78,13 +92,15 @@ void zygotes_discard(zygotes_t *self, zygote_t *zygote)
 
 static bool holds(const entry_t *entry, profile_t profile)
 {
-    return entry->loopback == profile.loopback && string_is(entry->modules, profile.modules);
+    CLEANUP(memory_free) char *grants = grants_of(profile);
+    return string_is(entry->grants, grants) && string_is(entry->modules, profile.modules);
 }
 
 /* Where this profile's zygote is, or else the place that has been unused the longest. */
 static entry_t *place_for(zygotes_t *self, profile_t profile)
 {
-    if (!profile.modules[0] && !profile.loopback)
+    CLEANUP(memory_free) char *grants = grants_of(profile);
+    if (!profile.modules[0] && !grants[0])
         return &self->entries[PLAIN];
     entry_t *oldest = &self->entries[PLAIN + 1];
     for (entry_t *entry = oldest; entry < self->entries + ZYGOTES_MAX; entry++) {
@@ -94,6 +110,16 @@ static entry_t *place_for(zygotes_t *self, profile_t profile)
             oldest = entry;
     }
     return oldest;
+}
+
+void zygotes_keep_warm(zygotes_t *self, profile_t profile)
+{
+    fault_t unused; /* the job that needs it meets the same failure, and reports it */
+    entry_t *entry = place_for(self, profile);
+    if (holds(entry, profile) || fill(self, entry, profile, &unused) == 0) {
+        entry->used_ms = clock_ms();
+        entry->kept_until_ms = entry->used_ms + KEPT_WARM_MS;
+    }
 }
 
 int zygotes_open(zygotes_t *self, profile_t profile, cell_t *cell, fault_t *fault)
@@ -110,20 +136,18 @@ int zygotes_open(zygotes_t *self, profile_t profile, cell_t *cell, fault_t *faul
     return r;
 }
 
-static bool has_word(const char *words, bytes_t wanted)
-{
-    for (bytes_t rest = bytes_of(words), word; bytes_split(&rest, ' ', &word);)
-        if (bytes_equal(word, wanted))
-            return true;
-    return false;
-}
-
-static bool covers(const entry_t *entry, const char *modules)
+static bool covers(const entry_t *entry, const char *modules, const char *grants)
 {
     for (bytes_t rest = bytes_of(modules), word; bytes_split(&rest, ' ', &word);)
-        if (!has_word(entry->modules, word))
+        if (!bytes_has_word(bytes_of(entry->modules), word))
             return false;
-    return entry->zygote && !entry->loopback;
+    return entry->zygote && string_is(entry->grants, grants);
+}
+
+static profile_t with_modules(profile_t profile, const char *modules)
+{
+    profile.modules = modules;
+    return profile;
 }
 
 static int *count_sighting(zygotes_t *self, const char *modules)
@@ -139,26 +163,28 @@ static int *count_sighting(zygotes_t *self, const char *modules)
     return count;
 }
 
-int zygotes_open_for_imports(zygotes_t *self, const char *modules, cell_t *cell, fault_t *fault)
+int zygotes_open_for_imports(zygotes_t *self, profile_t profile, cell_t *cell, fault_t *fault)
 {
+    const char *modules = profile.modules;
     if (!modules[0])
-        return zygotes_open(self, (profile_t){""}, cell, fault);
+        return zygotes_open(self, profile, cell, fault);
 
     /* The smallest, since a fork pays for every module. */
     const char *best = NULL;
+    CLEANUP(memory_free) char *grants = grants_of(profile);
     for (const entry_t *entry = self->entries; entry < self->entries + ZYGOTES_MAX; entry++)
-        if (covers(entry, modules) && (!best || strlen(entry->modules) < strlen(best)))
+        if (covers(entry, modules, grants) && (!best || strlen(entry->modules) < strlen(best)))
             best = entry->modules;
     if (best)
-        return zygotes_open(self, (profile_t){best}, cell, fault);
+        return zygotes_open(self, with_modules(profile, best), cell, fault);
 
     int *sightings = count_sighting(self, modules);
     if (*sightings >= SIGHTINGS_TO_START) {
         *sightings = 0;
-        if (zygotes_open(self, (profile_t){modules}, cell, fault) == 0)
+        if (zygotes_open(self, profile, cell, fault) == 0)
             return 0;
         log_warning("preload_failed", "%s: %s", modules, fault->message);
         *sightings = INT_MIN;
     }
-    return zygotes_open(self, (profile_t){""}, cell, fault);
+    return zygotes_open(self, with_modules(profile, ""), cell, fault);
 }

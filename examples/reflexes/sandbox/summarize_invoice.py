@@ -3,6 +3,7 @@
 from reflex_sandbox import Reject
 
 status = {"sandbox": True, "verified": False, "dangerous": False}
+classification = "trusted"
 limits = {"timeout_s": 5, "memory_mb": 128}
 examples = [
     {"inputs": {"amounts": [40, 60], "tax_rate": 0.2}, "output": {"items": 2, "total": 120.0}}

@@ -1,7 +1,7 @@
 -- A row for each measure, over the latest $3 runs that executed.
 WITH latest AS (
     SELECT wall_ms, cpu_ms, memory_peak_bytes, return_bytes, tokens FROM job_detail
-    WHERE kind = 'run' AND reflex_id = $1::bigint AND ($2::text IS NULL OR version = $2::text)
+    WHERE kind = 'run' AND reflex_id = $1::bigint AND ($2::bigint IS NULL OR version_id = $2)
       AND wall_ms IS NOT NULL
     ORDER BY id DESC LIMIT $3::bigint
 )

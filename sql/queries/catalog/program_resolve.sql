@@ -1,4 +1,10 @@
-SELECT (SELECT id FROM reflex WHERE reflex.name = given.name) AS reflex_id,
-       (SELECT id FROM source WHERE source.hash = given.hash) AS source_id
+-- The ids for each name $1 and hash $2. A promoted file stands for the source that was judged.
+-- With $3, a name stands for the version that it serves, if it has one.
+SELECT reflex.id AS reflex_id, reflex.created_by,
+       coalesce((SELECT source_id FROM version WHERE $3::bigint <> 0 AND id = reflex.serving_id),
+                (SELECT source_id FROM version
+                 WHERE reflex_id = reflex.id AND alias_hash = given.hash ORDER BY id DESC LIMIT 1),
+                (SELECT id FROM source WHERE source.hash = given.hash)) AS source_id
 FROM unnest($1::text[], $2::bytea[]) WITH ORDINALITY AS given(name, hash, place)
+LEFT JOIN reflex ON reflex.name = given.name
 ORDER BY place

@@ -1,7 +1,8 @@
 -- Renews every lease of worker $1. Returns no row if a later sync of that worker came first.
-INSERT INTO worker (id, sequence, name, slots, isolation, lease, present, trouble, seen_at)
+INSERT INTO worker (id, sequence, name, slots, isolation, lease, present, trouble, python, offers,
+                    seen_at)
 VALUES ($1::bigint, $2::bigint, $3::text, $4::bigint, $5::text, $6::bigint * interval '1 ms',
-        $7::bigint <> 0, $8::text, clock_timestamp())
+        $7::bigint <> 0, $8::text, $9::text, $10::text[], clock_timestamp())
 ON CONFLICT (id) DO UPDATE
 SET sequence = excluded.sequence, lease = excluded.lease, present = excluded.present,
     trouble = excluded.trouble, seen_at = excluded.seen_at

@@ -2,16 +2,19 @@
 -- order. An item that key $8 has already named keeps its first id and is not added again.
 WITH item AS MATERIALIZED (
     SELECT given.*, earlier.id IS NULL AS fresh, coalesce(earlier.id, nextval('job_id')) AS id
-    FROM unnest($2::text[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[]) WITH ORDINALITY
-        AS given(kind, reflex_id, source_id, inputs, files, place)
+    FROM unnest($2::text[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[],
+                $11::text[], $12::bytea[], $7::bigint[]) WITH ORDINALITY
+        AS given(kind, reflex_id, source_id, inputs, files, environment, environment_files,
+                 timeout_ms, place)
     LEFT JOIN job AS earlier
         ON earlier.token_id = $1::bigint AND earlier.kind = given.kind AND earlier.key = $8::text
        AND earlier.key_index = $9::bigint + place
 ), added AS (
-    INSERT INTO job (id, token_id, kind, reflex_id, source_id, inputs, files, timeout_ms, key,
-                     key_index)
-    SELECT id, $1::bigint, kind, reflex_id, source_id, inputs, files, nullif($7::bigint, 0),
-           $8::text, CASE WHEN $8::text IS NOT NULL THEN $9::bigint + place END
+    INSERT INTO job (id, token_id, kind, reflex_id, source_id, inputs, files, environment,
+                     environment_files, timeout_ms, verified, key, key_index)
+    SELECT id, $1::bigint, kind, reflex_id, source_id, inputs, files, environment,
+           environment_files, nullif(timeout_ms, 0), $13::bigint <> 0, $8::text,
+           CASE WHEN $8::text IS NOT NULL THEN $9::bigint + place END
     FROM item WHERE fresh
 ), queued AS (
     INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max)

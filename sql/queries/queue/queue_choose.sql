@@ -1,9 +1,11 @@
--- The next $1 jobs, in order. Tokens take turns, the longest unserved first.
+-- The next $1 jobs that suit worker $2, in order. Tokens take turns, the longest unserved first.
 WITH chosen AS MATERIALIZED (
     SELECT next.*, token.id AS token_id, token.served_at,
            row_number() OVER (PARTITION BY token.id ORDER BY next.turn, trust DESC, job_id) AS round
     FROM token CROSS JOIN LATERAL (
-        SELECT job_id, turn, trust FROM queue WHERE token_id = token.id AND state = 'queued'
+        SELECT job_id, turn, trust FROM queue
+        WHERE token_id = token.id AND state = 'queued'
+          AND suits(queue, $2::bigint, (SELECT offers FROM worker WHERE id = $2::bigint))
         ORDER BY turn, trust DESC, job_id LIMIT $1::bigint
         FOR UPDATE SKIP LOCKED -- Concurrent claims pass each other instead of waiting.
     ) AS next

@@ -2,10 +2,11 @@
 WITH leased AS (
     UPDATE queue SET worker_id = $1::bigint, attempt = attempt + 1
     WHERE job_id = ANY ($2::bigint[])
-    RETURNING job_id, attempt, timeout_ms, memory_mb
+    RETURNING job_id, attempt, timeout_ms, memory_mb, needs
 )
 SELECT job.id AS job, leased.attempt, job.kind, reflex.name, source.content AS source, source.entry,
-       source.preload, job.inputs, job.files, leased.timeout_ms, leased.memory_mb
+       source.preload, job.inputs, job.files, leased.timeout_ms, leased.memory_mb,
+       job.environment, job.environment_files, leased.needs, source.requires
 FROM leased
 JOIN job ON job.id = leased.job_id
 LEFT JOIN reflex ON reflex.id = job.reflex_id

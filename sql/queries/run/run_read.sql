@@ -1,8 +1,9 @@
 -- The jobs $1, in order. With $2, stops before the first that is unfinished. Logs come along if
--- they have at most $3 bytes.
+-- they have at most $3 bytes. Given a token $4, the jobs of any other read as null.
 SELECT job.id, kind, state, reflex, version, version_state, source_hash, outcome, output, files,
        error_type, error_message, traceback, warnings, wall_ms, cpu_ms, memory_peak_bytes,
-       return_bytes, tokens, trust_delta, trust_score, worker, attempts,
+       return_bytes, tokens, trust_delta, trust_score, worker, attempts, environment AS env,
+       runtime, grants,
        coalesce(logged.size > $3::bigint, false) AS logs_apart,
        CASE WHEN logged.size <= $3::bigint THEN (
            SELECT string_agg(data, '' ORDER BY sequence) FROM log
@@ -14,8 +15,10 @@ FROM unnest(($1::bigint[])[:coalesce((
          SELECT place - 1 FROM unnest($1::bigint[]) WITH ORDINALITY AS asked(id, place)
          WHERE $2::bigint <> 0 AND EXISTS (SELECT FROM queue WHERE job_id = asked.id OFFSET 0)
          ORDER BY place LIMIT 1), cardinality($1::bigint[]))]) WITH ORDINALITY AS wanted(id, place)
-LEFT JOIN LATERAL (SELECT * FROM job_detail WHERE id = wanted.id AND kind <> 'inspect' OFFSET 0)
-    AS job ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM job_detail
+    WHERE id = wanted.id AND kind <> 'inspect' AND token_id = coalesce($4::bigint, token_id)
+    OFFSET 0) AS job ON true
 CROSS JOIN LATERAL (SELECT sum(length(data)) AS size FROM log
                     WHERE job_id = job.id AND log.attempt = job.attempt) AS logged
 ORDER BY place

@@ -19,6 +19,11 @@ _PROCESSES_HINT = "A run may have {processes_max} processes and threads (REFLEX_
 
 # The zygote's, to quote in the hints.
 limits: dict[str, int] = {}
+has_failed = False
+
+
+class BadEnvironment(Exception):
+    """A file of the run's environment cannot be used."""
 
 
 def describe_failure(
@@ -29,9 +34,13 @@ def describe_failure(
     keywords: dict[str, object] | None,
 ) -> tuple[bytes | None, bytes | None, bytes | None, bytes]:
     """Returns the error's type, message and traceback, and the outcome."""
+    global has_failed
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000))
     if isinstance(error, SystemExit) and is_script and error.code in (None, 0):
         return None, None, None, b"ok"
+    has_failed = True
+    if isinstance(error, BadEnvironment):
+        return b"BadEnvironment", clip(str(error), 8000), None, b"refused"
     if function is not None and arguments is not None:
         misfit = _misfit(error, function, arguments, keywords or {})
         if misfit:

@@ -8,6 +8,8 @@ _PACKAGES = {"numpy", "reflex_sandbox"}
 # Importing these does something.
 _UNFIT = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "rlcompleter"}
 
+_RUNTIME = "/runtime"
+
 _loaded_anyway: set[str] = set(sys.builtin_module_names)
 
 
@@ -21,13 +23,21 @@ def is_worthwhile(name: str) -> bool:
 
 def load(names: list[str]) -> None:
     _loaded_anyway.update(sys.modules)
+    pinned = os.listdir(_RUNTIME) if os.path.isdir(_RUNTIME) else []
     for name in names:
         try:
-            __import__(name)
+            if name.partition(".")[0] not in pinned:
+                __import__(name)
         except ImportError:
             pass  # The run that wants it gets the error itself, with its own traceback.
     if len(os.listdir("/proc/self/task")) > 1:
         raise RuntimeError("an import started a thread, which would not survive a fork")
+
+    # Only now, since a zygote still has the privileges that build a cell, and a reflex chose these.
+    if pinned:
+        sys.path.insert(
+            next(n for n, path in enumerate(sys.path) if "lib-dynload" in path) + 1, _RUNTIME
+        )
 
     if "numpy.random" in sys.modules:
         os.register_at_fork(after_in_child=_reseed_numpy)

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 _SUPPORT = os.path.dirname(os.path.dirname(__file__)) + "/"
 _STDLIB = os.path.dirname(os.__file__) + "/"
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_MAIN_MEMORY = "main_memory.sqlite"
+MAIN_MEMORY = "main_memory.sqlite"
+MAIN_MEMORY_PATH = f"/memory/{MAIN_MEMORY}"
+WRITABLE = ("/sandbox/", "/tmp/", "/dev/shm/")
 _AF_UNIX, _AF_INET, _AF_INET6 = 1, 2, 10
 _LOOPBACK_HOSTS = ("", "localhost", "cell", "::", "::1", "0.0.0.0")
 
@@ -30,8 +32,10 @@ _LOOPBACK_HOSTS = ("", "localhost", "cell", "::", "::1", "0.0.0.0")
 _PROBING_MODULES = ("uuid", "platform", "ctypes.util")
 _PROBING_FUNCTIONS = ("getfqdn", "_get_default_tempdir")
 
-# Set for jobs whose cell has a loopback interface of its own.
-has_loopback = False
+# What the zygote's profile grants. The first is a network_t of worker/channel.h.
+_NO_NETWORK, _LOOPBACK, _EXTERNAL = range(3)
+_network_granted = _NO_NETWORK
+_binaries: list[str] = []
 _warned: set[str] = set()
 
 
@@ -46,13 +50,18 @@ class Violation(PermissionError):
 Violation.__module__ = "builtins"  # shown, and sent between processes, under its bare name
 
 
-def install() -> None:
-    def fork_exec(arguments: object, *rest: object) -> NoReturn:
-        _program(arguments)
-
+def install(network: int) -> None:
+    global _network_granted, _binaries
+    _network_granted = network
+    _binaries = os.listdir("/usr/bin") if os.path.isdir("/usr/bin") else []
     setattr(sys.modules["builtins"], "Violation", Violation)
-    # multiprocessing starts programs through this, which has no audit event.
-    setattr(_posixsubprocess, "fork_exec", fork_exec)
+    if not _binaries:
+        # multiprocessing starts programs through this, which has no audit event.
+        setattr(_posixsubprocess, "fork_exec", _program)
+
+
+def has_main_memory() -> bool:
+    return os.path.isdir(os.path.dirname(MAIN_MEMORY_PATH))
 
 
 def explain(event: str, arguments: tuple[Any, ...]) -> None:
@@ -87,12 +96,20 @@ def _is_probing() -> bool:
     return False
 
 
-def _program(command: object, *rest: object) -> NoReturn:
+def _program(command: object, *rest: object) -> None:
     if isinstance(command, (list, tuple)) and command:
         command = command[0]
     if isinstance(command, (bytes, os.PathLike)):
         command = os.fsdecode(command)
-    _block(f"the sandbox blocks starting programs: {str(command)[:200]!r}")
+    folder, name = os.path.split(str(command))
+    if name not in _binaries or folder not in ("", "/bin", "/usr/bin"):
+        but = f" other than {', '.join(sorted(_binaries))}" if _binaries else ""
+        _block(f"the sandbox blocks starting programs{but}: {str(command)[:200]!r}")
+
+
+def _shell(command: object) -> None:
+    if "sh" not in _binaries:
+        _program("/bin/sh" if _binaries else command)
 
 
 def _network(what: str) -> NoReturn:
@@ -102,14 +119,17 @@ def _network(what: str) -> NoReturn:
 def _socket(socket: object, family: int, *rest: object) -> None:
     wraps_descriptor = family == -1
     if not (
-        wraps_descriptor or family == _AF_UNIX or (has_loopback and family in (_AF_INET, _AF_INET6))
+        wraps_descriptor
+        or family == _AF_UNIX
+        or (_network_granted and family in (_AF_INET, _AF_INET6))
     ):
         _network("opening a socket")
 
 
 def _host(host: object, *rest: object) -> None:
     name = os.fsdecode(host) if isinstance(host, bytes) else str(host or "")
-    if name not in _LOOPBACK_HOSTS and not name.startswith("127."):
+    is_own = name in _LOOPBACK_HOSTS or name.startswith("127.")
+    if not is_own and _network_granted != _EXTERNAL:
         _network(f"reaching {name[:200]!r}")
 
 
@@ -123,8 +143,8 @@ def _named_path(path: object) -> str | None:
     if not isinstance(path, (str, bytes, os.PathLike)):
         return None
     text = os.fsdecode(path)
-    if os.path.basename(text) == _MAIN_MEMORY:
-        _block(f"the sandbox blocks {_MAIN_MEMORY}: use reflex_sandbox.memory()")
+    if os.path.basename(text) == MAIN_MEMORY:
+        _block(f"the sandbox blocks {MAIN_MEMORY}: use reflex_sandbox.memory()")
     return None if "\0" in text else text
 
 
@@ -138,7 +158,7 @@ def _check_write(path: object, follows_links: bool = True) -> None:
     folder, name = os.path.split(absolute)
     real = os.path.realpath(absolute) if follows_links else f"{os.path.realpath(folder)}/{name}"
     devices = ("/dev/null", "/dev/zero", "/dev/urandom")
-    if real not in devices and not f"{real}/".startswith(("/sandbox/", "/tmp/", "/dev/shm/")):
+    if real not in devices and not f"{real}/".startswith(WRITABLE):
         _block(
             f"the sandbox blocks writing outside /sandbox, /tmp and /dev/shm: {absolute[:200]!r}"
         )
@@ -172,6 +192,8 @@ def _rename(source: object, target: object, source_fd: object, target_fd: object
 
 
 def _database(path: object) -> None:
+    if path == MAIN_MEMORY_PATH and has_main_memory():
+        return
     if isinstance(path, str) and path.startswith("file:"):
         _named_path(path.removeprefix("file:").partition("?")[0])
     elif path not in ("", ":memory:"):
@@ -179,7 +201,8 @@ def _database(path: object) -> None:
 
 
 _CHECKS: dict[str, Callable[..., None]] = {
-    **dict.fromkeys(("os.system", "os.exec", "os.posix_spawn", "pty.spawn"), _program),
+    **dict.fromkeys(("os.exec", "os.posix_spawn", "pty.spawn"), _program),
+    "os.system": _shell,
     "os.spawn": lambda mode, path, *rest: _program(path),
     "subprocess.Popen": lambda executable, *rest: _program(executable),
     "socket.__new__": _socket,

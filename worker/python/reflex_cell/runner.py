@@ -42,13 +42,25 @@ encode_json = _accelerator.make_encoder(
 )
 
 
-def prepare(modules: str, files_mb: int, processes_max: int) -> None:
+def prepare(modules: str, files_mb: int, processes_max: int, network: int) -> None:
     """The zygote's last step."""
     failure.limits.update(files_mb=files_mb, processes_max=processes_max)
-    rules.install()
+    rules.install(network)
     preload.load(modules.split())
     sys.path.append("/sandbox")
     gc.freeze()
+
+
+def enter_environment(name: str, is_script: bool) -> None:
+    from reflex_cell import environment
+
+    environment.enter(name, is_script)
+
+
+def with_default_inputs(function: Any, arguments: Any, keywords: Any) -> object:
+    from reflex_cell import environment
+
+    return environment.with_default_inputs(function, arguments, keywords)
 
 
 def compile_source(source: bytes, path: str) -> CodeType:

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from reflex_cell import clip, rules
+from reflex_cell import clip
 
 try:
     import pytest
@@ -101,7 +101,6 @@ def run() -> dict[str, Any]:
     home.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, home / source.name)
     sys.path[:0] = ["/sandbox", str(home)]
-    rules.has_loopback = True
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     recorder = _Recorder()

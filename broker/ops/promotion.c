@@ -1,0 +1,101 @@
+/* promotion.request, promotion.get and changelog.list */
+#include "store/promotion.h"
+#include "broker/call.h"
+#include "broker/reply.h"
+#include "rules/access.h"
+
+static int no_such_stage(call_t *call, bytes_t name)
+{
+    CLEANUP(buffer_free) buffer_t names = {0};
+    for (stage_t stage = 0; stage < STAGE_COUNT; stage++)
+        buffer_join(&names, ", ", bytes_of(stage_name(stage)));
+    return fault_set(&call->fault, -EINVAL, "there is no stage '%.*s'; they are %s",
+                     BYTES_FORMAT(name), names.data);
+}
+
+static int read_force(call_t *call, promotion_request_t *request, array_t *skips)
+{
+    wire_t *arguments = call->arguments;
+    if (!wire_bool(arguments, "force")) {
+        if (wire_count(arguments, "skip") || wire_get(arguments, "class") ||
+            wire_get(arguments, "reason"))
+            return fault_set(&call->fault, -EINVAL, "--skip, --class and --reason go with --force");
+        return 0;
+    }
+    if (call->role < ROLE_ADMIN)
+        return fault_set(&call->fault, -EPERM,
+                         "--force needs the role admin, and this token's is %s",
+                         role_name(call->role));
+    request->force_reason = wire_bytes(arguments, "reason");
+    if (request->force_reason.size == 0)
+        return fault_set(&call->fault, -EINVAL, "--force needs a --reason, for the record");
+
+    bool skipped[STAGE_COUNT] = {0};
+    WIRE_EACH (name, arguments, "skip") {
+        stage_t stage = stage_parse(wire_as_bytes(name));
+        if (stage == STAGE_COUNT)
+            return no_such_stage(call, wire_as_bytes(name));
+        skipped[stage] = true;
+    }
+    for (stage_t stage = 0; stage < STAGE_COUNT; stage++)
+        if (skipped[stage] || wire_count(arguments, "skip") == 0)
+            array_add(skips, value_string(stage_name(stage)));
+    return access_read_class(wire_bytes(arguments, "class"), &request->class, &call->fault);
+}
+
+static int64_t strictness(const call_t *call, const char *key, int64_t least, int64_t fleets)
+{
+    wire_t *asked = wire_get(call->arguments, key);
+    return access_strictness(call->role, fleets, asked ? MAX(wire_as_int(asked), least) : -1);
+}
+
+int op_promotion_request(call_t *call)
+{
+    wire_t *arguments = call->arguments;
+    const settings_t *settings = db_settings(call->db);
+    array_t *skips = db_array(call->db, TYPE_TEXT);
+    promotion_request_t request = {
+        .token_id = call->token_id,
+        .role = call->role,
+        .program = {.name = wire_bytes(arguments, "name"),
+                    .source = wire_bytes(arguments, "source"),
+                    .version = wire_bytes(arguments, "version"),
+                    .files = wire_bytes(arguments, "tests"),
+                    .environment = wire_bytes(arguments, "env"),
+                    .environment_files = wire_bytes(arguments, "env_files")},
+        .summary = wire_bytes(arguments, "summary"),
+        .threat_intensity = strictness(call, "threat_intensity", 0, settings->threat_intensity),
+        .security_level = strictness(call, "security_level", 1, settings->security_level),
+        .skips = skips,
+    };
+    int64_t id = 0;
+    int r = read_force(call, &request, skips);
+    if (r == 0)
+        r = promotion_request(call->db, &request, &id, &call->fault);
+    if (r < 0)
+        return r;
+    pack_bool(&call->reply, "repeated", r > 0);
+    pack_int(&call->reply, "id", id);
+    return 0;
+}
+
+int op_promotion_get(call_t *call)
+{
+    int64_t id = wire_int(call->arguments, "id");
+    row_t promotion = db_query(call->db, promotion_show, value_number(id), call_only_token(call));
+    if (!row_exists(promotion))
+        return fault_set(&call->fault, -ENOENT, "there is no promotion %" PRId64, id);
+    if (bytes_is(row_bytes(promotion, "state"), "running"))
+        call->awaited_job = id;
+    reply_columns(&call->reply, promotion);
+    reply_rows(&call->reply, "stages", db_query(call->db, stage_list, value_number(id)));
+    return 0;
+}
+
+int op_changelog_list(call_t *call)
+{
+    reply_rows(&call->reply, "entries",
+               db_query(call->db, changelog_list, call_number(call, "after"),
+                        value_number(LIST_ROWS_MAX)));
+    return 0;
+}

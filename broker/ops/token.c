@@ -1,0 +1,75 @@
+/* token.*. The client makes the secret and sends its hash, so no reply or row ever holds one. */
+#include "base/payload.h"
+#include "broker/call.h"
+#include "broker/reply.h"
+#include "store/journal.h"
+#include "store/submission.h"
+
+static int explain_taken(call_t *call)
+{
+    row_t token = db_query(call->db, token_named, call_text(call, "name"));
+    if (row_number(token, "revoked"))
+        return fault_set(&call->fault, -EEXIST,
+                         "'%.*s' was the name of a token with the role %.*s; keep that role, or "
+                         "choose another name",
+                         ROW_FORMAT(token, "name"), ROW_FORMAT(token, "role"));
+    return fault_set(&call->fault, -EEXIST,
+                     "there is a token named '%.*s'; to give it a new secret, revoke it first",
+                     ROW_FORMAT(token, "name"));
+}
+
+int op_token_create(call_t *call)
+{
+    bytes_t name = wire_bytes(call->arguments, "name"), role = wire_bytes(call->arguments, "role");
+    bytes_t hash = wire_bytes(call->arguments, "secret_hash");
+    if (name.size == 0)
+        return fault_set(&call->fault, -EINVAL, "a token needs a name");
+    if (!role_parse(role))
+        return fault_set(&call->fault, -EINVAL, "'%.*s' is not a role; use bot, operator or admin",
+                         BYTES_FORMAT(role));
+    if (hash.size != PAYLOAD_HASH_BYTES ||
+        row_exists(db_query(call->db, token_secret_taken, value_binary(hash))))
+        return fault_set(&call->fault, -EINVAL, "secret_hash must be the SHA-256 of a new secret");
+    row_t token =
+        db_query(call->db, token_create, value_text(name), value_text(role), value_binary(hash));
+    if (!row_exists(token))
+        return explain_taken(call);
+    journal_audit(call->db,
+                  (audit_t){call->token_id, "token_create",
+                            .detail = bytes_of(db_format(call->db, "%.*s, as %.*s",
+                                                         BYTES_FORMAT(name), BYTES_FORMAT(role)))});
+    reply_columns(&call->reply, token);
+    return 0;
+}
+
+int op_token_list(call_t *call)
+{
+    reply_rows(
+        &call->reply, "tokens",
+        db_query(call->db, token_list, call_number(call, "after"), value_number(LIST_ROWS_MAX)));
+    return 0;
+}
+
+int op_token_revoke(call_t *call)
+{
+    bytes_t name = wire_bytes(call->arguments, "name"),
+            reason = wire_bytes(call->arguments, "reason");
+    row_t token = db_query(call->db, token_named, value_text(name));
+    if (!row_exists(token))
+        return fault_set(&call->fault, -ENOENT,
+                         "there is no token named '%.*s'; `reflex token list` shows them",
+                         BYTES_FORMAT(name));
+    if (row_number(token, "id") == TOKEN_OWNER_ID)
+        return fault_set(
+            &call->fault, -EINVAL,
+            "the owner has no secret to revoke: it is whoever can open the fleet's socket");
+    bool changed = row_exists(db_query(call->db, token_revoke, row_value(token, "id")));
+    if (changed)
+        journal_audit(call->db, (audit_t){call->token_id, "token_revoke",
+                                          .detail = bytes_of(db_format(
+                                              call->db, "%.*s%s%.*s", BYTES_FORMAT(name),
+                                              reason.size > 0 ? ": " : "", BYTES_FORMAT(reason)))});
+    pack_text(&call->reply, "name", name);
+    pack_bool(&call->reply, "changed", changed);
+    return 0;
+}

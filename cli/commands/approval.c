@@ -1,0 +1,158 @@
+/* approvals, approve and deny. */
+#include "cli/command.h"
+#include "cli/listing.h"
+#include "cli/view/diff.h"
+#include "cli/view/json.h"
+#include "cli/view/promotion.h"
+#include "cli/view/run.h"
+#include "cli/workspace/derived.h"
+
+static int show_promotion(invocation_t *invocation, int64_t id)
+{
+    session_t *session = &invocation->session;
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (promotion_fetch(session, id, false, &reply, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    wire_t *promotion = message_body(reply);
+    CLEANUP(buffer_free) buffer_t diff = {0};
+    if (wire_get(promotion, "version") &&
+        diff_versions(session, wire_bytes(promotion, "reflex"), wire_bytes(promotion, "serving"),
+                      wire_bytes(promotion, "version"), &diff, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        promotion_add_json(promotion, &line);
+        json_add_text(&line, "kind", bytes_of("promotion"));
+        json_add_text(&line, "diff", buffer_bytes(&diff));
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else {
+        promotion_print(promotion, true);
+        diff_print("    ", buffer_bytes(&diff));
+    }
+    return STATUS_OK;
+}
+
+/* The inputs are shown whole, since they are what is being approved. */
+static int show_run(invocation_t *invocation, wire_t *run)
+{
+    CLEANUP(buffer_free) buffer_t inputs = {0};
+    if (payload_read(client_chunks(invocation->session.client), wire_bytes(run, "inputs"), &inputs,
+                     &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{\"state\":\"awaiting_approval\",\"stages\":[]");
+        json_add_members(
+            &line, run,
+            (const char *[]){"id", "kind", "reflex", "version", "requested_by", "digest", NULL});
+        json_add_value(&line, "inputs", buffer_bytes(&inputs));
+        buffer_format(&line, "}");
+        json_print(&line);
+        return STATUS_OK;
+    }
+    int64_t id = wire_int(run, "id");
+    terminal_print(YELLOW, "%s ", outcome_mark(OUTCOME_NONE));
+    terminal_write(stdout, BOLD, wire_bytes(run, "reflex"));
+    terminal_print(PLAIN, " %.*s", WIRE_FORMAT(run, "version"));
+    terminal_print(YELLOW, "  awaiting_approval");
+    terminal_print(FAINT, "  run %" PRId64 "\n  asked by %.*s; digest %.*s\n", id,
+                   WIRE_FORMAT(run, "requested_by"), WIRE_FORMAT(run, "digest"));
+    terminal_indented("  inputs  ", PLAIN, inputs.data ? buffer_bytes(&inputs) : bytes_of("none"));
+    terminal_print(
+        FAINT, "  A person decides: `reflex approve %" PRId64 "` or `reflex deny %" PRId64 "`\n",
+        id, id);
+    return STATUS_OK;
+}
+
+int command_approvals(invocation_t *invocation)
+{
+    int64_t wanted = 0;
+    CLEANUP(listing_free) listing_t requests = {0};
+    if (invocation->argument_count > 0 && invocation_id(invocation, &wanted) < 0)
+        return -EINVAL;
+    int r = wanted ? show_promotion(invocation, wanted) : -ENOENT;
+    if (r != -ENOENT)
+        return r;
+    fault_t no_such_promotion = invocation->fault;
+    if (listing_fetch(&requests, &invocation->session, OP_approval_list, BYTES_NONE, SIZE_MAX,
+                      &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+
+    size_t shown = 0;
+    for (size_t i = 0; i < requests.count; i++) {
+        wire_t *request = requests.items[i];
+        if (wanted && wire_int(request, "id") != wanted)
+            continue;
+        if (shown++ > 0 && !invocation->json)
+            putchar('\n');
+        r = bytes_is(wire_bytes(request, "kind"), "run")
+                ? show_run(invocation, request)
+                : show_promotion(invocation, wire_int(request, "id"));
+        if (r < 0)
+            return r;
+    }
+    if (shown == 0 && wanted)
+        return fault_set(&invocation->fault, -ENOENT, "%s", no_such_promotion.message);
+    if (shown == 0 && !invocation->json)
+        puts("Nothing waits for a person.");
+    return STATUS_OK;
+}
+
+static void print_decided_run(const invocation_t *invocation, wire_t *run)
+{
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{\"stages\":[]");
+        json_add_members(
+            &line, run,
+            (const char *[]){"id", "kind", "reflex", "version", "state", "digest", NULL});
+        buffer_format(&line, "}");
+        json_print(&line);
+        return;
+    }
+    terminal_print(PLAIN, "Run %" PRId64 " of %.*s %.*s is %.*s.", wire_int(run, "id"),
+                   WIRE_FORMAT(run, "reflex"), WIRE_FORMAT(run, "version"),
+                   WIRE_FORMAT(run, "state"));
+    if (bytes_is(wire_bytes(run, "state"), "approved"))
+        printf(" `reflex result %" PRId64 " --wait` shows it.", wire_int(run, "id"));
+    putchar('\n');
+}
+
+static int decide(invocation_t *invocation, op_t op)
+{
+    int64_t id;
+    if (invocation_id(invocation, &id) < 0)
+        return -EINVAL;
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_int(&arguments, "id", id);
+    pack_string(&arguments, "class", invocation->options[OPTION_CLASS]);
+    if (invocation_call(invocation, op, &arguments, &reply) < 0)
+        return fault_code(&invocation->fault);
+    if (bytes_is(wire_bytes(message_body(reply), "kind"), "run")) {
+        print_decided_run(invocation, message_body(reply));
+        return STATUS_OK;
+    }
+
+    CLEANUP(message_destroy) message_t *settled = NULL;
+    if (promotion_fetch(&invocation->session, id, true, &settled, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    int status = promotion_show(message_body(settled), invocation->json);
+    if (status == STATUS_OK)
+        derived_follow(&invocation->session, wire_bytes(message_body(settled), "reflex"),
+                       DERIVED_TRUST | DERIVED_CHANGELOG);
+    return op == OP_approval_deny ? STATUS_OK : status;
+}
+
+int command_approve(invocation_t *invocation)
+{
+    return decide(invocation, OP_approval_approve);
+}
+
+int command_deny(invocation_t *invocation)
+{
+    return decide(invocation, OP_approval_deny);
+}

@@ -1,0 +1,108 @@
+/* promote */
+#include "cli/command.h"
+#include "cli/view/promotion.h"
+#include "cli/view/terminal.h"
+#include "cli/workspace/bundles.h"
+#include "cli/workspace/derived.h"
+
+/* Only where it is set here; or else the fleet's own applies. */
+static void pack_setting(packer_t *out, const char *key, const char *setting, int64_t value)
+{
+    const char *given = getenv(setting);
+    if (given && given[0])
+        pack_int(out, key, value);
+}
+
+static int request(invocation_t *invocation, const target_t *target, int64_t *ret_id)
+{
+    char **options = invocation->options;
+    const settings_t *settings = &invocation->session.settings;
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    target_pack(target, &arguments);
+    pack_string(&arguments, "summary", options[OPTION_SUMMARY]);
+    pack_setting(&arguments, "threat_intensity", "THREAT_INTENSITY", settings->threat_intensity);
+    pack_setting(&arguments, "security_level", "SECURITY_LEVEL", settings->security_level);
+    pack_bool(&arguments, "force", options[OPTION_FORCE]);
+    pack_string(&arguments, "class", options[OPTION_CLASS]);
+    pack_array(&arguments, "skip");
+    for (bytes_t rest = bytes_of(options[OPTION_SKIP]), name; bytes_split(&rest, ',', &name);)
+        pack_text(&arguments, NULL, name);
+    pack_end(&arguments);
+
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    int r = invocation_call(invocation, OP_promotion_request, &arguments, &reply);
+    if (r < 0)
+        return r;
+    *ret_id = wire_int(message_body(reply), "id");
+    if (wire_bool(message_body(reply), "repeated"))
+        terminal_note("%s has not changed since promotion %" PRId64 " was asked for", target->name,
+                      *ret_id);
+    return 0;
+}
+
+static int load(invocation_t *invocation, targets_t *targets)
+{
+    session_t *session = &invocation->session;
+    fault_t *fault = &invocation->fault;
+    const char *environment = invocation->options[OPTION_ENV],
+               *skip = invocation->options[OPTION_SKIP];
+    if (environment && strchr(environment, ','))
+        return fault_set(fault, -EINVAL,
+                         "a promotion is judged in one environment; give --env once");
+    if (skip && !skip[0])
+        return fault_set(fault, -EINVAL, "--skip is empty; name a stage");
+    if (targets_load(targets, session, invocation->arguments, invocation->argument_count, fault) <
+            0 ||
+        bundles_attach_suites(session, targets, fault) < 0 ||
+        bundles_attach_environments(session, targets, environment, fault) < 0)
+        return fault_code(fault);
+    return 0;
+}
+
+static int await(invocation_t *invocation, int64_t id, bool *promoted_any)
+{
+    bool wait = !invocation->options[OPTION_NO_WAIT];
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    int r = promotion_fetch(&invocation->session, id, wait, &reply, &invocation->fault);
+    if (r < 0)
+        return fault_wrap(&invocation->fault, "promotion %" PRId64 " goes on without this command",
+                          id);
+    wire_t *promotion = message_body(reply);
+    int status = promotion_show(promotion, invocation->json);
+    if (status == STATUS_OK) {
+        *promoted_any = true;
+        derived_follow(&invocation->session, wire_bytes(promotion, "reflex"), 0);
+    }
+    return !wait && status == STATUS_WAITING ? STATUS_OK : status;
+}
+
+int command_promote(invocation_t *invocation)
+{
+    CLEANUP(targets_free) targets_t targets = {0};
+    if (load(invocation, &targets) < 0)
+        return fault_code(&invocation->fault);
+
+    /* All are asked for first, so that the fleet works on them together. */
+    int status = STATUS_OK;
+    CLEANUP(memory_free) int64_t *ids = memory_new(targets.count, sizeof(*ids));
+    for (size_t i = 0; i < targets.count; i++) {
+        int r = request(invocation, &targets.items[i], &ids[i]);
+        if (r < 0 && (targets.count == 1 || r == -ENOTCONN || r == -EINVAL))
+            return r;
+        if (r < 0) {
+            terminal_note("%s: %s", targets.items[i].name, invocation->fault.message);
+            status = STATUS_REFUSED;
+        }
+    }
+    bool promoted_any = false;
+    for (size_t i = 0; i < targets.count; i++) {
+        int r = ids[i] ? await(invocation, ids[i], &promoted_any) : STATUS_REFUSED;
+        if (r < 0)
+            return r;
+        status = MAX(status, r);
+    }
+    if (promoted_any)
+        derived_follow(&invocation->session, BYTES_NONE, DERIVED_TRUST | DERIVED_CHANGELOG);
+    return status;
+}

@@ -1,0 +1,169 @@
+/* history, sandbox diff, edit, rollback and sync. */
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/listing.h"
+#include "cli/targets.h"
+#include "cli/view/diff.h"
+#include "cli/view/json.h"
+#include "cli/view/terminal.h"
+#include "cli/workspace/derived.h"
+#include "cli/workspace/workspace.h"
+#include "proto/name.h"
+
+#define AUTHOR_WIDTH 10
+#define COLUMNS_WIDTH 78 /* before the summary */
+#define SUMMARY_WIDTH 48
+
+static bytes_t name_of(const invocation_t *invocation)
+{
+    return workspace_stem(invocation->arguments[0]);
+}
+
+static void print_version(wire_t *version)
+{
+    bool serving = wire_bool(version, "serving");
+    terminal_print(serving ? BOLD : PLAIN, "%s %-10.*s", serving ? "*" : " ",
+                   WIRE_FORMAT(version, "version"));
+    terminal_print(state_style_of(wire_bytes(version, "state")), "%-13.*s",
+                   WIRE_FORMAT(version, "state"));
+    terminal_print(PLAIN, "%-22.*s", WIRE_FORMAT(version, "created_at"));
+    terminal_cell(PLAIN, wire_bytes(version, "author"), AUTHOR_WIDTH, true);
+    printf("  %6" PRId64 "  %6" PRId64 "  ", wire_int(version, "passes"),
+           wire_int(version, "failures"));
+    terminal_cell(FAINT, wire_bytes(version, "summary"),
+                  terminal_room(COLUMNS_WIDTH, SUMMARY_WIDTH), false);
+    if (!bytes_equal(wire_bytes(version, "version"), wire_bytes(version, "first_version")))
+        terminal_print(FAINT, " (was %.*s)", WIRE_FORMAT(version, "first_version"));
+    putchar('\n');
+}
+
+int command_history(invocation_t *invocation)
+{
+    CLEANUP(listing_free) listing_t versions = {0};
+    if (listing_fetch(&versions, &invocation->session, OP_reflex_history, name_of(invocation),
+                      SIZE_MAX, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    if (!invocation->json)
+        terminal_print(FAINT, "  %-10s%-13s%-22s%-*s  %6s  %6s\n", "VERSION", "STATE", "STORED",
+                       AUTHOR_WIDTH, "BY", "PASSED", "FAILED");
+    for (size_t i = 0; i < versions.count; i++)
+        (invocation->json ? json_print_wire : print_version)(versions.items[i]);
+    return STATUS_OK;
+}
+
+int command_diff(invocation_t *invocation)
+{
+    bytes_t from = bytes_of(invocation->arguments[1]), to = bytes_of(invocation->arguments[2]);
+    CLEANUP(buffer_free) buffer_t diff = {0};
+    buffer_add(&diff, bytes_of(""));
+    if (diff_versions(&invocation->session, name_of(invocation), from, to, &diff,
+                      &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{");
+        json_add_text(&line, "reflex", name_of(invocation));
+        json_add_text(&line, "from", from);
+        json_add_text(&line, "to", to);
+        json_add_text(&line, "diff", buffer_bytes(&diff));
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else if (diff.size == 0) {
+        terminal_note("those are two labels of one version");
+    } else if (isatty(STDOUT_FILENO)) {
+        diff_print("", buffer_bytes(&diff));
+    } else {
+        fwrite(diff.data, 1, diff.size, stdout); /* exactly, so that `patch` can apply it */
+    }
+    return STATUS_OK;
+}
+
+static int write_draft(invocation_t *invocation, const char *path, bytes_t version)
+{
+    fault_t *fault = &invocation->fault;
+    CLEANUP(buffer_free) buffer_t source = {0};
+    CLEANUP(buffer_free) buffer_t present = {0};
+    if (targets_fetch(&invocation->session, name_of(invocation), version, "source", &source,
+                      fault) < 0 ||
+        file_make_parents(AT_FDCWD, path, fault) < 0)
+        return fault_code(fault);
+    int r = file_write(AT_FDCWD, path, O_CREAT | O_EXCL, buffer_bytes(&source), fault);
+    if (r != -EEXIST)
+        return r;
+    if (file_read(AT_FDCWD, path, source.size, &present, fault) == 0 &&
+        bytes_equal(buffer_bytes(&present), buffer_bytes(&source)))
+        return 0;
+    return fault_set(fault, -EEXIST, "%s is a draft already; go on with it, or remove it first",
+                     path);
+}
+
+int command_edit(invocation_t *invocation)
+{
+    session_t *session = &invocation->session;
+    fault_t *fault = &invocation->fault;
+    bytes_t name = name_of(invocation);
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (name_check(name, fault) < 0 ||
+        targets_ask(session, OP_reflex_show, invocation->arguments[0], NULL, &reply, fault) < 0)
+        return fault_code(fault);
+    bytes_t serving = wire_bytes(message_body(reply), "serving");
+    if (!serving.data)
+        return fault_set(fault, -ENOENT, "%.*s has no verified version; edit its file where it is",
+                         BYTES_FORMAT(name));
+    CLEANUP(memory_free) char *path = workspace_path(session->root, FOLDER_SANDBOX, name);
+    derived_follow(session, name, 0); /* first, or it would take the copy for the promoted file */
+    if (write_draft(invocation, path, serving) < 0)
+        return fault_code(fault);
+
+    const char *inside = path + strlen(session->root) + 1;
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{");
+        json_add_text(&line, "name", name);
+        json_add_text(&line, "version", serving);
+        json_add_text(&line, "path", bytes_of(inside));
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else {
+        terminal_print(PLAIN, "%s is a copy of %.*s, which keeps serving.\n", inside,
+                       BYTES_FORMAT(serving));
+    }
+    return STATUS_OK;
+}
+
+int command_rollback(invocation_t *invocation)
+{
+    CLEANUP(memory_free)
+    char *word =
+        invocation->argument_count > 1
+            ? string_format("%.*s@%s", BYTES_FORMAT(name_of(invocation)), invocation->arguments[1])
+            : string_format("%s", invocation->arguments[0]);
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (targets_ask(&invocation->session, OP_reflex_rollback, word,
+                    invocation->options[OPTION_REASON], &reply, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    wire_t *version = message_body(reply);
+    if (invocation->json)
+        json_print_wire(version);
+    else
+        terminal_print(PLAIN, "%.*s %.*s %s.\n", WIRE_FORMAT(version, "name"),
+                       WIRE_FORMAT(version, "version"),
+                       wire_bool(version, "changed") ? "is serving" : "was serving already");
+    derived_follow(&invocation->session, wire_bytes(version, "name"), 0);
+    return STATUS_OK;
+}
+
+int command_sync(invocation_t *invocation)
+{
+    session_t *session = &invocation->session;
+    if (!workspace_exists(session->root))
+        return fault_set(&invocation->fault, -ENOENT,
+                         "%s has no reflexes/, so it is not a workspace; `reflex init` makes one",
+                         session->root);
+    int count = derived_rebuild(session, &invocation->fault);
+    if (count >= 0 && invocation->json)
+        printf("{\"reflexes\":%d}\n", count);
+    else if (count >= 0)
+        printf("The workspace is up to date with %d reflex%s.\n", count, count == 1 ? "" : "es");
+    return MIN(count, STATUS_OK);
+}

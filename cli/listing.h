@@ -1,0 +1,16 @@
+/* All the pages of an operation that lists. */
+#pragma once
+#include "cli/session.h"
+
+/* Starts as {0}. */
+typedef struct {
+    wire_t **items;
+    size_t count;
+    message_t **pages;
+    size_t page_count;
+} listing_t;
+
+/* At most `count_max` items. `name` is the reflex, for an operation that takes one. */
+int listing_fetch(listing_t *self, session_t *session, op_t op, bytes_t name, size_t count_max,
+                  fault_t *fault);
+void listing_free(listing_t *self);

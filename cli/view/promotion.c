@@ -1,0 +1,154 @@
+#include "cli/view/promotion.h"
+
+#include "cli/command.h"
+#include "cli/view/json.h"
+#include "cli/view/run.h"
+
+#define DETAIL_INDENT "                "
+#define LISTED_MAX 10
+
+static bool is_in(wire_t *promotion, const char *state)
+{
+    return bytes_is(wire_bytes(promotion, "state"), state);
+}
+
+int promotion_fetch(session_t *session, int64_t id, bool wait, message_t **ret_reply,
+                    fault_t *fault)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_int(&arguments, "id", id);
+    pack_int(&arguments, "wait_ms", wait ? CLIENT_WAIT_MS : 0);
+    pack_end(&arguments);
+    for (;;) {
+        int r = session_call(session, OP_promotion_get, &arguments, ret_reply, fault);
+        if (r < 0 || !wait || !is_in(message_body(*ret_reply), "running"))
+            return r;
+        message_destroy(ret_reply);
+    }
+}
+
+void promotion_add_json(wire_t *promotion, buffer_t *out)
+{
+    buffer_format(out, "{");
+    json_add_members(out, promotion,
+                     (const char *[]){"id", "reflex", "version", "state", "classification",
+                                      "summary", "requested_by", "decided_by", "reason", "forced",
+                                      "digest", NULL});
+    json_add_value(out, "terms", wire_bytes(promotion, "terms"));
+    buffer_format(out, ",\"stages\":[");
+    WIRE_EACH (stage, promotion, "stages") {
+        buffer_format(out, "%s{", out->data[out->size - 1] == '[' ? "" : ",");
+        json_add_members(out, stage, (const char *[]){"name", "verdict", "detail", NULL});
+        json_add_value(out, "evidence", wire_bytes(stage, "evidence"));
+        buffer_format(out, "}");
+    }
+    buffer_format(out, "]");
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static void print_item(const char *list, const json_t *item)
+{
+    CLEANUP(memory_free)
+    char *line = string_is(list, "tests")
+                     ? string_format("%s: %s", text_of(item, "name"), text_of(item, "outcome"))
+                 : string_is(list, "findings")
+                     ? string_format("line %lld: %s, %s: %s",
+                                     json_integer_value(json_object_get(item, "line")),
+                                     text_of(item, "severity"), text_of(item, "rule"),
+                                     text_of(item, "message"))
+                     : string_format("%s: %s", text_of(item, "case"), text_of(item, "result"));
+    terminal_indented(DETAIL_INDENT, FAINT, bytes_of(line));
+}
+
+static void print_evidence(wire_t *stage)
+{
+    static const char *const lists[] = {"tests", "rejections", "findings"};
+    bytes_t text = wire_bytes(stage, "evidence"), detail = wire_bytes(stage, "detail");
+    json_auto_t *evidence = json_loadb(text.data, text.size, 0, NULL);
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+        const json_t *items = json_object_get(evidence, lists[i]);
+        for (size_t at = 0; at < MIN(json_array_size(items), LISTED_MAX); at++) {
+            const json_t *item = json_array_get(items, at);
+            const char *message = text_of(item, "message");
+            if (!message[0] || !memmem(detail.data, detail.size, message, strlen(message)))
+                print_item(lists[i], item);
+        }
+        if (json_array_size(items) > LISTED_MAX)
+            terminal_print(FAINT, DETAIL_INDENT "and more, which --json has\n");
+    }
+}
+
+static void print_stage(wire_t *stage, bool in_full)
+{
+    bytes_t verdict = wire_bytes(stage, "verdict"), rest = wire_bytes(stage, "detail");
+    bytes_t first = bytes_of("");
+    bool skipped = bytes_is(verdict, "skipped");
+    outcome_t like = bytes_is(verdict, "passed")   ? OUTCOME_OK
+                     : bytes_is(verdict, "failed") ? OUTCOME_ERROR
+                                                   : OUTCOME_NONE;
+    bytes_split(&rest, '\n', &first);
+    terminal_print(skipped ? FAINT : outcome_style(like), "  %s ",
+                   skipped ? "-" : outcome_mark(like));
+    terminal_print(skipped ? FAINT : PLAIN, "%-12.*s%.*s\n", WIRE_FORMAT(stage, "name"),
+                   BYTES_FORMAT(first));
+    terminal_indented(DETAIL_INDENT, PLAIN, rest);
+    if (in_full)
+        print_evidence(stage);
+}
+
+static void print_what_is_next(wire_t *promotion)
+{
+    int64_t id = wire_int(promotion, "id");
+    bytes_t class = wire_bytes(promotion, "classification");
+    if (is_in(promotion, "awaiting_approval"))
+        terminal_print(FAINT,
+                       "  A person decides: `reflex approve %" PRId64 "%s` or `reflex deny %" PRId64
+                       "`\n",
+                       id, class_parse(class) == CLASS_AUTO_GENERATED ? " --class CLASS" : "", id);
+    else if (is_in(promotion, "promoted") && class_parse(class) == CLASS_RESTRICTED)
+        terminal_print(FAINT, "  Each `reflex run` of it waits for a person; one that declares "
+                              "classification = \"trusted\" does not.\n");
+}
+
+void promotion_print(wire_t *promotion, bool in_full)
+{
+    outcome_t like = is_in(promotion, "promoted") ? OUTCOME_OK
+                     : is_in(promotion, "failed") ? OUTCOME_ERROR
+                                                  : OUTCOME_NONE;
+    terminal_print(outcome_style(like), "%s ", outcome_mark(like));
+    terminal_write(stdout, BOLD, wire_bytes(promotion, "reflex"));
+    if (wire_get(promotion, "version"))
+        terminal_print(PLAIN, " %.*s", WIRE_FORMAT(promotion, "version"));
+    terminal_print(outcome_style(like), "  %.*s", WIRE_FORMAT(promotion, "state"));
+    if (!is_in(promotion, "failed"))
+        terminal_print(PLAIN, " as %.*s", WIRE_FORMAT(promotion, "classification"));
+    terminal_print(FAINT, "  promotion %" PRId64 "\n", wire_int(promotion, "id"));
+    if (in_full)
+        terminal_print(FAINT, "  asked by %.*s; digest %.*s\n",
+                       WIRE_FORMAT(promotion, "requested_by"), WIRE_FORMAT(promotion, "digest"));
+    WIRE_EACH (stage, promotion, "stages")
+        print_stage(stage, in_full);
+    print_what_is_next(promotion);
+}
+
+int promotion_show(wire_t *promotion, bool as_json)
+{
+    if (as_json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        promotion_add_json(promotion, &line);
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else {
+        promotion_print(promotion, false);
+    }
+    fflush(stdout);
+    if (is_in(promotion, "failed"))
+        return wire_bool(promotion, "refused") ? STATUS_REFUSED : STATUS_FAILED;
+    return is_in(promotion, "promoted") ? STATUS_OK : STATUS_WAITING;
+}

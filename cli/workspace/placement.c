@@ -1,0 +1,144 @@
+#include "cli/workspace/placement.h"
+
+#include "base/file.h"
+#include "cli/targets.h"
+#include "cli/view/terminal.h"
+#include "cli/workspace/workspace.h"
+
+static bool holds(const char *root, folder_t folder, bytes_t name, bytes_t hash)
+{
+    CLEANUP(memory_free) char *path = workspace_path(root, folder, name);
+    return workspace_file_is(path, hash);
+}
+
+bool placement_is_wrong(const char *root, bytes_t name, bytes_t state, bytes_t hash)
+{
+    if (bytes_is(state, "quarantined"))
+        return holds(root, FOLDER_SANDBOX, name, hash) || holds(root, FOLDER_VERIFIED, name, hash);
+    CLEANUP(memory_free) char *verified = workspace_path(root, FOLDER_VERIFIED, name);
+    if (bytes_is(state, "verified"))
+        return access(verified, F_OK) < 0 && holds(root, FOLDER_SANDBOX, name, hash);
+    return state.data &&
+           (holds(root, FOLDER_QUARANTINE, name, hash) || workspace_file_is(verified, hash));
+}
+
+typedef struct {
+    session_t *session;
+    bytes_t name;
+    const listing_t *versions;
+    char *paths[FOLDER_COUNT];
+} placement_t;
+
+static void placement_free(placement_t *self)
+{
+    for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
+        free(self->paths[folder]);
+}
+
+/* The version that the file in this folder is, or NULL. */
+static wire_t *version_in(const placement_t *self, folder_t folder)
+{
+    file_hash_t file;
+    wire_t *found = NULL;
+    if (!workspace_hash(self->paths[folder], &file))
+        return NULL;
+    bytes_t hash = {file.bytes, sizeof(file.bytes)};
+    for (size_t i = 0; i < self->versions->count; i++) {
+        wire_t *version = self->versions->items[i];
+        if (bytes_equal(hash, wire_bytes(version, "promoted_sha256")))
+            return version;
+        if (bytes_equal(hash, wire_bytes(version, "source_sha256")))
+            found = version;
+    }
+    return found;
+}
+
+static bool has_state(wire_t *version, const char *state)
+{
+    return bytes_is(wire_bytes(version, "state"), state);
+}
+
+static bool exists(const placement_t *self, folder_t folder)
+{
+    return access(self->paths[folder], F_OK) == 0;
+}
+
+static int rename_new(const char *from, const char *to)
+{
+    return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+}
+
+static int set_aside(const placement_t *self, folder_t folder, fault_t *fault)
+{
+    for (int number = 1; exists(self, folder); number++) {
+        CLEANUP(memory_free) char *aside = string_format("%s.%d", self->paths[folder], number);
+        if (rename_new(self->paths[folder], aside) == 0)
+            terminal_note("kept the file that was in the way as %s", aside);
+        else if (errno != EEXIST)
+            return fault_errno(fault, "cannot move %s aside", self->paths[folder]);
+    }
+    return 0;
+}
+
+static void tell_of_move(const placement_t *self, folder_t to)
+{
+    terminal_note("moved %.*s.py to %s/", BYTES_FORMAT(self->name), workspace_folder(to));
+}
+
+static int move(const placement_t *self, folder_t from, folder_t to, fault_t *fault)
+{
+    if (file_make_parents(AT_FDCWD, self->paths[to], fault) < 0 || set_aside(self, to, fault) < 0)
+        return fault_code(fault);
+    if (rename_new(self->paths[from], self->paths[to]) < 0)
+        return fault_errno(fault, "cannot move %s to %s", self->paths[from], self->paths[to]);
+    tell_of_move(self, to);
+    return 0;
+}
+
+/* The user has changed the verified file itself, which makes it a draft. */
+static int make_way(const placement_t *self, fault_t *fault)
+{
+    if (!exists(self, FOLDER_VERIFIED) || has_state(version_in(self, FOLDER_VERIFIED), "verified"))
+        return 0;
+    return exists(self, FOLDER_SANDBOX) ? set_aside(self, FOLDER_VERIFIED, fault)
+                                        : move(self, FOLDER_VERIFIED, FOLDER_SANDBOX, fault);
+}
+
+/* Only when this changes the file is its copy in the sandbox the one that has been promoted; later,
+ * it is one that `reflex edit` made. */
+static int show_serving(const placement_t *self, wire_t *serving, fault_t *fault)
+{
+    const char *path = self->paths[FOLDER_VERIFIED];
+    if (workspace_file_is(path, wire_bytes(serving, "promoted_sha256")))
+        return 0;
+    CLEANUP(buffer_free) buffer_t content = {0};
+    if (targets_fetch(self->session, self->name, wire_bytes(serving, "version"), "promoted",
+                      &content, fault) < 0 ||
+        make_way(self, fault) < 0 || file_make_parents(AT_FDCWD, path, fault) < 0 ||
+        file_replace(path, 0666, buffer_bytes(&content), fault) < 0)
+        return fault_code(fault);
+    for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
+        if (folder != FOLDER_VERIFIED && version_in(self, folder) == serving &&
+            unlink(self->paths[folder]) == 0)
+            tell_of_move(self, FOLDER_VERIFIED);
+    return 0;
+}
+
+int placement_update(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault)
+{
+    CLEANUP(placement_free) placement_t self = {session, name, versions};
+    for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
+        self.paths[folder] = workspace_path(session->root, folder, name);
+
+    int r = 0;
+    if (has_state(version_in(&self, FOLDER_QUARANTINE), "sandbox") &&
+        !exists(&self, FOLDER_SANDBOX))
+        r = move(&self, FOLDER_QUARANTINE, FOLDER_SANDBOX, fault);
+    for (folder_t folder = 0; r == 0 && folder < FOLDER_QUARANTINE; folder++)
+        if (has_state(version_in(&self, folder), "quarantined"))
+            r = move(&self, folder, FOLDER_QUARANTINE, fault);
+    for (size_t i = 0; r == 0 && i < versions->count; i++)
+        if (wire_bool(versions->items[i], "serving") && has_state(versions->items[i], "verified"))
+            r = show_serving(&self, versions->items[i], fault);
+    return r;
+}

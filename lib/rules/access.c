@@ -1,0 +1,52 @@
+#include "rules/access.h"
+
+int access_to_name(role_t role, bool created_it, bytes_t name, fault_t *fault)
+{
+    if (role >= ROLE_OPERATOR || created_it)
+        return 0;
+    return fault_set(fault, -EPERM,
+                     "a bot works only under names that it created, and '%.*s' is another's; give "
+                     "the file a name of its own",
+                     BYTES_FORMAT(name));
+}
+
+int access_to_run(role_t role, class_t class, bytes_t name, fault_t *fault)
+{
+    if (class == CLASS_ADMIN_ONLY && role < ROLE_ADMIN)
+        return fault_set(fault, -EPERM, "%.*s is admin-only, and this token's role is %s",
+                         BYTES_FORMAT(name), role_name(role));
+    return 0;
+}
+
+int access_read_class(bytes_t name, class_t *ret_class, fault_t *fault)
+{
+    class_t class = class_parse(name);
+    if (name.data && (class == CLASS_NONE || class == CLASS_AUTO_GENERATED))
+        return fault_set(fault, -EINVAL,
+                         "--class must be trusted, restricted or admin-only, not '%.*s'",
+                         BYTES_FORMAT(name));
+    *ret_class = class;
+    return 0;
+}
+
+int access_to_approve(role_t role, class_t judged, class_t declared, class_t given, fault_t *fault)
+{
+    bool for_admins =
+        judged == CLASS_ADMIN_ONLY || declared == CLASS_ADMIN_ONLY || given == CLASS_ADMIN_ONLY;
+    if (for_admins && role < ROLE_ADMIN)
+        return fault_set(
+            fault, -EPERM,
+            "only an admin may approve what is admin-only, and this token's role is %s",
+            role_name(role));
+    if ((given ? given : judged) == CLASS_AUTO_GENERATED)
+        return fault_set(
+            fault, -EINVAL,
+            "what is auto-generated stays in the sandbox until its approver gives it a "
+            "class; add --class trusted, restricted or admin-only");
+    return 0;
+}
+
+int64_t access_strictness(role_t role, int64_t fleets, int64_t asked)
+{
+    return asked >= 0 && role == ROLE_ADMIN ? asked : MAX(fleets, asked);
+}

@@ -1,0 +1,22 @@
+/* Who may do what to a reflex, beyond the role that an operation needs. Pure.
+ * Each returns -EPERM, or -EINVAL for a class that will not do, and says what would. */
+#pragma once
+#include "base/fault.h"
+#include "base/vocabulary.h"
+
+/* Sandbox work, promotions and pins under a name. */
+int access_to_name(role_t role, bool created_it, bytes_t name, fault_t *fault);
+
+/* Running the verified version of this class. */
+int access_to_run(role_t role, class_t class, bytes_t name, fault_t *fault);
+
+/* The class that a person gives a version; CLASS_NONE if `name` is absent. */
+int access_read_class(bytes_t name, class_t *ret_class, fault_t *fault);
+
+/* Approving a version whose class would be `judged`, and whose file says `declared`, as `given`
+ * (CLASS_NONE to leave it). */
+int access_to_approve(role_t role, class_t judged, class_t declared, class_t given, fault_t *fault);
+
+/* The strictness of a stage, where more is stricter: anyone may ask for more than the fleet's, and
+ * an admin for less. `asked` is negative if nothing was. */
+int64_t access_strictness(role_t role, int64_t fleets, int64_t asked);

@@ -1,0 +1,106 @@
+#include "scheduler/effects/courier.h"
+
+#include <pthread.h>
+
+#include "base/log.h"
+#include "base/mailbox.h"
+#include "scheduler/effects/channel.h"
+
+#define LOOK_EVERY_MS 250
+#define RETRY_MS_MIN 500
+#define RETRY_MS_MAX ((int64_t)3600 * 1000)
+#define ATTEMPTS_MAX 85
+
+static const channel_t *const channels[] = {&channel_webhook, &channel_mail};
+
+struct courier {
+    db_t *db;
+    bool in_use[ARRAY_LEN(channels)];
+    mailbox_t *stop; /* closed to stop it */
+    pthread_t thread;
+    bool started;
+};
+
+static void post_new(courier_t *self)
+{
+    fault_t unused; /* the scheduler's own thread reports an outage */
+    array_t *names = db_array(self->db, TYPE_TEXT);
+    for (size_t i = 0; i < ARRAY_LEN(channels); i++)
+        if (self->in_use[i])
+            array_add(names, value_string(channels[i]->name));
+    ROWS_EACH (row, db_query(self->db, notification_post, value_array(names)))
+        log_info(row_bytes(row, "event").data, "%.*s", ROW_FORMAT(row, "message"));
+    db_finish(self->db, 0, &unused);
+}
+
+/* Whether one was due. Each statement commits alone, so no lock is held during the call. */
+static bool deliver_next(courier_t *self, const channel_t *channel)
+{
+    fault_t why;
+    value_t name = value_string(channel->name);
+    row_t letter = db_query(self->db, delivery_claim, name, value_number(2 * TRANSFER_MS_MAX));
+    bool was_due = row_exists(letter);
+    if (was_due) {
+        bool failed = channel->send(db_settings(self->db), letter, self->stop, &why) < 0;
+        int64_t attempts = row_number(letter, "attempts");
+        int64_t pause_ms = MIN((int64_t)RETRY_MS_MIN << MIN(attempts - 1, 20), RETRY_MS_MAX);
+        if (failed)
+            log_warning("notification_failed",
+                        "%s, notification %" PRId64 ", attempt %" PRId64 ": %s", channel->name,
+                        row_number(letter, "id"), attempts, why.message);
+        db_query(self->db, delivery_finish, row_value(letter, "id"), name,
+                 value_string(failed ? why.message : NULL),
+                 failed && attempts < ATTEMPTS_MAX ? value_number(pause_ms) : VALUE_NULL);
+    }
+    return db_finish(self->db, 0, &why) == 0 && was_due;
+}
+
+static void *run(void *argument)
+{
+    courier_t *self = argument;
+    while (!mailbox_is_closed(self->stop)) {
+        post_new(self);
+        bool busy = false;
+        for (size_t i = 0; i < ARRAY_LEN(channels); i++)
+            busy |= self->in_use[i] && deliver_next(self, channels[i]);
+        if (!busy)
+            mailbox_wait(self->stop, LOOK_EVERY_MS);
+    }
+    return NULL;
+}
+
+int courier_new(const settings_t *settings, courier_t **ret_courier, fault_t *fault)
+{
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return fault_set(fault, -EIO, "cannot start libcurl");
+    courier_t *self = memory_new(1, sizeof(*self));
+    self->stop = mailbox_new();
+    int r = db_new(settings, &self->db, fault);
+    for (size_t i = 0; r == 0 && i < ARRAY_LEN(channels); i++)
+        r = channels[i]->check(settings, &self->in_use[i], fault);
+    if (r < 0)
+        courier_destroy(&self);
+    else
+        *ret_courier = self;
+    return r;
+}
+
+int courier_start(courier_t *self, fault_t *fault)
+{
+    self->started = (errno = pthread_create(&self->thread, NULL, run, self)) == 0;
+    return self->started ? 0 : fault_errno(fault, "cannot start a thread");
+}
+
+void courier_destroy(courier_t **self_p)
+{
+    courier_t *self = *self_p;
+    if (!self)
+        return;
+    mailbox_close(self->stop);
+    if (self->started)
+        pthread_join(self->thread, NULL);
+    db_destroy(&self->db);
+    mailbox_destroy(&self->stop);
+    memory_free(self_p);
+    curl_global_cleanup();
+}

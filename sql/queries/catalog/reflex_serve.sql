@@ -1,0 +1,1 @@
+UPDATE reflex SET serving_id = $2::bigint WHERE id = $1::bigint

@@ -1,9 +1,0 @@
--- Version $2 of the reflex named $1, or its newest if $2 is null. The version's columns are null if
--- the name is known and has no such version.
-SELECT reflex.id AS reflex_id, version.id, version.label, version.state, source.hash
-FROM reflex
-LEFT JOIN LATERAL (
-    SELECT * FROM version WHERE reflex_id = reflex.id AND ($2::text IS NULL OR label = $2::text)
-    ORDER BY id DESC LIMIT 1) AS version ON true
-LEFT JOIN source ON source.id = version.source_id
-WHERE reflex.name = $1::text

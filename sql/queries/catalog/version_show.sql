@@ -1,9 +1,0 @@
-SELECT reflex.name, version.label AS version, version.state, source.classification, reflex.trust,
-       source.summary, version.quarantine_reason, version.streak, version.passes, version.failures,
-       version.created_at, source.entry, source.hash AS source_sha256,
-       ARRAY(SELECT label FROM (SELECT id, label FROM version WHERE reflex_id = reflex.id
-                                ORDER BY id DESC LIMIT 100) AS latest ORDER BY id) AS versions
-FROM version
-JOIN reflex ON reflex.id = version.reflex_id
-JOIN source ON source.id = version.source_id
-WHERE version.id = $1::bigint

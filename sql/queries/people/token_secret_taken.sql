@@ -1,0 +1,1 @@
+SELECT FROM token WHERE secret_hash = $1::bytea

@@ -1,0 +1,1 @@
+UPDATE queue SET awaits_approval = false WHERE job_id = $1::bigint

@@ -1,0 +1,15 @@
+-- A page of $3 versions of reflex $1, oldest first, after the one with id $2.
+SELECT version.id, reflex.name, label AS version, first_label AS first_version, version.state,
+       version.id IS NOT DISTINCT FROM reflex.serving_id AS serving,
+       coalesce(version.classification, version.own_class) AS classification,
+       token.name AS author, version.created_at, promoted_at, passes, failures,
+       coalesce((SELECT summary FROM promotion
+                 WHERE reflex_id = reflex.id AND source_id = source.id AND state = 'promoted'),
+                source.summary) AS summary,
+       source.hash AS source_sha256, alias_hash AS promoted_sha256
+FROM version
+JOIN reflex ON reflex.id = version.reflex_id
+JOIN source ON source.id = version.source_id
+JOIN token ON token.id = version.created_by
+WHERE version.reflex_id = $1::bigint AND version.id > $2::bigint
+ORDER BY version.id LIMIT $3::bigint

@@ -1,0 +1,4 @@
+UPDATE version
+SET state = 'quarantined', quarantine_reason = $2::text, quarantined_at = clock_timestamp()
+WHERE id = $1::bigint AND state <> 'quarantined'
+RETURNING id

@@ -1,0 +1,5 @@
+UPDATE version
+SET state = CASE WHEN promoted_at IS NULL THEN 'sandbox' ELSE 'verified' END,
+    quarantine_reason = NULL, streak = 0
+WHERE id = $1::bigint AND state = 'quarantined'
+RETURNING id

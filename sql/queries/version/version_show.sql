@@ -1,0 +1,12 @@
+SELECT reflex.name, version.label AS version, version.state,
+       coalesce(version.classification, version.own_class) AS classification, reflex.trust,
+       source.summary, version.quarantine_reason, version.streak, version.passes, version.failures,
+       version.created_at, source.entry, source.hash AS source_sha256,
+       version.allowed_at IS NOT NULL AS network_allowed,
+       (SELECT label FROM version WHERE id = reflex.serving_id) AS serving,
+       ARRAY(SELECT label FROM (SELECT id, label FROM version WHERE reflex_id = reflex.id
+                                ORDER BY id DESC LIMIT 100) AS latest ORDER BY id) AS versions
+FROM version
+JOIN reflex ON reflex.id = version.reflex_id
+JOIN source ON source.id = version.source_id
+WHERE version.id = $1::bigint

@@ -1,0 +1,84 @@
+"""A small reflex's whole promotion, beside starting pytest and Bandit on it by hand."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from fleet import Reflex, local_fleet
+
+SOURCE = '''"""Total an invoice, with tax (edition {edition})."""
+status = {{"sandbox": True, "verified": False, "dangerous": False}}
+examples = [{{"inputs": {{"amounts": [40, 60], "tax_rate": 0.2}}, "output": 120}}]
+
+
+def run(amounts: list[float], tax_rate: float = 0.0) -> float:
+    return round(sum(amounts) * (1 + tax_rate), 2)
+'''
+SUITE = """from {name} import run
+
+
+def test_adds_tax():
+    assert run([40, 60], 0.2) == 120
+
+
+def test_an_empty_invoice_is_free():
+    assert run([]) == 0
+"""
+
+
+def write(folder: Path, edition: int) -> tuple[Path, Path]:
+    """A reflex that the fleet has never seen, and its suite."""
+    name = f"invoice_{edition}"
+    source, suite = folder / f"reflexes/sandbox/{name}.py", folder / f"tests/reflex/{name}_tests.py"
+    for path, text in ((source, SOURCE.format(edition=edition)), (suite, SUITE.format(name=name))):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return source, suite
+
+
+def by_hand(source: Path, suite: Path) -> float:
+    # Without the host's pytest plugins, which a cell does not load either.
+    environment = {"PYTHONPATH": str(source.parent), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    started = time.perf_counter()
+    for tool, path in (("pytest", suite), ("bandit", source)):
+        command = [sys.executable, "-m", tool, "-q", str(path)]
+        subprocess.run(command, cwd=suite.parent, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def promoted(reflex: Reflex, source: Path) -> float:
+    started = time.perf_counter()
+    [promotion] = reflex(["promote", source.stem], "")
+    elapsed = time.perf_counter() - started
+    if [stage["verdict"] for stage in promotion["stages"][:4]] != ["passed"] * 4:
+        sys.exit("a stage did not run")
+    return elapsed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", type=Path, required=True, help="the folder that has `reflex`")
+    parser.add_argument("--rounds", type=int, default=15)
+    options = parser.parse_args()
+
+    # Not /tmp, which may be in memory and would make fsync free.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        with local_fleet(options.bin.resolve() / "reflex", Path(name)) as reflex:
+            files = (write(Path(name), edition) for edition in range(options.rounds + 1))
+            first, *rounds = [(by_hand(*each), promoted(reflex, each[0])) for each in files]
+
+    for label, times in zip(("pytest, then Bandit", "reflex promote"), zip(*rounds)):
+        spread = f"{min(times) * 1000:.0f} to {max(times) * 1000:.0f}"
+        print(f"{label:<28} {statistics.median(times) * 1000:7.0f} ms ({spread})")
+    print(f"{'the first on a new fleet':<28} {first[1] * 1000:7.0f} ms")
+    ratio = statistics.median(ours / theirs for theirs, ours in rounds)
+    print(f"{ratio:.2f} of the time by hand; under 1 is required")
+    return 0 if ratio < 1 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

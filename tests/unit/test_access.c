@@ -1,0 +1,68 @@
+#include "rules/access.h"
+
+#include "unit.h"
+
+TEST(test_approving)
+{
+    static const struct {
+        const char *name;
+        role_t role;
+        class_t judged, declared, given;
+        int result;
+    } rows[] = {
+        {"as it is", ROLE_OPERATOR, CLASS_RESTRICTED},
+        {"with another class", ROLE_OPERATOR, CLASS_RESTRICTED, CLASS_NONE, CLASS_TRUSTED},
+        {"auto-generated needs a class", ROLE_ADMIN, CLASS_AUTO_GENERATED, .result = -EINVAL},
+        {"and is given one", ROLE_OPERATOR, CLASS_AUTO_GENERATED, CLASS_NONE, CLASS_RESTRICTED},
+        {"admin-only", ROLE_OPERATOR, CLASS_ADMIN_ONLY, CLASS_ADMIN_ONLY, .result = -EPERM},
+        {"to admin-only", ROLE_OPERATOR, CLASS_TRUSTED, CLASS_TRUSTED, CLASS_ADMIN_ONLY, -EPERM},
+        {"a bot's admin-only", ROLE_OPERATOR, CLASS_AUTO_GENERATED, CLASS_ADMIN_ONLY, CLASS_TRUSTED,
+         -EPERM},
+        {"by an admin", ROLE_ADMIN, CLASS_ADMIN_ONLY, CLASS_ADMIN_ONLY, CLASS_TRUSTED},
+    };
+    for (EACH_ROW(row, rows)) {
+        fault_t fault;
+        expect_int(row->name,
+                   access_to_approve(row->role, row->judged, row->declared, row->given, &fault),
+                   row->result);
+    }
+}
+
+TEST(test_every_role_against_every_class_and_name)
+{
+    fault_t fault;
+    for (role_t role = ROLE_BOT; role < ROLE_COUNT; role++) {
+        expect_int(role_name(role), access_to_name(role, true, BYTES("x"), &fault), 0);
+        expect_int(role_name(role), access_to_name(role, false, BYTES("x"), &fault),
+                   role == ROLE_BOT ? -EPERM : 0);
+        expect_int(role_name(role), access_to_run(role, CLASS_TRUSTED, BYTES("x"), &fault), 0);
+        expect_int(role_name(role), access_to_run(role, CLASS_ADMIN_ONLY, BYTES("x"), &fault),
+                   role == ROLE_ADMIN ? 0 : -EPERM);
+    }
+}
+
+TEST(test_strictness)
+{
+    static const struct {
+        const char *name;
+        role_t role;
+        int64_t asked, result;
+    } rows[] = {
+        {"nothing asked", ROLE_ADMIN, -1, 30},
+        {"a bot asks for more", ROLE_BOT, 31, 31},
+        {"an operator for less", ROLE_OPERATOR, 29, 30},
+        {"an admin for none", ROLE_ADMIN, 0, 0},
+    };
+    for (EACH_ROW(row, rows))
+        expect_int(row->name, access_strictness(row->role, 30, row->asked), row->result);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_approving),
+        cmocka_unit_test(test_every_role_against_every_class_and_name),
+        cmocka_unit_test(test_strictness),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

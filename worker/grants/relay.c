@@ -1,0 +1,194 @@
+#include "worker/grants/relay.h"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/ethernet.h>
+#include <netinet/if_ether.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
+#include "worker/channel.h"
+#include "worker/grants/gate.h"
+#include "worker/slot/spawn.h"
+
+#define FRAME_BYTES_MAX (64 * KIB + ETHER_HDR_LEN)
+#define START_MS_MAX 10000
+/* On the socket, each frame comes after its size, in big-endian order. */
+#define PREFIX_BYTES sizeof(uint32_t)
+
+struct relay {
+    int tap_fd, socket_fd, complaints_fd;
+    pid_t passt;
+    in_addr_t *host_addresses;
+    size_t address_count;
+    buffer_t outgoing, incoming;
+    pthread_t thread;
+    bool has_thread;
+};
+
+static void add_outgoing(relay_t *self, bytes_t frame)
+{
+    buffer_append(&self->outgoing, &(uint32_t){htonl(frame.size)}, PREFIX_BYTES);
+    buffer_add(&self->outgoing, frame);
+}
+
+static void read_tap(relay_t *self)
+{
+    char data[FRAME_BYTES_MAX];
+    for (ssize_t size; self->outgoing.size < FRAME_BYTES_MAX &&
+                       (size = read(self->tap_fd, data, sizeof(data))) > 0;)
+        if (gate_allows((bytes_t){data, size}, self->host_addresses, self->address_count))
+            add_outgoing(self, (bytes_t){data, size});
+}
+
+static void write_socket(relay_t *self)
+{
+    ssize_t size = send(self->socket_fd, self->outgoing.data, self->outgoing.size,
+                        MSG_DONTWAIT | MSG_NOSIGNAL);
+    buffer_drop_front(&self->outgoing, MAX(size, 0));
+}
+
+/* False once passt has gone. A frame that the cell has no room for is lost, as on a wire. */
+static bool read_socket(relay_t *self)
+{
+    buffer_t *in = &self->incoming;
+    ssize_t size = recv(self->socket_fd, buffer_reserve(in, FRAME_BYTES_MAX), FRAME_BYTES_MAX, 0);
+    if (size <= 0)
+        return false;
+    buffer_resize(in, in->size + size);
+    size_t offset = 0;
+    for (uint32_t length; offset + PREFIX_BYTES <= in->size; offset += PREFIX_BYTES + length) {
+        memcpy(&length, in->data + offset, PREFIX_BYTES);
+        length = ntohl(length);
+        if (length > FRAME_BYTES_MAX)
+            return false;
+        if (offset + PREFIX_BYTES + length > in->size)
+            break;
+        (void)!write(self->tap_fd, in->data + offset + PREFIX_BYTES, length);
+    }
+    buffer_drop_front(in, offset);
+    return true;
+}
+
+static void *run(void *argument)
+{
+    relay_t *self = argument;
+    for (;;) {
+        bool has_backlog = self->outgoing.size > 0;
+        struct pollfd fds[] = {{self->socket_fd, POLLIN | (has_backlog ? POLLOUT : 0)},
+                               {has_backlog ? -1 : self->tap_fd, POLLIN}};
+        poll(fds, ARRAY_LEN(fds), -1);
+        if (fds[1].revents & ~POLLIN || (fds[0].revents & ~POLLOUT && !read_socket(self)))
+            return NULL;
+        if (fds[1].revents)
+            read_tap(self);
+        if (self->outgoing.size > 0)
+            write_socket(self);
+    }
+}
+
+static int list_host_addresses(relay_t *self, fault_t *fault)
+{
+    struct ifaddrs *all;
+    if (getifaddrs(&all) < 0)
+        return fault_errno(fault, "cannot list the host's addresses");
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
+        if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET)
+            continue;
+        self->host_addresses =
+            memory_grow(self->host_addresses, self->address_count, sizeof(in_addr_t));
+        self->host_addresses[self->address_count++] =
+            ((const struct sockaddr_in *)each->ifa_addr)->sin_addr.s_addr;
+    }
+    freeifaddrs(all);
+    return 0;
+}
+
+static int start_passt(relay_t *self, fault_t *fault)
+{
+    char *arguments[] = {"passt",       "--foreground",
+                         "--quiet",     "--stderr",
+                         "--fd",        "0",
+                         "--ipv4-only", "--no-map-gw",
+                         "--no-dhcp",   "--address",
+                         CELL_ADDRESS,  "--netmask",
+                         CELL_NETMASK,  "--gateway",
+                         CELL_GATEWAY,  "--dns-forward",
+                         CELL_GATEWAY,  "--mtu",
+                         "1500",        NULL};
+    int sockets[2] = {-1, -1}, complaints[2] = {-1, -1};
+    int r = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0 ||
+                    pipe2(complaints, O_CLOEXEC | O_NONBLOCK) < 0
+                ? -errno
+                : spawn(arguments[0], arguments, (char *[]){NULL},
+                        (int[]){sockets[1], complaints[1], complaints[1]}, &self->passt);
+    self->socket_fd = sockets[0];
+    self->complaints_fd = complaints[0];
+    fd_close(&sockets[1]);
+    fd_close(&complaints[1]);
+    return r < 0 ? fault_set(fault, r, "cannot start passt: %s", strerror(-r)) : 0;
+}
+
+/* Asks who has the gateway's address, so that no run starts on a network that is not there. */
+static int await_passt(relay_t *self, fault_t *fault)
+{
+    struct {
+        struct ether_header header;
+        struct ether_arp arp;
+    } request = {
+        {.ether_dhost = {255, 255, 255, 255, 255, 255},
+         .ether_shost = {2},
+         .ether_type = htons(ETHERTYPE_ARP)},
+        {{htons(ARPHRD_ETHER), htons(ETHERTYPE_IP), ETHER_ADDR_LEN, sizeof(in_addr_t),
+          htons(ARPOP_REQUEST)},
+         .arp_sha = {2}},
+    };
+    inet_pton(AF_INET, CELL_ADDRESS, request.arp.arp_spa);
+    inet_pton(AF_INET, CELL_GATEWAY, request.arp.arp_tpa);
+    add_outgoing(self, (bytes_t){(const char *)&request, sizeof(request)});
+    write_socket(self);
+    if (poll(&(struct pollfd){self->socket_fd, POLLIN}, 1, START_MS_MAX) > 0 && read_socket(self))
+        return 0;
+    CLEANUP(buffer_free) buffer_t said = {0};
+    fd_read_all(self->complaints_fd, MIB, &said);
+    buffer_trim_newlines(&said);
+    return fault_set(fault, -ECHILD, "passt did not start: %.*s", BYTES_FORMAT(said));
+}
+
+int relay_new(int tap_fd, relay_t **ret_relay, fault_t *fault)
+{
+    relay_t *self = memory_new(1, sizeof(*self));
+    *self = (relay_t){tap_fd, -1, -1};
+    if (list_host_addresses(self, fault) == 0 && start_passt(self, fault) == 0 &&
+        await_passt(self, fault) == 0) {
+        self->has_thread = (errno = pthread_create(&self->thread, NULL, run, self)) == 0;
+        if (!self->has_thread)
+            fault_write_errno(fault, "cannot start a thread");
+    }
+    if (!self->has_thread) {
+        relay_destroy(&self);
+        return fault->code = -ECHILD;
+    }
+    *ret_relay = self;
+    return 0;
+}
+
+void relay_destroy(relay_t **self_p)
+{
+    relay_t *self = *self_p;
+    if (!self)
+        return;
+    spawn_end(&self->passt);
+    if (self->has_thread) {
+        shutdown(self->socket_fd, SHUT_RDWR);
+        pthread_join(self->thread, NULL);
+    }
+    fd_close(&self->socket_fd);
+    fd_close(&self->complaints_fd);
+    buffer_free(&self->outgoing);
+    buffer_free(&self->incoming);
+    free(self->host_addresses);
+    memory_free(self_p);
+}

@@ -1,0 +1,1 @@
+"""The jobs that read a reflex's source and execute none of it."""

@@ -1,0 +1,161 @@
+"""The inspect job: reads what sources declare from their syntax trees, executing none of them.
+
+Each file in /sandbox is a source, named by its id. The output has an entry for each, whose keys
+are those that sql/queries/source/inspection_finish.sql reads.
+"""
+
+import ast
+import math
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from reflex_cell import preload
+from reflex_cell.reading import effects, syntax
+from reflex_cell.reading.syntax import Declarations, Refusal, storable
+
+_TAGS = ("sandbox", "verified", "dangerous")
+_TAGS_LINE = 'status = {"sandbox": True, "verified": False, "dangerous": False}'
+_CLASSES = ("trusted", "restricted", "admin-only", "auto-generated")
+_VERSION = re.compile(r"[0-9A-Za-z][0-9A-Za-z._+-]{0,63}")
+# Each limit's key in a file, its key in the output, and the factor between them.
+_LIMITS = {"timeout_s": ("timeout_ms", 1000), "memory_mb": ("memory_mb", 1)}
+_MEMORY_MB_MIN = 16
+_LIMIT_MAX = 2**50
+_ITEMS_MAX = 32
+# A requirement has a name, extras and versions: no URL, path or option for pip.
+_REQUIREMENT = r"[A-Za-z0-9][\w.-]* *(\[[\w., -]*\])? *([<>=!~]=* *[\w.*+-]+ *(, *|$))*"
+_PINS = {
+    "requires": (re.compile(_REQUIREMENT, re.ASCII), "numpy==1.24.2"),
+    "binaries": (re.compile(r"\w[\w.+-]*", re.ASCII), "ffmpeg"),
+}
+_PINS_MAX = 64
+
+
+def run() -> list[dict[str, Any]]:
+    findings = []
+    for name in os.listdir():
+        with open(name, "rb") as file:
+            findings.append({"id": int(name), **inspect(file.read())})
+    return findings
+
+
+def inspect(source: bytes) -> dict[str, Any]:
+    try:
+        tree, notes = syntax.parse(source)
+        return _describe(tree, notes)
+    except Refusal as refusal:
+        return {"refusal_type": refusal.kind, "refusal": storable(refusal.message, 2000)}
+
+
+def _describe(tree: ast.Module, notes: list[str]) -> dict[str, Any]:
+    declared = Declarations(tree)
+    finding: dict[str, Any] = {
+        "entry": syntax.entry_of(tree),
+        "preload": " ".join(
+            sorted(set(filter(preload.is_worthwhile, _imports(tree))))[:_ITEMS_MAX]
+        ),
+        "summary": syntax.summary_of(tree),
+        "dangerous": _tags(declared)["dangerous"],
+        "wants_network": declared.get("ALLOW_EXTERNAL", bool) or False,
+        "uses_memory": effects.uses_memory(tree),
+        "requires": "\n".join(_pinned(declared, "requires")) or None,
+        "binaries": " ".join(_pinned(declared, "binaries")) or None,
+        "model": storable(declared.get("model", str) or "") or None,
+        "version": _version(declared),
+        "classification": _classification(declared),
+        **_limits(declared, notes),
+    }
+    return {**finding, "warnings": [storable(note) for note in notes[:8]]}
+
+
+def _tags(declared: Declarations) -> dict[str, bool]:
+    status = declared.get("status", dict)
+    if not declared.line:
+        raise Refusal(
+            "MissingTags",
+            f"the file has no status tags; add this line at its top level:\n    {_TAGS_LINE}",
+        )
+    if status is None:
+        raise declared.refuse(f"status must be written out, as in:\n    {_TAGS_LINE}")
+    for tag in _TAGS:
+        if not isinstance(status.get(tag), bool):
+            raise declared.refuse(
+                f'status needs "{tag}" set to True or False, as in:\n    {_TAGS_LINE}'
+            )
+    return {tag: status[tag] for tag in _TAGS}
+
+
+def _version(declared: Declarations) -> str | None:
+    version: str | None = declared.get("version", str)
+    if version is not None and not _VERSION.fullmatch(version):
+        raise declared.refuse(
+            f'{version[:80]!r} cannot be a version; write one like "1.2.0", or rename the variable'
+        )
+    return version
+
+
+def _classification(declared: Declarations) -> str | None:
+    name: str | None = declared.get("classification", str)
+    if name is not None and name.lower() not in _CLASSES:
+        raise declared.refuse(
+            f"{name[:80]!r} is not a classification; use one of {', '.join(_CLASSES)}, or rename"
+            " the variable"
+        )
+    return name and name.lower()
+
+
+def _limits(declared: Declarations, notes: list[str]) -> dict[str, int]:
+    limits = {}
+    written = declared.get("limits", dict)
+    if written is None and any(map(declared.mentions, _LIMITS)):
+        notes.append(
+            f"line {declared.line}: limits is ignored, because it is not written as plain numbers"
+        )
+    for key, value in (written or {}).items():
+        if key not in _LIMITS:
+            notes.append(
+                f"line {declared.line}: limits has the key {key!r}, which is ignored; the fleet"
+                f" knows {' and '.join(_LIMITS)}"
+            )
+            continue
+        if isinstance(value, bool) or not isinstance(value, (int, float)) or not value > 0:
+            raise declared.refuse(f'limits["{key}"] must be a number above 0, without quotes')
+        if key == "memory_mb" and value < _MEMORY_MB_MIN:
+            raise declared.refuse(
+                f'limits["{key}"] must be {_MEMORY_MB_MIN} or more, to hold Python'
+            )
+        name, factor = _LIMITS[key]
+        limits[name] = math.ceil(min(value * factor, _LIMIT_MAX))
+    return limits
+
+
+def _pinned(declared: Declarations, name: str) -> list[str]:
+    values = declared.get(name, list)
+    if not values or not all(isinstance(value, str) for value in values):
+        return []
+    pattern, example = _PINS[name]
+    for value in values:
+        if len(value) > 100 or not pattern.fullmatch(value):
+            raise declared.refuse(
+                f'{value[:80]!r} cannot be in {name}; write each like "{example}", or rename the'
+                " variable"
+            )
+    if len(values) > _PINS_MAX:
+        raise declared.refuse(f"{name} may have at most {_PINS_MAX} items")
+    return sorted({value.replace(" ", "") for value in values})
+
+
+def _imports(tree: ast.Module) -> Iterator[str]:
+    pending: list[Any] = list(tree.body)
+    while pending:
+        statement = pending.pop()
+        if isinstance(statement, ast.Import):
+            yield from (alias.name[:100] for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+            yield statement.module[:100]
+        elif isinstance(statement, ast.AsyncFunctionDef) and statement.name == "run":
+            yield "asyncio"
+        for part in ("body", "orelse", "handlers", "finalbody", "cases"):
+            pending += getattr(statement, part, ())

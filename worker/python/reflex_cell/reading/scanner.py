@@ -1,0 +1,127 @@
+"""The scan job: Bandit's findings and our own, on the reflex and on the suite in /sandbox.
+
+No comment in a file can hide one, and no message quotes a secret.
+"""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reflex_cell.reading import effects, syntax, tampering
+
+try:
+    import bandit
+    from bandit.core import config, meta_ast, metrics, node_visitor, test_set
+except ImportError:
+    raise RuntimeError("Bandit is missing; install Debian's python3-bandit") from None
+
+# While the zygote is still warming up.
+_TESTS = test_set.BanditTestSet(config.BanditConfig())
+
+_SEVERITIES = ("high", "medium", "low")
+_FINDINGS_MAX = 1000
+# A cell's /tmp is its own. And Bandit would quote the password, which we look for ourselves.
+_IN_A_CELL = {"B108": "low"}
+_QUOTES_A_SECRET = ("B105", "B106", "B107")
+
+_SECRETS = {
+    "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY-----(\\n|\s)*[A-Za-z0-9+/]{16}",
+    "an AWS access key": r"\b(AKIA|ASIA)[0-9A-Z]{16}\b",
+    "a GitHub token": r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})",
+    "a Slack token": r"\bxox[abprs]-[A-Za-z0-9-]{10,}",
+    "an API key": r"\b(sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|rfx_[0-9a-f]{64})",
+    "a password in a URL": r"\b[a-z+]{2,20}://[\w.-]{1,99}:[^\s/@{}$%<'\"]{4,200}@\w",
+}
+_SECRET_NAME = re.compile(r"(?i)(.*_)?(password|passwd|secret|token|(api|secret|access)_?key)")
+_SECRET_VALUE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])\S{8,500}")
+
+
+class Finding(NamedTuple):
+    file: str
+    line: int
+    severity: str
+    rule: str
+    message: str
+
+
+def run() -> dict[str, Any]:
+    sys.setrecursionlimit(20000)  # Bandit recurses through a long expression
+    source, tree = syntax.parse_own()
+    name = Path(sys.argv[0]).name
+    found = [*_bandit(source), *_undeclared(tree), *_secrets(source, tree)]
+    found += [(*each[:2], "tampering", each[2]) for each in tampering.in_reflex(tree)]
+    findings = {Finding(name, *each) for each in found} | set(_in_suite())
+    ordered = sorted(findings, key=lambda each: (_SEVERITIES.index(each.severity), each))
+    return {
+        "bandit": bandit.__version__,
+        "findings": [
+            each._replace(message=syntax.storable(each.message))._asdict()
+            for each in ordered[:_FINDINGS_MAX]
+        ],
+    }
+
+
+Found = Iterator[tuple[int, str, str, str]]
+
+
+class _Visitor(node_visitor.BanditNodeVisitor):  # type: ignore[misc]
+    def visit_Constant(self, node: ast.Constant) -> None:
+        """Bandit 1.6 waits for ast.Str, which Python no longer makes, and so checks no string."""
+        if isinstance(node.value, str):
+            self.visit_Str(node)
+
+
+def _bandit(source: bytes) -> Found:
+    counters = metrics.Metrics()
+    counters.begin(sys.argv[0])
+    no_nosec: dict[int, object] = {}
+    visitor = _Visitor(sys.argv[0], meta_ast.BanditMetaAst(), _TESTS, False, no_nosec, counters)
+    visitor.process(source)
+    for issue in visitor.tester.results:
+        severity = _IN_A_CELL.get(issue.test_id, issue.severity.lower())
+        text = "Possible hardcoded password." if issue.test_id in _QUOTES_A_SECRET else issue.text
+        yield issue.lineno, severity, issue.test_id, " ".join(text.split())
+
+
+def _undeclared(tree: ast.Module) -> Found:
+    declared = syntax.Declarations(tree)
+    for effect in effects.find(tree, effects.Names(tree)):
+        if why := effects.why_undeclared(effect, declared):
+            yield effect.line, "high", effect.kind.replace("_", "-"), f"it uses {why}"
+
+
+def _named_strings(tree: ast.Module) -> Iterator[tuple[str, ast.expr]]:
+    for node in ast.walk(tree):
+        yield from syntax.bindings(node)
+        if isinstance(node, ast.keyword):
+            yield node.arg or "", node.value
+        elif isinstance(node, ast.Dict):
+            yield from zip((effects.literal(key) or "" for key in node.keys), node.values)
+
+
+def _secrets(source: bytes, tree: ast.Module) -> Found:
+    text = "\n".join(line.decode("latin-1") for line in source.splitlines())
+    lines: dict[int, str] = {}
+    for what, pattern in _SECRETS.items():
+        for _, match in zip(range(_FINDINGS_MAX), re.finditer(pattern, text)):
+            lines.setdefault(text.count("\n", 0, match.start()) + 1, what)
+    for name, value in _named_strings(tree):
+        is_text = isinstance(value, ast.Constant) and isinstance(value.value, str)
+        if is_text and _SECRET_NAME.fullmatch(name[:100]):
+            if _SECRET_VALUE.fullmatch((effects.literal(value) or "")[:501]):
+                lines.setdefault(value.lineno, f"a secret in {name[:100]}")
+    for line, what in lines.items():
+        yield line, "high", "secret", f"this looks like {what}; revoke it, and pass it as an input"
+
+
+def _in_suite() -> Iterator[Finding]:
+    for path in sorted(Path().rglob("*.py")):
+        try:
+            tree = ast.parse(path.read_bytes())
+        except (SyntaxError, ValueError):
+            continue  # data, since pytest could not have imported it
+        for line, severity, message in tampering.in_suite(tree):
+            yield Finding(str(path), line, severity, "tampering", message)
