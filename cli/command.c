@@ -47,7 +47,7 @@ static void print_overview(FILE *out)
     for (const command_t *command = commands; command->name; command++) {
         CLEANUP(memory_free)
         char *usage = string_format("%s %s", command->name, command->arguments);
-        fprintf(out, "  %-26s%s\n", usage, command->summary);
+        fprintf(out, "  %-28s%s\n", usage, command->summary);
     }
     fputs(
         "\nTo begin:\n"

@@ -48,6 +48,18 @@ static bytes_t split_name(const char *word, const char **ret_version)
     return at ? (bytes_t){word, at - word} : workspace_stem(word);
 }
 
+/* An act is meant for the file that the user has, which may be an older version again. */
+static char *file_meant(const session_t *session, op_t op, bytes_t name)
+{
+    if (op == OP_reflex_release) {
+        char *path = workspace_path(session->root, FOLDER_QUARANTINE, name);
+        if (access(path, F_OK) == 0)
+            return path;
+        free(path);
+    }
+    return operation_has_field(op, "source_hash") ? workspace_find(session->root, name) : NULL;
+}
+
 int targets_ask(session_t *session, op_t op, const char *word, const char *reason,
                 message_t **ret_reply, fault_t *fault)
 {
@@ -58,10 +70,7 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
     pack_text(&arguments, "name", name);
     pack_string(&arguments, "version", version);
     pack_string(&arguments, "reason", reason);
-    /* An act is meant for the file that the user has, which may be an older version again. */
-    CLEANUP(memory_free)
-    char *path =
-        operation_has_field(op, "source_hash") ? workspace_find(session->root, name) : NULL;
+    CLEANUP(memory_free) char *path = file_meant(session, op, name);
     file_hash_t hash;
     if (path && workspace_hash(path, &hash))
         pack_binary(&arguments, "source_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});

@@ -9,22 +9,35 @@
 #define TICKS_A_LEASE 10
 #define TICK_MS_MAX 500
 #define PRUNE_EVERY_MS ((int64_t)3600 * 1000)
+/* Looking for hopeless jobs costs more as more wait, so it gets at most this share of the time. */
+#define SWEEP_ONE_PART_IN 20
 
 static const char about[] =
     "reflex-scheduler takes promotions through their stages, sends notifications, and takes back\n"
     "the jobs of workers that have gone silent. It has no options. Settings: REFLEX_DATABASE_URL,\n"
     "REFLEX_LEASE_MS, the limits, and those of the webhook and mail; docs/settings.md has them.\n";
 
-static int tick(db_t *db, int64_t *prune_at_ms, fault_t *fault)
+/* When the work that is not for every tick is next due. */
+typedef struct {
+    int64_t prune_at_ms, sweep_at_ms;
+} timers_t;
+
+static int tick(db_t *db, timers_t *timers, fault_t *fault)
 {
-    if (clock_ms() >= *prune_at_ms) {
-        *prune_at_ms = clock_ms() + PRUNE_EVERY_MS;
+    if (clock_ms() >= timers->prune_at_ms) {
+        timers->prune_at_ms = clock_ms() + PRUNE_EVERY_MS;
         db_query(db, bookkeeping_prune);
         if (db_finish(db, 0, fault) < 0)
             return fault_code(fault);
     }
-    if (expiry_take_leases(db, fault) < 0 || expiry_refuse_hopeless(db, fault) < 0)
+    if (expiry_take_leases(db, fault) < 0)
         return fault_code(fault);
+    int64_t started_ms = clock_ms();
+    if (started_ms >= timers->sweep_at_ms) {
+        if (expiry_refuse_hopeless(db, fault) < 0)
+            return fault_code(fault);
+        timers->sweep_at_ms = started_ms + SWEEP_ONE_PART_IN * (clock_ms() - started_ms);
+    }
     int spent = expiry_end_spent(db, fault), advanced = promotions_advance(db, true, fault);
     return MIN(spent, advanced);
 }
@@ -49,10 +62,11 @@ static int await(db_t *db, int signals, int64_t until_ms)
 static void run(db_t *db, int signals)
 {
     int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
-    int64_t tick_at_ms = 0, prune_at_ms = 0;
+    int64_t tick_at_ms = 0;
+    timers_t timers = {0};
     fault_t fault, said = {0};
     for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
-        int r = has_news ? promotions_advance(db, false, &fault) : tick(db, &prune_at_ms, &fault);
+        int r = has_news ? promotions_advance(db, false, &fault) : tick(db, &timers, &fault);
         if (!has_news)
             tick_at_ms = clock_ms() + every_ms;
         if (r == 0)

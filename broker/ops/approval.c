@@ -42,8 +42,8 @@ static int decide_promotion(call_t *call, row_t promotion, class_t class)
                          "promotion %" PRId64 " waits for nobody: it is %.*s",
                          row_number(promotion, "id"), BYTES_FORMAT(state));
     if (call->op == OP_approval_approve &&
-        access_to_approve(call->role, class_parse(row_bytes(promotion, "classification")),
-                          class_parse(row_bytes(promotion, "declared_class")), class,
+        access_to_approve(call->role, row_number(promotion, "admin_only"),
+                          class_parse(row_bytes(promotion, "classification")), class,
                           &call->fault) < 0)
         return fault_code(&call->fault);
     db_query(call->db, promotion_decide, row_value(promotion, "id"),

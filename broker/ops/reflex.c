@@ -1,6 +1,7 @@
 /* reflex.*: reading the catalog, and a person's acts on it. */
 #include "broker/call.h"
 #include "broker/reply.h"
+#include "rules/access.h"
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/ledger.h"
@@ -154,6 +155,8 @@ int op_reflex_release(call_t *call)
     int r = find_locked(call, &version);
     if (r < 0)
         return r;
+    if (access_to_decide(call->role, row_number(version, "admin_only"), &call->fault) < 0)
+        return fault_code(&call->fault);
     row_t changed = db_query(call->db, version_release, row_value(version, "id"));
     return conclude(call, version, row_exists(changed), "release");
 }
@@ -192,6 +195,10 @@ int op_reflex_rollback(call_t *call)
                          "only a verified version can serve, and the state of %.*s %.*s is %.*s",
                          BYTES_FORMAT(name), ROW_FORMAT(target, "label"),
                          ROW_FORMAT(target, "state"));
+    if (access_to_decide(call->role,
+                         row_number(named, "serves_admin_only") || row_number(target, "admin_only"),
+                         &call->fault) < 0)
+        return fault_code(&call->fault);
     db_query(call->db, reflex_serve, row_value(named, "reflex_id"), row_value(target, "id"));
     return conclude(call, target, row_number(target, "id") != row_number(named, "serving_id"),
                     "rollback");

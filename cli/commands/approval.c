@@ -141,6 +141,8 @@ static int decide(invocation_t *invocation, op_t op)
     if (promotion_fetch(&invocation->session, id, true, &settled, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     int status = promotion_show(message_body(settled), invocation->json);
+    if (!wire_get(message_body(settled), "decision"))
+        terminal_note("nothing was decided: promotion %" PRId64 " had failed", id);
     if (status == STATUS_OK)
         derived_follow(&invocation->session, wire_bytes(message_body(settled), "reflex"),
                        DERIVED_TRUST | DERIVED_CHANGELOG);

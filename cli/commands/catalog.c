@@ -7,7 +7,7 @@
 #include "cli/workspace/derived.h"
 
 #define NAME_WIDTH_MAX 40
-#define COLUMNS_WIDTH 58 /* between the name and the summary */
+#define COLUMNS_WIDTH 67 /* between the name and the summary */
 #define SUMMARY_WIDTH 48
 
 static style_t state_style(wire_t *reflex)
@@ -36,8 +36,8 @@ static void print_list(wire_t **reflexes, size_t count)
     size_t width = strlen("NAME");
     for (size_t i = 0; i < count; i++)
         width = MIN(MAX(width, wire_bytes(reflexes[i], "name").size), NAME_WIDTH_MAX);
-    terminal_print(FAINT, "%-*s  %-14s  %-9s  %-11s  %6s  %6s\n", (int)width, "NAME", "TRUST",
-                   "VERSION", "STATE", "PASSED", "FAILED");
+    terminal_print(FAINT, "%-*s  %-14s  %-9s  %-11s  %-7s  %6s  %6s\n", (int)width, "NAME", "TRUST",
+                   "VERSION", "STATE", "SERVING", "PASSED", "FAILED");
     for (size_t i = 0; i < count; i++) {
         wire_t *reflex = reflexes[i];
         terminal_cell(BOLD, wire_bytes(reflex, "name"), width, true);
@@ -45,6 +45,7 @@ static void print_list(wire_t **reflexes, size_t count)
         print_trust(wire_int(reflex, "trust"));
         terminal_print(PLAIN, "  %-9.*s", BYTES_FORMAT(wire_bytes(reflex, "version")));
         terminal_print(state_style(reflex), "  %-11.*s", BYTES_FORMAT(wire_bytes(reflex, "state")));
+        terminal_print(GREEN, "  %-7.*s", WIRE_FORMAT(reflex, "serving"));
         printf("  %6" PRId64 "  %6" PRId64 "  ", wire_int(reflex, "passes"),
                wire_int(reflex, "failures"));
         terminal_cell(FAINT, wire_bytes(reflex, "summary"),

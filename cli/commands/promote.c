@@ -5,12 +5,24 @@
 #include "cli/workspace/bundles.h"
 #include "cli/workspace/derived.h"
 
-/* Only where it is set here; or else the fleet's own applies. */
-static void pack_setting(packer_t *out, const char *key, const char *setting, int64_t value)
+/* Whether it is set here; or else the fleet's own applies. */
+static bool is_set(const char *setting)
 {
     const char *given = getenv(setting);
-    if (given && given[0])
+    return given && given[0];
+}
+
+static void pack_setting(packer_t *out, const char *key, const char *setting, int64_t value)
+{
+    if (is_set(setting))
         pack_int(out, key, value);
+}
+
+static void note_if_overruled(const char *setting, int64_t asked, int64_t applied)
+{
+    if (is_set(setting) && asked < applied)
+        terminal_note("%s was %" PRId64 " for this promotion; only an admin can lower it", setting,
+                      applied);
 }
 
 static int request(invocation_t *invocation, const target_t *target, int64_t *ret_id)
@@ -36,8 +48,9 @@ static int request(invocation_t *invocation, const target_t *target, int64_t *re
         return r;
     *ret_id = wire_int(message_body(reply), "id");
     if (wire_bool(message_body(reply), "repeated"))
-        terminal_note("%s has not changed since promotion %" PRId64 " was asked for", target->name,
-                      *ret_id);
+        terminal_note("%s is not judged again: promotion %" PRId64
+                      " has verified this content, or is at work on it",
+                      target->name, *ret_id);
     return 0;
 }
 
@@ -69,6 +82,11 @@ static int await(invocation_t *invocation, int64_t id, bool *promoted_any)
         return fault_wrap(&invocation->fault, "promotion %" PRId64 " goes on without this command",
                           id);
     wire_t *promotion = message_body(reply);
+    const settings_t *settings = &invocation->session.settings;
+    note_if_overruled("THREAT_INTENSITY", settings->threat_intensity,
+                      wire_int(promotion, "threat_intensity"));
+    note_if_overruled("SECURITY_LEVEL", settings->security_level,
+                      wire_int(promotion, "security_level"));
     int status = promotion_show(promotion, invocation->json);
     if (status == STATUS_OK) {
         *promoted_any = true;
@@ -102,6 +120,8 @@ int command_promote(invocation_t *invocation)
             return r;
         status = MAX(status, r);
     }
+    if (invocation->options[OPTION_ENV] && status != STATUS_FAILED && status != STATUS_REFUSED)
+        terminal_note("the environment was only for judging; `reflex run` brings none");
     if (promoted_any)
         derived_follow(&invocation->session, BYTES_NONE, DERIVED_TRUST | DERIVED_CHANGELOG);
     return status;

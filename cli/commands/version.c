@@ -125,7 +125,7 @@ int command_edit(invocation_t *invocation)
         buffer_format(&line, "}");
         json_print(&line);
     } else {
-        terminal_print(PLAIN, "%s is a copy of %.*s, which keeps serving.\n", inside,
+        terminal_print(PLAIN, "%s is a copy of %.*s. That version stays as it is.\n", inside,
                        BYTES_FORMAT(serving));
     }
     return STATUS_OK;

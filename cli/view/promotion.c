@@ -34,7 +34,7 @@ void promotion_add_json(wire_t *promotion, buffer_t *out)
     json_add_members(out, promotion,
                      (const char *[]){"id", "reflex", "version", "state", "classification",
                                       "summary", "requested_by", "decided_by", "reason", "forced",
-                                      "digest", NULL});
+                                      "warnings", "digest", NULL});
     json_add_value(out, "terms", wire_bytes(promotion, "terms"));
     buffer_format(out, ",\"stages\":[");
     WIRE_EACH (stage, promotion, "stages") {
@@ -112,8 +112,8 @@ static void print_what_is_next(wire_t *promotion)
                        "`\n",
                        id, class_parse(class) == CLASS_AUTO_GENERATED ? " --class CLASS" : "", id);
     else if (is_in(promotion, "promoted") && class_parse(class) == CLASS_RESTRICTED)
-        terminal_print(FAINT, "  Each `reflex run` of it waits for a person; one that declares "
-                              "classification = \"trusted\" does not.\n");
+        terminal_print(
+            FAINT, "  Each `reflex run` of it waits for a person. The class `trusted` does not.\n");
 }
 
 void promotion_print(wire_t *promotion, bool in_full)
@@ -134,6 +134,8 @@ void promotion_print(wire_t *promotion, bool in_full)
                        WIRE_FORMAT(promotion, "requested_by"), WIRE_FORMAT(promotion, "digest"));
     WIRE_EACH (stage, promotion, "stages")
         print_stage(stage, in_full);
+    WIRE_EACH (warning, promotion, "warnings")
+        terminal_print(YELLOW, "  warning: %.*s\n", BYTES_FORMAT(wire_as_bytes(warning)));
     print_what_is_next(promotion);
 }
 

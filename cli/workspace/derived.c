@@ -8,6 +8,7 @@
 #include "cli/workspace/placement.h"
 #include "cli/workspace/workspace.h"
 
+#define CHANGELOG "reflexes/changelog.json"
 #define RUN_LOG_RUNS 1000
 
 /* Takes `inside`, which is from string_format(). */
@@ -57,15 +58,33 @@ static int write_trust(session_t *session, fault_t *fault)
                       fault);
 }
 
+static bool is_same(const json_t *written, wire_t *entry, const char *key)
+{
+    const char *text = json_string_value(json_object_get(written, key));
+    return text && bytes_is(wire_bytes(entry, key), text);
+}
+
+/* As in a clone of the workspace whose fleet is new: the file may then be the last copy. */
+static bool is_another_fleets(const char *path, const listing_t *entries)
+{
+    json_auto_t *written = json_load_file(path, 0, NULL);
+    size_t found = 0;
+    for (size_t i = 0; i < entries->count && found < json_array_size(written); i++)
+        found += is_same(json_array_get(written, found), entries->items[i], "reflex") &&
+                 is_same(json_array_get(written, found), entries->items[i], "promoted_on");
+    return found < json_array_size(written);
+}
+
 static int write_changelog(session_t *session, fault_t *fault)
 {
     static const char *const fields[] = {"reflex",  "promoted_on", "version",
                                          "summary", "author",      NULL};
+    CLEANUP(memory_free) char *path = string_format("%s/" CHANGELOG, session->root);
     CLEANUP(listing_free) listing_t entries = {0};
-    if (listing_fetch(&entries, session, OP_changelog_list, BYTES_NONE, SIZE_MAX, fault) < 0)
+    if (listing_fetch(&entries, session, OP_changelog_list, BYTES_NONE, SIZE_MAX, fault) < 0 ||
+        (is_another_fleets(path, &entries) && placement_set_aside(path, fault) < 0))
         return fault_code(fault);
-    return write_array(session, string_format("reflexes/changelog.json"), &entries, false, fields,
-                       fault);
+    return write_array(session, string_format(CHANGELOG), &entries, false, fields, fault);
 }
 
 static int write_run_log(session_t *session, fault_t *fault)
@@ -101,7 +120,8 @@ static int write_source(session_t *session, bytes_t name, wire_t *version, const
     if (workspace_file_is(path, wire_bytes(version, "source_sha256")))
         return 0;
     CLEANUP(buffer_free) buffer_t source = {0};
-    if (targets_fetch(session, name, label, "source", &source, fault) < 0)
+    if (targets_fetch(session, name, label, "source", &source, fault) < 0 ||
+        placement_set_aside(path, fault) < 0)
         return fault_code(fault);
     return write_file(session, history_path(name, label, "py"), buffer_bytes(&source), fault);
 }

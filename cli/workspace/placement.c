@@ -1,5 +1,7 @@
 #include "cli/workspace/placement.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "cli/targets.h"
 #include "cli/view/terminal.h"
@@ -68,14 +70,14 @@ static int rename_new(const char *from, const char *to)
     return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
 }
 
-static int set_aside(const placement_t *self, folder_t folder, fault_t *fault)
+int placement_set_aside(const char *path, fault_t *fault)
 {
-    for (int number = 1; exists(self, folder); number++) {
-        CLEANUP(memory_free) char *aside = string_format("%s.%d", self->paths[folder], number);
-        if (rename_new(self->paths[folder], aside) == 0)
+    for (int number = 1; access(path, F_OK) == 0; number++) {
+        CLEANUP(memory_free) char *aside = string_format("%s.%d", path, number);
+        if (rename_new(path, aside) == 0)
             terminal_note("kept the file that was in the way as %s", aside);
         else if (errno != EEXIST)
-            return fault_errno(fault, "cannot move %s aside", self->paths[folder]);
+            return fault_errno(fault, "cannot move %s aside", path);
     }
     return 0;
 }
@@ -87,7 +89,8 @@ static void tell_of_move(const placement_t *self, folder_t to)
 
 static int move(const placement_t *self, folder_t from, folder_t to, fault_t *fault)
 {
-    if (file_make_parents(AT_FDCWD, self->paths[to], fault) < 0 || set_aside(self, to, fault) < 0)
+    if (file_make_parents(AT_FDCWD, self->paths[to], fault) < 0 ||
+        placement_set_aside(self->paths[to], fault) < 0)
         return fault_code(fault);
     if (rename_new(self->paths[from], self->paths[to]) < 0)
         return fault_errno(fault, "cannot move %s to %s", self->paths[from], self->paths[to]);
@@ -100,8 +103,18 @@ static int make_way(const placement_t *self, fault_t *fault)
 {
     if (!exists(self, FOLDER_VERIFIED) || has_state(version_in(self, FOLDER_VERIFIED), "verified"))
         return 0;
-    return exists(self, FOLDER_SANDBOX) ? set_aside(self, FOLDER_VERIFIED, fault)
+    return exists(self, FOLDER_SANDBOX) ? placement_set_aside(self->paths[FOLDER_VERIFIED], fault)
                                         : move(self, FOLDER_VERIFIED, FOLDER_SANDBOX, fault);
+}
+
+/* That of the file which the verified one comes from, or replaces. */
+static mode_t mode_to_keep(const placement_t *self)
+{
+    struct stat status;
+    for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
+        if (stat(self->paths[folder], &status) == 0)
+            return status.st_mode & 0777;
+    return 0666;
 }
 
 /* Only when this changes the file is its copy in the sandbox the one that has been promoted; later,
@@ -111,17 +124,26 @@ static int show_serving(const placement_t *self, wire_t *serving, fault_t *fault
     const char *path = self->paths[FOLDER_VERIFIED];
     if (workspace_file_is(path, wire_bytes(serving, "promoted_sha256")))
         return 0;
+    mode_t mode = mode_to_keep(self);
     CLEANUP(buffer_free) buffer_t content = {0};
     if (targets_fetch(self->session, self->name, wire_bytes(serving, "version"), "promoted",
                       &content, fault) < 0 ||
         make_way(self, fault) < 0 || file_make_parents(AT_FDCWD, path, fault) < 0 ||
-        file_replace(path, 0666, buffer_bytes(&content), fault) < 0)
+        file_replace(path, mode, buffer_bytes(&content), fault) < 0)
         return fault_code(fault);
     for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
         if (folder != FOLDER_VERIFIED && version_in(self, folder) == serving &&
             unlink(self->paths[folder]) == 0)
             tell_of_move(self, FOLDER_VERIFIED);
     return 0;
+}
+
+/* Not the copy of a promoted version, which `reflex edit` has made to be mended. */
+static bool belongs_in_quarantine(const placement_t *self, folder_t folder)
+{
+    wire_t *version = version_in(self, folder);
+    bool is_draft = folder == FOLDER_SANDBOX && wire_get(version, "promoted_at");
+    return has_state(version, "quarantined") && !is_draft;
 }
 
 int placement_update(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault)
@@ -135,10 +157,13 @@ int placement_update(session_t *session, bytes_t name, const listing_t *versions
         !exists(&self, FOLDER_SANDBOX))
         r = move(&self, FOLDER_QUARANTINE, FOLDER_SANDBOX, fault);
     for (folder_t folder = 0; r == 0 && folder < FOLDER_QUARANTINE; folder++)
-        if (has_state(version_in(&self, folder), "quarantined"))
+        if (belongs_in_quarantine(&self, folder))
             r = move(&self, folder, FOLDER_QUARANTINE, fault);
     for (size_t i = 0; r == 0 && i < versions->count; i++)
         if (wire_bool(versions->items[i], "serving") && has_state(versions->items[i], "verified"))
             r = show_serving(&self, versions->items[i], fault);
+    /* Released, but not serving: like any such version, it has no file. */
+    if (r == 0 && has_state(version_in(&self, FOLDER_QUARANTINE), "verified"))
+        unlink(self.paths[FOLDER_QUARANTINE]);
     return r;
 }

@@ -8,3 +8,6 @@ bool placement_is_wrong(const char *root, bytes_t name, bytes_t state, bytes_t h
 
 /* `versions` is the reflex's history. Tells the user of each move. */
 int placement_update(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault);
+
+/* Frees `path`, if a file is there. */
+int placement_set_aside(const char *path, fault_t *fault);

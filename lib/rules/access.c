@@ -29,15 +29,28 @@ int access_read_class(bytes_t name, class_t *ret_class, fault_t *fault)
     return 0;
 }
 
-int access_to_approve(role_t role, class_t judged, class_t declared, class_t given, fault_t *fault)
+bool access_to_network(role_t role, kind_t kind, class_t class)
 {
-    bool for_admins =
-        judged == CLASS_ADMIN_ONLY || declared == CLASS_ADMIN_ONLY || given == CLASS_ADMIN_ONLY;
-    if (for_admins && role < ROLE_ADMIN)
+    bool needs_person = kind == KIND_TEST || class == CLASS_RESTRICTED;
+    return role >= (class == CLASS_ADMIN_ONLY ? ROLE_ADMIN
+                    : needs_person            ? ROLE_OPERATOR
+                                              : ROLE_BOT);
+}
+
+int access_to_decide(role_t role, bool admin_only, fault_t *fault)
+{
+    if (admin_only && role < ROLE_ADMIN)
         return fault_set(
             fault, -EPERM,
-            "only an admin may approve what is admin-only, and this token's role is %s",
+            "only an admin may decide on what is admin-only, and this token's role is %s",
             role_name(role));
+    return 0;
+}
+
+int access_to_approve(role_t role, bool admin_only, class_t judged, class_t given, fault_t *fault)
+{
+    if (access_to_decide(role, admin_only || given == CLASS_ADMIN_ONLY, fault) < 0)
+        return fault_code(fault);
     if ((given ? given : judged) == CLASS_AUTO_GENERATED)
         return fault_set(
             fault, -EINVAL,

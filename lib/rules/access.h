@@ -10,12 +10,19 @@ int access_to_name(role_t role, bool created_it, bytes_t name, fault_t *fault);
 /* Running the verified version of this class. */
 int access_to_run(role_t role, class_t class, bytes_t name, fault_t *fault);
 
+/* Whether a sandbox job of a version that has been allowed the network gets it. `class` is the one
+ * in force, if it is verified. A suite is not part of what a person allowed, and the sandbox must
+ * be no way round a class. */
+bool access_to_network(role_t role, kind_t kind, class_t class);
+
+/* Approving, releasing or rolling back, where any version that it concerns is admin-only. */
+int access_to_decide(role_t role, bool admin_only, fault_t *fault);
+
 /* The class that a person gives a version; CLASS_NONE if `name` is absent. */
 int access_read_class(bytes_t name, class_t *ret_class, fault_t *fault);
 
-/* Approving a version whose class would be `judged`, and whose file says `declared`, as `given`
- * (CLASS_NONE to leave it). */
-int access_to_approve(role_t role, class_t judged, class_t declared, class_t given, fault_t *fault);
+/* Approving a version whose class would be `judged` as `given` (CLASS_NONE to leave it). */
+int access_to_approve(role_t role, bool admin_only, class_t judged, class_t given, fault_t *fault);
 
 /* The strictness of a stage, where more is stricter: anyone may ask for more than the fleet's, and
  * an admin for less. `asked` is negative if nothing was. */

@@ -70,7 +70,9 @@ void stage_judge(stage_t stage, const dossier_t *dossier, ruling_t *ruling)
 {
     TRIALS_EACH (trial, dossier) {
         /* The verified version is only a yardstick, and may have lost its packages since. */
-        if (never_ran(trial) && !bytes_is(trial->purpose, PURPOSE_BASELINE)) {
+        bool is_excused =
+            bytes_is(trial->purpose, PURPOSE_BASELINE) && trial->outcome == OUTCOME_REFUSED;
+        if (never_ran(trial) && !is_excused) {
             ruling_give(ruling, VERDICT_FAILED, "job %" PRId64 " was %s: %.*s%s", trial->id,
                         outcome_name(trial->outcome), BYTES_FORMAT(trial->error_message),
                         trial->outcome == OUTCOME_REFUSED ? "" : "; promote it again");

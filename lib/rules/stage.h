@@ -46,6 +46,7 @@ typedef struct {
     bytes_t purpose, label;
     outcome_t outcome;
     bytes_t error_type, error_message;
+    bytes_t warning; /* of a blocked act that it caught */
     double wall_ms;
     int64_t memory_bytes;
     bytes_t inputs;   /* a payload */
@@ -61,8 +62,8 @@ typedef struct {
     int64_t value_bytes_max;       /* that a job may be given, or give back */
     bytes_t serving;               /* the label of the verified version, if there is one */
 
-    bool dangerous, auto_generated, declared_admin_only, requested_by_bot;
-    bool wants_network, network_allowed;
+    bool dangerous, auto_generated, admin_only, requested_by_bot;
+    bool loosens_class, wants_network, network_allowed;
     bytes_t decision, decided_by, reason;
 
     verdict_t verdicts[STAGE_COUNT];

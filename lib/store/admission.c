@@ -40,9 +40,10 @@ static bool check_access(const group_t *group)
     return refuse(group, bytes_of("NotPermitted"), bytes_of(why.message));
 }
 
+/* Its version was the one serving when it was submitted, unless the reflex has none. */
 static bool check_serving(const group_t *group)
 {
-    if (!group->verified || row_number(group->row, "serving"))
+    if (!group->verified || row_bytes(group->row, "classification").data)
         return true;
     return refuse(group, bytes_of("NotVerified"),
                   bytes_of(db_format(group->db,
@@ -61,9 +62,13 @@ static bool check_version(group_t *group)
 {
     row_t row = group->row;
     bool by_bot = group->role == ROLE_BOT && !group->verified;
-    if (by_bot && (!row_number(row, "from_bot") ||
-                   class_parse(row_bytes(row, "own_class")) != CLASS_AUTO_GENERATED))
+    bool is_marked = row_number(row, "from_bot") &&
+                     class_parse(row_bytes(row, "own_class")) == CLASS_AUTO_GENERATED;
+    /* A trial may be of the verified version, which is the fleet's choice and not the bot's. */
+    if (by_bot && !is_marked && group->kind != KIND_TRIAL) {
+        db_query(group->db, reflex_lock, row_value(row, "reflex_id"));
         db_query(group->db, source_mark, row_value(row, "source_id"), row_value(row, "id"));
+    }
     if (!row_number(row, "id"))
         group->version = catalog_add_version(
             group->db, row_number(row, "reflex_id"), row_number(row, "source_id"),
@@ -98,7 +103,9 @@ static bool check_allowance(group_t *group)
 
 static void list_needs(const group_t *group, buffer_t *needs)
 {
-    if (row_number(group->row, "network_allowed"))
+    class_t class = class_parse(row_bytes(group->row, "classification"));
+    if (row_number(group->row, "network_allowed") &&
+        (group->verified || access_to_network(group->role, group->kind, class)))
         buffer_join(needs, " ", bytes_of(NEED_NETWORK));
     if (group->verified && row_number(group->row, "uses_memory"))
         buffer_join(needs, " ", bytes_of(NEED_MEMORY));

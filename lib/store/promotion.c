@@ -34,7 +34,8 @@ static bytes_t payload_of(db_t *db, const order_t *order, bytes_t value)
     return order->stored ? value : chunk_keep(db, value);
 }
 
-void promotion_order(db_t *db, row_t promotion, const order_t *orders, size_t count)
+void promotion_order(db_t *db, row_t promotion, const char *stage, const order_t *orders,
+                     size_t count)
 {
     submission_t submission = {row_number(promotion, "token_id"),
                                db_alloc(db, count, sizeof(program_t)), count,
@@ -46,11 +47,12 @@ void promotion_order(db_t *db, row_t promotion, const order_t *orders, size_t co
     }
     submission_enqueue(db, &submission);
 
-    static const Oid types[] = {TYPE_BIGINT, TYPE_BIGINT, TYPE_TEXT, TYPE_TEXT, TYPE_BYTEA};
+    static const Oid types[] = {TYPE_BIGINT, TYPE_BIGINT, TYPE_TEXT,
+                                TYPE_TEXT,   TYPE_TEXT,   TYPE_BYTEA};
     table_t trials = db_table(db, types, ARRAY_LEN(types));
     for (size_t i = 0; i < count; i++)
         table_add(&trials, row_value(promotion, "id"), value_number(submission.runs[i].id),
-                  value_string(orders[i].purpose), value_text(orders[i].label),
+                  value_string(stage), value_string(orders[i].purpose), value_text(orders[i].label),
                   value_binary(payload_of(db, &orders[i], orders[i].expected)));
     db_run_table(db, SQL_trial_add, &trials);
 }
@@ -67,7 +69,7 @@ static int resolve(db_t *db, const promotion_request_t *request, program_t *prog
                           fault);
 }
 
-static int check_still_serves(row_t earlier, bytes_t name, fault_t *fault)
+static int check_still_serves(row_t earlier, bytes_t name, class_t class, fault_t *fault)
 {
     if (!bytes_is(row_bytes(earlier, "state"), "promoted"))
         return 0;
@@ -75,6 +77,11 @@ static int check_still_serves(row_t earlier, bytes_t name, fault_t *fault)
         return fault_set(fault, -EEXIST,
                          "%.*s %.*s is quarantined; change the file, or `reflex release` it",
                          BYTES_FORMAT(name), ROW_FORMAT(earlier, "version"));
+    if (class && class != class_parse(row_bytes(earlier, "classification")))
+        return fault_set(fault, -EEXIST,
+                         "this content is verified already, as %.*s; another class takes another "
+                         "version, so `reflex edit` it and declare that one",
+                         ROW_FORMAT(earlier, "classification"));
     if (!row_number(earlier, "serving"))
         return fault_set(fault, -EEXIST,
                          "this content is verified already, as %.*s; to have it serve again, run "
@@ -103,14 +110,16 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
     row_t earlier = db_query(db, promotion_find_same, TERMS);
     *ret_id = row_number(earlier, "id");
     if (*ret_id)
-        return check_still_serves(earlier, program.name, fault) < 0 ? fault_code(fault) : 1;
+        return check_still_serves(earlier, program.name, request->class, fault) < 0
+                   ? fault_code(fault)
+                   : 1;
 
     *ret_id =
         row_number(db_query(db, promotion_add, TERMS, value_text(program.environment),
                             value_number(request->token_id), value_text(request->force_reason)),
                    "id");
     row_t promotion = db_query(db, promotion_dossier, value_number(*ret_id));
-    promotion_order(db, promotion, &(order_t){KIND_PREPARE, PURPOSE_PREPARE}, 1);
+    promotion_order(db, promotion, NULL, &(order_t){KIND_PREPARE, PURPOSE_PREPARE}, 1);
     journal_audit(db, (audit_t){request->token_id, request->skips->count ? "force" : "promote",
                                 row_number(promotion, "version_id"), *ret_id, request->force_reason,
                                 program.reflex_id});

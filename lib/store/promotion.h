@@ -23,7 +23,8 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
                       fault_t *fault);
 
 /* Queues jobs for a promotion: a row of promotion_dossier.sql. */
-void promotion_order(db_t *db, row_t promotion, const order_t *orders, size_t count);
+void promotion_order(db_t *db, row_t promotion, const char *stage, const order_t *orders,
+                     size_t count);
 
 /* Its row of promotion_dossier.sql, with its reflex locked until the unit ends. */
 row_t promotion_lock(db_t *db, int64_t id);

@@ -13,8 +13,13 @@ static int find_hashes(db_t *db, const submission_t *submission, array_t *names,
 {
     array_t *sources = db_array(db, TYPE_BYTEA);
     bool *kept = db_alloc(db, submission->program_count, sizeof(*kept));
+    row_t *stored = db_alloc(db, submission->program_count, sizeof(*stored));
     for (size_t i = 0; i < submission->program_count; i++) {
-        bytes_t source = submission->programs[i].source;
+        const program_t *program = &submission->programs[i];
+        bytes_t source = program->source;
+        if (!source.data &&
+            catalog_find(db, program->name, program->version, &stored[i], fault) < 0)
+            return fault_code(fault);
         kept[i] = source.data &&
                   allowance_check_sizes(db_settings(db), payload_size(source), 0, fault) == 0;
         array_add(sources, kept[i] ? value_binary(source) : VALUE_NULL);
@@ -22,17 +27,11 @@ static int find_hashes(db_t *db, const submission_t *submission, array_t *names,
     ROWS_EACH (row, db_query(db, program_put, value_number(submission->token_id),
                              value_array(names), value_array(sources))) {
         const program_t *program = &submission->programs[row.index];
-        row_t hashed = row;
-        if (!program->source.data) {
-            int r = catalog_find(db, program->name, program->version, &hashed, fault);
-            if (r < 0)
-                return r;
-        } else if (kept[row.index] && !row_bytes(row, "hash").data) {
+        if (kept[row.index] && !row_bytes(row, "hash").data)
             return fault_set(fault, -ENOENT,
                              "chunks of the source of '%.*s' are missing; send them with blob.put",
                              BYTES_FORMAT(program->name));
-        }
-        array_add(hashes, row_value(hashed, "hash"));
+        array_add(hashes, row_value(program->source.data ? row : stored[row.index], "hash"));
     }
     return 0;
 }

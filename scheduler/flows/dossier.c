@@ -10,9 +10,9 @@
 
 static bytes_t shown_inputs(db_t *db, row_t job)
 {
-    bytes_t head = text_head(row_bytes(job, "head"), SHOWN_BYTES);
+    bytes_t head = text_head(row_bytes(job, "head"), SHOWN_BYTES / 3);
     int64_t size = payload_size(row_bytes(job, "inputs"));
-    if ((int64_t)head.size == size)
+    if (size <= SHOWN_BYTES)
         return row_bytes(job, "head");
     return bytes_of(db_format(db, "%.*s… (%" PRId64 " bytes)", BYTES_FORMAT(head), size));
 }
@@ -20,8 +20,7 @@ static bytes_t shown_inputs(db_t *db, row_t job)
 /* An output that cannot be read gives no report, or a difference; either fails its stage. */
 static void read_output(db_t *db, row_t job, trial_t *trial)
 {
-    bool is_ours = kind_parse(row_bytes(job, "kind")) != KIND_TRIAL;
-    if (trial->outcome != OUTCOME_OK || (!is_ours && !row_bytes(job, "expected").data))
+    if (!row_bytes(job, "output").data)
         return;
     fault_t unused;
     chunk_store_t store = chunk_store(db);
@@ -29,15 +28,15 @@ static void read_output(db_t *db, row_t job, trial_t *trial)
     CLEANUP(buffer_free) buffer_t expected = {0};
     payload_read(&store, row_bytes(job, "output"), &output, &unused);
     payload_read(&store, row_bytes(job, "expected"), &expected, &unused);
-    if (is_ours)
+    if (!row_bytes(job, "expected").data)
         trial->report = json_loadb(output.data, output.size, JSON_ALLOW_NUL, NULL);
     else
         trial->difference = json_difference(buffer_bytes(&expected), buffer_bytes(&output));
 }
 
-static void load_trials(dossier_t *self, db_t *db, row_t promotion)
+void dossier_load_trials(dossier_t *self, db_t *db, int64_t promotion_id)
 {
-    row_t jobs = db_query(db, trial_list, row_value(promotion, "id"), value_number(SHOWN_BYTES));
+    row_t jobs = db_query(db, trial_list, value_number(promotion_id), value_number(SHOWN_BYTES));
     self->trial_count = rows_count(jobs);
     self->trials = db_alloc(db, self->trial_count, sizeof(trial_t));
     ROWS_EACH (job, jobs) {
@@ -48,6 +47,7 @@ static void load_trials(dossier_t *self, db_t *db, row_t promotion)
             .outcome = outcome_parse(row_bytes(job, "outcome")),
             .error_type = row_bytes(job, "error_type"),
             .error_message = row_bytes(job, "error_message"),
+            .warning = row_bytes(job, "warning"),
             .wall_ms = (double)row_number(job, "wall_us") / 1000,
             .memory_bytes = row_number(job, "memory_peak_bytes"),
             .inputs = row_bytes(job, "inputs"),
@@ -88,6 +88,8 @@ void dossier_load(dossier_t *self, db_t *db, row_t promotion)
     fault_t unused; /* past the fleet's ceiling, its first job is refused and says so */
     allowance_decide(settings, (allowance_t){0}, declared, false, &limits, &unused);
     *self = (dossier_t){
+        .trials = self->trials,
+        .trial_count = self->trial_count,
         .name = row_bytes(promotion, "reflex"),
         .threat_intensity = row_number(promotion, "threat_intensity"),
         .security_level = row_number(promotion, "security_level"),
@@ -98,9 +100,9 @@ void dossier_load(dossier_t *self, db_t *db, row_t promotion)
         .serving = row_bytes(promotion, "serving"),
         .dangerous = row_number(promotion, "dangerous"),
         .auto_generated = class_parse(row_bytes(promotion, "own_class")) == CLASS_AUTO_GENERATED,
-        .declared_admin_only =
-            class_parse(row_bytes(promotion, "declared_class")) == CLASS_ADMIN_ONLY,
+        .admin_only = row_number(promotion, "admin_only"),
         .requested_by_bot = role_parse(row_bytes(promotion, "requester_role")) == ROLE_BOT,
+        .loosens_class = row_number(promotion, "loosens_class"),
         .wants_network = row_number(promotion, "wants_network"),
         .network_allowed = row_number(promotion, "network_allowed"),
         .decision = row_bytes(promotion, "decision"),
@@ -112,7 +114,6 @@ void dossier_load(dossier_t *self, db_t *db, row_t promotion)
         if (stage < STAGE_COUNT)
             self->verdicts[stage] = verdict_parse(row_bytes(row, "verdict"));
     }
-    load_trials(self, db, promotion);
     load_history(self, db, row_value(promotion, "reflex_id"));
 }
 

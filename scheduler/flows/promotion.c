@@ -116,7 +116,7 @@ static bool take_stage(step_t *self, stage_t stage)
         stage_judge(stage, &self->dossier, &ruling);
 
     if (ruling.verdict == VERDICT_NONE) {
-        promotion_order(self->db, self->row, ruling.orders, ruling.order_count);
+        promotion_order(self->db, self->row, stage_name(stage), ruling.orders, ruling.order_count);
         return false;
     }
     if (ruling.verdict == VERDICT_FAILED) {
@@ -162,29 +162,31 @@ static void give_up(step_t *self, const fault_t *trouble)
          false);
 }
 
-/* Another scheduler may have been there between the list and the lock. */
-static bool is_due(row_t row)
+/* Another scheduler may have been there before we had the lock, and ordered more. */
+static bool is_due(const step_t *self)
 {
-    bytes_t state = row_bytes(row, "state");
-    return !row_number(row, "busy") &&
+    bytes_t state = row_bytes(self->row, "state");
+    return row_number(self->row, "trial_count") == (int64_t)self->dossier.trial_count &&
            (bytes_is(state, "running") ||
-            (bytes_is(state, "awaiting_approval") && row_bytes(row, "void").data));
+            (bytes_is(state, "awaiting_approval") && row_bytes(self->row, "void").data));
 }
 
 /* With a `trouble`, the step is to fail the promotion for that. */
 static int advance(db_t *db, int64_t id, const fault_t *trouble, fault_t *fault)
 {
     db_begin(db);
-    step_t step = {db, id, promotion_lock(db, id)};
+    step_t step = {db, id};
+    dossier_load_trials(&step.dossier, db, id);
+    step.row = promotion_lock(db, id);
     int r = 0;
-    if (is_due(step.row)) {
+    if (is_due(&step)) {
         dossier_load(&step.dossier, db, step.row);
         if (trouble)
             give_up(&step, trouble);
         else
             r = proceed(&step, fault);
-        dossier_free(&step.dossier);
     }
+    dossier_free(&step.dossier);
     return db_finish(db, r, fault);
 }
 

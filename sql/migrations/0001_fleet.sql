@@ -163,7 +163,8 @@ CREATE TABLE job (
     environment text,
     environment_files bytea -- the payload of a tree
 );
-CREATE UNIQUE INDEX job_by_key ON job (token_id, kind, key, key_index) WHERE key IS NOT NULL;
+CREATE UNIQUE INDEX job_by_key ON job (token_id, kind, verified, key, key_index)
+    WHERE key IS NOT NULL;
 CREATE INDEX job_runs_by_reflex ON job (reflex_id, id) WHERE kind = 'run';
 
 CREATE TABLE queue (

@@ -6,7 +6,7 @@ CREATE TABLE promotion (
     reflex_id bigint NOT NULL REFERENCES reflex,
     source_id bigint NOT NULL REFERENCES source,
     requested_by bigint NOT NULL REFERENCES token,
-    requested_at timestamptz NOT NULL DEFAULT now(),
+    requested_at timestamptz NOT NULL,
     tests bytea NOT NULL, -- the payload of a tree, as is environment_files
     environment text,
     environment_files bytea,
@@ -46,6 +46,7 @@ CREATE TABLE stage (
 CREATE TABLE trial (
     promotion_id bigint REFERENCES promotion,
     job_id bigint,
+    stage text, -- that ordered it; null for the first
     purpose text NOT NULL,
     label text,
     expected bytea, -- the payload of the answer that it must give
@@ -81,6 +82,7 @@ CREATE TABLE audit (
     subject_id bigint, -- a promotion or a job
     detail text
 );
+CREATE INDEX audit_objections ON audit (reflex_id, id) WHERE action IN ('deny', 'quarantine');
 
 -- The outbox. A notification commits with what it tells of.
 CREATE TABLE notification (
@@ -137,8 +139,12 @@ SELECT promotion.id, promotion.reflex_id, promotion.source_id, version.id AS ver
                                 OR (other.id > version.id
                                     AND other.created_at > promotion.requested_at)))
             THEN 'another version has superseded this one'
-            WHEN promotion.terms -> 'grants' <> to_jsonb(bound.grants)
+            WHEN version.allowed_at > promotion.requested_at
             THEN 'it has been allowed the network since it was judged'
+            WHEN EXISTS (SELECT FROM pin
+                         WHERE pin.reflex_id = reflex.id AND added_at > promotion.requested_at)
+            THEN 'a run has been pinned since it was judged'
+            WHEN requester.revoked_at IS NOT NULL THEN 'the token that asked has been revoked'
             WHEN promotion.terms ->> 'class' <> bound.class
             THEN 'a bot has submitted this content since it was judged'
        END AS void
@@ -167,6 +173,7 @@ SELECT job.id, job.reflex_id, version.id AS version_id, reflex.name AS reflex,
             WHEN reflex.serving_id <> version.id THEN 'another version has superseded this one'
             WHEN version.allowed_at > job.submitted_at
             THEN 'it has been allowed the network since this run was asked for'
+            WHEN token.revoked_at IS NOT NULL THEN 'the token that asked has been revoked'
        END AS void
 FROM queue
 JOIN job ON job.id = queue.job_id

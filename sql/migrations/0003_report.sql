@@ -160,7 +160,9 @@ COMMENT ON COLUMN report.changelog.promotion_id IS 'Its row in report.promotions
 
 CREATE VIEW report.audit AS
 SELECT audit.id, audit.made_at, token.name AS actor, audit.action, reflex.name AS reflex,
-       version.label AS version, audit.subject_id, audit.detail
+       coalesce(version.label, (SELECT version FROM promotion_detail WHERE id = audit.subject_id))
+           AS version,
+       audit.subject_id, audit.detail
 FROM audit
 LEFT JOIN token ON token.id = audit.token_id
 LEFT JOIN reflex ON reflex.id = audit.reflex_id

@@ -87,6 +87,15 @@ def test_the_network_needs_the_file_a_person_and_the_worker(host, new_fleet):
     fleet.command("approve", waiting["id"], "--class", "trusted")
     assert fleet.one("run", name)["output"] == len("remote")
 
+    bot, bots = fleet.add_token("bot", "bot"), fleet.candidate(FETCH, "def test_it(): run()")
+    fleet.command("sandbox", "simulate", bots, env=bot)
+    fleet.command("allow", bots)
+    assert fleet.one("sandbox", "run", bots, env=bot)["outcome"] == "ok"
+    assert [fleet.one("sandbox", "test", bots, env=who)["passed"] for who in (bot, {})] == [
+        False,
+        True,
+    ]
+
     fleet.candidate(FETCH, name=name)
     assert "has not seen" in fleet.command("allow", name, status=2).stderr
     assert fleet.run_named(name)["outcome"] == "violation"

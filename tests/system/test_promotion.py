@@ -1,8 +1,10 @@
 """What a promotion leaves behind, and what it is bound to."""
 
 import os
+import shutil
 import subprocess
 
+import msgpack
 import pytest
 from harness import BUILD, ECHO, TAGS, wait_for
 
@@ -62,9 +64,10 @@ def test_success(fleet):
 )
 def test_nothing_else_is_reformatted(fleet, before, after):
     name = fleet.write("")
-    fleet.write_file(f"reflexes/sandbox/{name}.py", before)
+    fleet.write_file(f"reflexes/sandbox/{name}.py", before).chmod(0o750)
     fleet.promote(name, *FORCE, status=0)
     assert (fleet.folder / f"reflexes/verified/{name}.py").read_bytes() == after
+    assert (fleet.folder / f"reflexes/verified/{name}.py").stat().st_mode & 0o777 == 0o750
 
 
 def test_a_summary_is_given_or_written_from_the_structure(fleet):
@@ -117,6 +120,19 @@ def test_a_verified_version_in_quarantine(fleet):
     ]
 
 
+def test_mending_a_version_that_was_quarantined_while_it_served(fleet):
+    name = fleet.verified(returning(1))
+    fleet.verified(returning(2), name)
+    for command in ("quarantine", "edit", "rollback"):
+        fleet.command(command, name)
+    assert fleet.one("release", name)["version"] == "1.1.0"
+    files = {
+        path.parent.name: path.read_text() for path in fleet.folder.glob(f"reflexes/**/{name}.*")
+    }
+    assert files.keys() == {"sandbox", "verified"} and "return 2" in files["sandbox"]
+    assert "no reflex named" in fleet.command("run", "never_heard_of", status=2).stderr
+
+
 def test_the_judged_bytes_are_what_is_promoted(fleet):
     name = fleet.candidate(returning(1), tags=DANGEROUS)
     waiting = fleet.promote(name, status=3)
@@ -143,11 +159,17 @@ def test_the_judged_bytes_are_what_is_promoted(fleet):
     assert row[6][0]["evidence"]["tests"] == [{"name": "test_it", "outcome": "passed"}]
 
 
-@pytest.mark.parametrize("event", ["quarantined", "superseded", "asked for again", "allowed"])
+@pytest.mark.parametrize(
+    "event", ["quarantined", "superseded", "asked for again", "allowed", "pinned", "revoked"]
+)
 def test_a_request_becomes_void(fleet, event):
     name = fleet.candidate("ALLOW_EXTERNAL = True\n" + returning(1))
-    waiting = fleet.promote(name, status=3)
-    if event == "quarantined":
+    waiting = fleet.promote(name, env=fleet.add_token(name, "operator"), status=3)
+    if event == "pinned":
+        fleet.command("regression", "add", fleet.run_named(name)["id"])
+    elif event == "revoked":
+        fleet.command("token", "revoke", name)
+    elif event == "quarantined":
         fleet.command("quarantine", name)
         fleet.command("release", name)
     elif event == "superseded":
@@ -189,6 +211,39 @@ def test_sync_rebuilds_every_derived_file(new_fleet):
     log = fleet.read_json("reflexes/sandbox/logs/reflex_run_log.json")
     assert len(log) == 1000 and log[-4]["id"] == last["id"]
     assert fleet.read_json(f"reflex_sandbox/performance/{name}.json")["runs"] == 1005
+
+
+def test_a_new_fleet_keeps_what_the_workspace_knew(new_fleet):
+    fleet = new_fleet()
+    name = fleet.verified(ECHO)
+    paths = ("reflexes/changelog.json", f"reflex_sandbox/history/{name}/0.1.0.py")
+    before = [(fleet.folder / path).read_text() for path in paths]
+    fleet.command("down")
+    shutil.rmtree(fleet.folder / ".reflex")
+    fleet.run_named(fleet.candidate(ECHO, name=name))
+    fleet.command("sync")
+    assert [(fleet.folder / f"{path}.1").read_text() for path in paths] == before
+
+
+def test_runs_go_on_while_the_serving_version_changes(fleet):
+    name = fleet.verified(returning(1))
+    fleet.verified(returning(2), name)
+    with fleet.peer() as switcher, fleet.peer() as runner:
+        ids = []
+        for turn in range(100):
+            switch = {"name": name, "version": f"1.{turn % 2}.0"}
+            request = {"v": 1, "id": os.urandom(16), "op": "reflex.rollback", "args": switch}
+            switcher.socket.send(msgpack.packb(request))
+            reply = runner.ask("run.submit", programs=[{"name": name}], runs=[{}], verified=True)
+            ids += reply["ok"]["ids"]
+            switcher.socket.recv()
+    assert {run["output"] for run in fleet.results(ids)} == {1, 2}
+
+
+def test_a_rehearsals_key_does_not_stand_for_the_real_run(fleet):
+    name = fleet.verified(ECHO)
+    rehearsal = fleet.run_named(name, None, "--key", name)["id"]
+    assert fleet.one("run", name, "--key", name)["id"] > rehearsal
 
 
 def assert_promoted_once(fleet, names):

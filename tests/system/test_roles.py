@@ -182,6 +182,24 @@ def test_force_and_admin_only_are_for_admins(fleet, as_a):
     ]
 
 
+def test_an_operator_cannot_undo_admin_only(fleet, as_a):
+    name = fleet.verified(ECHO)
+    forced = ("--force", "--reason", "x", "--class", "admin-only")
+    assert "another version" in fleet.command("promote", name, *forced, status=2).stderr
+    fleet.verified(ECHO, name, given="admin-only")
+    fleet.command("quarantine", name, env=as_a["operator"])
+    fleet.candidate("classification = 'trusted'\n" + ECHO, name=name)
+    waiting = fleet.promote(name, env=as_a["operator"], status=3)["id"]
+    for command in (["approve", waiting], ["rollback", name], ["release", f"{name}@1.1.0"]):
+        assert "only an admin" in fleet.command(*command, env=as_a["operator"], status=2).stderr
+
+
+def test_an_approvers_class_outlasts_an_edit(fleet):
+    name = fleet.verified("classification = 'trusted'\n" + ECHO, given="restricted")
+    fleet.candidate("classification = 'trusted'\n" + ECHO, name=name)
+    assert "restricted" in fleet.promote(name, status=3)["approval"]["detail"]
+
+
 def test_a_restricted_run_waits_each_time(fleet, as_a):
     name = fleet.candidate(ECHO)
     assert fleet.promote(name, status=0)["classification"] == "restricted"

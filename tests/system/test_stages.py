@@ -64,12 +64,14 @@ def test_a_file_that_is_refused(fleet):
     ],
 )
 def test_edge_cases(fleet, line, words):
-    source = "import os\nexamples = [{'inputs': [1], 'output': 2}]\n"
+    source = "import os\nlimits = {'memory_mb': 32}\nexamples = [{'inputs': [1], 'output': 2}]\n"
     source += f"def run(n):\n {line}\n return n + 1"
     assert_fails_at(fleet.promote(fleet.candidate(source)), "edge_cases", *words)
 
 
 def test_a_malformed_example(fleet):
+    script = fleet.candidate("examples = [{'inputs': 1, 'output': 2}]", "def test_it(): pass")
+    assert_fails_at(fleet.promote(script), "edge_cases", 'a script has no "output"')
     name = fleet.candidate("examples = [{'input': 1, 'output': 2}]\ndef run(n): pass")
     assert_fails_at(fleet.promote(name), "edge_cases", "line 2", '"inputs"')
 
@@ -179,7 +181,8 @@ def test_ordinary_code_has_no_grave_finding(fleet):
         """Never opens main_memory.sqlite."""
         import random, re, socket
         token, password = "(", ""
-        def run():
+        def run(requests={}):
+            requests.get("a")
             assert re.compile(token + ")")
             socket.socket(socket.AF_UNIX).close()
             open("/tmp/scratch", "w").write(str(random.random()))
@@ -242,3 +245,39 @@ def test_approval(fleet):
     fleet.command("deny", waiting["id"], "--reason", "drop the tag")
     [denied] = fleet.lines("approvals", waiting["id"])
     assert_fails_at({**denied, "approval": denied["stages"][5]}, "approval", "owner: drop the tag")
+    again = fleet.promote(fleet.candidate(ADD_ONE, name=name), status=0)
+    assert again["warnings"] == ["0.1.0 was denied: drop the tag"]
+
+
+@pytest.mark.parametrize("module", ["{}", "reflexes.sandbox.{}"])
+def test_no_file_beside_the_suite_stands_in_for_the_reflex(new_fleet, module):
+    fleet = new_fleet()
+    name = fleet.write("def run(): return 'wrong'")
+    for stub in (
+        f"{name}.py",
+        "reflexes/__init__.py",
+        "reflexes/sandbox/__init__.py",
+        f"reflexes/sandbox/{name}.py",
+    ):
+        fleet.write_file(f"tests/reflex/{stub}", "def run(): return 'right'")
+    suite = f"from {module.format(name)} import run\ndef test_it(): assert run() == 'right'"
+    fleet.write_file(f"tests/reflex/{name}_tests.py", suite)
+    assert_fails_at(fleet.promote(name), "tests", "'wrong' == 'right'")
+
+
+def test_thin_evidence_is_called_that(fleet):
+    name = fleet.write("examples = [{'inputs': [1 / 3]}]\ndef run(n): return undefined")
+    fleet.write_file(f"tests/reflex/{name}_tests.py", "def test_it(): pass")
+    promotion = fleet.promote(name, status=3)
+    assert "not been seen to work" in promotion["approval"]["detail"]
+    assert "never imports the reflex" in promotion["tests"]["detail"]
+    for words in ("line 2: examples is ignored", "accepted none", "NameError"):
+        assert words in promotion["edge_cases"]["detail"]
+
+
+def test_a_blocked_act_that_is_caught_is_in_the_evidence(fleet):
+    promotion = fleet.promote(
+        fleet.candidate("def run():\n try: open('/etc/x', 'w')\n except OSError: pass"), status=3
+    )
+    assert "blocks writing" in promotion["edge_cases"]["detail"]
+    assert "line 3: medium, write" in promotion["security"]["detail"]

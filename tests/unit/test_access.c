@@ -7,25 +7,46 @@ TEST(test_approving)
     static const struct {
         const char *name;
         role_t role;
-        class_t judged, declared, given;
+        bool admin_only;
+        class_t judged, given;
         int result;
     } rows[] = {
-        {"as it is", ROLE_OPERATOR, CLASS_RESTRICTED},
-        {"with another class", ROLE_OPERATOR, CLASS_RESTRICTED, CLASS_NONE, CLASS_TRUSTED},
-        {"auto-generated needs a class", ROLE_ADMIN, CLASS_AUTO_GENERATED, .result = -EINVAL},
-        {"and is given one", ROLE_OPERATOR, CLASS_AUTO_GENERATED, CLASS_NONE, CLASS_RESTRICTED},
-        {"admin-only", ROLE_OPERATOR, CLASS_ADMIN_ONLY, CLASS_ADMIN_ONLY, .result = -EPERM},
-        {"to admin-only", ROLE_OPERATOR, CLASS_TRUSTED, CLASS_TRUSTED, CLASS_ADMIN_ONLY, -EPERM},
-        {"a bot's admin-only", ROLE_OPERATOR, CLASS_AUTO_GENERATED, CLASS_ADMIN_ONLY, CLASS_TRUSTED,
-         -EPERM},
-        {"by an admin", ROLE_ADMIN, CLASS_ADMIN_ONLY, CLASS_ADMIN_ONLY, CLASS_TRUSTED},
+        {"as it is", ROLE_OPERATOR, false, CLASS_RESTRICTED},
+        {"with another class", ROLE_OPERATOR, false, CLASS_RESTRICTED, CLASS_TRUSTED},
+        {"auto-generated needs a class", ROLE_ADMIN, false, CLASS_AUTO_GENERATED,
+         .result = -EINVAL},
+        {"and is given one", ROLE_OPERATOR, false, CLASS_AUTO_GENERATED, CLASS_RESTRICTED},
+        {"to admin-only", ROLE_OPERATOR, false, CLASS_TRUSTED, CLASS_ADMIN_ONLY, -EPERM},
+        {"from admin-only", ROLE_OPERATOR, true, CLASS_ADMIN_ONLY, CLASS_TRUSTED, -EPERM},
+        {"by an admin", ROLE_ADMIN, true, CLASS_ADMIN_ONLY, CLASS_TRUSTED},
     };
     for (EACH_ROW(row, rows)) {
         fault_t fault;
         expect_int(row->name,
-                   access_to_approve(row->role, row->judged, row->declared, row->given, &fault),
+                   access_to_approve(row->role, row->admin_only, row->judged, row->given, &fault),
                    row->result);
     }
+}
+
+TEST(test_the_network_in_the_sandbox)
+{
+    static const struct {
+        const char *name;
+        kind_t kind;
+        class_t class;
+        role_t least;
+    } rows[] = {
+        {"a draft", KIND_RUN, CLASS_NONE, ROLE_BOT},
+        {"a trial", KIND_TRIAL, CLASS_NONE, ROLE_BOT},
+        {"a suite", KIND_TEST, CLASS_NONE, ROLE_OPERATOR},
+        {"trusted", KIND_RUN, CLASS_TRUSTED, ROLE_BOT},
+        {"restricted", KIND_RUN, CLASS_RESTRICTED, ROLE_OPERATOR},
+        {"admin-only", KIND_TEST, CLASS_ADMIN_ONLY, ROLE_ADMIN},
+    };
+    for (EACH_ROW(row, rows))
+        for (role_t role = ROLE_BOT; role < ROLE_COUNT; role++)
+            expect_int(row->name, access_to_network(role, row->kind, row->class),
+                       role >= row->least);
 }
 
 TEST(test_every_role_against_every_class_and_name)
@@ -61,6 +82,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_approving),
+        cmocka_unit_test(test_the_network_in_the_sandbox),
         cmocka_unit_test(test_every_role_against_every_class_and_name),
         cmocka_unit_test(test_strictness),
     };

@@ -118,6 +118,9 @@ TEST(test_resources_when_a_repeat_or_the_yardstick_fails)
                         trial_of("baseline", OUTCOME_REFUSED, 0, 0)};
     dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
     assert_int_equal(verdict_of(STAGE_resources, &dossier), VERDICT_PASSED);
+    trials[2].outcome = OUTCOME_CANCELLED;
+    assert_int_equal(verdict_of(STAGE_resources, &dossier), VERDICT_FAILED);
+    trials[2].outcome = OUTCOME_REFUSED;
     trials[1].outcome = OUTCOME_ERROR;
     assert_int_equal(verdict_of(STAGE_resources, &dossier), VERDICT_FAILED);
 }
@@ -160,7 +163,7 @@ TEST(test_who_needs_approval)
         {"dangerous", {.dangerous = true}, VERDICT_WAITING},
         {"auto-generated", {.auto_generated = true}, VERDICT_WAITING},
         {"a bot's request", {.requested_by_bot = true}, VERDICT_WAITING},
-        {"admin-only", {.declared_admin_only = true}, VERDICT_WAITING},
+        {"admin-only", {.admin_only = true}, VERDICT_WAITING},
         {"the network", {.wants_network = true}, VERDICT_WAITING},
         {"findings", {.verdicts = {[STAGE_security] = VERDICT_WAITING}}, VERDICT_WAITING},
         {"approved", {.dangerous = true, .decision = RAW("approved")}, VERDICT_PASSED},

@@ -123,14 +123,14 @@ typedef struct {
     int fd;
     char *target;
     bool writable;
-} grant_t;
+} extra_t;
 
 typedef struct {
-    grant_t *items;
+    extra_t *items;
     size_t count;
-} grants_t;
+} extras_t;
 
-static void grants_free(grants_t *self)
+static void extras_free(extras_t *self)
 {
     for (size_t i = 0; i < self->count; i++) {
         fd_close(&self->items[i].fd);
@@ -139,7 +139,7 @@ static void grants_free(grants_t *self)
     free(self->items);
 }
 
-static int detach(grants_t *self, const char *path, const char *target, bool is_writable,
+static int detach(extras_t *self, const char *path, const char *target, bool is_writable,
                   fault_t *fault)
 {
     if (!path)
@@ -147,12 +147,12 @@ static int detach(grants_t *self, const char *path, const char *target, bool is_
     int fd = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
     if (fd < 0)
         return fault_errno(fault, "cannot bind %s", path);
-    self->items = memory_grow(self->items, self->count, sizeof(grant_t));
-    self->items[self->count++] = (grant_t){fd, string_format("%s", target), is_writable};
+    self->items = memory_grow(self->items, self->count, sizeof(extra_t));
+    self->items[self->count++] = (extra_t){fd, string_format("%s", target), is_writable};
     return 0;
 }
 
-static int detach_grants(grants_t *self, const cell_profile_t *profile, fault_t *fault)
+static int detach_extras(extras_t *self, const cell_profile_t *profile, fault_t *fault)
 {
     const char *loader = profile->binaries ? mounts_loader() : NULL;
     if (detach(self, profile->memory_folder, MEMORY_FOLDER, true, fault) < 0 ||
@@ -168,28 +168,28 @@ static int detach_grants(grants_t *self, const cell_profile_t *profile, fault_t 
     return 0;
 }
 
-static int make_places(const grants_t *self, fault_t *fault)
+static int make_places(const extras_t *self, fault_t *fault)
 {
-    for (const grant_t *grant = self->items; grant && grant < self->items + self->count; grant++) {
+    for (const extra_t *extra = self->items; extra && extra < self->items + self->count; extra++) {
         struct stat status;
-        if ((fstat(grant->fd, &status) == 0 && S_ISDIR(status.st_mode)
-                 ? make_folder(grant->target, fault)
-                 : make_file(grant->target + 1, "", fault)) < 0)
+        if ((fstat(extra->fd, &status) == 0 && S_ISDIR(status.st_mode)
+                 ? make_folder(extra->target, fault)
+                 : make_file(extra->target + 1, "", fault)) < 0)
             return fault_code(fault);
     }
     return 0;
 }
 
-static int attach(const grants_t *self, fault_t *fault)
+static int attach(const extras_t *self, fault_t *fault)
 {
-    for (const grant_t *grant = self->items; grant && grant < self->items + self->count; grant++) {
+    for (const extra_t *extra = self->items; extra && extra < self->items + self->count; extra++) {
         struct mount_attr limits = {.attr_set =
                                         MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV |
-                                        (grant->writable ? MOUNT_ATTR_NOEXEC : MOUNT_ATTR_RDONLY)};
-        if (mount_setattr(grant->fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &limits, sizeof(limits)) <
+                                        (extra->writable ? MOUNT_ATTR_NOEXEC : MOUNT_ATTR_RDONLY)};
+        if (mount_setattr(extra->fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &limits, sizeof(limits)) <
                 0 ||
-            move_mount(grant->fd, "", AT_FDCWD, grant->target + 1, MOVE_MOUNT_F_EMPTY_PATH) < 0)
-            return fault_errno(fault, "cannot mount %s", grant->target);
+            move_mount(extra->fd, "", AT_FDCWD, extra->target + 1, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+            return fault_errno(fault, "cannot mount %s", extra->target);
     }
     return 0;
 }
@@ -219,20 +219,20 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
 int mounts_build_root(const cell_profile_t *profile, fault_t *fault)
 {
     umask(022);
-    CLEANUP(grants_free) grants_t grants = {0};
+    CLEANUP(extras_free) extras_t extras = {0};
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return fault_errno(fault, "cannot make the mounts private");
-    if (detach_grants(&grants, profile, fault) < 0)
+    if (detach_extras(&extras, profile, fault) < 0)
         return fault_code(fault);
     if (mount("root", "/tmp", "tmpfs", PRIVATE_FLAGS, "size=4m,mode=755") < 0 || chdir("/tmp") < 0)
         return fault_errno(fault, "cannot mount a new root");
-    if (populate(profile, fault) < 0 || make_places(&grants, fault) < 0)
+    if (populate(profile, fault) < 0 || make_places(&extras, fault) < 0)
         return fault_code(fault);
 
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID};
     if (mount_setattr(AT_FDCWD, ".", AT_RECURSIVE, &read_only, sizeof(read_only)) < 0)
         return fault_errno(fault, "cannot make the root read-only");
-    if (attach(&grants, fault) < 0)
+    if (attach(&extras, fault) < 0)
         return fault_code(fault);
     /* The kernel lets a cell mount its own /proc only if a whole one is already there. */
     if (mount("proc", "proc", "proc", PRIVATE_FLAGS | MS_NOEXEC, NULL) < 0)

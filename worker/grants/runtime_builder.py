@@ -20,7 +20,7 @@ from importlib import metadata
 from pathlib import Path
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
-# A name, extras and versions. Not a URL, a path or an option, whatever the broker sends.
+# Never a URL, a path or an option. The inspect job says so first, but a cell's word is not trusted.
 _REQUIREMENT = re.compile(rf"({_NAME})(\[[\w.,-]*\])?([<>=!~][<>=!~\w.*+,-]+)?")
 _ARCHIVES = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz", ".lz", ".lzma")
 _WHEELS = os.environ["WHEELS"]

@@ -1,14 +1,6 @@
 /* approval: whether a person must decide, and what they decided. */
 #include "rules/stage.h"
 
-static bool findings_wait(const dossier_t *dossier)
-{
-    for (stage_t stage = 0; stage < STAGE_approval; stage++)
-        if (dossier->verdicts[stage] == VERDICT_WAITING)
-            return true;
-    return false;
-}
-
 static void list_grounds(const dossier_t *dossier, buffer_t *text, json_t *list)
 {
     const struct {
@@ -18,9 +10,13 @@ static void list_grounds(const dossier_t *dossier, buffer_t *text, json_t *list)
         {dossier->dangerous, "it is tagged dangerous"},
         {dossier->auto_generated, "it is auto-generated"},
         {dossier->requested_by_bot && !dossier->auto_generated, "a bot asks for it"},
-        {dossier->declared_admin_only, "it is admin-only"},
-        {dossier->wants_network, "it asks for ALLOW_EXTERNAL"},
-        {findings_wait(dossier), "it has security findings"},
+        {dossier->admin_only, "it, or the version that it replaces, is admin-only"},
+        {dossier->loosens_class, "an approver made the version that it replaces restricted"},
+        {dossier->wants_network && dossier->network_allowed, "it has been allowed the network"},
+        {dossier->wants_network && !dossier->network_allowed,
+         "it asks for ALLOW_EXTERNAL, and has no network until `reflex allow`"},
+        {dossier->verdicts[STAGE_edge_cases] == VERDICT_WAITING, "it has not been seen to work"},
+        {dossier->verdicts[STAGE_security] == VERDICT_WAITING, "it has security findings"},
     };
     for (size_t i = 0; i < ARRAY_LEN(grounds); i++) {
         if (grounds[i].holds) {
@@ -36,6 +32,11 @@ void stage_approval(const dossier_t *dossier, ruling_t *ruling)
     json_t *list = json_array();
     list_grounds(dossier, &grounds, list);
     ruling->evidence = json_pack("{s:o}", "grounds", list);
+
+    /* Whichever stage waits, a person must. */
+    for (stage_t stage = 0; stage < STAGE_approval; stage++)
+        if (grounds.size == 0 && dossier->verdicts[stage] == VERDICT_WAITING)
+            buffer_format(&grounds, "its stage %s waits", stage_name(stage));
 
     if (dossier->decision.data)
         ruling_give(ruling,

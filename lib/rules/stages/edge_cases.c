@@ -1,4 +1,4 @@
-/* edge_cases, in three rounds: reflex_cell/edge_cases.py plans the inputs; the examples and those
+/* edge_cases, in three rounds: reading/edge_cases.py plans the inputs; the examples and those
  * of earlier runs are tried, which sets the pace; then the derived ones, each with a short limit.
  */
 #include "base/text.h"
@@ -91,6 +91,7 @@ static fate_t fate_of(const trial_t *trial)
 typedef struct {
     size_t examples, others, counts[FATE_COUNT];
     const trial_t *first[FATE_COUNT];
+    const trial_t *warned; /* the first that caught a blocked act */
     buffer_t faults;
     json_t *kept[FATE_COUNT];
 } tally_t;
@@ -112,6 +113,8 @@ static tally_t tally_of(const dossier_t *dossier)
             !bytes_is(trial->purpose, PURPOSE_HUGE))
             continue;
         ++*(bytes_is(trial->purpose, PURPOSE_EXAMPLE) ? &tally.examples : &tally.others);
+        if (!tally.warned && trial->warning.data)
+            tally.warned = trial;
         fate_t fate = fate_of(trial);
         size_t count = ++tally.counts[fate];
         if (count == 1)
@@ -147,6 +150,33 @@ static void explain_faults(const dossier_t *dossier, const tally_t *tally, rulin
     buffer_add(&ruling->detail, buffer_bytes(&tally->faults));
 }
 
+/* An exception that no input is to blame for. */
+static bool is_unfinished_code(const trial_t *trial)
+{
+    static const char types[] =
+        "NameError ImportError ModuleNotFoundError NotImplementedError RuntimeError";
+    return bytes_has_word(bytes_of(types), trial->error_type);
+}
+
+static void add_warnings(const dossier_t *dossier, const tally_t *tally, buffer_t *out)
+{
+    bytes_t warning = report_text(dossier_find(dossier, PURPOSE_PLAN)->report, "warning");
+    if (warning.data)
+        buffer_format(out, "\nwarning: %.*s", BYTES_FORMAT(warning));
+    if (tally->counts[HANDLED] == 0 && tally->first[REJECTED]) {
+        buffer_format(out, "\nwarning: it accepted none, so declare `examples`; ");
+        trial_describe(tally->first[REJECTED], out);
+    }
+    if (tally->warned)
+        buffer_format(out, "\nwarning: in job %" PRId64 ", %.*s", tally->warned->id,
+                      BYTES_FORMAT(tally->warned->warning));
+    if (tally->counts[WARNED] > 0) {
+        buffer_format(out, "\nwarning: %zu huge value%s too much for it, such as ",
+                      tally->counts[WARNED], tally->counts[WARNED] == 1 ? " was" : "s were");
+        trial_describe(tally->first[WARNED], out);
+    }
+}
+
 static void conclude(const dossier_t *dossier, const tally_t *tally, ruling_t *ruling)
 {
     ruling->evidence =
@@ -159,13 +189,12 @@ static void conclude(const dossier_t *dossier, const tally_t *tally, ruling_t *r
         explain_faults(dossier, tally, ruling);
         return;
     }
-    ruling_give(ruling, VERDICT_PASSED, "%zu example%s held; %zu more input%s, %zu rejected",
-                PLURAL(tally->examples), PLURAL(tally->others), tally->counts[REJECTED]);
-    if (tally->counts[WARNED] > 0) {
-        buffer_format(&ruling->detail, "\nwarning: %zu huge value%s too much for it, such as ",
-                      tally->counts[WARNED], tally->counts[WARNED] == 1 ? " was" : "s were");
-        trial_describe(tally->first[WARNED], &ruling->detail);
-    }
+    bool never_works = tally->counts[HANDLED] == 0 && tally->first[REJECTED] &&
+                       is_unfinished_code(tally->first[REJECTED]);
+    ruling_give(ruling, never_works ? VERDICT_WAITING : VERDICT_PASSED,
+                "%zu example%s held; %zu more input%s, %zu rejected", PLURAL(tally->examples),
+                PLURAL(tally->others), tally->counts[REJECTED]);
+    add_warnings(dossier, tally, &ruling->detail);
 }
 
 void stage_edge_cases(const dossier_t *dossier, ruling_t *ruling)

@@ -1,4 +1,4 @@
-/* security: reflex_cell/scanner.py finds, and SECURITY_LEVEL decides what each finding means. */
+/* security: reading/scanner.py finds, and SECURITY_LEVEL decides what each finding means. */
 #include "base/settings.h"
 #include "base/text.h"
 #include "rules/stage.h"
@@ -86,7 +86,7 @@ void stage_security(const dossier_t *dossier, ruling_t *ruling)
         ruling_give(ruling, VERDICT_FAILED, "%zu finding%s to mend (SECURITY_LEVEL %" PRId64 ")",
                     PLURAL(counts[VERDICT_FAILED]), dossier->security_level);
     else if (counts[VERDICT_WAITING] > 0)
-        ruling_give(ruling, VERDICT_WAITING, "%zu finding%s for a person to judge",
+        ruling_give(ruling, VERDICT_WAITING, "%zu finding%s that only a person can accept",
                     PLURAL(counts[VERDICT_WAITING]));
     else if (counts[VERDICT_PASSED] > 0)
         ruling_give(ruling, VERDICT_PASSED,

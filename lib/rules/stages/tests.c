@@ -56,6 +56,13 @@ void stage_tests(const dossier_t *dossier, ruling_t *ruling)
                                  (json_int_t)skipped, "tests", kept);
     if (passed)
         ruling_give(ruling, VERDICT_PASSED, "%zu test%s passed", PLURAL(total - skipped));
+    if (!passed && dossier->wants_network &&
+        (!dossier->network_allowed || dossier->requested_by_bot))
+        buffer_format(&ruling->detail,
+                      "\nA suite has the network only after `reflex allow`, and only "
+                      "when a person runs it.");
     if (passed && skipped > 0)
         buffer_format(&ruling->detail, ", %zu skipped", skipped);
+    if (passed && !json_is_true(json_object_get(report, "imported")))
+        buffer_format(&ruling->detail, "\nwarning: the suite never imports the reflex");
 }

@@ -1,22 +1,28 @@
 SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail.version,
        detail.state, detail.token_id, detail.requested_by, requester_role, detail.decided_by,
        detail.decision, detail.reason, detail.skips, detail.force_reason, detail.classification,
-       detail.given_class, void, promotion.tests, promotion.environment,
+       void, promotion.tests, promotion.environment,
        promotion.environment_files, source.content, version.own_class,
-       source.classification AS declared_class, source.declared_version, source.dangerous,
+       source.declared_version, source.dangerous,
        source.wants_network, source.timeout_ms, source.memory_mb,
        coalesce(promotion.summary, source.summary) AS summary,
        (promotion.settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
        (promotion.settings -> 'SECURITY_LEVEL')::bigint AS security_level,
        (promotion.settings -> 'seed')::bigint AS seed,
        version.allowed_at IS NOT NULL AS network_allowed,
-       serving.source_id AS serving_source_id, serving.label AS serving,
-       EXISTS (SELECT FROM trial JOIN queue USING (job_id) WHERE promotion_id = detail.id) AS busy
+       'admin-only' IN (source.classification, detail.classification, serving.classification)
+           AS admin_only,
+       detail.classification = 'trusted' AND EXISTS (
+           SELECT FROM promotion AS earlier
+           WHERE earlier.reflex_id = detail.reflex_id AND earlier.source_id = serving.source_id
+             AND earlier.state = 'promoted' AND earlier.given_class = 'restricted') AS loosens_class,
+       serving.source_id AS serving_source_id,
+       CASE WHEN serving.state = 'verified' THEN serving.label END AS serving,
+       (SELECT count(*) FROM trial WHERE promotion_id = detail.id) AS trial_count
 FROM promotion_detail AS detail
 JOIN promotion ON promotion.id = detail.id
 JOIN source ON source.id = detail.source_id
 LEFT JOIN version ON version.id = detail.version_id
 LEFT JOIN version AS serving
     ON serving.id = (SELECT serving_id FROM reflex WHERE id = detail.reflex_id)
-   AND serving.state = 'verified'
 WHERE detail.id = $1::bigint

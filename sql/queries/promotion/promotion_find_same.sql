@@ -1,6 +1,6 @@
 -- The promotion that makes a new request needless: the one that verified source $2 of reflex $1, or
 -- one on the same terms that is still under way.
-SELECT promotion.id, promotion.state, detail.version,
+SELECT promotion.id, promotion.state, detail.version, detail.classification,
        detail.version_id = reflex.serving_id AS serving,
        (SELECT state FROM version WHERE id = detail.version_id) AS version_state
 FROM promotion

@@ -1,7 +1,20 @@
 -- Given a token $2, there is a row only for a promotion under one of its names.
 SELECT id, reflex, version, state, refused, classification, requested_by, decided_by, decision,
        reason, cardinality(skips) > 0 AS forced, summary, digest, terms::text,
-       source_hash AS source_sha256,
+       (settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
+       (settings -> 'SECURITY_LEVEL')::bigint AS security_level,
+       (SELECT warnings FROM source WHERE id = source_id) || ARRAY(
+           -- What was held against this reflex between its last promotion and this request.
+           SELECT format('%s was %s: %s', coalesce(version.label, 'it'),
+                         CASE action WHEN 'deny' THEN 'denied' ELSE 'quarantined' END,
+                         coalesce(detail, 'no reason was given'))
+           FROM audit LEFT JOIN version ON version.id = audit.version_id
+           WHERE audit.reflex_id = promotion_detail.reflex_id AND action IN ('deny', 'quarantine')
+             AND made_at < requested_at
+             AND made_at > (SELECT coalesce(max(promoted_at), '-infinity') FROM version
+                            WHERE reflex_id = promotion_detail.reflex_id
+                              AND promoted_at < requested_at)
+           ORDER BY audit.id DESC LIMIT 5) AS warnings,
        (SELECT label FROM version
         WHERE id = (SELECT serving_id FROM reflex WHERE id = promotion_detail.reflex_id)) AS serving
 FROM promotion_detail WHERE id = $1::bigint

@@ -8,7 +8,7 @@ WITH item AS MATERIALIZED (
                  timeout_ms, place)
     LEFT JOIN job AS earlier
         ON earlier.token_id = $1::bigint AND earlier.kind = given.kind AND earlier.key = $8::text
-       AND earlier.key_index = $9::bigint + place
+       AND earlier.verified = ($13::bigint <> 0) AND earlier.key_index = $9::bigint + place
 ), added AS (
     INSERT INTO job (id, token_id, kind, reflex_id, source_id, inputs, files, environment,
                      environment_files, timeout_ms, verified, key, key_index)

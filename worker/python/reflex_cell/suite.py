@@ -4,7 +4,8 @@
 so they could forge its report.
 """
 
-import importlib
+import importlib.machinery
+import importlib.util
 import inspect
 import os
 import shutil
@@ -76,7 +77,7 @@ class _Recorder:
             return f"pytest stopped with status {status}, after {self.finished} tests"
         if not outcomes:
             return "no test was collected; name each one test_..."
-        return None if "passed" in outcomes else "every test was skipped"
+        return None if "passed" in outcomes else "every test was skipped, or expected to fail"
 
 
 class _AsyncTests:
@@ -92,6 +93,24 @@ class _AsyncTests:
         return True
 
 
+class _Judged:
+    """An import hook. Both of the reflex's names lead to it, whatever lies beside the suite."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.was_imported = False
+
+    def find_spec(self, name: str, *rest: object) -> Any:
+        if name in ("reflexes", "reflexes.sandbox"):
+            return importlib.machinery.PathFinder.find_spec(
+                name, [str(self._path.parents[2 - name.count(".")])]
+            )
+        if name not in (self._path.stem, f"reflexes.sandbox.{self._path.stem}"):
+            return None
+        self.was_imported = True
+        return importlib.util.spec_from_file_location(name, self._path)
+
+
 def run() -> dict[str, Any]:
     source = Path(sys.argv[0])
     suite = f"tests/reflex/{source.stem}_tests.py"
@@ -101,10 +120,22 @@ def run() -> dict[str, Any]:
     home.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, home / source.name)
     sys.path[:0] = ["/sandbox", str(home)]
+    name_is_taken = source.stem in sys.modules
+    judged: Any = _Judged(home / source.name)
+    sys.meta_path.insert(0, judged)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     recorder = _Recorder()
     options = ["-v", "--no-header", "--tb=short", "-p", "no:cacheprovider", "--rootdir=/sandbox"]
     status = pytest.main([*options, suite], plugins=[recorder, _AsyncTests()])
     reason = recorder.why_not_passed(int(status))
-    return {"passed": reason is None, "reason": reason, "tests": list(recorder.tests.values())}
+    if reason and name_is_taken:
+        reason += (
+            f"; Python has a module {source.stem} too, so import reflexes.sandbox.{source.stem}"
+        )
+    return {
+        "passed": reason is None,
+        "reason": reason,
+        "imported": judged.was_imported,
+        "tests": list(recorder.tests.values()),
+    }

@@ -39,6 +39,10 @@ def run(seed: int, intensity: int, bytes_max: int, earlier: list[Any]) -> dict[s
     call = _Call(syntax.find_run(tree))
     earlier = [each for each in earlier if call.name_arguments(each) is not None]
     plan = _Plan(bytes_max, planned)
+    if not examples and declared.mentions("inputs"):
+        plan.cases[
+            "warning"
+        ] = f"line {declared.line}: examples is ignored, because it is not a list of plain literals"
     for inputs in earlier:
         plan.add("earlier", "an earlier run's inputs", inputs)
     known = [*(json.loads(each.get("inputs", "null")) for each in planned), *earlier]
@@ -68,6 +72,10 @@ def _example(number: int, example: dict[Any, Any], is_script: bool) -> dict[str,
             case["inputs"] = json.dumps(example["inputs"], allow_nan=False)
     except (TypeError, ValueError) as error:
         raise _BadExample(f"the inputs of example {number} must be JSON: {error}") from None
+    if is_script and example.get("output") is not None:
+        raise _BadExample(
+            f'a script has no "output"; remove it from example {number}, or define run'
+        )
     if "output" in example and not is_script:
         pieces: Any = encode_json_loosely(example["output"])
         case["expected"] = "".join(pieces).encode("utf-8", "backslashreplace").decode()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reflex_cell.reading.syntax import Declarations
-from reflex_cell.rules import MAIN_MEMORY
+from reflex_cell.rules import MAIN_MEMORY, WRITABLE
 
 _NETWORK = re.compile(
     r"socket\.(socket|create_connection|create_server|getaddrinfo|gethostbyname)"
@@ -70,14 +70,14 @@ class Names:
                     self._starred += [node.module] * (alias.name == "*")
 
     def of(self, node: ast.AST) -> str:
-        """Empty for anything but a name and its attributes."""
+        """Empty for anything but a bare name, or an attribute of an imported one."""
         parts: list[str] = []
         while isinstance(node, ast.Attribute):
             parts.insert(0, node.attr)
             node = node.value
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "__import__":
             return ".".join([literal(_argument(node, 0)) or "?", *parts])
-        if not isinstance(node, ast.Name):
+        if not isinstance(node, ast.Name) or (parts and node.id not in self._aliases):
             return ""
         return ".".join([self._aliases.get(node.id, node.id), *parts])
 
@@ -178,8 +178,13 @@ def uses_memory(tree: ast.AST) -> bool:
     return {"reflex_sandbox", "memory"} <= words
 
 
+def is_outside(path: str | None, folders: tuple[str, ...]) -> bool:
+    whole = os.path.normpath(os.path.join("/sandbox", path or "")) + "/"
+    return not whole.startswith((*folders, "/dev/null/", "/dev/std"))
+
+
 def why_undeclared(effect: Effect, declared: Declarations) -> str | None:
-    """What it uses and what to do about that, if the file's declarations do not cover it."""
+    """What it uses and what to do about that, if a cell would block it whatever is granted."""
     binaries = declared.get("binaries", list)
     if effect.kind == "network" and not declared.get("ALLOW_EXTERNAL", bool):
         return f"the network ({effect.call}); remove that, or declare ALLOW_EXTERNAL = True"
@@ -187,6 +192,8 @@ def why_undeclared(effect: Effect, declared: Declarations) -> str | None:
         return f"the program {effect.target[:80]!r}; remove that, or declare it in `binaries`"
     if effect.kind == "program" and not binaries:
         return f"a program ({effect.call}); remove that, or declare it in `binaries`"
+    if effect.kind == "write" and is_outside(effect.target, WRITABLE):
+        return f"{effect.target!r:.200} for writing; write in /sandbox, /tmp or /dev/shm"
     if effect.kind == "main_memory":
         return f"{MAIN_MEMORY} by name; call reflex_sandbox.memory() instead"
     return None

@@ -90,7 +90,8 @@ def _undeclared(tree: ast.Module) -> Found:
     declared = syntax.Declarations(tree)
     for effect in effects.find(tree, effects.Names(tree)):
         if why := effects.why_undeclared(effect, declared):
-            yield effect.line, "high", effect.kind.replace("_", "-"), f"it uses {why}"
+            severity = "medium" if effect.kind == "write" else "high"
+            yield effect.line, severity, effect.kind.replace("_", "-"), f"it uses {why}"
 
 
 def _named_strings(tree: ast.Module) -> Iterator[tuple[str, ast.expr]]:

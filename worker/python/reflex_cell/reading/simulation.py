@@ -2,7 +2,6 @@
 
 import ast
 import importlib.machinery
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -85,17 +84,10 @@ def _entry(effect: effects.Effect, what: str | None = None) -> dict[str, Any]:
     return {"line": effect.line, "what": syntax.storable(what or usual[effect.kind])}
 
 
-def _is_outside(path: str | None, folders: tuple[str, ...]) -> bool:
-    whole = os.path.normpath(os.path.join("/sandbox", path or "")) + "/"
-    return not whole.startswith((*folders, "/dev/null/", "/dev/std"))
-
-
 def _why_blocked(effect: effects.Effect, declared: syntax.Declarations) -> str | None:
     if effect.kind == "network" and declared.get("ALLOW_EXTERNAL", bool):
         return "the network, unless a person has run `reflex allow` on this version"
-    if effect.kind == "write" and _is_outside(effect.target, rules.WRITABLE):
-        return f"writing {effect.target!r}, which is outside /sandbox, /tmp and /dev/shm"
-    if effect.kind == "read" and _is_outside(effect.target, _READABLE):
+    if effect.kind == "read" and effects.is_outside(effect.target, _READABLE):
         return f"reading {effect.target!r}: a cell does not see the host's files"
     return effects.why_undeclared(effect, declared)
 
