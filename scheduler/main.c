@@ -9,8 +9,10 @@
 #define TICKS_A_LEASE 10
 #define TICK_MS_MAX 500
 #define PRUNE_EVERY_MS ((int64_t)3600 * 1000)
-/* Looking for hopeless jobs costs more as more wait, so it gets at most this share of the time. */
+/* Looking for what can no longer succeed costs more as more waits, so it gets a share of the time.
+ */
 #define SWEEP_ONE_PART_IN 20
+#define SWEEP_EVERY_MS_MAX 10000
 
 static const char about[] =
     "reflex-scheduler takes promotions through their stages, sends notifications, and takes back\n"
@@ -32,14 +34,14 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
     }
     if (expiry_take_leases(db, fault) < 0)
         return fault_code(fault);
+    int spent = expiry_end_spent(db, fault), advanced = promotions_advance(db, false, fault);
     int64_t started_ms = clock_ms();
-    if (started_ms >= timers->sweep_at_ms) {
-        if (expiry_refuse_hopeless(db, fault) < 0)
-            return fault_code(fault);
-        timers->sweep_at_ms = started_ms + SWEEP_ONE_PART_IN * (clock_ms() - started_ms);
-    }
-    int spent = expiry_end_spent(db, fault), advanced = promotions_advance(db, true, fault);
-    return MIN(spent, advanced);
+    if (started_ms < timers->sweep_at_ms)
+        return MIN(spent, advanced);
+    int refused = expiry_refuse_hopeless(db, fault), voided = promotions_advance(db, true, fault);
+    timers->sweep_at_ms =
+        started_ms + MIN(SWEEP_ONE_PART_IN * (clock_ms() - started_ms), SWEEP_EVERY_MS_MAX);
+    return MIN(MIN(spent, advanced), MIN(refused, voided));
 }
 
 /* Until there is news for a flow (1), or it is `until_ms` (0), or a signal comes (-EINTR). */

@@ -38,13 +38,11 @@ void terminal_write(FILE *out, style_t style, bytes_t text)
 
 void terminal_print(style_t style, const char *format, ...)
 {
-    CLEANUP(memory_free) char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    CLEANUP(memory_free) char *text = string_vformat(format, arguments);
     va_end(arguments);
-    assert(size >= 0);
-    terminal_write(stdout, style, (bytes_t){text, size});
+    terminal_write(stdout, style, bytes_of(text));
 }
 
 void terminal_indented(const char *indent, style_t style, bytes_t text)

@@ -36,14 +36,21 @@ void memory_free(void *pointer_p)
     *memory = NULL;
 }
 
+char *string_vformat(const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        abort();
+    return text;
+}
+
 char *string_format(const char *format, ...)
 {
-    char *string;
     va_list arguments;
     va_start(arguments, format);
-    int r = vasprintf(&string, format, arguments);
+    char *text = string_vformat(format, arguments);
     va_end(arguments);
-    return allocated(r < 0 ? NULL : string);
+    return text;
 }
 
 int64_t clock_us(void)

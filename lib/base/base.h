@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,8 @@ void *memory_grow(void *items, size_t count, size_t size) __attribute__((returns
 void memory_free(void *pointer_p);
 
 char *string_format(const char *format, ...) PRINTF(1) __attribute__((returns_nonnull));
+char *string_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 static inline bool string_is(const char *a, const char *b)
 {

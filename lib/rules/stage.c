@@ -1,8 +1,5 @@
 #include "rules/stage.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/text.h"
 
 #define MESSAGE_BYTES_MAX 300
@@ -137,14 +134,12 @@ void ruling_order(ruling_t *self, order_t order)
 
 void ruling_give(ruling_t *self, verdict_t verdict, const char *format, ...)
 {
-    CLEANUP(memory_free) char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    CLEANUP(memory_free) char *text = string_vformat(format, arguments);
     va_end(arguments);
-    assert(size >= 0);
     self->verdict = verdict;
-    buffer_append(&self->detail, text, size);
+    buffer_add(&self->detail, bytes_of(text));
 }
 
 const json_t *ruling_demand_report(ruling_t *self, const trial_t *trial, const char *what)

@@ -262,12 +262,10 @@ void *db_alloc(db_t *self, size_t count, size_t size)
 
 char *db_format(db_t *self, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    char *text = string_vformat(format, arguments);
     va_end(arguments);
-    assert(size >= 0);
     zlistx_add_end(self->allocations, text);
     return text;
 }

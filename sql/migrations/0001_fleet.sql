@@ -108,7 +108,7 @@ CREATE TABLE version (
     created_at timestamptz NOT NULL DEFAULT now(),
     state text NOT NULL DEFAULT 'sandbox'
         CONSTRAINT version_state_known CHECK (state IN ('sandbox', 'verified', 'quarantined')),
-    -- As its file declares it; or auto-generated, if a bot submitted it or, before that, its content.
+    -- As its file declares; or auto-generated, if a bot submitted it or, earlier, its content.
     own_class text,
     quarantine_reason text,
     quarantined_at timestamptz, -- the last time; a release leaves it
@@ -144,7 +144,7 @@ CREATE TABLE trust_event (
 CREATE UNIQUE INDEX trust_event_once_a_person ON trust_event (version_id, token_id, cause)
     WHERE token_id IS NOT NULL;
 
--- Jobs. A row of `job` never changes; it has a row in `queue` until it has one in `result`. --------
+-- Jobs. A row of `job` never changes; it has a row in `queue` until it has one in `result`. -------
 
 CREATE SEQUENCE job_id;
 CREATE TABLE job (

@@ -35,8 +35,8 @@ CREATE TABLE stage (
     promotion_id bigint REFERENCES promotion,
     place int,
     name text NOT NULL,
-    verdict text NOT NULL
-        CONSTRAINT stage_verdict_known CHECK (verdict IN ('passed', 'failed', 'skipped', 'waiting')),
+    verdict text NOT NULL CONSTRAINT stage_verdict_known
+        CHECK (verdict IN ('passed', 'failed', 'skipped', 'waiting')),
     detail text NOT NULL,
     evidence jsonb NOT NULL,
     PRIMARY KEY (promotion_id, place)
@@ -66,8 +66,9 @@ CREATE INDEX pin_by_reflex ON pin (reflex_id, job_id);
 -- A job's output. A script has none, so its answer is what it printed, as a JSON string.
 CREATE FUNCTION answer_of(job_id bigint) RETURNS bytea STABLE
 RETURN (SELECT coalesce(output, (
-            SELECT convert_to(to_json(readable(coalesce(string_agg(data, '' ORDER BY sequence), '')))
-                              ::text, 'UTF8')
+            SELECT convert_to(
+                to_json(readable(coalesce(string_agg(data, '' ORDER BY sequence), '')))::text,
+                'UTF8')
             FROM log WHERE log.job_id = result.job_id AND log.attempt = result.attempt
                        AND stream = 1))
         FROM result WHERE result.job_id = answer_of.job_id AND outcome = 'ok');

@@ -81,7 +81,7 @@ COMMENT ON COLUMN report.trust_events.delta IS 'The nominal change.';
 COMMENT ON COLUMN report.trust_events.score IS 'The score after it, clamped to 0..100.';
 COMMENT ON COLUMN report.trust_events.number IS 'Its place among that reflex''s events, from 1.';
 COMMENT ON COLUMN report.trust_events.version IS 'The version that earned it.';
-COMMENT ON COLUMN report.trust_events.cause IS 'The run''s outcome, or rating, edit or promotion.';
+COMMENT ON COLUMN report.trust_events.cause IS 'A run''s outcome; or rating, edit or promotion.';
 COMMENT ON COLUMN report.trust_events.person IS 'The name of the token, for a person''s act.';
 COMMENT ON COLUMN report.trust_events.recorded_at IS 'When it was recorded.';
 

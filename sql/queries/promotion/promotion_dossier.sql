@@ -15,7 +15,8 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
        detail.classification = 'trusted' AND EXISTS (
            SELECT FROM promotion AS earlier
            WHERE earlier.reflex_id = detail.reflex_id AND earlier.source_id = serving.source_id
-             AND earlier.state = 'promoted' AND earlier.given_class = 'restricted') AS loosens_class,
+             AND earlier.state = 'promoted' AND earlier.given_class = 'restricted')
+           AS loosens_class,
        serving.source_id AS serving_source_id,
        CASE WHEN serving.state = 'verified' THEN serving.label END AS serving,
        (SELECT count(*) FROM trial WHERE promotion_id = detail.id) AS trial_count

@@ -1,5 +1,5 @@
--- Worker $1 cannot provide the packages of job $2 (attempt $3). That spends no attempt. Says whether
--- another worker is left to try.
+-- Worker $1 cannot provide the packages of job $2 (attempt $3). That spends no attempt. Says
+-- whether another worker is left to try.
 UPDATE queue SET worker_id = NULL, declined_by = declined_by || $1::bigint, fault = $4::text
 WHERE job_id = $2::bigint AND attempt = $3::bigint AND worker_id + 0 = $1::bigint
 RETURNING ARRAY[job_id] AS jobs,
