@@ -49,15 +49,14 @@ static void print_overview(FILE *out)
         char *usage = string_format("%s %s", command->name, command->arguments);
         fprintf(out, "  %-28s%s\n", usage, command->summary);
     }
-    fputs(
-        "\nTo begin:\n"
-        "  reflex init\n"
-        "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
-        "  reflex promote summarize_invoice\n"
-        "\n`reflex COMMAND --help` has options and examples. Exit status: 0 success, 1 a run or "
-        "a\n"
-        "promotion failed, 2 bad usage or refused, 3 still waiting, 4 the fleet is unreachable.\n",
-        out);
+    fputs("\nTo begin:\n"
+          "  reflex init\n"
+          "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
+          "  reflex promote summarize_invoice\n"
+          "\n`reflex COMMAND --help` has options and examples. Exit status: 0 success, 1 a run or\n"
+          "a promotion failed, 2 bad usage or refused, 3 still waiting, 4 the fleet is "
+          "unreachable.\n",
+          out);
 }
 
 static void print_help(const command_t *command)

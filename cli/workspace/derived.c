@@ -8,7 +8,6 @@
 #include "cli/workspace/placement.h"
 #include "cli/workspace/workspace.h"
 
-#define CHANGELOG "reflexes/changelog.json"
 #define RUN_LOG_RUNS 1000
 
 /* Takes `inside`, which is from string_format(). */
@@ -58,33 +57,43 @@ static int write_trust(session_t *session, fault_t *fault)
                       fault);
 }
 
-static bool is_same(const json_t *written, wire_t *entry, const char *key)
-{
-    const char *text = json_string_value(json_object_get(written, key));
-    return text && bytes_is(wire_bytes(entry, key), text);
-}
-
-/* As in a clone of the workspace whose fleet is new: the file may then be the last copy. */
-static bool is_another_fleets(const char *path, const listing_t *entries)
+/* Whether the file has anything that the fleet does not, as in a clone of a workspace whose fleet
+ * is new. It may then be the last copy. Items are told apart by the two `keys`. */
+static bool has_more(const char *path, const listing_t *listing, const char *const keys[2])
 {
     json_auto_t *written = json_load_file(path, 0, NULL);
     size_t found = 0;
-    for (size_t i = 0; i < entries->count && found < json_array_size(written); i++)
-        found += is_same(json_array_get(written, found), entries->items[i], "reflex") &&
-                 is_same(json_array_get(written, found), entries->items[i], "promoted_on");
-    return found < json_array_size(written);
+    for (size_t i = 0; i < listing->count && found < json_array_size(written); i++) {
+        bool is_same = true;
+        for (size_t key = 0; key < 2; key++) {
+            const char *text =
+                json_string_value(json_object_get(json_array_get(written, found), keys[key]));
+            is_same &= text && bytes_is(wire_bytes(listing->items[i], keys[key]), text);
+        }
+        found += is_same;
+    }
+    return !json_is_array(written) || found < json_array_size(written);
+}
+
+/* As write_array(), for a record that only ever grows. */
+static int write_record(const session_t *session, const char *inside, const listing_t *listing,
+                        const char *const *fields, const char *const keys[2], fault_t *fault)
+{
+    CLEANUP(memory_free) char *path = string_format("%s/%s", session->root, inside);
+    if (has_more(path, listing, keys) && placement_set_aside(path, fault) < 0)
+        return fault_code(fault);
+    return write_array(session, string_format("%s", inside), listing, false, fields, fault);
 }
 
 static int write_changelog(session_t *session, fault_t *fault)
 {
     static const char *const fields[] = {"reflex",  "promoted_on", "version",
                                          "summary", "author",      NULL};
-    CLEANUP(memory_free) char *path = string_format("%s/" CHANGELOG, session->root);
     CLEANUP(listing_free) listing_t entries = {0};
-    if (listing_fetch(&entries, session, OP_changelog_list, BYTES_NONE, SIZE_MAX, fault) < 0 ||
-        (is_another_fleets(path, &entries) && placement_set_aside(path, fault) < 0))
+    if (listing_fetch(&entries, session, OP_changelog_list, BYTES_NONE, SIZE_MAX, fault) < 0)
         return fault_code(fault);
-    return write_array(session, string_format(CHANGELOG), &entries, false, fields, fault);
+    return write_record(session, "reflexes/changelog.json", &entries, fields,
+                        (const char *[]){"reflex", "promoted_on"}, fault);
 }
 
 static int write_run_log(session_t *session, fault_t *fault)
@@ -150,8 +159,9 @@ static int update_reflex(session_t *session, bytes_t name, fault_t *fault)
         if (write_source(session, name, versions.items[i], "version", fault) < 0 ||
             write_source(session, name, versions.items[i], "first_version", fault) < 0)
             return fault_code(fault);
-    int r = write_array(session, history_path(name, bytes_of("versions"), "json"), &versions, false,
-                        NULL, fault);
+    CLEANUP(memory_free) char *inside = history_path(name, bytes_of("versions"), "json");
+    int r = write_record(session, inside, &versions, NULL,
+                         (const char *[]){"first_version", "created_at"}, fault);
     return r < 0 ? r : write_performance(session, name, fault);
 }
 

@@ -162,8 +162,12 @@ int placement_update(session_t *session, bytes_t name, const listing_t *versions
     for (size_t i = 0; r == 0 && i < versions->count; i++)
         if (wire_bool(versions->items[i], "serving") && has_state(versions->items[i], "verified"))
             r = show_serving(&self, versions->items[i], fault);
-    /* Released, but not serving: like any such version, it has no file. */
-    if (r == 0 && has_state(version_in(&self, FOLDER_QUARANTINE), "verified"))
-        unlink(self.paths[FOLDER_QUARANTINE]);
+    /* Released, with another version in its place. The history has its content. */
+    wire_t *released = version_in(&self, FOLDER_QUARANTINE);
+    if (r == 0 && released && !has_state(released, "quarantined") &&
+        unlink(self.paths[FOLDER_QUARANTINE]) == 0)
+        terminal_note("removed %.*s %.*s from %s/; reflex_sandbox/history/ has it",
+                      BYTES_FORMAT(name), WIRE_FORMAT(released, "version"),
+                      workspace_folder(FOLDER_QUARANTINE));
     return r;
 }

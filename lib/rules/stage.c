@@ -146,9 +146,15 @@ const json_t *ruling_demand_report(ruling_t *self, const trial_t *trial, const c
 {
     if (json_is_object(trial->report))
         return trial->report;
+    /* The advice after a limit is of no use here: a file's limits do not apply to reading it. */
+    bytes_t rest = first_line(trial->error_message), why = rest;
+    if (trial->outcome == OUTCOME_OK)
+        why = bytes_of("its report cannot be read");
+    else if (!bytes_is(trial->purpose, PURPOSE_SUITE) &&
+             (trial->outcome == OUTCOME_TIMEOUT || trial->outcome == OUTCOME_MEMORY))
+        bytes_split(&rest, ';', &why);
     ruling_give(self, VERDICT_FAILED, "%s did not finish (job %" PRId64 "): %.*s", what, trial->id,
-                BYTES_FORMAT(trial->outcome == OUTCOME_OK ? bytes_of("its report cannot be read")
-                                                          : first_line(trial->error_message)));
+                BYTES_FORMAT(why));
     return NULL;
 }
 

@@ -63,7 +63,8 @@ COMMENT ON COLUMN report.logs.attempt IS 'Grows each time the job is given to a 
 COMMENT ON COLUMN report.logs.sequence IS 'The chunk''s place in its attempt, from 1.';
 COMMENT ON COLUMN report.logs.stream IS 'stdout or stderr.';
 COMMENT ON COLUMN report.logs.logged_at IS 'When the chunk was stored.';
-COMMENT ON COLUMN report.logs.text IS 'The chunk; with octal escapes if it has NUL or is not UTF-8.';
+COMMENT ON COLUMN report.logs.text IS
+    'The chunk; with octal escapes if it has NUL or is not UTF-8.';
 COMMENT ON COLUMN report.logs.bytes IS 'The chunk, exactly.';
 
 CREATE VIEW report.trust_events AS
@@ -183,7 +184,8 @@ CREATE VIEW report.notifications AS
 SELECT notification.id, made_at, event, message, channel, attempts, delivered_at, error
 FROM notification LEFT JOIN delivery ON delivery.notification_id = notification.id;
 
-COMMENT ON VIEW report.notifications IS 'What the admin is to be told, and how far each channel has come.';
+COMMENT ON VIEW report.notifications IS
+    'What the admin is to be told, and how far each channel has come.';
 COMMENT ON COLUMN report.notifications.id IS
     'The id in the webhook''s body and in the mail''s Message-ID.';
 COMMENT ON COLUMN report.notifications.made_at IS 'When it happened.';

@@ -59,8 +59,17 @@ def test_success(fleet):
             b"version = len('x')\n" + TAGS.encode(),
             b"version = len('x')\n" + PROMOTED,
         ),
+        (b"# \xe9\n" + TAGS.encode(), b"# \xe9\n" + PROMOTED + b'version = "1.0.0"\n'),
+        (TAGS.encode()[:-1] + b" \\\n\n", PROMOTED[:-1] + b" \\\n\n"),
     ],
-    ids=["CRLF and a byte-order mark", "Latin-1", "a declared version", "version as a variable"],
+    ids=[
+        "CRLF and a byte-order mark",
+        "Latin-1",
+        "a declared version",
+        "version as a variable",
+        "a stray byte",
+        "a continued line",
+    ],
 )
 def test_nothing_else_is_reformatted(fleet, before, after):
     name = fleet.write("")
@@ -131,6 +140,16 @@ def test_mending_a_version_that_was_quarantined_while_it_served(fleet):
     }
     assert files.keys() == {"sandbox", "verified"} and "return 2" in files["sandbox"]
     assert "no reflex named" in fleet.command("run", "never_heard_of", status=2).stderr
+
+
+def test_a_released_file_does_not_come_back_as_a_draft(fleet):
+    name = fleet.candidate(returning(1))
+    fleet.run_named(name)
+    fleet.command("quarantine", name)
+    fleet.run_named(fleet.candidate(returning(2), name=name))
+    assert fleet.one("release", name)["version"] == "0.1.0"
+    [left] = fleet.folder.glob(f"reflexes/**/{name}.*")
+    assert "return 2" in left.read_text()
 
 
 def test_the_judged_bytes_are_what_is_promoted(fleet):
@@ -216,7 +235,8 @@ def test_sync_rebuilds_every_derived_file(new_fleet):
 def test_a_new_fleet_keeps_what_the_workspace_knew(new_fleet):
     fleet = new_fleet()
     name = fleet.verified(ECHO)
-    paths = ("reflexes/changelog.json", f"reflex_sandbox/history/{name}/0.1.0.py")
+    history = f"reflex_sandbox/history/{name}"
+    paths = ("reflexes/changelog.json", f"{history}/0.1.0.py", f"{history}/versions.json")
     before = [(fleet.folder / path).read_text() for path in paths]
     fleet.command("down")
     shutil.rmtree(fleet.folder / ".reflex")

@@ -196,6 +196,7 @@ def test_an_operator_cannot_undo_admin_only(fleet, as_a):
 
 def test_an_approvers_class_outlasts_an_edit(fleet):
     name = fleet.verified("classification = 'trusted'\n" + ECHO, given="restricted")
+    fleet.promote(fleet.candidate(ECHO, name=name), status=0)
     fleet.candidate("classification = 'trusted'\n" + ECHO, name=name)
     assert "restricted" in fleet.promote(name, status=3)["approval"]["detail"]
 

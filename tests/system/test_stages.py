@@ -281,3 +281,27 @@ def test_a_blocked_act_that_is_caught_is_in_the_evidence(fleet):
     )
     assert "blocks writing" in promotion["edge_cases"]["detail"]
     assert "line 3: medium, write" in promotion["security"]["detail"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "WORDS = [\n" + "".join(f"'w{n}',\n" for n in range(8000)) + "]\ndef run(n: int): pass",
+        "import functools\nexamples = [{'inputs': [1], 'output': 1}]\n"
+        "run = functools.partial(max, 0)",
+        f"def run(text='{'x' * 500_000}'): pass",
+        "def run(a: 'list[str]', *rest, key: 'str'): return key.join(a)",
+        "import os\ndef run():\n os.makedirs('a/b'); os.chdir('a/b'); open('../x', 'w')\n"
+        " return dict(next_token='page2of10')",
+    ],
+    ids=["a word list", "partial", "a long default", "annotations as text", "paths and a cursor"],
+)
+def test_unusual_but_decent_reflexes_get_through(fleet, source):
+    assert fleet.promote(fleet.candidate(source), status=0)["resources"]["verdict"] == "passed"
+
+
+def test_odd_files_beside_the_suite_do_not_stop_the_scan(new_fleet):
+    fleet = new_fleet()
+    fleet.write_file("tests/reflex/data/package.py/file", "")
+    fleet.write_file("tests/reflex/data/deep.py", "+".join(["x"] * 50_000))
+    fleet.promote(fleet.candidate(ADD_ONE), status=0)

@@ -82,3 +82,13 @@ def test_async_tests_run(fleet):
 def test_a_suite_that_is_cut_short_shows_how_far_it_came(fleet):
     done = suite(fleet, "def test_a(): pass\ndef test_last(): os.kill(os.getpid(), 9)")
     assert "test_last" in fleet.command("result", done["id"], status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["statistics", "cmd", "json"])
+def test_a_reflex_named_after_a_module(fleet, name):
+    fleet.candidate(
+        f"import {name} as real\ndef run(): return real.__file__",
+        "def test_it(): assert run().startswith('/usr/lib/')",
+        name,
+    )
+    assert fleet.one("sandbox", "test", name)["passed"]

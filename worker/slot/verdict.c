@@ -90,8 +90,8 @@ void verdict_on_run(const terms_t *terms, const control_t *ended, report_t *repo
                         terms->memory_mb);
     else if (ended->ending == ENDING_TIMEOUT)
         report_overrule(report, OUTCOME_TIMEOUT, "TimeLimit",
-                        "ran longer than its %.10g s; to allow more, pass --timeout or set "
-                        "limits = {\"timeout_s\": ...} in the file",
+                        "ran longer than its %.10g s; to allow more, set "
+                        "limits = {\"timeout_s\": ...} in the file, or give a run --timeout",
                         (double)terms->timeout_ms / 1000);
     else if (report->garbled)
         report_overrule(report, OUTCOME_ERROR, "ChannelError",

@@ -11,7 +11,7 @@ static void list_grounds(const dossier_t *dossier, buffer_t *text, json_t *list)
         {dossier->auto_generated, "it is auto-generated"},
         {dossier->requested_by_bot && !dossier->auto_generated, "a bot asks for it"},
         {dossier->admin_only, "it, or the version that it replaces, is admin-only"},
-        {dossier->loosens_class, "an approver made the version that it replaces restricted"},
+        {dossier->loosens_class, "an approver had made this reflex restricted"},
         {dossier->wants_network && dossier->network_allowed, "it has been allowed the network"},
         {dossier->wants_network && !dossier->network_allowed,
          "it asks for ALLOW_EXTERNAL, and has no network until `reflex allow`"},

@@ -12,11 +12,12 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
        version.allowed_at IS NOT NULL AS network_allowed,
        'admin-only' IN (source.classification, detail.classification, serving.classification)
            AS admin_only,
-       detail.classification = 'trusted' AND EXISTS (
-           SELECT FROM promotion AS earlier
-           WHERE earlier.reflex_id = detail.reflex_id AND earlier.source_id = serving.source_id
-             AND earlier.state = 'promoted' AND earlier.given_class = 'restricted')
-           AS loosens_class,
+       detail.classification = 'trusted' AND (
+           SELECT terms ->> 'class' = 'restricted' AND given_class IS NOT NULL
+           FROM promotion AS earlier
+           WHERE earlier.reflex_id = detail.reflex_id AND earlier.state = 'promoted'
+             AND (given_class IS NOT NULL OR terms ->> 'class' <> 'restricted')
+           ORDER BY earlier.id DESC LIMIT 1) AS loosens_class,
        serving.source_id AS serving_source_id,
        CASE WHEN serving.state = 'verified' THEN serving.label END AS serving,
        (SELECT count(*) FROM trial WHERE promotion_id = detail.id) AS trial_count

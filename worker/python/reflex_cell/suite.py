@@ -4,6 +4,7 @@
 so they could forge its report.
 """
 
+import builtins
 import importlib.machinery
 import importlib.util
 import inspect
@@ -94,18 +95,34 @@ class _AsyncTests:
 
 
 class _Judged:
-    """An import hook. Both of the reflex's names lead to it, whatever lies beside the suite."""
+    """Import hooks. Both of the reflex's names lead the suite to it, whatever lies beside that."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._names = {f"reflexes.sandbox.{path.stem}"}
+        self._plain_import = builtins.__import__
         self.was_imported = False
 
-    def find_spec(self, name: str, *rest: object) -> Any:
+    def install(self) -> None:
+        name = self._path.stem
+        if name in sys.stdlib_module_names or importlib.machinery.PathFinder.find_spec(name):
+            # The reflex and pytest may need the module of that name themselves.
+            setattr(builtins, "__import__", self._import_for_the_suite)
+        else:
+            self._names.add(name)
+        sys.meta_path.insert(0, self)
+
+    def _import_for_the_suite(self, name: str, *rest: Any, **keywords: Any) -> Any:
+        caller = sys._getframe(1).f_code.co_filename
+        if name == self._path.stem and caller.startswith("/sandbox/tests/"):
+            return importlib.import_module(f"reflexes.sandbox.{name}")
+        return self._plain_import(name, *rest, **keywords)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
         if name in ("reflexes", "reflexes.sandbox"):
-            return importlib.machinery.PathFinder.find_spec(
-                name, [str(self._path.parents[2 - name.count(".")])]
-            )
-        if name not in (self._path.stem, f"reflexes.sandbox.{self._path.stem}"):
+            folder = self._path.parents[2 - name.count(".")]
+            return importlib.machinery.PathFinder.find_spec(name, [str(folder)])
+        if name not in self._names:
             return None
         self.was_imported = True
         return importlib.util.spec_from_file_location(name, self._path)
@@ -119,20 +136,17 @@ def run() -> dict[str, Any]:
     home = Path("/sandbox/reflexes/sandbox")
     home.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, home / source.name)
-    sys.path[:0] = ["/sandbox", str(home)]
-    name_is_taken = source.stem in sys.modules
-    judged: Any = _Judged(home / source.name)
-    sys.meta_path.insert(0, judged)
+    judged = _Judged(home / source.name)
+    judged.install()
+    sys.path.insert(0, "/sandbox")
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     recorder = _Recorder()
     options = ["-v", "--no-header", "--tb=short", "-p", "no:cacheprovider", "--rootdir=/sandbox"]
     status = pytest.main([*options, suite], plugins=[recorder, _AsyncTests()])
     reason = recorder.why_not_passed(int(status))
-    if reason and name_is_taken:
-        reason += (
-            f"; Python has a module {source.stem} too, so import reflexes.sandbox.{source.stem}"
-        )
+    if reason and not recorder.finished and not source.stem.isidentifier():
+        reason += "; if it cannot be imported by its name, use only letters, digits and _ in that"
     return {
         "passed": reason is None,
         "reason": reason,

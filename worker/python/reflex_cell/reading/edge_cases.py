@@ -5,6 +5,7 @@ The output has a list of cases under each purpose that lib/rules/stages/edge_cas
 """
 
 import ast
+import contextlib
 import json
 import random
 from collections.abc import Iterator
@@ -127,7 +128,8 @@ class _Call:
 
     def complete(self, given: dict[str, Any]) -> dict[str, Any]:
         values = {each.name: given.get(each.name, _ordinary(each)) for each in self._named}
-        if not given and any(each.name.count("*") == 1 for each in self._parameters):
+        takes_more = any(each.name.count("*") == 1 for each in self._parameters)
+        if not given and takes_more and not any(each.only_by_name for each in self._named):
             given = {f"argument {len(values) + 1}": 3}
         return {**values, **given}
 
@@ -150,6 +152,9 @@ def _ordinary(parameter: syntax.Parameter) -> Any:
 
 def _of_type(annotation: ast.expr | None) -> Iterator[Any]:
     """A value for each type that the annotation allows, and that JSON has."""
+    if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+        with contextlib.suppress(SyntaxError, ValueError):
+            annotation = ast.parse(annotation.value, mode="eval").body
     if isinstance(annotation, ast.BinOp):
         yield from (*_of_type(annotation.left), *_of_type(annotation.right))
         return

@@ -159,7 +159,10 @@ def find(tree: ast.AST, names: Names) -> list[Effect]:
     nodes = list(ast.walk(tree))
     prose = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
     wanted = (n for n in nodes if not (isinstance(n, ast.Constant) and id(n) in prose))
-    return sorted((e for node in wanted for e in _of_node(node, names)), key=lambda e: e.line)
+    found = [effect for node in wanted for effect in _of_node(node, names)]
+    if any(getattr(node, "attr", "") == "chdir" for node in nodes):  # then ".." could lead anywhere
+        found = [e._replace(target=None) if (e.target or "").startswith("..") else e for e in found]
+    return sorted(found, key=lambda effect: effect.line)
 
 
 def uses_memory(tree: ast.AST) -> bool:

@@ -52,13 +52,21 @@ def _basic(ordinary: Any) -> Iterator[Variant]:
     yield Variant("a wrong type", [1] if isinstance(ordinary, str) else "text")
 
 
+def _repeated(items: Any, size: int) -> Any:
+    return (items * (size // len(items) + 1))[:size]
+
+
 def _huge(ordinary: Any, intensity: int) -> Iterator[Variant]:
     size = round(10 ** (3 + intensity * 0.03))  # 8,000 at the default, a million at the most
     if isinstance(ordinary, str):
-        yield Variant("a huge text", ((ordinary or "a") * size)[:size], True)
+        yield Variant("a huge text", _repeated(ordinary or "a", size), True)
     elif isinstance(ordinary, list):
         items = ordinary[:10] or [1]
-        yield Variant("a huge list", (items * size)[: size // len(repr(items[0])) + 1], True)
+        yield Variant(
+            "a huge list",
+            _repeated(items, size // max(len(repr(each)) for each in items) + 1),
+            True,
+        )
     elif isinstance(ordinary, dict):
         yield Variant("a huge object", {**{f"k{n}": n for n in range(size // 8)}, **ordinary}, True)
     else:

@@ -67,6 +67,12 @@ def _describe(tree: ast.Module, notes: list[str]) -> dict[str, Any]:
         "classification": _classification(declared),
         **_limits(declared, notes),
     }
+    declared.get("run", type(None))
+    if finding["entry"] == "script" and declared.line:
+        notes.append(
+            f"line {declared.line}: this file is a script, and the fleet does not call its run;"
+            " to have it called, write `def run`"
+        )
     return {**finding, "warnings": [storable(note) for note in notes[:8]]}
 
 

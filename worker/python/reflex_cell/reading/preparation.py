@@ -5,7 +5,6 @@ An edit is [start, end, text] in the file's own bytes; lib/rules/retag.h applies
 
 import ast
 import codecs
-import io
 import tokenize
 from typing import Any
 
@@ -39,8 +38,9 @@ class _Places:
     """From a syntax tree's lines and UTF-8 columns to offsets in the file, however it is saved."""
 
     def __init__(self, source: bytes) -> None:
-        encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
-        self._encoding = encoding.removesuffix("-sig")
+        # Python lets a comment hold bytes that are not in the file's encoding; tokenize does not.
+        first = (line.decode("ascii", "ignore").encode() for line in source.splitlines(True)[:2])
+        self._encoding = tokenize.detect_encoding(first.__next__)[0]
         text = source.removeprefix(codecs.BOM_UTF8)
         self.lines = text.splitlines(keepends=True)
         self._front = len(source) - len(text)
@@ -71,6 +71,8 @@ def _version_edits(
     if any(each.lineno <= last < (each.end_lineno or 0) for each in tree.body):
         return []
     line = places.lines[last - 1]
+    if line.rstrip(b"\r\n").endswith(b"\\"):
+        return []
     ending = line[len(line.rstrip(b"\r\n")) :].decode()
     at = places.line_start(last + 1)
     return [(at, at, f'version = "{{version}}"{ending}' if ending else '\nversion = "{version}"')]

@@ -35,7 +35,9 @@ _SECRETS = {
     "an API key": r"\b(sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|rfx_[0-9a-f]{64})",
     "a password in a URL": r"\b[a-z+]{2,20}://[\w.-]{1,99}:[^\s/@{}$%<'\"]{4,200}@\w",
 }
-_SECRET_NAME = re.compile(r"(?i)(.*_)?(password|passwd|secret|token|(api|secret|access)_?key)")
+_SECRET_NAME = re.compile(
+    r"(?i)(?!next|page|continuation)(.*_)?(password|passwd|secret|token|(api|secret|access)_?key)"
+)
 _SECRET_VALUE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])\S{8,500}")
 
 
@@ -69,9 +71,15 @@ Found = Iterator[tuple[int, str, str, str]]
 
 class _Visitor(node_visitor.BanditNodeVisitor):  # type: ignore[misc]
     def visit_Constant(self, node: ast.Constant) -> None:
-        """Bandit 1.6 waits for ast.Str, which Python no longer makes, and so checks no string."""
-        if isinstance(node.value, str):
-            self.visit_Str(node)
+        """Bandit 1.6 waits for ast.Str, which Python no longer makes, and so checks no string.
+
+        Its own visit_Str walks the whole parent for each, which takes minutes on a word list.
+        """
+        if isinstance(node.value, str) and not isinstance(
+            getattr(node, "_bandit_parent"), ast.Expr
+        ):
+            self.context["str"] = node.value
+            self.update_scores(self.tester.run_tests(self.context, "Str"))
 
 
 def _bandit(source: bytes) -> Found:
@@ -122,7 +130,7 @@ def _in_suite() -> Iterator[Finding]:
     for path in sorted(Path().rglob("*.py")):
         try:
             tree = ast.parse(path.read_bytes())
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, OSError, RecursionError, MemoryError):
             continue  # data, since pytest could not have imported it
         for line, severity, message in tampering.in_suite(tree):
             yield Finding(str(path), line, severity, "tampering", message)

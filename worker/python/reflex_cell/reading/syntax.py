@@ -57,7 +57,10 @@ def parse_own() -> tuple[bytes, ast.Module]:
 
 
 def shown(node: ast.AST | None) -> str | None:
-    return storable(ast.unparse(node), 120) if node else None
+    try:
+        return storable(ast.unparse(node), 120) if node else None
+    except (RecursionError, ValueError):
+        return "..."  # too long to write out
 
 
 def summary_of(tree: ast.Module) -> str | None:
@@ -140,7 +143,11 @@ def _defines_run(statements: list[Any]) -> bool:
 
 def _names_a_function(name: str, value: ast.expr) -> bool:
     """`run = main` does, but `run = wandb.init()` need not."""
-    return name == "run" and isinstance(value, (ast.Lambda, ast.Name, ast.Attribute))
+    called = getattr(value, "func", None)
+    is_partial = getattr(called, "attr", getattr(called, "id", "")) == "partial"
+    return name == "run" and (
+        is_partial or isinstance(value, (ast.Lambda, ast.Name, ast.Attribute))
+    )
 
 
 def find_run(tree: ast.Module) -> Function | None:
