@@ -1,4 +1,5 @@
 import contextlib
+import subprocess
 
 import pytest
 
@@ -23,14 +24,26 @@ def one_slot(tmp_path_factory):
         yield shared
 
 
+@pytest.fixture(scope="session")
+def empty_data(tmp_path_factory):
+    """The data of a fleet that has run nothing. A copy costs a fraction of another initdb."""
+    with contextlib.closing(Fleet(tmp_path_factory.mktemp("empty"))) as empty:
+        empty.command("up", "--slots", 1)
+    return empty.folder / ".reflex/postgres"
+
+
 @pytest.fixture
-def new_fleet(tmp_path_factory):
-    """Makes fleets of the test's own, with the settings given."""
+def new_fleet(tmp_path_factory, empty_data):
+    """Makes fleets of the test's own, with the settings given. One with no slots is left down, and
+    with no data."""
     with contextlib.ExitStack() as stack:
 
         def make(slots=2, folder=None, **options):
             made = Fleet(folder or tmp_path_factory.mktemp("own"), **options)
             stack.callback(made.close)
+            if slots and not folder:
+                (made.folder / ".reflex").mkdir(0o700)
+                subprocess.run(["cp", "-a", empty_data, made.folder / ".reflex"], check=True)
             if slots:
                 made.command("up", "--slots", slots)
             return made

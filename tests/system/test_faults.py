@@ -130,9 +130,12 @@ def test_an_outage_of_the_broker_expires_nothing(new_fleet):
     run = fleet.start_hanging()
     broker = fleet.pid("broker")
     os.kill(broker, signal.SIGSTOP)
-    wait_for(lambda: fleet.value("SELECT bool_and(now() - seen_at > 3 * lease) FROM fleet.worker"))
+    silence = (
+        "SELECT max(extract(epoch FROM now() - seen_at)) * 1000 FROM fleet.worker WHERE present"
+    )
+    wait_for(lambda: fleet.value(silence) > 3 * LEASE_MS)
     os.kill(broker, signal.SIGCONT)
-    wait_for(lambda: fleet.value("SELECT bool_and(now() - seen_at < lease) FROM fleet.worker"))
+    wait_for(lambda: fleet.value(silence) < LEASE_MS)
     fleet.command("cancel", run)
     assert fleet.one("result", run)["attempts"] == 1
 
