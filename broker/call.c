@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "store/journal.h"
-#include "store/submission.h"
 
 static int (*const handlers[OP_COUNT])(call_t *) = {
 #define OPERATION(identifier, ...) op_##identifier,
@@ -130,6 +129,18 @@ void call_audit_refusal(const call_t *self)
     journal_audit(self->db,
                   (audit_t){self->token_id, "forbidden", .detail = bytes_of(self->fault.message)});
     db_finish(self->db, 0, &unused);
+}
+
+program_t call_program(wire_t *map)
+{
+    return (program_t){
+        .name = wire_bytes(map, "name"),
+        .source = wire_bytes(map, "source"),
+        .version = wire_bytes(map, "version"),
+        .files = wire_bytes(map, "tests"),
+        .environment = wire_bytes(map, "env"),
+        .environment_files = wire_bytes(map, "env_files"),
+    };
 }
 
 value_t call_only_token(const call_t *self)

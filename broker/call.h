@@ -1,7 +1,7 @@
 /* One request, from its arrival to its reply. It belongs to one thread at a time. */
 #pragma once
 #include "proto/message.h"
-#include "store/db.h"
+#include "store/submission.h"
 
 /* Where a reply or a notice goes. */
 typedef struct {
@@ -50,6 +50,8 @@ void call_audit_refusal(const call_t *self);
 /* For handlers. An argument as a statement's parameter; an absent number is 0. */
 #define call_text(self, key) value_text(wire_bytes((self)->arguments, key))
 #define call_number(self, key) value_number(wire_int((self)->arguments, key))
+/* The program that a map of a request names. Its kind is the handler's to set. */
+program_t call_program(wire_t *map);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */
 value_t call_only_token(const call_t *self);
 

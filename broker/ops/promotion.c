@@ -57,12 +57,7 @@ int op_promotion_request(call_t *call)
     promotion_request_t request = {
         .token_id = call->token_id,
         .role = call->role,
-        .program = {.name = wire_bytes(arguments, "name"),
-                    .source = wire_bytes(arguments, "source"),
-                    .version = wire_bytes(arguments, "version"),
-                    .files = wire_bytes(arguments, "tests"),
-                    .environment = wire_bytes(arguments, "env"),
-                    .environment_files = wire_bytes(arguments, "env_files")},
+        .program = call_program(arguments),
         .summary = wire_bytes(arguments, "summary"),
         .threat_intensity = strictness(call, "threat_intensity", 0, settings->threat_intensity),
         .security_level = strictness(call, "security_level", 1, settings->security_level),

@@ -11,17 +11,10 @@
 
 static int read_program(call_t *call, wire_t *item, program_t *ret_program)
 {
-    program_t program = {
-        .name = wire_bytes(item, "name"),
-        .source = wire_bytes(item, "source"),
-        .version = wire_bytes(item, "version"),
-        .kind = wire_bool(item, "simulate") ? KIND_SIMULATE
-                : wire_get(item, "tests")   ? KIND_TEST
-                                            : KIND_RUN,
-        .files = wire_bytes(item, "tests"),
-        .environment = wire_bytes(item, "env"),
-        .environment_files = wire_bytes(item, "env_files"),
-    };
+    program_t program = call_program(item);
+    program.kind = wire_bool(item, "simulate") ? KIND_SIMULATE
+                   : program.files.data        ? KIND_TEST
+                                               : KIND_RUN;
     if (wire_bool(call->arguments, "verified") &&
         (program.kind != KIND_RUN || program.source.data || program.version.data ||
          program.environment.data || program.environment_files.data))

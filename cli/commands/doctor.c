@@ -40,12 +40,6 @@ static void finding(checkup_t *self, const char *check, health_t health, const c
     terminal_indented("              ", FAINT, bytes_of(fix));
 }
 
-static const char *text_of(const json_t *probe, const char *key)
-{
-    const char *text = json_string_value(json_object_get(probe, key));
-    return text ? text : "";
-}
-
 /* A running fleet may have been started in another cgroup than ours, so its own word counts. */
 static char *memory_limiter(const session_t *session, const json_t *probe)
 {
@@ -61,13 +55,13 @@ static char *memory_limiter(const session_t *session, const json_t *probe)
         if (label)
             return string_format("%s", label + strlen(ISOLATION_MEMORY_LABEL));
     }
-    return string_format("%s", text_of(probe, "memory"));
+    return string_format("%s", json_text_of(probe, "memory"));
 }
 
 static void check_memory(checkup_t *self, const session_t *session, const json_t *probe)
 {
     CLEANUP(memory_free) char *limiter = memory_limiter(session, probe);
-    const char *why = text_of(probe, "no_cgroup");
+    const char *why = json_text_of(probe, "no_cgroup");
     bool sampled = string_is(limiter, MEMORY_BY_SAMPLING);
     CLEANUP(memory_free)
     char *detail = sampled
@@ -85,9 +79,9 @@ static void check_memory(checkup_t *self, const session_t *session, const json_t
 
 static void check_isolation(checkup_t *self, const session_t *session, const json_t *probe)
 {
-    if (text_of(probe, "failure")[0]) {
+    if (json_text_of(probe, "failure")[0]) {
         finding(
-            self, "namespaces", BROKEN, text_of(probe, "failure"),
+            self, "namespaces", BROKEN, json_text_of(probe, "failure"),
             "A worker needs Linux 5.14, seccomp and unprivileged user namespaces. Check the "
             "sysctls\n"
             "user.max_user_namespaces (not 0), kernel.unprivileged_userns_clone (1) and, on "
@@ -126,14 +120,14 @@ static void check_programs(checkup_t *self, const session_t *session, const json
 
     if (json_is_true(json_object_get(probe, "pytest")))
         finding(self, "pytest", IN_FORCE, "available to `reflex sandbox test`", NULL);
-    else if (!text_of(probe, "failure")[0])
+    else if (!json_text_of(probe, "failure")[0])
         finding(self, "pytest", MISSING,
                 "not in a cell's Python, so `reflex sandbox test` cannot run",
                 "Install Debian's python3-pytest.");
 
     if (json_is_true(json_object_get(probe, "bandit")))
         finding(self, "bandit", IN_FORCE, "available to `reflex promote`", NULL);
-    else if (!text_of(probe, "failure")[0])
+    else if (!json_text_of(probe, "failure")[0])
         finding(self, "bandit", MISSING,
                 "not in a cell's Python, so no promotion can pass its scan",
                 "Install Debian's python3-bandit.");

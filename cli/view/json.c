@@ -5,6 +5,12 @@
 #include "base/json_scan.h"
 #include "base/text.h"
 
+const char *json_text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
 static void add_separator(buffer_t *out)
 {
     if (!strchr("{[", out->data[out->size - 1]))

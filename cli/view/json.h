@@ -1,6 +1,11 @@
 /* Output for scripts: one JSON object a line. */
 #pragma once
+#include <jansson.h>
+
 #include "proto/wire.h"
+
+/* A string member of a report that has been read; empty if there is none. */
+const char *json_text_of(const json_t *object, const char *key);
 
 /* A value of a reply as JSON; a binary one in hexadecimal. NULL is null. */
 void json_add_wire(buffer_t *out, wire_t *value);

@@ -46,23 +46,18 @@ void promotion_add_json(wire_t *promotion, buffer_t *out)
     buffer_format(out, "]");
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 static void print_item(const char *list, const json_t *item)
 {
     CLEANUP(memory_free)
-    char *line = string_is(list, "tests")
-                     ? string_format("%s: %s", text_of(item, "name"), text_of(item, "outcome"))
-                 : string_is(list, "findings")
-                     ? string_format("line %lld: %s, %s: %s",
-                                     json_integer_value(json_object_get(item, "line")),
-                                     text_of(item, "severity"), text_of(item, "rule"),
-                                     text_of(item, "message"))
-                     : string_format("%s: %s", text_of(item, "case"), text_of(item, "result"));
+    char *line =
+        string_is(list, "tests")
+            ? string_format("%s: %s", json_text_of(item, "name"), json_text_of(item, "outcome"))
+        : string_is(list, "findings")
+            ? string_format("line %lld: %s, %s: %s",
+                            json_integer_value(json_object_get(item, "line")),
+                            json_text_of(item, "severity"), json_text_of(item, "rule"),
+                            json_text_of(item, "message"))
+            : string_format("%s: %s", json_text_of(item, "case"), json_text_of(item, "result"));
     terminal_indented(DETAIL_INDENT, FAINT, bytes_of(line));
 }
 
@@ -75,7 +70,7 @@ static void print_evidence(wire_t *stage)
         const json_t *items = json_object_get(evidence, lists[i]);
         for (size_t at = 0; at < MIN(json_array_size(items), LISTED_MAX); at++) {
             const json_t *item = json_array_get(items, at);
-            const char *message = text_of(item, "message");
+            const char *message = json_text_of(item, "message");
             if (!message[0] || !memmem(detail.data, detail.size, message, strlen(message)))
                 print_item(lists[i], item);
         }

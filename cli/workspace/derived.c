@@ -10,19 +10,18 @@
 
 #define RUN_LOG_RUNS 1000
 
-/* Takes `inside`, which is from string_format(). */
-static int write_file(const session_t *session, char *inside, bytes_t content, fault_t *fault)
+static int write_file(const session_t *session, const char *inside, bytes_t content, fault_t *fault)
 {
-    CLEANUP(memory_free) char *owned = inside;
-    CLEANUP(memory_free) char *path = string_format("%s/%s", session->root, owned);
-    if (!tree_path_is_safe(bytes_of(owned)))
-        return fault_set(fault, -EINVAL, "the path '%s' does not stay inside the workspace", owned);
+    CLEANUP(memory_free) char *path = string_format("%s/%s", session->root, inside);
+    if (!tree_path_is_safe(bytes_of(inside)))
+        return fault_set(fault, -EINVAL, "the path '%s' does not stay inside the workspace",
+                         inside);
     int r = file_make_parents(AT_FDCWD, path, fault);
     return r < 0 ? r : file_replace(path, 0666, content, fault);
 }
 
 /* An item a line, with only `fields` if there are any. */
-static int write_array(const session_t *session, char *inside, const listing_t *listing,
+static int write_array(const session_t *session, const char *inside, const listing_t *listing,
                        bool reversed, const char *const *fields, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
@@ -53,8 +52,7 @@ static int write_trust(session_t *session, fault_t *fault)
         buffer_format(&text, ": %" PRId64, wire_int(reflexes.items[i], "trust"));
     }
     buffer_format(&text, "\n}\n");
-    return write_file(session, string_format("reflexes/trust_scores.json"), buffer_bytes(&text),
-                      fault);
+    return write_file(session, "reflexes/trust_scores.json", buffer_bytes(&text), fault);
 }
 
 /* Whether the file has anything that the fleet does not, as in a clone of a workspace whose fleet
@@ -82,7 +80,7 @@ static int write_record(const session_t *session, const char *inside, const list
     CLEANUP(memory_free) char *path = string_format("%s/%s", session->root, inside);
     if (has_more(path, listing, keys) && placement_set_aside(path, fault) < 0)
         return fault_code(fault);
-    return write_array(session, string_format("%s", inside), listing, false, fields, fault);
+    return write_array(session, inside, listing, false, fields, fault);
 }
 
 static int write_changelog(session_t *session, fault_t *fault)
@@ -101,8 +99,8 @@ static int write_run_log(session_t *session, fault_t *fault)
     CLEANUP(listing_free) listing_t runs = {0};
     if (listing_fetch(&runs, session, OP_run_list, BYTES_NONE, RUN_LOG_RUNS, fault) < 0)
         return fault_code(fault);
-    return write_array(session, string_format("reflexes/sandbox/logs/reflex_run_log.json"), &runs,
-                       true, NULL, fault);
+    return write_array(session, "reflexes/sandbox/logs/reflex_run_log.json", &runs, true, NULL,
+                       fault);
 }
 
 static int write_shared(session_t *session, unsigned shared, fault_t *fault)
@@ -132,7 +130,7 @@ static int write_source(session_t *session, bytes_t name, wire_t *version, const
     if (targets_fetch(session, name, label, "source", &source, fault) < 0 ||
         placement_set_aside(path, fault) < 0)
         return fault_code(fault);
-    return write_file(session, history_path(name, label, "py"), buffer_bytes(&source), fault);
+    return write_file(session, inside, buffer_bytes(&source), fault);
 }
 
 static int write_performance(session_t *session, bytes_t name, fault_t *fault)
@@ -144,9 +142,9 @@ static int write_performance(session_t *session, bytes_t name, fault_t *fault)
     CLEANUP(buffer_free) buffer_t text = {0};
     json_add_wire(&text, message_body(reply));
     buffer_format(&text, "\n");
-    return write_file(session,
-                      string_format("reflex_sandbox/performance/%.*s.json", BYTES_FORMAT(name)),
-                      buffer_bytes(&text), fault);
+    CLEANUP(memory_free)
+    char *inside = string_format("reflex_sandbox/performance/%.*s.json", BYTES_FORMAT(name));
+    return write_file(session, inside, buffer_bytes(&text), fault);
 }
 
 static int update_reflex(session_t *session, bytes_t name, fault_t *fault)

@@ -39,9 +39,7 @@ void memory_free(void *pointer_p)
 char *string_vformat(const char *format, va_list arguments)
 {
     char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        abort();
-    return text;
+    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
 char *string_format(const char *format, ...)
