@@ -27,7 +27,7 @@ endif()
 include(cmake/components.cmake)
 include(cmake/libraries.cmake)
 
-foreach(folder lib/base lib/rules proto sql lib/store broker scheduler worker cli)
+foreach(folder lib/base lib/rules proto sql lib/store broker scheduler worker cli cli/pack)
     add_subdirectory(${folder})
 endforeach()
 if(REFLEX_TESTS)

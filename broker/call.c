@@ -1,8 +1,10 @@
 #include "broker/call.h"
 
+#include <math.h>
 #include <sodium.h>
 
 #include "base/log.h"
+#include "rules/access.h"
 #include "store/journal.h"
 
 static int (*const handlers[OP_COUNT])(call_t *) = {
@@ -84,7 +86,10 @@ static int authorise(call_t *self)
         return fault_set(&self->fault, -EPERM, "%s needs the role %s, and this token's is %.*s",
                          operation->name, role_name(operation->role),
                          BYTES_FORMAT(row_bytes(token, "role")));
-    return 0;
+    if (!operation_has_field(self->op, "bot"))
+        return 0;
+    return access_to_bot(self->role, row_bytes(token, "name"), wire_bytes(self->arguments, "bot"),
+                         &self->fault);
 }
 
 static int handle(call_t *self)
@@ -129,6 +134,20 @@ void call_audit_refusal(const call_t *self)
     journal_audit(self->db,
                   (audit_t){self->token_id, "forbidden", .detail = bytes_of(self->fault.message)});
     db_finish(self->db, 0, &unused);
+}
+
+double call_real(const call_t *self, const char *key)
+{
+    return wire_get(self->arguments, key) ? wire_real(self->arguments, key) : NAN;
+}
+
+json_t *call_words(const call_t *self, const char *key)
+{
+    json_t *words = wire_get(self->arguments, key) ? db_json_keep(self->db, json_array()) : NULL;
+    WIRE_EACH (word, self->arguments, key)
+        json_array_append_new(words,
+                              json_stringn(wire_as_bytes(word).data, wire_as_bytes(word).size));
+    return words;
 }
 
 program_t call_program(wire_t *map)

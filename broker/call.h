@@ -50,6 +50,10 @@ void call_audit_refusal(const call_t *self);
 /* For handlers. An argument as a statement's parameter; an absent number is 0. */
 #define call_text(self, key) value_text(wire_bytes((self)->arguments, key))
 #define call_number(self, key) value_number(wire_int((self)->arguments, key))
+/* NAN if it is absent. */
+double call_real(const call_t *self, const char *key);
+/* A list of texts as a JSON array, for as long as the unit; NULL if it is absent. */
+json_t *call_words(const call_t *self, const char *key);
 /* The program that a map of a request names. Its kind is the handler's to set. */
 program_t call_program(wire_t *map);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */

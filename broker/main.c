@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "broker/broker.h"
+#include "rules/bot/thresholds.h"
 #include "store/migrate.h"
 
 static const char about[] =
@@ -24,7 +25,8 @@ int main(int argc, char **argv)
 
     fault_t fault;
     CLEANUP(broker_destroy) broker_t *broker = NULL;
-    if (prepare_database(&settings, signals, &fault) < 0 ||
+    if (thresholds_check_settings(&settings, &fault) < 0 ||
+        prepare_database(&settings, signals, &fault) < 0 ||
         broker_new(&settings, &broker, &fault) < 0)
         return process_end_daemon(&fault);
     log_info("ready", "listening on %s and %s", settings.client_endpoint, settings.worker_endpoint);

@@ -26,14 +26,9 @@ static void pack_cell(packer_t *out, const char *key, Oid type, bytes_t cell)
     case TYPE_BIGINT:
         pack_int(out, key, cell_number(cell));
         break;
-    case TYPE_DOUBLE: {
-        union {
-            int64_t bits;
-            double real;
-        } number = {cell_number(cell)};
-        pack_real(out, key, number.real);
+    case TYPE_DOUBLE:
+        pack_real(out, key, cell_real(cell));
         break;
-    }
     case TYPE_TIMESTAMPTZ:
         pack_time(out, key, cell_number(cell));
         break;

@@ -18,14 +18,13 @@ static void on_interrupt(int signal_number)
     eventfd_write(interrupt_fd, 1);
 }
 
-/* A second Ctrl-C ends the process at once. */
-static void catch_interrupt(void)
+/* A second one ends the process at once. */
+static void catch_interrupt(int signal_number)
 {
-    if (interrupt_fd >= 0)
-        return;
-    interrupt_fd = eventfd(0, EFD_CLOEXEC);
+    if (interrupt_fd < 0)
+        interrupt_fd = eventfd(0, EFD_CLOEXEC);
     sigaction(
-        SIGINT,
+        signal_number,
         &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
         NULL);
 }
@@ -43,17 +42,6 @@ int batch_parse_ids(batch_t *self)
         if (settings_parse_number("a run's id", invocation->arguments[self->count], 1, INT64_MAX,
                                   &self->ids[self->count], &invocation->fault) < 0)
             return -EINVAL;
-    return 0;
-}
-
-static int parse_timeout(const char *text, int64_t *ret_ms, fault_t *fault)
-{
-    char *end = NULL;
-    double seconds = text ? strtod(text, &end) : 0;
-    if (text && (*end || !(seconds >= 0.001 && seconds <= 1e9)))
-        return fault_set(fault, -EINVAL,
-                         "--timeout must be a number of seconds, such as 5 or 0.5, not '%s'", text);
-    *ret_ms = (int64_t)(seconds * 1000 + 0.5);
     return 0;
 }
 
@@ -96,6 +84,14 @@ static int pack_runs(const batch_t *self, packer_t *out, const targets_t *target
     return 0;
 }
 
+static void take_ids(batch_t *self, wire_t *reply)
+{
+    self->ids =
+        memory_resize(self->ids, self->count + wire_count(reply, "ids"), sizeof(*self->ids));
+    WIRE_EACH (id, reply, "ids")
+        self->ids[self->count++] = wire_as_int(id);
+}
+
 int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs)
 {
     session_t *session = &self->invocation->session;
@@ -104,12 +100,12 @@ int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs
     int64_t timeout_ms = 0;
     if (key && !key[0])
         return fault_set(fault, -EINVAL, "--key is empty; give it a value, or leave it out");
-    if (parse_timeout(self->invocation->options[OPTION_TIMEOUT], &timeout_ms, fault) < 0 ||
+    if (invocation_timeout(self->invocation, &timeout_ms) < 0 ||
         session_connect(session, fault) < 0)
         return fault_code(fault);
 
     /* A request is seen through even after Ctrl-C: only its reply says what there is to cancel. */
-    catch_interrupt();
+    catch_interrupt(SIGINT);
     size_t total = targets->count * inputs->count;
     while (self->count < total) {
         CLEANUP(packer_free) packer_t arguments = {0};
@@ -127,13 +123,24 @@ int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs
 
         if (self->count == 0 && wire_int(message_body(reply), "repeated") > 0)
             terminal_note("the key '%s' has been used before; these are the runs from then", key);
-        size_t added = wire_count(message_body(reply), "ids");
-        self->ids = memory_resize(self->ids, self->count + added, sizeof(*self->ids));
-        WIRE_EACH (id, message_body(reply), "ids")
-            self->ids[self->count++] = wire_as_int(id);
+        take_ids(self, message_body(reply));
         if (poll(&(struct pollfd){interrupt_fd, POLLIN}, 1, 0) > 0)
             return fault_set(fault, -EINTR, "interrupted");
     }
+    client_set_interrupt(session->client, interrupt_fd);
+    return 0;
+}
+
+int batch_start(batch_t *self, op_t op, const packer_t *arguments)
+{
+    session_t *session = &self->invocation->session;
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    catch_interrupt(SIGINT);
+    catch_interrupt(SIGTERM);
+    client_set_interrupt(session->client, -1);
+    if (session_call(session, op, arguments, &reply, &self->invocation->fault) < 0)
+        return fault_code(&self->invocation->fault);
+    take_ids(self, message_body(reply));
     client_set_interrupt(session->client, interrupt_fd);
     return 0;
 }
@@ -169,7 +176,7 @@ static void follow_in_workspace(session_t *session, wire_t *fields, buffer_t *la
         kind_executes(kind_parse(wire_bytes(fields, "kind"))))
         terminal_note("%.*s %.*s is now quarantined; change the file, or `reflex release` it",
                       BYTES_FORMAT(name), BYTES_FORMAT(wire_bytes(fields, "version")));
-    if (placement_is_wrong(session->root, name, state, hash))
+    if (name.data && placement_is_wrong(session->root, name, state, hash))
         derived_follow(session, name, DERIVED_ALL);
 }
 
@@ -180,7 +187,7 @@ int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)
     if (session_connect(session, fault) < 0)
         return fault_code(fault);
     if (wait) {
-        catch_interrupt();
+        catch_interrupt(SIGINT);
         client_set_interrupt(session->client, interrupt_fd);
     }
     CLEANUP(buffer_free) buffer_t last_seen = {0};

@@ -22,6 +22,10 @@ int batch_parse_ids(batch_t *self);
  * Ctrl-C makes a call fail with -EINTR. */
 int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs);
 
+/* The jobs that one request makes, on a session that is connected. From here on SIGTERM, by which a
+ * CI server stops a step, is the same as Ctrl-C. */
+int batch_start(batch_t *self, op_t op, const packer_t *arguments);
+
 /* Returns an exit status or a fault. */
 typedef int batch_visit_t(void *context, const run_t *run);
 

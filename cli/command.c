@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <math.h>
 #include <popt.h>
 #include <stdio.h>
 
@@ -14,7 +15,7 @@ static const struct {
     [OPTION_INPUTS] = {"inputs", "FILE",
                        "a run for each line of JSON, or each item of a .json array"},
     [OPTION_ENV] = {"env", "ENV", "bring environments/ENV/", true},
-    [OPTION_TIMEOUT] = {"timeout", "S", "the time limit in seconds, in place of the file's own"},
+    [OPTION_TIMEOUT] = {"timeout", "S", "the time limit in seconds, in place of the usual one"},
     [OPTION_NO_WAIT] = {"no-wait", NULL, "print the ids and return; the runs go on"},
     [OPTION_KEY] = {"key", "K", "submitting with the same key again returns the first runs"},
     [OPTION_JUNIT] = {"junit", "FILE", "also write the results as JUnit XML"},
@@ -29,13 +30,33 @@ static const struct {
     [OPTION_ROLE] = {"role", "ROLE", "bot, operator or admin"},
     [OPTION_REASON] = {"reason", "TEXT", "why, for the record"},
     [OPTION_SLOTS] = {"slots", "N", "how many runs at once (default: one for each core)"},
+    [OPTION_BOT] = {"bot", "BOT", "whose thresholds decide"},
+    [OPTION_REPO] = {"repo", "DIR", "a git repository or a plain folder (default: this one)"},
+    [OPTION_BASE] = {"base", "REV", "the revision to patch (default: HEAD)"},
+    [OPTION_HEAD] = {"head", "REV", "in place of FILE: the patch from --base to this"},
+    [OPTION_ROI_BEFORE] = {"roi-before", "X", "the ROI of the base, for a bot with no roi_command"},
+    [OPTION_ROI_AFTER] = {"roi-after", "Y", "and that with the patch"},
+    [OPTION_STRATEGY] = {"strategy", "S",
+                         "what made the patch; the policy learns from its verdict"},
+    [OPTION_PROMPT] = {"prompt", "TEXT", "what the engine asked for, for the record"},
+    [OPTION_ROI] = {"roi", "X", "its return on investment now"},
+    [OPTION_ERRORS] = {"errors", "N", "its errors"},
+    [OPTION_TEST_FAILURES] = {"test-failures", "N", "its failing tests"},
+    [OPTION_SEED] = {"seed", "N", "for the random choice, to repeat one"},
+    [OPTION_SHARDS] = {"shards", "N", "split a pytest suite over this many jobs"},
+    [OPTION_MEMORY] = {"memory", "MB", "the limit on memory and files, in MiB"},
+    [OPTION_SETENV] = {"setenv", "K=V", "a variable for the command; K alone passes on yours",
+                       true},
+    [OPTION_REQUIREMENTS] = {"requirements", "R",
+                             "a file of the repository, or a package, in place of requirements.txt",
+                             true},
     [OPTION_JSON] = {"json", NULL, "print one JSON object a line, for scripts"},
     [OPTION_HELP] = {"help", NULL, "show this"},
 };
 
 static bool takes(const command_t *command, option_t option)
 {
-    return option >= OPTION_JSON || (command->options & 1U << option);
+    return option >= OPTION_JSON || (command->options & (uint64_t)1 << option);
 }
 
 static void print_overview(FILE *out)
@@ -47,7 +68,8 @@ static void print_overview(FILE *out)
     for (const command_t *command = commands; command->name; command++) {
         CLEANUP(memory_free)
         char *usage = string_format("%s %s", command->name, command->arguments);
-        fprintf(out, "  %-28s%s\n", usage, command->summary);
+        fprintf(out, "  %-27s%s%s\n", usage,
+                strlen(usage) > 27 ? "\n                              " : " ", command->summary);
     }
     fputs("\nTo begin:\n"
           "  reflex init\n"
@@ -68,7 +90,7 @@ static void print_help(const command_t *command)
         char *usage = string_format("--%s %s", options[option].name,
                                     options[option].value ? options[option].value : "");
         if (takes(command, option))
-            printf("  %-16s%s\n", usage, options[option].help);
+            printf("  %-19s%s\n", usage, options[option].help);
     }
     printf("\n%s", command->help);
 }
@@ -103,8 +125,9 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
                 options[option].value ? POPT_ARG_STRING : POPT_ARG_NONE, .val = (int)option + 1};
 
     CLEANUP(free_context)
-    poptContext context =
-        poptGetContext(NULL, argc, (const char **)argv, table, POPT_CONTEXT_NO_EXEC);
+    poptContext context = poptGetContext(
+        NULL, argc, (const char **)argv, table,
+        POPT_CONTEXT_NO_EXEC | (command->passes_on_status ? POPT_CONTEXT_POSIXMEHARDER : 0));
     int found;
     while ((found = poptGetNextOpt(context)) > 0) {
         char **value = &self->options[found - 1];
@@ -116,6 +139,8 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
         CLEANUP(memory_free) char *given = poptGetOptArg(context);
         *value = string_format("%s%s%s", is_repeat ? before : "", is_repeat ? "," : "",
                                given ? given : "");
+        if (options[found - 1].repeats)
+            buffer_append(&self->repeats[found - 1], given, strlen(given) + 1);
     }
     if (found == POPT_ERROR_BADOPT)
         return unknown_option(command, poptBadOption(context, 0), &self->fault);
@@ -196,6 +221,7 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
     if (!command->name)
         return unknown_command(argv[1], both, &invocation->fault);
 
+    invocation->passes_on_status = command->passes_on_status;
     int words = string_is(command->name, argv[1]) ? 1 : 2;
     int r = parse(invocation, command, argc - words, argv + words);
     if (r == 0 && (help || invocation->options[OPTION_HELP])) {
@@ -212,8 +238,10 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
 void invocation_free(invocation_t *self)
 {
     session_close(&self->session);
-    for (option_t option = 0; option < OPTION_COUNT; option++)
+    for (option_t option = 0; option < OPTION_COUNT; option++) {
         free(self->options[option]);
+        buffer_free(&self->repeats[option]);
+    }
     for (size_t i = 0; i < self->argument_count; i++)
         free(self->arguments[i]);
     free(self->arguments);
@@ -229,4 +257,41 @@ int invocation_call(invocation_t *self, op_t op, packer_t *arguments, message_t 
 int invocation_id(invocation_t *self, int64_t *ret_id)
 {
     return settings_parse_number("an id", self->arguments[0], 1, INT64_MAX, ret_id, &self->fault);
+}
+
+int invocation_pack_real(invocation_t *self, option_t option, const char *key, packer_t *out)
+{
+    if (!self->options[option])
+        return 0;
+    double real;
+    CLEANUP(memory_free) char *name = string_format("--%s", options[option].name);
+    if (settings_parse_real(name, self->options[option], &settings_any_real, &real, &self->fault) <
+        0)
+        return -EINVAL;
+    pack_real(out, key, real);
+    return 0;
+}
+
+int invocation_pack_number(invocation_t *self, option_t option, int64_t min, int64_t max,
+                           const char *key, packer_t *out)
+{
+    if (!self->options[option])
+        return 0;
+    int64_t number;
+    CLEANUP(memory_free) char *name = string_format("--%s", options[option].name);
+    if (settings_parse_number(name, self->options[option], min, max, &number, &self->fault) < 0)
+        return -EINVAL;
+    pack_int(out, key, number);
+    return 0;
+}
+
+int invocation_timeout(invocation_t *self, int64_t *ret_ms)
+{
+    static const real_range_t range = {0.001, 1e9, "a number of seconds, such as 5 or 0.5"};
+    double seconds = 0;
+    const char *text = self->options[OPTION_TIMEOUT];
+    if (text && settings_parse_real("--timeout", text, &range, &seconds, &self->fault) < 0)
+        return -EINVAL;
+    *ret_ms = llround(seconds * 1000);
+    return 0;
 }

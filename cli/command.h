@@ -8,6 +8,7 @@ enum {
     STATUS_REFUSED = 2, /* or bad usage */
     STATUS_WAITING = 3,
     STATUS_UNREACHABLE = 4,
+    STATUS_OWN_FAULT = 125, /* of a command that passes on another's status */
     STATUS_INTERRUPTED = 130,
 };
 
@@ -29,6 +30,22 @@ typedef enum {
     OPTION_ROLE,
     OPTION_REASON,
     OPTION_SLOTS,
+    OPTION_BOT,
+    OPTION_REPO,
+    OPTION_BASE,
+    OPTION_HEAD,
+    OPTION_ROI_BEFORE,
+    OPTION_ROI_AFTER,
+    OPTION_STRATEGY,
+    OPTION_PROMPT,
+    OPTION_ROI,
+    OPTION_ERRORS,
+    OPTION_TEST_FAILURES,
+    OPTION_SEED,
+    OPTION_SHARDS,
+    OPTION_MEMORY,
+    OPTION_SETENV,
+    OPTION_REQUIREMENTS,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_COUNT,
@@ -36,10 +53,12 @@ typedef enum {
 
 typedef struct {
     session_t session;
-    char *options[OPTION_COUNT]; /* NULL if not given; "" for a flag; repeats joined by commas */
+    char *options[OPTION_COUNT];    /* NULL if not given; "" for a flag; repeats joined by commas */
+    buffer_t repeats[OPTION_COUNT]; /* each value with a NUL after it, where one may have commas */
     char **arguments;
     size_t argument_count;
     bool json;
+    bool passes_on_status; /* as its command */
     fault_t fault;
 } invocation_t;
 
@@ -50,9 +69,10 @@ typedef struct {
     const char *name; /* one or two words; NULL ends the table */
     command_run_t *run;
     const char *arguments; /* a word for each; "[X]" may be left out, and "X..." repeated */
-    unsigned options;      /* a bit for each option_t, besides --json and --help */
+    uint64_t options;      /* a bit for each option_t, besides --json and --help */
     const char *summary;
-    const char *help; /* more, with examples */
+    const char *help;      /* more, with examples */
+    bool passes_on_status; /* of the command in its arguments, which end its own options */
 } command_t;
 
 extern const command_t commands[];
@@ -63,7 +83,9 @@ command_run_t command_up, command_down, command_status, command_doctor, command_
     command_diff, command_promote, command_approvals, command_approve, command_deny, command_allow,
     command_edit, command_history, command_rollback, command_sync, command_run_verified,
     command_regression_add, command_regression_list, command_regression_remove,
-    command_token_create, command_token_list, command_token_revoke;
+    command_token_create, command_token_list, command_token_revoke, command_thresholds_load,
+    command_thresholds_show, command_thresholds_set, command_patch_submit, command_patch_show,
+    command_bot_report, command_bot_pin, command_policy_next, command_ci;
 
 /* Finds the command, reads its options and runs it. */
 int command_dispatch(invocation_t *invocation, int argc, char **argv);
@@ -73,3 +95,9 @@ void invocation_free(invocation_t *self);
 int invocation_call(invocation_t *self, op_t op, packer_t *arguments, message_t **ret_reply);
 /* The first argument, as an id. */
 int invocation_id(invocation_t *self, int64_t *ret_id);
+/* Each adds the option's value to an open map, if it was given. */
+int invocation_pack_real(invocation_t *self, option_t option, const char *key, packer_t *out);
+int invocation_pack_number(invocation_t *self, option_t option, int64_t min, int64_t max,
+                           const char *key, packer_t *out);
+/* --timeout; or 0. */
+int invocation_timeout(invocation_t *self, int64_t *ret_ms);

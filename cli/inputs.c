@@ -74,12 +74,19 @@ static int scan_lines(inputs_t *self, json_scan_t *scan, const char *path, fault
     return 0;
 }
 
+int inputs_read_file(const char *path, size_t size_max, buffer_t *out, fault_t *fault)
+{
+    buffer_set(out, bytes_of(""));
+    int r = string_is(path, "-") ? fd_read_all(STDIN_FILENO, size_max, out)
+                                 : file_read(AT_FDCWD, path, size_max, out, fault);
+    return r < 0 ? fault_set(fault, r, "cannot read %s: %s", path, strerror(-r)) : 0;
+}
+
 static int load_file(inputs_t *self, const char *path, fault_t *fault)
 {
-    int r = string_is(path, "-") ? fd_read_all(STDIN_FILENO, FILE_BYTES_MAX, &self->text)
-                                 : file_read(AT_FDCWD, path, FILE_BYTES_MAX, &self->text, fault);
+    int r = inputs_read_file(path, FILE_BYTES_MAX, &self->text, fault);
     if (r < 0)
-        return fault_set(fault, r, "cannot read %s: %s", path, strerror(-r));
+        return r;
     bytes_t text = buffer_bytes(&self->text);
     if (bytes_is(bytes_slice(text, 0, strlen(BYTE_ORDER_MARK)), BYTE_ORDER_MARK))
         text = bytes_slice(text, strlen(BYTE_ORDER_MARK), SIZE_MAX);

@@ -12,3 +12,6 @@ typedef struct {
 /* From --input, or --inputs ("-" is standard input), or neither. */
 int inputs_load(inputs_t *self, const char *json, const char *path, fault_t *fault);
 void inputs_free(inputs_t *self);
+
+/* Any file that an argument names, where "-" is standard input. An empty one is not absent. */
+int inputs_read_file(const char *path, size_t size_max, buffer_t *out, fault_t *fault);

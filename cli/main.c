@@ -36,5 +36,5 @@ int main(int argc, char **argv)
     if (r >= 0)
         return r;
     terminal_note("%s", invocation.fault.message);
-    return status_for(r);
+    return invocation.passes_on_status && r != -EINTR ? STATUS_OWN_FAULT : status_for(r);
 }

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/name.h"
 #include "cli/workspace/workspace.h"
-#include "proto/name.h"
 
 static int add(targets_t *self, bytes_t name, const char *path, const char *version, fault_t *fault)
 {
-    if (name_check(name, fault) < 0)
+    if (name_check(name, "reflex", fault) < 0)
         return path ? fault_wrap(fault, "%s", path) : fault_code(fault);
     self->items = memory_grow(self->items, self->count, sizeof(target_t));
     self->items[self->count++] =
@@ -75,7 +75,7 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
     if (path && workspace_hash(path, &hash))
         pack_binary(&arguments, "source_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});
     pack_end(&arguments);
-    int r = name_check(name, fault);
+    int r = name_check(name, "reflex", fault);
     if (r == 0)
         r = session_call(session, op, &arguments, ret_reply, fault);
 

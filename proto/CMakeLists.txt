@@ -1,3 +1,3 @@
 reflex_component(proto
-    SOURCES client.c link.c message.c name.c operations.c wire.c
+    SOURCES client.c link.c message.c operations.c upload.c wire.c
     USES base PkgConfig::msgpack)

@@ -1,6 +1,6 @@
 /* The protocol's fixed bounds. Those that an operator can change are in base/settings.h. */
 #pragma once
-#include "base/base.h"
+#include "base/name.h"
 
 #define PROTOCOL_VERSION 1
 
@@ -12,7 +12,6 @@
 #define MESSAGE_VALUES_MAX 131072
 #define MESSAGE_ID_BYTES 16
 
-#define NAME_BYTES_MAX 128
 #define KEY_BYTES_MAX 256
 #define REASON_BYTES_MAX 1024
 #define WAIT_MS_MAX 60000
@@ -21,6 +20,14 @@
 #define GET_RUNS_MAX 256
 #define CANCEL_RUNS_MAX 4096
 #define LIST_ROWS_MAX 500
+
+#define MISSING_HASHES_MAX 4096
+#define THRESHOLDS_FILE_BYTES_MAX (512 * KIB)
+#define PROMPT_BYTES_MAX (256 * KIB)
+#define WORDS_MAX 4096
+#define WORD_BYTES_MAX (64 * KIB)
+#define STRATEGIES_MAX 256
+#define SHARDS_MAX 256
 
 #define SYNC_JOBS_MAX 64
 #define HEARTBEATS_A_LEASE 5

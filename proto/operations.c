@@ -1,10 +1,12 @@
 #include "proto/operations.h"
 
+#include "base/name.h"
+#include <math.h>
+
 #include "base/payload.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "proto/bounds.h"
-#include "proto/name.h"
 
 /* clang-format off */
 #define REQUIRED true
@@ -22,6 +24,11 @@
 #define CLASS {"class", FIELD_TEXT, NAME_BYTES_MAX}
 #define TOKEN_NAME {"name", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
 #define ENVIRONMENT_FIELDS {"env", FIELD_TEXT, NAME_BYTES_MAX}, {"env_files", FIELD_PAYLOAD}
+#define BOT {"bot", FIELD_BOT, 0, REQUIRED}
+#define WORDS(name, required) \
+    {name, FIELD_LIST, WORDS_MAX, required, ITEM(FIELD_TEXT, WORD_BYTES_MAX)}
+#define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
+#define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
 #define LEASE_FIELDS \
     {"job", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"attempt", FIELD_NUMBER, INT32_MAX, REQUIRED}
 
@@ -86,7 +93,9 @@ static int check_bytes(const field_t *field, bytes_t bytes, fault_t *fault)
         return fault_set(fault, -EINVAL, "must be a string or binary");
     switch (field->type) {
     case FIELD_NAME:
-        return name_check(bytes, fault);
+        return name_check(bytes, "reflex", fault);
+    case FIELD_BOT:
+        return name_check(bytes, "bot", fault);
     case FIELD_OUTCOME:
         return outcome_parse(bytes) ? 0 : fault_set(fault, -EINVAL, "is not an outcome");
     case FIELD_PAYLOAD:
@@ -105,6 +114,13 @@ static int check_bytes(const field_t *field, bytes_t bytes, fault_t *fault)
     }
 }
 
+static bool is_number(wire_t *value)
+{
+    return value->type == MSGPACK_OBJECT_FLOAT64 || value->type == MSGPACK_OBJECT_FLOAT32 ||
+           value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ||
+           value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER;
+}
+
 static int check_value(const field_t *field, wire_t *value, fault_t *fault)
 {
     switch (field->type) {
@@ -120,6 +136,10 @@ static int check_value(const field_t *field, wire_t *value, fault_t *fault)
         if (wire_as_int(value) == STREAM_STDOUT || wire_as_int(value) == STREAM_STDERR)
             return 0;
         return fault_set(fault, -EINVAL, "must be 1 (stdout) or 2 (stderr)");
+    case FIELD_REAL:
+        if (is_number(value) && fabs(wire_as_real(value)) <= REAL_MAX)
+            return 0;
+        return fault_set(fault, -EINVAL, "must be %s", settings_any_real.words);
     case FIELD_NUMBER:
         if (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER &&
             value->via.u64 <= (uint64_t)field->max)

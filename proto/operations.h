@@ -13,9 +13,11 @@ typedef enum {
 typedef enum {
     FIELD_FLAG,
     FIELD_NUMBER, /* 0..max */
+    FIELD_REAL,   /* -REAL_MAX..REAL_MAX */
     FIELD_TEXT,   /* clean UTF-8 of at most `max` bytes */
     FIELD_BINARY,
     FIELD_NAME, /* of a reflex */
+    FIELD_BOT,  /* its name */
     FIELD_OUTCOME,
     FIELD_STREAM,
     FIELD_PAYLOAD,

@@ -230,6 +230,14 @@ void pack_string(packer_t *self, const char *key, const char *value)
     pack_text(self, key, bytes_of(value));
 }
 
+void pack_strings(packer_t *self, const char *key, char *const *values, size_t count)
+{
+    pack_array(self, key);
+    for (size_t i = 0; i < count; i++)
+        pack_string(self, NULL, values[i]);
+    pack_end(self);
+}
+
 void pack_binary(packer_t *self, const char *key, bytes_t value)
 {
     msgpack_packer packer = begin_item(self, key);

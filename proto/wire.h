@@ -55,6 +55,7 @@ void pack_real(packer_t *self, const char *key, double value);
 /* Strings on the wire are clean UTF-8; what is not gets U+FFFD. */
 void pack_text(packer_t *self, const char *key, bytes_t value);
 void pack_string(packer_t *self, const char *key, const char *value);
+void pack_strings(packer_t *self, const char *key, char *const *values, size_t count);
 void pack_binary(packer_t *self, const char *key, bytes_t value);
 /* One value that is already encoded. */
 void pack_encoded(packer_t *self, const char *key, bytes_t value);

@@ -1,6 +1,6 @@
 reflex_component(scheduler
     SOURCES expiry.c
             effects/courier.c effects/mail.c effects/transfer.c effects/webhook.c
-            flows/dossier.c flows/promotion.c
+            flows/dossier.c flows/flow.c flows/patch.c flows/promotion.c
     USES store PkgConfig::curl)
 reflex_program(reflex-scheduler scheduler bin)

@@ -3,7 +3,7 @@
 #include "base/process.h"
 #include "scheduler/effects/courier.h"
 #include "scheduler/expiry.h"
-#include "scheduler/flows/promotion.h"
+#include "scheduler/flows/flow.h"
 #include "store/migrate.h"
 
 #define TICKS_A_LEASE 10
@@ -15,7 +15,7 @@
 #define SWEEP_EVERY_MS_MAX 10000
 
 static const char about[] =
-    "reflex-scheduler takes promotions through their stages, sends notifications, and takes back\n"
+    "reflex-scheduler takes promotions and patches to their verdicts, notifies, and takes back\n"
     "the jobs of workers that have gone silent. It has no options. Settings: REFLEX_DATABASE_URL,\n"
     "REFLEX_LEASE_MS, the limits, and those of the webhook and mail; docs/settings.md has them.\n";
 
@@ -34,11 +34,11 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
     }
     if (expiry_take_leases(db, fault) < 0)
         return fault_code(fault);
-    int spent = expiry_end_spent(db, fault), advanced = promotions_advance(db, false, fault);
+    int spent = expiry_end_spent(db, fault), advanced = flows_advance(db, false, fault);
     int64_t started_ms = clock_ms();
     if (started_ms < timers->sweep_at_ms)
         return MIN(spent, advanced);
-    int refused = expiry_refuse_hopeless(db, fault), voided = promotions_advance(db, true, fault);
+    int refused = expiry_refuse_hopeless(db, fault), voided = flows_advance(db, true, fault);
     timers->sweep_at_ms =
         started_ms + MIN(SWEEP_ONE_PART_IN * (clock_ms() - started_ms), SWEEP_EVERY_MS_MAX);
     return MIN(MIN(spent, advanced), MIN(refused, voided));
@@ -68,7 +68,7 @@ static void run(db_t *db, int signals)
     timers_t timers = {0};
     fault_t fault, said = {0};
     for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
-        int r = has_news ? promotions_advance(db, false, &fault) : tick(db, &timers, &fault);
+        int r = has_news ? flows_advance(db, false, &fault) : tick(db, &timers, &fault);
         if (!has_news)
             tick_at_ms = clock_ms() + every_ms;
         if (r == 0)

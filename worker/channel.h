@@ -79,6 +79,10 @@ typedef enum {
 #define SOURCE_FOLDER "/reflex"
 #define ENVIRONMENT_FOLDER SOURCE_FOLDER "/environment"
 
+/* In /sandbox, for a repository's job: its tar stream, and the folder whose files are kept. */
+#define TARBALL_FILE "tarball"
+#define KEPT_FOLDER "kept"
+
 /* A networked cell's own address, and the one at which it finds its gateway and name server. */
 #define CELL_ADDRESS "169.254.77.2"
 #define CELL_GATEWAY "169.254.77.1"
@@ -93,7 +97,8 @@ enum {
     ARGUMENT_MODULES,
     ARGUMENT_MEMORY_FOLDER, /* these may be empty */
     ARGUMENT_RUNTIME_FOLDER,
-    ARGUMENT_BINARIES, /* paths, separated by colons */
+    ARGUMENT_BINARIES,   /* paths, separated by colons */
+    ARGUMENT_TOOLCHAINS, /* folders, likewise */
     ARGUMENT_COUNT,
 };
 

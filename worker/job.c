@@ -16,6 +16,7 @@ job_t *job_new(wire_t *entry)
         .attempt = wire_int(entry, "attempt"),
         .timeout_ms = wire_int(entry, "timeout_ms"),
         .memory_mb = wire_int(entry, "memory_mb"),
+        .processes_max = wire_int(entry, "processes_max"),
         .revoked_fd = revoked_fd,
         .received_ms = clock_ms(),
     };
@@ -28,6 +29,7 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->files, wire_bytes(entry, "files"));
     buffer_set(&self->environment, wire_bytes(entry, "environment"));
     buffer_set(&self->environment_files, wire_bytes(entry, "environment_files"));
+    buffer_set(&self->tarball, wire_bytes(entry, "tarball"));
     buffer_set(&self->requires, wire_bytes(entry, "requires"));
     WIRE_EACH (need, entry, "needs")
         buffer_join(&self->needs, " ", wire_as_bytes(need));
@@ -42,7 +44,7 @@ void job_destroy(job_t **self_p)
     buffer_t *buffers[] = {&self->kind,    &self->name,        &self->entry,
                            &self->preload, &self->source,      &self->inputs,
                            &self->files,   &self->environment, &self->environment_files,
-                           &self->needs,   &self->requires};
+                           &self->needs,   &self->requires,    &self->tarball};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     fd_close(&self->revoked_fd);

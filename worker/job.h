@@ -6,12 +6,13 @@ typedef struct {
     int64_t id;
     int64_t attempt;
     buffer_t kind, name, entry, preload, environment;
-    buffer_t needs;                                    /* separated by spaces */
-    buffer_t requires;                                 /* a line each */
-    buffer_t source, inputs, files, environment_files; /* payloads */
+    buffer_t needs;                                             /* separated by spaces */
+    buffer_t requires;                                          /* a line each */
+    buffer_t source, inputs, files, environment_files, tarball; /* payloads */
     int64_t timeout_ms;
     int64_t memory_mb;
-    int revoked_fd; /* readable once the job is to be dropped */
+    int64_t processes_max; /* 0: as the settings say */
+    int revoked_fd;        /* readable once the job is to be dropped */
 
     /* The dispatcher's own. */
     int64_t received_ms;

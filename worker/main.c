@@ -29,12 +29,14 @@ static void worker_close(worker_t *self)
     cgroup_destroy(&self->host.cgroup);
     fd_close(&self->host.program_fd);
     offers_free(&self->host.offers);
+    cache_destroy(&self->host.cache);
 }
 
 /* Does what needs root, gives root up, and proves that a cell can be built. */
 static int worker_open(worker_t *self, fault_t *fault)
 {
     const settings_t *settings = self->host.settings;
+    self->host.cache = cache_new(settings->cache_mb * MIB);
     account_t account;
     if (account_for_worker(settings, &account, fault) < 0)
         return fault_code(fault);

@@ -127,11 +127,30 @@ static int add_binary(offers_t *self, const char *word, fault_t *fault)
     return 0;
 }
 
+static int add_toolchains(offers_t *self, const settings_t *settings, fault_t *fault)
+{
+    buffer_add(&self->toolchains, bytes_of("/usr"));
+    CLEANUP(memory_free) char *words = bytes_string(bytes_of(settings->toolchains));
+    for (char *rest = words, *folder; (folder = strtok_r(rest, ",:", &rest));) {
+        /* A cell has a /tmp of its own, which would hide it. */
+        if (folder[0] != '/' || !folder[1] || strncmp(folder, "/tmp/", strlen("/tmp/")) == 0)
+            return fault_set(fault, -EINVAL,
+                             "REFLEX_TOOLCHAINS names '%s'; give the whole path of a folder that "
+                             "is not in /tmp, such as /opt/go",
+                             folder);
+        if (check_folder(folder, R_OK | X_OK, folder, fault) < 0)
+            return fault_wrap(fault, "REFLEX_TOOLCHAINS");
+        buffer_join(&self->toolchains, ":", bytes_of(folder));
+    }
+    return 0;
+}
+
 int offers_check(offers_t *self, const settings_t *settings, fault_t *fault)
 {
     if (check_folder(self->production, W_OK | X_OK, settings->production_dir, fault) < 0 ||
         check_folder(self->runtimes, W_OK | X_OK, settings->runtime_dir, fault) < 0 ||
         check_folder(self->wheels, R_OK | X_OK, settings->wheels, fault) < 0 ||
+        add_toolchains(self, settings, fault) < 0 ||
         (self->production && hold_production(self, settings, fault) < 0))
         return fault_code(fault);
 
@@ -158,6 +177,7 @@ void offers_free(offers_t *self)
     free(self->production);
     free(self->runtimes);
     free(self->wheels);
+    buffer_free(&self->toolchains);
     buffer_free(&self->list);
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     int production_lock_fd;
     char **binaries;
     size_t binary_count;
-    buffer_t list; /* for the broker, separated by spaces */
+    buffer_t toolchains; /* folders, separated by colons */
+    buffer_t list;       /* for the broker, separated by spaces */
 } offers_t;
 
 /* Before the worker becomes `owner`, and before any thread exists. */

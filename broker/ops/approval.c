@@ -1,8 +1,9 @@
-/* approval.*: a person's decision on a promotion, or on one run of a restricted reflex. */
+/* approval.*: a person's decision on a promotion, a patch, or one run of a restricted reflex. */
 #include "broker/call.h"
 #include "broker/reply.h"
 #include "rules/access.h"
 #include "store/journal.h"
+#include "store/patch.h"
 #include "store/promotion.h"
 #include "store/record.h"
 
@@ -80,6 +81,21 @@ static int decide_run(call_t *call, row_t run, class_t class)
     return 0;
 }
 
+static int decide_patch(call_t *call, row_t patch, class_t class)
+{
+    bytes_t verdict = row_bytes(patch, "verdict");
+    if (class)
+        return fault_set(&call->fault, -EINVAL, "--class is for a promotion, and this is a patch");
+    if (!bytes_is(verdict, PATCH_WAITING))
+        return fault_set(&call->fault, -EEXIST, "patch %" PRId64 " waits for nobody: it is %.*s",
+                         row_number(patch, "id"),
+                         BYTES_FORMAT(verdict.data ? verdict : bytes_of("being judged")));
+    patch_decide(call->db, patch, call->op == OP_approval_approve, call->token_id,
+                 wire_bytes(call->arguments, "reason"));
+    pack_string(&call->reply, "kind", "patch");
+    return 0;
+}
+
 static int decide(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
@@ -90,6 +106,9 @@ static int decide(call_t *call)
     row_t promotion = promotion_lock(call->db, id);
     if (row_exists(promotion))
         return decide_promotion(call, promotion, class);
+    row_t patch = db_query(call->db, patch_lock, value_number(id));
+    if (row_exists(patch))
+        return decide_patch(call, patch, class);
     row_t run = db_query(call->db, waiting_run_lock, value_number(id));
     if (row_exists(run))
         return decide_run(call, run, class);

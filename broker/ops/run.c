@@ -124,6 +124,13 @@ int op_run_cancel(call_t *call)
     row_t unknown = db_query(call->db, run_unknown, ids, call_only_token(call));
     if (row_exists(unknown))
         return no_such_run(call, row_number(unknown, "id"));
+    /* Or else a bot could stop a rejection that it sees coming. */
+    row_t judging = call->role == ROLE_BOT ? db_query(call->db, patch_job_among, ids) : (row_t){0};
+    if (row_exists(judging))
+        return fault_set(&call->fault, -EPERM,
+                         "job %" PRId64 " judges patch %" PRId64
+                         ", so only an operator may cancel it",
+                         row_number(judging, "job_id"), row_number(judging, "patch_id"));
     pack_array(&call->reply, "cancelled");
     ROWS_EACH (run, record_end(call->db, ids, OUTCOME_CANCELLED, bytes_of("Cancelled"),
                                bytes_of("stopped by a user")))

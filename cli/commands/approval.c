@@ -3,6 +3,7 @@
 #include "cli/listing.h"
 #include "cli/view/diff.h"
 #include "cli/view/json.h"
+#include "cli/view/patch.h"
 #include "cli/view/promotion.h"
 #include "cli/view/run.h"
 #include "cli/workspace/derived.h"
@@ -66,16 +67,24 @@ static int show_run(invocation_t *invocation, wire_t *run)
     return STATUS_OK;
 }
 
+/* Whatever its verdict, it has been shown. */
+static int show_patch(invocation_t *invocation, int64_t id, bool in_full)
+{
+    int r = patch_show(invocation, id, PATCH_AS_IT_IS, in_full);
+    return MIN(r, STATUS_OK);
+}
+
 int command_approvals(invocation_t *invocation)
 {
     int64_t wanted = 0;
     CLEANUP(listing_free) listing_t requests = {0};
     if (invocation->argument_count > 0 && invocation_id(invocation, &wanted) < 0)
         return -EINVAL;
-    int r = wanted ? show_promotion(invocation, wanted) : -ENOENT;
+    int r = wanted ? show_patch(invocation, wanted, true) : -ENOENT;
+    if (wanted && r == -ENOENT)
+        r = show_promotion(invocation, wanted);
     if (r != -ENOENT)
         return r;
-    fault_t no_such_promotion = invocation->fault;
     if (listing_fetch(&requests, &invocation->session, OP_approval_list, BYTES_NONE, SIZE_MAX,
                       &invocation->fault) < 0)
         return fault_code(&invocation->fault);
@@ -87,14 +96,16 @@ int command_approvals(invocation_t *invocation)
             continue;
         if (shown++ > 0 && !invocation->json)
             putchar('\n');
-        r = bytes_is(wire_bytes(request, "kind"), "run")
-                ? show_run(invocation, request)
-                : show_promotion(invocation, wire_int(request, "id"));
+        bytes_t kind = wire_bytes(request, "kind");
+        r = bytes_is(kind, "run")     ? show_run(invocation, request)
+            : bytes_is(kind, "patch") ? show_patch(invocation, wire_int(request, "id"), true)
+                                      : show_promotion(invocation, wire_int(request, "id"));
         if (r < 0)
             return r;
     }
     if (shown == 0 && wanted)
-        return fault_set(&invocation->fault, -ENOENT, "%s", no_such_promotion.message);
+        return fault_set(&invocation->fault, -ENOENT,
+                         "there is no promotion, patch or waiting run %" PRId64, wanted);
     if (shown == 0 && !invocation->json)
         puts("Nothing waits for a person.");
     return STATUS_OK;
@@ -136,6 +147,8 @@ static int decide(invocation_t *invocation, op_t op)
         print_decided_run(invocation, message_body(reply));
         return STATUS_OK;
     }
+    if (bytes_is(wire_bytes(message_body(reply), "kind"), "patch"))
+        return show_patch(invocation, id, false);
 
     CLEANUP(message_destroy) message_t *settled = NULL;
     if (promotion_fetch(&invocation->session, id, true, &settled, &invocation->fault) < 0)

@@ -218,7 +218,6 @@ int command_result(invocation_t *invocation)
     return r == -EINTR ? batch_conclude(&batch, r) : r;
 }
 
-/* Into a file or a pipe the bytes go exactly as they were printed. */
 static void print_log(void *context, int stream, bytes_t chunk)
 {
     const batch_t *batch = context;
@@ -230,12 +229,10 @@ static void print_log(void *context, int stream, bytes_t chunk)
         json_add_text(&line, "text", chunk);
         buffer_format(&line, "}");
         json_print(&line);
-    } else if (isatty(fileno(out))) {
-        terminal_write(out, PLAIN, chunk);
+        fflush(stdout);
     } else {
-        fwrite(chunk.data, 1, chunk.size, out);
+        logs_write(out, chunk);
     }
-    fflush(stdout);
 }
 
 int command_logs(invocation_t *invocation)

@@ -1,7 +1,7 @@
 /* Every command, in the order of the help. */
 #include "cli/command.h"
 
-#define WITH(option) (1U << OPTION_##option)
+#define WITH(option) ((uint64_t)1 << OPTION_##option)
 
 #define ABOUT_REFLEX \
     "REFLEX is a name, NAME.py, NAME@VERSION, a path, or a folder of reflexes. Ctrl-C cancels\n" \
@@ -42,12 +42,12 @@ const command_t commands[] = {
      "A run of a restricted reflex waits for `reflex approve`.\n\n"
      "  reflex run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"},
     {"approvals", command_approvals, "[ID]", 0, "Show what waits for a person, with its evidence",
-     "With an ID, shows that promotion, whatever its state.\n\n"
+     "With an ID, shows that promotion or patch, whatever its state.\n\n"
      "  reflex approvals\n"},
     {"approve", command_approve, "ID", WITH(CLASS) | WITH(REASON),
-     "Approve a promotion, or one run of a restricted reflex",
+     "Approve a promotion, a patch, or one run of a restricted reflex",
      "  reflex approve 12 --class trusted --reason 'read it all'\n"},
-    {"deny", command_deny, "ID", WITH(REASON), "Turn a promotion or a run down",
+    {"deny", command_deny, "ID", WITH(REASON), "Turn a promotion, a patch or a run down",
      "  reflex deny 12 --reason 'needs no eval'\n"},
     {"allow", command_allow, "NAME@VERSION", WITH(REASON),
      "Let a version that declares ALLOW_EXTERNAL use the network",
@@ -65,6 +65,49 @@ const command_t commands[] = {
      "  reflex regression list summarize_invoice\n"},
     {"regression remove", command_regression_remove, "RUN_ID", WITH(REASON), "Remove a pin",
      "  reflex regression remove 12 --reason 'the rounding rule changed'\n"},
+    {"patch submit", command_patch_submit, "[FILE]",
+     WITH(BOT) | WITH(REPO) | WITH(BASE) | WITH(HEAD) | WITH(ROI_BEFORE) | WITH(ROI_AFTER) |
+         WITH(STRATEGY) | WITH(PROMPT) | WITH(NO_WAIT),
+     "Judge a patch by its repository's tests and its bot's thresholds",
+     "FILE, or - for standard input, is the output of git diff, git format-patch or diff -u. The\n"
+     "repository is only read. Exit status: 0 accepted, 1 rejected, 2 invalid, 3 a person "
+     "decides.\n\n"
+     "  git diff | reflex patch submit - --bot tuner --repo .\n"
+     "  reflex patch submit --base main --head fix --bot tuner --repo ../shop --json\n"},
+    {"patch show", command_patch_show, "ID", WITH(WAIT), "Show a patch's verdict",
+     "  reflex patch show 12 --wait\n"},
+    {"thresholds load", command_thresholds_load, "[FILE]", WITH(REASON),
+     "Put a thresholds file in force, in place of the one before",
+     "FILE is config/self_coding_thresholds.yaml unless you name another.\n\n"
+     "  reflex thresholds load\n"},
+    {"thresholds show", command_thresholds_show, "BOT", 0,
+     "Show a bot's thresholds, and where each comes from", "  reflex thresholds show tuner\n"},
+    {"thresholds set", command_thresholds_set, "BOT KEY=VALUE...", WITH(REASON),
+     "Set a bot's thresholds, over the file's",
+     "KEY= takes one back.\n\n"
+     "  reflex thresholds set tuner roi_drop=-0.05 test_command='make test'\n"},
+    {"bot pin", command_bot_pin, "BOT", WITH(REPO) | WITH(BASE) | WITH(REASON),
+     "Have a bot patch only this base",
+     "It sets the threshold `base`, so `reflex thresholds set BOT base=` ends it.\n\n"
+     "  reflex bot pin tuner --repo ../shop --base main\n"},
+    {"bot report", command_bot_report, "BOT", WITH(ROI) | WITH(ERRORS) | WITH(TEST_FAILURES),
+     "Compare a reading with a bot's baseline",
+     "Exit status 1 means that the bot is degraded.\n\n"
+     "  reflex bot report tuner --roi 0.93 --errors 0\n"},
+    {"policy next", command_policy_next, "BOT STRATEGY...", WITH(SEED),
+     "Say which strategy a bot should try next",
+     "It learns from the verdicts on patches that were submitted with --strategy.\n\n"
+     "  reflex policy next tuner inline cache rewrite\n"},
+    {"ci", command_ci, "COMMAND...",
+     WITH(REPO) | WITH(SHARDS) | WITH(JUNIT) | WITH(TIMEOUT) | WITH(MEMORY) | WITH(SETENV) |
+         WITH(REQUIREMENTS),
+     "Run a command on a working tree, on the fleet",
+     "The exit status is the command's: 124 at the time limit, 137 at the memory limit, and 125 "
+     "for a\n"
+     "fault of our own.\n\n"
+     "  reflex ci --repo . --shards 4 --junit report.xml -- pytest -q\n"
+     "  reflex ci --setenv CC=clang -- make test\n",
+     true},
     {"result", command_result, "ID...", WITH(WAIT) | WITH(FILES),
      "Show runs, and fetch their files",
      "  reflex result 12 13 --wait\n"

@@ -55,7 +55,7 @@ int test_show(const run_t *run, bool as_json, buffer_t *junit)
     const json_t *tests = json_object_get(report, "tests");
     CLEANUP(memory_free) char *reason = why_not_passed(run, report);
     if (junit)
-        junit_add_suite(junit, wire_bytes(run->fields, "reflex"), tests, reason);
+        junit_add_suite(junit, wire_bytes(run->fields, "reflex"), tests, false, reason);
     if (as_json) {
         print_json(run, tests, reason);
     } else {

@@ -1,5 +1,6 @@
 /* history, sandbox diff, edit, rollback and sync. */
 #include "base/file.h"
+#include "base/name.h"
 #include "cli/command.h"
 #include "cli/listing.h"
 #include "cli/targets.h"
@@ -8,7 +9,6 @@
 #include "cli/view/terminal.h"
 #include "cli/workspace/derived.h"
 #include "cli/workspace/workspace.h"
-#include "proto/name.h"
 
 #define AUTHOR_WIDTH 10
 #define COLUMNS_WIDTH 78 /* before the summary */
@@ -103,7 +103,7 @@ int command_edit(invocation_t *invocation)
     fault_t *fault = &invocation->fault;
     bytes_t name = name_of(invocation);
     CLEANUP(message_destroy) message_t *reply = NULL;
-    if (name_check(name, fault) < 0 ||
+    if (name_check(name, "reflex", fault) < 0 ||
         targets_ask(session, OP_reflex_show, invocation->arguments[0], NULL, &reply, fault) < 0)
         return fault_code(fault);
     bytes_t serving = wire_bytes(message_body(reply), "serving");

@@ -5,6 +5,11 @@
 #include "base/json_scan.h"
 #include "base/text.h"
 
+json_t *json_of(bytes_t text)
+{
+    return json_loadb(text.data, text.size, 0, NULL);
+}
+
 const char *json_text_of(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -90,6 +95,14 @@ void json_add_value(buffer_t *out, const char *key, bytes_t json)
     buffer_add(out, json);
     for (char *at = out->data + start; (at = strpbrk(at, "\r\n"));)
         *at = ' '; /* only white space, since a string has them escaped */
+}
+
+void json_add_object(buffer_t *out, bytes_t object)
+{
+    if (object.size <= strlen("{}"))
+        return;
+    add_separator(out);
+    buffer_add(out, bytes_slice(object, 1, object.size - strlen("{}")));
 }
 
 void json_add_members(buffer_t *out, wire_t *map, const char *const *names)

@@ -43,7 +43,23 @@ static void add_case(buffer_t *out, bytes_t suite, bytes_t name, double wall_ms,
     buffer_format(out, "</testcase>\n");
 }
 
-void junit_add_suite(buffer_t *suites, bytes_t name, const json_t *tests, const char *reason)
+/* As pytest's own report has it: tests/test_a.py::B::c[x::y] is c[x::y] of tests.test_a.B. */
+static bytes_t split_path(bytes_t name, buffer_t *class)
+{
+    for (const char *colons;
+         name.data && (colons = memmem(name.data, strcspn(name.data, "["), "::", 2));) {
+        bytes_t part = {name.data, colons - name.data};
+        name = bytes_slice(name, part.size + 2, SIZE_MAX);
+        if (bytes_is(text_tail(part, strlen(".py")), ".py"))
+            part.size -= strlen(".py");
+        for (bytes_t folder; bytes_split(&part, '/', &folder);)
+            buffer_join(class, ".", folder);
+    }
+    return name;
+}
+
+void junit_add_suite(buffer_t *suites, bytes_t name, const json_t *tests, bool by_path,
+                     const char *reason)
 {
     static const char *const outcomes[] = {"failed", "error", "skipped"};
     static const char *const elements[] = {"failure", "error", "skipped"};
@@ -58,7 +74,9 @@ void junit_add_suite(buffer_t *suites, bytes_t name, const json_t *tests, const 
                 counts[kind]++;
             }
         }
-        add_case(&cases, name, text_of(test, "name"),
+        CLEANUP(buffer_free) buffer_t class = {0};
+        bytes_t own = by_path ? split_path(text_of(test, "name"), &class) : text_of(test, "name");
+        add_case(&cases, class.size > 0 ? buffer_bytes(&class) : name, own,
                  json_number_value(json_object_get(test, "wall_ms")), element,
                  text_of(test, "detail"));
     }

@@ -65,7 +65,7 @@ static void print_evidence(wire_t *stage)
 {
     static const char *const lists[] = {"tests", "rejections", "findings"};
     bytes_t text = wire_bytes(stage, "evidence"), detail = wire_bytes(stage, "detail");
-    json_auto_t *evidence = json_loadb(text.data, text.size, 0, NULL);
+    json_auto_t *evidence = json_of(text);
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
         const json_t *items = json_object_get(evidence, lists[i]);
         for (size_t at = 0; at < MIN(json_array_size(items), LISTED_MAX); at++) {

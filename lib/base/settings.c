@@ -1,5 +1,7 @@
 #include "base/settings.h"
 
+#include <float.h>
+#include <math.h>
 #include <stddef.h>
 
 #include "base/json_scan.h"
@@ -11,10 +13,18 @@ typedef struct {
     int64_t initial, min, max; /* a `max` of 0 means text */
     bool secret;
     bool is_flag;
+    const real_range_t *range; /* for a number that need not be whole */
+    double initial_real;
 } setting_t;
 
 #define AT(field) offsetof(settings_t, field)
 #define VALUE_MB_MAX (PAYLOAD_VALUE_MAX / MIB)
+
+static const real_range_t fraction = {0, 1, "a number from 0 to 1"};
+static const real_range_t rate = {DBL_MIN, 1, "a number above 0, and at most 1"};
+static const real_range_t positive = {DBL_MIN, REAL_MAX, "a number above 0"};
+const real_range_t settings_any_real = {-REAL_MAX, REAL_MAX,
+                                        "a number such as -0.1, within ±1e100"};
 
 static const setting_t table[] = {
     {"SANDBOX_REPO_PATH", AT(repo_path)},
@@ -31,6 +41,7 @@ static const setting_t table[] = {
     {"REFLEX_RUNTIME_DIR", AT(runtime_dir)},
     {"REFLEX_WHEELS", AT(wheels)},
     {"REFLEX_BINARIES", AT(binaries)},
+    {"REFLEX_TOOLCHAINS", AT(toolchains)},
     {"REFLEX_WEBHOOK_URL", AT(webhook_url), .secret = true},
     {"REFLEX_WEBHOOK_SECRET", AT(webhook_secret), .secret = true},
     {"REFLEX_SMTP_URL", AT(smtp_url), .secret = true},
@@ -45,9 +56,9 @@ static const setting_t table[] = {
     {"REFLEX_PATIENCE_S", AT(patience_s), 60, 1, 86400},
     {"REFLEX_TIMEOUT_S", AT(timeout_s), 30, 1, 86400},
     {"REFLEX_TIMEOUT_MAX_S", AT(timeout_max_s), 3600, 1, 86400},
-    {"REFLEX_MEMORY_MB", AT(memory_mb), 256, 16, 1048576},
-    {"REFLEX_MEMORY_MAX_MB", AT(memory_max_mb), 4096, 16, 1048576},
-    {"REFLEX_PROCESSES_MAX", AT(processes_max), 64, 1, 4096},
+    {"REFLEX_MEMORY_MB", AT(memory_mb), 256, MEMORY_MB_MIN, 1048576},
+    {"REFLEX_MEMORY_MAX_MB", AT(memory_max_mb), 4096, MEMORY_MB_MIN, 1048576},
+    {"REFLEX_PROCESSES_MAX", AT(processes_max), 64, 1, PROCESSES_MAX},
     {"REFLEX_FILES_MB", AT(files_mb), 64, 1, 4096},
     {"REFLEX_SOURCE_MB", AT(source_mb), 1, 1, 16},
     {"REFLEX_INPUTS_MB", AT(inputs_mb), 8, 1, VALUE_MB_MAX},
@@ -55,6 +66,23 @@ static const setting_t table[] = {
     {"REFLEX_JSON_DEPTH", AT(json_depth), 200, 8, JSON_DEPTH_CEILING},
     {"REFLEX_LOG_MB", AT(log_mb), 1, 1, 64},
     {"REFLEX_MAIN_MEMORY_MB", AT(main_memory_mb), 4096, 1, 1048576},
+    {"REFLEX_REPO_MB", AT(repo_mb), 512, 1, 16384},
+    {"REFLEX_PATCH_MB", AT(patch_mb), 16, 1, VALUE_MB_MAX},
+    {"REFLEX_SUITE_TIMEOUT_S", AT(suite_timeout_s), 900, 1, 86400},
+    {"REFLEX_SUITE_MEMORY_MB", AT(suite_memory_mb), 2048, MEMORY_MB_MIN, 1048576},
+    {"REFLEX_SUITE_PROCESSES_MAX", AT(suite_processes_max), 1024, SUITE_PROCESSES_MIN,
+     PROCESSES_MAX},
+    {"REFLEX_CACHE_MB", AT(cache_mb), 256, 0, 1048576},
+    {"SELF_CODING_TEST_COMMAND", AT(test_command)},
+    {"ENABLE_META_PLANNER", AT(meta_planner), .is_flag = true},
+    {"ENABLE_SNAPSHOT_TRACKER", AT(snapshots), true, .is_flag = true},
+    {"ROI_DROP_THRESHOLD", AT(roi_regression), .range = &settings_any_real, NAN},
+    {"ENTROPY_REGRESSION_THRESHOLD", AT(entropy_regression), .range = &settings_any_real, NAN},
+    {"POLICY_ALPHA", AT(policy_alpha), .range = &rate, 0.5},
+    {"POLICY_GAMMA", AT(policy_gamma), .range = &fraction, 0.9},
+    {"POLICY_EPSILON", AT(policy_epsilon), .range = &fraction, 0.1},
+    {"POLICY_TEMPERATURE", AT(policy_temperature), .range = &positive, 1},
+    {"POLICY_EXPLORATION", AT(policy_exploration)},
 };
 
 int settings_parse_number(const char *name, const char *text, int64_t min, int64_t max,
@@ -76,7 +104,19 @@ int settings_parse_number(const char *name, const char *text, int64_t min, int64
                      min, max, text);
 }
 
-static int parse_flag(const char *name, const char *text, bool *ret_flag, fault_t *fault)
+int settings_parse_real(const char *name, const char *text, const real_range_t *range,
+                        double *ret_number, fault_t *fault)
+{
+    char *end;
+    double number = strtod(text, &end);
+    if (end == text || end[strspn(end, " \t\r\n")] ||
+        !(number >= range->min && number <= range->max))
+        return fault_set(fault, -EINVAL, "%s must be %s, not '%s'", name, range->words, text);
+    *ret_number = number;
+    return 0;
+}
+
+int settings_parse_flag(const char *name, const char *text, bool *ret_flag, fault_t *fault)
 {
     static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
     for (size_t i = 0; i < ARRAY_LEN(words); i++) {
@@ -93,8 +133,14 @@ static int load(const setting_t *setting, void *field, fault_t *fault)
     const char *text = getenv(setting->name);
     if (text && !*text)
         text = NULL;
-    if (setting->is_flag)
-        return text ? parse_flag(setting->name, text, field, fault) : 0;
+    if (setting->is_flag) {
+        *(bool *)field = setting->initial;
+        return text ? settings_parse_flag(setting->name, text, field, fault) : 0;
+    }
+    if (setting->range) {
+        *(double *)field = setting->initial_real;
+        return text ? settings_parse_real(setting->name, text, setting->range, field, fault) : 0;
+    }
     if (setting->max == 0)
         *(const char **)field = text;
     else if (!text)
@@ -102,6 +148,17 @@ static int load(const setting_t *setting, void *field, fault_t *fault)
     else
         return settings_parse_number(setting->name, text, setting->min, setting->max, field, fault);
     return 0;
+}
+
+static int choose_exploration(settings_t *self, fault_t *fault)
+{
+    const char *given = self->policy_exploration ? self->policy_exploration : EPSILON_GREEDY;
+    self->policy_exploration = strcasecmp(given, SOFTMAX) == 0 ? SOFTMAX : EPSILON_GREEDY;
+    if (strcasecmp(given, self->policy_exploration) == 0)
+        return 0;
+    return fault_set(fault, -EINVAL,
+                     "POLICY_EXPLORATION must be " EPSILON_GREEDY " or " SOFTMAX ", not '%s'",
+                     given);
 }
 
 int settings_load(settings_t *ret_settings, fault_t *fault)
@@ -112,6 +169,10 @@ int settings_load(settings_t *ret_settings, fault_t *fault)
             return fault_code(fault);
     settings.timeout_s = MIN(settings.timeout_s, settings.timeout_max_s);
     settings.memory_mb = MIN(settings.memory_mb, settings.memory_max_mb);
+    settings.suite_timeout_s = MIN(settings.suite_timeout_s, settings.timeout_max_s);
+    settings.suite_memory_mb = MIN(settings.suite_memory_mb, settings.memory_max_mb);
+    if (choose_exploration(&settings, fault) < 0)
+        return fault_code(fault);
     *ret_settings = settings;
     return 0;
 }

@@ -18,13 +18,22 @@ typedef struct {
     const char *runtime_dir;
     const char *wheels;
     const char *binaries;
+    const char *toolchains;
+    const char *test_command;
     const char *webhook_url;
     const char *webhook_secret;
     const char *smtp_url;
     const char *mail_from;
     const char *mail_to;
 
+    const char *policy_exploration; /* EPSILON_GREEDY or SOFTMAX */
+
     bool allow_external;
+    bool meta_planner;
+    bool snapshots;
+
+    double roi_regression, entropy_regression; /* NAN when unset */
+    double policy_alpha, policy_gamma, policy_epsilon, policy_temperature;
 
     int64_t slots; /* 0: one for each core */
     int64_t lease_ms;
@@ -42,6 +51,12 @@ typedef struct {
     int64_t json_depth;
     int64_t log_mb;
     int64_t main_memory_mb;
+    int64_t repo_mb;
+    int64_t patch_mb;
+    int64_t suite_timeout_s;
+    int64_t suite_memory_mb;
+    int64_t suite_processes_max;
+    int64_t cache_mb;
     int64_t threat_intensity;
     int64_t security_level;
 } settings_t;
@@ -57,6 +72,26 @@ bool settings_is_public(const char *assignment);
 int settings_parse_number(const char *name, const char *text, int64_t min, int64_t max,
                           int64_t *ret_number, fault_t *fault);
 
+typedef struct {
+    double min, max;
+    const char *words; /* for the message */
+} real_range_t;
+
+/* Far enough from the largest double that sums and differences stay finite. */
+#define REAL_MAX 1e100
+extern const real_range_t settings_any_real;
+
+int settings_parse_real(const char *name, const char *text, const real_range_t *range,
+                        double *ret_number, fault_t *fault);
+int settings_parse_flag(const char *name, const char *text, bool *ret_flag, fault_t *fault);
+
+#define EPSILON_GREEDY "epsilon_greedy"
+#define SOFTMAX "softmax"
+
+#define MEMORY_MB_MIN 16
+#define PROCESSES_MAX 4096
+/* Unpacking and patching a tree take a few. */
+#define SUITE_PROCESSES_MIN 8
 #define SLOTS_MAX 1024
 #define THREAT_INTENSITY_MAX 100
 #define SECURITY_LEVEL_MAX 5

@@ -22,7 +22,8 @@ static const char *const roles[ROLE_COUNT] = {
 static const char *const kinds[KIND_COUNT] = {
     [KIND_RUN] = "run",         [KIND_TRIAL] = "trial",       [KIND_TEST] = "test",
     [KIND_INSPECT] = "inspect", [KIND_SIMULATE] = "simulate", [KIND_PREPARE] = "prepare",
-    [KIND_PLAN] = "plan",       [KIND_SCAN] = "scan",
+    [KIND_PLAN] = "plan",       [KIND_SCAN] = "scan",         [KIND_SURVEY] = "survey",
+    [KIND_COMMAND] = "command",
 };
 
 static const char *const classes[CLASS_COUNT] = {
@@ -72,7 +73,7 @@ kind_t kind_parse(bytes_t name)
 
 bool kind_executes(kind_t kind)
 {
-    return kind == KIND_RUN || kind == KIND_TRIAL || kind == KIND_TEST;
+    return kind == KIND_RUN || kind == KIND_TRIAL || kind == KIND_TEST || kind == KIND_COMMAND;
 }
 
 bool needs_have_effects(bytes_t needs)

@@ -31,17 +31,20 @@ typedef enum {
     KIND_NONE,
     KIND_RUN,      /* the only kind that scores */
     KIND_TRIAL,    /* a run for a promotion */
-    KIND_TEST,     /* the reflex's suite; the rest execute nothing of a user's */
+    KIND_TEST,     /* the reflex's suite */
     KIND_INSPECT,  /* what sources declare */
     KIND_SIMULATE, /* what one would do */
     KIND_PREPARE,  /* a promotion's first: where the tags are, and a summary */
     KIND_PLAN,     /* the edge cases to try */
     KIND_SCAN,     /* the security findings */
+    KIND_SURVEY,   /* what a repository holds, and what a patch does to it */
+    KIND_COMMAND,  /* a command in a repository */
     KIND_COUNT,
 } kind_t;
 
 const char *kind_name(kind_t kind);
 kind_t kind_parse(bytes_t name);
+/* Whether it runs a user's code. The others only read it. */
 bool kind_executes(kind_t kind);
 
 /* What a job may need of its worker, and a worker may offer. */

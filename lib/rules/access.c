@@ -10,6 +10,15 @@ int access_to_name(role_t role, bool created_it, bytes_t name, fault_t *fault)
                      BYTES_FORMAT(name));
 }
 
+int access_to_bot(role_t role, bytes_t token, bytes_t bot, fault_t *fault)
+{
+    if (role >= ROLE_OPERATOR || bytes_equal(token, bot))
+        return 0;
+    return fault_set(fault, -EPERM,
+                     "a bot's token is bound to its own name, and this one's is '%.*s', not '%.*s'",
+                     BYTES_FORMAT(token), BYTES_FORMAT(bot));
+}
+
 int access_to_run(role_t role, class_t class, bytes_t name, fault_t *fault)
 {
     if (class == CLASS_ADMIN_ONLY && role < ROLE_ADMIN)

@@ -7,6 +7,9 @@
 /* Sandbox work, promotions and pins under a name. */
 int access_to_name(role_t role, bool created_it, bytes_t name, fault_t *fault);
 
+/* Acting as the bot named `bot`, with a token named `token`. */
+int access_to_bot(role_t role, bytes_t token, bytes_t bot, fault_t *fault);
+
 /* Running the verified version of this class. */
 int access_to_run(role_t role, class_t class, bytes_t name, fault_t *fault);
 

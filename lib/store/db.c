@@ -12,7 +12,7 @@ struct db {
     /* The current unit. */
     fault_t failure;
     news_t news;
-    zlistx_t *results, *arrays, *allocations;
+    zlistx_t *results, *arrays, *allocations, *documents;
 };
 
 static void destroy_result(void **result_p)
@@ -24,6 +24,11 @@ static void destroy_array(void **array_p)
 {
     buffer_free(&((array_t *)*array_p)->encoded);
     free(*array_p);
+}
+
+static void destroy_document(void **json_p)
+{
+    json_decref(*json_p);
 }
 
 static zlistx_t *list_that_owns(zlistx_destructor_fn *destructor)
@@ -49,6 +54,7 @@ int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault)
     self->results = list_that_owns(destroy_result);
     self->arrays = list_that_owns(destroy_array);
     self->allocations = list_that_owns((zlistx_destructor_fn *)memory_free);
+    self->documents = list_that_owns(destroy_document);
     *ret_db = self;
     return 0;
 }
@@ -70,6 +76,7 @@ void db_destroy(db_t **self_p)
     zlistx_destroy(&self->results);
     zlistx_destroy(&self->arrays);
     zlistx_destroy(&self->allocations);
+    zlistx_destroy(&self->documents);
     memory_free(self_p);
 }
 
@@ -216,6 +223,7 @@ int db_finish(db_t *self, int status, fault_t *fault)
     zlistx_purge(self->results);
     zlistx_purge(self->arrays);
     zlistx_purge(self->allocations);
+    zlistx_purge(self->documents);
     return status;
 }
 
@@ -268,6 +276,26 @@ char *db_format(db_t *self, const char *format, ...)
     va_end(arguments);
     zlistx_add_end(self->allocations, text);
     return text;
+}
+
+bytes_t db_json_text(db_t *self, const json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    if (text)
+        zlistx_add_end(self->allocations, text);
+    return bytes_of(text);
+}
+
+json_t *db_json_keep(db_t *self, json_t *json)
+{
+    if (json)
+        zlistx_add_end(self->documents, json);
+    return json;
+}
+
+json_t *db_json(db_t *self, bytes_t text)
+{
+    return db_json_keep(self, json_loadb(text.data, text.size, 0, NULL));
 }
 
 news_t *db_news(db_t *self)

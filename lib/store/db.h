@@ -4,6 +4,8 @@
  * the unit: later statements do nothing and return no rows, and db_finish() reports that failure.
  * So code between the two checks no errors. Rows, arrays and db_alloc() memory last until then. */
 #pragma once
+#include <jansson.h>
+
 #include "base/settings.h"
 #include "sql/statements.h"
 #include "store/news.h"
@@ -44,6 +46,11 @@ table_t db_table(db_t *self, const Oid *column_types, size_t width);
 void *db_alloc(db_t *self, size_t count, size_t size);
 /* As string_format(), for as long as the unit. */
 char *db_format(db_t *self, const char *format, ...) PRINTF(2);
+/* JSON as text and back, for as long as the unit. Absent, or not JSON, is NULL. */
+bytes_t db_json_text(db_t *self, const json_t *json);
+json_t *db_json(db_t *self, bytes_t text);
+/* Takes a reference, and drops it when the unit ends. */
+json_t *db_json_keep(db_t *self, json_t *json);
 /* Sent with the commit. */
 news_t *db_news(db_t *self);
 

@@ -1,6 +1,7 @@
 #include "store/rows.h"
 
 #include <endian.h>
+#include <math.h>
 
 #include "base/text.h"
 
@@ -12,6 +13,16 @@ static void put_word(buffer_t *out, size_t offset, uint32_t word)
 {
     word = htobe32(word);
     memcpy(out->data + offset, &word, sizeof(word));
+}
+
+typedef union {
+    int64_t bits;
+    double real;
+} float8_t;
+
+value_t value_real(double real)
+{
+    return isnan(real) ? VALUE_NULL : value_number((float8_t){.real = real}.bits);
 }
 
 bool value_encode(value_t value, buffer_t *out)
@@ -87,6 +98,16 @@ int64_t cell_number(bytes_t cell)
 int64_t row_number(row_t row, const char *column)
 {
     return cell_number(row_bytes(row, column));
+}
+
+double cell_real(bytes_t cell)
+{
+    return cell.data ? (float8_t){cell_number(cell)}.real : NAN;
+}
+
+double row_real(row_t row, const char *column)
+{
+    return cell_real(row_bytes(row, column));
 }
 
 bool cell_next_item(bytes_t array, size_t *offset, bytes_t *ret_item)

@@ -4,8 +4,8 @@
 
 #include "base/bytes.h"
 
-/* A statement's parameter. Statements cast each: a number to bigint, the others to text, bytea or
- * an array of one of those. */
+/* A statement's parameter. Statements cast each: a number to bigint or float8, the others to text,
+ * bytea or an array of one of those. */
 typedef struct {
     enum {
         VALUE_BINARY,
@@ -27,6 +27,9 @@ static inline value_t value_id(int64_t id)
 {
     return id ? value_number(id) : VALUE_NULL;
 }
+
+/* For a float8. NAN is NULL. */
+value_t value_real(double real);
 
 /* Appends a value's wire form, and returns false for NULL. What `text` cannot hold becomes U+FFFD.
  */
@@ -81,6 +84,7 @@ bool row_exists(row_t row);
 size_t rows_count(row_t first);
 bytes_t row_bytes(row_t row, const char *column);
 int64_t row_number(row_t row, const char *column);
+double row_real(row_t row, const char *column); /* NAN for NULL */
 /* The two arguments for a "%.*s". */
 #define ROW_FORMAT(row, column) BYTES_FORMAT(row_bytes(row, column))
 /* The column as it came, to be handed to another statement. */
@@ -89,5 +93,6 @@ int64_t row_number(row_t row, const char *column);
 /* By position, for code that passes whole rows on. */
 bytes_t row_cell(row_t row, int column);
 int64_t cell_number(bytes_t cell);
+double cell_real(bytes_t cell);
 /* Steps through a one-dimensional array. `offset` starts at 0. */
 bool cell_next_item(bytes_t array, size_t *offset, bytes_t *ret_item);

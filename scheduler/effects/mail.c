@@ -43,8 +43,8 @@ static bool is_plain(const char *text)
 static char *subject_header(row_t letter)
 {
     CLEANUP(memory_free)
-    char *subject = string_format("[reflex] %.*s: %.*s %.*s", ROW_FORMAT(letter, "event"),
-                                  ROW_FORMAT(letter, "reflex"), ROW_FORMAT(letter, "version"));
+    char *subject = string_format("[reflex] %.*s: %.*s", ROW_FORMAT(letter, "event"),
+                                  ROW_FORMAT(letter, "about"));
     if (is_plain(subject))
         return string_format("Subject: %s", subject);
     buffer_t header = {0};

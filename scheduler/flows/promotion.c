@@ -1,12 +1,12 @@
-#include "scheduler/flows/promotion.h"
-
+/* Takes promotions through their stages, each step under its reflex's lock. */
+#include "store/promotion.h"
 #include "rules/retag.h"
 #include "scheduler/flows/dossier.h"
+#include "scheduler/flows/flow.h"
 #include "store/catalog.h"
 #include "store/chunk.h"
 #include "store/journal.h"
 #include "store/ledger.h"
-#include "store/promotion.h"
 
 typedef struct {
     db_t *db;
@@ -171,10 +171,8 @@ static bool is_due(const step_t *self)
             (bytes_is(state, "awaiting_approval") && row_bytes(self->row, "void").data));
 }
 
-/* With a `trouble`, the step is to fail the promotion for that. */
 static int advance(db_t *db, int64_t id, const fault_t *trouble, fault_t *fault)
 {
-    db_begin(db);
     step_t step = {db, id};
     dossier_load_trials(&step.dossier, db, id);
     step.row = promotion_lock(db, id);
@@ -187,24 +185,13 @@ static int advance(db_t *db, int64_t id, const fault_t *trouble, fault_t *fault)
             r = proceed(&step, fault);
     }
     dossier_free(&step.dossier);
-    return db_finish(db, r, fault);
-}
-
-int promotions_advance(db_t *db, bool sweep, fault_t *fault)
-{
-    row_t due = db_query(db, promotion_due, value_number(sweep));
-    size_t count = rows_count(due);
-    CLEANUP(memory_free) int64_t *ids = memory_new(count, sizeof(*ids));
-    ROWS_EACH (row, due)
-        ids[row.index] = row_number(row, "id");
-    int r = db_finish(db, 0, fault);
-    for (size_t i = 0; i < count && r != -ENOTCONN; i++) {
-        fault_t why, unused;
-        int step = advance(db, ids[i], NULL, &why);
-        if (step < 0)
-            r = fault_set(fault, step, "promotion %" PRId64 ": %s", ids[i], why.message);
-        if (step < 0 && step != -EAGAIN && step != -ENOTCONN) /* it would fail again */
-            advance(db, ids[i], &why, &unused);
-    }
     return r;
 }
+
+/* The sweep is for those that wait for a person and have become void. */
+static row_t due(db_t *db, bool sweep)
+{
+    return db_query(db, promotion_due, value_number(sweep));
+}
+
+const flow_t flow_promotion = {"promotion", due, advance};

@@ -27,7 +27,7 @@ def local_fleet(program: Path, folder: Path) -> Iterator[Reflex]:
             text=True,
             capture_output=True,
         )
-        if done.returncode:
+        if done.returncode and not done.stdout.startswith('{"kind":"patch"'):
             raise SystemExit(f"reflex {arguments[0]} failed: {done.stdout[-999:]}{done.stderr}")
         return [json.loads(line) for line in done.stdout.splitlines()]
 

@@ -3,9 +3,10 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "repositories")
 
 from harness import Fleet  # noqa: E402
+from repositories import CALCULATOR, Repository  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -49,3 +50,11 @@ def new_fleet(tmp_path_factory, empty_data):
             return made
 
         yield make
+
+
+@pytest.fixture
+def new_repo(fleet, tmp_path_factory):
+    """Makes git repositories, each with a bot of its own on the shared fleet or another."""
+    return lambda files=CALCULATOR, on=fleet, **thresholds: Repository(
+        on, tmp_path_factory.mktemp("repo"), files, thresholds
+    )

@@ -8,6 +8,7 @@ import subprocess
 import textwrap
 import time
 import uuid
+import zipfile
 from pathlib import Path
 
 import msgpack
@@ -56,6 +57,22 @@ def is_alive(pid):
 
 def install(prefix):
     subprocess.check_output(["cmake", "--install", BUILD, "--prefix", prefix])
+
+
+def make_wheel(folder, name, version, needs=""):
+    folder.mkdir(exist_ok=True)
+    about = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{name}.py", f"{needs and 'import ' + needs}\nversion = {version!r}")
+        wheel.writestr(
+            f"{about}/METADATA",
+            f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+            f"{needs and 'Requires-Dist: ' + needs}",
+        )
+        wheel.writestr(
+            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        wheel.writestr(f"{about}/RECORD", "")
 
 
 class Fleet:

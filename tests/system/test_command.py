@@ -124,6 +124,7 @@ def test_a_mistake_gets_its_fix(fleet, arguments, words):
 def test_every_command_has_help_with_an_example(fleet):
     overview = fleet.command("--help").stdout.split("\n\n")[2].splitlines()
     commands = [[word for word in line[:26].split() if word.islower()] for line in overview]
+    commands = list(filter(None, commands))  # a long usage has its summary on the next line
     assert len(commands) >= 16
     for words in commands:
         assert (

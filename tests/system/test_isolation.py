@@ -190,7 +190,7 @@ def test_writing_through_ctypes(fleet, host_folder):
         "/made": errno.EROFS,
         "/dev/made": errno.EROFS,
         "/usr/share/made": errno.EROFS,
-        "/usr/lib/reflex/reflex_sandbox.py": errno.EROFS,
+        "/fleet/reflex_sandbox.py": errno.EROFS,
         "/sandbox/made": 0,
         "/tmp/made": 0,
         "/dev/shm/made": 0,

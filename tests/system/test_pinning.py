@@ -11,25 +11,9 @@ import zipfile
 from importlib import metadata
 
 import pytest
-from harness import BUILD, wait_for
+from harness import BUILD, make_wheel, wait_for
 
 GREET = "requires = [{!r}]\nimport greeting\ndef run(): return greeting.version"
-
-
-def make_wheel(folder, name, version, needs=""):
-    folder.mkdir(exist_ok=True)
-    about = f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", f"{needs and 'import ' + needs}\nversion = {version!r}")
-        wheel.writestr(
-            f"{about}/METADATA",
-            f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-            f"{needs and 'Requires-Dist: ' + needs}",
-        )
-        wheel.writestr(
-            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        wheel.writestr(f"{about}/RECORD", "")
 
 
 def test_a_runtime_is_built_once_from_wheels(new_fleet, tmp_path):

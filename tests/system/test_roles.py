@@ -9,6 +9,8 @@ from harness import ECHO, ROOT, TAGS, wait_for
 ROLES = ["bot", "operator", "admin"]
 NAME = {"name": "no_such_reflex"}
 ID = {"id": 2**60}
+BOT = {"bot": "the bot"}
+TREE = {"tree": b"h" * 32}
 # Each operation's least role, and arguments that are well formed.
 OPERATIONS = {
     "fleet.status": ("bot", {}),
@@ -38,6 +40,16 @@ OPERATIONS = {
     "regression.add": ("bot", ID),
     "regression.list": ("bot", {}),
     "regression.remove": ("operator", ID),
+    "blob.missing": ("bot", {"hashes": [bytes(32)]}),
+    "thresholds.load": ("operator", {"text": b"bots: {}"}),
+    "thresholds.set": ("operator", {**BOT, "assignments": []}),
+    "thresholds.show": ("bot", BOT),
+    "patch.submit": ("bot", {**BOT, **TREE, "diff": b"x"}),
+    "patch.get": ("bot", ID),
+    "bot.report": ("bot", {**BOT, "roi": 1.5}),
+    "policy.next": ("bot", {**BOT, "strategies": ["a"]}),
+    "tree.survey": ("bot", TREE),
+    "ci.submit": ("bot", {**TREE, "command": ["true"]}),
     "token.create": ("admin", {"name": "x", "role": "none", "secret_hash": bytes(32)}),
     "token.list": ("admin", {}),
     "token.revoke": ("admin", {"name": "no such token"}),
@@ -78,7 +90,7 @@ def test_a_worker_and_a_revoked_token_against_every_operation(fleet):
                 client.ask(op, {"token": token}, **arguments)["error"]["code"] == "unauthenticated"
             )
             code = worker.ask(op, **arguments).get("error", {}).get("code")
-            assert (code == "forbidden") == (not op.startswith("blob.")), op
+            assert (code == "forbidden") == (op not in ("blob.put", "blob.get")), op
 
 
 def test_a_token_is_stored_hashed_and_can_be_renewed(fleet):

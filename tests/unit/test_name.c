@@ -1,6 +1,5 @@
-#include "proto/name.h"
+#include "base/name.h"
 
-#include "proto/bounds.h"
 #include "unit.h"
 
 TEST(test_characters)
@@ -26,16 +25,16 @@ TEST(test_characters)
     };
     for (EACH_ROW(row, rows)) {
         fault_t fault;
-        expect_int(row->name, name_check(row->text, &fault), row->valid ? 0 : -EINVAL);
+        expect_int(row->name, name_check(row->text, "reflex", &fault), row->valid ? 0 : -EINVAL);
     }
 }
 
 TEST(test_c1_controls_are_control_characters)
 {
     fault_t fault;
-    expect_int("U+00A1", name_check(BYTES("a\xc2\xa1"), &fault), 0);
-    expect_int("U+0080", name_check(BYTES("a\xc2\x80"), &fault), -EINVAL);
-    expect_int("U+009F", name_check(BYTES("a\xc2\x9f"), &fault), -EINVAL);
+    expect_int("U+00A1", name_check(BYTES("a\xc2\xa1"), "reflex", &fault), 0);
+    expect_int("U+0080", name_check(BYTES("a\xc2\x80"), "reflex", &fault), -EINVAL);
+    expect_int("U+009F", name_check(BYTES("a\xc2\x9f"), "reflex", &fault), -EINVAL);
 }
 
 TEST(test_length)
@@ -55,7 +54,8 @@ TEST(test_length)
         CLEANUP(buffer_free) buffer_t text = {0};
         fault_t fault;
         add_repeated(&text, row->piece, row->count);
-        expect_int(row->name, name_check(buffer_bytes(&text), &fault), row->valid ? 0 : -EINVAL);
+        expect_int(row->name, name_check(buffer_bytes(&text), "reflex", &fault),
+                   row->valid ? 0 : -EINVAL);
         if (!row->valid)
             expect_mention(row->name, fault.message, "1 to 128 bytes");
     }

@@ -121,6 +121,34 @@ TEST(test_only_known_settings_without_credentials_are_public)
         expect_int(row->assignment, settings_is_public(row->assignment), row->is_public);
 }
 
+TEST(test_the_policys_settings_are_in_range)
+{
+    static const struct {
+        const char *name, *refused, *accepted;
+    } rows[] = {
+        {"POLICY_ALPHA", "-0.1 0 1.001 nan x", "0.001 1"},
+        {"POLICY_GAMMA", "-0.001 1.001", "0 0.5 1"},
+        {"POLICY_EPSILON", "-0.001 1.001 0,1", "0 0.5 1"},
+        {"POLICY_TEMPERATURE", "-1 0 inf", "0.001 100"},
+        {"POLICY_EXPLORATION", "greedy", "softmax Epsilon_Greedy"},
+        {"ROI_DROP_THRESHOLD", "nan -1%", "-0.1 0 2"},
+    };
+    for (EACH_ROW(row, rows)) {
+        for (int valid = false; valid <= true; valid++) {
+            for (bytes_t rest = bytes_of(valid ? row->accepted : row->refused), each;
+                 bytes_split(&rest, ' ', &each);) {
+                settings_t settings;
+                fault_t fault;
+                CLEANUP(memory_free) char *value = bytes_string(each);
+                expect_int(value, load_with(row->name, value, &settings, &fault),
+                           valid ? 0 : -EINVAL);
+                if (!valid)
+                    expect_mention(value, fault.message, row->name);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +157,7 @@ int main(void)
         cmocka_unit_test(test_empty_text_is_unset),
         cmocka_unit_test(test_numbers),
         cmocka_unit_test(test_only_known_settings_without_credentials_are_public),
+        cmocka_unit_test(test_the_policys_settings_are_in_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -116,6 +116,7 @@ TEST(test_what_was_seen_outranks_a_claim_of_success)
     for (EACH_ROW(row, rows)) {
         CLEANUP(report_free) report_t report = {.outcome = OUTCOME_OK, .garbled = row->garbled};
         report.oversized_output_bytes = row->oversized;
+        report.output_bytes_max = 8 * MIB;
         buffer_set(&report.output, BYTES("1"));
         verdict_on_run(&function, &row->ended, &report);
         expect_int(row->name, report.outcome, row->outcome);

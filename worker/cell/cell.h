@@ -7,7 +7,7 @@
 #include "worker/channel.h"
 
 /* Where our own Python is, and what a profile may grant. */
-#define SUPPORT_FOLDER "/usr/lib/reflex"
+#define SUPPORT_FOLDER "/fleet"
 #define MEMORY_FOLDER "/memory"
 #define RUNTIME_FOLDER "/runtime"
 #define BINARIES_FOLDER "/usr/bin"
@@ -20,6 +20,7 @@ typedef struct {
     int64_t processes_max;
     network_t network;
     const char *memory_folder, *runtime_folder, *binaries; /* on the host; or NULL */
+    const char *toolchains; /* for a repository's cell, which may start any program; or NULL */
     int landlock_abi;
 } cell_profile_t;
 

@@ -50,6 +50,12 @@ static const char *const allowed[] = {
     "mount capset landlock_create_ruleset landlock_add_rule landlock_restrict_self",
 };
 
+/* What compilers and other runtimes use. With one user and no capability, the set*id calls change
+ * nothing; make fails without them. */
+static const char for_toolchains[] =
+    "execve execveat setuid setgid setreuid setregid setresuid setresgid sync_file_range "
+    "rt_tgsigqueueinfo get_mempolicy sched_getattr";
+
 #define OCCUPANT_PID 2
 
 typedef struct {
@@ -94,6 +100,8 @@ static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
                                        &allowed_when[i].condition);
     if (r == 0 && profile->binaries)
         r = allow_each(filter, bytes_of("execve"));
+    if (r == 0 && profile->toolchains)
+        r = allow_each(filter, bytes_of(for_toolchains));
     /* A filter cannot read clone3's flags. On ENOSYS the C library falls back to clone. */
     return r < 0 ? r : seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }

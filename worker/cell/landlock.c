@@ -35,6 +35,7 @@ int landlock_prepare(const cell_profile_t *profile, int *ret_ruleset_fd, fault_t
         uint64_t access;
     } rules[] = {
         {"/", READ},
+        {profile->toolchains ? "/" : NULL, LANDLOCK_ACCESS_FS_EXECUTE},
         {"/dev", LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_FS_TRUNCATE},
         {"/sandbox", WRITE},
         {"/tmp", WRITE},

@@ -15,6 +15,7 @@
 /* The launcher, the zygote and init count towards the limit on processes. */
 #define OWN_PROCESSES 3
 #define DESCRIPTORS_MAX 1024
+#define TOOLCHAIN_DESCRIPTORS_MAX 8192
 
 void cell_fail(const fault_t *fault)
 {
@@ -72,7 +73,8 @@ static int lower_limit(int resource, rlim_t wanted, fault_t *fault)
 static int set_limits(const cell_profile_t *profile, fault_t *fault)
 {
     if (lower_limit(RLIMIT_NPROC, profile->processes_max + OWN_PROCESSES, fault) < 0 ||
-        lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX, fault) < 0 ||
+        lower_limit(RLIMIT_NOFILE,
+                    profile->toolchains ? TOOLCHAIN_DESCRIPTORS_MAX : DESCRIPTORS_MAX, fault) < 0 ||
         lower_limit(RLIMIT_CORE, 1, fault) < 0)
         return fault_code(fault);
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
@@ -80,8 +82,19 @@ static int set_limits(const cell_profile_t *profile, fault_t *fault)
     return 0;
 }
 
+/* A suite may be parallel, so it gets all the worker's cores and not only its slot's. */
+static void admit_toolchains(const char *folders)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(getppid(), sizeof(cores), &cores) == 0)
+        sched_setaffinity(0, sizeof(cores), &cores);
+    setenv("REFLEX_TOOLCHAINS", folders, true);
+}
+
 static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
 {
+    if (profile->toolchains)
+        admit_toolchains(profile->toolchains);
     if (enter_namespaces(fault) < 0 || become_zygote(fault) < 0 ||
         mounts_build_root(profile, fault) < 0)
         return fault_code(fault);
@@ -133,6 +146,7 @@ int main(int argc, char **argv)
         .memory_folder = unless_empty(argv[ARGUMENT_MEMORY_FOLDER]),
         .runtime_folder = unless_empty(argv[ARGUMENT_RUNTIME_FOLDER]),
         .binaries = unless_empty(argv[ARGUMENT_BINARIES]),
+        .toolchains = unless_empty(argv[ARGUMENT_TOOLCHAINS]),
     };
     fault_t fault;
     int r = prepare(&profile, argv[ARGUMENT_MODULES], &fault);

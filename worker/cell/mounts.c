@@ -1,5 +1,6 @@
 /* The file system that a cell sees. */
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mount.h>
@@ -11,6 +12,8 @@
 #include "worker/cell/cell.h"
 
 #define INODES_MAX 4096
+/* For a repository: one for each page that it may fill. */
+#define INODES_A_MIB 256
 /* The job's own source shares the file system. */
 #define SOURCE_ALLOWANCE_KIB 64
 #define PRIVATE_FLAGS (MS_NOSUID | MS_NODEV)
@@ -36,9 +39,19 @@ static const char *const runtime[] = {
 
 static const char *const for_network[] = {"/dev/net/tun", "/etc/ssl/certs", "/usr/lib/ssl"};
 
+/* What programs in /usr expect beside it. Patterns; none of them holds a credential. */
+static const char *const for_toolchains[] = {
+    "/dev/full",       "/etc/fonts",     "/etc/java-*",   "/etc/mime.types",
+    "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl/certs",
+};
+
 static const struct {
     const char *path, *target;
+    bool only_with_toolchains;
 } links[] = {
+    {"lib64", "usr/lib64", true},
+    {"sbin", "usr/sbin", true},
+    {("etc/" PYTHON_NAME "/sitecustomize.py"), (SUPPORT_FOLDER "/reflex_site.py"), true},
     {"lib", "usr/lib"},
     {"bin", "usr/bin"},
     {"data", ENVIRONMENT_FOLDER "/data"},
@@ -165,6 +178,11 @@ static int detach_extras(extras_t *self, const cell_profile_t *profile, fault_t 
         if (detach(self, path, target, false, fault) < 0)
             return fault_code(fault);
     }
+    for (bytes_t rest = bytes_of(profile->toolchains), each; bytes_split(&rest, ':', &each);) {
+        CLEANUP(memory_free) char *path = bytes_string(each);
+        if (detach(self, path, path, false, fault) < 0)
+            return fault_code(fault);
+    }
     return 0;
 }
 
@@ -194,6 +212,17 @@ static int attach(const extras_t *self, fault_t *fault)
     return 0;
 }
 
+static int bind_for_toolchains(fault_t *fault)
+{
+    CLEANUP(globfree) glob_t found = {0};
+    for (size_t i = 0; i < ARRAY_LEN(for_toolchains); i++)
+        glob(for_toolchains[i], i > 0 ? GLOB_APPEND : 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (bind_from_host(found.gl_pathv[i], fault) < 0)
+            return fault_code(fault);
+    return make_folder("/etc/" PYTHON_NAME, fault);
+}
+
 static int populate(const cell_profile_t *profile, fault_t *fault)
 {
     bool is_external = profile->network == NETWORK_EXTERNAL;
@@ -203,8 +232,11 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
     for (size_t i = 0; i < ARRAY_LEN(runtime); i++)
         if (bind_from_host(runtime[i], fault) < 0)
             return fault_code(fault);
+    if (profile->toolchains && bind_for_toolchains(fault) < 0)
+        return fault_code(fault);
     for (size_t i = 0; i < ARRAY_LEN(links); i++)
-        if (symlink(links[i].target, links[i].path) < 0)
+        if ((profile->toolchains || !links[i].only_with_toolchains) &&
+            symlink(links[i].target, links[i].path) < 0)
             return fault_errno(fault, "cannot link %s", links[i].path);
     for (size_t i = 0; i < ARRAY_LEN(writable); i++)
         if (make_folder(writable[i].target, fault) < 0)
@@ -250,8 +282,9 @@ int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault)
         return fault_errno(fault, "cannot mount the cell's /proc");
 
     char options[80];
-    snprintf(options, sizeof(options), "size=%" PRId64 "k,nr_inodes=%d,mode=755",
-             profile->files_mb * KIB + SOURCE_ALLOWANCE_KIB, INODES_MAX);
+    snprintf(options, sizeof(options), "size=%" PRId64 "k,nr_inodes=%" PRId64 ",mode=755",
+             profile->files_mb * KIB + SOURCE_ALLOWANCE_KIB,
+             profile->toolchains ? profile->files_mb * INODES_A_MIB : INODES_MAX);
     if (mount("cell", SOURCE_FOLDER, "tmpfs", PRIVATE_FLAGS, options) < 0)
         return fault_errno(fault, "cannot mount the cell's files");
     for (size_t i = 0; i < ARRAY_LEN(writable); i++)

@@ -9,9 +9,9 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/spawn.h"
 #include "worker/channel.h"
 #include "worker/grants/gate.h"
-#include "worker/slot/spawn.h"
 
 #define FRAME_BYTES_MAX (64 * KIB + ETHER_HDR_LEN)
 #define START_MS_MAX 10000

@@ -6,7 +6,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
-#include "worker/slot/spawn.h"
+#include "base/spawn.h"
 
 #define BUILD_MS_MAX ((int64_t)600 * 1000)
 /* So that a batch does not start pip for each of its runs. A new wheel in the folder ends it. */

@@ -8,6 +8,7 @@
 
 #include <marshal.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "base/file.h"
 
@@ -55,9 +56,18 @@ static PyObject *send_warning(PyObject *module, PyObject *text)
     Py_RETURN_NONE;
 }
 
+static PyObject *shield(PyObject *module, PyObject *on)
+{
+    (void)module;
+    if (prctl(PR_SET_DUMPABLE, on != Py_True) < 0)
+        return PyErr_SetFromErrno(PyExc_OSError);
+    Py_RETURN_NONE;
+}
+
 static PyObject *make_module(void)
 {
-    static PyMethodDef methods[] = {{"send_warning", send_warning, METH_O}, {0}};
+    static PyMethodDef methods[] = {
+        {"send_warning", send_warning, METH_O}, {"shield", shield, METH_O}, {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_reflex", .m_methods = methods};
     return PyModule_Create(&module);
 }
@@ -326,7 +336,9 @@ bool runner_prepare(const char *modules, const cell_profile_t *profile)
     if (!module)
         return false;
     state.helpers = PyModule_GetDict(module);
-    return PySys_AddAuditHook(audit, helper("explain")) == 0 && warm_up() &&
+    /* A repository's tests meet the kernel's plain errors, as the programs that they start do. */
+    bool explains = !profile->toolchains;
+    return (!explains || PySys_AddAuditHook(audit, helper("explain")) == 0) && warm_up() &&
            PyObject_CallFunction(helper("prepare"), "sLLi", modules, (long long)profile->files_mb,
                                  (long long)profile->processes_max, (int)profile->network);
 }

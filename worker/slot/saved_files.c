@@ -43,7 +43,7 @@ static int collect_entry(walk_t *walk, const char *path, unsigned char type, fau
     return r == -EFBIG ? leave_out(walk, path, "with it, the files are past REFLEX_FILES_MB") : r;
 }
 
-/* `folder` is NULL for /sandbox itself. */
+/* `folder` is NULL for the top one. */
 static int collect_folder(walk_t *walk, const char *folder, fault_t *fault)
 {
     CLEANUP(memory_free) struct dirent **entries = NULL;
@@ -61,9 +61,16 @@ static int collect_folder(walk_t *walk, const char *folder, fault_t *fault)
     return r;
 }
 
-int saved_files_collect(int sandbox_fd, int64_t bytes_max, const chunk_store_t *store,
-                        buffer_t *manifest, report_t *report, fault_t *fault)
+int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max,
+                        const chunk_store_t *store, buffer_t *manifest, report_t *report,
+                        fault_t *fault)
 {
     fchmod(sandbox_fd, 0700);
-    return collect_folder(&(walk_t){sandbox_fd, bytes_max, store, manifest, report}, NULL, fault);
+    CLEANUP(fd_close)
+    int fd = openat(sandbox_fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return errno == EMFILE || errno == ENFILE
+                   ? fault_errno(fault, "cannot open the run's files")
+                   : 0;
+    return collect_folder(&(walk_t){fd, bytes_max, store, manifest, report}, NULL, fault);
 }

@@ -5,12 +5,12 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/tree.h"
 #include "proto/client.h"
 #include "worker/grants/grants.h"
 #include "worker/grants/relay.h"
 #include "worker/job.h"
 #include "worker/slot/execution.h"
+#include "worker/slot/furniture.h"
 #include "worker/slot/programs.h"
 #include "worker/slot/saved_files.h"
 #include "worker/slot/verdict.h"
@@ -25,6 +25,8 @@ typedef struct {
     const char *module;  /* of ours, whose run() is the job; NULL to run the reflex itself */
     const char *preload; /* what its zygote holds, if that is more */
     network_t network;
+    const char *kept; /* the folder whose files are kept with the result; or NULL */
+    bool in_repository;
 } recipe_t;
 
 #define READING "reflex_cell.reading."
@@ -32,8 +34,11 @@ typedef struct {
 #define READERS \
     READING "inspector " READING "simulation " READING "preparation " READING "edge_cases"
 
+#define REPOSITORY "reflex_cell.repository."
+#define REPOSITORY_JOBS REPOSITORY "survey " REPOSITORY "command"
+
 static const recipe_t recipes[KIND_COUNT] = {
-    [KIND_RUN] = {NULL},
+    [KIND_RUN] = {NULL, .kept = "."},
     [KIND_TRIAL] = {NULL},
     [KIND_TEST] = {SUITE_MODULE, .network = NETWORK_LOOPBACK},
     [KIND_INSPECT] = {READING "inspector", READERS},
@@ -41,6 +46,8 @@ static const recipe_t recipes[KIND_COUNT] = {
     [KIND_PREPARE] = {READING "preparation", READERS},
     [KIND_PLAN] = {READING "edge_cases", READERS},
     [KIND_SCAN] = {SCANNER_MODULE},
+    [KIND_SURVEY] = {REPOSITORY "survey", REPOSITORY_JOBS, NETWORK_LOOPBACK, NULL, true},
+    [KIND_COMMAND] = {REPOSITORY "command", REPOSITORY_JOBS, NETWORK_LOOPBACK, KEPT_FOLDER, true},
 };
 
 struct slot {
@@ -121,7 +128,7 @@ static profile_t profile_for(const recipe_t *recipe, profile_t granted)
 static void expect_promotions(slot_t *self)
 {
     for (kind_t kind = 0; kind < KIND_COUNT; kind++)
-        if (recipes[kind].module)
+        if (recipes[kind].module && !recipes[kind].in_repository)
             zygotes_keep_warm(self->zygotes, profile_for(&recipes[kind], (profile_t){0}));
 }
 
@@ -131,6 +138,12 @@ static int open_cell(visit_t *visit, cell_t *cell, fault_t *fault)
     profile_t profile = profile_for(visit->recipe, visit->grants.profile);
     if (visit->kind == KIND_PREPARE || visit->kind == KIND_TRIAL)
         expect_promotions(visit->slot);
+    if (visit->recipe->in_repository) {
+        profile.toolchains = true;
+        profile.files_mb = job->memory_mb; /* its files are in memory */
+        profile.processes_max = job->processes_max;
+        zygotes_keep_warm(visit->slot->zygotes, profile);
+    }
     if (profile.modules)
         return zygotes_open(visit->slot->zygotes, profile, cell, fault);
 
@@ -144,27 +157,6 @@ static int open_cell(visit_t *visit, cell_t *cell, fault_t *fault)
     return zygotes_open_for_imports(visit->slot->zygotes, profile, cell, fault);
 }
 
-static int write_tree(const visit_t *visit, const buffer_t *payload, int folder_fd, fault_t *fault)
-{
-    const chunk_store_t *store = client_chunks(visit->slot->client);
-    CLEANUP(buffer_free) buffer_t manifest = {0};
-    int r = payload_read(store, buffer_bytes(payload), &manifest, fault);
-    return r < 0 ? r : tree_write(buffer_bytes(&manifest), store, folder_fd, fault);
-}
-
-/* Nothing of the job has run yet, so the cell's paths still lead where we made them lead. */
-static int write_environment(const visit_t *visit, int sandbox_fd, fault_t *fault)
-{
-    static const char path[] = ".." ENVIRONMENT_FOLDER "/";
-    if (!visit->job->environment.data)
-        return 0;
-    if (file_make_parents(sandbox_fd, path, fault) < 0)
-        return fault_code(fault);
-    CLEANUP(fd_close) int fd = openat(sandbox_fd, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int r = write_tree(visit, &visit->job->environment_files, fd, fault);
-    return r == -ENOSPC ? fault_wrap(fault, "the environment is past REFLEX_FILES_MB") : r;
-}
-
 static int start_cell(visit_t *visit, cell_t *cell, fault_t *fault)
 {
     const job_t *job = visit->job;
@@ -172,8 +164,9 @@ static int start_cell(visit_t *visit, cell_t *cell, fault_t *fault)
     if (r < 0)
         return r;
     int sandbox_fd = cell->fds[CELL_SANDBOX], tap_fd = cell->fds[CELL_TAP];
-    if (write_tree(visit, &job->files, sandbox_fd, fault) < 0 ||
-        write_environment(visit, sandbox_fd, fault) < 0 ||
+    cache_path_t path = {visit->slot->host->cache, client_chunks(visit->slot->client)};
+    chunk_store_t cached = cache_store(&path);
+    if (furniture_write(job, &cached, sandbox_fd, fault) < 0 ||
         (tap_fd >= 0 && relay_new(tap_fd, &visit->relay, fault) < 0) ||
         cell_start(cell, job->timeout_ms, job->memory_mb * MIB, fault) < 0) {
         relay_destroy(&visit->relay);
@@ -212,9 +205,9 @@ static int store_results(visit_t *visit, int sandbox_fd, fault_t *fault)
 {
     const chunk_store_t *store = client_chunks(visit->slot->client);
     CLEANUP(buffer_free) buffer_t manifest = {0};
-    if (visit->kind == KIND_RUN &&
-        saved_files_collect(sandbox_fd, visit->terms.settings->files_mb * MIB, store, &manifest,
-                            &visit->report, fault) < 0)
+    if (visit->recipe->kept &&
+        saved_files_collect(sandbox_fd, visit->recipe->kept, visit->terms.settings->files_mb * MIB,
+                            store, &manifest, &visit->report, fault) < 0)
         return fault_code(fault);
     int r = payload_make(store, buffer_bytes(&manifest), &visit->files, fault);
     return r < 0 ? r
@@ -231,6 +224,9 @@ static int perform(visit_t *visit, fault_t *fault)
                          BYTES_FORMAT(job->kind));
     visit->terms.is_script =
         !visit->recipe->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
+    visit->terms.in_repository = visit->recipe->in_repository;
+    if (visit->recipe->in_repository) /* whose report has a line for each test */
+        visit->report.output_bytes_max = PAYLOAD_VALUE_MAX;
 
     int r = build_frames(visit, fault);
     if (r < 0 || visit->report.outcome == OUTCOME_REFUSED)

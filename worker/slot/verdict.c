@@ -82,17 +82,20 @@ void verdict_on_run(const terms_t *terms, const control_t *ended, report_t *repo
         report_overrule(report, OUTCOME_ERROR, ERROR_LIMIT_EXCEEDED,
                         "%" PRId64 " bytes of output is more than the limit of %" PRId64
                         " MiB; save it as a file in /sandbox, or raise REFLEX_OUTPUT_MB",
-                        report->oversized_output_bytes, terms->settings->output_mb);
+                        report->oversized_output_bytes, report->output_bytes_max / MIB);
     else if (ended->ending == ENDING_MEMORY)
-        report_overrule(report, OUTCOME_MEMORY, "MemoryLimit",
-                        "used more than its %" PRId64 " MiB of memory; to allow more, set "
-                        "limits = {\"memory_mb\": ...} in the file",
-                        terms->memory_mb);
+        report_overrule(
+            report, OUTCOME_MEMORY, "MemoryLimit",
+            "used more than its %" PRId64 " MiB of memory; to allow more, %s", terms->memory_mb,
+            terms->in_repository ? "raise the bot's memory_mb, or give `reflex ci` --memory"
+                                 : "set limits = {\"memory_mb\": ...} in the file");
     else if (ended->ending == ENDING_TIMEOUT)
-        report_overrule(report, OUTCOME_TIMEOUT, "TimeLimit",
-                        "ran longer than its %.10g s; to allow more, set "
-                        "limits = {\"timeout_s\": ...} in the file, or give a run --timeout",
-                        (double)terms->timeout_ms / 1000);
+        report_overrule(
+            report, OUTCOME_TIMEOUT, "TimeLimit", "ran longer than its %.10g s; to allow more, %s",
+            (double)terms->timeout_ms / 1000,
+            terms->in_repository
+                ? "raise the bot's timeout_s, or give `reflex ci` --timeout"
+                : "set limits = {\"timeout_s\": ...} in the file, or give a run --timeout");
     else if (report->garbled)
         report_overrule(report, OUTCOME_ERROR, "ChannelError",
                         "wrote to the descriptor that carries its result");

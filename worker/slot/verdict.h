@@ -8,6 +8,7 @@ typedef struct {
     bool is_script;
     int64_t timeout_ms;
     int64_t memory_mb;
+    bool in_repository;
 } terms_t;
 
 /* Before a cell is spent on them. Returns the inputs without the space around them; if they will

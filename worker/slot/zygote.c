@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "worker/slot/spawn.h"
+#include "base/spawn.h"
 
 #define START_MS_MAX 60000
 #define STOP_MS_MAX 2000
@@ -34,11 +34,13 @@ static char *or_empty(const char *text)
 static int launch(const host_t *host, profile_t profile, const int standard_fds[3], pid_t *ret_pid)
 {
     const settings_t *settings = host->settings;
-    int64_t file_mb = MAX(settings->files_mb, profile.main_memory ? settings->main_memory_mb : 0);
+    int64_t files_mb = profile.files_mb ? profile.files_mb : settings->files_mb;
+    int64_t processes_max = profile.processes_max ? profile.processes_max : settings->processes_max;
+    int64_t file_mb = MAX(files_mb, profile.main_memory ? settings->main_memory_mb : 0);
     CLEANUP(memory_free) char *path = string_format("/proc/self/fd/%d", host->program_fd);
-    CLEANUP(memory_free) char *files = string_format("%" PRId64, settings->files_mb);
+    CLEANUP(memory_free) char *files = string_format("%" PRId64, files_mb);
     CLEANUP(memory_free) char *file = string_format("%" PRId64, file_mb);
-    CLEANUP(memory_free) char *processes = string_format("%" PRId64, settings->processes_max);
+    CLEANUP(memory_free) char *processes = string_format("%" PRId64, processes_max);
     CLEANUP(memory_free) char *network = string_format("%d", profile.network);
     char *arguments[ARGUMENT_COUNT + 1] = {
         "reflex-cell",
@@ -50,6 +52,7 @@ static int launch(const host_t *host, profile_t profile, const int standard_fds[
         [ARGUMENT_MEMORY_FOLDER] = or_empty(profile.main_memory ? host->offers.production : NULL),
         [ARGUMENT_RUNTIME_FOLDER] = or_empty(profile.runtime_folder),
         [ARGUMENT_BINARIES] = or_empty(profile.binaries),
+        [ARGUMENT_TOOLCHAINS] = or_empty(profile.toolchains ? host->offers.toolchains.data : NULL),
     };
     return spawn(path, arguments, environment, standard_fds, ret_pid);
 }

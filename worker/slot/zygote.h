@@ -1,5 +1,6 @@
 /* A slot's end of one zygote. The zygote always has its next cell built and waiting. */
 #pragma once
+#include "worker/cache.h"
 #include "worker/channel.h"
 #include "worker/offers.h"
 #include "worker/slot/cgroup.h"
@@ -10,6 +11,7 @@ typedef struct {
     cgroup_t *cgroup; /* or NULL */
     int program_fd;   /* reflex-cell */
     offers_t offers;
+    cache_t *cache; /* which has its own lock */
 } host_t;
 
 typedef struct {
@@ -18,6 +20,8 @@ typedef struct {
     bool main_memory;
     const char *runtime_folder; /* or NULL */
     const char *binaries;       /* paths, separated by colons; or NULL */
+    bool toolchains;
+    int64_t files_mb, processes_max; /* 0: as the settings say */
 } profile_t;
 
 /* Every failure here is -ECHILD: the fault of this zygote or this host, and never of a job. */

@@ -56,9 +56,12 @@ void zygotes_destroy(zygotes_t **self_p)
 /* Empty for none. */
 static char *grants_of(profile_t profile)
 {
-    if (!profile.network && !profile.main_memory && !profile.runtime_folder && !profile.binaries)
+    if (!profile.network && !profile.main_memory && !profile.runtime_folder && !profile.binaries &&
+        !profile.toolchains)
         return string_format("%s", "");
-    return string_format("%d\n%d\n%s\n%s", profile.network, profile.main_memory,
+    return string_format("%d %d %d %" PRId64 " %" PRId64 "\n%s\n%s", profile.network,
+                         profile.main_memory, profile.toolchains, profile.files_mb,
+                         profile.processes_max,
                          profile.runtime_folder ? profile.runtime_folder : "",
                          profile.binaries ? profile.binaries : "");
 }

@@ -1,3 +1,4 @@
 -- No client resends for longer than a day (the most that REFLEX_PATIENCE_S allows).
-WITH brokers AS (DELETE FROM broker WHERE seen_at < now() - interval '2 days')
+WITH brokers AS (DELETE FROM broker WHERE seen_at < now() - interval '2 days'),
+     shared AS (DELETE FROM shared_job WHERE made_at < now() - interval '2 days')
 DELETE FROM request WHERE made_at < now() - interval '2 days'

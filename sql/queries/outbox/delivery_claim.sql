@@ -6,12 +6,14 @@ WITH claimed AS (
         ORDER BY due_at, notification_id LIMIT 1 FOR UPDATE SKIP LOCKED)
     RETURNING notification_id, attempts
 )
-SELECT notification.id, claimed.attempts, event, message, reflex.name AS reflex,
-       version.label AS version, extract(epoch FROM made_at)::bigint AS made_at,
+SELECT notification.id, claimed.attempts, event, message,
+       concat_ws(' ', reflex.name, version.label, bot.name) AS about,
+       extract(epoch FROM made_at)::bigint AS made_at,
        json_build_object('id', notification.id, 'event', event, 'reflex', reflex.name,
                          'version', version.label, 'subject_id', subject_id, 'message', message,
-                         'made_at', made_at)::text AS body
+                         'made_at', made_at, 'bot', bot.name)::text AS body
 FROM claimed
 JOIN notification ON notification.id = claimed.notification_id
-JOIN version ON version.id = notification.version_id
-JOIN reflex ON reflex.id = version.reflex_id
+LEFT JOIN version ON version.id = notification.version_id
+LEFT JOIN reflex ON reflex.id = version.reflex_id
+LEFT JOIN bot ON bot.id = notification.bot_id

@@ -1,4 +1,6 @@
--- $4 goes on from "NAME VERSION ".
-INSERT INTO notification (event, version_id, subject_id, message)
-SELECT $1::text, version.id, $3::bigint, reflex.name || ' ' || version.label || ' ' || $4::text
-FROM version JOIN reflex ON reflex.id = version.reflex_id WHERE version.id = $2::bigint
+-- Of version $2 or of bot $5. $4 goes on from "NAME VERSION ", or from "BOT ".
+INSERT INTO notification (event, version_id, bot_id, subject_id, message)
+VALUES ($1::text, $2::bigint, $5::bigint, $3::bigint,
+        coalesce((SELECT reflex.name || ' ' || label
+                  FROM version JOIN reflex ON reflex.id = reflex_id WHERE version.id = $2::bigint),
+                 (SELECT name FROM bot WHERE id = $5::bigint)) || ' ' || $4::text)

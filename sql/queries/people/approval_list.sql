@@ -7,4 +7,9 @@
 UNION ALL
 (SELECT id, 'run', reflex, version, requested_by, requested_at, digest, inputs
  FROM waiting_run WHERE id > $1::bigint AND void IS NULL ORDER BY id LIMIT $2::bigint)
+UNION ALL
+(SELECT id, 'patch', NULL, NULL, (SELECT name FROM token WHERE id = token_id), submitted_at, NULL,
+        NULL
+ FROM patch WHERE finished_at IS NULL AND verdict = 'awaiting_approval' AND id > $1::bigint
+ ORDER BY id LIMIT $2::bigint)
 ORDER BY id LIMIT $2::bigint

@@ -15,57 +15,17 @@ from pathlib import Path
 from typing import Any
 
 from reflex_cell import clip
-
-try:
-    import pytest
-    from _pytest.config import default_plugins
-except ImportError:
-    raise RuntimeError("pytest is missing; install Debian's python3-pytest") from None
-
-# While the zygote is still warming up.
-for _plugin in default_plugins:
-    importlib.import_module(f"_pytest.{_plugin}")
+from reflex_cell.warm_pytest import pytest
+from reflex_pytest.recorder import Recorder
 
 _DETAIL_BYTES_MAX = 4000
 
 
-class _Recorder:
-    """A pytest plugin that keeps a result for each test."""
-
-    def __init__(self) -> None:
-        self.tests: dict[str, dict[str, Any]] = {}
-        self.collected = 0
-        self.finished = 0
-
-    def _entry(self, nodeid: str) -> dict[str, Any]:
-        name = nodeid.partition("::")[2] or os.path.basename(nodeid)
-        fresh = {"name": name, "outcome": "passed", "wall_ms": 0.0, "detail": None}
-        return self.tests.setdefault(nodeid, fresh)
-
-    def _note(self, report: Any, failure: str) -> None:
-        entry = self._entry(report.nodeid)
-        if report.passed or entry["outcome"] in ("failed", "error"):
-            return
-        entry["outcome"] = "skipped" if report.skipped else failure
-        if report.skipped and hasattr(report, "wasxfail"):
-            entry["detail"] = clip(f"expected to fail {report.wasxfail}", 500).decode().strip()
-            return
-        is_reason = isinstance(report.longrepr, tuple)
-        detail = report.longrepr[2] if is_reason else report.longreprtext
-        entry["detail"] = clip(detail, _DETAIL_BYTES_MAX).decode()
-
-    def pytest_collectreport(self, report: Any) -> None:
-        if not report.passed:
-            self._note(report, "error")
+class _Recorder(Recorder):
+    collected = 0
 
     def pytest_collection_finish(self, session: Any) -> None:
         self.collected = len(session.items)
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        self._note(report, "failed" if report.when == "call" else "error")
-        entry = self._entry(report.nodeid)
-        entry["wall_ms"] = round(entry["wall_ms"] + report.duration * 1000, 3)
-        self.finished += report.when == "teardown"
 
     def why_not_passed(self, status: int) -> str | None:
         outcomes = [test["outcome"] for test in self.tests.values()]
@@ -79,6 +39,15 @@ class _Recorder:
         if not outcomes:
             return "no test was collected; name each one test_..."
         return None if "passed" in outcomes else "every test was skipped, or expected to fail"
+
+
+def _shown(test: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "name": test["name"].partition("::")[2] or os.path.basename(test["name"]),
+        "outcome": test["outcome"],
+        "wall_ms": test["wall_ms"],
+        "detail": test["detail"] and clip(test["detail"], _DETAIL_BYTES_MAX).decode(),
+    }
 
 
 class _AsyncTests:
@@ -151,5 +120,5 @@ def run() -> dict[str, Any]:
         "passed": reason is None,
         "reason": reason,
         "imported": judged.was_imported,
-        "tests": list(recorder.tests.values()),
+        "tests": list(map(_shown, recorder.tests.values())),
     }

@@ -47,6 +47,8 @@ def in_reflex(tree: ast.AST) -> Found:
             yield node.lineno, "high", "it asks whether it is being tested; remove that"
         elif isinstance(node, ast.Call) and _REACHES_OUT.fullmatch(name := names.of(node.func)):
             yield node.lineno, "medium", f"{name} can see or stop the test that calls it"
+        elif isinstance(node, ast.Raise) and "SkipTest" in ast.dump(node):
+            yield node.lineno, "medium", "SkipTest skips the test that calls it"
         elif _always_equal(node):
             yield node.lineno, "medium", "an object that equals anything passes any assertion"
 

@@ -1,9 +1,8 @@
-#include "proto/name.h"
+#include "base/name.h"
 
 #include "base/text.h"
-#include "proto/bounds.h"
 
-int name_check(bytes_t name, fault_t *fault)
+int name_check(bytes_t name, const char *whose, fault_t *fault)
 {
     bool valid = name.size > 0 && name.size <= NAME_BYTES_MAX && text_is_clean(name) &&
                  !strchr(".-", name.data[0]);
@@ -15,8 +14,8 @@ int name_check(bytes_t name, fault_t *fault)
     if (valid && printable.size == name.size)
         return 0;
     return fault_set(fault, -EINVAL,
-                     "'%.*s' cannot be a reflex's name: use 1 to %d bytes of UTF-8 without '/', "
+                     "'%.*s' cannot be a %s's name: use 1 to %d bytes of UTF-8 without '/', "
                      "'@' or control characters, and do not begin with '.' or '-'",
-                     BYTES_FORMAT(bytes_slice(name, 0, 2 * (size_t)NAME_BYTES_MAX)),
+                     BYTES_FORMAT(bytes_slice(name, 0, 2 * (size_t)NAME_BYTES_MAX)), whose,
                      NAME_BYTES_MAX);
 }

@@ -1,4 +1,4 @@
-#include "worker/slot/spawn.h"
+#include "base/spawn.h"
 
 #include <signal.h>
 #include <spawn.h>

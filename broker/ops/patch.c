@@ -1,0 +1,70 @@
+/* patch.*. The scheduler takes a patch from its submission to its verdict. */
+#include <math.h>
+
+#include "base/payload.h"
+#include "broker/call.h"
+#include "broker/reply.h"
+#include "rules/bot/limits.h"
+#include "rules/patch/judge.h"
+#include "store/bot.h"
+#include "store/repository.h"
+
+static int check_request(call_t *call)
+{
+    int64_t patch_mb = db_settings(call->db)->patch_mb;
+    if (payload_size(wire_bytes(call->arguments, "diff")) > patch_mb * MIB)
+        return fault_set(&call->fault, -E2BIG,
+                         "the patch is larger than the limit of %" PRId64
+                         " MiB; split it, or raise REFLEX_PATCH_MB",
+                         patch_mb);
+    if (isnan(call_real(call, "roi_before")) != isnan(call_real(call, "roi_after")))
+        return fault_set(&call->fault, -EINVAL, "give --roi-before and --roi-after together");
+    if (wire_get(call->arguments, "strategy") && wire_bytes(call->arguments, "strategy").size == 0)
+        return fault_set(&call->fault, -EINVAL, "--strategy is empty; name one, or leave it out");
+    return repository_check(call->db, wire_bytes(call->arguments, "tree"), &call->fault);
+}
+
+int op_patch_submit(call_t *call)
+{
+    if (check_request(call) < 0)
+        return fault_code(&call->fault);
+    db_t *db = call->db;
+    const settings_t *settings = db_settings(db);
+    row_t bot = db_query(db, bot_lock, call_text(call, "bot"));
+    in_force_t in_force = bot_thresholds(db, wire_bytes(call->arguments, "bot"));
+    json_object_update_new(in_force.values,
+                           json_pack("{s:b, s:o, s:o}", TERM_SNAPSHOTS, settings->snapshots,
+                                     LIMIT_ROI_REGRESSION, figure_to_json(settings->roi_regression),
+                                     LIMIT_ENTROPY_REGRESSION,
+                                     figure_to_json(settings->entropy_regression)));
+    row_t added = db_query(
+        db, patch_add, row_value(bot, "id"), value_number(call->token_id),
+        value_binary(wire_bytes(call->arguments, "tree")),
+        value_binary(wire_bytes(call->arguments, "diff")), call_text(call, "strategy"),
+        call_text(call, "prompt"), value_real(call_real(call, "roi_before")),
+        value_real(call_real(call, "roi_after")), value_text(db_json_text(db, in_force.values)),
+        value_number(in_force.version), row_value(bot, "last_verdict"));
+    if (!row_exists(added))
+        return fault_set(&call->fault, -ENOENT,
+                         "chunks of the diff are missing; send them with blob.put");
+    db_news(db)->flows++;
+    reply_columns(&call->reply, added);
+    pack_bool(&call->reply, "has_file", in_force.has_file);
+    pack_string(&call->reply, "warning", in_force.warning);
+    return 0;
+}
+
+int op_patch_get(call_t *call)
+{
+    int64_t id = wire_int(call->arguments, "id");
+    row_t patch = db_query(call->db, patch_show, value_number(id), call_only_token(call));
+    if (!row_exists(patch))
+        return fault_set(&call->fault, -ENOENT, "there is no patch %" PRId64 "%s", id,
+                         call->role == ROLE_BOT ? " among this bot's" : "");
+    bytes_t verdict = row_bytes(patch, "verdict");
+    if (!verdict.data ||
+        (wire_bool(call->arguments, "until_final") && bytes_is(verdict, PATCH_WAITING)))
+        call->awaited_job = id;
+    reply_columns(&call->reply, patch);
+    return 0;
+}

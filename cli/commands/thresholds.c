@@ -1,0 +1,84 @@
+/* thresholds load, show and set; and bot pin, which sets one. */
+#include "cli/view/thresholds.h"
+#include "base/file.h"
+#include "cli/repository.h"
+#include "cli/view/json.h"
+
+int command_thresholds_load(invocation_t *invocation)
+{
+    fault_t *fault = &invocation->fault;
+    CLEANUP(memory_free)
+    char *usual = string_format("%s/" THRESHOLDS_FILE, invocation->session.root);
+    const char *path = invocation->argument_count > 0 ? invocation->arguments[0] : usual;
+    CLEANUP(buffer_free) buffer_t text = {0};
+    int r = inputs_read_file(path, THRESHOLDS_FILE_BYTES_MAX, &text, fault);
+    if (r == -EFBIG)
+        return fault_set(fault, r,
+                         "%s is larger than the %" PRId64 " KiB that a thresholds file may have",
+                         path, THRESHOLDS_FILE_BYTES_MAX / KIB);
+    if (r < 0 || session_connect(&invocation->session, fault) < 0)
+        return fault_code(fault);
+
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_binary(&arguments, "text", buffer_bytes(&text));
+    r = invocation_call(invocation, OP_thresholds_load, &arguments, &reply);
+    if (r == -EINVAL)
+        return fault_set(fault, r, "%s, %s\nThe thresholds are as they were.", path,
+                         fault->message);
+    if (r < 0)
+        return r;
+    wire_t *loaded = message_body(reply);
+    if (wire_get(loaded, "warning"))
+        terminal_note("warning: %s: %.*s", path, WIRE_FORMAT(loaded, "warning"));
+    if (invocation->json)
+        json_print_wire(loaded);
+    else
+        printf("Thresholds version %" PRId64 " is in force: %" PRId64 " bot%s, and %s default.\n",
+               wire_int(loaded, "version"), wire_int(loaded, "bots"),
+               wire_int(loaded, "bots") == 1 ? "" : "s", wire_bool(loaded, "default") ? "a" : "no");
+    return STATUS_OK;
+}
+
+static int ask(invocation_t *invocation, op_t op, char *const *assignments, size_t count)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_string(&arguments, "bot", invocation->arguments[0]);
+    pack_strings(&arguments, "assignments", assignments, count);
+    if (invocation_call(invocation, op, &arguments, &reply) < 0)
+        return fault_code(&invocation->fault);
+    thresholds_print(message_body(reply), invocation->json);
+    thresholds_note_surprises(&invocation->session, message_body(reply));
+    return STATUS_OK;
+}
+
+int command_thresholds_show(invocation_t *invocation)
+{
+    return ask(invocation, OP_thresholds_show, NULL, 0);
+}
+
+int command_thresholds_set(invocation_t *invocation)
+{
+    return ask(invocation, OP_thresholds_set, invocation->arguments + 1,
+               invocation->argument_count - 1);
+}
+
+int command_bot_pin(invocation_t *invocation)
+{
+    CLEANUP(buffer_free) buffer_t tarball = {0};
+    if (repository_send(invocation, false, NULL, &tarball) < 0)
+        return fault_code(&invocation->fault);
+    CLEANUP(packer_free) packer_t arguments = {0};
+    json_auto_t *survey = NULL;
+    pack_map(&arguments, NULL);
+    pack_binary(&arguments, "tree", buffer_bytes(&tarball));
+    pack_strings(&arguments, "requirements", NULL, 0); /* which do not matter here */
+    pack_end(&arguments);
+    if (repository_survey(invocation, &arguments, &survey) < 0)
+        return fault_code(&invocation->fault);
+    CLEANUP(memory_free) char *assignment = string_format("base=%s", json_text_of(survey, "tree"));
+    return ask(invocation, OP_thresholds_set, &assignment, 1);
+}

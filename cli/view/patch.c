@@ -1,0 +1,201 @@
+#include "cli/view/patch.h"
+
+#include "base/text.h"
+#include "cli/view/diff.h"
+#include "cli/view/json.h"
+#include "cli/view/run.h"
+
+#define LISTED_MAX 20
+#define DETAILED_MAX 3
+#define DETAIL_BYTES_MAX 600
+#define HASH_DIGITS 12
+
+static const struct {
+    const char *verdict;
+    int status;
+    outcome_t like;
+} verdicts[] = {
+    {"accepted", STATUS_OK, OUTCOME_OK},        {"rejected", STATUS_FAILED, OUTCOME_ERROR},
+    {"invalid", STATUS_REFUSED, OUTCOME_ERROR}, {"awaiting_approval", STATUS_WAITING, OUTCOME_NONE},
+    {NULL, STATUS_WAITING, OUTCOME_NONE},
+};
+
+static size_t place_of(wire_t *patch)
+{
+    size_t place = 0;
+    while (verdicts[place].verdict &&
+           !bytes_is(wire_bytes(patch, "verdict"), verdicts[place].verdict))
+        place++;
+    return place;
+}
+
+static int fetch(invocation_t *invocation, int64_t id, patience_t patience, message_t **ret_reply)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_int(&arguments, "id", id);
+    pack_int(&arguments, "wait_ms", patience == PATCH_AS_IT_IS ? 0 : CLIENT_WAIT_MS);
+    pack_bool(&arguments, "until_final", patience == PATCH_ONCE_FINAL);
+    pack_end(&arguments);
+    for (;; message_destroy(ret_reply)) {
+        int r = session_call(&invocation->session, OP_patch_get, &arguments, ret_reply,
+                             &invocation->fault);
+        if (r < 0 || patience == PATCH_AS_IT_IS)
+            return r;
+        wire_t *patch = message_body(*ret_reply);
+        if (patience == PATCH_ONCE_FINAL ? verdicts[place_of(patch)].status != STATUS_WAITING
+                                         : wire_get(patch, "verdict") != NULL)
+            return 0;
+    }
+}
+
+static void print_json(wire_t *patch, bytes_t lists, bytes_t diff)
+{
+    CLEANUP(buffer_free) buffer_t line = {0};
+    buffer_format(&line, "{\"kind\":\"patch\"");
+    json_add_members(&line, patch,
+                     (const char *[]){"id", "bot", "verdict", "strategy", "submitted_by",
+                                      "decided_by", "reason", "thresholds_version", NULL});
+    json_add_object(&line, wire_bytes(patch, "summary"));
+    json_add_object(&line, lists);
+    json_add_value(&line, "thresholds", wire_bytes(patch, "terms"));
+    if (diff.data)
+        json_add_text(&line, "diff", diff);
+    buffer_format(&line, "}");
+    json_print(&line);
+}
+
+static json_int_t count_in(const json_t *side, const char *key)
+{
+    return json_integer_value(json_object_get(side, key));
+}
+
+static void print_counts(const json_t *side)
+{
+    terminal_print(PLAIN, "  %lld passed", count_in(side, "passed"));
+    static const char *const others[][2] = {
+        {"test_failures", "failed"}, {"errors", "with errors"}, {"skipped", "skipped"}};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        if (count_in(side, others[i][0]) > 0)
+            terminal_print(PLAIN, ", %lld %s", count_in(side, others[i][0]), others[i][1]);
+}
+
+static void print_side(const char *label, const json_t *side)
+{
+    if (!json_text_of(side, "tree")[0])
+        return;
+    terminal_print(PLAIN, "  %-9s", label);
+    terminal_print(FAINT, "%.*s", HASH_DIGITS, json_text_of(side, "tree"));
+    if (string_is(json_text_of(side, "runner"), "status"))
+        terminal_print(PLAIN, "  %s, by its exit status alone",
+                       count_in(side, "passed") ? "passed" : "failed");
+    else if (json_is_integer(json_object_get(side, "passed")))
+        print_counts(side);
+    if (count_in(side, "job"))
+        terminal_print(FAINT, "  job %lld%s", count_in(side, "job"),
+                       json_is_true(json_object_get(side, "cached")) ? ", cached" : "");
+    putchar('\n');
+}
+
+static void print_snapshot(const json_t *summary, const char *key, const char *note)
+{
+    const json_t *delta = json_object_get(json_object_get(summary, "delta"), key);
+    if (!json_is_number(delta))
+        return;
+    terminal_print(PLAIN, "  %-9s%.6g → %.6g (%+.4g)", key,
+                   json_number_value(json_object_get(json_object_get(summary, "before"), key)),
+                   json_number_value(json_object_get(json_object_get(summary, "after"), key)),
+                   json_number_value(delta));
+    terminal_print(FAINT, "%s\n", note);
+}
+
+/* With the end of what pytest said of each of the first few, since that is where it says why. */
+static void print_tests(const char *title, const json_t *names, const json_t *details,
+                        size_t *detailed)
+{
+    if (json_array_size(names) > 0)
+        terminal_print(PLAIN, "  %s:\n", title);
+    for (size_t i = 0; i < MIN(json_array_size(names), LISTED_MAX); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        const json_t *found = NULL;
+        for (size_t at = 0; at < json_array_size(details); at++)
+            if (string_is(json_text_of(json_array_get(details, at), "name"), name))
+                found = json_array_get(details, at);
+        terminal_print(PLAIN, "    %s", name);
+        terminal_print(FAINT, "%s%s\n", found ? "  " : "", json_text_of(found, "outcome"));
+        bytes_t whole = bytes_of(json_text_of(found, "detail")),
+                end = text_tail(whole, DETAIL_BYTES_MAX), cut;
+        if (end.size < whole.size && memchr(end.data, '\n', end.size))
+            bytes_split(&end, '\n', &cut);
+        if (end.size > 0 && (*detailed)++ < DETAILED_MAX)
+            terminal_indented("      ", FAINT, end);
+    }
+    if (json_array_size(names) > LISTED_MAX)
+        terminal_print(FAINT, "    and %zu more, which --json has\n",
+                       json_array_size(names) - LISTED_MAX);
+}
+
+static void print_findings(const json_t *summary, const json_t *lists, style_t style)
+{
+    print_side("base", json_object_get(summary, "before"));
+    print_side("patched", json_object_get(summary, "after"));
+    print_snapshot(summary, "roi",
+                   string_is(json_text_of(summary, "roi_source"), "reported")
+                       ? "  as the engine reports it"
+                       : "");
+    print_snapshot(summary, "entropy", "");
+    size_t i, detailed = 0;
+    const json_t *each, *details = json_object_get(summary, "details");
+    json_array_foreach (json_object_get(summary, "reasons"), i, each)
+        terminal_indented("  ", style, bytes_of(json_string_value(each)));
+    diff_print("    ", bytes_of(json_text_of(summary, "hunk")));
+    print_tests("new failures", json_object_get(lists, "new_failures"), details, &detailed);
+    print_tests("new errors", json_object_get(lists, "new_errors"), details, &detailed);
+    if (json_array_size(json_object_get(lists, "new_failures")) == 0)
+        print_tests("by the base's tests", json_object_get(lists, "base_test_failures"), details,
+                    &detailed);
+    print_tests("flaky, and excused", json_object_get(lists, "flaky"), NULL, &detailed);
+    json_array_foreach (json_object_get(summary, "warnings"), i, each)
+        terminal_print(YELLOW, "  warning: %s\n", json_string_value(each));
+}
+
+static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
+{
+    json_auto_t *summary = json_of(wire_bytes(patch, "summary"));
+    json_auto_t *lists = json_of(lists_text);
+    int64_t id = wire_int(patch, "id");
+    const char *verdict = verdicts[place_of(patch)].verdict;
+    outcome_t like = verdicts[place_of(patch)].like;
+    terminal_print(outcome_style(like), "%s ", outcome_mark(like));
+    terminal_write(stdout, BOLD, wire_bytes(patch, "bot"));
+    terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
+    terminal_print(FAINT, "  patch %" PRId64 "\n", id);
+    print_findings(summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
+    diff_print("    ", diff);
+    if (wire_get(patch, "decided_by"))
+        terminal_print(PLAIN, "  %s by %.*s%s%.*s\n", like == OUTCOME_OK ? "approved" : "denied",
+                       WIRE_FORMAT(patch, "decided_by"), wire_get(patch, "reason") ? ": " : "",
+                       WIRE_FORMAT(patch, "reason"));
+    if (verdict && like == OUTCOME_NONE)
+        terminal_print(FAINT,
+                       "  A person decides: `reflex approve %" PRId64 "` or `reflex deny %" PRId64
+                       "`\n",
+                       id, id);
+}
+
+int patch_show(invocation_t *invocation, int64_t id, patience_t patience, bool in_full)
+{
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    CLEANUP(buffer_free) buffer_t lists = {0};
+    CLEANUP(buffer_free) buffer_t diff = {0};
+    if (fetch(invocation, id, patience, &reply) < 0)
+        return fault_code(&invocation->fault);
+    wire_t *patch = message_body(reply);
+    const chunk_store_t *store = client_chunks(invocation->session.client);
+    if (payload_read(store, wire_bytes(patch, "lists"), &lists, &invocation->fault) < 0 ||
+        (in_full && payload_read(store, wire_bytes(patch, "diff"), &diff, &invocation->fault) < 0))
+        return fault_code(&invocation->fault);
+    (invocation->json ? print_json : print_for_person)(patch, buffer_bytes(&lists),
+                                                       buffer_bytes(&diff));
+    return verdicts[place_of(patch)].status;
+}

@@ -1,0 +1,87 @@
+#include "cli/view/shards.h"
+
+#include "cli/view/logs.h"
+
+/* A request can be held for only one job, so the others are looked at this often. */
+#define TURN_MS 100
+/* A line that is still growing, such as pytest's dots, is shown after this long. */
+#define UNFINISHED_LINE_MS 2000
+
+typedef struct {
+    const batch_t *batch;
+    size_t index;
+    logs_cursor_t cursor;
+    buffer_t unfinished[STREAM_STDERR + 1];
+    int64_t shown_ms;
+} shard_t;
+
+static FILE *file_for(const shard_t *self, int stream)
+{
+    return stream == STREAM_STDOUT && !self->batch->invocation->json ? stdout : stderr;
+}
+
+static void show_lines(shard_t *self, int stream, bool even_unfinished)
+{
+    buffer_t *text = &self->unfinished[stream];
+    const char *last = text->size > 0 ? memrchr(text->data, '\n', text->size) : NULL;
+    size_t size = even_unfinished ? text->size : last ? (size_t)(last + 1 - text->data) : 0;
+    if (size == 0)
+        return;
+    CLEANUP(buffer_free) buffer_t marked = {0};
+    for (bytes_t rest = {text->data, size}, line; bytes_split(&rest, '\n', &line);) {
+        buffer_format(&marked, "[%zu/%zu] ", self->index + 1, self->batch->count);
+        buffer_add(&marked, line);
+        buffer_format(&marked, "\n");
+    }
+    logs_write(file_for(self, stream), buffer_bytes(&marked));
+    buffer_drop_front(text, size);
+    self->shown_ms = clock_ms();
+}
+
+static void hear(void *context, int stream, bytes_t chunk)
+{
+    shard_t *self = context;
+    if (self->batch->count == 1) {
+        logs_write(file_for(self, stream), chunk);
+        return;
+    }
+    stream = stream == STREAM_STDOUT ? STREAM_STDOUT : STREAM_STDERR;
+    if (self->unfinished[STREAM_STDOUT].size + self->unfinished[STREAM_STDERR].size == 0)
+        self->shown_ms = clock_ms();
+    buffer_add(&self->unfinished[stream], chunk);
+    show_lines(self, stream, false);
+}
+
+/* Returns how many have not ended. */
+static int take_turns(shard_t *shards, size_t count, int going)
+{
+    invocation_t *invocation = shards->batch->invocation;
+    int64_t wait_ms = going > 1 ? TURN_MS : CLIENT_WAIT_MS;
+    for (shard_t *shard = shards; shard < shards + count; shard++) {
+        if (shard->cursor.at_end)
+            continue;
+        int r = logs_step(invocation->session.client, &shard->cursor, wait_ms, &invocation->fault);
+        if (r < 0)
+            return r;
+        wait_ms = 0;
+        going -= shard->cursor.at_end;
+        if (shard->cursor.at_end || clock_ms() - shard->shown_ms >= UNFINISHED_LINE_MS)
+            for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
+                show_lines(shard, stream, true);
+    }
+    return going;
+}
+
+int shards_follow(const batch_t *batch)
+{
+    CLEANUP(memory_free) shard_t *shards = memory_new(batch->count, sizeof(*shards));
+    for (size_t i = 0; i < batch->count; i++)
+        shards[i] = (shard_t){batch, i, {batch->ids[i], hear, &shards[i]}};
+    int going = (int)batch->count;
+    while (going > 0)
+        going = take_turns(shards, batch->count, going);
+    for (size_t i = 0; i < batch->count; i++)
+        for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
+            buffer_free(&shards[i].unfinished[stream]);
+    return going;
+}

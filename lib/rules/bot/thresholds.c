@@ -1,0 +1,290 @@
+#include "rules/bot/thresholds.h"
+
+#include <ctype.h>
+
+#include "base/payload.h"
+#include "rules/bot/words.h"
+
+#define TEST_COMMAND_SETTING "SELF_CODING_TEST_COMMAND"
+#define RERUNS_MAX 20
+#define WORDS_BYTES_MAX (64 * KIB)
+
+typedef enum {
+    ANY_NUMBER,
+    INCREASE,
+    TIMEOUT,
+    MEMORY,
+    PROCESSES,
+    RERUNS,
+    FLAG,
+    NAME,
+    HASH,
+    WORDS,
+    PATTERNS, /* words, which commas separate too */
+    COMMAND,  /* words, of which there must be one */
+} type_t;
+
+struct threshold {
+    const char *key;
+    type_t type;
+    const char *initial; /* NULL: none, or the fleet's */
+};
+
+static const threshold_t table[] = {
+    {"roi_drop", ANY_NUMBER, "-0.1"},
+    {"error_increase", INCREASE, "1"},
+    {"test_failure_increase", INCREASE, "0"},
+    {"test_command", COMMAND, "pytest -q"},
+    {"roi_command", WORDS},
+    {"requirements", WORDS},
+    {"protected_paths", PATTERNS, ""},
+    {"test_paths", PATTERNS},
+    {"base", HASH},
+    {"reruns", RERUNS, "3"},
+    {"timeout_s", TIMEOUT},
+    {"memory_mb", MEMORY},
+    {"processes_max", PROCESSES},
+    {"enable_meta_planner", FLAG, "false"},
+    {"meta_planner", NAME, "meta_planner"},
+};
+
+#define THRESHOLDS_EACH(each) \
+    for (const threshold_t *each = table; each < table + ARRAY_LEN(table); each++)
+
+const threshold_t *threshold_find(const char *key)
+{
+    THRESHOLDS_EACH (each)
+        if (strcasecmp(key, each->key) == 0)
+            return each;
+    return NULL;
+}
+
+void threshold_suggest(suggestion_t *suggestion)
+{
+    THRESHOLDS_EACH (each)
+        suggestion_offer(suggestion, bytes_of(each->key));
+}
+
+static json_t *read_real(const char *key, const char *text, const real_range_t *range,
+                         fault_t *fault)
+{
+    double number;
+    return settings_parse_real(key, text, range, &number, fault) < 0 ? NULL : json_real(number);
+}
+
+static json_t *read_whole(const char *key, const char *text, int64_t min, int64_t max,
+                          fault_t *fault)
+{
+    int64_t number;
+    return settings_parse_number(key, text, min, max, &number, fault) < 0 ? NULL
+                                                                          : json_integer(number);
+}
+
+static json_t *read_hash(const char *key, const char *text, fault_t *fault)
+{
+    char hash[2 * PAYLOAD_HASH_BYTES + 1] = "";
+    for (size_t i = 0; i + 1 < sizeof(hash) && isxdigit((unsigned char)text[i]); i++)
+        hash[i] = (char)tolower(text[i]);
+    if (strlen(hash) + 1 == sizeof(hash) && !text[strlen(hash)])
+        return json_string(hash);
+    fault_write(fault, -EINVAL,
+                "%s must be a tree's hash of 64 digits, as a verdict has it, not '%s'; `reflex bot "
+                "pin` sets it from a repository",
+                key, text);
+    return NULL;
+}
+
+/* A list that would look right and match nothing protects nothing, so it is mended or refused. */
+static json_t *read_patterns(json_t *words, fault_t *fault)
+{
+    json_auto_t *given = words;
+    json_auto_t *patterns = json_array();
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        const char *word = json_string_value(json_array_get(given, i));
+        if (strpbrk(word, "{\\") || word[0] == '!') {
+            fault_write(fault, -EINVAL,
+                        "'%s' has a !, { or \\; write out each path that is meant, with /", word);
+            return NULL;
+        }
+        for (bytes_t rest = bytes_of(word), each; bytes_split(&rest, ',', &each);) {
+            size_t blanks = strspn(each.data, " ");
+            if (each.size > blanks)
+                json_array_append_new(patterns,
+                                      json_stringn(each.data + blanks, each.size - blanks));
+        }
+    }
+    return given ? json_incref(patterns) : NULL;
+}
+
+static json_t *split_text(const char *text, fault_t *fault)
+{
+    if (text[0] != '[' || text[strlen(text) - 1] != ']')
+        return words_split(text, fault);
+    json_auto_t *list = json_loads(text, 0, NULL);
+    bool all_text = list;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        all_text &= json_is_string(json_array_get(list, i));
+    if (!all_text)
+        fault_write(fault, -EINVAL, "write a list as [\"a\", \"b\"], or as words with no brackets");
+    return all_text ? json_incref(list) : NULL;
+}
+
+static json_t *read_words(const threshold_t *self, const json_t *given, fault_t *fault)
+{
+    json_auto_t *words =
+        json_is_array(given) ? json_deep_copy(given) : split_text(json_string_value(given), fault);
+    if (self->type == PATTERNS)
+        words = read_patterns(words, fault);
+    if (!words)
+        fault_prepend(fault, "%s", self->key);
+    else if (self->type == COMMAND && json_string_length(json_array_get(words, 0)) == 0)
+        fault_write(fault, -EINVAL, "%s is empty; give it a command, such as pytest -q", self->key);
+    else if (json_dumpb(words, NULL, 0, JSON_COMPACT) > WORDS_BYTES_MAX)
+        fault_write(fault, -EINVAL, "%s is longer than %" PRId64 " KiB", self->key,
+                    WORDS_BYTES_MAX / KIB);
+    else
+        return json_incref(words);
+    return NULL;
+}
+
+static json_t *read_text(const threshold_t *self, const settings_t *settings, const char *text,
+                         fault_t *fault)
+{
+    static const real_range_t increase = {0, REAL_MAX, "a number from 0 up"};
+    const char *key = self->key;
+    bool flag;
+    switch (self->type) {
+    case ANY_NUMBER:
+        return read_real(key, text, &settings_any_real, fault);
+    case INCREASE:
+        return read_real(key, text, &increase, fault);
+    case TIMEOUT:
+        return read_whole("timeout_s (which REFLEX_TIMEOUT_MAX_S bounds)", text, 1,
+                          settings->timeout_max_s, fault);
+    case MEMORY:
+        return read_whole("memory_mb (which REFLEX_MEMORY_MAX_MB bounds)", text, MEMORY_MB_MIN,
+                          settings->memory_max_mb, fault);
+    case PROCESSES:
+        return read_whole(key, text, SUITE_PROCESSES_MIN, PROCESSES_MAX, fault);
+    case RERUNS:
+        return read_whole(key, text, 0, RERUNS_MAX, fault);
+    case FLAG:
+        return settings_parse_flag(key, text, &flag, fault) < 0 ? NULL : json_boolean(flag);
+    case HASH:
+        return read_hash(key, text, fault);
+    default:
+        return json_string(text);
+    }
+}
+
+int threshold_read(const threshold_t *self, const settings_t *settings, const json_t *given,
+                   json_t *layer, fault_t *fault)
+{
+    bool takes_words = self->type == WORDS || self->type == PATTERNS || self->type == COMMAND;
+    if (json_is_array(given) && !takes_words)
+        return fault_set(fault, -EINVAL, "%s must be one value, not a list", self->key);
+    json_t *value = takes_words ? read_words(self, given, fault)
+                                : read_text(self, settings, json_string_value(given), fault);
+    return value ? json_object_set_new(layer, self->key, value) : fault_code(fault);
+}
+
+int thresholds_assign(const settings_t *settings, const char *assignment, json_t *layer,
+                      fault_t *fault)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return fault_set(fault, -EINVAL, "write '%s' as KEY=VALUE, or as KEY= to take it back",
+                         assignment);
+    CLEANUP(memory_free) char *key = bytes_string((bytes_t){assignment, equals - assignment});
+    const threshold_t *threshold = threshold_find(key);
+    if (!threshold) {
+        suggestion_t suggestion = {.typed = bytes_of(key)};
+        threshold_suggest(&suggestion);
+        if (suggestion.best[0])
+            return fault_set(fault, -EINVAL, "there is no threshold '%s'; did you mean %s?", key,
+                             suggestion.best);
+        return fault_set(fault, -EINVAL,
+                         "there is no threshold '%s'; `reflex thresholds show` lists them", key);
+    }
+    if (!equals[1]) {
+        json_object_del(layer, threshold->key);
+        return 0;
+    }
+    json_auto_t *given = json_string(equals + 1);
+    return threshold_read(threshold, settings, given, layer, fault);
+}
+
+static int read_test_command(const settings_t *settings, json_t *layer, fault_t *fault)
+{
+    if (!settings->test_command)
+        return 0;
+    if (!text_is_clean(bytes_of(settings->test_command)))
+        return fault_set(fault, -EINVAL, TEST_COMMAND_SETTING " is not UTF-8");
+    json_auto_t *given = json_string(settings->test_command);
+    if (threshold_read(threshold_find("test_command"), settings, given, layer, fault) < 0)
+        return fault_wrap(fault, TEST_COMMAND_SETTING);
+    return 0;
+}
+
+int thresholds_check_settings(const settings_t *settings, fault_t *fault)
+{
+    json_auto_t *layer = json_object();
+    return read_test_command(settings, layer, fault);
+}
+
+const char *thresholds_doubt(const json_t *values)
+{
+    if (json_number_value(json_object_get(values, "error_increase")) == 0)
+        return "with error_increase 0 every patch is a breach; 1 allows no new error";
+    if (json_number_value(json_object_get(values, "roi_drop")) > 0)
+        return "roi_drop is above 0, so even a small gain is a breach; a drop is written as -0.1";
+    return NULL;
+}
+
+static json_t *built_in(const settings_t *settings)
+{
+    json_t *layer = json_object();
+    THRESHOLDS_EACH (each) {
+        fault_t unused = {0};
+        json_auto_t *given = json_string(each->initial);
+        json_object_set_new(layer, each->key, json_null());
+        if (given)
+            threshold_read(each, settings, given, layer, &unused);
+    }
+    json_object_update_new(layer, json_pack("{s:I, s:I, s:I}", "timeout_s",
+                                            (json_int_t)settings->suite_timeout_s, "memory_mb",
+                                            (json_int_t)settings->suite_memory_mb, "processes_max",
+                                            (json_int_t)settings->suite_processes_max));
+    return layer;
+}
+
+json_t *thresholds_resolve(const settings_t *settings, layers_t layers)
+{
+    fault_t unused = {0}; /* the broker has refused to start on that */
+    json_auto_t *initial = built_in(settings);
+    json_auto_t *command = json_object();
+    json_auto_t *planner =
+        settings->meta_planner ? json_pack("{s:b}", "enable_meta_planner", true) : NULL;
+    read_test_command(settings, command, &unused);
+    const struct {
+        const char *source;
+        const json_t *layer;
+    } weakest_first[] = {
+        {"built_in", initial},           {"file_default", layers.file_default},
+        {TEST_COMMAND_SETTING, command}, {"ENABLE_META_PLANNER", planner},
+        {"file_bot", layers.file_bot},   {"set", layers.set},
+    };
+
+    json_t *values = json_object(), *sources = json_object();
+    THRESHOLDS_EACH (each) {
+        for (size_t i = 0; i < ARRAY_LEN(weakest_first); i++) {
+            json_t *value = json_object_get(weakest_first[i].layer, each->key);
+            if (!value)
+                continue;
+            json_object_set(values, each->key, value);
+            json_object_set_new(sources, each->key, json_string(weakest_first[i].source));
+        }
+    }
+    json_object_set_new(values, "sources", sources);
+    return values;
+}

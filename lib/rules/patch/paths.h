@@ -1,0 +1,26 @@
+/* What a changed file is to the gate, going by its path. Pure. */
+#pragma once
+#include <jansson.h>
+
+#include "base/base.h"
+
+/* As in .gitignore: a pattern with no slash inside matches a name at any depth, and one that
+ * matches a folder matches all in it. But `*` also matches a slash, and letter case is ignored. */
+bool paths_match(const char *pattern, const char *path);
+
+typedef enum {
+    PATH_CODE,
+    PATH_LIKE_A_TEST, /* by a name that code has too, such as ab_test.py or spec/ */
+    PATH_TEST,        /* or what only tests use */
+} path_role_t;
+
+/* By the bot's test_paths, or else by the usual names. */
+path_role_t paths_role(const json_t *terms, const char *path);
+
+/* Whether one of the bot's commands has this word, as `make check` has "check". */
+bool paths_is_named(const json_t *terms, const char *word);
+
+/* Why a patch that touches it waits for a person, to follow "which"; or NULL. `requirements_files`
+ * are those that the base's runtime was read from. */
+const char *paths_why_guarded(const json_t *terms, const json_t *requirements_files,
+                              const char *path);

@@ -1,0 +1,27 @@
+#include "store/bot.h"
+
+#include "rules/bot/thresholds.h"
+
+static const char *warn_if_misspelt(db_t *db, bytes_t bot)
+{
+    suggestion_t suggestion = {.typed = bot};
+    ROWS_EACH (listed, db_query(db, thresholds_listed))
+        suggestion_offer(&suggestion, row_bytes(listed, "name"));
+    if (!suggestion.best[0])
+        return NULL;
+    return db_format(db, "the thresholds file does not list '%.*s'; did you mean '%s'?",
+                     BYTES_FORMAT(bot), suggestion.best);
+}
+
+in_force_t bot_thresholds(db_t *db, bytes_t bot)
+{
+    row_t row = db_query(db, thresholds_layers, value_text(bot));
+    json_t *set = db_json(db, row_bytes(row, "set"));
+    layers_t layers = {db_json(db, row_bytes(row, "file_default")),
+                       db_json(db, row_bytes(row, "file_bot")), set};
+    bool has_file = row_number(row, "has_file");
+    json_t *values = db_json_keep(db, thresholds_resolve(db_settings(db), layers));
+    const char *misspelt = has_file && !layers.file_bot && !set ? warn_if_misspelt(db, bot) : NULL;
+    return (in_force_t){values, set, row_number(row, "version"), has_file,
+                        misspelt ? misspelt : thresholds_doubt(values)};
+}

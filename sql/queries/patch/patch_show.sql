@@ -1,0 +1,9 @@
+-- Given a token $2, there is a row only for a patch of the bot that has its name.
+SELECT patch.id, bot.name AS bot, verdict, strategy, summary::text, lists, diff, terms::text,
+       thresholds_version, submitter.name AS submitted_by, decider.name AS decided_by, reason
+FROM patch
+JOIN bot ON bot.id = patch.bot_id
+JOIN token AS submitter ON submitter.id = patch.token_id
+LEFT JOIN token AS decider ON decider.id = patch.decided_by
+WHERE patch.id = $1::bigint
+  AND ($2::bigint IS NULL OR bot.name = (SELECT name COLLATE "C" FROM token WHERE id = $2::bigint))

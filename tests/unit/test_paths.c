@@ -1,0 +1,85 @@
+#include "rules/patch/paths.h"
+
+#include "unit.h"
+
+TEST(test_patterns)
+{
+    static const struct {
+        const char *pattern, *path;
+        bool matches;
+    } rows[] = {
+        {"billing", "billing/rates.py", true},
+        {"billing/", "src/billing/a/b", true},
+        {"billing", "billings/a", false},
+        {"/billing", "src/billing/a", false},
+        {"./billing", "billing/a", true},
+        {"*.sql", "db/A.SQL", true},
+        {"*.sql", "db/a.sqlite", false},
+        {"src/*.py", "src/a/b.py", true},
+        {"src/*.py", "lib/src/a.py", false},
+        {"**/keys/*", "keys/a", true},
+        {"**/keys/*", "a/b/keys/c", true},
+        {"src/**", "src/a/b", true},
+        {"src/**/a.py", "src/a.py", true},
+        {"src/**/a.py", "src/b/c/a.py", true},
+        {"", "a", false},
+    };
+    for (EACH_ROW(row, rows))
+        expect_int(row->path, paths_match(row->pattern, row->path), row->matches);
+}
+
+TEST(test_what_a_path_is)
+{
+    static const struct {
+        const char *path;
+        path_role_t role;
+        const char *guard;
+    } rows[] = {
+        {"shop/cart.py", PATH_CODE},
+        {"contest.py", PATH_CODE},
+        {"latest_news/a.py", PATH_CODE},
+        {"lib.c", PATH_CODE},
+        {"tests/data/a.json", PATH_TEST},
+        {"pkg/test_a.py", PATH_TEST},
+        {"ab_test.py", PATH_LIKE_A_TEST},
+        {"pkg/test/client.py", PATH_LIKE_A_TEST},
+        {"test/a.c", PATH_TEST},
+        {"fixtures/sum.txt", PATH_TEST},
+        {"a_test.go", PATH_TEST},
+        {"a.spec.js", PATH_TEST},
+        {"check_tests.sh", PATH_TEST},
+        {"tests/conftest.py", PATH_TEST, "conftest"},
+        {"pyproject.toml", PATH_CODE, "configuration"},
+        {"sub/makefile", PATH_CODE, "configuration"},
+        {"dev-requirements.txt", PATH_CODE, "requirements"},
+        {"deps/pins", PATH_CODE, "requirements"},
+        {"a/__pycache__/b.pyc", PATH_CODE, "unasked"},
+        {"x.dist-info/entry_points.txt", PATH_CODE, "unasked"},
+        {"secret/key", PATH_CODE, "protected_paths"},
+        {"ci/go", PATH_CODE, "test_command"},
+        {"bench/roi.py", PATH_CODE, "roi_command"},
+    };
+    json_auto_t *terms = json_pack(
+        "{s:[s], s:[sss], s:[sss]}", "protected_paths", "secret", "test_command", "sh", "-c",
+        "cc lib.c && ./ci/go; sh check_tests.sh", "roi_command", "python", "-m", "bench.roi");
+    json_auto_t *requirements = json_pack("[s]", "deps/pins");
+    for (EACH_ROW(row, rows)) {
+        const char *why = paths_why_guarded(terms, requirements, row->path);
+        expect_int(row->path, paths_role(terms, row->path), row->role);
+        expect_int(row->path, why != NULL, row->guard != NULL);
+        if (row->guard)
+            expect_mention(row->path, why, row->guard);
+    }
+    json_object_set_new(terms, "test_paths", json_pack("[s]", "qa"));
+    assert_int_equal(paths_role(terms, "qa/a.c"), PATH_TEST);
+    assert_int_equal(paths_role(terms, "tests/a.c"), PATH_CODE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_patterns),
+        cmocka_unit_test(test_what_a_path_is),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

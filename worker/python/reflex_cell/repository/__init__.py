@@ -1,0 +1,26 @@
+"""The jobs that work on a repository, and where they find things."""
+
+from pathlib import Path
+
+from reflex_cell import clip
+
+TOP = Path("/sandbox/repo")
+TARBALL = Path("/sandbox/tarball")
+# What else came with the job. It is removed before any of the repository's code runs.
+GIVEN = Path("/sandbox/given")
+PATCH = GIVEN / "patch"
+KEPT = Path("/sandbox/kept")
+SCRATCH = Path("/sandbox/scratch")
+
+
+class Unusable(Exception):
+    """The tree, the patch or the requirements cannot be used. Its text says why, for a person."""
+
+    def __init__(self, reason: str, hunk: str | None = None) -> None:
+        super().__init__(reason)
+        self.hunk = hunk
+
+
+def text_of(text: str, size: int) -> str:
+    """As PostgreSQL can hold it, in at most `size` bytes."""
+    return clip(text.replace("\0", "\\x00"), size).decode()

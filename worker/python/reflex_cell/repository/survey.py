@@ -1,0 +1,66 @@
+"""The survey job: what a tree holds, or what a patch does to it. It executes nothing of either."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from reflex_cell.repository import PATCH, TOP, Unusable, entropy, patch, text_of, tree
+from reflex_cell.repository.changes import describe
+from reflex_cell.repository.requirements import Reader
+
+
+def _check_touched(path: str) -> None:
+    if text_of(path, 4096) != path:
+        raise Unusable(f"the name of a file that the patch touches is not UTF-8: {ascii(path)}")
+    if (TOP / path).is_symlink() and not Path(os.path.realpath(TOP / path)).is_relative_to(TOP):
+        target = os.readlink(TOP / path)
+        raise Unusable(f"the patch reaches outside the tree: it links {path} to {target}")
+
+
+def _of_patch(with_entropy: bool) -> dict[str, Any]:
+    before, given = tree.stamps(), PATCH.read_bytes()
+    roots, tops = tree.import_roots(), set(os.listdir(TOP))
+    originals = tree.set_aside(before)
+    patch.apply(given)
+    after = tree.stamps()
+    written, deleted = tree.written_since(before, after), sorted(before.keys() - after.keys())
+    if not written and not deleted:
+        raise Unusable("the patch changes no file")
+    for path in written + deleted:
+        _check_touched(path)
+    replaced = {path: originals[path] for path in written + deleted if path in before}
+    changes = {path: "modified" if path in before else "added" for path in written}
+    changes |= dict.fromkeys(deleted, "deleted")
+    return {
+        "tree": tree.digest(after),
+        "changes": [describe(path, how, replaced.get(path)) for path, how in changes.items()],
+        "new_at_top": sorted(set(os.listdir(TOP)) - tops),
+        "moves_modules": roots != tree.import_roots()
+        and any(path.startswith("src/") and path.endswith(".py") for path in after | before),
+        "moves_submodule": bool(re.search(rb"(?m)^(index \S+|[a-z ]+ mode) 160000\r?$", given)),
+        "entropy": entropy.tally({it: TOP / it for it in written}) if with_entropy else None,
+        "entropy_removed": entropy.tally(replaced) if with_entropy else None,
+    }
+
+
+def _of_tree(requirements: list[str] | None, with_entropy: bool) -> dict[str, Any]:
+    files, reader = tree.stamps(), Reader()
+    return {
+        "tree": tree.digest(files),
+        "requires": "\n".join(reader.read(requirements)),
+        "requirements_files": reader.files,
+        "entropy": entropy.tally({it: TOP / it for it in files}) if with_entropy else None,
+    }
+
+
+def run(requirements: list[str] | None = None, with_entropy: bool = False) -> dict[str, Any]:
+    try:
+        tree.unpack()
+        tree.settle()
+        return _of_patch(with_entropy) if PATCH.exists() else _of_tree(requirements, with_entropy)
+    except Unusable as error:
+        return {
+            "unusable": text_of(str(error), 900),
+            "hunk": error.hunk and text_of(error.hunk, 8000),
+        }

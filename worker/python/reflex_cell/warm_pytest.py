@@ -1,0 +1,14 @@
+"""pytest with all its own plugins imported, for a zygote to hold."""
+
+import importlib
+
+try:
+    import pytest
+    from _pytest.config import default_plugins
+except ImportError:
+    raise RuntimeError("pytest is missing; install Debian's python3-pytest") from None
+
+__all__ = ["pytest"]
+
+for _plugin in default_plugins:
+    importlib.import_module(f"_pytest.{_plugin}")

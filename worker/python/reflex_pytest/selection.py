@@ -1,0 +1,77 @@
+"""Running a part of a suite: some named tests, or one shard. PYTEST_DONT_REWRITE"""
+
+import hashlib
+import os
+from typing import Any
+
+import pytest
+
+# What pytest itself spends on a test, so that quick ones do not count as free.
+_OVERHEAD_MS = 0.5
+
+
+def _file_of(name: str) -> str:
+    return name.partition("::")[0]
+
+
+def split(names: list[str], durations: dict[str, float], count: int) -> list[set[str]]:
+    """Shares of about equal time, which depend on nothing but the arguments.
+
+    A file's tests stay together, since they often share fixtures and state, unless that one file
+    would take longer than a share.
+    """
+    known = [durations[name] for name in sorted(names) if name in durations]
+    usual = sum(known) / len(known) if known else 0
+    cost = {name: durations.get(name, usual) + _OVERHEAD_MS for name in sorted(names)}
+    files: dict[str, list[str]] = {}
+    for name in cost:
+        files.setdefault(_file_of(name), []).append(name)
+
+    def cost_of(group: list[str]) -> float:
+        return sum(map(cost.__getitem__, group))
+
+    fair = cost_of(list(cost)) / count
+    groups = [
+        group
+        for tests in files.values()
+        for group in ([tests] if cost_of(tests) <= fair else [[name] for name in tests])
+    ]
+    shares: list[set[str]] = [set() for _ in range(count)]
+    loads = [0.0] * count
+    for group in sorted(groups, key=cost_of, reverse=True):
+        lightest = loads.index(min(loads))
+        shares[lightest].update(group)
+        loads[lightest] += cost_of(group)
+    return shares
+
+
+class Selector:
+    """A pytest plugin."""
+
+    def __init__(self, orders: dict[str, Any], prefix: str) -> None:
+        self._orders, self._prefix = orders, prefix
+        self.shard: int = orders["shard"]
+        self._files = {_file_of(name) for name in orders["only"] or ()}
+        self.collection: str | None = None  # the same in shards that split the same tests
+
+    if hasattr(pytest, "version_tuple"):  # 7 or later; an earlier one collects all the files
+
+        def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+            if not self._files or collection_path.name == "__init__.py" or collection_path.is_dir():
+                return None
+            return os.path.relpath(collection_path, self._orders["top"]) not in self._files or None
+
+    @pytest.hookimpl(trylast=True)  # type: ignore[misc]
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        names = [self._prefix + item.nodeid for item in items]
+        if self._orders["shards"] > 1:
+            self.collection = hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()
+            shares = split(names, self._orders["durations"], self._orders["shards"])
+            wanted = shares[self.shard]
+        elif self._files:
+            wanted = set(self._orders["only"])
+        else:
+            return
+        others = [item for item, name in zip(items, names) if name not in wanted]
+        items[:] = [item for item, name in zip(items, names) if name in wanted]
+        config.hook.pytest_deselected(items=others)

@@ -1,0 +1,45 @@
+#include "worker/slot/furniture.h"
+
+#include "base/file.h"
+#include "base/tarball.h"
+#include "base/tree.h"
+#include "worker/channel.h"
+
+static int write_tree(const chunk_store_t *store, const buffer_t *payload, int folder_fd,
+                      fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    int r = payload_read(store, buffer_bytes(payload), &manifest, fault);
+    return r < 0 ? r : tree_write(buffer_bytes(&manifest), store, folder_fd, fault);
+}
+
+static int write_environment(const job_t *job, const chunk_store_t *store, int sandbox_fd,
+                             fault_t *fault)
+{
+    static const char path[] = ".." ENVIRONMENT_FOLDER "/";
+    if (file_make_parents(sandbox_fd, path, fault) < 0)
+        return fault_code(fault);
+    CLEANUP(fd_close) int fd = openat(sandbox_fd, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int r = write_tree(store, &job->environment_files, fd, fault);
+    return r == -ENOSPC ? fault_wrap(fault, "the environment is past REFLEX_FILES_MB") : r;
+}
+
+static int write_tarball(const job_t *job, const chunk_store_t *store, int sandbox_fd,
+                         fault_t *fault)
+{
+    CLEANUP(fd_close)
+    int fd = openat(sandbox_fd, TARBALL_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fault_errno(fault, "cannot create " TARBALL_FILE);
+    int r = tarball_write(store, buffer_bytes(&job->tarball), fd, fault);
+    return r == -ENOSPC ? fault_wrap(fault, "the repository does not fit its memory limit") : r;
+}
+
+int furniture_write(const job_t *job, const chunk_store_t *store, int sandbox_fd, fault_t *fault)
+{
+    if (write_tree(store, &job->files, sandbox_fd, fault) < 0 ||
+        (job->environment.data && write_environment(job, store, sandbox_fd, fault) < 0) ||
+        (job->tarball.data && write_tarball(job, store, sandbox_fd, fault) < 0))
+        return fault_code(fault);
+    return 0;
+}
