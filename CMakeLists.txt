@@ -3,6 +3,7 @@ project(reflex-fleet VERSION 0.1.0 LANGUAGES C)
 
 option(REFLEX_WERROR "Treat compiler warnings as errors" OFF)
 option(REFLEX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REFLEX_FUZZ "Build the fuzz targets; needs clang and REFLEX_SANITIZE" OFF)
 option(REFLEX_TESTS "Build the unit tests" OFF)
 
 set(CMAKE_C_STANDARD 17)
@@ -24,6 +25,10 @@ if(REFLEX_WERROR)
     add_compile_options(-Werror)
 endif()
 
+if(REFLEX_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 include(cmake/components.cmake)
 include(cmake/libraries.cmake)
 
@@ -33,4 +38,7 @@ endforeach()
 if(REFLEX_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
+endif()
+if(REFLEX_TESTS OR REFLEX_FUZZ)
+    add_subdirectory(tests/fuzz)
 endif()

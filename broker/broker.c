@@ -1,41 +1,37 @@
 #include "broker/broker.h"
 
-#include <czmq.h>
-
+#include "broker/edge/doorman.h"
+#include "broker/edge/sockets.h"
+#include "broker/edge/throttle.h"
 #include "broker/group.h"
 #include "broker/listener.h"
 #include "broker/waiters.h"
-#include "proto/link.h"
 
 #define POOL_THREADS 3
-/* The memory that unanswered requests may hold, for each socket. Past it, senders hear "busy". */
+/* The memory that unanswered requests may hold: the clients', and the workers'. Past it, senders
+ * hear "busy". */
 #define PENDING_COST_MAX (32 * MIB)
-/* Messages queued for or from one peer. Peers send one request at a time. */
-#define PEER_QUEUE_MAX 16
+#define PENDING_RETRY_AFTER_MS 200
 #define RECEIVES_A_TURN 64
 
-typedef struct {
-    zsock_t *socket;
-    size_t pending_cost;
-} port_t;
-
 struct broker {
-    port_t clients, workers;
+    const settings_t *settings;
+    zsock_t *sockets[SOCKET_COUNT];
+    doorman_t *doorman;
+    throttle_t *throttle;
+    size_t pending_cost[2]; /* by is_worker */
     mailbox_t *finished, *news;
-    pool_t *group, *pool;
+    pool_t *group, *pool, *slow;
     listener_t *listener;
     waiters_t *waiters;
 };
 
-static port_t *port_of(broker_t *self, const peer_t *peer)
-{
-    return peer->is_worker ? &self->workers : &self->clients;
-}
-
 /* A peer that is gone, or is not reading, loses the message and must ask again. */
 static bool send_to(broker_t *self, const peer_t *peer, const packer_t *message)
 {
-    void *socket = zsock_resolve(port_of(self, peer)->socket);
+    void *socket = zsock_resolve(self->sockets[peer->is_remote   ? SOCKET_REMOTE
+                                               : peer->is_worker ? SOCKET_WORKERS
+                                                                 : SOCKET_CLIENTS]);
     bytes_t bytes = packer_bytes(message);
     return zmq_send(socket, peer->routing_id, peer->size, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
            zmq_send(socket, bytes.data, bytes.size, ZMQ_DONTWAIT) >= 0;
@@ -43,10 +39,11 @@ static bool send_to(broker_t *self, const peer_t *peer, const packer_t *message)
 
 static void answer(void *context, call_t *call)
 {
+    broker_t *self = context;
     CLEANUP(packer_free) packer_t reply = {0};
     call_pack_reply(call, &reply);
-    send_to(context, &call->peer, &reply);
-    port_of(context, &call->peer)->pending_cost -= call->message->cost;
+    send_to(self, &call->peer, &reply);
+    self->pending_cost[call->peer.is_worker] -= call->cost;
     call_destroy(&call);
 }
 
@@ -54,7 +51,8 @@ static void dispatch(void *context, call_t *call)
 {
     broker_t *self = context;
     waiters_mark(self->waiters, call);
-    pool_submit(operations[call->op].flags & GROUPED ? self->group : self->pool, call);
+    unsigned flags = operations[call->op].flags;
+    pool_submit(flags & GROUPED ? self->group : flags & SLOW ? self->slow : self->pool, call);
 }
 
 static bool wake(void *context, const peer_t *worker)
@@ -64,56 +62,60 @@ static bool wake(void *context, const peer_t *worker)
     return send_to(context, worker, &notice);
 }
 
-static void receive(broker_t *self, port_t *port)
+static int check_load(broker_t *self, call_t *call)
 {
-    void *socket = zsock_resolve(port->socket);
+    if (self->pending_cost[call->peer.is_worker] > PENDING_COST_MAX) {
+        call->retry_after_ms = PENDING_RETRY_AFTER_MS;
+        return fault_set(&call->fault, -EAGAIN,
+                         "busy, retry after %d ms: the broker is waiting for its database",
+                         PENDING_RETRY_AFTER_MS);
+    }
+    if (!call->peer.is_worker)
+        call->retry_after_ms =
+            throttle_take(self->throttle, wire_bytes(call->message->envelope, "token"), clock_us());
+    if (call->retry_after_ms == 0)
+        return 0;
+    return fault_set(&call->fault, -EAGAIN,
+                     "busy, retry after %" PRId64 " ms: a token may send a broker %" PRId64
+                     " requests a second (REFLEX_REQUESTS_PER_S)",
+                     call->retry_after_ms, self->settings->requests_per_s);
+}
+
+static void receive(broker_t *self, socket_kind_t kind)
+{
+    void *socket = zsock_resolve(self->sockets[kind]);
     for (int i = 0; i < RECEIVES_A_TURN; i++) {
-        peer_t peer = {.is_worker = port == &self->workers};
+        peer_t peer = {.is_worker = kind == SOCKET_WORKERS};
         int size = zmq_recv(socket, peer.routing_id, sizeof(peer.routing_id), ZMQ_DONTWAIT);
         message_t *message = size < 0 ? NULL : message_receive(socket);
         if (!message)
             return;
         peer.size = MIN((size_t)size, sizeof(peer.routing_id));
-
+        if (kind == SOCKET_REMOTE && !doorman_identify(self->doorman, &message->frame, &peer)) {
+            message_destroy(&message);
+            continue;
+        }
         call_t *call = call_new(&peer, message);
-        port->pending_cost += message->cost;
-        if (call->status == 0 && port->pending_cost > PENDING_COST_MAX)
-            call->status =
-                fault_set(&call->fault, -EAGAIN, "the broker is busy; try again shortly");
+        self->pending_cost[peer.is_worker] += call->cost;
+        if (call->status == 0)
+            call->status = check_load(self, call);
         (call->status < 0 ? answer : dispatch)(self, call);
     }
 }
 
-static int open_port(port_t *port, const char *setting, const char *endpoint, fault_t *fault)
-{
-    if (!endpoint)
-        return fault_set(fault, -EINVAL, "set %s to the socket to listen on (ipc://PATH)", setting);
-    if (link_check_endpoint(endpoint, fault) < 0)
-        return fault_wrap(fault, "%s", setting);
-    port->socket = zsock_new(ZMQ_ROUTER);
-    if (!port->socket)
-        return fault_errno(fault, "cannot make a socket");
-    zsock_set_linger(port->socket, 0);
-    zsock_set_router_mandatory(port->socket, 1);
-    zsock_set_maxmsgsize(port->socket, MESSAGE_BYTES_MAX);
-    zsock_set_sndhwm(port->socket, PEER_QUEUE_MAX);
-    zsock_set_rcvhwm(port->socket, PEER_QUEUE_MAX);
-    if (zsock_bind(port->socket, "%s", endpoint) < 0)
-        return fault_errno(fault, "cannot listen on %s (%s)", endpoint, setting);
-    return 0;
-}
-
-int broker_new(const settings_t *settings, broker_t **ret_broker, fault_t *fault)
+int broker_new(const settings_t *settings, const curve_key_t *secret_key, broker_t **ret_broker,
+               fault_t *fault)
 {
     broker_t *self = memory_new(1, sizeof(*self));
-    self->finished = mailbox_new();
-    self->news = mailbox_new();
-    self->waiters = waiters_new((waiters_actions_t){dispatch, answer, wake, self});
-    if (open_port(&self->clients, "REFLEX_CLIENT_ENDPOINT", settings->client_endpoint, fault) < 0 ||
-        open_port(&self->workers, "REFLEX_WORKER_ENDPOINT", settings->worker_endpoint, fault) < 0 ||
-        pool_new(settings, 1, group_serve, self->finished, &self->group, fault) < 0 ||
-        pool_new(settings, POOL_THREADS, pool_serve_singly, self->finished, &self->pool, fault) <
-            0 ||
+    *self = (broker_t){settings, .throttle = throttle_new(settings->requests_per_s),
+                       .finished = mailbox_new(), .news = mailbox_new(),
+                       .waiters = waiters_new((waiters_actions_t){dispatch, answer, wake, self})};
+    mailbox_t *finished = self->finished;
+    if ((settings->listen && doorman_new(settings, &self->doorman, fault) < 0) ||
+        sockets_open(settings, secret_key, self->sockets, fault) < 0 ||
+        pool_new(settings, 1, group_serve, finished, &self->group, fault) < 0 ||
+        pool_new(settings, POOL_THREADS, pool_serve_singly, finished, &self->pool, fault) < 0 ||
+        pool_new(settings, 1, pool_serve_singly, finished, &self->slow, fault) < 0 ||
         listener_new(settings, self->news, &self->listener, fault) < 0) {
         broker_destroy(&self);
         return fault_code(fault);
@@ -127,7 +129,11 @@ void broker_destroy(broker_t **self_p)
     broker_t *self = *self_p;
     if (!self)
         return;
+    /* First, so that peers move on; and before the doorman, without whom any key would get in. */
+    sockets_close(self->sockets);
+    doorman_destroy(&self->doorman);
     listener_destroy(&self->listener);
+    pool_destroy(&self->slow);
     pool_destroy(&self->pool);
     pool_destroy(&self->group);
     for (call_t *call; (call = mailbox_take(self->finished));)
@@ -137,26 +143,21 @@ void broker_destroy(broker_t **self_p)
     waiters_destroy(&self->waiters);
     mailbox_destroy(&self->finished);
     mailbox_destroy(&self->news);
-    zsock_destroy(&self->clients.socket);
-    zsock_destroy(&self->workers.socket);
+    throttle_destroy(&self->throttle);
     memory_free(self_p);
 }
 
 void broker_run(broker_t *self, int stop_fd)
 {
-    enum {
-        STOP,
-        CLIENTS,
-        WORKERS
-    };
-    zmq_pollitem_t items[] = {
-        [STOP] = {.fd = stop_fd, .events = ZMQ_POLLIN},
-        [CLIENTS] = {zsock_resolve(self->clients.socket), .events = ZMQ_POLLIN},
-        [WORKERS] = {zsock_resolve(self->workers.socket), .events = ZMQ_POLLIN},
+    zmq_pollitem_t items[SOCKET_COUNT + 3] = {
+        [SOCKET_COUNT] = {.fd = stop_fd, .events = ZMQ_POLLIN},
         {.fd = mailbox_fd(self->finished), .events = ZMQ_POLLIN},
         {.fd = mailbox_fd(self->news), .events = ZMQ_POLLIN},
     };
-    while (!items[STOP].revents) {
+    for (socket_kind_t kind = 0; kind < SOCKET_COUNT; kind++)
+        items[kind] = (zmq_pollitem_t){
+            self->sockets[kind] ? zsock_resolve(self->sockets[kind]) : NULL, -1, ZMQ_POLLIN};
+    while (!items[SOCKET_COUNT].revents) {
         int64_t now_ms = clock_ms();
         int64_t timeout_ms = MIN(waiters_expire(self->waiters, now_ms) - now_ms, WAIT_MS_MAX);
         if (zmq_poll(items, ARRAY_LEN(items), timeout_ms) <= 0)
@@ -165,9 +166,8 @@ void broker_run(broker_t *self, int stop_fd)
             waiters_settle(self->waiters, call, clock_ms());
         for (news_t *news; (news = mailbox_take(self->news)); free(news))
             waiters_hear(self->waiters, news);
-        if (items[WORKERS].revents)
-            receive(self, &self->workers);
-        if (items[CLIENTS].revents)
-            receive(self, &self->clients);
+        for (socket_kind_t kind = 0; kind < SOCKET_COUNT; kind++)
+            if (items[kind].revents)
+                receive(self, kind);
     }
 }

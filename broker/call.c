@@ -1,9 +1,9 @@
 #include "broker/call.h"
 
 #include <math.h>
-#include <sodium.h>
 
 #include "base/log.h"
+#include "broker/room.h"
 #include "rules/access.h"
 #include "store/journal.h"
 
@@ -34,8 +34,10 @@ static int parse(call_t *self)
 
     const operation_t *operation = &operations[self->op];
     if (self->peer.is_worker ? !(operation->flags & FOR_WORKERS) : operation->role == ROLE_NONE)
-        return fault_set(fault, -EPERM, "%s is not served on the %s' endpoint", operation->name,
+        return fault_set(fault, -EPERM, "%s is not for %s", operation->name,
                          self->peer.is_worker ? "workers" : "clients");
+    if (self->peer.is_remote && !self->peer.is_worker && !wire_get(envelope, "token"))
+        return fault_set(fault, -EACCES, "a request over TCP needs a token");
     self->arguments = wire_get(envelope, "args");
     self->received_ms = clock_ms();
     self->wait_until_ms =
@@ -49,6 +51,7 @@ call_t *call_new(const peer_t *peer, message_t *message)
     self->peer = *peer;
     self->message = message;
     self->status = parse(self);
+    self->cost = sizeof(*self) + message->cost;
     return self;
 }
 
@@ -61,24 +64,31 @@ void call_destroy(call_t **self_p)
     memory_free(self_p);
 }
 
-/* Without a token the caller is the owner, since nobody else can open the socket. */
-static int authorise(call_t *self)
+static int authorise_worker(call_t *self)
+{
+    if (!self->peer.is_remote)
+        return 0;
+    self->key_id = row_number(
+        db_query(self->db, worker_key_find, value_binary(curve_key_bytes(self->peer.key))), "id");
+    return self->key_id
+               ? 0
+               : fault_set(&self->fault, -EACCES, "%s", credential_unknown(CREDENTIAL_WORKER));
+}
+
+/* Without a token the caller is the owner, since nobody else can open the Unix socket. */
+static int authorise_client(call_t *self)
 {
     wire_t *given = wire_get(self->message->envelope, "token");
-    self->token_id = TOKEN_OWNER_ID;
-    self->role = ROLE_ADMIN;
-    if (self->peer.is_worker || !given)
+    if (!given) {
+        self->token_id = TOKEN_OWNER_ID;
+        self->role = ROLE_ADMIN;
         return 0;
-
-    bytes_t secret = wire_as_bytes(given);
-    char hash[crypto_hash_sha256_BYTES];
-    crypto_hash_sha256((unsigned char *)hash,
-                       (const unsigned char *)(secret.data ? secret.data : ""), secret.size);
-    row_t token = db_query(self->db, token_find, value_binary(((bytes_t){hash, sizeof(hash)})));
+    }
+    token_hash_t hash = credential_hash(wire_as_bytes(given));
+    row_t token =
+        db_query(self->db, token_find, value_binary(((bytes_t){hash.bytes, sizeof(hash.bytes)})));
     if (!row_exists(token))
-        return fault_set(
-            &self->fault, -EACCES,
-            "this fleet does not know the token, or has revoked it; correct or unset REFLEX_TOKEN");
+        return fault_set(&self->fault, -EACCES, "%s", credential_unknown(CREDENTIAL_TOKEN));
     const operation_t *operation = &operations[self->op];
     self->token_id = row_number(token, "id");
     self->role = role_parse(row_bytes(token, "role"));
@@ -92,38 +102,35 @@ static int authorise(call_t *self)
                          &self->fault);
 }
 
-static int handle(call_t *self)
-{
-    pack_map(&self->reply, NULL);
-    int r = handlers[self->op](self);
-    if (r == 0)
-        pack_end(&self->reply);
-    return r;
-}
-
-static int handle_once(call_t *self)
-{
-    value_t token = value_number(self->token_id), id = value_binary(request_id(self));
-    row_t earlier = db_query(self->db, request_find, token, id);
-    if (row_exists(earlier)) {
-        pack_encoded(&self->reply, NULL, row_bytes(earlier, "reply"));
-        return 0;
-    }
-    int r = handle(self);
-    if (r == 0)
-        db_query(self->db, request_save, token, id, value_binary(packer_bytes(&self->reply)));
-    return r;
-}
-
-int call_execute(call_t *self, db_t *db)
+int call_admit(call_t *self, db_t *db)
 {
     self->db = db;
-    self->awaited_job = 0;
+    self->awaited_job = self->retry_after_ms = 0;
+    self->earlier = BYTES_NONE;
     packer_free(&self->reply);
-    int r = authorise(self);
+    int r = self->peer.is_worker ? authorise_worker(self) : authorise_client(self);
+    if (r == 0 && operations[self->op].flags & REMEMBERED)
+        self->earlier = row_bytes(db_query(db, request_find, value_number(self->token_id),
+                                           value_binary(request_id(self))),
+                                  "reply");
+    return r < 0 || self->earlier.data ? r : room_check(self);
+}
+
+int call_execute(call_t *self)
+{
+    if (self->earlier.data) {
+        pack_encoded(&self->reply, NULL, self->earlier);
+        return 0;
+    }
+    pack_map(&self->reply, NULL);
+    int r = handlers[self->op](self);
     if (r < 0)
         return r;
-    return operations[self->op].flags & REMEMBERED ? handle_once(self) : handle(self);
+    pack_end(&self->reply);
+    if (operations[self->op].flags & REMEMBERED)
+        db_query(self->db, request_save, value_number(self->token_id),
+                 value_binary(request_id(self)), value_binary(packer_bytes(&self->reply)));
+    return 0;
 }
 
 void call_audit_refusal(const call_t *self)
@@ -150,6 +157,14 @@ json_t *call_words(const call_t *self, const char *key)
     return words;
 }
 
+void call_audit(const call_t *self, const char *action, bytes_t object)
+{
+    bytes_t reason = wire_bytes(self->arguments, "reason");
+    const char *detail = db_format(self->db, "%.*s%s%.*s", BYTES_FORMAT(object),
+                                   reason.size > 0 ? ": " : "", BYTES_FORMAT(reason));
+    journal_audit(self->db, (audit_t){self->token_id, action, .detail = bytes_of(detail)});
+}
+
 program_t call_program(wire_t *map)
 {
     return (program_t){
@@ -172,7 +187,7 @@ void call_pack_reply(const call_t *self, packer_t *out)
     if (self->status == -EIO)
         log_error("request_failed", "%s: %s", operations[self->op].name, self->fault.message);
     if (self->status < 0)
-        message_pack_error(out, request_id(self), &self->fault);
+        message_pack_error(out, request_id(self), &self->fault, self->retry_after_ms);
     else
         message_pack_reply(out, request_id(self), packer_bytes(&self->reply));
 }

@@ -1,18 +1,24 @@
 /* One request, from its arrival to its reply. It belongs to one thread at a time. */
 #pragma once
+#include "proto/credential.h"
 #include "proto/message.h"
+#include "store/lease.h"
 #include "store/submission.h"
 
 /* Where a reply or a notice goes. */
 typedef struct {
-    bool is_worker; /* which of the two sockets */
+    bool is_worker;
     size_t size;
     char routing_id[256];
+    bool is_remote; /* over TCP; and then: */
+    curve_key_t key;
+    char address[48];
 } peer_t;
 
 typedef struct {
     peer_t peer;
     message_t *message;
+    size_t cost; /* the memory that it holds, in bytes */
     op_t op;
     wire_t *arguments; /* checked against the operation's fields */
     int64_t received_ms, wait_until_ms;
@@ -22,14 +28,19 @@ typedef struct {
     db_t *db;
     int64_t token_id;
     role_t role;
-    packer_t reply; /* an open map */
+    int64_t key_id;  /* of a remote worker */
+    int64_t room;    /* how many jobs the token may add */
+    bytes_t earlier; /* the reply, if this is a resend of what has taken effect */
+    packer_t reply;  /* an open map */
 
     /* What came of it. */
     int status;
     fault_t fault;
+    int64_t retry_after_ms;
     int64_t awaited_job; /* the reply has nothing new; news of this job would change that */
     int64_t worker_id;   /* for a sync: who, and how many more jobs it would take */
     int64_t credit_left;
+    renewal_t renewal;
 } call_t;
 
 /* A handler returns 0, or fills `call->fault`. A failure undoes all that it wrote. */
@@ -41,8 +52,11 @@ typedef struct {
 call_t *call_new(const peer_t *peer, message_t *message);
 void call_destroy(call_t **self_p);
 
-/* Finds the caller and runs the handler, inside the current unit of `db`. */
-int call_execute(call_t *self, db_t *db);
+/* Finds the caller, and whether there is room for the request, inside the current unit of `db`. A
+ * refusal leaves nothing to undo. */
+int call_admit(call_t *self, db_t *db);
+/* After that: runs the handler. */
+int call_execute(call_t *self);
 
 /* After its unit has been rolled back: puts a refusal for the caller's role on the record. */
 void call_audit_refusal(const call_t *self);
@@ -54,6 +68,8 @@ void call_audit_refusal(const call_t *self);
 double call_real(const call_t *self, const char *key);
 /* A list of texts as a JSON array, for as long as the unit; NULL if it is absent. */
 json_t *call_words(const call_t *self, const char *key);
+/* Puts the caller's act on the record: what it was done to, and the argument `reason`. */
+void call_audit(const call_t *self, const char *action, bytes_t object);
 /* The program that a map of a request names. Its kind is the handler's to set. */
 program_t call_program(wire_t *map);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */

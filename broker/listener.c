@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "store/db.h"
 
 #define RECONNECT_MS 100
@@ -42,9 +43,10 @@ int listener_new(const settings_t *settings, mailbox_t *news, listener_t **ret_l
     listener_t *self = memory_new(1, sizeof(*self));
     *self = (listener_t){.news = news, .stop_fd = eventfd(0, EFD_CLOEXEC)};
     int r = db_new(settings, &self->db, fault);
-    if (r == 0 && (self->stop_fd < 0 ||
-                   (errno = pthread_create(&self->thread, NULL, listen_until_stopped, self)) != 0))
-        r = fault_errno(fault, "cannot start a thread");
+    if (r == 0)
+        r = self->stop_fd < 0
+                ? fault_errno(fault, "cannot make a descriptor")
+                : process_start_thread(&self->thread, listen_until_stopped, self, fault);
     if (r < 0)
         release(&self);
     else

@@ -1,6 +1,6 @@
 #include "broker/pool.h"
 
-#include <pthread.h>
+#include "base/process.h"
 
 #define IDLE_WAIT_MS 60000
 
@@ -33,8 +33,8 @@ int pool_new(const settings_t *settings, size_t thread_count, pool_serve_t *serv
         member_t *member = &self->members[self->count];
         member->pool = self;
         int r = db_new(settings, &member->db, fault);
-        if (r == 0 && (errno = pthread_create(&member->thread, NULL, run_member, member)) != 0)
-            r = fault_errno(fault, "cannot start a thread");
+        if (r == 0)
+            r = process_start_thread(&member->thread, run_member, member, fault);
         if (r < 0) {
             db_destroy(&member->db);
             pool_destroy(&self);
@@ -75,7 +75,8 @@ void pool_serve_singly(db_t *db, mailbox_t *calls, mailbox_t *finished)
             continue;
         if (operations[call->op].flags & REMEMBERED)
             db_begin(db);
-        call->status = db_finish(db, call_execute(call, db), &call->fault);
+        int r = call_admit(call, db);
+        call->status = db_finish(db, r < 0 ? r : call_execute(call), &call->fault);
         call_audit_refusal(call);
         mailbox_put(finished, call);
     }

@@ -10,13 +10,14 @@ typedef struct {
     peer_t peer;
     int64_t credit;
     int64_t heard_ms;
-} worker_t;
+} idler_t;
 
 struct waiters {
     waiters_actions_t actions;
-    zlistx_t *held;       /* call_t */
+    zlistx_t *held; /* call_t, the oldest first */
+    size_t held_cost;
     int64_t expire_at_ms; /* no held call's wait ends before this */
-    zhashx_t *workers;    /* worker_t, by id */
+    zhashx_t *workers;    /* idler_t, by id */
     news_t recent[RECENT_NEWS];
     uint64_t news_count;
 };
@@ -24,7 +25,7 @@ struct waiters {
 waiters_t *waiters_new(waiters_actions_t actions)
 {
     waiters_t *self = memory_new(1, sizeof(*self));
-    *self = (waiters_t){actions, zlistx_new(), INT64_MAX, zhashx_new()};
+    *self = (waiters_t){actions, zlistx_new(), 0, INT64_MAX, zhashx_new()};
     zhashx_set_destructor(self->workers, (zhashx_destructor_fn *)memory_free);
     return self;
 }
@@ -67,15 +68,15 @@ static void forget_silent_workers(waiters_t *self, int64_t now_ms)
 {
     CLEANUP(zlistx_destroy) zlistx_t *ids = zhashx_keys(self->workers);
     LIST_EACH (char, id, ids)
-        if (now_ms - ((worker_t *)zhashx_lookup(self->workers, id))->heard_ms >
+        if (now_ms - ((idler_t *)zhashx_lookup(self->workers, id))->heard_ms >
             FORGET_WORKER_AFTER_MS)
             zhashx_delete(self->workers, id);
 }
 
 static void settle_sync(waiters_t *self, call_t *call, int64_t now_ms)
 {
-    worker_t *worker = memory_new(1, sizeof(*worker));
-    *worker = (worker_t){call->peer, call->credit_left, now_ms};
+    idler_t *worker = memory_new(1, sizeof(*worker));
+    *worker = (idler_t){call->peer, call->credit_left, now_ms};
     char id[24];
     snprintf(id, sizeof(id), "%" PRId64, call->worker_id);
     if (!zhashx_lookup(self->workers, id))
@@ -88,6 +89,23 @@ static void settle_sync(waiters_t *self, call_t *call, int64_t now_ms)
         self->actions.wake(self->actions.context, &worker->peer);
 }
 
+/* The one at the list's cursor. */
+static call_t *release(waiters_t *self)
+{
+    call_t *call = zlistx_detach_cur(self->held);
+    self->held_cost -= call->cost;
+    return call;
+}
+
+static void hold(waiters_t *self, call_t *call)
+{
+    zlistx_add_end(self->held, call);
+    self->held_cost += call->cost;
+    self->expire_at_ms = MIN(self->expire_at_ms, call->wait_until_ms);
+    while (self->held_cost > HELD_COST_MAX && zlistx_first(self->held))
+        self->actions.answer(self->actions.context, release(self));
+}
+
 void waiters_settle(waiters_t *self, call_t *call, int64_t now_ms)
 {
     if (call->status == 0 && call->worker_id) {
@@ -97,8 +115,7 @@ void waiters_settle(waiters_t *self, call_t *call, int64_t now_ms)
     } else if (missed_news(self, call)) {
         self->actions.retry(self->actions.context, call);
     } else {
-        zlistx_add_end(self->held, call);
-        self->expire_at_ms = MIN(self->expire_at_ms, call->wait_until_ms);
+        hold(self, call);
     }
 }
 
@@ -107,7 +124,7 @@ static void wake_workers(waiters_t *self, const news_t *news)
 {
     zlistx_t *gone = zlistx_new();
     int64_t unplaced = news->queued;
-    TABLE_EACH (worker_t, worker, self->workers) {
+    TABLE_EACH (idler_t, worker, self->workers) {
         if (!news->revoked && unplaced <= 0)
             break;
         if (!news->revoked && worker->credit == 0)
@@ -129,7 +146,7 @@ void waiters_hear(waiters_t *self, const news_t *news)
     wake_workers(self, news);
     LIST_EACH (call_t, call, self->held)
         if (concerns(news, call))
-            self->actions.retry(self->actions.context, zlistx_detach_cur(self->held));
+            self->actions.retry(self->actions.context, release(self));
 }
 
 int64_t waiters_expire(waiters_t *self, int64_t now_ms)
@@ -139,7 +156,7 @@ int64_t waiters_expire(waiters_t *self, int64_t now_ms)
     self->expire_at_ms = INT64_MAX;
     LIST_EACH (call_t, call, self->held) {
         if (now_ms >= call->wait_until_ms)
-            self->actions.answer(self->actions.context, zlistx_detach_cur(self->held));
+            self->actions.answer(self->actions.context, release(self));
         else
             self->expire_at_ms = MIN(self->expire_at_ms, call->wait_until_ms);
     }

@@ -3,6 +3,10 @@
 #pragma once
 #include "broker/call.h"
 
+/* Past this, those that have been held longest are answered early, and ask again. So waiting takes
+ * at most half of the memory for clients' requests, and makes nobody hear "busy". */
+#define HELD_COST_MAX (16 * MIB)
+
 typedef struct waiters waiters_t;
 
 typedef struct {

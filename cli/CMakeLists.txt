@@ -1,13 +1,15 @@
 reflex_component(cli
     SOURCES batch.c command.c inputs.c listing.c repository.c session.c targets.c
-            commands/approval.c commands/bot.c commands/catalog.c commands/ci.c commands/doctor.c
-            commands/fleet.c commands/init.c commands/metrics.c commands/patch.c
-            commands/promote.c commands/regression.c commands/run.c commands/simulate.c
-            commands/table.c commands/test.c commands/thresholds.c commands/token.c
-            commands/version.c
-            local/child.c local/fleet.c local/layout.c local/postgres.c local/supervisor.c
+            commands/approval.c commands/bot.c commands/catalog.c commands/ci.c commands/cleanup.c
+            commands/doctor.c commands/fleet.c commands/init.c commands/metrics.c commands/patch.c
+            commands/promote.c commands/regression.c commands/report.c commands/run.c
+            commands/simulate.c commands/table.c commands/test.c commands/thresholds.c
+            commands/token.c commands/version.c commands/worker.c
+            local/child.c local/fleet.c local/layout.c local/leftovers.c local/postgres.c
+            local/supervisor.c
             view/comparison.c view/diff.c view/json.c view/junit.c view/logs.c view/patch.c
-            view/promotion.c view/run.c view/shards.c view/terminal.c view/thresholds.c
+            view/promotion.c view/run.c view/shards.c view/table.c view/terminal.c
+            view/thresholds.c
             workspace/bundles.c workspace/derived.c workspace/placement.c workspace/workspace.c
     USES proto PkgConfig::popt)
 target_include_directories(cli SYSTEM PRIVATE ${git2_INCLUDE_DIRS})

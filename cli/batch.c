@@ -92,41 +92,75 @@ static void take_ids(batch_t *self, wire_t *reply)
         self->ids[self->count++] = wire_as_int(id);
 }
 
+static int submit_more(batch_t *self, const targets_t *targets, const inputs_t *inputs)
+{
+    invocation_t *invocation = self->invocation;
+    fault_t *fault = &invocation->fault;
+    const char *key = invocation->options[OPTION_KEY];
+    int64_t timeout_ms = 0;
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    if (invocation_timeout(invocation, &timeout_ms) < 0 ||
+        invocation_pack_labels(invocation, &arguments) < 0 ||
+        pack_runs(self, &arguments, targets, inputs, fault) < 0)
+        return fault_code(fault);
+    pack_int(&arguments, "timeout_ms", timeout_ms);
+    pack_bool(&arguments, "verified", self->verified);
+    pack_string(&arguments, "key", key);
+    pack_int(&arguments, "position", (int64_t)self->count);
+    pack_bool(&arguments, "in_part", true);
+    pack_end(&arguments);
+    if (session_call(&invocation->session, OP_run_submit, &arguments, &reply, fault) < 0)
+        return fault_code(fault);
+
+    if (self->count == 0 && wire_int(message_body(reply), "repeated") > 0)
+        terminal_note("the key '%s' has been used before; these are the runs from then", key);
+    if (self->count == 0)
+        invocation_note_unplaced(invocation, message_body(reply));
+    take_ids(self, message_body(reply));
+    return 0;
+}
+
+static bool is_interrupted(int64_t within_ms)
+{
+    return poll(&(struct pollfd){interrupt_fd, POLLIN}, 1, (int)within_ms) != 0;
+}
+
+static bool wait_for_room(void *context, const char *why, int64_t retry_after_ms)
+{
+    batch_t *self = context;
+    if (!self->has_waited)
+        terminal_note("%s; the rest are submitted as there is room", why);
+    self->has_waited = true;
+    return !is_interrupted(retry_after_ms);
+}
+
 int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs)
 {
     session_t *session = &self->invocation->session;
     fault_t *fault = &self->invocation->fault;
     const char *key = self->invocation->options[OPTION_KEY];
-    int64_t timeout_ms = 0;
     if (key && !key[0])
         return fault_set(fault, -EINVAL, "--key is empty; give it a value, or leave it out");
-    if (invocation_timeout(self->invocation, &timeout_ms) < 0 ||
-        session_connect(session, fault) < 0)
+    if (session_connect(session, fault) < 0)
         return fault_code(fault);
 
     /* A request is seen through even after Ctrl-C: only its reply says what there is to cancel. */
     catch_interrupt(SIGINT);
     size_t total = targets->count * inputs->count;
-    while (self->count < total) {
-        CLEANUP(packer_free) packer_t arguments = {0};
-        CLEANUP(message_destroy) message_t *reply = NULL;
-        pack_map(&arguments, NULL);
-        pack_int(&arguments, "timeout_ms", timeout_ms);
-        pack_bool(&arguments, "verified", self->verified);
-        pack_string(&arguments, "key", key);
-        pack_int(&arguments, "position", (int64_t)self->count);
-        if (pack_runs(self, &arguments, targets, inputs, fault) < 0)
-            return fault_code(fault);
-        pack_end(&arguments);
-        if (session_call(session, OP_run_submit, &arguments, &reply, fault) < 0)
-            return fault_code(fault);
-
-        if (self->count == 0 && wire_int(message_body(reply), "repeated") > 0)
-            terminal_note("the key '%s' has been used before; these are the runs from then", key);
-        take_ids(self, message_body(reply));
-        if (poll(&(struct pollfd){interrupt_fd, POLLIN}, 1, 0) > 0)
-            return fault_set(fault, -EINTR, "interrupted");
-    }
+    if (!self->invocation->options[OPTION_NO_WAIT])
+        client_set_while_busy(session->client, wait_for_room, self);
+    int r = 0;
+    while (r == 0 && self->count < total && !is_interrupted(0))
+        r = submit_more(self, targets, inputs);
+    client_set_while_busy(session->client, NULL, NULL);
+    if (is_interrupted(0))
+        return fault_set(fault, -EINTR, "interrupted");
+    if (r < 0 && r != -ENOTCONN && self->count > 0)
+        fault_prepend(fault, "only the first %zu of %zu runs were accepted", self->count, total);
+    if (r < 0)
+        return r;
     client_set_interrupt(session->client, interrupt_fd);
     return 0;
 }

@@ -11,6 +11,7 @@ typedef struct {
     size_t count;
     size_t delivered;
     bool verified, simulate; /* how to submit them */
+    bool has_waited;         /* for room in the queue */
 } batch_t;
 
 void batch_free(batch_t *self);
@@ -18,8 +19,9 @@ void batch_free(batch_t *self);
 /* From the command's arguments. */
 int batch_parse_ids(batch_t *self);
 
-/* A run for each target with each input, under the command's --timeout and --key. From here on,
- * Ctrl-C makes a call fail with -EINTR. */
+/* A run for each target with each input, under the command's --timeout, --key and --on. It waits
+ * for room in the queue, unless there is --no-wait. From here on, Ctrl-C makes a call fail with
+ * -EINTR. */
 int batch_submit(batch_t *self, const targets_t *targets, const inputs_t *inputs);
 
 /* The jobs that one request makes, on a session that is connected. From here on SIGTERM, by which a

@@ -4,7 +4,9 @@
 #include <popt.h>
 #include <stdio.h>
 
+#include "base/labels.h"
 #include "base/text.h"
+#include "cli/view/terminal.h"
 
 static const struct {
     const char *name, *value, *help;
@@ -50,6 +52,14 @@ static const struct {
     [OPTION_REQUIREMENTS] = {"requirements", "R",
                              "a file of the repository, or a package, in place of requirements.txt",
                              true},
+    [OPTION_ON] = {"on", "LABEL", "only on a worker that has this label, or all of these", true},
+    [OPTION_LISTEN] = {"listen", "ADDRESS",
+                       "let other hosts connect here: HOST, HOST:PORT or PORT"},
+    [OPTION_LABEL] = {"label", "LABEL", "for the worker, which --on can then ask for", true},
+    [OPTION_RESTORE] = {"restore", "FILE", "make the private database from this pg_dump"},
+    [OPTION_SINCE] = {"since", "WHEN",
+                      "an age such as 30m, 12h or 7d; or 2026-03-01 [09:30], in UTC"},
+    [OPTION_CSV] = {"csv", NULL, "print CSV, for a spreadsheet"},
     [OPTION_JSON] = {"json", NULL, "print one JSON object a line, for scripts"},
     [OPTION_HELP] = {"help", NULL, "show this"},
 };
@@ -204,6 +214,8 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
         *(asks_for_help(argv[1]) ? &help : &invocation->json) = true;
     if (argc > 1 && string_is(argv[1], "--version"))
         return printf("reflex %s\n", REFLEX_VERSION) < 0;
+    if (argc > 1 && (string_is(argv[1], "--cleanup") || string_is(argv[1], "--check-resources")))
+        argv[1] += strlen("--");
     if (argc < 2) {
         print_overview(help ? stdout : stderr);
         return help ? STATUS_OK : STATUS_REFUSED;
@@ -283,6 +295,38 @@ int invocation_pack_number(invocation_t *self, option_t option, int64_t min, int
         return -EINVAL;
     pack_int(out, key, number);
     return 0;
+}
+
+int invocation_check_worker_options(invocation_t *self)
+{
+    const char *slots = self->options[OPTION_SLOTS], *labels = self->options[OPTION_LABEL];
+    CLEANUP(buffer_free) buffer_t needs = {0};
+    if (labels && labels_add(&needs, bytes_of(labels), &self->fault) < 0)
+        return fault_wrap(&self->fault, "--label");
+    return slots
+               ? settings_parse_number("--slots", slots, 1, SLOTS_MAX, &(int64_t){0}, &self->fault)
+               : 0;
+}
+
+int invocation_pack_labels(invocation_t *self, packer_t *out)
+{
+    CLEANUP(buffer_free) buffer_t needs = {0};
+    if (self->options[OPTION_ON] &&
+        labels_add(&needs, bytes_of(self->options[OPTION_ON]), &self->fault) < 0)
+        return fault_wrap(&self->fault, "--on");
+    pack_array(out, "labels");
+    for (bytes_t rest = buffer_bytes(&needs), need; bytes_split(&rest, ' ', &need);)
+        pack_text(out, NULL, bytes_slice(need, strlen(NEED_LABEL), SIZE_MAX));
+    pack_end(out);
+    return 0;
+}
+
+void invocation_note_unplaced(const invocation_t *self, wire_t *reply)
+{
+    if (wire_bool(reply, "unplaced"))
+        terminal_note("no worker that takes jobs matches --on %s, so this waits for one; `reflex "
+                      "worker list` shows their labels",
+                      self->options[OPTION_ON]);
 }
 
 int invocation_timeout(invocation_t *self, int64_t *ret_ms)

@@ -46,6 +46,12 @@ typedef enum {
     OPTION_MEMORY,
     OPTION_SETENV,
     OPTION_REQUIREMENTS,
+    OPTION_ON,
+    OPTION_LISTEN,
+    OPTION_LABEL,
+    OPTION_RESTORE,
+    OPTION_SINCE,
+    OPTION_CSV,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_COUNT,
@@ -85,7 +91,9 @@ command_run_t command_up, command_down, command_status, command_doctor, command_
     command_regression_add, command_regression_list, command_regression_remove,
     command_token_create, command_token_list, command_token_revoke, command_thresholds_load,
     command_thresholds_show, command_thresholds_set, command_patch_submit, command_patch_show,
-    command_bot_report, command_bot_pin, command_policy_next, command_ci;
+    command_bot_report, command_bot_pin, command_policy_next, command_ci, command_worker_list,
+    command_worker_enroll, command_worker_revoke, command_worker_drain, command_worker_resume,
+    command_report, command_cleanup, command_check_resources;
 
 /* Finds the command, reads its options and runs it. */
 int command_dispatch(invocation_t *invocation, int argc, char **argv);
@@ -99,5 +107,11 @@ int invocation_id(invocation_t *self, int64_t *ret_id);
 int invocation_pack_real(invocation_t *self, option_t option, const char *key, packer_t *out);
 int invocation_pack_number(invocation_t *self, option_t option, int64_t min, int64_t max,
                            const char *key, packer_t *out);
+/* --slots and --label. */
+int invocation_check_worker_options(invocation_t *self);
+/* Adds --on to an open map. */
+int invocation_pack_labels(invocation_t *self, packer_t *out);
+/* Says so if the reply to that has jobs wait for a worker that is not there. */
+void invocation_note_unplaced(const invocation_t *self, wire_t *reply);
 /* --timeout; or 0. */
 int invocation_timeout(invocation_t *self, int64_t *ret_ms);

@@ -4,7 +4,7 @@ static const char *const keys[OP_COUNT] = {
     [OP_run_list] = "runs",           [OP_reflex_list] = "reflexes",
     [OP_reflex_history] = "versions", [OP_changelog_list] = "entries",
     [OP_approval_list] = "requests",  [OP_regression_list] = "pins",
-    [OP_token_list] = "tokens",
+    [OP_token_list] = "tokens",       [OP_worker_list] = "workers",
 };
 
 static int fetch_page(listing_t *self, session_t *session, op_t op, bytes_t name, fault_t *fault)

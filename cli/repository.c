@@ -132,6 +132,7 @@ int repository_survey(invocation_t *invocation, const packer_t *arguments, json_
     if (session_call(&invocation->session, OP_tree_survey, arguments, &reply, &invocation->fault) <
         0)
         return fault_code(&invocation->fault);
+    invocation_note_unplaced(invocation, message_body(reply));
     batch_t batch = {invocation, &(int64_t){wire_int(message_body(reply), "id")}, 1};
     return batch_conclude(&batch, batch_collect(&batch, true, take_survey,
                                                 &(surveying_t){ret_report, &invocation->fault}));

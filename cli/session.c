@@ -40,10 +40,18 @@ static void look_after_local_fleet(void *context)
         return;
     }
     terminal_note("the fleet's supervisor has died; starting the fleet again");
-    if (fleet_start(&self->layout, &self->settings, 0, &fault) < 0) {
+    if (fleet_start(&self->layout, &self->settings, NULL, &fault) < 0) {
         terminal_note("%s", fault.message);
         self->knows_it_is_down = true;
     }
+}
+
+route_t session_route(const session_t *self)
+{
+    const settings_t *settings = &self->settings;
+    return (route_t){"REFLEX_BROKER",
+                     settings->broker ? settings->broker : self->layout.client_endpoint,
+                     CREDENTIAL_TOKEN, settings->token};
 }
 
 int session_connect(session_t *self, fault_t *fault)
@@ -53,21 +61,20 @@ int session_connect(session_t *self, fault_t *fault)
     const settings_t *settings = &self->settings;
     if (!settings->broker && !layout_supervisor(&self->layout)) {
         terminal_note("starting the local fleet in %s (`reflex down` stops it)", self->layout.data);
-        int r = fleet_start(&self->layout, settings, 0, fault);
+        int r = fleet_start(&self->layout, settings, NULL, fault);
         if (r < 0)
             return r;
     }
     int64_t patience_ms = settings->patience_s * 1000;
     client_options_t options = {
-        .endpoint = settings->broker ? settings->broker : self->layout.client_endpoint,
-        .token = settings->token,
+        .route = session_route(self),
         .first_patience_ms = settings->broker ? MIN(FIRST_CONTACT_MS, patience_ms) : patience_ms,
         .patience_ms = patience_ms,
         .interrupt_fd = -1,
         .while_apart = settings->broker ? NULL : look_after_local_fleet,
         .context = self,
     };
-    return client_new(&options, &self->client, fault) < 0 ? fault_wrap(fault, "REFLEX_BROKER") : 0;
+    return client_new(&options, &self->client, fault);
 }
 
 int session_call(session_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,

@@ -15,7 +15,9 @@ typedef struct {
 int session_open(session_t *self, fault_t *fault);
 void session_close(session_t *self);
 
-/* Connects to REFLEX_BROKER, or to the local fleet, which it starts if that is down. */
+/* To REFLEX_BROKER, or else to the local fleet. */
+route_t session_route(const session_t *self);
+/* Connects by that. Starts the local fleet if that is the one, and is down. */
 int session_connect(session_t *self, fault_t *fault);
 /* As client_call(), connecting first if need be. */
 int session_call(session_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,

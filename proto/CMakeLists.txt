@@ -1,3 +1,3 @@
 reflex_component(proto
-    SOURCES client.c link.c message.c operations.c upload.c wire.c
+    SOURCES address.c client.c credential.c link.c message.c operations.c upload.c wire.c
     USES base PkgConfig::msgpack)

@@ -12,6 +12,12 @@
 #define MESSAGE_VALUES_MAX 131072
 #define MESSAGE_ID_BYTES 16
 
+/* Statuses with which a broker ends a handshake. */
+#define HANDSHAKE_UNKNOWN_KEY 400
+#define HANDSHAKE_CANNOT_TELL 500
+/* Either end gives up a TCP connection whose data has gone unacknowledged this long. */
+#define UNACKNOWLEDGED_MS_MAX 5000
+
 #define KEY_BYTES_MAX 256
 #define REASON_BYTES_MAX 1024
 #define WAIT_MS_MAX 60000
@@ -20,6 +26,8 @@
 #define GET_RUNS_MAX 256
 #define CANCEL_RUNS_MAX 4096
 #define LIST_ROWS_MAX 500
+#define REPORT_ROWS_MAX 1000
+#define REPORT_MS_MAX 60000
 
 #define MISSING_HASHES_MAX 4096
 #define THRESHOLDS_FILE_BYTES_MAX (512 * KIB)

@@ -4,6 +4,8 @@
 
 #define RESEND_AFTER_MS (3 * (int64_t)CLIENT_WAIT_MS)
 #define RETRY_PAUSE_MS 100
+/* A longer wait than this for a busy broker is the caller's to decide on. */
+#define BUSY_PAUSE_MS_MAX 1000
 #define APART_MS 1000
 
 struct client {
@@ -11,6 +13,9 @@ struct client {
     link_t *link;
     chunk_store_t chunks;
     bool reached;
+    int64_t job_id;
+    client_wait_t *while_busy;
+    void *busy_context;
 };
 
 static int chunk_put(void *client, bytes_t chunk, fault_t *fault)
@@ -27,6 +32,7 @@ static int chunk_get(void *client, bytes_t hash, buffer_t *out, fault_t *fault)
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_binary(&arguments, "hash", hash);
+    pack_int(&arguments, "job", ((client_t *)client)->job_id);
     pack_end(&arguments);
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = client_call(client, OP_blob_get, &arguments, &reply, fault);
@@ -38,7 +44,7 @@ static int chunk_get(void *client, bytes_t hash, buffer_t *out, fault_t *fault)
 int client_new(const client_options_t *options, client_t **ret_client, fault_t *fault)
 {
     link_t *link;
-    int r = link_new(options->endpoint, &link, fault);
+    int r = link_new(&options->route, &link, fault);
     if (r < 0)
         return r;
     client_t *self = memory_new(1, sizeof(*self));
@@ -59,6 +65,17 @@ void client_set_interrupt(client_t *self, int fd)
     self->options.interrupt_fd = fd;
 }
 
+void client_set_job(client_t *self, int64_t job_id)
+{
+    self->job_id = job_id;
+}
+
+void client_set_while_busy(client_t *self, client_wait_t *wait, void *context)
+{
+    self->while_busy = wait;
+    self->busy_context = context;
+}
+
 const chunk_store_t *client_chunks(client_t *self)
 {
     return &self->chunks;
@@ -70,52 +87,108 @@ static bool is_interrupted(const client_t *self)
     return fd >= 0 && poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0;
 }
 
-static int exchange(client_t *self, const message_id_t *id, bytes_t request, message_t **ret_reply,
-                    fault_t *fault)
+/* One request, until it is answered. */
+typedef struct {
+    message_id_t id;
+    bytes_t request;
+    int64_t first_silence_ms, silence_ms; /* for which to wait before sending it again */
+    int64_t started_ms, send_at_ms, apart_since_ms;
+    op_t op;
+    bool under_way, was_sent;
+    fault_t refusal; /* the last that may pass */
+} exchange_t;
+
+static void send_if_due(client_t *self, exchange_t *exchange, int64_t now_ms)
+{
+    if (now_ms < exchange->send_at_ms)
+        return;
+    if (exchange->under_way)
+        link_move_on(self->link);
+    exchange->under_way = link_send(self->link, exchange->request);
+    if (exchange->under_way) {
+        self->reached = exchange->was_sent = true;
+        exchange->apart_since_ms = exchange->send_at_ms = now_ms + exchange->silence_ms;
+        exchange->silence_ms *= 2;
+    } else if (self->options.while_apart && now_ms >= exchange->apart_since_ms + APART_MS) {
+        self->options.while_apart(self->options.context);
+        exchange->apart_since_ms = clock_ms();
+    }
+}
+
+static void send_again(exchange_t *exchange, int64_t after_ms)
+{
+    exchange->under_way = false;
+    exchange->apart_since_ms = exchange->send_at_ms = clock_ms() + after_ms;
+    exchange->silence_ms = exchange->first_silence_ms;
+}
+
+/* Returns 1 for a good reply, 0 to go on waiting, or the refusal that stands. */
+static int hear(client_t *self, exchange_t *exchange, const message_t *reply)
+{
+    int r = message_fault(reply, &exchange->refusal);
+    int64_t pause_ms = message_retry_after_ms(reply);
+    if (r != -EAGAIN && r != -ENOTCONN)
+        return r == 0 ? 1 : r;
+    if (r == -ENOTCONN)
+        link_move_on(self->link);
+    if (pause_ms < BUSY_PAUSE_MS_MAX) {
+        send_again(exchange, pause_ms > 0 ? pause_ms : RETRY_PAUSE_MS);
+        return 0;
+    }
+    if (!self->while_busy ||
+        !self->while_busy(self->busy_context, exchange->refusal.message, pause_ms))
+        return r;
+    exchange->started_ms = clock_ms();
+    send_again(exchange, 0);
+    return 0;
+}
+
+static int give_up(const client_t *self, const exchange_t *exchange, fault_t *fault)
+{
+    const char *why = exchange->under_way
+                          ? "the broker does not answer; `reflex status` may say why"
+                      : exchange->refusal.code   ? exchange->refusal.message
+                      : link_trouble(self->link) ? link_trouble(self->link)
+                                                 : "no broker answers";
+    return fault_set(fault, -ENOTCONN, "cannot reach the fleet at %s: %s%s",
+                     self->options.route.addresses, why,
+                     exchange->was_sent && operations[exchange->op].flags & REMEMBERED
+                         ? "\nThe request was sent, and may yet take effect."
+                         : "");
+}
+
+static int see_through(client_t *self, exchange_t *exchange, message_t **ret_reply, fault_t *fault)
 {
     const client_options_t *options = &self->options;
-    int64_t started_ms = clock_ms(), send_at_ms = started_ms, resend_after_ms = RESEND_AFTER_MS;
-    fault_t refusal = {.message = "no broker answers"};
     while (!is_interrupted(self)) {
         int64_t now_ms = clock_ms();
-        if (now_ms >= send_at_ms && link_send(self->link, request)) {
-            self->reached = true;
-            send_at_ms = now_ms + resend_after_ms;
-            resend_after_ms *= 2;
-        }
-        int64_t give_up_ms = started_ms + (self->reached ? options->patience_ms + CLIENT_WAIT_MS
-                                                         : options->first_patience_ms);
+        send_if_due(self, exchange, now_ms);
+        int64_t give_up_ms =
+            exchange->started_ms + (self->reached
+                                        ? options->patience_ms + exchange->first_silence_ms
+                                        : options->first_patience_ms + link_round_ms(self->link));
         if (now_ms >= give_up_ms)
-            return fault_set(fault, -ENOTCONN, "cannot reach the fleet at %s: %s",
-                             options->endpoint, refusal.message);
+            return give_up(self, exchange, fault);
 
-        bool unsent = now_ms >= send_at_ms;
-        if (unsent && options->while_apart && now_ms >= send_at_ms + APART_MS) {
-            options->while_apart(options->context);
-            send_at_ms = clock_ms();
-            continue;
-        }
+        int64_t wake_ms = now_ms < exchange->send_at_ms ? exchange->send_at_ms : now_ms + APART_MS;
         link_event_t event =
-            link_wait(self->link, unsent, &options->interrupt_fd, options->interrupt_fd >= 0,
-                      MIN(unsent ? now_ms + APART_MS : send_at_ms, give_up_ms) - now_ms);
-        bool again = event.dropped;
-        if (event.message && message_answers(event.message, id)) {
-            int r = message_fault(event.message, &refusal);
-            if (r == 0) {
-                *ret_reply = event.message;
-                return 0;
-            }
-            again = r == -EAGAIN || r == -ENOTCONN;
-            if (!again) {
-                message_destroy(&event.message);
-                return fault_set(fault, r, "%s", refusal.message);
-            }
+            link_wait(self->link, &options->interrupt_fd, options->interrupt_fd >= 0,
+                      MIN(wake_ms, give_up_ms) - now_ms);
+        if (event.turned_away)
+            return fault_set(fault, -EACCES, "%s", credential_unknown(options->route.kind));
+        self->reached |= event.put_off;
+        if (event.dropped)
+            send_again(exchange, 0);
+        int r = event.message && message_answers(event.message, &exchange->id)
+                    ? hear(self, exchange, event.message)
+                    : 0;
+        if (r > 0) {
+            *ret_reply = event.message;
+            return 0;
         }
         message_destroy(&event.message);
-        if (again) {
-            send_at_ms = clock_ms() + RETRY_PAUSE_MS;
-            resend_after_ms = RESEND_AFTER_MS;
-        }
+        if (r < 0)
+            return fault_set(fault, r, "%s", exchange->refusal.message);
     }
     return fault_set(fault, -EINTR, "interrupted");
 }
@@ -123,16 +196,25 @@ static int exchange(client_t *self, const message_id_t *id, bytes_t request, mes
 int client_call(client_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,
                 fault_t *fault)
 {
-    message_id_t id = message_id_new();
+    exchange_t exchange = {
+        message_id_new(),
+        .first_silence_ms = RESEND_AFTER_MS + (operations[op].flags & SLOW ? REPORT_MS_MAX : 0),
+        .started_ms = clock_ms(),
+        .op = op,
+    };
+    const route_t *route = &self->options.route;
     CLEANUP(packer_free) packer_t request = {0};
-    message_pack_request(&request, &id, op, self->options.token,
+    message_pack_request(&request, &exchange.id, op,
+                         route->kind == CREDENTIAL_TOKEN ? route->credential : NULL,
                          arguments ? packer_bytes(arguments) : BYTES_NONE);
     if (request.buffer.size > MESSAGE_BYTES_MAX)
         return fault_set(fault, -E2BIG, "a %s request of %zu bytes is too large for one message",
                          operations[op].name, request.buffer.size);
 
-    message_t *reply;
-    int r = exchange(self, &id, packer_bytes(&request), &reply, fault);
+    message_t *reply = NULL;
+    exchange.request = packer_bytes(&request);
+    send_again(&exchange, 0);
+    int r = see_through(self, &exchange, &reply, fault);
     if (r == 0 && ret_reply)
         *ret_reply = reply;
     else if (r == 0)

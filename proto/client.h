@@ -6,9 +6,8 @@
 typedef struct client client_t;
 
 typedef struct {
-    const char *endpoint;
-    const char *token;
-    int64_t first_patience_ms; /* how long to try before the broker has ever been reached */
+    route_t route;
+    int64_t first_patience_ms; /* how long to try before there has been any sign of a broker */
     int64_t patience_ms;       /* and after */
     int interrupt_fd;          /* a call gives up with -EINTR while this is readable; or -1 */
     void (*while_apart)(void *context); /* called each second without a connection; or NULL */
@@ -19,11 +18,19 @@ typedef struct {
 int client_new(const client_options_t *options, client_t **ret_client, fault_t *fault);
 void client_destroy(client_t **self_p);
 void client_set_interrupt(client_t *self, int fd);
+/* For a worker, which may read only the chunks of a job that it holds. */
+void client_set_job(client_t *self, int64_t job_id);
 
 /* `arguments` is a finished map, or NULL. A resend keeps its id, so it takes effect once. Returns
- * the broker's own error, or -ENOTCONN when patience runs out. `ret_reply` may be NULL. */
+ * the broker's own error; -ENOTCONN when patience runs out; or -EAGAIN when the broker is busy for
+ * longer than a short pause. `ret_reply` may be NULL. */
 int client_call(client_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,
                 fault_t *fault);
+
+/* Has calls wait that out instead, under the same id. `wait` is given the broker's words, and
+ * returns false to give up. NULL ends this. */
+typedef bool client_wait_t(void *context, const char *why, int64_t retry_after_ms);
+void client_set_while_busy(client_t *self, client_wait_t *wait, void *context);
 
 /* How long to ask a broker to hold a request that waits for news. */
 #define CLIENT_WAIT_MS 1000

@@ -14,6 +14,8 @@ static const struct {
     {-EPERM, "forbidden"},
     {-EPROTO, "unsupported_version"},
     {-EAGAIN, "busy"},
+    {-ENOSPC, "disk_full"},
+    {-ETIMEDOUT, "too_slow"},
     {-ENOTCONN, "unavailable"},
     {-EIO, "internal"}, /* last: it also stands for whatever is not listed */
 };
@@ -66,8 +68,10 @@ int message_decode(message_t *self, fault_t *fault)
         return fault_set(fault, -EINVAL, "a message must be a map with the protocol version as v");
     if (version != PROTOCOL_VERSION)
         return fault_set(fault, -EPROTO,
-                         "one side speaks protocol %" PRId64 " and the other %d; upgrade the older",
-                         version, PROTOCOL_VERSION);
+                         "this peer is too %s: it speaks protocol %" PRId64
+                         ", and the broker %d; upgrade %s",
+                         version < PROTOCOL_VERSION ? "old" : "new", version, PROTOCOL_VERSION,
+                         version < PROTOCOL_VERSION ? "it" : "the brokers first");
     return 0;
 }
 
@@ -90,6 +94,11 @@ int message_fault(const message_t *self, fault_t *fault)
     while (i < ARRAY_LEN(errors) - 1 && !bytes_is(wire_bytes(error, "code"), errors[i].name))
         i++;
     return fault_set(fault, errors[i].code, "%.*s", BYTES_FORMAT(wire_bytes(error, "message")));
+}
+
+int64_t message_retry_after_ms(const message_t *self)
+{
+    return MIN(wire_int(wire_get(self->envelope, "error"), "retry_after_ms"), WAIT_MS_MAX);
 }
 
 static void begin_envelope(packer_t *out)
@@ -118,7 +127,7 @@ void message_pack_reply(packer_t *out, bytes_t id, bytes_t body)
     pack_end(out);
 }
 
-void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault)
+void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault, int64_t retry_after_ms)
 {
     size_t i = 0;
     while (i < ARRAY_LEN(errors) - 1 && errors[i].code != fault->code)
@@ -128,6 +137,8 @@ void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault)
     pack_map(out, "error");
     pack_string(out, "code", errors[i].name);
     pack_string(out, "message", fault->message);
+    if (retry_after_ms > 0)
+        pack_int(out, "retry_after_ms", retry_after_ms);
     pack_end(out);
     pack_end(out);
 }
@@ -142,4 +153,13 @@ void message_pack_wake(packer_t *out)
 bool message_is_wake(const message_t *self)
 {
     return bytes_is(wire_bytes(self->envelope, "notice"), "wake");
+}
+
+bool socket_event_receive(void *monitor, socket_event_t *ret_event)
+{
+    CLEANUP(message_destroy) message_t *report = message_receive(monitor);
+    if (!report || zmq_msg_size(&report->frame) != sizeof(*ret_event))
+        return false;
+    memcpy(ret_event, zmq_msg_data(&report->frame), sizeof(*ret_event));
+    return true;
 }

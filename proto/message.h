@@ -1,7 +1,7 @@
 /* The envelope. Every message is one ZeroMQ frame that holds one msgpack map:
  *
  *     request   {v, id, op, token, args}
- *     reply     {v, id, ok}  or  {v, id, error: {code, message}}
+ *     reply     {v, id, ok}  or  {v, id, error: {code, message, retry_after_ms}}
  *     notice    {v, notice}
  */
 #pragma once
@@ -34,12 +34,23 @@ bool message_answers(const message_t *self, const message_id_t *id);
 wire_t *message_body(const message_t *self);
 /* Turns an error reply back into the fault that it was made from. 0 for any other message. */
 int message_fault(const message_t *self, fault_t *fault);
+/* How long a broker that is busy asks us to wait; or 0. */
+int64_t message_retry_after_ms(const message_t *self);
 
 /* `arguments` and `body` are encoded maps. */
 void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
                           bytes_t arguments);
 void message_pack_reply(packer_t *out, bytes_t id, bytes_t body);
-void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault);
+void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault, int64_t retry_after_ms);
 /* Tells a worker that a sync would now be worth its while. */
 void message_pack_wake(packer_t *out);
 bool message_is_wake(const message_t *self);
+
+/* What zmq_socket_monitor() reports. */
+typedef struct {
+    uint16_t kind;
+    uint32_t value;
+} __attribute__((packed)) socket_event_t;
+
+/* Takes the next without waiting. False if there is none. */
+bool socket_event_receive(void *monitor, socket_event_t *ret_event);

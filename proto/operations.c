@@ -1,12 +1,13 @@
 #include "proto/operations.h"
 
-#include "base/name.h"
 #include <math.h>
 
+#include "base/labels.h"
 #include "base/payload.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "proto/bounds.h"
+#include "proto/credential.h"
 
 /* clang-format off */
 #define REQUIRED true
@@ -22,11 +23,12 @@
 #define AFTER_ID {"after", FIELD_NUMBER, INT64_MAX}
 #define REASON {"reason", FIELD_TEXT, REASON_BYTES_MAX}
 #define CLASS {"class", FIELD_TEXT, NAME_BYTES_MAX}
-#define TOKEN_NAME {"name", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
+#define ANY_NAME {"name", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
 #define ENVIRONMENT_FIELDS {"env", FIELD_TEXT, NAME_BYTES_MAX}, {"env_files", FIELD_PAYLOAD}
 #define BOT {"bot", FIELD_BOT, 0, REQUIRED}
 #define WORDS(name, required) \
     {name, FIELD_LIST, WORDS_MAX, required, ITEM(FIELD_TEXT, WORD_BYTES_MAX)}
+#define LABELS {"labels", FIELD_LIST, LABELS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}
 #define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
 #define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
 #define LEASE_FIELDS \

@@ -37,6 +37,10 @@ enum {
     FOR_WORKERS = 1, /* served on the workers' endpoint */
     REMEMBERED = 2,  /* its reply is stored with its effects, and given again to a resend */
     GROUPED = 4,     /* on the hot path: shares a commit with whatever else has arrived */
+    ADDS_JOBS = 8,   /* refused when the caller's queue is full */
+    ADDS_DATA = 16,  /* refused, for a client, when the disk is nearly full */
+    SLOW = 32,       /* may take up to REPORT_MS_MAX, so it has a thread apart */
+    NEW_WORK = REMEMBERED | ADDS_JOBS | ADDS_DATA,
 };
 
 typedef struct {

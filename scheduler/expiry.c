@@ -12,7 +12,8 @@ int expiry_take_leases(db_t *db, fault_t *fault)
         char *reason =
             string_format("worker %.*s stopped answering", BYTES_FORMAT(row_bytes(worker, "name")));
         size_t count = lease_spend(db, (lease_t){row_number(worker, "id")}, bytes_of(reason));
-        log_warning("worker_expired", "%s; %zu jobs taken back", reason, count);
+        log_about((subject_t){.worker = row_bytes(worker, "name")}, "warning", "worker_expired",
+                  "%s; %zu jobs taken back", reason, count);
     }
     return db_finish(db, 0, fault);
 }
@@ -32,7 +33,7 @@ static void end_as_lost(db_t *db, row_t job)
     record_end(db, row_value(job, "jobs"), OUTCOME_LOST, bytes_of("FleetFault"), bytes_of(message));
     if (kind_parse(row_bytes(job, "kind")) == KIND_INSPECT)
         inspection_finish(db, row_number(job, "job_id"), OUTCOME_LOST);
-    log_warning("job_lost", "job %" PRId64 ": %s", row_number(job, "job_id"), message);
+    log_about((subject_t){row_number(job, "job_id")}, "warning", "job_lost", "%s", message);
 }
 
 int expiry_end_spent(db_t *db, fault_t *fault)

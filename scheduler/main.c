@@ -4,6 +4,7 @@
 #include "scheduler/effects/courier.h"
 #include "scheduler/expiry.h"
 #include "scheduler/flows/flow.h"
+#include "scheduler/retention.h"
 #include "store/migrate.h"
 
 #define TICKS_A_LEASE 10
@@ -17,22 +18,33 @@
 static const char about[] =
     "reflex-scheduler takes promotions and patches to their verdicts, notifies, and takes back\n"
     "the jobs of workers that have gone silent. It has no options. Settings: REFLEX_DATABASE_URL,\n"
-    "REFLEX_LEASE_MS, the limits, and those of the webhook and mail; docs/settings.md has them.\n";
+    "REFLEX_LEASE_MS, the limits, and those of retention, the webhook and mail; docs/settings.md\n"
+    "has them.\n";
 
 /* When the work that is not for every tick is next due. */
 typedef struct {
     int64_t prune_at_ms, sweep_at_ms;
 } timers_t;
 
+/* A broker whose commit is held up cannot say so. */
+static int check_commits(db_t *db, fault_t *fault)
+{
+    row_t stalled = db_query(db, fleet_stalled);
+    return db_finish(
+        db, row_exists(stalled) ? fault_set(fault, -EAGAIN, "%.*s", ROW_FORMAT(stalled, "why")) : 0,
+        fault);
+}
+
 static int tick(db_t *db, timers_t *timers, fault_t *fault)
 {
     if (clock_ms() >= timers->prune_at_ms) {
         timers->prune_at_ms = clock_ms() + PRUNE_EVERY_MS;
         db_query(db, bookkeeping_prune);
+        db_query(db, backlog_fold);
         if (db_finish(db, 0, fault) < 0)
             return fault_code(fault);
     }
-    if (expiry_take_leases(db, fault) < 0)
+    if (check_commits(db, fault) < 0 || expiry_take_leases(db, fault) < 0)
         return fault_code(fault);
     int spent = expiry_end_spent(db, fault), advanced = flows_advance(db, false, fault);
     int64_t started_ms = clock_ms();
@@ -87,8 +99,10 @@ int main(int argc, char **argv)
     fault_t fault;
     CLEANUP(db_destroy) db_t *db = NULL;
     CLEANUP(courier_destroy) courier_t *courier = NULL;
+    CLEANUP(retention_destroy) retention_t *retention = NULL;
     if (db_new(&settings, &db, &fault) < 0 || courier_new(&settings, &courier, &fault) < 0 ||
-        migrate_when_reachable(db, signals, &fault) < 0 || courier_start(courier, &fault) < 0)
+        migrate_when_reachable(db, signals, &fault) < 0 || courier_start(courier, &fault) < 0 ||
+        retention_start(&settings, &retention, &fault) < 0)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");

@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "proto/link.h"
 #include "worker/job.h"
+#include "worker/route.h"
 
 /* Besides a job for each slot, a worker takes as many as it has just finished in this much time.
  * So quick jobs come and go in batches, and slow ones wait in the fleet's queue, not in ours. */
@@ -20,6 +20,9 @@
 /* A worker that can start no cell tries one job this often. */
 #define REST_MS 1000
 #define FAREWELL_MS 2000
+#define COMPLAINTS_MAX 16
+/* A broker that starts with us may take this long before it is worth a word. */
+#define GRACE_MS 2000
 
 typedef enum {
     WORKING,
@@ -31,9 +34,13 @@ struct dispatcher {
     dispatcher_options_t options;
     link_t *link;
     int64_t id;
-    char name[NAME_BYTES_MAX];
+    char *name;
+    int64_t started_ms;
     int64_t lease_ms;
     phase_t phase;
+    bool drained; /* the broker gives it no jobs */
+    bool has_joined;
+    bool turned_away;
     int64_t give_up_at_ms; /* on the broker, once there is nothing left to do but tell it */
 
     zlistx_t *held; /* job_t, until its result is acknowledged */
@@ -45,13 +52,13 @@ struct dispatcher {
     int64_t rest_until_ms;
 
     int64_t sync_at_ms;
-    bool more_is_likely; /* the last reply used all our credit */
-    char complaint[sizeof(((fault_t *)0)->message)];
+    bool more_is_likely;  /* the last reply used all our credit */
+    zhashx_t *complaints; /* its keys */
     struct {
         bool under_way, leaving;
         message_id_t id;
-        int64_t sequence, credit, resend_at_ms, failures;
-        size_t report_count;
+        int64_t sequence, credit, resend_at_ms;
+        size_t failures, report_count;
     } sync;
 };
 
@@ -59,11 +66,13 @@ int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispa
                    fault_t *fault)
 {
     link_t *link;
-    if (!options->settings->worker_endpoint)
+    route_t route = worker_route(options->settings);
+    if (!route.addresses)
         return fault_set(fault, -EINVAL,
-                         "set REFLEX_WORKER_ENDPOINT to the broker's workers' socket");
-    if (link_new(options->settings->worker_endpoint, &link, fault) < 0)
-        return fault_wrap(fault, "REFLEX_WORKER_ENDPOINT");
+                         "set REFLEX_BROKER and REFLEX_WORKER_KEY; `reflex worker enroll` prints "
+                         "both");
+    if (link_new(&route, &link, fault) < 0)
+        return fault_code(fault);
 
     dispatcher_t *self = memory_new(1, sizeof(*self));
     *self = (dispatcher_t){*options,
@@ -71,14 +80,13 @@ int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispa
                            .lease_ms = options->settings->lease_ms,
                            .give_up_at_ms = INT64_MAX,
                            .held = zlistx_new(),
-                           .reports = zlistx_new()};
+                           .reports = zlistx_new(),
+                           .complaints = zhashx_new()};
     zlistx_set_destructor(self->held, (zlistx_destructor_fn *)job_destroy);
     zlistx_set_destructor(self->reports, (zlistx_destructor_fn *)job_news_destroy);
     randombytes_buf(&self->id, sizeof(self->id));
     self->id = (self->id & INT64_MAX) | 1;
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof(host) - 1);
-    snprintf(self->name, sizeof(self->name), "%s:%d", host, getpid());
+    self->name = process_name(getpid());
     *ret_dispatcher = self;
     return 0;
 }
@@ -92,7 +100,9 @@ void dispatcher_destroy(dispatcher_t **self_p)
         job_news_destroy(&news);
     zlistx_destroy(&self->reports);
     zlistx_destroy(&self->held);
+    zhashx_destroy(&self->complaints);
     link_destroy(&self->link);
+    free(self->name);
     free(self->trouble);
     memory_free(self_p);
 }
@@ -263,11 +273,19 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
     return true;
 }
 
+/* Each thing once until a sync succeeds: it may go round its brokers many times a second. */
+static void complain(dispatcher_t *self, const char *why)
+{
+    self->has_joined = false;
+    if (zhashx_size(self->complaints) < COMPLAINTS_MAX &&
+        zhashx_insert(self->complaints, why, self) == 0)
+        log_about((subject_t){.peer = bytes_of(worker_route(self->options.settings).addresses)},
+                  "warning", "sync_failed", "%s", why);
+}
+
 static void sync_failed(dispatcher_t *self, const char *why)
 {
-    if (!string_is(self->complaint, why))
-        log_warning("sync_failed", "%s", why);
-    snprintf(self->complaint, sizeof(self->complaint), "%s", why);
+    complain(self, why);
     self->sync.under_way = false;
     self->sync.failures++;
     self->sync_at_ms = clock_ms() + MIN(RETRY_MS, self->lease_ms / HEARTBEATS_A_LEASE);
@@ -287,11 +305,25 @@ static void drop_revoked(dispatcher_t *self, wire_t *lease)
     }
 }
 
+static void note_standing(dispatcher_t *self, wire_t *reply)
+{
+    if (!self->has_joined) {
+        log_about((subject_t){.worker = bytes_of(self->name)}, "info", "connected",
+                  "to the broker at %s", link_address(self->link));
+        zhashx_purge(self->complaints);
+    }
+    if (wire_bool(reply, "drained") != self->drained)
+        log_info(self->drained ? "resumed" : "drained", "an operator has had it take %s",
+                 self->drained ? "jobs again" : "no more jobs");
+    self->has_joined = true;
+    self->drained = wire_bool(reply, "drained");
+}
+
 static void accept_reply(dispatcher_t *self, wire_t *reply)
 {
     self->sync.under_way = false;
     self->sync.failures = 0;
-    self->complaint[0] = '\0';
+    note_standing(self, reply);
     self->lease_ms = MAX(wire_int(reply, "lease_ms"), HEARTBEATS_A_LEASE);
     for (; self->sync.report_count > 0; self->sync.report_count--) {
         CLEANUP(job_news_destroy) job_news_t *news = zlistx_detach(self->reports, NULL);
@@ -322,21 +354,23 @@ static bool hear(dispatcher_t *self, link_event_t event)
     fault_t fault;
     if (event.dropped)
         sync_failed(self, "the connection to the broker ended");
+    self->turned_away |= event.turned_away;
     if (message && message_is_wake(message))
         sync_by(self, 0);
     if (!message || !self->sync.under_way || !message_answers(message, &self->sync.id))
         return false;
     if (message_fault(message, &fault) < 0) {
         sync_failed(self, fault.message);
+        link_move_on(self->link);
         return false;
     }
     accept_reply(self, message_body(message));
     return self->sync.leaving;
 }
 
-static void obey(dispatcher_t *self, int signal_number)
+static void stop(dispatcher_t *self, bool gently)
 {
-    self->phase = signal_number == SIGTERM && self->phase == WORKING ? DRAINING : ABANDONING;
+    self->phase = gently && self->phase == WORKING ? DRAINING : ABANDONING;
     self->give_up_at_ms = INT64_MAX;
     log_info("stopping", self->phase == DRAINING ? "finishing the running jobs"
                                                  : "handing the running jobs back");
@@ -350,31 +384,43 @@ static void prepare_to_leave(dispatcher_t *self, int64_t now_ms)
     if (self->phase == WORKING || self->unfinished > 0 || self->give_up_at_ms != INT64_MAX)
         return;
     bool owes_results = self->phase == DRAINING && zlistx_size(self->reports) > 0;
-    self->give_up_at_ms =
-        now_ms + (owes_results ? self->options.settings->patience_s * 1000 : FAREWELL_MS);
+    int64_t patience_ms = owes_results ? self->options.settings->patience_s * 1000 : FAREWELL_MS;
+    self->give_up_at_ms = now_ms + (self->turned_away ? 0 : patience_ms);
     sync_by(self, now_ms);
 }
 
-void dispatcher_run(dispatcher_t *self, int signals_fd)
+/* Returns when to look again. */
+static int64_t sync_if_due(dispatcher_t *self, int64_t now_ms)
+{
+    if (self->sync.under_way && now_ms >= self->sync.resend_at_ms) {
+        sync_failed(self, "the broker is slow to answer");
+        link_move_on(self->link);
+    }
+    if (!self->sync.under_way && now_ms >= self->sync_at_ms && !send_sync(self, now_ms)) {
+        if (link_trouble(self->link) && now_ms >= self->started_ms + GRACE_MS)
+            complain(self, link_trouble(self->link));
+        return INT64_MAX;
+    }
+    return self->sync.under_way ? self->sync.resend_at_ms : self->sync_at_ms;
+}
+
+int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault)
 {
     const int fds[] = {signals_fd, mailbox_fd(self->options.news)};
+    self->started_ms = clock_ms();
     for (int64_t now_ms = clock_ms(); now_ms < self->give_up_at_ms; now_ms = clock_ms()) {
         int signal_number = process_signals_wait(signals_fd, 0);
-        if (signal_number)
-            obey(self, signal_number);
+        if (signal_number || (self->turned_away && self->phase != ABANDONING))
+            stop(self, signal_number == SIGTERM);
         take_news(self, now_ms);
         int64_t wake_ms = hand_back_idle_jobs(self, now_ms);
         prepare_to_leave(self, now_ms);
-        if (self->sync.under_way && now_ms >= self->sync.resend_at_ms)
-            sync_failed(self, "the broker is slow to answer");
-
-        bool unsent =
-            !self->sync.under_way && now_ms >= self->sync_at_ms && !send_sync(self, now_ms);
-        if (!unsent)
-            wake_ms =
-                MIN(wake_ms, self->sync.under_way ? self->sync.resend_at_ms : self->sync_at_ms);
-        wake_ms = MIN(MIN(wake_ms, self->give_up_at_ms), now_ms + WAIT_MS_MAX);
-        if (hear(self, link_wait(self->link, unsent, fds, ARRAY_LEN(fds), wake_ms - now_ms)))
-            return;
+        int64_t sync_ms = sync_if_due(self, now_ms);
+        wake_ms = MIN(MIN(wake_ms, sync_ms), MIN(self->give_up_at_ms, now_ms + WAIT_MS_MAX));
+        if (hear(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms)))
+            return 0;
     }
+    return self->turned_away
+               ? fault_set(fault, -EKEYREJECTED, "%s", credential_unknown(CREDENTIAL_WORKER))
+               : 0;
 }

@@ -1,4 +1,4 @@
-/* The worker's main thread: its one conversation with the broker.
+/* The worker's main thread: its one conversation with a broker, whichever of its list that is.
  *
  * It has at most one worker.sync under way. Each tells all that the worker holds, carries the logs
  * and results that have gathered, and asks for as many jobs as there is room for. A report is kept
@@ -25,5 +25,5 @@ int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispa
 void dispatcher_destroy(dispatcher_t **self_p);
 
 /* Until a signal. SIGTERM lets the running jobs finish. SIGINT, or a second signal, kills them and
- * hands them back. */
-void dispatcher_run(dispatcher_t *self, int signals_fd);
+ * hands them back. A broker that does not know its key also ends it, with a fault. */
+int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault);

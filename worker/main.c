@@ -1,7 +1,6 @@
 /* reflex-worker: runs the jobs that a broker leases to it, each in a fresh cell. */
 #include <sched.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -14,9 +13,10 @@
 static const char about[] =
     "reflex-worker runs the jobs that a broker leases to it, each in a fresh cell.\n"
     "  --probe   build one cell, print the isolation in force as JSON, and exit\n"
-    "Settings: REFLEX_WORKER_ENDPOINT, REFLEX_SLOTS, REFLEX_WORKER_USER, REFLEX_CGROUP, the\n"
-    "limits, and what it offers; docs/settings.md describes them. SIGTERM lets running jobs\n"
-    "finish; SIGINT hands them back.\n";
+    "To join a fleet, run the line that `reflex worker enroll` prints: it sets REFLEX_BROKER and\n"
+    "REFLEX_WORKER_KEY. Other settings: REFLEX_LABELS, REFLEX_SLOTS, REFLEX_WORKER_USER,\n"
+    "REFLEX_CGROUP, the limits, and what it offers; docs/settings.md describes them. SIGTERM lets\n"
+    "running jobs finish; SIGINT hands them back.\n";
 
 typedef struct {
     host_t host;
@@ -49,10 +49,7 @@ static int worker_open(worker_t *self, fault_t *fault)
     if (self->host.program_fd < 0)
         return fault_errno(fault, "cannot open %s", program);
 
-    struct rlimit descriptors;
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
+    process_raise_descriptor_limit();
     if (offers_take_folders(&self->host.offers, settings, account, fault) < 0 ||
         account_become(account, fault) < 0 || offers_check(&self->host.offers, settings, fault) < 0)
         return fault_code(fault);
@@ -132,7 +129,7 @@ static int serve(const worker_t *self, int signals, fault_t *fault)
         r = start_slots(self, &options, &cores, slots, fault);
     if (r == 0) {
         log_info("ready", "%" PRId64 " slots; %s", options.slots, isolation);
-        dispatcher_run(dispatcher, signals);
+        r = dispatcher_run(dispatcher, signals, fault);
     }
     mailbox_close(jobs);
     for (int64_t i = 0; i < options.slots; i++)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/labels.h"
 #include "base/vocabulary.h"
 #include "proto/bounds.h"
 
@@ -120,7 +121,8 @@ static int add_binary(offers_t *self, const char *word, fault_t *fault)
     self->binaries = memory_grow(self->binaries, self->binary_count, sizeof(char *));
     self->binaries[self->binary_count++] = path;
     const char *name = strrchr(path, '/') + 1;
-    if (self->binary_count > OFFERS_MAX - 2 || strlen(NEED_BINARY) + strlen(name) > NAME_BYTES_MAX)
+    if (self->binary_count > OFFERS_MAX - LABELS_MAX - 2 ||
+        strlen(NEED_BINARY) + strlen(name) > NAME_BYTES_MAX)
         return fault_set(fault, -E2BIG, "REFLEX_BINARIES has too many names, or too long a one");
     buffer_join(&self->list, " ", bytes_of(NEED_BINARY));
     buffer_add(&self->list, bytes_of(name));
@@ -153,6 +155,9 @@ int offers_check(offers_t *self, const settings_t *settings, fault_t *fault)
         add_toolchains(self, settings, fault) < 0 ||
         (self->production && hold_production(self, settings, fault) < 0))
         return fault_code(fault);
+
+    if (settings->labels && labels_add(&self->list, bytes_of(settings->labels), fault) < 0)
+        return fault_wrap(fault, "REFLEX_LABELS");
 
     CLEANUP(memory_free) char *passt = find_program(bytes_of("passt"));
     if (settings->allow_external && !passt)

@@ -8,8 +8,23 @@ int op_blob_put(call_t *call)
     return store.put(store.context, wire_bytes(call->arguments, "chunk"), &call->fault);
 }
 
+static bool worker_may_read(call_t *call)
+{
+    value_t job = call_number(call, "job"), key = value_id(call->key_id);
+    value_t hash = value_binary(wire_bytes(call->arguments, "hash"));
+    row_t lease = db_query(call->db, worker_may_read, job, key, hash);
+    if (row_exists(lease) && !row_number(lease, "is_its") && !row_number(lease, "is_listed")) {
+        db_query(call->db, job_chunks_list, job);
+        lease = db_query(call->db, worker_may_read, job, key, hash);
+    }
+    return row_number(lease, "is_its");
+}
+
 int op_blob_get(call_t *call)
 {
+    if (call->peer.is_worker && !worker_may_read(call))
+        return fault_set(&call->fault, -ENOENT,
+                         "a worker may read only the files of a job that is leased to it");
     chunk_store_t store = chunk_store(call->db);
     CLEANUP(buffer_free) buffer_t chunk = {0};
     int r = store.get(store.context, wire_bytes(call->arguments, "hash"), &chunk, &call->fault);

@@ -1,6 +1,6 @@
 /* tree.survey and ci.submit: jobs on a repository that a client follows itself. */
 #include "base/tree.h"
-#include "broker/call.h"
+#include "broker/ops/placement.h"
 #include "store/repository.h"
 
 static int read_job(call_t *call, kind_t kind, repository_job_t *ret_job)
@@ -13,7 +13,9 @@ static int read_job(call_t *call, kind_t kind, repository_job_t *ret_job)
                                   .processes_max = settings->suite_processes_max};
     if (requested.memory_mb > 0 && requested.memory_mb < MEMORY_MB_MIN)
         return fault_set(&call->fault, -EINVAL, "--memory must be at least %d", MEMORY_MB_MIN);
-    if (allowance_decide(settings, requested, usual, false, &ret_job->allowance, &call->fault) < 0)
+    if (allowance_decide(settings, requested, usual, false, &ret_job->allowance, &call->fault) <
+            0 ||
+        placement_read(call, &ret_job->labels) < 0)
         return fault_code(&call->fault);
     return repository_check(call->db, ret_job->tarball, &call->fault);
 }

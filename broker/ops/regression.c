@@ -22,6 +22,11 @@ static int check_pinnable(call_t *call, row_t run)
                          " used the main memory, which a promotion never sees; pin a "
                          "sandbox run",
                          id);
+    if (row_number(run, "answer_is_gone"))
+        return fault_set(
+            fault, -EINVAL,
+            "a script's answer is what it printed, and retention has removed that; run "
+            "it again, and pin the new run");
     if (row_number(run, "pins") >= PINS_MAX)
         return fault_set(fault, -E2BIG,
                          "a reflex may have %d pinned runs; `reflex regression remove` one first",

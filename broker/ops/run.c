@@ -1,6 +1,7 @@
 /* run.*: submitting, reading and cancelling jobs. */
-#include "broker/call.h"
+#include "broker/ops/placement.h"
 #include "broker/reply.h"
+#include "broker/room.h"
 #include "store/record.h"
 #include "store/submission.h"
 
@@ -48,6 +49,11 @@ int op_run_submit(call_t *call)
             program, wire_bytes(run, "inputs"), wire_int(arguments, "timeout_ms")};
     }
 
+    if ((int64_t)submission.run_count > call->room && !wire_bool(arguments, "in_part"))
+        return room_refuse(call, (int64_t)submission.run_count);
+    submission.run_count = MIN(submission.run_count, (size_t)call->room);
+    if (placement_read(call, &submission.labels) < 0)
+        return fault_code(&call->fault);
     int r = submission_resolve(call->db, &submission, &call->fault);
     if (r < 0)
         return r;

@@ -1,6 +1,6 @@
 /* token.*. The client makes the secret and sends its hash, so no reply or row ever holds one. */
 #include "base/payload.h"
-#include "broker/call.h"
+#include "broker/ops/joining.h"
 #include "broker/reply.h"
 #include "store/journal.h"
 #include "store/submission.h"
@@ -30,8 +30,11 @@ int op_token_create(call_t *call)
     if (hash.size != PAYLOAD_HASH_BYTES ||
         row_exists(db_query(call->db, token_secret_taken, value_binary(hash))))
         return fault_set(&call->fault, -EINVAL, "secret_hash must be the SHA-256 of a new secret");
+    if (joining_check_key(call) < 0)
+        return fault_code(&call->fault);
     row_t token =
-        db_query(call->db, token_create, value_text(name), value_text(role), value_binary(hash));
+        db_query(call->db, token_create, value_text(name), value_text(role), value_binary(hash),
+                 value_binary(wire_bytes(call->arguments, "public_key")));
     if (!row_exists(token))
         return explain_taken(call);
     journal_audit(call->db,
@@ -39,6 +42,8 @@ int op_token_create(call_t *call)
                             .detail = bytes_of(db_format(call->db, "%.*s, as %.*s",
                                                          BYTES_FORMAT(name), BYTES_FORMAT(role)))});
     reply_columns(&call->reply, token);
+    reply_columns(&call->reply, joining_brokers(call));
+    joining_tell_key(call);
     return 0;
 }
 
@@ -52,8 +57,7 @@ int op_token_list(call_t *call)
 
 int op_token_revoke(call_t *call)
 {
-    bytes_t name = wire_bytes(call->arguments, "name"),
-            reason = wire_bytes(call->arguments, "reason");
+    bytes_t name = wire_bytes(call->arguments, "name");
     row_t token = db_query(call->db, token_named, value_text(name));
     if (!row_exists(token))
         return fault_set(&call->fault, -ENOENT,
@@ -65,10 +69,7 @@ int op_token_revoke(call_t *call)
             "the owner has no secret to revoke: it is whoever can open the fleet's socket");
     bool changed = row_exists(db_query(call->db, token_revoke, row_value(token, "id")));
     if (changed)
-        journal_audit(call->db, (audit_t){call->token_id, "token_revoke",
-                                          .detail = bytes_of(db_format(
-                                              call->db, "%.*s%s%.*s", BYTES_FORMAT(name),
-                                              reason.size > 0 ? ": " : "", BYTES_FORMAT(reason)))});
+        call_audit(call, "token_revoke", name);
     pack_text(&call->reply, "name", name);
     pack_bool(&call->reply, "changed", changed);
     return 0;

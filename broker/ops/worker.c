@@ -1,145 +1,79 @@
-#include "broker/ops/worker.h"
-
-#include "base/log.h"
+/* worker.*, except sync: what people do to workers. */
+#include "broker/ops/joining.h"
 #include "broker/reply.h"
-#include "store/record.h"
+#include "store/journal.h"
 
-static lease_t lease_of(const call_t *call, wire_t *item)
+int op_worker_enroll(call_t *call)
 {
-    return (lease_t){wire_int(call->arguments, "worker"), wire_int(item, "job"),
-                     wire_int(item, "attempt")};
-}
-
-static bytes_t join_warnings(db_t *db, wire_t *result)
-{
-    if (wire_count(result, "warnings") == 0)
-        return BYTES_NONE;
-    char *joined = db_alloc(db, wire_count(result, "warnings"), WARNING_BYTES_MAX + 1),
-         *end = joined;
-    WIRE_EACH (warning, result, "warnings") {
-        end = mempcpy(end, wire_as_bytes(warning).data, wire_as_bytes(warning).size);
-        *end++ = '\n';
-    }
-    return (bytes_t){joined, end - joined - 1};
-}
-
-static result_t result_of(db_t *db, const call_t *call, wire_t *item)
-{
-    return (result_t){
-        .lease = lease_of(call, item),
-        .outcome = outcome_parse(wire_bytes(item, "outcome")),
-        .output = wire_bytes(item, "output"),
-        .files = wire_bytes(item, "files"),
-        .error_type = wire_bytes(item, "error_type"),
-        .error_message = wire_bytes(item, "error_message"),
-        .traceback = wire_bytes(item, "traceback"),
-        .warnings = join_warnings(db, item),
-        .pinned = wire_bytes(item, "pinned"),
-        .wall_us = wire_int(item, "wall_us"),
-        .cpu_us = wire_int(item, "cpu_us"),
-        .memory_peak_bytes = wire_int(item, "memory_peak_bytes"),
-        .tokens = wire_int(item, "tokens"),
-    };
-}
-
-static int renew(db_t *db, call_t *call)
-{
-    wire_t *arguments = call->arguments;
-    array_t *offers = db_array(db, TYPE_TEXT);
-    WIRE_EACH (offer, arguments, "offers")
-        array_add(offers, value_text(wire_as_bytes(offer)));
-    worker_t worker = {
-        .id = wire_int(arguments, "worker"),
-        .sequence = wire_int(arguments, "sequence"),
-        .name = wire_bytes(arguments, "name"),
-        .slots = wire_int(arguments, "slots"),
-        .isolation = wire_bytes(arguments, "isolation"),
-        .trouble = wire_bytes(arguments, "trouble"),
-        .python = wire_bytes(arguments, "python"),
-        .offers = offers,
-        .leaving = wire_bool(arguments, "leaving"),
-    };
-    if (!lease_renew(db, &worker))
-        return fault_set(&call->fault, -EEXIST, "a later sync of this worker came first");
+    bytes_t name = wire_bytes(call->arguments, "name");
+    if ((name.data && name_check(name, "worker", &call->fault) < 0) || joining_check_key(call) < 0)
+        return fault_code(&call->fault);
+    row_t fleet = joining_brokers(call);
+    if (!cell_next_item(row_bytes(fleet, "brokers"), &(size_t){0}, &(bytes_t){0}))
+        return fault_set(&call->fault, -EINVAL,
+                         "no broker of this fleet listens for other hosts; run `reflex down`, and "
+                         "then `reflex up --listen ADDRESS`");
+    row_t key = db_query(call->db, worker_key_add, value_text(name),
+                         value_binary(wire_bytes(call->arguments, "public_key")));
+    if (!row_exists(key))
+        return fault_set(&call->fault, -EEXIST,
+                         "that name is enrolled already; choose another, or `reflex worker revoke` "
+                         "it first");
+    journal_audit(call->db,
+                  (audit_t){call->token_id, "worker_enroll", .detail = row_bytes(key, "name")});
+    reply_columns(&call->reply, key);
+    reply_columns(&call->reply, fleet);
+    joining_tell_key(call);
     return 0;
 }
 
-/* A refused result counts as a fault of the fleet: the job is tried again, and in the end lost. */
-static void record_row_by_row(db_t *db, const log_chunk_t *chunks, size_t chunk_count,
-                              const result_t *results, size_t result_count)
+int op_worker_revoke(call_t *call)
 {
-    fault_t why;
-    for (size_t i = 0; i < chunk_count; i++) {
-        db_try_begin(db);
-        record_logs(db, &chunks[i], 1);
-        if (!db_try_end(db, &why))
-            log_error("log_refused", "job %" PRId64 ": %s", chunks[i].lease.job_id, why.message);
-    }
-    for (size_t i = 0; i < result_count; i++) {
-        db_try_begin(db);
-        record_results(db, &results[i], 1);
-        if (db_try_end(db, &why))
-            continue;
-        fault_prepend(&why, "its result could not be stored");
-        log_error("result_refused", "job %" PRId64 ": %s", results[i].lease.job_id, why.message);
-        lease_spend(db, results[i].lease, bytes_of(why.message));
-    }
-}
-
-int worker_sync_record(db_t *db, call_t **calls, size_t count, bool row_by_row)
-{
-    size_t chunk_count = 0, result_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        int r = renew(db, calls[i]);
-        if (r < 0)
-            return r;
-        chunk_count += wire_count(calls[i]->arguments, "logs");
-        result_count += wire_count(calls[i]->arguments, "results");
-    }
-
-    log_chunk_t *chunks = db_alloc(db, chunk_count, sizeof(*chunks)), *next_chunk = chunks;
-    result_t *results = db_alloc(db, result_count, sizeof(*results)), *next_result = results;
-    for (size_t i = 0; i < count; i++) {
-        WIRE_EACH (item, calls[i]->arguments, "logs")
-            *next_chunk++ = (log_chunk_t){lease_of(calls[i], item), wire_int(item, "sequence"),
-                                          wire_int(item, "stream"), wire_bytes(item, "data")};
-        WIRE_EACH (item, calls[i]->arguments, "results")
-            *next_result++ = result_of(db, calls[i], item);
-    }
-    if (row_by_row) {
-        record_row_by_row(db, chunks, chunk_count, results, result_count);
-    } else {
-        record_logs(db, chunks, chunk_count);
-        record_results(db, results, result_count);
-    }
+    bytes_t name = wire_bytes(call->arguments, "name");
+    row_t key = db_query(call->db, worker_key_revoke, value_text(name));
+    if (!row_exists(key))
+        return fault_set(&call->fault, -ENOENT,
+                         "no worker is enrolled as '%.*s'; `reflex worker list` shows the keys' "
+                         "names",
+                         BYTES_FORMAT(name));
+    if (row_number(key, "id"))
+        call_audit(call, "worker_revoke", name);
+    pack_text(&call->reply, "name", name);
+    pack_bool(&call->reply, "changed", row_number(key, "id"));
     return 0;
 }
 
-int op_worker_sync(call_t *call)
+int op_worker_list(call_t *call)
 {
-    lease_t *held = db_alloc(call->db, wire_count(call->arguments, "held"), sizeof(*held));
-    size_t held_count = 0;
-    WIRE_EACH (item, call->arguments, "held")
-        held[held_count++] = lease_of(call, item);
-
-    /* Nothing would ever expire the leases of a worker that has left. */
-    bool leaving = wire_bool(call->arguments, "leaving");
-    int64_t credit = leaving ? 0 : wire_int(call->arguments, "credit");
-    call->worker_id = wire_int(call->arguments, "worker");
-    lease_changes_t changes =
-        lease_exchange(call->db, call->worker_id, held, leaving ? 0 : held_count, credit);
-    call->credit_left = credit - (int64_t)rows_count(changes.granted);
-
-    packer_t *out = &call->reply;
-    pack_int(out, "lease_ms", db_settings(call->db)->lease_ms);
-    reply_rows(out, "jobs", changes.granted);
-    pack_array(out, "revoked");
-    for (size_t i = 0; i < changes.revoked_count; i++) {
-        pack_map(out, NULL);
-        pack_int(out, "job", changes.revoked[i].job_id);
-        pack_int(out, "attempt", changes.revoked[i].attempt);
-        pack_end(out);
-    }
-    pack_end(out);
+    reply_rows(
+        &call->reply, "workers",
+        db_query(call->db, worker_list, call_number(call, "after"), value_number(LIST_ROWS_MAX)));
     return 0;
+}
+
+static int set_drained(call_t *call, bool drained, const char *action)
+{
+    row_t workers =
+        db_query(call->db, worker_set_drained, call_text(call, "name"), value_number(drained));
+    if (!row_exists(workers))
+        return fault_set(&call->fault, -ENOENT,
+                         "no connected worker has '%.*s' as its name, its host or its key; `reflex "
+                         "worker list` shows them",
+                         WIRE_FORMAT(call->arguments, "name"));
+    ROWS_EACH (worker, workers)
+        if (row_number(worker, "changed"))
+            call_audit(call, action, row_bytes(worker, "name"));
+    db_news(call->db)->revoked++; /* which wakes every worker */
+    reply_rows(&call->reply, "workers", workers);
+    return 0;
+}
+
+int op_worker_drain(call_t *call)
+{
+    return set_drained(call, true, "worker_drain");
+}
+
+int op_worker_resume(call_t *call)
+{
+    return set_drained(call, false, "worker_resume");
 }

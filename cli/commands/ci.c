@@ -50,6 +50,7 @@ static int pack_command(invocation_t *invocation, const char *project, packer_t 
     if (invocation_timeout(invocation, &timeout_ms) < 0 ||
         invocation_pack_number(invocation, OPTION_MEMORY, MEMORY_MB_MIN, INT32_MAX, "memory_mb",
                                out) < 0 ||
+        invocation_pack_labels(invocation, out) < 0 ||
         invocation_pack_number(invocation, OPTION_SHARDS, 1, SHARDS_MAX, "shards", out) < 0)
         return -EINVAL;
     pack_int(out, "timeout_ms", timeout_ms);
@@ -70,7 +71,8 @@ static int survey(invocation_t *invocation, bytes_t tarball, json_t **ret_report
     pack_map(&arguments, NULL);
     pack_binary(&arguments, "tree", tarball);
     if (invocation_pack_number(invocation, OPTION_MEMORY, MEMORY_MB_MIN, INT32_MAX, "memory_mb",
-                               &arguments) < 0)
+                               &arguments) < 0 ||
+        invocation_pack_labels(invocation, &arguments) < 0)
         return -EINVAL;
     if (invocation->options[OPTION_REQUIREMENTS]) {
         pack_array(&arguments, "requirements");

@@ -46,7 +46,7 @@ static char *memory_limiter(const session_t *session, const json_t *probe)
     fault_t unused;
     CLEANUP(message_destroy) message_t *reply = NULL;
     if (layout_supervisor(&session->layout) &&
-        fleet_ask_status(session->layout.client_endpoint, NULL, FLEET_STATUS_PATIENCE_MS, &reply,
+        fleet_ask_status(fleet_owners_route(&session->layout), FLEET_STATUS_PATIENCE_MS, &reply,
                          &unused) == 0) {
         CLEANUP(memory_free)
         char *isolation =

@@ -3,35 +3,81 @@
 #include "cli/command.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
+#include "proto/address.h"
 
 static const char *broker_of(const session_t *session)
 {
-    return session->settings.broker ? session->settings.broker : session->layout.client_endpoint;
+    return session_route(session).addresses;
 }
 
 /* `state` is NULL for a fleet that is not this folder's, and `fleet` for one that is down. */
 static void print_json(const session_t *session, const json_t *state, wire_t *fleet)
 {
     CLEANUP(buffer_free) buffer_t line = {0};
-    CLEANUP(memory_free)
-    char *processes = json_dumps(json_object_get(state, "processes"), JSON_COMPACT);
+    json_auto_t *shown = json_deep_copy(json_object_get(state, "processes"));
+    for (size_t i = 0; i < json_array_size(shown); i++)
+        json_object_del(json_array_get(shown, i), "birth");
+    CLEANUP(memory_free) char *processes = json_dumps(shown, JSON_COMPACT);
     buffer_format(&line, "{\"up\":%s", fleet ? "true" : "false");
     json_add_text(&line, "database_url",
                   bytes_of(json_string_value(json_object_get(state, "database_url"))));
     json_add_text(&line, "http_url", BYTES_NONE);
     json_add_text(&line, "broker", bytes_of(broker_of(session)));
     buffer_format(&line, ",\"processes\":%s", processes ? processes : "[]");
-    buffer_format(&line, ",\"queued\":%" PRId64 ",\"running\":%" PRId64 ",\"workers\":",
-                  wire_int(fleet, "queued"), wire_int(fleet, "running"));
+    buffer_format(&line, ",\"queued\":%" PRId64 ",\"running\":%" PRId64, wire_int(fleet, "queued"),
+                  wire_int(fleet, "running"));
     if (fleet)
-        json_add_wire(&line, wire_get(fleet, "workers"));
-    buffer_format(&line, fleet ? "}" : "[]}");
+        json_add_members(&line, fleet, (const char *[]){"brokers", "troubles", "workers", NULL});
+    buffer_format(&line, fleet ? "}" : ",\"brokers\":[],\"troubles\":[],\"workers\":[]}");
     json_print(&line);
 }
 
 static void print_label(const char *label)
 {
     terminal_print(FAINT, "  %-11s", label);
+}
+
+static void print_words(wire_t *worker, const char *key)
+{
+    WIRE_EACH (word, worker, key) {
+        if (word == wire_item(worker, key, 0))
+            terminal_print(FAINT, "%13s%s", "", key);
+        terminal_print(FAINT, " %.*s%s", BYTES_FORMAT(wire_as_bytes(word)),
+                       word + 1 == word_end ? "\n" : ",");
+    }
+}
+
+static void print_worker(wire_t *worker)
+{
+    print_label("worker");
+    terminal_print(PLAIN, "%.*s, %" PRId64 " slots; %.*s\n", WIRE_FORMAT(worker, "name"),
+                   wire_int(worker, "slots"), WIRE_FORMAT(worker, "isolation"));
+    print_words(worker, "labels");
+    print_words(worker, "offers");
+    if (wire_get(worker, "trouble"))
+        terminal_print(RED, "  It cannot run jobs: %.*s\n", WIRE_FORMAT(worker, "trouble"));
+    else if (!bytes_is(wire_bytes(worker, "state"), "ready"))
+        terminal_print(YELLOW, "%13s%.*s\n", "", WIRE_FORMAT(worker, "state"));
+}
+
+static void print_warnings(const json_t *state, wire_t *fleet)
+{
+    size_t memories = 0;
+    WIRE_EACH (worker, fleet, "workers")
+        WIRE_EACH (offer, worker, "offers")
+            memories += bytes_is(wire_as_bytes(offer), NEED_MEMORY);
+    WIRE_EACH (trouble, fleet, "troubles")
+        terminal_print(RED, "  Trouble: %.*s.\n", BYTES_FORMAT(wire_as_bytes(trouble)));
+    if (wire_count(fleet, "workers") == 0 && wire_count(fleet, "troubles") == 0)
+        terminal_print(YELLOW, "  No worker is connected, so nothing can run.\n");
+    if (memories > 1)
+        terminal_print(YELLOW,
+                       "  %zu workers each hold a main memory; only one may have "
+                       "REFLEX_PRODUCTION_DIR.\n",
+                       memories);
+    if (state && wire_int(fleet, "enrolled") > 0 && wire_count(fleet, "brokers") == 0)
+        terminal_print(YELLOW, "  Enrolled workers cannot connect: the fleet was started without "
+                               "--listen.\n");
 }
 
 static void print_fleet(const session_t *session, const json_t *state, wire_t *fleet)
@@ -41,6 +87,10 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
            wire_int(fleet, "queued"));
     print_label("broker");
     terminal_print(PLAIN, "%s\n", broker_of(session));
+    WIRE_EACH (address, fleet, "brokers") {
+        print_label("listening");
+        terminal_print(PLAIN, "%.*s\n", BYTES_FORMAT(wire_as_bytes(address)));
+    }
     if (state) {
         /* Another server's URL may hold a password. */
         const char *url = json_string_value(json_object_get(state, "database_url"));
@@ -59,21 +109,9 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
         }
         putchar('\n');
     }
-    WIRE_EACH (worker, fleet, "workers") {
-        print_label("worker");
-        terminal_print(PLAIN, "%.*s, %" PRId64 " slots; %.*s\n",
-                       BYTES_FORMAT(wire_bytes(worker, "name")), wire_int(worker, "slots"),
-                       BYTES_FORMAT(wire_bytes(worker, "isolation")));
-        WIRE_EACH (offer, worker, "offers")
-            terminal_print(FAINT, "%s%.*s%s",
-                           offer == wire_item(worker, "offers", 0) ? "             offers " : " ",
-                           BYTES_FORMAT(wire_as_bytes(offer)), offer + 1 == offer_end ? "\n" : ",");
-        if (wire_get(worker, "trouble"))
-            terminal_print(RED, "  It cannot run jobs: %.*s\n",
-                           BYTES_FORMAT(wire_bytes(worker, "trouble")));
-    }
-    if (wire_count(fleet, "workers") == 0)
-        terminal_print(YELLOW, "  No worker is connected, so nothing can run.\n");
+    WIRE_EACH (worker, fleet, "workers")
+        print_worker(worker);
+    print_warnings(state, fleet);
 }
 
 int command_status(invocation_t *invocation)
@@ -84,8 +122,8 @@ int command_status(invocation_t *invocation)
     int r = is_local && !layout_supervisor(&session->layout)
                 ? fault_set(&invocation->fault, -ENOTCONN,
                             "the fleet in %s is down; `reflex up` starts it", session->layout.data)
-                : fleet_ask_status(broker_of(session), session->settings.token,
-                                   FLEET_STATUS_PATIENCE_MS, &reply, &invocation->fault);
+                : fleet_ask_status(session_route(session), FLEET_STATUS_PATIENCE_MS, &reply,
+                                   &invocation->fault);
     json_auto_t *state = is_local ? layout_read_state(&session->layout) : NULL;
     if (invocation->json && (r == 0 || r == -ENOTCONN))
         print_json(session, state, reply ? message_body(reply) : NULL);
@@ -94,19 +132,60 @@ int command_status(invocation_t *invocation)
     return r;
 }
 
+/* Each option of `up` stands for a setting. */
+static const struct {
+    option_t option;
+    const char *name, *setting;
+} shorthands[] = {
+    {OPTION_SLOTS, "--slots", "REFLEX_SLOTS"},
+    {OPTION_LISTEN, "--listen", "REFLEX_LISTEN"},
+    {OPTION_LABEL, "--label", "REFLEX_LABELS"},
+};
+
+static int check_options(invocation_t *invocation)
+{
+    fault_t *fault = &invocation->fault;
+    const char *listen = invocation->options[OPTION_LISTEN];
+    if (listen && address_parse_own(listen, &(address_t){0}, fault) < 0)
+        return fault_wrap(fault, "--listen");
+    return invocation_check_worker_options(invocation);
+}
+
+/* Those of a fleet that was up already may be others. */
+static int check_in_force(invocation_t *invocation)
+{
+    json_auto_t *state = layout_read_state(&invocation->session.layout);
+    for (size_t i = 0; i < ARRAY_LEN(shorthands); i++) {
+        const char *given = invocation->options[shorthands[i].option];
+        const char *actual = json_text_of(json_object_get(state, "options"), shorthands[i].setting);
+        if (given && !string_is(given, actual))
+            return fault_set(&invocation->fault, -EEXIST,
+                             "the fleet is already up, with%s %s%s%s; run `reflex down` first",
+                             actual[0] ? "" : "out", shorthands[i].name, actual[0] ? " " : "",
+                             actual);
+    }
+    return 0;
+}
+
 int command_up(invocation_t *invocation)
 {
     session_t *session = &invocation->session;
-    fault_t *fault = &invocation->fault;
-    const char *given = invocation->options[OPTION_SLOTS];
-    int64_t slots = 0;
-    if ((given && settings_parse_number("--slots", given, 1, SLOTS_MAX, &slots, fault) < 0) ||
-        fleet_start(&session->layout, &session->settings, slots, fault) < 0)
-        return fault_code(fault);
+    const char *given = invocation->options[OPTION_RESTORE];
+    CLEANUP(memory_free) char *dump = given ? realpath(given, NULL) : NULL;
+    if (given && !dump)
+        return fault_errno(&invocation->fault, "cannot read %s", given);
+    if (check_options(invocation) < 0)
+        return fault_code(&invocation->fault);
+    for (size_t i = 0; i < ARRAY_LEN(shorthands); i++)
+        if (invocation->options[shorthands[i].option])
+            setenv(shorthands[i].setting, invocation->options[shorthands[i].option], true);
+    if (fleet_start(&session->layout, &session->settings, dump, &invocation->fault) < 0 ||
+        check_in_force(invocation) < 0)
+        return fault_code(&invocation->fault);
     if (session->settings.broker &&
         !string_is(session->settings.broker, session->layout.client_endpoint))
         terminal_note("REFLEX_BROKER is set, so other commands will not use this fleet");
-    session->settings.broker = NULL;
+    session->settings.broker = session->settings.token = NULL;
     return command_status(invocation);
 }
 

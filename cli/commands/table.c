@@ -12,13 +12,13 @@ const command_t commands[] = {
      "Files that exist are left as they are.\n\n"
      "  mkdir my-reflexes && cd my-reflexes && reflex init\n"},
     {"sandbox run", command_run, "REFLEX...",
-     WITH(INPUT) | WITH(INPUTS) | WITH(ENV) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(KEY),
+     WITH(INPUT) | WITH(INPUTS) | WITH(ENV) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(KEY) | WITH(ON),
      "Run reflexes, each in a fresh isolated process",
      ABOUT_REFLEX "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
                   "  reflex sandbox run summarize_invoice --inputs invoices.jsonl --json\n"
                   "  reflex sandbox run summarize_invoice --env dev --env prod   # and compare\n"
                   "  reflex sandbox run answers/ --timeout 3\n"},
-    {"sandbox test", command_test, "REFLEX...", WITH(JUNIT) | WITH(ENV) | WITH(TIMEOUT),
+    {"sandbox test", command_test, "REFLEX...", WITH(JUNIT) | WITH(ENV) | WITH(TIMEOUT) | WITH(ON),
      "Run each reflex's tests/reflex/NAME_tests.py under pytest, isolated",
      ABOUT_REFLEX "  reflex sandbox test summarize_invoice\n"
                   "  reflex sandbox test reflexes/sandbox --junit report.xml\n"},
@@ -37,7 +37,7 @@ const command_t commands[] = {
      "  reflex promote summarize_invoice\n"
      "  reflex promote hotfix --force --skip resources --reason 'slower on purpose'\n"},
     {"run", command_run_verified, "NAME",
-     WITH(INPUT) | WITH(INPUTS) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(WAIT) | WITH(KEY),
+     WITH(INPUT) | WITH(INPUTS) | WITH(TIMEOUT) | WITH(NO_WAIT) | WITH(WAIT) | WITH(KEY) | WITH(ON),
      "Run a reflex's verified version, as its class allows",
      "A run of a restricted reflex waits for `reflex approve`.\n\n"
      "  reflex run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"},
@@ -100,7 +100,7 @@ const command_t commands[] = {
      "  reflex policy next tuner inline cache rewrite\n"},
     {"ci", command_ci, "COMMAND...",
      WITH(REPO) | WITH(SHARDS) | WITH(JUNIT) | WITH(TIMEOUT) | WITH(MEMORY) | WITH(SETENV) |
-         WITH(REQUIREMENTS),
+         WITH(REQUIREMENTS) | WITH(ON),
      "Run a command on a working tree, on the fleet",
      "The exit status is the command's: 124 at the time limit, 137 at the memory limit, and 125 "
      "for a\n"
@@ -141,10 +141,35 @@ const command_t commands[] = {
     {"token list", command_token_list, "", 0, "List the tokens", "  reflex token list\n"},
     {"token revoke", command_token_revoke, "NAME", WITH(REASON), "Make a token useless",
      "  reflex token revoke nightly\n"},
-    {"up", command_up, "", WITH(SLOTS), "Start this folder's fleet, with a private PostgreSQL",
+    {"report", command_report, "[NAME]", WITH(SINCE) | WITH(CSV),
+     "Answer one of the usual questions",
+     "Without a NAME, lists the reports. Each has at most 1,000 rows; for other questions, query\n"
+     "schema `report`.\n\n"
+     "  reflex report slowest --since 7d\n"
+     "  reflex report acceptance --csv > bots.csv\n"},
+    {"worker list", command_worker_list, "", 0, "List the workers, and the keys that have none",
+     "  reflex worker list\n"},
+    {"worker enroll", command_worker_enroll, "[NAME]", WITH(LABEL) | WITH(SLOTS),
+     "Print the line that joins another host to the fleet",
+     "The line holds a new key, which is shown once. The fleet must be up with --listen.\n\n"
+     "  reflex worker enroll build-2 --label gpu\n"},
+    {"worker drain", command_worker_drain, "NAME", WITH(WAIT) | WITH(REASON),
+     "Give a worker no more jobs; those that it has finish",
+     "NAME is a worker's, a host's or a key's. That lasts until `worker resume`, or until the\n"
+     "worker starts again. With --wait, returns once it is empty.\n\n"
+     "  reflex worker drain build-2 --wait\n"},
+    {"worker resume", command_worker_resume, "NAME", WITH(REASON),
+     "Have a drained worker take jobs again", "  reflex worker resume build-2\n"},
+    {"worker revoke", command_worker_revoke, "NAME", WITH(REASON),
+     "Make a worker's key useless, and end its connection",
+     "Its jobs run again elsewhere.\n\n"
+     "  reflex worker revoke build-2 --reason 'the host is retired'\n"},
+    {"up", command_up, "", WITH(SLOTS) | WITH(LISTEN) | WITH(LABEL) | WITH(RESTORE),
+     "Start this folder's fleet, with a private PostgreSQL",
      "Other commands do this by themselves when they need to. Settings are read from the\n"
      "environment now, and hold until `reflex down`.\n\n"
      "  reflex up --slots 4\n"
+     "  reflex up --listen 10.0.0.5\n"
      "  REFLEX_DATABASE_URL=postgresql://db.internal/reflex reflex up\n"},
     {"down", command_down, "", 0, "Stop this folder's fleet",
      "Unfinished runs stay queued, and start again when the fleet does.\n\n"
@@ -154,5 +179,12 @@ const command_t commands[] = {
      "  psql \"$(reflex status --json | jq -r .database_url)\"\n"},
     {"doctor", command_doctor, "", 0,
      "Say which isolation this host gives, and how to get the rest", "  reflex doctor\n"},
+    {"check-resources", command_check_resources, "", 0, "List what a killed fleet has left behind",
+     "It changes nothing. The exit status is 1 if there is anything.\n\n"
+     "  reflex check-resources\n"},
+    {"cleanup", command_cleanup, "", 0, "Remove what a killed fleet has left behind",
+     "That is this folder's processes, sockets and shared memory, and the cgroups of workers that\n"
+     "are dead. A fleet that is up, and all data, are left alone.\n\n"
+     "  reflex cleanup\n"},
     {0},
 };

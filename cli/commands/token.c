@@ -1,34 +1,32 @@
 /* token create, list and revoke. */
-#include <sodium.h>
-
 #include "cli/command.h"
 #include "cli/listing.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
-/* By which scanners, ours among them, know one that has leaked. */
-#define PREFIX "rfx_"
-#define SECRET_BYTES 32
 #define NAME_WIDTH 24
 
 int command_token_create(invocation_t *invocation)
 {
     if (!invocation->options[OPTION_ROLE])
         return fault_set(&invocation->fault, -EINVAL, "give --role bot, operator or admin");
-    unsigned char random[SECRET_BYTES], hash[crypto_hash_sha256_BYTES];
-    char secret[sizeof(PREFIX) + 2 * sizeof(random)] = PREFIX;
-    randombytes_buf(random, sizeof(random));
-    sodium_bin2hex(secret + strlen(PREFIX), 2 * sizeof(random) + 1, random, sizeof(random));
-    crypto_hash_sha256(hash, (const unsigned char *)secret, strlen(secret));
+    credential_t made = credential_make(CREDENTIAL_TOKEN);
+    token_hash_t hash = credential_hash(bytes_of(made.secret));
 
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_string(&arguments, "name", invocation->arguments[0]);
     pack_string(&arguments, "role", invocation->options[OPTION_ROLE]);
-    pack_binary(&arguments, "secret_hash", (bytes_t){(const char *)hash, sizeof(hash)});
+    pack_binary(&arguments, "secret_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});
+    pack_binary(&arguments, "public_key", curve_key_bytes(made.public_key));
     if (invocation_call(invocation, OP_token_create, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
+    CLEANUP(memory_free)
+    char *secret = credential_format(&made, wire_bytes(message_body(reply), "brokers_key"));
+    CLEANUP(buffer_free) buffer_t brokers = {0};
+    WIRE_EACH (address, message_body(reply), "brokers")
+        buffer_join(&brokers, ",", wire_as_bytes(address));
     if (invocation->json) {
         CLEANUP(buffer_free) buffer_t line = {0};
         buffer_format(&line, "{");
@@ -39,6 +37,8 @@ int command_token_create(invocation_t *invocation)
     } else {
         puts(secret);
         terminal_note("its holder sets REFLEX_TOKEN to that; it cannot be shown again");
+        if (brokers.data)
+            terminal_note("on another host, also REFLEX_BROKER=%s", brokers.data);
     }
     return STATUS_OK;
 }

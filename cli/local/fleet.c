@@ -3,15 +3,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "cli/local/child.h"
+#include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
 #include "cli/local/supervisor.h"
 
@@ -26,11 +25,15 @@
 #define POSTGRES_FAILURES_MAX 7
 #define LOG_BYTES_MAX (16 * MIB)
 
-int fleet_ask_status(const char *endpoint, const char *token, int64_t patience_ms,
-                     message_t **ret_reply, fault_t *fault)
+route_t fleet_owners_route(const layout_t *layout)
+{
+    return (route_t){"the fleet's socket", layout->client_endpoint};
+}
+
+int fleet_ask_status(route_t route, int64_t patience_ms, message_t **ret_reply, fault_t *fault)
 {
     CLEANUP(client_destroy) client_t *client = NULL;
-    client_options_t options = {endpoint, token, patience_ms, FLEET_STATUS_PATIENCE_MS, -1};
+    client_options_t options = {route, patience_ms, FLEET_STATUS_PATIENCE_MS, -1};
     int r = client_new(&options, &client, fault);
     return r < 0 ? r : client_call(client, OP_fleet_status, NULL, ret_reply, fault);
 }
@@ -83,34 +86,33 @@ static int check_failures(const layout_t *layout, const json_t *state, fault_t *
     return 0;
 }
 
-/* The slots of this supervisor's own worker, once the broker has heard from it; or 0. */
-static int64_t ready_slots(const layout_t *layout, const json_t *state)
+/* Whether the broker has heard from this supervisor's own worker. */
+static bool is_ready(const layout_t *layout, const json_t *state)
 {
     const json_t *processes = json_object_get(state, "processes");
     const json_t *last = json_array_get(processes, json_array_size(processes) - 1);
     CLEANUP(memory_free)
-    char *suffix = string_format(":%lld", json_integer_value(json_object_get(last, "pid")));
+    char *name = process_name((pid_t)json_integer_value(json_object_get(last, "pid")));
     CLEANUP(message_destroy) message_t *reply = NULL;
     fault_t unused;
-    if (!state || fleet_ask_status(layout->client_endpoint, NULL, ASK_FOR_MS, &reply, &unused) < 0)
-        return 0;
+    if (!state || fleet_ask_status(fleet_owners_route(layout), ASK_FOR_MS, &reply, &unused) < 0)
+        return false;
     WIRE_EACH (worker, message_body(reply), "workers")
-        if (bytes_is(text_tail(wire_bytes(worker, "name"), strlen(suffix)), suffix))
-            return wire_int(worker, "slots");
-    return 0;
+        if (bytes_is(wire_bytes(worker, "name"), name))
+            return true;
+    return false;
 }
 
-/* Returns the worker's slots. `child` is the supervisor if we have just started it, or 0. */
-static int64_t await_ready(const layout_t *layout, const settings_t *settings, pid_t child,
-                           fault_t *fault)
+/* `child` is the supervisor if we have just started it, or 0. */
+static int await_ready(const layout_t *layout, const settings_t *settings, pid_t child,
+                       fault_t *fault)
 {
     int64_t until_ms = clock_ms() + (settings->database_url ? START_EXTERNAL_MS_MAX : START_MS_MAX);
     while (clock_ms() < until_ms &&
            (child ? waitpid(child, NULL, WNOHANG) == 0 : layout_supervisor(layout))) {
         json_auto_t *state = layout_read_state(layout);
-        int64_t slots = ready_slots(layout, state);
-        if (slots > 0)
-            return slots;
+        if (is_ready(layout, state))
+            return 0;
         if (check_failures(layout, state, fault) < 0)
             return fault_code(fault);
         poll(NULL, 0, LOOK_AGAIN_MS);
@@ -137,13 +139,28 @@ static void make_absolute(const char *setting)
     setenv(setting, absolute, true);
 }
 
-static int launch(const layout_t *layout, const settings_t *settings, int64_t slots, pid_t *ret_pid,
-                  fault_t *fault)
+/* A private database in its place would be empty or stale, and look like the fleet's. */
+static int check_has_not_moved(const layout_t *layout, const settings_t *settings, fault_t *fault)
+{
+    if (settings->database_url || access(layout->moved, F_OK) < 0)
+        return 0;
+    return fault_set(fault, -EINVAL,
+                     "this folder's fleet keeps its data on a server; set REFLEX_DATABASE_URL as "
+                     "before, or remove %s to use a private database instead",
+                     layout->moved);
+}
+
+static int launch(const layout_t *layout, const settings_t *settings, const char *dump,
+                  pid_t *ret_pid, fault_t *fault)
 {
     accounts_t accounts;
-    if (supervisor_prepare(layout, settings, &accounts, fault) < 0)
+    leftovers_of_fleet(layout, &(sweep_t){.removes = true});
+    if (check_has_not_moved(layout, settings, fault) < 0 ||
+        supervisor_prepare(layout, settings, &accounts, fault) < 0)
         return fault_code(fault);
-    if (!settings->database_url && postgres_create(layout, settings, accounts.daemons, fault) < 0) {
+    if (!settings->database_url &&
+        (postgres_create(layout, settings, accounts.daemons, fault) < 0 ||
+         (dump && postgres_restore(layout, settings, accounts.daemons, dump, fault) < 0))) {
         file_remove_all(layout->sockets);
         return fault_code(fault);
     }
@@ -154,37 +171,39 @@ static int launch(const layout_t *layout, const settings_t *settings, int64_t sl
     if (log_fd < 0)
         return fault_errno(fault, "cannot open %s", layout->log);
 
-    CLEANUP(memory_free) char *count = string_format("%" PRId64, slots);
-    if (slots > 0)
-        setenv("REFLEX_SLOTS", count, true);
     make_absolute("REFLEX_PRODUCTION_DIR");
     make_absolute("REFLEX_RUNTIME_DIR");
     make_absolute("REFLEX_WHEELS");
+    make_absolute("REFLEX_DISK_PATH");
     CLEANUP(memory_free) char *program = process_installed_path("bin/reflex");
     child_t child = {(char *[]){program, SUPERVISOR_ARGUMENT, layout->data, NULL}, environ};
     return child_start(&child, log_fd, ret_pid, fault);
 }
 
-int fleet_start(const layout_t *layout, const settings_t *settings, int64_t slots, fault_t *fault)
+int fleet_start(const layout_t *layout, const settings_t *settings, const char *dump,
+                fault_t *fault)
 {
     if (layout_make_data(layout, fault) < 0)
         return fault_code(fault);
-    /* Commands that start together take turns, and the later ones find it up. */
-    CLEANUP(fd_close) int turn_fd = open(layout->data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (turn_fd < 0 || flock(turn_fd, LOCK_EX) < 0)
+    CLEANUP(fd_close) int turn_fd = layout_take_turn(layout);
+    if (turn_fd < 0)
         return fault_errno(fault, "cannot lock %s", layout->data);
 
+    if (dump &&
+        (settings->database_url || layout_supervisor(layout) || access(layout->cluster, F_OK) == 0))
+        return fault_set(fault, -EEXIST,
+                         "--restore makes a new private database; unset REFLEX_DATABASE_URL, run "
+                         "`reflex down`, and move %s aside if it is there",
+                         layout->cluster);
     pid_t child = 0;
-    if (!layout_supervisor(layout) && launch(layout, settings, slots, &child, fault) < 0)
+    if (!layout_supervisor(layout) && launch(layout, settings, dump, &child, fault) < 0)
         return fault_code(fault);
-    int64_t actual = await_ready(layout, settings, child, fault);
-    if (actual < 0 && child) {
+    int r = await_ready(layout, settings, child, fault);
+    if (r < 0 && child) {
         fault_t unused;
         fleet_stop(layout, &unused);
     }
-    if (actual > 0 && slots > 0 && actual != slots)
-        return fault_set(fault, -EEXIST,
-                         "the fleet is already up, with %" PRId64 " slots; run `reflex down` first",
-                         actual);
-    return actual < 0 ? fault_code(fault) : 0;
+    if (r == 0 && child && settings->database_url)
+        r = file_write(AT_FDCWD, layout->moved, O_CREAT, bytes_of(""), fault);
+    return r;
 }

@@ -2,6 +2,7 @@
 
 #include <libgen.h>
 #include <sodium.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -29,9 +30,11 @@ int layout_init(layout_t *self, const char *root, const char *data_dir, fault_t 
     if (!self->data)
         return fault_errno(fault, "cannot use %s for the fleet's data (SANDBOX_DATA_DIR)", given);
     self->cluster = string_format("%s/postgres", self->data);
+    self->cluster_draft = string_format("%s.new", self->cluster);
     self->log = string_format("%s/fleet.log", self->data);
     self->postgres_log = string_format("%s/postgres.log", self->data);
     self->lock = string_format("%s/fleet.lock", self->data);
+    self->moved = string_format("%s/uses-a-server", self->data);
     self->state = string_format("%s/state.json", self->data);
 
     unsigned char hash[crypto_hash_sha256_BYTES];
@@ -52,10 +55,12 @@ void layout_free(layout_t *self)
 {
     char *paths[] = {self->data,
                      self->cluster,
+                     self->cluster_draft,
                      self->log,
                      self->postgres_log,
                      self->lock,
                      self->state,
+                     self->moved,
                      self->sockets,
                      self->private_sockets,
                      self->worker_sockets,
@@ -110,6 +115,12 @@ int layout_make_sockets(const layout_t *self, account_t daemons, account_t worke
         return fault_code(fault);
     return make_folder(self->worker_sockets, is_root ? S_ISGID | 0750 : 0700, daemons.uid,
                        worker.gid, fault);
+}
+
+int layout_take_turn(const layout_t *self)
+{
+    CLEANUP(fd_close) int fd = open(self->data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && flock(fd, LOCK_EX) == 0 ? fd_take(&fd) : -1;
 }
 
 pid_t layout_supervisor(const layout_t *self)

@@ -2,11 +2,12 @@
  *
  *     DATA/                SANDBOX_DATA_DIR, or .reflex in the workspace
  *         postgres/        the cluster
- *         production/      the main memory, unless a setting names another folder
- *         runtimes/        the packages that reflexes have pinned, likewise
+ *         production/      the main memory, if the cluster is here and no setting says otherwise
+ *         runtimes/        the packages that reflexes have pinned, unless a setting does
  *         fleet.log, postgres.log
  *         fleet.lock       locked by the supervisor while it lives
  *         state.json       its processes
+ *         uses-a-server    there once it has been up with REFLEX_DATABASE_URL
  *     /tmp/reflex-UID-HASH/   sockets, whose paths must be short
  *         private/         PostgreSQL's and the clients'; closed to the worker and to other users
  *         workers/         the workers'
@@ -17,7 +18,7 @@
 #include "base/account.h"
 
 typedef struct {
-    char *data, *cluster, *log, *postgres_log, *lock, *state;
+    char *data, *cluster, *cluster_draft, *log, *postgres_log, *lock, *state, *moved;
     char *sockets, *private_sockets, *worker_sockets;
     char *client_endpoint, *worker_endpoint, *database_url;
 } layout_t;
@@ -29,6 +30,10 @@ void layout_free(layout_t *self);
 int layout_make_data(const layout_t *self, fault_t *fault);
 /* `daemons` runs PostgreSQL and the broker. */
 int layout_make_sockets(const layout_t *self, account_t daemons, account_t worker, fault_t *fault);
+
+/* Commands that start the fleet or clean up after it take turns. Returns the descriptor that holds
+ * the turn, or -1. */
+int layout_take_turn(const layout_t *self);
 
 /* The living supervisor's process id, or 0. */
 pid_t layout_supervisor(const layout_t *self);

@@ -1,14 +1,18 @@
 #include "cli/local/postgres.h"
 
 #include <dirent.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/file.h"
 #include "cli/local/child.h"
 
 #define DEBIAN_FOLDER "/usr/lib/postgresql"
+#define READY_TRIES 600
+#define READY_PAUSE_MS 50
 
 static char *environment[] = {"PATH=/usr/bin:/bin", "TZ=UTC", NULL};
 
@@ -60,6 +64,11 @@ int postgres_find(const layout_t *layout, const settings_t *settings, char **ret
         version ? "-" : "", version);
 }
 
+char *postgres_seen_at(const layout_t *layout)
+{
+    return geteuid() == 0 ? string_format("%s/cluster", layout->sockets) : NULL;
+}
+
 /* One of PostgreSQL's programs, set to work on a cluster. */
 typedef struct {
     child_t child;
@@ -81,7 +90,7 @@ static int tool_prepare(tool_t *self, const layout_t *layout, const settings_t *
     if (postgres_find(layout, settings, &folder, fault) < 0)
         return fault_code(fault);
     self->program = arguments[0] = string_format("%s/%s", folder, arguments[0]);
-    self->seen_at = geteuid() == 0 ? string_format("%s/cluster", layout->sockets) : NULL;
+    self->seen_at = postgres_seen_at(layout);
     arguments[2] = self->seen_at ? self->seen_at : cluster;
     self->child = (child_t){arguments,      environment,
                             &self->account, self->seen_at ? cluster : NULL,
@@ -92,7 +101,7 @@ static int tool_prepare(tool_t *self, const layout_t *layout, const settings_t *
 int postgres_create(const layout_t *layout, const settings_t *settings, account_t account,
                     fault_t *fault)
 {
-    CLEANUP(memory_free) char *draft = string_format("%s.new", layout->cluster);
+    char *draft = layout->cluster_draft;
     char *arguments[] = {"initdb",
                          "-D",
                          NULL,
@@ -108,7 +117,6 @@ int postgres_create(const layout_t *layout, const settings_t *settings, account_
         return r;
 
     /* Made aside, so that an interrupted initdb never looks like a cluster. */
-    file_remove_all(draft);
     if (mkdir(draft, 0700) < 0 || chown(draft, account.uid, account.gid) < 0)
         return fault_errno(fault, "cannot create %s", draft);
     CLEANUP(buffer_free) buffer_t output = {0};
@@ -126,7 +134,8 @@ int postgres_create(const layout_t *layout, const settings_t *settings, account_
 int postgres_start(const layout_t *layout, const settings_t *settings, account_t account,
                    pid_t *ret_pid, fault_t *fault)
 {
-    /* The queue's dead rows slow every claim until they are vacuumed. */
+    /* The queue's dead rows slow every claim until they are vacuumed. Shared memory in files of
+     * the cluster is not left in /dev/shm by a kill. */
     char *arguments[] = {"postgres",
                          "-D",
                          NULL,
@@ -137,6 +146,7 @@ int postgres_start(const layout_t *layout, const settings_t *settings, account_t
                          "--unix_socket_permissions=0700",
                          "--fsync=on",
                          "--autovacuum_naptime=10s",
+                         "--dynamic_shared_memory_type=mmap",
                          "--log_checkpoints=off",
                          NULL};
     CLEANUP(tool_free) tool_t server = {.account = account};
@@ -146,4 +156,42 @@ int postgres_start(const layout_t *layout, const settings_t *settings, account_t
         return fault_errno(fault, "cannot open %s", layout->postgres_log);
     int r = tool_prepare(&server, layout, settings, layout->cluster, arguments, fault);
     return r < 0 ? r : child_start(&server.child, log_fd, ret_pid, fault);
+}
+
+/* Runs one of the client programs on the cluster, as ourselves. Returns its exit status. */
+static int run_client(const layout_t *layout, const settings_t *settings, char **arguments,
+                      buffer_t *output, fault_t *fault)
+{
+    CLEANUP(memory_free) char *folder = NULL;
+    if (postgres_find(layout, settings, &folder, fault) < 0)
+        return fault_code(fault);
+    CLEANUP(memory_free)
+    char *program = arguments[0] = string_format("%s/%s", folder, arguments[0]);
+    buffer_free(output);
+    return child_run(&(child_t){arguments, environment, .death_signal = SIGINT}, output, fault);
+}
+
+int postgres_restore(const layout_t *layout, const settings_t *settings, account_t account,
+                     const char *dump, fault_t *fault)
+{
+    pid_t server = 0;
+    CLEANUP(buffer_free) buffer_t output = {0};
+    char *url = layout->database_url;
+    int r = postgres_start(layout, settings, account, &server, fault);
+    for (int tries = 0; r == 0 && tries < READY_TRIES; tries++, poll(NULL, 0, READY_PAUSE_MS))
+        if (run_client(layout, settings, (char *[]){"pg_isready", "-d", url, NULL}, &output,
+                       fault) <= 0)
+            break;
+    if (r == 0)
+        r = run_client(layout, settings,
+                       (char *[]){"pg_restore", "--no-owner", "--no-privileges",
+                                  "--single-transaction", "-d", url, (char *)dump, NULL},
+                       &output, fault);
+    if (server > 0 && kill(server, SIGINT) == 0)
+        waitpid(server, NULL, 0);
+    if (r != 0)
+        file_remove_all(layout->cluster);
+    return r > 0 ? fault_set(fault, -EINVAL, "cannot restore %s: %.*s", dump,
+                             BYTES_FORMAT(buffer_bytes(&output)))
+                 : r;
 }

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "cli/local/child.h"
+#include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
 
 #define RESTART_MS_MIN 25
@@ -48,6 +49,7 @@ typedef struct {
     layout_t layout;
     accounts_t accounts;
     const char *database_url;
+    char *cluster_seen_at; /* by the broker, which watches its disk */
     int lock_fd, signals_fd;
     int first; /* BROKER when the database is not ours */
     member_t members[MEMBER_COUNT];
@@ -93,6 +95,10 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
     child_t child = {(char *[]){program, NULL}, environment,
                      member == WORKER ? NULL : &self->accounts.daemons,
                      .death_signal = roles[member].stop_signal};
+    if (member == BROKER && self->cluster_seen_at) {
+        child.folder = self->layout.cluster;
+        child.folder_seen_at = self->cluster_seen_at;
+    }
     return child_start(&child, STDERR_FILENO, &self->members[member].pid, fault);
 }
 
@@ -123,14 +129,18 @@ static void write_state(const supervisor_t *self)
 {
     json_t *processes = json_array(), *failures = json_object();
     for (int i = self->first; i < MEMBER_COUNT; i++) {
+        CLEANUP(memory_free) char *birth = leftovers_birth_of(self->members[i].pid);
         if (self->members[i].pid)
-            json_array_append_new(processes, json_pack("{s:s, s:i}", "role", roles[i].role, "pid",
-                                                       self->members[i].pid));
+            json_array_append_new(processes,
+                                  json_pack("{s:s, s:i, s:s?}", "role", roles[i].role, "pid",
+                                            self->members[i].pid, "birth", birth));
         json_object_set_new(failures, roles[i].role, json_integer(self->members[i].failures));
     }
-    json_auto_t *state =
-        json_pack("{s:i, s:s, s:o, s:o}", "supervisor", getpid(), "database_url",
-                  self->database_url, "processes", processes, "failures", failures);
+    json_auto_t *state = json_pack(
+        "{s:i, s:s, s:o, s:o, s:o}", "supervisor", getpid(), "database_url", self->database_url,
+        "processes", processes, "failures", failures, "options",
+        json_pack("{s:s?, s:s?, s:s?}", "REFLEX_SLOTS", getenv("REFLEX_SLOTS"), "REFLEX_LISTEN",
+                  self->settings->listen, "REFLEX_LABELS", self->settings->labels));
     CLEANUP(memory_free) char *text = json_dumps(state, JSON_COMPACT);
     fault_t fault;
     if (file_replace(self->layout.state, 0600, bytes_of(text), &fault) < 0)
@@ -240,7 +250,13 @@ static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
     unsetenv("REFLEX_TOKEN");
     setenv("REFLEX_CLIENT_ENDPOINT", self->layout.client_endpoint, true);
     setenv("REFLEX_WORKER_ENDPOINT", self->layout.worker_endpoint, true);
-    default_to_folder("REFLEX_PRODUCTION_DIR", self->layout.data, "production");
+    /* Other hosts may share a server that is not ours, and a fleet has one main memory. */
+    if (self->first == POSTGRES) {
+        default_to_folder("REFLEX_PRODUCTION_DIR", self->layout.data, "production");
+        self->cluster_seen_at = postgres_seen_at(&self->layout);
+        setenv("REFLEX_DISK_PATH",
+               self->cluster_seen_at ? self->cluster_seen_at : self->layout.cluster, true);
+    }
     default_to_folder("REFLEX_RUNTIME_DIR", self->layout.data, "runtimes");
     return supervisor_prepare(&self->layout, self->settings, &self->accounts, fault);
 }
@@ -254,6 +270,7 @@ int supervisor_main(const settings_t *settings, const char *data)
         keep_running(&self);
         stop_all(&self);
     }
+    free(self.cluster_seen_at);
     layout_free(&self.layout);
     return process_end_daemon(r < 0 ? &fault : NULL);
 }

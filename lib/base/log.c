@@ -8,7 +8,15 @@
 #include "base/file.h"
 #include "base/text.h"
 
-void log_event(const char *level, const char *event, const char *format, ...)
+static void add_member(buffer_t *line, const char *key, bytes_t text)
+{
+    if (!text.data)
+        return;
+    buffer_format(line, ",\"%s\":", key);
+    text_add_json(line, text);
+}
+
+void log_about(subject_t subject, const char *level, const char *event, const char *format, ...)
 {
     char message[2048];
     va_list arguments;
@@ -25,8 +33,12 @@ void log_event(const char *level, const char *event, const char *format, ...)
     CLEANUP(buffer_free) buffer_t line = {0};
     buffer_format(&line, "{\"time\":\"%s.%03ldZ\",\"level\":\"%s\",\"program\":\"%s\",", seconds,
                   now.tv_nsec / 1000000, level, program_invocation_short_name);
-    buffer_format(&line, "\"event\":\"%s\",\"message\":", event);
-    text_add_json(&line, bytes_of(message));
+    buffer_format(&line, "\"event\":\"%s\"", event);
+    if (subject.id)
+        buffer_format(&line, ",\"id\":%" PRId64, subject.id);
+    add_member(&line, "worker", subject.worker);
+    add_member(&line, "peer", subject.peer);
+    add_member(&line, "message", bytes_of(message));
     buffer_format(&line, "}\n");
     /* One write, so that the lines of several threads and processes do not mix. */
     (void)fd_write_all(STDERR_FILENO, buffer_bytes(&line));

@@ -1,10 +1,18 @@
-/* A daemon's log: one JSON object a line on standard error. */
+/* A daemon's log: one JSON object a line on standard error. docs/operations.md lists the events. */
 #pragma once
-#include "base/base.h"
+#include "base/bytes.h"
+
+/* What an event is about. Each that is given becomes a member of the line. */
+typedef struct {
+    int64_t id; /* of a job, a promotion or a patch */
+    bytes_t worker;
+    bytes_t peer; /* its address */
+} subject_t;
 
 /* `event` is a stable name to search for; the message is for people. */
-void log_event(const char *level, const char *event, const char *format, ...) PRINTF(3);
+void log_about(subject_t subject, const char *level, const char *event, const char *format, ...)
+    PRINTF(4);
 
-#define log_info(...) log_event("info", __VA_ARGS__)
-#define log_warning(...) log_event("warning", __VA_ARGS__)
-#define log_error(...) log_event("error", __VA_ARGS__)
+#define log_info(...) log_about((subject_t){0}, "info", __VA_ARGS__)
+#define log_warning(...) log_about((subject_t){0}, "warning", __VA_ARGS__)
+#define log_error(...) log_about((subject_t){0}, "error", __VA_ARGS__)

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <poll.h>
 #include <sodium.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include "base/log.h"
@@ -42,7 +43,8 @@ int process_end_daemon(const fault_t *fault)
 {
     bool failed = fault && fault->code != -EINTR;
     if (failed)
-        log_error("start_failed", "%s", fault->message);
+        log_error(fault->code == -EKEYREJECTED ? "turned_away" : "start_failed", "%s",
+                  fault->message);
     else
         log_info("stopped", "stopped on request");
     return failed;
@@ -74,4 +76,26 @@ char *process_installed_path(const char *path)
     char self[PATH_MAX] = "";
     ssize_t size = readlink("/proc/self/exe", self, sizeof(self) - 1);
     return string_format("%s/%s", size > 0 ? dirname(dirname(self)) : "/usr", path);
+}
+
+int process_start_thread(pthread_t *ret_thread, void *(*run)(void *), void *argument,
+                         fault_t *fault)
+{
+    errno = pthread_create(ret_thread, NULL, run, argument);
+    return errno ? fault_errno(fault, "cannot start a thread") : 0;
+}
+
+void process_raise_descriptor_limit(void)
+{
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+char *process_name(pid_t pid)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof(host) - 1);
+    return string_format("%s:%d", host, pid);
 }

@@ -23,6 +23,7 @@ typedef struct {
 static const real_range_t fraction = {0, 1, "a number from 0 to 1"};
 static const real_range_t rate = {DBL_MIN, 1, "a number above 0, and at most 1"};
 static const real_range_t positive = {DBL_MIN, REAL_MAX, "a number above 0"};
+static const real_range_t days = {0.01, 36500, "a number of days from 0.01 to 36500"};
 const real_range_t settings_any_real = {-REAL_MAX, REAL_MAX,
                                         "a number such as -0.1, within ±1e100"};
 
@@ -35,6 +36,11 @@ static const setting_t table[] = {
     {"REFLEX_POSTGRES_BIN", AT(postgres_bin)},
     {"REFLEX_CLIENT_ENDPOINT", AT(client_endpoint)},
     {"REFLEX_WORKER_ENDPOINT", AT(worker_endpoint)},
+    {"REFLEX_LISTEN", AT(listen)},
+    {"REFLEX_ADVERTISE", AT(advertise)},
+    {"REFLEX_WORKER_KEY", AT(worker_key), .secret = true},
+    {"REFLEX_LABELS", AT(labels)},
+    {"REFLEX_DISK_PATH", AT(disk_path)},
     {"REFLEX_WORKER_USER", AT(worker_user)},
     {"REFLEX_CGROUP", AT(cgroup)},
     {"REFLEX_PRODUCTION_DIR", AT(production_dir)},
@@ -54,6 +60,11 @@ static const setting_t table[] = {
     {"REFLEX_LEASE_MS", AT(lease_ms), 5000, 200, 600000},
     {"REFLEX_ATTEMPTS", AT(attempts), 3, 1, 100},
     {"REFLEX_PATIENCE_S", AT(patience_s), 60, 1, 86400},
+    {"REFLEX_QUEUED_MAX", AT(queued_max), 2000000, 1, INT64_MAX},
+    {"REFLEX_REQUESTS_PER_S", AT(requests_per_s), 2000, 2, 1000000},
+    {"REFLEX_DISK_RESERVE_MB", AT(disk_reserve_mb), 128, 0, 1048576},
+    {"REFLEX_KEEP_LOGS_DAYS", AT(keep_logs_days), .range = &days, NAN},
+    {"REFLEX_KEEP_RUNS_DAYS", AT(keep_runs_days), .range = &days, NAN},
     {"REFLEX_TIMEOUT_S", AT(timeout_s), 30, 1, 86400},
     {"REFLEX_TIMEOUT_MAX_S", AT(timeout_max_s), 3600, 1, 86400},
     {"REFLEX_MEMORY_MB", AT(memory_mb), 256, MEMORY_MB_MIN, 1048576},

@@ -12,6 +12,11 @@ typedef struct {
     const char *postgres_bin;
     const char *client_endpoint;
     const char *worker_endpoint;
+    const char *listen;
+    const char *advertise;
+    const char *worker_key;
+    const char *labels;
+    const char *disk_path;
     const char *worker_user;
     const char *cgroup;
     const char *production_dir;
@@ -33,12 +38,16 @@ typedef struct {
     bool snapshots;
 
     double roi_regression, entropy_regression; /* NAN when unset */
+    double keep_logs_days, keep_runs_days;     /* likewise */
     double policy_alpha, policy_gamma, policy_epsilon, policy_temperature;
 
     int64_t slots; /* 0: one for each core */
     int64_t lease_ms;
     int64_t attempts;
     int64_t patience_s;
+    int64_t queued_max;
+    int64_t requests_per_s;
+    int64_t disk_reserve_mb;
     int64_t timeout_s;
     int64_t timeout_max_s;
     int64_t memory_mb;

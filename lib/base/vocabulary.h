@@ -51,6 +51,7 @@ bool kind_executes(kind_t kind);
 #define NEED_NETWORK "network"
 #define NEED_MEMORY "memory"
 #define NEED_BINARY "binary:" /* and its name */
+#define NEED_LABEL "label:"   /* likewise */
 
 /* Whether a job with these needs, separated by spaces, can change anything outside its cell. */
 bool needs_have_effects(bytes_t needs);

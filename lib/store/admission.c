@@ -133,7 +133,8 @@ static void grant(const group_t *group)
                                  "is restricted, and %.*s asks to run it; see `reflex approvals`",
                                  ROW_FORMAT(row, "submitter")));
     else
-        news_add_queued(db_news(db), row_number(row, "count"), needs.size > 0);
+        news_add_queued(db_news(db), row_number(row, "count"),
+                        needs.size > 0 || row_number(row, "has_labels"));
 }
 
 void admission_decide(db_t *db, const array_t *source_ids)

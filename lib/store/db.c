@@ -3,6 +3,8 @@
 #include <czmq.h>
 #include <poll.h>
 
+#define IDLE_IN_TRANSACTION_MS_MIN 5000
+
 struct db {
     const settings_t *settings;
     PGconn *connection;
@@ -87,8 +89,11 @@ const settings_t *db_settings(const db_t *self)
 
 static int classify(const char *state)
 {
-    /* Connection, read-only transaction, out of resources, operator intervention, system error. */
-    static const char *const outages[] = {"08", "25", "53", "57", "58"};
+    if (string_is(state, "57014"))
+        return -ETIMEDOUT;
+    /* Connection, read-only transaction, out of resources, operator intervention, system error;
+     * and a prepared statement that a migration has outdated, which a new connection mends. */
+    static const char *const outages[] = {"08", "25", "53", "57", "58", "0A"};
     for (size_t i = 0; i < ARRAY_LEN(outages); i++)
         if (!state || strncmp(state, outages[i], 2) == 0)
             return -ENOTCONN;
@@ -123,16 +128,23 @@ static bool ready(db_t *self)
 {
     if (self->failure.code || self->connection)
         return !self->failure.code;
-    /* The URL comes last, so that it may override the others. */
-    static const char *const keys[] = {"connect_timeout",
-                                       "keepalives_idle",
-                                       "tcp_user_timeout",
-                                       "client_encoding",
-                                       "fallback_application_name",
-                                       "dbname",
-                                       NULL};
-    const char *values[] = {
-        "5", "10", "15000", "UTF8", program_invocation_short_name, self->settings->database_url};
+    /* The URL comes last, so that it may override the others. Of a list of hosts, the one that
+     * takes writes is the primary, or the standby that has been promoted. */
+    const char *const options[][2] = {
+        {"target_session_attrs", "read-write"},
+        {"connect_timeout", "3"},
+        {"keepalives_idle", "2"},
+        {"keepalives_interval", "1"},
+        {"tcp_user_timeout", "5000"},
+        {"client_encoding", "UTF8"},
+        {"fallback_application_name", program_invocation_short_name},
+        {"dbname", self->settings->database_url},
+    };
+    const char *keys[ARRAY_LEN(options) + 1] = {0}, *values[ARRAY_LEN(options) + 1] = {0};
+    for (size_t i = 0; i < ARRAY_LEN(options); i++) {
+        keys[i] = options[i][0];
+        values[i] = options[i][1];
+    }
     self->connection = PQconnectdbParams(keys, values, true);
     if (PQstatus(self->connection) != CONNECTION_OK)
         return accept_result(self, NULL, "connecting");
@@ -142,6 +154,8 @@ static bool ready(db_t *self)
             &self->failure, -EIO,
             "the database must be in UTF-8; create one with `createdb -E UTF8 -T template0`");
     db_script(self, sql_queries[SQL_session_setup].text);
+    db_query(self, session_limit_idle,
+             value_number(MAX(2 * self->settings->lease_ms, IDLE_IN_TRANSACTION_MS_MIN)));
     if (self->failure.code)
         disconnect(self);
     return !self->failure.code;
@@ -192,6 +206,12 @@ row_t db_run_table(db_t *self, statement_t statement, const table_t *table)
 void db_begin(db_t *self)
 {
     db_script(self, "BEGIN");
+}
+
+void db_begin_scans(db_t *self, int64_t timeout_ms)
+{
+    db_begin(self);
+    db_query(self, transaction_scans, value_number(timeout_ms));
 }
 
 static bool in_transaction(const db_t *self)

@@ -20,13 +20,22 @@ const settings_t *db_settings(const db_t *self);
 
 /* Makes the rest of the unit one transaction. Without it, each statement commits alone. */
 void db_begin(db_t *self);
+/* The same, for statements that read whole tables. Each may take `timeout_ms`; 0 is no limit. */
+void db_begin_scans(db_t *self, int64_t timeout_ms);
 
 /* Ends the unit: commits if it is unspoiled and `status` is not negative, and else rolls back.
  * Returns `status`, unless the database failed, which outranks it and fills `fault`:
  *     -ENOTCONN  it cannot be reached or cannot work now; a commit may or may not have happened
  *     -EAGAIN    another transaction won a race; trying again should work
+ *     -ETIMEDOUT a statement took too long, or was cancelled
  *     -EIO       it refused the statement or the data */
 int db_finish(db_t *self, int status, fault_t *fault);
+
+/* Whether the same unit may succeed if it is tried again. */
+static inline bool db_may_pass(int status)
+{
+    return status == -ENOTCONN || status == -EAGAIN || status == -ETIMEDOUT;
+}
 
 /* Runs sql/queries/.../NAME.sql with the given value_t parameters, and returns its first row. */
 #define db_query(self, name, ...) db_run(self, SQL_##name, VALUES(__VA_ARGS__))

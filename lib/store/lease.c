@@ -1,12 +1,14 @@
 #include "store/lease.h"
 
-bool lease_renew(db_t *db, const worker_t *worker)
+renewal_t lease_renew(db_t *db, const worker_t *worker)
 {
-    return row_exists(db_query(
-        db, worker_touch, value_number(worker->id), value_number(worker->sequence),
-        value_text(worker->name), value_number(worker->slots), value_text(worker->isolation),
-        value_number(db_settings(db)->lease_ms), value_number(!worker->leaving),
-        value_text(worker->trouble), value_text(worker->python), value_array(worker->offers)));
+    row_t row =
+        db_query(db, worker_touch, value_number(worker->id), value_number(worker->sequence),
+                 value_text(worker->name), value_number(worker->slots),
+                 value_text(worker->isolation), value_number(db_settings(db)->lease_ms),
+                 value_number(!worker->leaving), value_text(worker->trouble),
+                 value_text(worker->python), value_array(worker->offers), value_id(worker->key_id));
+    return (renewal_t){row_exists(row), row_number(row, "is_new"), row_number(row, "drained")};
 }
 
 /* After a worker's death, a job's last attempt runs alone. So a job that kills workers takes no
@@ -65,7 +67,8 @@ size_t lease_spend(db_t *db, lease_t lease, bytes_t reason)
     return count;
 }
 
-void lease_note_listener(db_t *db, int64_t broker_id)
+void lease_note_listener(db_t *db, int64_t broker_id, const char *address)
 {
-    db_query(db, broker_beat, value_number(broker_id), value_number(db_settings(db)->lease_ms / 2));
+    db_query(db, broker_beat, value_number(broker_id), value_number(db_settings(db)->lease_ms / 2),
+             value_string(address));
 }

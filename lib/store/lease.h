@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     int64_t id;
+    int64_t key_id; /* 0 on a Unix socket */
     int64_t sequence;
     bytes_t name;
     int64_t slots;
@@ -20,8 +21,13 @@ typedef struct {
     bool leaving;
 } worker_t;
 
-/* Renews all of a worker's leases. False if a later sync of it has already been handled. */
-bool lease_renew(db_t *db, const worker_t *worker);
+typedef struct {
+    bool stands; /* unless a later sync came first, or the id is that of another key's worker */
+    bool is_new, is_drained;
+} renewal_t;
+
+/* Renews all of a worker's leases. */
+renewal_t lease_renew(db_t *db, const worker_t *worker);
 
 typedef struct {
     lease_t *revoked; /* of those that it holds */
@@ -37,5 +43,6 @@ lease_changes_t lease_exchange(db_t *db, int64_t worker_id, const lease_t *held,
  * worker's. Returns how many ended. */
 size_t lease_spend(db_t *db, lease_t lease, bytes_t reason);
 
-/* Says that a broker is listening for workers. Leases expire only while one is. */
-void lease_note_listener(db_t *db, int64_t broker_id);
+/* Says that a broker is listening for workers. Leases expire only while one is. `address` is where
+ * other hosts reach it, or NULL. */
+void lease_note_listener(db_t *db, int64_t broker_id, const char *address);

@@ -18,14 +18,14 @@ int repository_check(db_t *db, bytes_t tarball, fault_t *fault)
 
 int64_t repository_enqueue(db_t *db, const repository_job_t *job)
 {
-    news_add_queued(db_news(db), 1, false);
+    news_add_queued(db_news(db), 1, job->labels.data);
     row_t added = db_query(
         db, repository_job_add, value_number(job->token_id), value_string(kind_name(job->kind)),
         value_binary(job->tarball), value_text(job->requires),
         value_binary(chunk_keep(db, db_json_text(db, job->inputs))),
         value_binary(chunk_keep(db, job->files)), value_number(job->processes_max),
         value_number(job->allowance.timeout_ms), value_number(job->allowance.memory_mb),
-        value_number(db_settings(db)->attempts));
+        value_number(db_settings(db)->attempts), value_text(job->labels));
     return row_number(added, "job_id");
 }
 
@@ -37,6 +37,7 @@ static value_t key_of(db_t *db, const repository_job_t *job, int64_t round)
                   kind_name(job->kind), round, job->allowance.memory_mb, job->processes_max,
                   BYTES_FORMAT(db_json_text(db, job->inputs)), job->requires.size,
                   BYTES_FORMAT(job->requires));
+    buffer_format(&text, " %zu %.*s", job->labels.size, BYTES_FORMAT(job->labels));
     buffer_add(&text, job->tarball);
     char *key = db_alloc(db, crypto_hash_sha256_BYTES, 1);
     crypto_hash_sha256((unsigned char *)key, (const unsigned char *)text.data, text.size);

@@ -16,6 +16,7 @@ typedef struct {
     bytes_t files; /* a manifest */
     allowance_t allowance;
     int64_t processes_max;
+    bytes_t labels; /* as needs, separated by spaces */
 } repository_job_t;
 
 /* Whether all its chunks are here, and are within REFLEX_REPO_MB. */

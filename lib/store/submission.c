@@ -74,7 +74,7 @@ static row_t add_jobs(db_t *db, const submission_t *submission)
                     value_array(column[4]), value_array(column[5]), value_text(submission->key),
                     value_number(submission->position), value_number(db_settings(db)->attempts),
                     value_array(column[6]), value_array(column[7]),
-                    value_number(submission->verified));
+                    value_number(submission->verified), value_text(submission->labels));
 }
 
 static void refuse_if_oversized(db_t *db, const program_t *program, const submitted_run_t *run)

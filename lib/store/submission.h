@@ -31,7 +31,8 @@ typedef struct {
     size_t program_count;
     submitted_run_t *runs;
     size_t run_count;
-    bool verified; /* each name stands for the version that it serves, outside the sandbox */
+    bool verified;  /* each name stands for the version that it serves, outside the sandbox */
+    bytes_t labels; /* as needs, separated by spaces */
     bytes_t key;
     int64_t position; /* how many runs of the same batch were submitted before these */
     int64_t repeated; /* set by submission_enqueue(): how many the key had already named */

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/mailbox.h"
+#include "base/process.h"
 #include "scheduler/effects/channel.h"
 
 #define LOOK_EVERY_MS 250
@@ -29,7 +30,8 @@ static void post_new(courier_t *self)
         if (self->in_use[i])
             array_add(names, value_string(channels[i]->name));
     ROWS_EACH (row, db_query(self->db, notification_post, value_array(names)))
-        log_info(row_bytes(row, "event").data, "%.*s", ROW_FORMAT(row, "message"));
+        log_about((subject_t){row_number(row, "subject_id")}, "info", row_bytes(row, "event").data,
+                  "%.*s", ROW_FORMAT(row, "message"));
     db_finish(self->db, 0, &unused);
 }
 
@@ -87,8 +89,8 @@ int courier_new(const settings_t *settings, courier_t **ret_courier, fault_t *fa
 
 int courier_start(courier_t *self, fault_t *fault)
 {
-    self->started = (errno = pthread_create(&self->thread, NULL, run, self)) == 0;
-    return self->started ? 0 : fault_errno(fault, "cannot start a thread");
+    self->started = process_start_thread(&self->thread, run, self, fault) == 0;
+    return self->started ? 0 : fault_code(fault);
 }
 
 void courier_destroy(courier_t **self_p)

@@ -20,7 +20,7 @@ static int advance(const flow_t *self, db_t *db, bool sweep, fault_t *fault)
         int step = take_step(self, db, ids[i], NULL, &why);
         if (step < 0)
             r = fault_set(fault, step, "%s %" PRId64 ": %s", self->name, ids[i], why.message);
-        if (step < 0 && step != -EAGAIN && step != -ENOTCONN) /* it would fail again */
+        if (step < 0 && !db_may_pass(step))
             take_step(self, db, ids[i], &why, &unused);
     }
     return r;

@@ -1,5 +1,6 @@
 /* Takes patches to their verdicts: asks the judge, and queues what it orders. */
 #include "store/patch.h"
+#include "base/labels.h"
 #include "base/tree.h"
 #include "scheduler/flows/flow.h"
 #include "store/chunk.h"
@@ -87,6 +88,9 @@ static bool queue(const step_t *self, const case_order_t *order)
     const purpose_traits_t *traits = &purposes[order->purpose];
     CLEANUP(buffer_free) buffer_t manifest = {0};
     list_files(self, order, &manifest);
+    fault_t unused; /* they were checked when they were set */
+    CLEANUP(buffer_free) buffer_t labels = {0};
+    labels_add_list(&labels, json_object_get(self->known.terms, "labels"), &unused);
     repository_job_t job = {
         .token_id = row_number(self->patch, "token_id"),
         .kind = traits->kind,
@@ -97,6 +101,7 @@ static bool queue(const step_t *self, const case_order_t *order)
         .files = buffer_bytes(&manifest),
         .allowance = {limit(self, "timeout_s") * 1000, limit(self, "memory_mb")},
         .processes_max = limit(self, "processes_max"),
+        .labels = buffer_bytes(&labels),
     };
     bool cached = false;
     int64_t id = traits->is_shared

@@ -195,7 +195,6 @@ CREATE TABLE queue (
              WHEN alone THEN 'last_attempt'
              ELSE 'queued' END) STORED
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000);
-CREATE INDEX queue_in_order ON queue (token_id, turn, trust DESC, job_id) WHERE state = 'queued';
 CREATE INDEX queue_by_source ON queue (awaits_source) WHERE awaits_source IS NOT NULL;
 CREATE INDEX queue_by_worker ON queue (worker_id) WHERE worker_id IS NOT NULL;
 CREATE INDEX queue_last_attempts ON queue (job_id) WHERE state = 'last_attempt';

@@ -5,46 +5,55 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "repositories")
 
-from harness import Fleet  # noqa: E402
+from harness import Fleet, check_log  # noqa: E402
+from hosts import Daemon  # noqa: E402
 from repositories import CALCULATOR, Repository  # noqa: E402
 
 
 @pytest.fixture(scope="session")
-def fleet(tmp_path_factory):
+def prepare(tmp_path_factory):
+    """Makes a folder with the data of a fleet that has run nothing. A copy costs a fraction of
+    another initdb."""
+    with contextlib.closing(Fleet(tmp_path_factory.mktemp("empty"))) as empty:
+        empty.command("up", "--slots", 1)
+
+    def copy(name):
+        data = tmp_path_factory.mktemp(name) / ".reflex"
+        data.mkdir(0o700)
+        subprocess.run(["cp", "-a", empty.folder / ".reflex/postgres", data], check=True)
+        return data.parent
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def fleet(prepare):
     """For tests that leave the fleet as they found it."""
-    with contextlib.closing(Fleet(tmp_path_factory.mktemp("shared"))) as shared:
+    with contextlib.closing(Fleet(prepare("shared"))) as shared:
         shared.command("up", "--slots", 2, env={"HOST_SECRET": "hunter2"})
         yield shared
 
 
 @pytest.fixture(scope="session")
-def one_slot(tmp_path_factory):
+def one_slot(prepare):
     """As `fleet`, where each run follows the last in the same slot."""
-    with contextlib.closing(Fleet(tmp_path_factory.mktemp("one_slot"))) as shared:
+    with contextlib.closing(Fleet(prepare("one_slot"))) as shared:
         shared.command("up", "--slots", 1)
         yield shared
 
 
-@pytest.fixture(scope="session")
-def empty_data(tmp_path_factory):
-    """The data of a fleet that has run nothing. A copy costs a fraction of another initdb."""
-    with contextlib.closing(Fleet(tmp_path_factory.mktemp("empty"))) as empty:
-        empty.command("up", "--slots", 1)
-    return empty.folder / ".reflex/postgres"
-
-
 @pytest.fixture
-def new_fleet(tmp_path_factory, empty_data):
+def new_fleet(tmp_path_factory, prepare):
     """Makes fleets of the test's own, with the settings given. One with no slots is left down, and
     with no data."""
     with contextlib.ExitStack() as stack:
 
         def make(slots=2, folder=None, **options):
-            made = Fleet(folder or tmp_path_factory.mktemp("own"), **options)
+            has_data = slots and "REFLEX_DATABASE_URL" not in options
+            made = Fleet(
+                folder or (prepare if has_data else tmp_path_factory.mktemp)("own"), **options
+            )
             stack.callback(made.close)
-            if slots and not folder:
-                (made.folder / ".reflex").mkdir(0o700)
-                subprocess.run(["cp", "-a", empty_data, made.folder / ".reflex"], check=True)
             if slots:
                 made.command("up", "--slots", slots)
             return made
@@ -58,3 +67,16 @@ def new_repo(fleet, tmp_path_factory):
     return lambda files=CALCULATOR, on=fleet, **thresholds: Repository(
         on, tmp_path_factory.mktemp("repo"), files, thresholds
     )
+
+
+@pytest.fixture
+def new_daemon(tmp_path_factory):
+    """Starts daemons by hand. Ask for it after `new_fleet`, so that they stop first."""
+    with contextlib.ExitStack() as stack:
+
+        def start(role, expected_errors=(), **settings):
+            daemon = Daemon(role, tmp_path_factory.mktemp(role) / "log", **settings)
+            stack.callback(lambda: check_log(daemon.log(), expected_errors))
+            return stack.enter_context(contextlib.closing(daemon))
+
+        yield start

@@ -1,9 +1,12 @@
 """Drives real fleets through the real command."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
+import select
+import socket
 import subprocess
 import textwrap
 import time
@@ -13,13 +16,18 @@ from pathlib import Path
 
 import msgpack
 import psycopg2
+import pytest
 import zmq
+from zmq.utils import z85
+from zmq.utils.monitor import recv_monitor_message
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("REFLEX_BUILD", ROOT / "build/plain"))
 TAGS = 'status = {"sandbox": True, "verified": False, "dangerous": False}\n'
 MIB = 1 << 20
 DEADLINE_S = 60
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make its namespaces")
 
 # Prints, and then waits until it is killed.
 HANG = """
@@ -33,10 +41,11 @@ ECHO = "def run(value=None): return value"
 
 def wait_for(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + DEADLINE_S
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        waited = time.monotonic() - started
+        assert waited < DEADLINE_S, "the condition never held"
+        time.sleep(min(0.01 + waited / 10, 0.1))
     return value
 
 
@@ -75,19 +84,60 @@ def make_wheel(folder, name, version, needs=""):
         wheel.writestr(f"{about}/RECORD", "")
 
 
+def events(log):
+    assert all(line.startswith("{") for line in log.splitlines()), log[-4000:]
+    return [json.loads(line) for line in log.splitlines()]
+
+
+def check_log(log, expected_errors=()):
+    for entry in events(log):
+        died = re.search(r"ended with (status (?!0$)|signal (?!9$))", entry["message"])
+        if entry["level"] == "error" or died:
+            assert entry["event"] in expected_errors, entry
+
+
+def free_address():
+    """On a loopback address of its own, so that nothing else takes the port before its user."""
+    host = "127." + ".".join(str(1 + byte % 254) for byte in os.urandom(3))
+    with socket.create_server((host, 0)) as listener:
+        return listener.getsockname()
+
+
+def tcp_address():
+    return "tcp://{}:{}".format(*free_address())
+
+
+def resident_bytes(pid):
+    """The most that it has ever had."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
+
+
+def execute(connection, text, parameters):
+    connection.autocommit = True
+    with connection.cursor() as cursor:
+        cursor.execute(text, parameters or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def query(url, text, *parameters):
+    with contextlib.closing(psycopg2.connect(url)) as connection:
+        return execute(connection, text, parameters)
+
+
 class Fleet:
-    def __init__(self, folder, *, program=BUILD / "bin/reflex", user=None, **settings):
+    def __init__(self, folder, *, program=BUILD / "bin/reflex", user=None, through=(), **settings):
         self.folder = folder
         self.program = program
+        self.through = through
         self.identity = {} if user is None else {"user": user, "group": user, "extra_groups": []}
         self.environment = {"PATH": "/usr/bin:/bin", **{k: str(v) for k, v in settings.items()}}
         self.expected_errors = ()
-        self._database_url = None
+        self._database_url = self._connection = None
 
     def start(self, *arguments, env=(), through=(), **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
         return subprocess.Popen(
-            [*through, self.program, *map(str, arguments)],
+            [*self.through, *through, self.program, *map(str, arguments)],
             cwd=self.folder,
             env={**self.environment, **dict(env)},
             **{**pipes, "text": True, **self.identity, **options},
@@ -152,8 +202,8 @@ class Fleet:
         return run
 
     def wait_for_log(self, run, attempts=1):
-        query = "SELECT count(DISTINCT attempt) FROM report.logs WHERE run_id = %s"
-        wait_for(lambda: self.value(query, run) >= attempts)
+        count = "SELECT count(DISTINCT attempt) FROM report.logs WHERE run_id = %s"
+        wait_for(lambda: self.value(count, run) >= attempts)
 
     def pid(self, role):
         def find():
@@ -170,7 +220,7 @@ class Fleet:
             for pid in descendants(self.pid("worker")):
                 with contextlib.suppress(FileNotFoundError, ProcessLookupError):
                     text = Path(f"/proc/{pid}/cgroup").read_text()
-                    if found := re.search(r":(memory|):(.*/reflex-\w+)/zygote-", text):
+                    if found := re.search(r":(memory|):(.*/reflex-worker-\w+)/zygote-", text):
                         return Path(f"/sys/fs/cgroup/{found[1]}/{found[2]}")
 
         return wait_for(find)
@@ -180,15 +230,22 @@ class Fleet:
         os.kill(pid, 9)
         wait_for(lambda: not is_alive(pid))
 
-    def sql(self, query, *parameters):
+    def database_url(self):
         self._database_url = self._database_url or self.one("status")["database_url"]
-        with contextlib.closing(psycopg2.connect(self._database_url)) as connection:
-            with connection, connection.cursor() as cursor:
-                cursor.execute(query, parameters or None)
-                return cursor.fetchall() if cursor.description else None
+        return self._database_url
 
-    def value(self, query, *parameters):
-        [[value]] = self.sql(query, *parameters)
+    def sql(self, text, *parameters):
+        """Over one connection while that lasts: a new one costs more than most queries."""
+        if self._connection and not select.select([self._connection], [], [], 0)[0]:
+            connection, self._connection = self._connection, None
+        else:
+            self._connection, connection = None, psycopg2.connect(self.database_url())
+        rows = execute(connection, text, parameters)
+        self._connection = connection
+        return rows
+
+    def value(self, text, *parameters):
+        [[value]] = self.sql(text, *parameters)
         return value
 
     def add_token(self, name, role):
@@ -223,28 +280,42 @@ class Fleet:
 
     def close(self):
         """Whatever the test did, no daemon may have crashed, leaked or met an unforeseen error."""
+        self._connection = None
         self.command("down")
-        for line in self.log().splitlines():
-            assert line.startswith("{"), self.log()[-4000:]
-            entry = json.loads(line)
-            died = re.search(r"ended with (status (?!0$)|signal (?!9$))", entry["message"])
-            if entry["level"] == "error" or died:
-                assert entry["event"] in self.expected_errors, entry
+        check_log(self.log(), self.expected_errors)
 
 
 class Peer:
     """Speaks the protocol itself."""
 
-    def __init__(self, endpoint):
+    def __init__(self, endpoint, credential=None, **options):
         self.socket = zmq.Context.instance().socket(zmq.DEALER)
         self.socket.linger = 0
         self.socket.rcvtimeo = DEADLINE_S * 1000
+        for name, value in options.items():
+            setattr(self.socket, name, value)
+        if credential:
+            seed = hashlib.sha512(credential[:68].encode()).digest()[:32]
+            secret = z85.encode(hashlib.sha512(seed).digest()[:32])
+            self.socket.curve_secretkey = secret
+            self.socket.curve_publickey = zmq.curve_public(secret)
+            self.socket.curve_serverkey = bytes.fromhex(credential[68:])
+        self.monitor = self.socket.get_monitor_socket()
         self.socket.connect(endpoint)
+
+    def await_event(self, *wanted):
+        """Returns the first of them that happens to its connection."""
+        while True:
+            assert self.monitor.poll(DEADLINE_S * 1000)
+            if (event := recv_monitor_message(self.monitor)["event"]) in wanted:
+                return event
 
     def __enter__(self):
         return self
 
     def __exit__(self, *exception):
+        self.socket.disable_monitor()
+        self.monitor.close()
         self.socket.close()
 
     def exchange(self, *frames):

@@ -20,13 +20,12 @@ def test_every_operation_is_described():
     assert names and [name for name in names if f"`{name}`" not in page] == []
 
 
-def test_the_sql_examples_run(new_fleet):
-    fleet = new_fleet()
-    fleet.run("print('hello')")
-    fleet.command("init")
-    fleet.command("promote", "summarize_invoice")
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
-    assert queries and all(fleet.sql(query) for query in queries)
+def test_every_event_of_the_log_is_described():
+    call = r'log_(?:info|warning|error)\(|"(?:info|warning|error)",'
+    code = " ".join(path.read_text() for path in ROOT.glob("*/**/*.c") if "build" not in path.parts)
+    names = set(re.findall(rf'(?:{call})\s*"(\w+)",', code))
+    page = (ROOT / "docs/operations.md").read_text()
+    assert len(names) > 20 and [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_the_walk_through_promotion_works(new_fleet):

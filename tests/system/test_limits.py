@@ -8,8 +8,8 @@ from harness import ECHO, MIB, TAGS, Fleet
 
 
 @pytest.fixture(scope="module", params=["auto", "off"], ids=["cgroup", "sampling"])
-def limited(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("limited")
+def limited(request, prepare):
+    folder = prepare("limited")
     with contextlib.closing(Fleet(folder, REFLEX_CGROUP=request.param, REFLEX_SLOTS=1)) as fleet:
         yield fleet
 
@@ -32,6 +32,12 @@ def test_memory(limited, body, outcome):
     )
     assert run["outcome"] == outcome, run["error"]
     assert limited.output(ECHO, [1]) == 1
+
+
+def test_the_usual_memory(fleet):
+    """Python itself takes a few MiB."""
+    name = fleet.write("def run(mib): keep = b'x' * (mib << 20); import time; time.sleep(0.1)")
+    assert [fleet.run_named(name, [mib])["outcome"] for mib in (240, 257)] == ["ok", "memory"]
 
 
 def test_processes(fleet):

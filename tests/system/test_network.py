@@ -1,13 +1,13 @@
 """Granted network, between two namespaces of the test's own: the worker's host, and another."""
 
 import contextlib
-import os
 import subprocess
 import sys
 
 import pytest
+from harness import needs_root
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="making network namespaces needs root")
+pytestmark = needs_root
 
 HOST, HOST_OTHER, REMOTE = "198.51.100.1", "203.0.113.1", "198.51.100.2"
 # Answers HTTP on every address with its own name, and any name query with the remote's address.

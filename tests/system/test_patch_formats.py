@@ -197,6 +197,8 @@ def test_the_limits_on_size(new_fleet, new_repo):
     fleet = new_fleet(slots=1, REFLEX_REPO_MB=1, REFLEX_PATCH_MB=1)
     repo = new_repo(FILES, fleet)
     assert "REFLEX_PATCH_MB" in fleet.command(*repo.arguments(b"x" * (2 << 20)), status=2).stderr
-    repo.commit({"large": bytes(2 << 20)})
+    repo.commit({"large": bytes(1000 << 10)})  # the tar stream's headers and padding count too
+    repo.ci("--", "true")
+    repo.commit({"large": bytes(1 << 20)})
     for env in ({}, {"REFLEX_REPO_MB": "9"}):  # by the command, and by the broker
         assert "REFLEX_REPO_MB" in fleet.command(*repo.arguments(b"x"), env=env, status=2).stderr

@@ -7,6 +7,7 @@ import signal
 
 import msgpack
 import pytest
+import zmq
 from harness import ECHO, MIB, TAGS, wait_for
 
 PROGRAM = {"name": "direct", "source": (TAGS + ECHO).encode()}
@@ -96,11 +97,8 @@ def test_a_blob_and_a_missing_one(fleet):
 
 def test_an_oversized_message_harms_nobody_else(fleet):
     with fleet.peer() as peer:
-        monitor = peer.socket.get_monitor_socket(0x200)  # disconnected
         peer.socket.send(bytes(MIB + 1))
-        assert monitor.poll(60_000)
-        peer.socket.disable_monitor()
-        monitor.close()
+        peer.await_event(zmq.EVENT_DISCONNECTED)
     assert fleet.output(ECHO, [1]) == 1
 
 

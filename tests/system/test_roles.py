@@ -5,56 +5,9 @@ import re
 
 import pytest
 from harness import ECHO, ROOT, TAGS, wait_for
+from operations import OPERATIONS
 
 ROLES = ["bot", "operator", "admin"]
-NAME = {"name": "no_such_reflex"}
-ID = {"id": 2**60}
-BOT = {"bot": "the bot"}
-TREE = {"tree": b"h" * 32}
-# Each operation's least role, and arguments that are well formed.
-OPERATIONS = {
-    "fleet.status": ("bot", {}),
-    "blob.put": ("bot", {"chunk": b"x"}),
-    "blob.get": ("bot", {"hash": bytes(32)}),
-    "run.submit": ("bot", {"programs": [], "runs": []}),
-    "run.get": ("bot", {"ids": [2**60]}),
-    "run.logs": ("bot", ID),
-    "run.list": ("bot", {}),
-    "run.cancel": ("bot", {"ids": [2**60]}),
-    "reflex.list": ("bot", {}),
-    "reflex.show": ("bot", NAME),
-    "reflex.metrics": ("bot", NAME),
-    "reflex.history": ("bot", NAME),
-    "reflex.source": ("bot", NAME),
-    "reflex.rate": ("operator", NAME),
-    "reflex.quarantine": ("operator", NAME),
-    "reflex.release": ("operator", NAME),
-    "reflex.allow": ("operator", NAME),
-    "reflex.rollback": ("operator", NAME),
-    "promotion.request": ("bot", {**NAME, "tests": b"[]"}),
-    "promotion.get": ("bot", ID),
-    "changelog.list": ("bot", {}),
-    "approval.list": ("operator", {}),
-    "approval.approve": ("operator", ID),
-    "approval.deny": ("operator", ID),
-    "regression.add": ("bot", ID),
-    "regression.list": ("bot", {}),
-    "regression.remove": ("operator", ID),
-    "blob.missing": ("bot", {"hashes": [bytes(32)]}),
-    "thresholds.load": ("operator", {"text": b"bots: {}"}),
-    "thresholds.set": ("operator", {**BOT, "assignments": []}),
-    "thresholds.show": ("bot", BOT),
-    "patch.submit": ("bot", {**BOT, **TREE, "diff": b"x"}),
-    "patch.get": ("bot", ID),
-    "bot.report": ("bot", {**BOT, "roi": 1.5}),
-    "policy.next": ("bot", {**BOT, "strategies": ["a"]}),
-    "tree.survey": ("bot", TREE),
-    "ci.submit": ("bot", {**TREE, "command": ["true"]}),
-    "token.create": ("admin", {"name": "x", "role": "none", "secret_hash": bytes(32)}),
-    "token.list": ("admin", {}),
-    "token.revoke": ("admin", {"name": "no such token"}),
-    "worker.sync": (None, {"worker": 1, "sequence": 1, "name": "x"}),
-}
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +30,10 @@ def test_every_role_against_every_operation(fleet, as_a, role):
     codes = {op: reply.get("error", {}).get("code") for op, reply in replies.items()}
     may = {op for op, (least, _) in OPERATIONS.items() if least in ROLES[: ROLES.index(role) + 1]}
     assert {op for op, code in codes.items() if code != "forbidden"} == may
-    assert {op for op in may if codes[op] not in (None, "not_found")} <= {"token.create"}
+    assert {op for op in may if codes[op] not in (None, "not_found")} <= {
+        "token.create",
+        "worker.enroll",
+    }
 
 
 def test_a_worker_and_a_revoked_token_against_every_operation(fleet):

@@ -79,17 +79,20 @@ TEST(test_error_codes)
         {"busy", -EAGAIN, -EAGAIN},
         {"unavailable", -ENOTCONN, -ENOTCONN},
         {"internal", -EIO, -EIO},
-        {"internal", -ENOSPC, -EIO},
+        {"disk_full", -ENOSPC, -ENOSPC},
+        {"too_slow", -ETIMEDOUT, -ETIMEDOUT},
+        {"internal", -EDOM, -EIO},
     };
     for (EACH_ROW(row, rows)) {
         packer_t packer = {0};
         fault_t fault;
-        message_pack_error(&packer, ID, &(fault_t){row->sent, "100%s wrong"});
+        message_pack_error(&packer, ID, &(fault_t){row->sent, "100%s wrong"}, 250);
         CLEANUP(message_destroy) message_t *reply = delivered(&packer);
         expect_bytes(row->name, wire_bytes(wire_get(reply->envelope, "error"), "code"),
                      bytes_of(row->name));
         expect_int(row->name, message_fault(reply, &fault), row->received);
         expect_bytes(row->name, bytes_of(fault.message), BYTES("100%s wrong"));
+        expect_int(row->name, message_retry_after_ms(reply), 250);
         expect(row->name, message_answers(reply, &id) && !message_body(reply));
     }
 }

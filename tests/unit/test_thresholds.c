@@ -28,6 +28,7 @@ TEST(test_words)
         {"a >out", NULL, "'>'"},
         {"a 'b", NULL, "never closed"},
         {"\xff", NULL, "UTF-8"},
+        {"pytest\u00a0-x", NULL, "no-break space"},
     };
     for (EACH_ROW(row, rows)) {
         fault_t fault = {0};

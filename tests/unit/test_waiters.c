@@ -243,9 +243,23 @@ TEST(test_news_while_a_thread_has_the_sync)
     }
 }
 
+TEST(test_the_oldest_make_room)
+{
+    CLEANUP(bench_destroy) bench_t *bench = bench_new();
+    call_t model = {.cost = HELD_COST_MAX / 2, .awaited_job = 1, .wait_until_ms = 10};
+    for (const char *peer = "ABC"; *peer; peer++)
+        waiters_settle(bench->waiters, dispatched(bench, *peer, model), 0);
+    assert_string_equal(bench->log.data, "answer A;");
+    waiters_expire(bench->waiters, 10);
+    for (const char *peer = "DE"; *peer; peer++)
+        waiters_settle(bench->waiters, dispatched(bench, *peer, model), 0);
+    assert_string_equal(bench->log.data, "answer A;answer B;answer C;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_oldest_make_room),
         cmocka_unit_test(test_a_call_is_held_only_while_it_waits),
         cmocka_unit_test(test_news_retries_the_calls_that_it_concerns),
         cmocka_unit_test(test_news_while_a_thread_has_the_call),

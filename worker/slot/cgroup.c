@@ -1,18 +1,14 @@
 #include "worker/slot/cgroup.h"
 
 #include <libgen.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/cgroups.h"
 #include "base/file.h"
-
-/* Version 2 keeps processes out of a cgroup that hands a controller down, so they move here. */
-#define DAEMONS_LEAF "reflex-daemons"
-#define REMOVE_TRIES 500
-#define REMOVE_PAUSE_MS 10
+#include "base/log.h"
 
 /* A counter: the number after `label` in `file`. */
 typedef struct {
@@ -20,14 +16,13 @@ typedef struct {
 } counter_name_t;
 
 typedef struct {
-    const char *kind, *mount, *join, *limit, *swap;
+    const char *kind, *join, *limit, *swap;
     counter_name_t kills; /* for want of memory, whoever's limit it was */
     counter_name_t hits;  /* of this cgroup's own limit */
 } layout_t;
 
 static const layout_t version_1 = {
     .kind = "cgroup v1",
-    .mount = "/sys/fs/cgroup/memory",
     .join = "tasks",
     .limit = "memory.limit_in_bytes",
     .swap = "memory.swappiness",
@@ -37,7 +32,6 @@ static const layout_t version_1 = {
 
 static const layout_t version_2 = {
     .kind = "cgroup v2",
-    .mount = "/sys/fs/cgroup",
     .join = "cgroup.procs",
     .limit = "memory.max",
     .swap = "memory.swap.max",
@@ -54,6 +48,7 @@ typedef struct {
 struct cgroup {
     const layout_t *layout;
     char *path;
+    int lock_fd;
     pid_t janitor;
     int janitor_fd; /* it sets to work when this closes */
 };
@@ -83,33 +78,12 @@ static int open_control(const char *folder, const char *name, int flags)
     return open(path, flags | O_CLOEXEC);
 }
 
-/* Each line of /proc/self/cgroup is ID:CONTROLLERS:PATH; version 2's has no controllers. */
-static int find_own(const layout_t **ret_layout, char **ret_path, fault_t *fault)
-{
-    CLEANUP(buffer_free) buffer_t text = {0};
-    if (read_control("/proc/self", "cgroup", &text, fault) < 0)
-        return fault_code(fault);
-    bytes_t own = BYTES_NONE, line, id, controllers;
-    for (bytes_t rest = buffer_bytes(&text); bytes_split(&rest, '\n', &line);) {
-        if (!bytes_split(&line, ':', &id) || !bytes_split(&line, ':', &controllers))
-            continue;
-        if (bytes_is(controllers, "memory") || (controllers.size == 0 && !own.data)) {
-            *ret_layout = controllers.size > 0 ? &version_1 : &version_2;
-            own = line;
-        }
-    }
-    if (!own.data)
-        return fault_set(fault, -ENOTSUP, "this kernel has no memory cgroup");
-    *ret_path = string_format("%s%.*s", (*ret_layout)->mount, BYTES_FORMAT(own));
-    return 0;
-}
-
 /* Only for a cgroup that the operator says was delegated to this fleet. */
 static int take_over(char *own, fault_t *fault)
 {
-    if (string_is(strrchr(own, '/') + 1, DAEMONS_LEAF))
+    if (string_is(strrchr(own, '/') + 1, CGROUP_DAEMONS_LEAF))
         dirname(own); /* an earlier worker did this */
-    CLEANUP(memory_free) char *leaf = string_format("%s/" DAEMONS_LEAF, own);
+    CLEANUP(memory_free) char *leaf = string_format("%s/" CGROUP_DAEMONS_LEAF, own);
     if (mkdir(leaf, 0755) < 0 && errno != EEXIST)
         return fault_errno(fault, "cannot create %s", leaf);
     /* Again if need be, since those being moved may fork meanwhile. */
@@ -134,20 +108,17 @@ static int check_hands_down_memory(const char *own, fault_t *fault)
     return 0;
 }
 
-static _Noreturn void janitor_main(const char *path, int worker_fd)
+/* It keeps the tree's lock, as its standard output. */
+static _Noreturn void janitor_main(const char *path, int lock_fd, int worker_fd)
 {
     prctl(PR_SET_NAME, "reflex-janitor");
     setsid();
     dup2(worker_fd, STDIN_FILENO);
-    close_range(STDIN_FILENO + 1, ~0U, 0);
+    dup2(lock_fd, STDOUT_FILENO);
+    close_range(STDOUT_FILENO + 1, ~0U, 0);
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
         continue;
-    /* The zygotes end when they see the worker gone, which takes a moment. */
-    for (int tries = 0; tries < REMOVE_TRIES && access(path, F_OK) == 0; tries++) {
-        if (tries > 0)
-            poll(NULL, 0, REMOVE_PAUSE_MS);
-        file_remove_all(path);
-    }
+    cgroups_remove_tree(path);
     _exit(0);
 }
 
@@ -159,15 +130,24 @@ static int start_janitor(cgroup_t *self, fault_t *fault)
     self->janitor_fd = ends[1];
     self->janitor = fork();
     if (self->janitor == 0)
-        janitor_main(self->path, ends[0]);
+        janitor_main(self->path, self->lock_fd, ends[0]);
     fd_close(&ends[0]);
     return self->janitor < 0 ? fault_errno(fault, "cannot fork") : 0;
 }
 
-static int make_tree(cgroup_t *self, account_t owner, fault_t *fault)
+static void remove_leftover(void *context, const char *path)
 {
-    if (!mkdtemp(self->path))
-        return fault_errno(fault, "cannot create a cgroup in %s", dirname(self->path));
+    (void)context;
+    if (cgroups_remove_tree(path))
+        log_info("leftover_removed", "the cgroup %s, of a worker that was killed", path);
+}
+
+static int make_tree(cgroup_t *self, const char *own, account_t owner, fault_t *fault)
+{
+    cgroups_each_leftover(remove_leftover, NULL);
+    self->lock_fd = cgroups_make_tree(own, &self->path, fault);
+    if (self->lock_fd < 0)
+        return fault_code(fault);
     int r = start_janitor(self, fault);
     if (r < 0) {
         rmdir(self->path);
@@ -200,17 +180,17 @@ int cgroup_new(const settings_t *settings, account_t owner, cgroup_t **ret_cgrou
         return fault_set(fault, -EINVAL, "REFLEX_CGROUP must be auto, delegated or off, not '%s'",
                          mode);
 
-    const layout_t *layout = NULL;
     CLEANUP(memory_free) char *own = NULL;
-    int r = find_own(&layout, &own, fault);
-    if (r == 0 && layout == &version_2)
+    int r = cgroups_find_own(&own, fault);
+    const layout_t *layout = r == 1 ? &version_1 : &version_2;
+    if (r == 2)
         r = delegated ? take_over(own, fault) : check_hands_down_memory(own, fault);
     if (r < 0)
         return -ENOTSUP;
 
     cgroup_t *self = memory_new(1, sizeof(*self));
-    *self = (cgroup_t){layout, string_format("%s/reflex-XXXXXX", own), .janitor_fd = -1};
-    if (make_tree(self, owner, fault) < 0 ||
+    *self = (cgroup_t){layout, .janitor_fd = -1};
+    if (make_tree(self, own, owner, fault) < 0 ||
         (layout == &version_2 && enter_tree(self, owner, fault) < 0)) {
         cgroup_destroy(&self);
         return -ENOTSUP;
@@ -224,6 +204,7 @@ void cgroup_destroy(cgroup_t **self_p)
     cgroup_t *self = *self_p;
     if (!self)
         return;
+    fd_close(&self->lock_fd);
     fd_close(&self->janitor_fd);
     /* In version 2 we are inside the tree ourselves, and it goes only after we have. */
     if (self->janitor > 0 && self->layout == &version_1)

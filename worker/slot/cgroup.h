@@ -1,7 +1,7 @@
 /* Memory cgroups, of version 1 or 2, always beneath the worker's own:
  *
- *     OWN/reflex-XXXXXX/      the worker's to manage
- *         zygote-XXXXXX/      a zygote and its one cell
+ *     OWN/reflex-worker-XXXXXX/    the worker's to manage
+ *         zygote-XXXXXX/           a zygote and its one cell
  *
  * Cells are born in their zygote's, because moving a process between cgroups costs more than a run.
  */

@@ -5,10 +5,12 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "proto/client.h"
 #include "worker/grants/grants.h"
 #include "worker/grants/relay.h"
 #include "worker/job.h"
+#include "worker/route.h"
 #include "worker/slot/execution.h"
 #include "worker/slot/furniture.h"
 #include "worker/slot/programs.h"
@@ -219,9 +221,12 @@ static int perform(visit_t *visit, fault_t *fault)
     const job_t *job = visit->job;
     visit->kind = kind_parse(buffer_bytes(&job->kind));
     visit->recipe = &recipes[visit->kind];
-    if (visit->kind == KIND_NONE)
-        return fault_set(fault, -ENOTSUP, "it is too old for a job of kind '%.*s'",
-                         BYTES_FORMAT(job->kind));
+    if (visit->kind == KIND_NONE) {
+        report_overrule(&visit->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE,
+                        "every worker is too old for a job of kind '%.*s'; upgrade one",
+                        BYTES_FORMAT(job->kind));
+        return 0;
+    }
     visit->terms.is_script =
         !visit->recipe->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
     visit->terms.in_repository = visit->recipe->in_repository;
@@ -288,7 +293,7 @@ static void assign_blame(visit_t *visit, const fault_t *fault, job_news_t *news)
                zygote_probe(visit->slot->host, (profile_t){""}, &(int){0}, &trouble) < 0) {
         news->trouble = string_format("%s", trouble.message);
     } else {
-        log_error("job_failed", "job %" PRId64 ": %s", visit->job->id, fault->message);
+        log_about((subject_t){visit->job->id}, "error", "job_failed", "%s", fault->message);
         report_overrule(&visit->report, OUTCOME_LOST, "FleetFault", "its worker failed: %s",
                         fault->message);
     }
@@ -301,6 +306,7 @@ static void serve(slot_t *self, job_t *job)
                      .report = {.output_bytes_max = settings->output_mb * MIB}};
     fault_t fault;
     client_set_interrupt(self->client, job->revoked_fd);
+    client_set_job(self->client, job->id);
     int r = perform(&visit, &fault);
 
     job_news_t *news = memory_new(1, sizeof(*news));
@@ -365,10 +371,10 @@ int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *news, slo
                      .zygotes = zygotes_new(host),
                      .programs = programs_new(),
                      .runtimes = runtimes_new(host)};
-    client_options_t options = {host->settings->worker_endpoint, NULL, FOREVER_MS, FOREVER_MS, -1};
+    client_options_t options = {worker_route(host->settings), FOREVER_MS, FOREVER_MS, -1};
     int r = client_new(&options, &self->client, fault);
-    if (r == 0 && (errno = pthread_create(&self->thread, NULL, run_slot, self)) != 0)
-        r = fault_errno(fault, "cannot start a thread");
+    if (r == 0)
+        r = process_start_thread(&self->thread, run_slot, self, fault);
     if (r < 0)
         release(&self);
     else

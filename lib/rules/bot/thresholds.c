@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 
+#include "base/labels.h"
 #include "base/payload.h"
+#include "base/vocabulary.h"
 #include "rules/bot/words.h"
 
 #define TEST_COMMAND_SETTING "SELF_CODING_TEST_COMMAND"
@@ -19,8 +21,9 @@ typedef enum {
     FLAG,
     NAME,
     HASH,
-    WORDS,
+    WORDS,    /* this and the rest may be given as a list */
     PATTERNS, /* words, which commas separate too */
+    LABELS,   /* likewise */
     COMMAND,  /* words, of which there must be one */
 } type_t;
 
@@ -44,6 +47,7 @@ static const threshold_t table[] = {
     {"timeout_s", TIMEOUT},
     {"memory_mb", MEMORY},
     {"processes_max", PROCESSES},
+    {"labels", LABELS, ""},
     {"enable_meta_planner", FLAG, "false"},
     {"meta_planner", NAME, "meta_planner"},
 };
@@ -116,6 +120,19 @@ static json_t *read_patterns(json_t *words, fault_t *fault)
     return given ? json_incref(patterns) : NULL;
 }
 
+static json_t *read_labels(json_t *words, fault_t *fault)
+{
+    json_auto_t *given = words;
+    CLEANUP(buffer_free) buffer_t needs = {0};
+    if (!given || labels_add_list(&needs, given, fault) < 0)
+        return NULL;
+    json_t *labels = json_array();
+    for (bytes_t rest = buffer_bytes(&needs), need; bytes_split(&rest, ' ', &need);)
+        json_array_append_new(
+            labels, json_stringn(need.data + strlen(NEED_LABEL), need.size - strlen(NEED_LABEL)));
+    return labels;
+}
+
 static json_t *split_text(const char *text, fault_t *fault)
 {
     if (text[0] != '[' || text[strlen(text) - 1] != ']')
@@ -135,6 +152,8 @@ static json_t *read_words(const threshold_t *self, const json_t *given, fault_t 
         json_is_array(given) ? json_deep_copy(given) : split_text(json_string_value(given), fault);
     if (self->type == PATTERNS)
         words = read_patterns(words, fault);
+    else if (self->type == LABELS)
+        words = read_labels(words, fault);
     if (!words)
         fault_prepend(fault, "%s", self->key);
     else if (self->type == COMMAND && json_string_length(json_array_get(words, 0)) == 0)
@@ -180,7 +199,7 @@ static json_t *read_text(const threshold_t *self, const settings_t *settings, co
 int threshold_read(const threshold_t *self, const settings_t *settings, const json_t *given,
                    json_t *layer, fault_t *fault)
 {
-    bool takes_words = self->type == WORDS || self->type == PATTERNS || self->type == COMMAND;
+    bool takes_words = self->type >= WORDS;
     if (json_is_array(given) && !takes_words)
         return fault_set(fault, -EINVAL, "%s must be one value, not a list", self->key);
     json_t *value = takes_words ? read_words(self, given, fault)

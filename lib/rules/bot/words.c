@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define BLANKS " \t\r\n"
+#define NO_BREAK_SPACE "\u00a0"
 
 /* Takes one word off the front of `*at`. */
 static int take_word(const char **at_p, buffer_t *word, fault_t *fault)
@@ -21,6 +22,10 @@ static int take_word(const char **at_p, buffer_t *word, fault_t *fault)
                              "only a shell understands '%c'; put that word in quotes, or "
                              "write the command as sh -c '...'",
                              *at);
+        if (!quote && strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+            return fault_set(
+                fault, -EINVAL,
+                "it has a no-break space; type a plain one, or put that word in quotes");
         if (!escapes && (quote ? *at == quote : *at == '"' || *at == '\''))
             quote = (char)(quote ? '\0' : *at);
         else

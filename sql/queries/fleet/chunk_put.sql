@@ -1,1 +1,7 @@
-INSERT INTO chunk (hash, data) VALUES (sha256($1::bytea), $1::bytea) ON CONFLICT DO NOTHING
+-- Not ON CONFLICT DO UPDATE, which would lock a chunk that many transactions put.
+WITH given AS MATERIALIZED (SELECT sha256($1::bytea) AS hash), wanted_again AS (
+    UPDATE chunk SET unused_since = NULL FROM given
+    WHERE chunk.hash = given.hash AND unused_since IS NOT NULL
+)
+INSERT INTO chunk (hash, data) SELECT hash, $1::bytea FROM given
+ON CONFLICT DO NOTHING

@@ -2,8 +2,8 @@
 WITH posted AS (
     UPDATE notification SET posted = true
     WHERE id IN (SELECT id FROM notification WHERE NOT posted FOR UPDATE SKIP LOCKED)
-    RETURNING id, event, message
+    RETURNING id, event, subject_id, message
 ), added AS (
     INSERT INTO delivery (notification_id, channel) SELECT id, unnest($1::text[]) FROM posted
 )
-SELECT event, message FROM posted ORDER BY id
+SELECT event, subject_id, message FROM posted ORDER BY id

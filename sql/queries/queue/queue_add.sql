@@ -17,11 +17,11 @@ WITH item AS MATERIALIZED (
            CASE WHEN $8::text IS NOT NULL THEN $9::bigint + place END
     FROM item WHERE fresh
 ), queued AS (
-    INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max)
+    INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max, needs)
     SELECT item.id, $1::bigint,
            (SELECT turn FROM token WHERE id = $1::bigint) + $9::bigint
                + row_number() OVER (ORDER BY reflex.trust DESC NULLS LAST, place),
-           coalesce(reflex.trust, 0), source_id, $10::bigint
+           coalesce(reflex.trust, 0), source_id, $10::bigint, string_to_array($14::text, ' ')
     FROM item LEFT JOIN reflex ON reflex.id = item.reflex_id WHERE fresh
 )
 SELECT id, fresh FROM item ORDER BY place

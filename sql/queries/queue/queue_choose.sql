@@ -1,18 +1,33 @@
 -- The next $1 jobs that suit worker $2, in order. Tokens take turns, the longest unserved first.
-WITH chosen AS MATERIALIZED (
+WITH RECURSIVE lane AS ( -- One step through the index for each.
+    (SELECT token_id, lane_of(needs) AS id, needs FROM queue WHERE state = 'queued'
+     ORDER BY 1, 2 LIMIT 1)
+    UNION ALL
+    SELECT next.* FROM lane CROSS JOIN LATERAL (
+        SELECT token_id, lane_of(needs), needs FROM queue
+        WHERE state = 'queued' AND (token_id, lane_of(needs)) > (lane.token_id, lane.id)
+        ORDER BY 1, 2 LIMIT 1) AS next
+), chosen AS MATERIALIZED (
     SELECT next.*, token.id AS token_id, token.served_at,
            row_number() OVER (PARTITION BY token.id ORDER BY next.turn, trust DESC, job_id) AS round
-    FROM token CROSS JOIN LATERAL (
+    FROM worker
+    JOIN lane ON lane.needs IS NULL OR lane.needs <@ worker.offers
+    JOIN token ON token.id = lane.token_id
+    CROSS JOIN LATERAL (
         SELECT job_id, turn, trust FROM queue
-        WHERE token_id = token.id AND state = 'queued'
-          AND suits(queue, $2::bigint, (SELECT offers FROM worker WHERE id = $2::bigint))
+        WHERE token_id = token.id AND lane_of(needs) = lane.id AND state = 'queued'
+          AND suits(queue, worker.id, worker.offers)
         ORDER BY turn, trust DESC, job_id LIMIT $1::bigint
         FOR UPDATE SKIP LOCKED -- Concurrent claims pass each other instead of waiting.
     ) AS next
+    WHERE worker.id = $2::bigint
     ORDER BY round, token.served_at, trust DESC, job_id LIMIT $1::bigint
+), free AS MATERIALIZED ( -- Brokers serve tokens in any order, so to wait could be to deadlock.
+    SELECT id FROM token WHERE id = ANY (ARRAY(SELECT token_id FROM chosen))
+    FOR NO KEY UPDATE SKIP LOCKED
 ), served AS (
     UPDATE token SET turn = greatest(token.turn, reached.turn), served_at = clock_timestamp()
     FROM (SELECT token_id, max(turn) AS turn FROM chosen GROUP BY token_id) AS reached
-    WHERE token.id = reached.token_id
+    WHERE token.id = reached.token_id AND token.id IN (SELECT id FROM free)
 )
 SELECT array_agg(job_id ORDER BY round, served_at, trust DESC, job_id) AS jobs FROM chosen

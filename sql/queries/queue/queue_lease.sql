@@ -1,6 +1,6 @@
 -- Leases the jobs $2 to worker $1, and returns what it needs to run them.
 WITH leased AS (
-    UPDATE queue SET worker_id = $1::bigint, attempt = attempt + 1
+    UPDATE queue SET worker_id = $1::bigint, attempt = attempt + 1, leased_at = clock_timestamp()
     WHERE job_id = ANY ($2::bigint[])
     RETURNING job_id, attempt, timeout_ms, memory_mb, needs
 )

@@ -1,14 +1,27 @@
--- The waiting jobs that suit no worker, with what none of them offers. One that has only just left
--- still counts, since it may be restarting; and with no worker at all, everything waits.
-WITH near AS MATERIALIZED (
-    SELECT id, offers FROM worker
+-- The waiting jobs that no worker could run, with what none of them offers. A worker that has gone
+-- still counts for a day, unless it is revoked or has come back as another. With no worker at all,
+-- everything waits; and so does a job whose labels none has, since it may be what starts one.
+WITH lately AS MATERIALIZED (
+    SELECT id, offers, present, seen_at, lease, key_id,
+           joined_at = max(joined_at) OVER (PARTITION BY key_id, host_of(name)) AS is_latest
+    FROM worker
     WHERE EXISTS (SELECT FROM queue WHERE needs IS NOT NULL OR declined_by IS NOT NULL)
-      AND (present OR seen_at > now() - lease)
+      AND seen_at > now() - interval '1 day'
+), near AS MATERIALIZED (
+    SELECT id, offers, labels_in(offers) AS labels FROM lately
+    WHERE (present OR is_latest OR seen_at > now() - lease)
+      AND NOT EXISTS (SELECT FROM worker_key WHERE id = key_id AND revoked_at IS NOT NULL)
+), judged AS MATERIALIZED (
+    SELECT lane_of(needs) AS lane
+    FROM (SELECT DISTINCT needs FROM queue WHERE needs IS NOT NULL OR declined_by IS NOT NULL)
+        AS kinds
+    WHERE EXISTS (SELECT FROM near WHERE labels_in(needs) <@ labels)
 ), stuck AS MATERIALIZED (
     SELECT job_id, needs, CASE WHEN declined_by IS NOT NULL THEN fault END AS declined
     FROM queue
     WHERE (needs IS NOT NULL OR declined_by IS NOT NULL) AND state IN ('queued', 'last_attempt')
       AND EXISTS (SELECT FROM worker WHERE present)
+      AND lane_of(needs) + 0 = ANY (ARRAY(SELECT lane FROM judged))
       AND NOT EXISTS (SELECT FROM near WHERE suits(queue, near.id, near.offers))
     FOR UPDATE SKIP LOCKED
 )

@@ -11,18 +11,19 @@ WITH given AS MATERIALIZED (
     DELETE FROM queue USING given
     WHERE queue.job_id = given.job_id AND queue.attempt = given.attempt
       AND queue.worker_id + 0 = given.worker_id
-    RETURNING given.*, queue.spent, queue.needs
+    RETURNING given.*, queue.spent, queue.needs, queue.leased_at
 ), accepted AS MATERIALIZED (
     SELECT ended.*, job.kind, job.reflex_id, job.source_id
     FROM ended JOIN job ON job.id = ended.job_id
 ), recorded AS (
     INSERT INTO result (job_id, worker_id, attempt, attempts, trust, outcome, output, files,
                         error_type, error_message, traceback, warnings, wall_us, cpu_us,
-                        memory_peak_bytes, tokens, grants, pinned)
+                        memory_peak_bytes, tokens, grants, pinned, leased_at)
     SELECT job_id, worker_id, attempt, spent + 1, (SELECT trust FROM reflex WHERE id = reflex_id),
            outcome, output, files, error_type, error_message, traceback,
-           string_to_array(warnings, E'\n'), wall_us, cpu_us, memory_peak_bytes, tokens, needs,
-           string_to_array(pinned, ' ')
+           string_to_array(warnings, E'\n'), wall_us, cpu_us, memory_peak_bytes, tokens,
+           CASE WHEN needs IS NOT NULL THEN grants_in(needs) END, string_to_array(pinned, ' '),
+           leased_at
     FROM accepted
 )
 SELECT job_id, kind, outcome,

@@ -32,7 +32,7 @@ _SECRETS = {
     "an AWS access key": r"\b(AKIA|ASIA)[0-9A-Z]{16}\b",
     "a GitHub token": r"\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})",
     "a Slack token": r"\bxox[abprs]-[A-Za-z0-9-]{10,}",
-    "an API key": r"\b(sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|rfx_[0-9a-f]{64})",
+    "an API key": r"\b(sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|rf[xw]_[0-9a-f]{64})",
     "a password in a URL": r"\b[a-z+]{2,20}://[\w.-]{1,99}:[^\s/@{}$%<'\"]{4,200}@\w",
 }
 _SECRET_NAME = re.compile(

@@ -4,7 +4,8 @@ WITH silent AS (
     SELECT id FROM worker
     WHERE present AND EXISTS (
         SELECT FROM broker
-        WHERE broker.seen_at - greatest(broker.listening_since, worker.seen_at) > worker.lease)
+        WHERE broker.seen_at - greatest(broker.listening_since, worker.seen_at) > worker.lease
+          AND broker.seen_at <= clock_timestamp()) -- A promoted standby's clock may be behind.
     FOR UPDATE SKIP LOCKED
 )
 UPDATE worker SET present = false FROM silent WHERE worker.id = silent.id

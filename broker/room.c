@@ -1,0 +1,49 @@
+#include "broker/room.h"
+
+#include <sys/statvfs.h>
+
+#define QUEUE_RETRY_AFTER_S 1
+
+/* The reserve is for the results of the work that has been accepted. */
+int room_check_disk(const settings_t *settings, fault_t *fault)
+{
+    struct statvfs disk;
+    if (!settings->disk_path || statvfs(settings->disk_path, &disk) < 0)
+        return 0;
+    int64_t free_mb = (int64_t)(disk.f_bavail * disk.f_frsize / MIB);
+    if (free_mb >= settings->disk_reserve_mb)
+        return 0;
+    return fault_set(fault, -ENOSPC,
+                     "the database's disk has %" PRId64 " MiB free, under the reserve of %" PRId64
+                     " (REFLEX_DISK_RESERVE_MB), so new work is refused; what was accepted goes "
+                     "on. Make room there",
+                     free_mb, settings->disk_reserve_mb);
+}
+
+int room_refuse(call_t *call, int64_t count)
+{
+    int64_t queued_max = db_settings(call->db)->queued_max;
+    if (count > queued_max)
+        return fault_set(&call->fault, -E2BIG,
+                         "a token may have %" PRId64 " unfinished jobs (REFLEX_QUEUED_MAX); submit "
+                         "fewer than these %" PRId64 " at once",
+                         queued_max, count);
+    call->retry_after_ms = (int64_t)QUEUE_RETRY_AFTER_S * 1000;
+    return fault_set(&call->fault, -EAGAIN,
+                     "busy, retry after %d s: this token has %" PRId64
+                     " unfinished jobs, and may have %" PRId64 " (REFLEX_QUEUED_MAX)",
+                     QUEUE_RETRY_AFTER_S, queued_max - call->room, queued_max);
+}
+
+int room_check(call_t *call)
+{
+    const settings_t *settings = db_settings(call->db);
+    unsigned flags = call->peer.is_worker ? 0 : operations[call->op].flags;
+    if (flags & ADDS_DATA && room_check_disk(settings, &call->fault) < 0)
+        return fault_code(&call->fault);
+    if (!(flags & ADDS_JOBS))
+        return 0;
+    call->room = settings->queued_max -
+                 row_number(db_query(call->db, backlog_sum, value_number(call->token_id)), "jobs");
+    return call->room > 0 ? 0 : room_refuse(call, 1);
+}

@@ -1,0 +1,10 @@
+/* Whether the fleet has room for what a client would add. */
+#pragma once
+#include "broker/call.h"
+
+/* By the operation's flags. Sets `call->room`. */
+int room_check(call_t *call);
+/* The part of that which is the same for everyone. */
+int room_check_disk(const settings_t *settings, fault_t *fault);
+/* The refusal of `count` more jobs than that. */
+int room_refuse(call_t *call, int64_t count);

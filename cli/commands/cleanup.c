@@ -1,0 +1,56 @@
+/* cleanup and check-resources. */
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/local/leftovers.h"
+#include "cli/view/json.h"
+#include "cli/view/terminal.h"
+
+typedef struct {
+    bool as_json;
+    size_t found, left;
+} tally_t;
+
+static void tell(void *context, const char *kind, const char *name, bool is_gone)
+{
+    tally_t *tally = context;
+    tally->found++;
+    tally->left += !is_gone;
+    if (tally->as_json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{\"kind\":\"%s\"", kind);
+        json_add_text(&line, "name", bytes_of(name));
+        buffer_format(&line, ",\"removed\":%s}", is_gone ? "true" : "false");
+        json_print(&line);
+    } else {
+        terminal_print(is_gone ? GREEN : RED, "%-9s", is_gone ? "removed" : "left");
+        terminal_print(PLAIN, "%-15s%s\n", kind, name);
+    }
+}
+
+static int sweep_up(invocation_t *invocation, bool removes)
+{
+    const layout_t *layout = &invocation->session.layout;
+    tally_t tally = {invocation->json};
+    sweep_t sweep = {removes, tell, &tally};
+    CLEANUP(fd_close) int turn_fd = layout_take_turn(layout);
+    if (turn_fd < 0 && errno != ENOENT)
+        return fault_errno(&invocation->fault, "cannot open %s", layout->data);
+    leftovers_of_fleet(layout, &sweep);
+    leftovers_of_workers(&sweep);
+    if (tally.found == 0 && !invocation->json)
+        puts("Nothing is left over.");
+    if (tally.left > 0)
+        terminal_note(removes ? "some could not be removed; run this as the user who started them"
+                              : "`reflex cleanup` removes these");
+    return tally.left > 0 ? STATUS_FAILED : STATUS_OK;
+}
+
+int command_cleanup(invocation_t *invocation)
+{
+    return sweep_up(invocation, true);
+}
+
+int command_check_resources(invocation_t *invocation)
+{
+    return sweep_up(invocation, false);
+}

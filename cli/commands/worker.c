@@ -1,0 +1,171 @@
+/* worker list, enroll, revoke, drain and resume. */
+#include <poll.h>
+
+#include "cli/command.h"
+#include "cli/listing.h"
+#include "cli/view/json.h"
+#include "cli/view/table.h"
+#include "cli/view/terminal.h"
+
+#define LOOK_AGAIN_MS 100
+
+static int fetch_workers(invocation_t *invocation, listing_t *workers)
+{
+    return listing_fetch(workers, &invocation->session, OP_worker_list, BYTES_NONE, SIZE_MAX,
+                         &invocation->fault);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    CLEANUP(memory_free)
+    char *first = string_format("%.*s %.*s", WIRE_FORMAT(*(wire_t **)a, "enrolled_as"),
+                                WIRE_FORMAT(*(wire_t **)a, "name"));
+    CLEANUP(memory_free)
+    char *second = string_format("%.*s %.*s", WIRE_FORMAT(*(wire_t **)b, "enrolled_as"),
+                                 WIRE_FORMAT(*(wire_t **)b, "name"));
+    return strverscmp(first, second);
+}
+
+int command_worker_list(invocation_t *invocation)
+{
+    CLEANUP(listing_free) listing_t workers = {0};
+    if (fetch_workers(invocation, &workers) < 0)
+        return fault_code(&invocation->fault);
+    if (workers.count > 1)
+        qsort(workers.items, workers.count, sizeof(wire_t *), by_name);
+    const bytes_t columns[] = {bytes_of("name"),   bytes_of("enrolled_as"), bytes_of("state"),
+                               bytes_of("slots"),  bytes_of("jobs"),        bytes_of("labels"),
+                               bytes_of("offers"), bytes_of("seen_at")};
+    if (!invocation->json)
+        table_print((rows_t){columns, ARRAY_LEN(columns), workers.items, workers.count});
+    for (size_t i = 0; invocation->json && i < workers.count; i++) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{");
+        json_add_members(&line, workers.items[i],
+                         (const char *[]){"name", "enrolled_as", "state", "slots", "jobs", "labels",
+                                          "offers", "isolation", "trouble", "seen_at", NULL});
+        buffer_format(&line, "}");
+        json_print(&line);
+    }
+    return STATUS_OK;
+}
+
+/* The values have been checked, and none has a quote. */
+static void add_setting(buffer_t *line, const char *name, const char *value)
+{
+    const char *quote = value && strpbrk(value, "[] \t\r\n") ? "'" : "";
+    if (value)
+        buffer_format(line, "%s=%s%s%s ", name, quote, value, quote);
+}
+
+int command_worker_enroll(invocation_t *invocation)
+{
+    credential_t made = credential_make(CREDENTIAL_WORKER);
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_string(&arguments, "name", invocation->arguments[0]);
+    pack_binary(&arguments, "public_key", curve_key_bytes(made.public_key));
+    if (invocation_check_worker_options(invocation) < 0 ||
+        invocation_call(invocation, OP_worker_enroll, &arguments, &reply) < 0)
+        return fault_code(&invocation->fault);
+
+    wire_t *enrolled = message_body(reply);
+    CLEANUP(memory_free) char *key = credential_format(&made, wire_bytes(enrolled, "brokers_key"));
+    CLEANUP(buffer_free) buffer_t brokers = {0};
+    CLEANUP(buffer_free) buffer_t command = {0};
+    WIRE_EACH (address, enrolled, "brokers")
+        buffer_join(&brokers, ",", wire_as_bytes(address));
+    /* In the environment, so that the key is in no list of processes. */
+    add_setting(&command, "REFLEX_BROKER", brokers.data);
+    add_setting(&command, "REFLEX_WORKER_KEY", key);
+    add_setting(&command, "REFLEX_LABELS", invocation->options[OPTION_LABEL]);
+    add_setting(&command, "REFLEX_SLOTS", invocation->options[OPTION_SLOTS]);
+    buffer_format(&command, "reflex-worker");
+    if (invocation->json) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{");
+        json_add_text(&line, "name", wire_bytes(enrolled, "name"));
+        json_add_text(&line, "broker", buffer_bytes(&brokers));
+        json_add_text(&line, "key", bytes_of(key));
+        json_add_text(&line, "command", buffer_bytes(&command));
+        buffer_format(&line, "}");
+        json_print(&line);
+    } else {
+        terminal_print(PLAIN, "%s\n", command.data);
+        terminal_note("run that on the new host; its key is enrolled as %.*s, and cannot be shown "
+                      "again",
+                      WIRE_FORMAT(enrolled, "name"));
+    }
+    if (brokers.data && strstr(brokers.data, "://127."))
+        terminal_note("no other host can reach a 127. address; give --listen another for that");
+    return STATUS_OK;
+}
+
+static int call_on_name(invocation_t *invocation, op_t op, message_t **ret_reply)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_string(&arguments, "name", invocation->arguments[0]);
+    return invocation_call(invocation, op, &arguments, ret_reply);
+}
+
+int command_worker_revoke(invocation_t *invocation)
+{
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (call_on_name(invocation, OP_worker_revoke, &reply) < 0)
+        return fault_code(&invocation->fault);
+    if (invocation->json)
+        json_print_wire(message_body(reply));
+    else
+        terminal_print(PLAIN, "The key %s %s.\n", invocation->arguments[0],
+                       wire_bool(message_body(reply), "changed") ? "is revoked"
+                                                                 : "was revoked already");
+    return STATUS_OK;
+}
+
+/* Returns how many jobs the workers that `changed` names hold. */
+static int64_t count_jobs(invocation_t *invocation, wire_t *changed)
+{
+    CLEANUP(listing_free) listing_t workers = {0};
+    if (fetch_workers(invocation, &workers) < 0)
+        return fault_code(&invocation->fault);
+    int64_t jobs = 0;
+    WIRE_EACH (named, changed, "workers")
+        for (size_t i = 0; i < workers.count; i++)
+            if (bytes_equal(wire_bytes(named, "name"), wire_bytes(workers.items[i], "name")))
+                jobs += wire_int(workers.items[i], "jobs");
+    return jobs;
+}
+
+static int set_drained(invocation_t *invocation, op_t op, const char *result)
+{
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (call_on_name(invocation, op, &reply) < 0)
+        return fault_code(&invocation->fault);
+    int64_t jobs = 0;
+    while (invocation->options[OPTION_WAIT] &&
+           (jobs = count_jobs(invocation, message_body(reply))) > 0)
+        poll(NULL, 0, LOOK_AGAIN_MS);
+    if (jobs < 0)
+        return (int)jobs;
+    WIRE_EACH (worker, message_body(reply), "workers") {
+        if (invocation->json)
+            json_print_wire(worker);
+        else
+            terminal_print(PLAIN, "%.*s %s.\n", WIRE_FORMAT(worker, "name"), result);
+    }
+    return STATUS_OK;
+}
+
+int command_worker_drain(invocation_t *invocation)
+{
+    return set_drained(invocation, OP_worker_drain,
+                       invocation->options[OPTION_WAIT] ? "is empty, and takes no jobs"
+                                                        : "takes no more jobs");
+}
+
+int command_worker_resume(invocation_t *invocation)
+{
+    return set_drained(invocation, OP_worker_resume, "takes jobs");
+}

@@ -1,0 +1,137 @@
+#include "cli/local/leftovers.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+
+#include "base/cgroups.h"
+#include "base/file.h"
+
+#define ANYONE ((uid_t)-1)
+#define END_MS_MAX 5000
+#define DETACH_PAUSE_MS 10
+/* In /proc/PID/stat, after the name. */
+#define STAT_START_TIME 19
+/* In postmaster.pid, from 0: "KEY ID". */
+#define SHARED_MEMORY_LINE 6
+
+static void tell(const sweep_t *sweep, const char *kind, const char *name, bool is_gone)
+{
+    if (sweep->tell)
+        sweep->tell(sweep->context, kind, name, is_gone);
+}
+
+static bytes_t piece(bytes_t text, char separator, int number)
+{
+    bytes_t found = BYTES_NONE;
+    for (int i = 0; i <= number; i++)
+        if (!bytes_split(&text, separator, &found))
+            return BYTES_NONE;
+    return found;
+}
+
+char *leftovers_birth_of(pid_t pid)
+{
+    fault_t unused;
+    CLEANUP(memory_free) char *path = string_format("/proc/%d/stat", pid);
+    CLEANUP(buffer_free) buffer_t status = {0};
+    CLEANUP(buffer_free) buffer_t boot = {0};
+    if (file_read(AT_FDCWD, path, 4 * KIB, &status, &unused) < 0 ||
+        file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &boot, &unused) < 0)
+        return NULL;
+    const char *end_of_name = strrchr(status.data, ')');
+    if (!end_of_name || end_of_name[2] == 'Z')
+        return NULL;
+    buffer_trim_newlines(&boot);
+    return string_format("%s/%.*s", boot.data,
+                         BYTES_FORMAT(piece(bytes_of(end_of_name + 2), ' ', STAT_START_TIME)));
+}
+
+/* Each is told to stop when the supervisor dies, so one that is still there is stuck. */
+static void sweep_process(const json_t *process, const sweep_t *sweep)
+{
+    pid_t pid = (pid_t)json_integer_value(json_object_get(process, "pid"));
+    CLEANUP(fd_close) int fd = pidfd_open(pid, 0);
+    CLEANUP(memory_free) char *birth = leftovers_birth_of(pid);
+    if (fd < 0 || !string_is(birth, json_string_value(json_object_get(process, "birth"))))
+        return;
+    CLEANUP(memory_free)
+    char *name = string_format("%d (%s)", pid, json_string_value(json_object_get(process, "role")));
+    tell(sweep, "process", name,
+         sweep->removes && pidfd_send_signal(fd, SIGKILL, NULL, 0) == 0 &&
+             poll(&(struct pollfd){fd, POLLIN}, 1, END_MS_MAX) > 0);
+}
+
+/* PostgreSQL refuses to start while an old backend is attached to this, so it must stay till then.
+ */
+static bool remove_segment(int id)
+{
+    struct shmid_ds segment;
+    for (int64_t until_ms = clock_ms() + END_MS_MAX; shmctl(id, IPC_STAT, &segment) == 0;
+         poll(NULL, 0, DETACH_PAUSE_MS))
+        if (segment.shm_nattch == 0 || clock_ms() >= until_ms)
+            return segment.shm_nattch == 0 && shmctl(id, IPC_RMID, NULL) == 0;
+    return true;
+}
+
+static void sweep_shared_memory(const layout_t *layout, const sweep_t *sweep)
+{
+    fault_t unused;
+    CLEANUP(memory_free) char *path = string_format("%s/postmaster.pid", layout->cluster);
+    CLEANUP(buffer_free) buffer_t text = {0};
+    if (file_read(AT_FDCWD, path, 16 * KIB, &text, &unused) < 0)
+        return;
+    CLEANUP(memory_free)
+    char *line = bytes_string(piece(buffer_bytes(&text), '\n', SHARED_MEMORY_LINE));
+    char *rest;
+    key_t key = (key_t)strtoul(line, &rest, 10);
+    int id = (int)strtol(rest, NULL, 10);
+    struct shmid_ds segment;
+    if (rest == line || shmctl(id, IPC_STAT, &segment) < 0 || segment.shm_perm.__key != key ||
+        segment.shm_cpid != strtol(text.data, NULL, 10))
+        return;
+    /* A server that somebody has started on the cluster by hand is theirs. */
+    CLEANUP(memory_free) char *server = leftovers_birth_of(segment.shm_cpid);
+    CLEANUP(memory_free) char *name = string_format("%d", id);
+    if (!server)
+        tell(sweep, "shared_memory", name, sweep->removes && remove_segment(id));
+}
+
+/* Only if it is `owner`'s: anyone can make a name in /tmp. */
+static void sweep_path(const char *path, uid_t owner, const sweep_t *sweep)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0 || (owner != ANYONE && status.st_uid != owner))
+        return;
+    const char *kind = S_ISDIR(status.st_mode) ? "folder" : "file";
+    if (sweep->removes)
+        file_remove_all(path);
+    tell(sweep, kind, path, lstat(path, &status) < 0);
+}
+
+void leftovers_of_fleet(const layout_t *layout, const sweep_t *sweep)
+{
+    if (layout_supervisor(layout))
+        return;
+    json_auto_t *state = json_load_file(layout->state, 0, NULL);
+    const json_t *processes = json_object_get(state, "processes");
+    for (size_t i = json_array_size(processes); i > 0; i--)
+        sweep_process(json_array_get(processes, i - 1), sweep);
+    sweep_shared_memory(layout, sweep);
+    sweep_path(layout->sockets, geteuid(), sweep);
+    sweep_path(layout->cluster_draft, ANYONE, sweep);
+    sweep_path(layout->state, ANYONE, sweep);
+}
+
+static void sweep_cgroup(void *context, const char *path)
+{
+    const sweep_t *sweep = context;
+    tell(sweep, "cgroup", path, sweep->removes && cgroups_remove_tree(path));
+}
+
+void leftovers_of_workers(const sweep_t *sweep)
+{
+    cgroups_each_leftover(sweep_cgroup, (void *)sweep);
+}

@@ -1,0 +1,1 @@
+SELECT public_key, secret_key FROM fleet_key

@@ -1,0 +1,1 @@
+SELECT id FROM worker_key WHERE public_key = $1::bytea AND revoked_at IS NULL

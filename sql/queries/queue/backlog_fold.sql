@@ -1,0 +1,10 @@
+-- Adds up the rows that other connections have left, into this one's.
+WITH folded AS (
+    DELETE FROM backlog WHERE (token_id, backend) IN (
+        SELECT token_id, backend FROM backlog
+        WHERE backend NOT IN (SELECT pid FROM pg_stat_activity) FOR UPDATE SKIP LOCKED)
+    RETURNING token_id, jobs
+)
+INSERT INTO backlog (token_id, backend, jobs)
+SELECT token_id, pg_backend_pid(), sum(jobs) FROM folded GROUP BY token_id
+ON CONFLICT (token_id, backend) DO UPDATE SET jobs = backlog.jobs + excluded.jobs

@@ -1,0 +1,1 @@
+SELECT sum(jobs)::bigint AS jobs FROM backlog WHERE token_id = $1::bigint

@@ -1,0 +1,13 @@
+-- At every start, since a role belongs to the cluster and is not in a dump. It has no password.
+DO $$
+BEGIN
+    IF to_regrole('reflex_report') IS NULL THEN
+        CREATE ROLE reflex_report LOGIN;
+    END IF;
+    IF NOT has_schema_privilege('reflex_report', 'report', 'USAGE')
+       OR EXISTS (SELECT FROM pg_class WHERE relnamespace = 'report'::regnamespace
+                    AND NOT has_table_privilege('reflex_report', oid, 'SELECT')) THEN
+        GRANT USAGE ON SCHEMA report TO reflex_report;
+        GRANT SELECT ON ALL TABLES IN SCHEMA report TO reflex_report;
+    END IF;
+END $$

@@ -1,0 +1,2 @@
+SELECT name, enrolled_as, state, slots, jobs, labels, offers, isolation, trouble, seen_at
+FROM worker_detail WHERE present AND state NOT IN ('silent', 'revoked') ORDER BY name

@@ -1,0 +1,128 @@
+"""Accounts for all that was acknowledged, from schema `report` and the rules of trust alone."""
+
+import collections
+import dataclasses
+
+DELTAS = {"ok": 10, "error": -25, "promotion": 15}
+
+
+@dataclasses.dataclass
+class Findings:
+    lost: list
+    recorded_twice: list
+    wrong_scores: list
+
+    def counts(self):
+        return len(self.lost), len(self.recorded_twice), len(self.wrong_scores)
+
+
+def repeated(things):
+    return [thing for thing, count in collections.Counter(things).items() if count > 1]
+
+
+def find_lost(sql, acknowledged):
+    """Missing, unfinished, given up, or not what its submitter was shown."""
+    runs = {
+        id: stored
+        for id, *stored in sql(
+            """SELECT id, reflex, inputs, outcome, output, trust_score,
+                      (SELECT string_agg(text, '' ORDER BY sequence) FROM report.logs
+                       WHERE run_id = id GROUP BY attempt ORDER BY attempt DESC LIMIT 1)
+               FROM report.runs"""
+        )
+    }
+    for id, (reflex, n, outcome) in acknowledged.runs.items():
+        shown = acknowledged.shown[id]
+        output = str(n) if outcome == "ok" else None
+        wanted = [reflex, f"[{n}]", outcome, output, shown["trust"]["score"], f"{n}\n"]
+        if runs.get(id) != wanted or (shown["outcome"], shown["stdout"]) != (outcome, f"{n}\n"):
+            yield f"run {id}: {runs.get(id)}, not {wanted}; its client saw {shown}"
+    promoted = dict(sql("SELECT promotion_id, reflex FROM report.changelog"))
+    for id, reflex in acknowledged.promotions.items():
+        if promoted.get(id) != reflex:
+            yield f"promotion {id} of {reflex} is not in the changelog"
+    patches = {
+        id: tuple(rest) for id, *rest in sql("SELECT id, prompt, verdict FROM report.patches")
+    }
+    for id, wanted in acknowledged.patches.items():
+        if patches.get(id) != wanted:
+            yield f"patch {id}: {patches.get(id)}, not {wanted}"
+
+
+def find_twice(sql):
+    """The load asks for each of these once."""
+    for what, text in {
+        "a run": "SELECT reflex, inputs FROM report.runs",
+        "a run's event": "SELECT run_id FROM report.trust_events WHERE run_id IS NOT NULL",
+        "a promotion": "SELECT reflex FROM report.changelog",
+        "a promotion's event": "SELECT reflex FROM report.trust_events WHERE cause = 'promotion'",
+        "a patch": "SELECT prompt FROM report.patches",
+        "a verdict": "SELECT subject_id FROM report.audit WHERE action ~ '^(patch_|promoted)'",
+    }.items():
+        yield from (f"{what}: {row}" for row in repeated(sql(text)))
+
+
+def find_wrong_scores(sql):
+    outcomes = dict(sql("SELECT id, outcome FROM report.runs"))
+    unscored = {id for id, outcome in outcomes.items() if outcome in DELTAS}
+    unrewarded = {reflex for reflex, in sql("SELECT reflex FROM report.changelog")}
+    scores, numbers = collections.Counter(), collections.Counter()
+    for reflex, number, run, cause, delta, score in sql(
+        "SELECT reflex, number, run_id, cause, delta, score FROM report.trust_events ORDER BY 1, 2"
+    ):
+        earned = DELTAS.get(outcomes.get(run) if run else cause, 0)
+        numbers[reflex] += 1
+        scores[reflex] = max(0, min(100, scores[reflex] + earned))
+        if (number, delta, score) != (numbers[reflex], earned, scores[reflex]):
+            yield f"{reflex}, event {number}: {delta, score}, not {earned, scores[reflex]}"
+        unscored.discard(run)
+        unrewarded.discard(None if run else reflex)
+    yield from (f"{each} has no event" for each in [*unscored, *unrewarded])
+    for reflex, trust in sql("SELECT name, trust FROM report.reflexes"):
+        if trust != scores[reflex]:
+            yield f"{reflex} has {trust}, and its events give {scores[reflex]}"
+
+
+def check(cursor, acknowledged):
+    def sql(text):
+        cursor.execute(text)
+        return cursor.fetchall()
+
+    return Findings(
+        list(find_lost(sql, acknowledged)), list(find_twice(sql)), list(find_wrong_scores(sql))
+    )
+
+
+# Each with the kind of finding that it must cause. The schema itself forbids a second event.
+PLANTS = {
+    "a lost result": ("lost", "DELETE FROM fleet.result WHERE job_id = %(run)s"),
+    "a lost run": ("lost", "DELETE FROM fleet.job WHERE id = %(run)s"),
+    "a run admitted twice": (
+        "recorded_twice",
+        """INSERT INTO fleet.job (token_id, reflex_id, source_id, kind, inputs)
+           SELECT token_id, reflex_id, source_id, kind, inputs FROM fleet.job WHERE id = %(run)s""",
+    ),
+    "a run scored twice": (
+        "recorded_twice",
+        """ALTER TABLE fleet.trust_event DROP CONSTRAINT trust_event_job_id_key;
+           INSERT INTO fleet.trust_event
+               (reflex_id, number, version_id, job_id, delta, score, cause)
+           SELECT reflex_id, number + 1e9, version_id, job_id, delta, score, cause
+           FROM fleet.trust_event WHERE job_id = %(run)s""",
+    ),
+    "a wrong score": (
+        "wrong_scores",
+        "UPDATE fleet.reflex SET trust = (trust + 1) %% 101 WHERE name = 'moody_1'",
+    ),
+}
+
+
+def plants_missed(connection, acknowledged):
+    """Plants each in the database itself, in a transaction that is rolled back."""
+    run = max(id for id, (_, _, outcome) in acknowledged.runs.items() if outcome == "ok")
+    for name, (kind, statement) in PLANTS.items():
+        with connection.cursor() as cursor:
+            cursor.execute(statement, {"run": run})
+            if not getattr(check(cursor, acknowledged), kind):
+                yield name
+        connection.rollback()

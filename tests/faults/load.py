@@ -1,0 +1,128 @@
+"""Runs, promotions and patches, through the real command; and all that the fleet acknowledged."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import itertools
+import json
+import threading
+
+from harness import wait_for
+from repositories import BUG, CALCULATOR, HARMLESS, Repository
+
+BATCH = 100
+REST_S = 3  # between promotions, and between patches
+STATUS_UNREACHABLE = 4
+
+# Enough of its runs fail that its score wanders, and so shows an event that is out of place.
+MOODY = """
+    import reflex_sandbox
+    def run(n):
+        print(n)
+        if n % 7 in (0, 3):
+            raise ValueError(n)
+        if n % 11 == 0:
+            raise reflex_sandbox.Reject(str(n))
+        return n
+"""
+STEADY = "def run(n):\n    print(n)\n    return n"
+
+
+@dataclasses.dataclass
+class Acknowledged:
+    runs: dict = dataclasses.field(default_factory=dict)  # id: (reflex, n, outcome)
+    shown: dict = dataclasses.field(default_factory=dict)  # id: the result that a client printed
+    promotions: dict = dataclasses.field(default_factory=dict)  # id: reflex
+    patches: dict = dataclasses.field(default_factory=dict)  # id: (prompt, verdict)
+
+
+def outcome_of(reflex, n):
+    if reflex == "steady":
+        return "ok"
+    return "error" if n % 7 in (0, 3) else "rejected" if n % 11 == 0 else "ok"
+
+
+class Load:
+    def __init__(self, fleet):
+        self.fleet = fleet
+        self.acknowledged = Acknowledged()
+        self.clients = set()  # the commands that may be killed
+        self.batches = itertools.count()
+        self.stopping = threading.Event()
+        self.tokens = [fleet.add_token(f"load {n}", "operator") for n in range(2)]
+        fleet.write(STEADY, "steady")
+        for name in ("moody_1", "moody_2"):
+            fleet.verified(MOODY, name)
+        (fleet.folder / "repository").mkdir()
+        self.repository = Repository(fleet, fleet.folder / "repository", CALCULATOR, {"reruns": 1})
+
+    @contextlib.contextmanager
+    def flowing(self):
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            steps = [self.run_batch, self.run_batch, self.promote, self.patch]
+            self.flows = [pool.submit(self.repeat, step) for step in steps]
+            try:
+                yield
+            finally:
+                self.stopping.set()
+            for flow in self.flows:
+                flow.result()
+
+    def repeat(self, step):
+        for turn in itertools.count():
+            step(turn)
+            if self.stopping.is_set():
+                return
+
+    def await_progress(self):
+        before = len(self.acknowledged.shown)
+
+        def has_moved():
+            assert not any(flow.done() and flow.result() for flow in self.flows)
+            return len(self.acknowledged.shown) > before
+
+        wait_for(has_moved)
+
+    def insist(self, *arguments, may_be_killed=False, env=()):
+        """As a script would: again, until the command has run to its end."""
+        while True:
+            client = self.fleet.start(*arguments, "--json", env=env)
+            self.clients |= {client} if may_be_killed else set()
+            out, err = client.communicate(timeout=300)
+            self.clients.discard(client)
+            if client.returncode not in (STATUS_UNREACHABLE, -9):
+                assert client.returncode in (0, 1, 3) and out, (arguments, client.returncode, err)
+                return [json.loads(line) for line in out.splitlines()]
+
+    def run_batch(self, turn):
+        number = next(self.batches)
+        reflex = ("steady", "moody_1", "moody_2")[number % 3]
+        inputs = range(number * BATCH, (number + 1) * BATCH)
+        path = self.fleet.write_inputs([n] for n in inputs)
+        command = [*["sandbox"] * (reflex == "steady"), "run", reflex, "--inputs", path]
+        command += ["--key", f"batch {number}", *["--no-wait"] * (turn % 2)]
+        command += ["--on", "big"] * (number % 5 == 0)
+        lines = self.insist(*command, may_be_killed=True, env=self.tokens[number % 2])
+        ids = [line["id"] for line in lines]
+        for id, n in zip(ids, inputs, strict=True):
+            assert id not in self.acknowledged.runs, f"the id {id} was given out twice"
+            self.acknowledged.runs[id] = (reflex, n, outcome_of(reflex, n))
+        if turn % 2:
+            lines = self.insist("result", "--wait", *ids, may_be_killed=True)
+        self.acknowledged.shown.update(zip(ids, lines, strict=True))
+        path.unlink()
+
+    def promote(self, turn):
+        name = self.fleet.candidate("def run(a: int = 1): return a", name=f"promoted_{turn}")
+        [asked] = self.insist("promote", name, "--no-wait")
+        self.acknowledged.promotions[asked["id"]] = name
+        self.insist("promote", name)
+        self.stopping.wait(REST_S)
+
+    def patch(self, turn):
+        files, verdict = (BUG, "rejected") if turn % 2 else (HARMLESS, "accepted")
+        prompt = f"patch {turn}"
+        [asked] = self.insist(*self.repository.arguments(files), "--prompt", prompt, "--no-wait")
+        self.acknowledged.patches[asked["id"]] = (prompt, verdict)
+        self.insist("patch", "show", asked["id"], "--wait")
+        self.stopping.wait(REST_S)

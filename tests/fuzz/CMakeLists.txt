@@ -1,0 +1,13 @@
+# Without REFLEX_FUZZ they are only compiled, which keeps them under the warnings and the linters.
+add_custom_target(fuzzers)
+foreach(name cell message text)
+    if(REFLEX_FUZZ)
+        add_executable(fuzz_${name} ${name}.c)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz_${name} OBJECT ${name}.c)
+    endif()
+    target_link_libraries(fuzz_${name} PRIVATE proto rules worker)
+    reflex_sanitize(fuzz_${name} address,undefined)
+    add_dependencies(fuzzers fuzz_${name})
+endforeach()
