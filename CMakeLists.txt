@@ -32,7 +32,8 @@ endif()
 include(cmake/components.cmake)
 include(cmake/libraries.cmake)
 
-foreach(folder lib/base lib/rules proto sql lib/store broker scheduler worker cli cli/pack)
+foreach(folder lib/base lib/rules lib/transfer lib/model proto sql lib/store broker scheduler worker
+        gateway cli cli/pack)
     add_subdirectory(${folder})
 endforeach()
 if(REFLEX_TESTS)

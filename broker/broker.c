@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/edge/backlog.h"
 #include "broker/edge/doorman.h"
 #include "broker/edge/sockets.h"
 #include "broker/edge/throttle.h"
@@ -19,6 +20,7 @@ struct broker {
     zsock_t *sockets[SOCKET_COUNT];
     doorman_t *doorman;
     throttle_t *throttle;
+    backlog_t *backlog;
     size_t pending_cost[2]; /* by is_worker */
     mailbox_t *finished, *news;
     pool_t *group, *pool, *slow;
@@ -26,15 +28,16 @@ struct broker {
     waiters_t *waiters;
 };
 
-/* A peer that is gone, or is not reading, loses the message and must ask again. */
-static bool send_to(broker_t *self, const peer_t *peer, const packer_t *message)
+static int send_to(void *context, const peer_t *peer, bytes_t message)
 {
+    broker_t *self = context;
     void *socket = zsock_resolve(self->sockets[peer->is_remote   ? SOCKET_REMOTE
                                                : peer->is_worker ? SOCKET_WORKERS
                                                                  : SOCKET_CLIENTS]);
-    bytes_t bytes = packer_bytes(message);
-    return zmq_send(socket, peer->routing_id, peer->size, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
-           zmq_send(socket, bytes.data, bytes.size, ZMQ_DONTWAIT) >= 0;
+    if (zmq_send(socket, peer->routing_id, peer->size, ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0 ||
+        zmq_send(socket, message.data, message.size, ZMQ_DONTWAIT) < 0)
+        return -errno;
+    return 0;
 }
 
 static void answer(void *context, call_t *call)
@@ -42,7 +45,7 @@ static void answer(void *context, call_t *call)
     broker_t *self = context;
     CLEANUP(packer_free) packer_t reply = {0};
     call_pack_reply(call, &reply);
-    send_to(self, &call->peer, &reply);
+    backlog_send(self->backlog, &call->peer, packer_bytes(&reply), clock_ms());
     self->pending_cost[call->peer.is_worker] -= call->cost;
     call_destroy(&call);
 }
@@ -59,7 +62,7 @@ static bool wake(void *context, const peer_t *worker)
 {
     CLEANUP(packer_free) packer_t notice = {0};
     message_pack_wake(&notice);
-    return send_to(context, worker, &notice);
+    return send_to(context, worker, packer_bytes(&notice)) == 0;
 }
 
 static int check_load(broker_t *self, call_t *call)
@@ -107,8 +110,11 @@ int broker_new(const settings_t *settings, const curve_key_t *secret_key, broker
                fault_t *fault)
 {
     broker_t *self = memory_new(1, sizeof(*self));
-    *self = (broker_t){settings, .throttle = throttle_new(settings->requests_per_s),
-                       .finished = mailbox_new(), .news = mailbox_new(),
+    *self = (broker_t){settings,
+                       .throttle = throttle_new(settings->requests_per_s),
+                       .backlog = backlog_new(send_to, self),
+                       .finished = mailbox_new(),
+                       .news = mailbox_new(),
                        .waiters = waiters_new((waiters_actions_t){dispatch, answer, wake, self})};
     mailbox_t *finished = self->finished;
     if ((settings->listen && doorman_new(settings, &self->doorman, fault) < 0) ||
@@ -143,6 +149,7 @@ void broker_destroy(broker_t **self_p)
     waiters_destroy(&self->waiters);
     mailbox_destroy(&self->finished);
     mailbox_destroy(&self->news);
+    backlog_destroy(&self->backlog);
     throttle_destroy(&self->throttle);
     memory_free(self_p);
 }
@@ -159,7 +166,9 @@ void broker_run(broker_t *self, int stop_fd)
             self->sockets[kind] ? zsock_resolve(self->sockets[kind]) : NULL, -1, ZMQ_POLLIN};
     while (!items[SOCKET_COUNT].revents) {
         int64_t now_ms = clock_ms();
-        int64_t timeout_ms = MIN(waiters_expire(self->waiters, now_ms) - now_ms, WAIT_MS_MAX);
+        int64_t expire_at_ms = waiters_expire(self->waiters, now_ms);
+        int64_t flush_at_ms = backlog_flush(self->backlog, now_ms);
+        int64_t timeout_ms = MIN(MIN(expire_at_ms, flush_at_ms) - now_ms, WAIT_MS_MAX);
         if (zmq_poll(items, ARRAY_LEN(items), timeout_ms) <= 0)
             continue;
         for (call_t *call; (call = mailbox_take(self->finished));)

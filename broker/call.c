@@ -1,8 +1,10 @@
 #include "broker/call.h"
 
 #include <math.h>
+#include <sodium.h>
 
 #include "base/log.h"
+#include "broker/reply.h"
 #include "broker/room.h"
 #include "rules/access.h"
 #include "store/journal.h"
@@ -78,16 +80,16 @@ static int authorise_worker(call_t *self)
 /* Without a token the caller is the owner, since nobody else can open the Unix socket. */
 static int authorise_client(call_t *self)
 {
-    wire_t *given = wire_get(self->message->envelope, "token");
-    if (!given) {
+    if (!wire_get(self->message->envelope, "token")) {
         self->token_id = TOKEN_OWNER_ID;
         self->role = ROLE_ADMIN;
         return 0;
     }
-    token_hash_t hash = credential_hash(wire_as_bytes(given));
-    row_t token =
-        db_query(self->db, token_find, value_binary(((bytes_t){hash.bytes, sizeof(hash.bytes)})));
-    if (!row_exists(token))
+    token_hash_t hash = call_secret_hash(self);
+    row_t token = db_query(self->db, token_find, value_binary(token_hash_bytes(hash)));
+    self->by_session = row_number(token, "is_session");
+    self->by_ticket = row_number(token, "is_ticket");
+    if (!row_exists(token) || (self->by_ticket && self->op != OP_session_start))
         return fault_set(&self->fault, -EACCES, "%s", credential_unknown(CREDENTIAL_TOKEN));
     const operation_t *operation = &operations[self->op];
     self->token_id = row_number(token, "id");
@@ -96,10 +98,37 @@ static int authorise_client(call_t *self)
         return fault_set(&self->fault, -EPERM, "%s needs the role %s, and this token's is %.*s",
                          operation->name, role_name(operation->role),
                          BYTES_FORMAT(row_bytes(token, "role")));
-    if (!operation_has_field(self->op, "bot"))
+    if (self->by_session && field_of_type(operation->fields, FIELD_OF_SECRET))
+        return fault_set(&self->fault, -EPERM,
+                         "a session cannot make a secret that would outlast it; use a token");
+    if (!field_named(operation->fields, bytes_of("bot")))
         return 0;
     return access_to_bot(self->role, row_bytes(token, "name"), wire_bytes(self->arguments, "bot"),
                          &self->fault);
+}
+
+static value_t message_hash(const call_t *self)
+{
+    CLEANUP(packer_free) packer_t content = {0};
+    pack_map(&content, NULL);
+    pack_value(&content, operations[self->op].name, self->arguments);
+    pack_end(&content);
+    unsigned char *hash = db_alloc(self->db, crypto_generichash_BYTES_MIN, 1);
+    crypto_generichash(hash, crypto_generichash_BYTES_MIN, (unsigned char *)content.buffer.data,
+                       content.buffer.size, NULL, 0);
+    return value_binary(((bytes_t){(const char *)hash, crypto_generichash_BYTES_MIN}));
+}
+
+static int recall(call_t *self)
+{
+    row_t earlier = db_query(self->db, request_find, value_number(self->token_id),
+                             value_binary(request_id(self)), message_hash(self));
+    if (row_number(earlier, "differs"))
+        return fault_set(&self->fault, -EEXIST,
+                         "this request's id or idempotency key has been used for another request; "
+                         "give each its own");
+    self->earlier = row_bytes(earlier, "reply");
+    return 0;
 }
 
 int call_admit(call_t *self, db_t *db)
@@ -110,9 +139,7 @@ int call_admit(call_t *self, db_t *db)
     packer_free(&self->reply);
     int r = self->peer.is_worker ? authorise_worker(self) : authorise_client(self);
     if (r == 0 && operations[self->op].flags & REMEMBERED)
-        self->earlier = row_bytes(db_query(db, request_find, value_number(self->token_id),
-                                           value_binary(request_id(self))),
-                                  "reply");
+        r = recall(self);
     return r < 0 || self->earlier.data ? r : room_check(self);
 }
 
@@ -126,10 +153,13 @@ int call_execute(call_t *self)
     int r = handlers[self->op](self);
     if (r < 0)
         return r;
+    if (self->awaited_job)
+        pack_bool(&self->reply, "pending", true);
     pack_end(&self->reply);
     if (operations[self->op].flags & REMEMBERED)
         db_query(self->db, request_save, value_number(self->token_id),
-                 value_binary(request_id(self)), value_binary(packer_bytes(&self->reply)));
+                 value_binary(request_id(self)), value_binary(packer_bytes(&self->reply)),
+                 message_hash(self));
     return 0;
 }
 
@@ -141,6 +171,29 @@ void call_audit_refusal(const call_t *self)
     journal_audit(self->db,
                   (audit_t){self->token_id, "forbidden", .detail = bytes_of(self->fault.message)});
     db_finish(self->db, 0, &unused);
+}
+
+static size_t page_size(const call_t *self)
+{
+    int64_t limit = wire_int(self->arguments, "limit");
+    return limit ? limit : LIST_ROWS_MAX;
+}
+
+value_t call_page_rows(const call_t *self)
+{
+    return value_number(page_size(self) + 1);
+}
+
+void call_reply_page(call_t *self, row_t first)
+{
+    const char *key = field_of_type(operations[self->op].reply, FIELD_PAGE)->name;
+    bool more = row_exists(reply_rows_up_to(&self->reply, key, first, page_size(self)));
+    pack_bool(&self->reply, "more", more);
+}
+
+token_hash_t call_secret_hash(const call_t *self)
+{
+    return credential_hash(wire_bytes(self->message->envelope, "token"));
 }
 
 double call_real(const call_t *self, const char *key)

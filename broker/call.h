@@ -28,10 +28,11 @@ typedef struct {
     db_t *db;
     int64_t token_id;
     role_t role;
-    int64_t key_id;  /* of a remote worker */
-    int64_t room;    /* how many jobs the token may add */
-    bytes_t earlier; /* the reply, if this is a resend of what has taken effect */
-    packer_t reply;  /* an open map */
+    bool by_session, by_ticket; /* what stands for the token */
+    int64_t key_id;             /* of a remote worker */
+    int64_t room;               /* how many jobs the token may add */
+    bytes_t earlier;            /* the reply, if this is a resend of what has taken effect */
+    packer_t reply;             /* an open map */
 
     /* What came of it. */
     int status;
@@ -64,6 +65,12 @@ void call_audit_refusal(const call_t *self);
 /* For handlers. An argument as a statement's parameter; an absent number is 0. */
 #define call_text(self, key) value_text(wire_bytes((self)->arguments, key))
 #define call_number(self, key) value_number(wire_int((self)->arguments, key))
+/* The argument `after`, for a list that has the newest first: NULL if it is absent. */
+#define call_cursor(self) value_id(wire_int((self)->arguments, "after"))
+/* How many rows to ask for: one more than the page takes. */
+value_t call_page_rows(const call_t *self);
+/* Puts that page in the reply, and says whether there are `more`. */
+void call_reply_page(call_t *self, row_t first);
 /* NAN if it is absent. */
 double call_real(const call_t *self, const char *key);
 /* A list of texts as a JSON array, for as long as the unit; NULL if it is absent. */
@@ -72,6 +79,8 @@ json_t *call_words(const call_t *self, const char *key);
 void call_audit(const call_t *self, const char *action, bytes_t object);
 /* The program that a map of a request names. Its kind is the handler's to set. */
 program_t call_program(wire_t *map);
+/* The hash of the secret that the request came with. */
+token_hash_t call_secret_hash(const call_t *self);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */
 value_t call_only_token(const call_t *self);
 

@@ -60,13 +60,22 @@ void reply_columns(packer_t *out, row_t row)
     }
 }
 
-void reply_rows(packer_t *out, const char *key, row_t first)
+row_t reply_rows_up_to(packer_t *out, const char *key, row_t first, size_t count_max)
 {
+    row_t row = first;
     pack_array(out, key);
-    for (row_t row = first; row_exists(row) && out->buffer.size < MESSAGE_BYTES_FULL; row.index++) {
+    for (;
+         row_exists(row) && packer_count(out) < count_max && out->buffer.size < MESSAGE_BYTES_FULL;
+         row.index++) {
         pack_map(out, NULL);
         reply_columns(out, row);
         pack_end(out);
     }
     pack_end(out);
+    return row;
+}
+
+void reply_rows(packer_t *out, const char *key, row_t first)
+{
+    reply_rows_up_to(out, key, first, SIZE_MAX);
 }

@@ -49,8 +49,10 @@ void waiters_mark(const waiters_t *self, call_t *call)
 
 static bool concerns(const news_t *news, const call_t *call)
 {
-    return call->worker_id ? news->revoked > 0 || (news->queued > 0 && call->credit_left > 0)
-                           : news_covers(news, call->awaited_job);
+    return call->worker_id
+               ? news->revoked > 0 || (news->queued > 0 && call->credit_left > 0)
+               : news_covers(news, call->awaited_job) ||
+                     (call->op == OP_run_logs && news_covers_logs(news, call->awaited_job));
 }
 
 /* Whether news for this call came while a thread had it, perhaps too late for its statements. */

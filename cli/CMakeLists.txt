@@ -1,6 +1,7 @@
 reflex_component(cli
     SOURCES batch.c command.c inputs.c listing.c repository.c session.c targets.c
-            commands/approval.c commands/bot.c commands/catalog.c commands/ci.c commands/cleanup.c
+            commands/approval.c commands/bot.c commands/build.c commands/catalog.c commands/ci.c
+            commands/cleanup.c commands/dashboard.c
             commands/doctor.c commands/fleet.c commands/init.c commands/metrics.c commands/patch.c
             commands/promote.c commands/regression.c commands/report.c commands/run.c
             commands/simulate.c commands/table.c commands/test.c commands/thresholds.c
@@ -12,7 +13,6 @@ reflex_component(cli
             view/thresholds.c
             workspace/bundles.c workspace/derived.c workspace/placement.c workspace/workspace.c
     USES proto PkgConfig::popt)
-target_include_directories(cli SYSTEM PRIVATE ${git2_INCLUDE_DIRS})
 set(examples ${PROJECT_SOURCE_DIR}/examples)
 reflex_embed(cli starter_files ${examples} ${examples}/reflexes/sandbox/summarize_invoice.py
              ${examples}/tests/reflex/summarize_invoice_tests.py

@@ -6,6 +6,7 @@
 
 #include "base/labels.h"
 #include "base/text.h"
+#include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
 static const struct {
@@ -56,6 +57,10 @@ static const struct {
     [OPTION_LISTEN] = {"listen", "ADDRESS",
                        "let other hosts connect here: HOST, HOST:PORT or PORT"},
     [OPTION_LABEL] = {"label", "LABEL", "for the worker, which --on can then ask for", true},
+    [OPTION_HTTP] = {"http", "ADDRESS", "serve the API and the dashboard here: PORT, or HOST:PORT"},
+    [OPTION_NAME] = {"name", "NAME", "what to call it (default: from its first words)"},
+    [OPTION_TRIES] = {"tries", "N", "how often the model may try (default: 4)"},
+    [OPTION_NO_OPEN] = {"no-open", NULL, "only print the link"},
     [OPTION_RESTORE] = {"restore", "FILE", "make the private database from this pg_dump"},
     [OPTION_SINCE] = {"since", "WHEN",
                       "an age such as 30m, 12h or 7d; or 2026-03-01 [09:30], in UTC"},
@@ -264,6 +269,27 @@ int invocation_call(invocation_t *self, op_t op, packer_t *arguments, message_t 
     pack_string(arguments, "reason", self->options[OPTION_REASON]);
     pack_end(arguments);
     return session_call(&self->session, op, arguments, ret_reply, &self->fault);
+}
+
+int invocation_await(invocation_t *self, op_t op, packer_t *arguments, message_t **ret_reply)
+{
+    pack_int(arguments, "wait_ms", CLIENT_WAIT_MS);
+    pack_end(arguments);
+    for (;; message_destroy(ret_reply)) {
+        int r = session_call(&self->session, op, arguments, ret_reply, &self->fault);
+        if (r < 0 || !wire_bool(message_body(*ret_reply), "pending"))
+            return r;
+    }
+}
+
+int invocation_print(invocation_t *self, op_t op, wire_t *reply)
+{
+    CLEANUP(buffer_free) buffer_t line = {0};
+    if (reply_add_json(operations[op].reply, reply, self->session.client, &line, &self->fault) < 0)
+        return fault_code(&self->fault);
+    buffer_format(&line, "}");
+    json_print(&line);
+    return 0;
 }
 
 int invocation_id(invocation_t *self, int64_t *ret_id)

@@ -49,6 +49,10 @@ typedef enum {
     OPTION_ON,
     OPTION_LISTEN,
     OPTION_LABEL,
+    OPTION_HTTP,
+    OPTION_NAME,
+    OPTION_TRIES,
+    OPTION_NO_OPEN,
     OPTION_RESTORE,
     OPTION_SINCE,
     OPTION_CSV,
@@ -93,7 +97,7 @@ command_run_t command_up, command_down, command_status, command_doctor, command_
     command_thresholds_show, command_thresholds_set, command_patch_submit, command_patch_show,
     command_bot_report, command_bot_pin, command_policy_next, command_ci, command_worker_list,
     command_worker_enroll, command_worker_revoke, command_worker_drain, command_worker_resume,
-    command_report, command_cleanup, command_check_resources;
+    command_report, command_cleanup, command_check_resources, command_build, command_dashboard;
 
 /* Finds the command, reads its options and runs it. */
 int command_dispatch(invocation_t *invocation, int argc, char **argv);
@@ -101,6 +105,10 @@ void invocation_free(invocation_t *self);
 
 /* Adds --reason to `arguments`, an open map, closes that and makes the call. */
 int invocation_call(invocation_t *self, op_t op, packer_t *arguments, message_t **ret_reply);
+/* Adds a wait to `arguments`, an open map, and calls until the reply is not pending. */
+int invocation_await(invocation_t *self, op_t op, packer_t *arguments, message_t **ret_reply);
+/* Prints a reply for --json. */
+int invocation_print(invocation_t *self, op_t op, wire_t *reply);
 /* The first argument, as an id. */
 int invocation_id(invocation_t *self, int64_t *ret_id);
 /* Each adds the option's value to an open map, if it was given. */

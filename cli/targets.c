@@ -57,7 +57,9 @@ static char *file_meant(const session_t *session, op_t op, bytes_t name)
             return path;
         free(path);
     }
-    return operation_has_field(op, "source_hash") ? workspace_find(session->root, name) : NULL;
+    return field_named(operations[op].fields, bytes_of("source_hash"))
+               ? workspace_find(session->root, name)
+               : NULL;
 }
 
 int targets_ask(session_t *session, op_t op, const char *word, const char *reason,

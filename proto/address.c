@@ -16,6 +16,11 @@ bool address_is_ipv6(const address_t *self)
     return strchr(self->host, ':');
 }
 
+bool address_is_everywhere(const address_t *self)
+{
+    return string_is(self->host, EVERY_INTERFACE) || string_is(self->host, "::");
+}
+
 address_t address_of_host(const char *host, int port)
 {
     address_t self = {.port = port};
@@ -35,7 +40,7 @@ static size_t span_of_host(const char *text, const char *punctuation)
 }
 
 /* HOST[:PORT], where an IPv6 host is in brackets. */
-static int parse_host(const char *text, address_t *ret_address, fault_t *fault)
+static int parse_host(const char *text, int usual_port, address_t *ret_address, fault_t *fault)
 {
     bool bracketed = text[0] == '[';
     const char *host = text + bracketed;
@@ -45,8 +50,8 @@ static int parse_host(const char *text, address_t *ret_address, fault_t *fault)
     if (size == 0 || size >= sizeof(ret_address->host) || !closed || (*rest && *rest != ':'))
         return fault_set(fault, -EINVAL,
                          "'%s' is not a host with a port, such as 10.0.0.5:%d or [fd00::5]:%d",
-                         text, ADDRESS_USUAL_PORT, ADDRESS_USUAL_PORT);
-    int64_t port = ADDRESS_USUAL_PORT;
+                         text, usual_port, usual_port);
+    int64_t port = usual_port;
     if (*rest && settings_parse_number("a port", rest + 1, 1, UINT16_MAX, &port, fault) < 0)
         return fault_code(fault);
     CLEANUP(memory_free) char *name = bytes_string((bytes_t){host, size});
@@ -58,7 +63,7 @@ int address_parse(bytes_t given, address_t *ret_address, fault_t *fault)
 {
     CLEANUP(memory_free) char *text = bytes_string(given);
     if (strncasecmp(text, TCP, strlen(TCP)) == 0)
-        return parse_host(text + strlen(TCP), ret_address, fault);
+        return parse_host(text + strlen(TCP), ADDRESS_USUAL_PORT, ret_address, fault);
     if (strncmp(text, IPC, strlen(IPC)) != 0)
         return fault_set(fault, -EINVAL,
                          "'%s' is not a broker's address: it must be tcp://HOST:PORT, or ipc:// "
@@ -85,16 +90,30 @@ int address_parse_list(const char *text, address_t *out, fault_t *fault)
     return count > 0 ? count : fault_set(fault, -EINVAL, "it names no broker");
 }
 
-int address_parse_own(const char *text, address_t *ret_address, fault_t *fault)
+static int parse_own(const char *text, int usual_port, address_t *ret_address, fault_t *fault)
 {
     if (strncasecmp(text, TCP, strlen(TCP)) == 0)
         text += strlen(TCP);
     bool is_port = text[0] && !text[strspn(text, "0123456789")];
     if (!is_port && text[0] != '*' && text[0] != ':')
-        return parse_host(text, ret_address, fault);
+        return parse_host(text, usual_port, ret_address, fault);
     if (strncmp(text, "::", 2) == 0)
         return fault_set(fault, -EINVAL, "put an IPv6 address in brackets: [%s]", text);
     CLEANUP(memory_free)
     char *whole = string_format(EVERY_INTERFACE "%s%s", is_port ? ":" : "", text + (*text == '*'));
-    return parse_host(whole, ret_address, fault);
+    return parse_host(whole, usual_port, ret_address, fault);
+}
+
+int address_parse_own(const char *text, address_t *ret_address, fault_t *fault)
+{
+    return parse_own(text, ADDRESS_USUAL_PORT, ret_address, fault);
+}
+
+int address_parse_http(const char *text, address_t *ret_address, fault_t *fault)
+{
+    if (text[0] && !text[strspn(text, "0123456789")]) {
+        CLEANUP(memory_free) char *whole = string_format(ADDRESS_LOOPBACK ":%s", text);
+        return parse_host(whole, ADDRESS_HTTP_PORT, ret_address, fault);
+    }
+    return parse_own(text, ADDRESS_HTTP_PORT, ret_address, fault);
 }

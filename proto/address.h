@@ -1,9 +1,11 @@
-/* Where a broker is. */
+/* Where a broker or a gateway is. */
 #pragma once
 #include "base/bytes.h"
 #include "base/fault.h"
 
 #define ADDRESS_USUAL_PORT 7450
+#define ADDRESS_HTTP_PORT 7451
+#define ADDRESS_LOOPBACK "127.0.0.1"
 #define ADDRESSES_MAX 16
 
 typedef struct {
@@ -18,6 +20,7 @@ static inline bool address_is_tcp(const address_t *self)
 }
 
 bool address_is_ipv6(const address_t *self);
+bool address_is_everywhere(const address_t *self);
 address_t address_of_host(const char *host, int port);
 
 /* ipc://PATH or tcp://HOST[:PORT]. */
@@ -26,3 +29,5 @@ int address_parse(bytes_t given, address_t *ret_address, fault_t *fault);
 int address_parse_list(const char *text, address_t *out, fault_t *fault);
 /* One to listen on or to advertise: [tcp://]HOST[:PORT], or [:]PORT for every interface. */
 int address_parse_own(const char *text, address_t *ret_address, fault_t *fault);
+/* The same for a gateway, except that a PORT alone is the loopback's. */
+int address_parse_http(const char *text, address_t *ret_address, fault_t *fault);

@@ -2,8 +2,6 @@
 
 #include <poll.h>
 
-#define RESEND_AFTER_MS (3 * (int64_t)CLIENT_WAIT_MS)
-#define RETRY_PAUSE_MS 100
 /* A longer wait than this for a busy broker is the caller's to decide on. */
 #define BUSY_PAUSE_MS_MAX 1000
 #define APART_MS 1000
@@ -12,6 +10,7 @@ struct client {
     client_options_t options;
     link_t *link;
     chunk_store_t chunks;
+    const char *token;
     bool reached;
     int64_t job_id;
     client_wait_t *while_busy;
@@ -48,7 +47,10 @@ int client_new(const client_options_t *options, client_t **ret_client, fault_t *
     if (r < 0)
         return r;
     client_t *self = memory_new(1, sizeof(*self));
-    *self = (client_t){*options, link, {chunk_put, chunk_get, self}};
+    *self = (client_t){*options,
+                       link,
+                       {chunk_put, chunk_get, self},
+                       options->route.kind == CREDENTIAL_TOKEN ? options->route.credential : NULL};
     *ret_client = self;
     return 0;
 }
@@ -63,6 +65,11 @@ void client_destroy(client_t **self_p)
 void client_set_interrupt(client_t *self, int fd)
 {
     self->options.interrupt_fd = fd;
+}
+
+void client_set_token(client_t *self, const char *token)
+{
+    self->token = token;
 }
 
 void client_set_job(client_t *self, int64_t job_id)
@@ -90,87 +97,86 @@ static bool is_interrupted(const client_t *self)
 /* One request, until it is answered. */
 typedef struct {
     message_id_t id;
-    bytes_t request;
+    bytes_t bytes;
     int64_t first_silence_ms, silence_ms; /* for which to wait before sending it again */
     int64_t started_ms, send_at_ms, apart_since_ms;
     op_t op;
     bool under_way, was_sent;
     fault_t refusal; /* the last that may pass */
-} exchange_t;
+} request_t;
 
-static void send_if_due(client_t *self, exchange_t *exchange, int64_t now_ms)
+static void send_if_due(client_t *self, request_t *request, int64_t now_ms)
 {
-    if (now_ms < exchange->send_at_ms)
+    if (now_ms < request->send_at_ms)
         return;
-    if (exchange->under_way)
+    if (request->under_way)
         link_move_on(self->link);
-    exchange->under_way = link_send(self->link, exchange->request);
-    if (exchange->under_way) {
-        self->reached = exchange->was_sent = true;
-        exchange->apart_since_ms = exchange->send_at_ms = now_ms + exchange->silence_ms;
-        exchange->silence_ms *= 2;
-    } else if (self->options.while_apart && now_ms >= exchange->apart_since_ms + APART_MS) {
+    request->under_way = link_send(self->link, request->bytes);
+    if (request->under_way) {
+        self->reached = request->was_sent = true;
+        request->apart_since_ms = request->send_at_ms = now_ms + request->silence_ms;
+        request->silence_ms *= 2;
+    } else if (self->options.while_apart && now_ms >= request->apart_since_ms + APART_MS) {
         self->options.while_apart(self->options.context);
-        exchange->apart_since_ms = clock_ms();
+        request->apart_since_ms = clock_ms();
     }
 }
 
-static void send_again(exchange_t *exchange, int64_t after_ms)
+static void send_again(request_t *request, int64_t after_ms)
 {
-    exchange->under_way = false;
-    exchange->apart_since_ms = exchange->send_at_ms = clock_ms() + after_ms;
-    exchange->silence_ms = exchange->first_silence_ms;
+    request->under_way = false;
+    request->apart_since_ms = request->send_at_ms = clock_ms() + after_ms;
+    request->silence_ms = request->first_silence_ms;
 }
 
 /* Returns 1 for a good reply, 0 to go on waiting, or the refusal that stands. */
-static int hear(client_t *self, exchange_t *exchange, const message_t *reply)
+static int hear(client_t *self, request_t *request, const message_t *reply)
 {
-    int r = message_fault(reply, &exchange->refusal);
+    int r = message_fault(reply, &request->refusal);
     int64_t pause_ms = message_retry_after_ms(reply);
     if (r != -EAGAIN && r != -ENOTCONN)
         return r == 0 ? 1 : r;
     if (r == -ENOTCONN)
         link_move_on(self->link);
     if (pause_ms < BUSY_PAUSE_MS_MAX) {
-        send_again(exchange, pause_ms > 0 ? pause_ms : RETRY_PAUSE_MS);
+        send_again(request, pause_ms > 0 ? pause_ms : RETRY_PAUSE_MS);
         return 0;
     }
     if (!self->while_busy ||
-        !self->while_busy(self->busy_context, exchange->refusal.message, pause_ms))
+        !self->while_busy(self->busy_context, request->refusal.message, pause_ms))
         return r;
-    exchange->started_ms = clock_ms();
-    send_again(exchange, 0);
+    request->started_ms = clock_ms();
+    send_again(request, 0);
     return 0;
 }
 
-static int give_up(const client_t *self, const exchange_t *exchange, fault_t *fault)
+static int give_up(const client_t *self, const request_t *request, fault_t *fault)
 {
-    const char *why = exchange->under_way
-                          ? "the broker does not answer; `reflex status` may say why"
-                      : exchange->refusal.code   ? exchange->refusal.message
+    const char *why = request->under_way ? "the broker does not answer; `reflex status` may say why"
+                      : request->refusal.code    ? request->refusal.message
                       : link_trouble(self->link) ? link_trouble(self->link)
                                                  : "no broker answers";
     return fault_set(fault, -ENOTCONN, "cannot reach the fleet at %s: %s%s",
                      self->options.route.addresses, why,
-                     exchange->was_sent && operations[exchange->op].flags & REMEMBERED
+                     request->was_sent && operations[request->op].flags & REMEMBERED
                          ? "\nThe request was sent, and may yet take effect."
                          : "");
 }
 
-static int see_through(client_t *self, exchange_t *exchange, message_t **ret_reply, fault_t *fault)
+static int see_through(client_t *self, request_t *request, message_t **ret_reply, fault_t *fault)
 {
     const client_options_t *options = &self->options;
     while (!is_interrupted(self)) {
         int64_t now_ms = clock_ms();
-        send_if_due(self, exchange, now_ms);
+        send_if_due(self, request, now_ms);
         int64_t give_up_ms =
-            exchange->started_ms + (self->reached
-                                        ? options->patience_ms + exchange->first_silence_ms
-                                        : options->first_patience_ms + link_round_ms(self->link));
+            request->started_ms + (self->reached
+                                       ? options->patience_ms + request->first_silence_ms
+                                       : options->first_patience_ms + link_round_ms(self->link));
         if (now_ms >= give_up_ms)
-            return give_up(self, exchange, fault);
+            return give_up(self, request, fault);
 
-        int64_t wake_ms = now_ms < exchange->send_at_ms ? exchange->send_at_ms : now_ms + APART_MS;
+        int64_t wake_ms = now_ms < request->send_at_ms ? request->send_at_ms : now_ms + APART_MS;
         link_event_t event =
             link_wait(self->link, &options->interrupt_fd, options->interrupt_fd >= 0,
                       MIN(wake_ms, give_up_ms) - now_ms);
@@ -178,9 +184,9 @@ static int see_through(client_t *self, exchange_t *exchange, message_t **ret_rep
             return fault_set(fault, -EACCES, "%s", credential_unknown(options->route.kind));
         self->reached |= event.put_off;
         if (event.dropped)
-            send_again(exchange, 0);
-        int r = event.message && message_answers(event.message, &exchange->id)
-                    ? hear(self, exchange, event.message)
+            send_again(request, 0);
+        int r = event.message && message_answers(event.message, &request->id)
+                    ? hear(self, request, event.message)
                     : 0;
         if (r > 0) {
             *ret_reply = event.message;
@@ -188,7 +194,7 @@ static int see_through(client_t *self, exchange_t *exchange, message_t **ret_rep
         }
         message_destroy(&event.message);
         if (r < 0)
-            return fault_set(fault, r, "%s", exchange->refusal.message);
+            return fault_set(fault, r, "%s", request->refusal.message);
     }
     return fault_set(fault, -EINTR, "interrupted");
 }
@@ -196,25 +202,22 @@ static int see_through(client_t *self, exchange_t *exchange, message_t **ret_rep
 int client_call(client_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,
                 fault_t *fault)
 {
-    exchange_t exchange = {
+    request_t request = {
         message_id_new(),
-        .first_silence_ms = RESEND_AFTER_MS + (operations[op].flags & SLOW ? REPORT_MS_MAX : 0),
+        .first_silence_ms = message_silence_ms(op),
         .started_ms = clock_ms(),
         .op = op,
     };
-    const route_t *route = &self->options.route;
-    CLEANUP(packer_free) packer_t request = {0};
-    message_pack_request(&request, &exchange.id, op,
-                         route->kind == CREDENTIAL_TOKEN ? route->credential : NULL,
+    CLEANUP(packer_free) packer_t packed = {0};
+    message_pack_request(&packed, &request.id, op, self->token,
                          arguments ? packer_bytes(arguments) : BYTES_NONE);
-    if (request.buffer.size > MESSAGE_BYTES_MAX)
-        return fault_set(fault, -E2BIG, "a %s request of %zu bytes is too large for one message",
-                         operations[op].name, request.buffer.size);
+    if (message_check_size(&packed, op, fault) < 0)
+        return fault_code(fault);
 
     message_t *reply = NULL;
-    exchange.request = packer_bytes(&request);
-    send_again(&exchange, 0);
-    int r = see_through(self, &exchange, &reply, fault);
+    request.bytes = packer_bytes(&packed);
+    send_again(&request, 0);
+    int r = see_through(self, &request, &reply, fault);
     if (r == 0 && ret_reply)
         *ret_reply = reply;
     else if (r == 0)

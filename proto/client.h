@@ -18,6 +18,8 @@ typedef struct {
 int client_new(const client_options_t *options, client_t **ret_client, fault_t *fault);
 void client_destroy(client_t **self_p);
 void client_set_interrupt(client_t *self, int fd);
+/* For a gateway: whose requests these are, in place of the route's own token. */
+void client_set_token(client_t *self, const char *token);
 /* For a worker, which may read only the chunks of a job that it holds. */
 void client_set_job(client_t *self, int64_t job_id);
 

@@ -39,6 +39,8 @@ typedef struct {
     char bytes[32];
 } token_hash_t;
 
+#define token_hash_bytes(hash) ((bytes_t){(hash).bytes, sizeof((hash).bytes)})
+
 token_hash_t credential_hash(bytes_t token);
 
 /* What to tell the holder of one that the fleet does not accept. */

@@ -116,10 +116,12 @@ bool link_send(link_t *self, bytes_t message)
            zmq_send(zsock_resolve(self->socket), message.data, message.size, ZMQ_DONTWAIT) >= 0;
 }
 
-void link_move_on(link_t *self)
+bool link_move_on(link_t *self)
 {
-    if (self->connected && self->count > 1)
-        go_to_next(self, "the broker does not serve");
+    if (!self->connected || self->count == 1)
+        return false;
+    go_to_next(self, "the broker does not serve");
+    return true;
 }
 
 int64_t link_round_ms(const link_t *self)

@@ -22,8 +22,8 @@ void link_destroy(link_t **self_p);
 /* False if there is no connection now. Nothing is kept to be sent late. */
 bool link_send(link_t *self, bytes_t message);
 
-/* Leaves a broker that is silent or cannot serve, if there is another. */
-void link_move_on(link_t *self);
+/* Leaves a broker that is silent or cannot serve. False if there is no other. */
+bool link_move_on(link_t *self);
 
 /* How long one round of the list can take, beyond the first broker. */
 int64_t link_round_ms(const link_t *self);

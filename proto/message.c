@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#define RESEND_AFTER_MS 3000
+
 static const struct {
     int code;
     const char *name;
@@ -101,6 +103,19 @@ int64_t message_retry_after_ms(const message_t *self)
     return MIN(wire_int(wire_get(self->envelope, "error"), "retry_after_ms"), WAIT_MS_MAX);
 }
 
+const char *message_error_name(int code)
+{
+    size_t i = 0;
+    while (i < ARRAY_LEN(errors) - 1 && errors[i].code != code)
+        i++;
+    return errors[i].name;
+}
+
+int64_t message_silence_ms(op_t op)
+{
+    return RESEND_AFTER_MS + (operations[op].flags & SLOW ? REPORT_MS_MAX : 0);
+}
+
 static void begin_envelope(packer_t *out)
 {
     pack_map(out, NULL);
@@ -119,6 +134,16 @@ void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const 
     pack_end(out);
 }
 
+int message_check_size(const packer_t *request, op_t op, fault_t *fault)
+{
+    if (request->buffer.size <= MESSAGE_BYTES_MAX)
+        return 0;
+    return fault_set(fault, -E2BIG,
+                     "this %s request takes %zu bytes, and one may take %" PRId64
+                     "; send fewer items at once",
+                     operations[op].name, request->buffer.size, MESSAGE_BYTES_MAX);
+}
+
 void message_pack_reply(packer_t *out, bytes_t id, bytes_t body)
 {
     begin_envelope(out);
@@ -129,13 +154,10 @@ void message_pack_reply(packer_t *out, bytes_t id, bytes_t body)
 
 void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault, int64_t retry_after_ms)
 {
-    size_t i = 0;
-    while (i < ARRAY_LEN(errors) - 1 && errors[i].code != fault->code)
-        i++;
     begin_envelope(out);
     pack_binary(out, "id", id);
     pack_map(out, "error");
-    pack_string(out, "code", errors[i].name);
+    pack_string(out, "code", message_error_name(fault->code));
     pack_string(out, "message", fault->message);
     if (retry_after_ms > 0)
         pack_int(out, "retry_after_ms", retry_after_ms);

@@ -37,9 +37,17 @@ int message_fault(const message_t *self, fault_t *fault);
 /* How long a broker that is busy asks us to wait; or 0. */
 int64_t message_retry_after_ms(const message_t *self);
 
+/* The protocol's word for a fault's code. */
+const char *message_error_name(int code);
+
+/* A request is sent again after this long without a reply, or this soon after a passing refusal. */
+int64_t message_silence_ms(op_t op);
+#define RETRY_PAUSE_MS 100
+
 /* `arguments` and `body` are encoded maps. */
 void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
                           bytes_t arguments);
+int message_check_size(const packer_t *request, op_t op, fault_t *fault);
 void message_pack_reply(packer_t *out, bytes_t id, bytes_t body);
 void message_pack_error(packer_t *out, bytes_t id, const fault_t *fault, int64_t retry_after_ms);
 /* Tells a worker that a sync would now be worth its while. */

@@ -2,40 +2,24 @@
 
 #include <math.h>
 
-#include "base/labels.h"
-#include "base/payload.h"
-#include "base/settings.h"
 #include "base/text.h"
-#include "proto/bounds.h"
-#include "proto/credential.h"
+#include "proto/fields.h"
 
 /* clang-format off */
-#define REQUIRED true
-#define OPTIONAL false
-#define COUNT_MAX ((int64_t)1 << 40)
-#define FIELDS(...) (const field_t[]){__VA_ARGS__, {0}}
-#define ITEM(type, max) &(const field_t){"", type, max, REQUIRED}
-#define RECORD(...) &(const field_t){"", FIELD_RECORD, 0, REQUIRED, FIELDS(__VA_ARGS__)}
-#define NO_FIELDS {0}
-#define VERSION_FIELDS {"name", FIELD_NAME, 0, REQUIRED}, {"version", FIELD_TEXT, NAME_BYTES_MAX}
-#define ACT_FIELDS VERSION_FIELDS, {"source_hash", FIELD_BINARY, PAYLOAD_HASH_BYTES}
-#define ID {"id", FIELD_NUMBER, INT64_MAX, REQUIRED}
-#define AFTER_ID {"after", FIELD_NUMBER, INT64_MAX}
-#define REASON {"reason", FIELD_TEXT, REASON_BYTES_MAX}
-#define CLASS {"class", FIELD_TEXT, NAME_BYTES_MAX}
-#define ANY_NAME {"name", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
-#define ENVIRONMENT_FIELDS {"env", FIELD_TEXT, NAME_BYTES_MAX}, {"env_files", FIELD_PAYLOAD}
-#define BOT {"bot", FIELD_BOT, 0, REQUIRED}
-#define WORDS(name, required) \
-    {name, FIELD_LIST, WORDS_MAX, required, ITEM(FIELD_TEXT, WORD_BYTES_MAX)}
-#define LABELS {"labels", FIELD_LIST, LABELS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}
-#define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
-#define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
-#define LEASE_FIELDS \
-    {"job", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"attempt", FIELD_NUMBER, INT32_MAX, REQUIRED}
+const field_t run_fields[] = {
+    COUNT("id"), MAYBE_TEXT("reflex"), MAYBE_TEXT("version"), {"outcome", FIELD_OUTCOME},
+    VALUE("output"),
+    OBJECT("error", OPTIONAL, TEXT("type"), MAYBE_TEXT("message"), MAYBE_TEXT("traceback")),
+    TEXT("stdout"), TEXT("stderr"), TEXTS("warnings"), TEXTS("files"),
+    OBJECT("metrics", REQUIRED, MAYBE_REAL("wall_ms"), MAYBE_REAL("cpu_ms"),
+           MAYBE_COUNT("memory_peak_bytes"), MAYBE_COUNT("return_bytes"), MAYBE_COUNT("tokens")),
+    OBJECT("trust", REQUIRED, MAYBE_COUNT("delta"), MAYBE_COUNT("score")),
+    MAYBE_TEXT("worker"), MAYBE_COUNT("attempts"), TEXT("state"), MAYBE_TEXT("env"),
+    TEXTS("runtime"), {0},
+};
 
 const operation_t operations[OP_COUNT] = {
-#define OPERATION(identifier, name, role, flags, ...) {name, role, flags, FIELDS(__VA_ARGS__)},
+#define OPERATION(identifier, ...) {__VA_ARGS__},
 #include "proto/operations.def"
 #undef OPERATION
 };
@@ -53,17 +37,23 @@ int operation_find(bytes_t name, op_t *ret_op, fault_t *fault)
                      BYTES_FORMAT(bytes_slice(name, 0, NAME_BYTES_MAX)));
 }
 
-bool operation_has_field(op_t op, const char *name)
+const field_t *field_of_type(const field_t *fields, field_type_t type)
 {
-    for (const field_t *field = operations[op].fields; field->name; field++)
-        if (string_is(field->name, name))
-            return true;
-    return false;
+    while (fields->name && fields->type != type)
+        fields++;
+    return fields->name ? fields : NULL;
+}
+
+const field_t *field_named(const field_t *fields, bytes_t name)
+{
+    while (fields->name && !bytes_is(name, fields->name))
+        fields++;
+    return fields->name ? fields : NULL;
 }
 
 static int check_value(const field_t *field, wire_t *value, fault_t *fault);
 
-static int check_record(const field_t *fields, wire_t *map, fault_t *fault)
+int fields_check(const field_t *fields, wire_t *map, fault_t *fault)
 {
     if (map && map->type != MSGPACK_OBJECT_MAP)
         return fault_set(fault, -EINVAL, "must be a map");
@@ -93,7 +83,7 @@ static int check_bytes(const field_t *field, bytes_t bytes, fault_t *fault)
 {
     if (!bytes.data)
         return fault_set(fault, -EINVAL, "must be a string or binary");
-    switch (field->type) {
+    switch (field_is_payload(field->type) ? FIELD_PAYLOAD : field->type) {
     case FIELD_NAME:
         return name_check(bytes, "reflex", fault);
     case FIELD_BOT:
@@ -127,10 +117,11 @@ static int check_value(const field_t *field, wire_t *value, fault_t *fault)
 {
     switch (field->type) {
     case FIELD_RECORD:
-        return check_record(field->inner, value, fault);
+        return fields_check(field->inner, value, fault);
     case FIELD_LIST:
         return check_list(field, value, fault);
     case FIELD_FLAG:
+    case FIELD_BY_HTTP:
         if (value->type == MSGPACK_OBJECT_BOOLEAN)
             return 0;
         return fault_set(fault, -EINVAL, "must be true or false");
@@ -143,6 +134,7 @@ static int check_value(const field_t *field, wire_t *value, fault_t *fault)
             return 0;
         return fault_set(fault, -EINVAL, "must be %s", settings_any_real.words);
     case FIELD_NUMBER:
+    case FIELD_WAIT:
         if (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER &&
             value->via.u64 <= (uint64_t)field->max)
             return 0;
@@ -154,7 +146,7 @@ static int check_value(const field_t *field, wire_t *value, fault_t *fault)
 
 int operation_check(op_t op, wire_t *arguments, fault_t *fault)
 {
-    if (check_record(operations[op].fields, arguments, fault) < 0)
+    if (fields_check(operations[op].fields, arguments, fault) < 0)
         return fault_wrap(fault, "%s", operations[op].name);
     return 0;
 }

@@ -8,9 +8,8 @@
 /* Read, asked about and sent at a time. It has far fewer chunks than MISSING_HASHES_MAX. */
 #define WINDOW_BYTES (8 * MIB)
 
-/* Sends the whole chunks at the front of `window`, and drops them from it. */
-static int send_window(client_t *client, buffer_t *window, bool is_last, buffer_t *hashes,
-                       fault_t *fault)
+int upload_window(client_t *client, buffer_t *window, bool is_last, buffer_t *hashes,
+                  fault_t *fault)
 {
     CLEANUP(memory_free) bytes_t *chunks = NULL;
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -50,7 +49,7 @@ int upload_tarball(client_t *client, int fd, buffer_t *ret_tarball, fault_t *fau
         r = fd_read_all(fd, WINDOW_BYTES, &window);
         if (r < 0 && r != -EFBIG)
             return fault_set(fault, r, "cannot read the repository: %s", strerror(-r));
-        if (send_window(client, &window, r == 0, &hashes, fault) < 0)
+        if (upload_window(client, &window, r == 0, &hashes, fault) < 0)
             return fault_code(fault);
     }
     return payload_make(client_chunks(client), buffer_bytes(&hashes), ret_tarball, fault);

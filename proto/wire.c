@@ -253,6 +253,20 @@ void pack_encoded(packer_t *self, const char *key, bytes_t value)
     buffer_add(&self->buffer, value);
 }
 
+void pack_value(packer_t *self, const char *key, wire_t *value)
+{
+    msgpack_packer packer = begin_item(self, key);
+    msgpack_pack_object(&packer, value ? *value : (msgpack_object){MSGPACK_OBJECT_NIL});
+}
+
+packer_t packer_copy(const packer_t *self)
+{
+    packer_t copy = *self;
+    copy.buffer = (buffer_t){0};
+    buffer_set(&copy.buffer, buffer_bytes(&self->buffer));
+    return copy;
+}
+
 size_t packer_count(const packer_t *self)
 {
     assert(self->depth > 0);

@@ -59,6 +59,10 @@ void pack_strings(packer_t *self, const char *key, char *const *values, size_t c
 void pack_binary(packer_t *self, const char *key, bytes_t value);
 /* One value that is already encoded. */
 void pack_encoded(packer_t *self, const char *key, bytes_t value);
+/* One that has been decoded; NULL is nil. */
+void pack_value(packer_t *self, const char *key, wire_t *value);
+/* With the same containers open. */
+packer_t packer_copy(const packer_t *self);
 /* The number of items so far in the innermost open container. */
 size_t packer_count(const packer_t *self);
 bytes_t packer_bytes(const packer_t *self);

@@ -1,6 +1,6 @@
 reflex_component(scheduler
     SOURCES expiry.c retention.c
-            effects/courier.c effects/mail.c effects/transfer.c effects/webhook.c
-            flows/dossier.c flows/flow.c flows/patch.c flows/promotion.c
-    USES store PkgConfig::curl)
+            effects/asker.c effects/courier.c effects/mail.c effects/webhook.c
+            flows/build.c flows/dossier.c flows/flow.c flows/patch.c flows/promotion.c
+    USES store model)
 reflex_program(reflex-scheduler scheduler bin)

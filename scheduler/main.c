@@ -1,6 +1,8 @@
 /* reflex-scheduler: does what is due, on news and on a timer. All its state is in the database. */
 #include "base/log.h"
 #include "base/process.h"
+#include "model/model.h"
+#include "scheduler/effects/asker.h"
 #include "scheduler/effects/courier.h"
 #include "scheduler/expiry.h"
 #include "scheduler/flows/flow.h"
@@ -16,10 +18,10 @@
 #define SWEEP_EVERY_MS_MAX 10000
 
 static const char about[] =
-    "reflex-scheduler takes promotions and patches to their verdicts, notifies, and takes back\n"
-    "the jobs of workers that have gone silent. It has no options. Settings: REFLEX_DATABASE_URL,\n"
-    "REFLEX_LEASE_MS, the limits, and those of retention, the webhook and mail; docs/settings.md\n"
-    "has them.\n";
+    "reflex-scheduler takes promotions, patches and builds to their ends, asks the model,\n"
+    "notifies, and takes back the jobs of workers that have gone silent. It has no options.\n"
+    "Settings: REFLEX_DATABASE_URL, REFLEX_LEASE_MS, the limits, and those of retention, the\n"
+    "model, the webhook and mail; docs/settings.md has them.\n";
 
 /* When the work that is not for every tick is next due. */
 typedef struct {
@@ -41,10 +43,12 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
         timers->prune_at_ms = clock_ms() + PRUNE_EVERY_MS;
         db_query(db, bookkeeping_prune);
         db_query(db, backlog_fold);
+        db_query(db, tally_fold);
         if (db_finish(db, 0, fault) < 0)
             return fault_code(fault);
     }
-    if (check_commits(db, fault) < 0 || expiry_take_leases(db, fault) < 0)
+    if (check_commits(db, fault) < 0 || expiry_take_leases(db, fault) < 0 ||
+        asker_expire(db, fault) < 0)
         return fault_code(fault);
     int spent = expiry_end_spent(db, fault), advanced = flows_advance(db, false, fault);
     int64_t started_ms = clock_ms();
@@ -73,7 +77,7 @@ static int await(db_t *db, int signals, int64_t until_ms)
     return process_signals_wait(signals, 0) ? -EINTR : 0;
 }
 
-static void run(db_t *db, int signals)
+static void run(db_t *db, asker_t *asker, int signals)
 {
     int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
     int64_t tick_at_ms = 0;
@@ -81,6 +85,7 @@ static void run(db_t *db, int signals)
     fault_t fault, said = {0};
     for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
         int r = has_news ? flows_advance(db, false, &fault) : tick(db, &timers, &fault);
+        asker_nudge(asker);
         if (!has_news)
             tick_at_ms = clock_ms() + every_ms;
         if (r == 0)
@@ -100,12 +105,15 @@ int main(int argc, char **argv)
     CLEANUP(db_destroy) db_t *db = NULL;
     CLEANUP(courier_destroy) courier_t *courier = NULL;
     CLEANUP(retention_destroy) retention_t *retention = NULL;
-    if (db_new(&settings, &db, &fault) < 0 || courier_new(&settings, &courier, &fault) < 0 ||
+    CLEANUP(asker_destroy) asker_t *asker = NULL;
+    if (transfer_start(&fault) < 0 || model_check(&settings, &fault) < 0 ||
+        db_new(&settings, &db, &fault) < 0 || courier_new(&settings, &courier, &fault) < 0 ||
         migrate_when_reachable(db, signals, &fault) < 0 || courier_start(courier, &fault) < 0 ||
-        retention_start(&settings, &retention, &fault) < 0)
+        retention_start(&settings, &retention, &fault) < 0 ||
+        asker_start(&settings, &asker, &fault) < 0)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");
-    run(db, signals);
+    run(db, asker, signals);
     return process_end_daemon(NULL);
 }

@@ -1,6 +1,6 @@
 /* What a slot says to its zygote and its cells. Both ends are from one build.
  *
- *     reflex-worker        unprivileged; holds no credentials
+ *     reflex-worker        unprivileged; has no way into the database
  *       slot thread ─────────────── control socket ──┬──────────────┐   channel, stdout, stderr
  *         launcher         waits for the zygote      │              │             │
  *           zygote         PID 1 of its namespaces; never sees a job's bytes      │
@@ -72,6 +72,11 @@ typedef enum {
     FRAME_ERROR_MESSAGE,
     FRAME_TRACEBACK,
     FRAME_OUTCOME, /* the last */
+    /* For the model. The slot replies to each question with one of the other three. */
+    FRAME_QUESTION,
+    FRAME_ANSWER,
+    FRAME_NO_ANSWER, /* why not */
+    FRAME_NO_MODEL,
     FRAME_KIND_COUNT,
 } frame_kind_t;
 
@@ -112,6 +117,7 @@ typedef enum {
 #define ENTRY_FUNCTION "function"
 #define ENTRY_SCRIPT "script"
 #define CODE_BYTES_MAX (16 * MIB)
+#define QUESTION_BYTES_MAX MIB
 
 typedef struct {
     uint32_t kind;

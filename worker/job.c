@@ -24,6 +24,7 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->name, wire_bytes(entry, "name"));
     buffer_set(&self->entry, wire_bytes(entry, "entry"));
     buffer_set(&self->preload, wire_bytes(entry, "preload"));
+    buffer_set(&self->model, wire_bytes(entry, "model"));
     buffer_set(&self->source, wire_bytes(entry, "source"));
     buffer_set(&self->inputs, wire_bytes(entry, "inputs"));
     buffer_set(&self->files, wire_bytes(entry, "files"));
@@ -44,7 +45,8 @@ void job_destroy(job_t **self_p)
     buffer_t *buffers[] = {&self->kind,    &self->name,        &self->entry,
                            &self->preload, &self->source,      &self->inputs,
                            &self->files,   &self->environment, &self->environment_files,
-                           &self->needs,   &self->requires,    &self->tarball};
+                           &self->needs,   &self->requires,    &self->tarball,
+                           &self->model};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     fd_close(&self->revoked_fd);

@@ -5,7 +5,7 @@
 typedef struct {
     int64_t id;
     int64_t attempt;
-    buffer_t kind, name, entry, preload, environment;
+    buffer_t kind, name, entry, preload, environment, model;
     buffer_t needs;                                             /* separated by spaces */
     buffer_t requires;                                          /* a line each */
     buffer_t source, inputs, files, environment_files, tarball; /* payloads */

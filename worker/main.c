@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/vocabulary.h"
+#include "model/model.h"
 #include "worker/dispatcher.h"
 #include "worker/slot/slot.h"
 
@@ -38,7 +39,8 @@ static int worker_open(worker_t *self, fault_t *fault)
     const settings_t *settings = self->host.settings;
     self->host.cache = cache_new(settings->cache_mb * MIB);
     account_t account;
-    if (account_for_worker(settings, &account, fault) < 0)
+    if (account_for_worker(settings, &account, fault) < 0 || model_check(settings, fault) < 0 ||
+        (settings->llm_url && transfer_start(fault) < 0))
         return fault_code(fault);
     if (cgroup_new(settings, account, &self->host.cgroup, &self->no_cgroup) == -EINVAL)
         return fault_set(fault, -EINVAL, "%s", self->no_cgroup.message);

@@ -6,15 +6,10 @@
 
 #include "proto/bounds.h"
 
-/* Messages queued for or from one peer. Peers send one request at a time. */
+/* Messages queued for or from one peer. All but a gateway send one request at a time. */
 #define PEER_QUEUE_MAX 16
 #define KEEPALIVE_S 10
 #define BACKLOG 1024
-
-static bool is_everywhere(const address_t *address)
-{
-    return string_is(address->host, "0.0.0.0") || string_is(address->host, "::");
-}
 
 static int numeric(const struct sockaddr *socket_address, int port, address_t *ret_address)
 {
@@ -46,7 +41,7 @@ int sockets_advertised(const settings_t *settings, address_t *ret_address, fault
     if (address_parse_own(settings->advertise ? settings->advertise : settings->listen, ret_address,
                           fault) < 0)
         return fault_wrap(fault, settings->advertise ? "REFLEX_ADVERTISE" : "REFLEX_LISTEN");
-    if (is_everywhere(ret_address))
+    if (address_is_everywhere(ret_address))
         *ret_address = first_interface(ret_address->port);
     return 0;
 }

@@ -9,9 +9,8 @@
 
 int op_approval_list(call_t *call)
 {
-    reply_rows(
-        &call->reply, "requests",
-        db_query(call->db, approval_list, call_number(call, "after"), value_number(LIST_ROWS_MAX)));
+    call_reply_page(
+        call, db_query(call->db, approval_list, call_number(call, "after"), call_page_rows(call)));
     return 0;
 }
 

@@ -1,7 +1,8 @@
-/* bot.report */
+/* bot.* */
 #include <math.h>
 
 #include "broker/call.h"
+#include "broker/reply.h"
 #include "rules/bot/health.h"
 #include "store/bot.h"
 #include "store/journal.h"
@@ -32,5 +33,24 @@ int op_bot_report(call_t *call)
     pack_text(&call->reply, "health", text);
     pack_bool(&call->reply, "has_file", in_force.has_file);
     pack_string(&call->reply, "warning", in_force.warning);
+    return 0;
+}
+
+int op_bot_list(call_t *call)
+{
+    packer_t *out = &call->reply;
+    value_t rows = call_page_rows(call);
+    row_t bot = db_query(call->db, bot_list, call_text(call, "after"), rows);
+    pack_array(out, "bots");
+    for (; row_exists(bot) && bot.index + 1 < rows.number && out->buffer.size < MESSAGE_BYTES_FULL;
+         bot.index++) {
+        pack_map(out, NULL);
+        reply_columns(out, bot);
+        pack_text(out, "thresholds",
+                  db_json_text(call->db, bot_thresholds(call->db, row_bytes(bot, "name")).values));
+        pack_end(out);
+    }
+    pack_end(out);
+    pack_bool(out, "more", row_exists(bot));
     return 0;
 }

@@ -1,5 +1,14 @@
 #include "broker/ops/joining.h"
 
+int joining_check_secret(call_t *call)
+{
+    bytes_t hash = wire_bytes(call->arguments, "secret_hash");
+    if (hash.size != sizeof(token_hash_t) ||
+        row_exists(db_query(call->db, token_secret_taken, value_binary(hash))))
+        return fault_set(&call->fault, -EINVAL, "secret_hash must be the SHA-256 of a new secret");
+    return 0;
+}
+
 int joining_check_key(call_t *call)
 {
     bytes_t key = wire_bytes(call->arguments, "public_key");

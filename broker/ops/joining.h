@@ -8,3 +8,5 @@ int joining_check_key(call_t *call);
 void joining_tell_key(call_t *call);
 /* The row whose `brokers` are the addresses at which other hosts can reach the fleet now. */
 row_t joining_brokers(const call_t *call);
+/* That the argument `secret_hash` is of a new secret. */
+int joining_check_secret(call_t *call);

@@ -57,7 +57,8 @@ int op_patch_submit(call_t *call)
 int op_patch_get(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t patch = db_query(call->db, patch_show, value_number(id), call_only_token(call));
+    row_t patch = db_query(call->db, patch_show, value_number(id), call_only_token(call),
+                           value_number(wire_bool(call->arguments, "with_diff")));
     if (!row_exists(patch))
         return fault_set(&call->fault, -ENOENT, "there is no patch %" PRId64 "%s", id,
                          call->role == ROLE_BOT ? " among this bot's" : "");
@@ -66,5 +67,12 @@ int op_patch_get(call_t *call)
         (wire_bool(call->arguments, "until_final") && bytes_is(verdict, PATCH_WAITING)))
         call->awaited_job = id;
     reply_columns(&call->reply, patch);
+    return 0;
+}
+
+int op_patch_list(call_t *call)
+{
+    call_reply_page(call, db_query(call->db, patch_list, call_text(call, "bot"), call_cursor(call),
+                                   call_page_rows(call)));
     return 0;
 }

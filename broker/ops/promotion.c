@@ -1,4 +1,4 @@
-/* promotion.request, promotion.get and changelog.list */
+/* promotion.* and changelog.list */
 #include "store/promotion.h"
 #include "broker/call.h"
 #include "broker/reply.h"
@@ -87,10 +87,27 @@ int op_promotion_get(call_t *call)
     return 0;
 }
 
+int op_promotion_tests(call_t *call)
+{
+    row_t suite =
+        db_query(call->db, promotion_tests, call_number(call, "id"), call_only_token(call));
+    if (!row_exists(suite))
+        return fault_set(&call->fault, -ENOENT, "there is no promotion %" PRId64,
+                         wire_int(call->arguments, "id"));
+    reply_columns(&call->reply, suite);
+    return 0;
+}
+
+int op_promotion_list(call_t *call)
+{
+    call_reply_page(call, db_query(call->db, promotion_list, call_text(call, "name"),
+                                   call_cursor(call), call_page_rows(call), call_only_token(call)));
+    return 0;
+}
+
 int op_changelog_list(call_t *call)
 {
-    reply_rows(&call->reply, "entries",
-               db_query(call->db, changelog_list, call_number(call, "after"),
-                        value_number(LIST_ROWS_MAX)));
+    call_reply_page(
+        call, db_query(call->db, changelog_list, call_number(call, "after"), call_page_rows(call)));
     return 0;
 }

@@ -11,9 +11,9 @@
 
 int op_reflex_list(call_t *call)
 {
-    reply_rows(&call->reply, "reflexes",
-               db_query(call->db, reflex_list, value_text(wire_bytes(call->arguments, "after")),
-                        value_number(LIST_ROWS_MAX)));
+    call_reply_page(call, db_query(call->db, reflex_list,
+                                   value_text(wire_bytes(call->arguments, "after")),
+                                   call_page_rows(call)));
     return 0;
 }
 
@@ -82,15 +82,25 @@ int op_reflex_metrics(call_t *call)
     return 0;
 }
 
+int op_reflex_trust(call_t *call)
+{
+    row_t newest;
+    int r = catalog_find(call->db, wire_bytes(call->arguments, "name"), BYTES_NONE, &newest,
+                         &call->fault);
+    if (r == 0)
+        call_reply_page(call, db_query(call->db, trust_list, row_value(newest, "reflex_id"),
+                                       call_cursor(call), call_page_rows(call)));
+    return r;
+}
+
 int op_reflex_history(call_t *call)
 {
     row_t newest;
     int r = catalog_find(call->db, wire_bytes(call->arguments, "name"), BYTES_NONE, &newest,
                          &call->fault);
     if (r == 0)
-        reply_rows(&call->reply, "versions",
-                   db_query(call->db, version_history, row_value(newest, "reflex_id"),
-                            call_number(call, "after"), value_number(LIST_ROWS_MAX)));
+        call_reply_page(call, db_query(call->db, version_history, row_value(newest, "reflex_id"),
+                                       call_number(call, "after"), call_page_rows(call)));
     return r;
 }
 

@@ -64,9 +64,9 @@ int op_regression_add(call_t *call)
 
 int op_regression_list(call_t *call)
 {
-    reply_rows(&call->reply, "pins",
-               db_query(call->db, pin_list, call_text(call, "name"), call_number(call, "after"),
-                        value_number(LIST_ROWS_MAX), call_only_token(call)));
+    call_reply_page(call, db_query(call->db, pin_list, call_text(call, "name"),
+                                   call_number(call, "after"), call_page_rows(call),
+                                   call_only_token(call)));
     return 0;
 }
 

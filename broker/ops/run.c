@@ -1,7 +1,9 @@
 /* run.*: submitting, reading and cancelling jobs. */
+#include "base/payload.h"
 #include "broker/ops/placement.h"
 #include "broker/reply.h"
 #include "broker/room.h"
+#include "rules/allowance.h"
 #include "store/record.h"
 #include "store/submission.h"
 
@@ -47,6 +49,11 @@ int op_run_submit(call_t *call)
                              submission.run_count, program, submission.program_count);
         submission.runs[submission.run_count++] = (submitted_run_t){
             program, wire_bytes(run, "inputs"), wire_int(arguments, "timeout_ms")};
+        if (wire_bool(arguments, "check_sizes") &&
+            allowance_check_sizes(db_settings(call->db),
+                                  payload_size(submission.programs[program].source),
+                                  payload_size(wire_bytes(run, "inputs")), &call->fault) < 0)
+            return fault_code(&call->fault);
     }
 
     if ((int64_t)submission.run_count > call->room && !wire_bool(arguments, "in_part"))
@@ -95,6 +102,13 @@ int op_run_get(call_t *call)
     return 0;
 }
 
+int op_run_submission(call_t *call)
+{
+    row_t run = db_query(call->db, run_submission, call_number(call, "id"), call_only_token(call));
+    reply_columns(&call->reply, run);
+    return row_exists(run) ? 0 : no_such_run(call, wire_int(call->arguments, "id"));
+}
+
 int op_run_logs(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
@@ -118,9 +132,8 @@ int op_run_logs(call_t *call)
 
 int op_run_list(call_t *call)
 {
-    reply_rows(&call->reply, "runs",
-               db_query(call->db, run_list, value_id(wire_int(call->arguments, "after")),
-                        call_only_token(call), value_number(LIST_ROWS_MAX)));
+    call_reply_page(call, db_query(call->db, run_list, call_cursor(call), call_only_token(call),
+                                   call_page_rows(call), call_text(call, "name")));
     return 0;
 }
 

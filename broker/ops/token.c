@@ -1,5 +1,4 @@
 /* token.*. The client makes the secret and sends its hash, so no reply or row ever holds one. */
-#include "base/payload.h"
 #include "broker/ops/joining.h"
 #include "broker/reply.h"
 #include "store/journal.h"
@@ -27,10 +26,7 @@ int op_token_create(call_t *call)
     if (!role_parse(role))
         return fault_set(&call->fault, -EINVAL, "'%.*s' is not a role; use bot, operator or admin",
                          BYTES_FORMAT(role));
-    if (hash.size != PAYLOAD_HASH_BYTES ||
-        row_exists(db_query(call->db, token_secret_taken, value_binary(hash))))
-        return fault_set(&call->fault, -EINVAL, "secret_hash must be the SHA-256 of a new secret");
-    if (joining_check_key(call) < 0)
+    if (joining_check_secret(call) < 0 || joining_check_key(call) < 0)
         return fault_code(&call->fault);
     row_t token =
         db_query(call->db, token_create, value_text(name), value_text(role), value_binary(hash),
@@ -49,9 +45,8 @@ int op_token_create(call_t *call)
 
 int op_token_list(call_t *call)
 {
-    reply_rows(
-        &call->reply, "tokens",
-        db_query(call->db, token_list, call_number(call, "after"), value_number(LIST_ROWS_MAX)));
+    call_reply_page(
+        call, db_query(call->db, token_list, call_number(call, "after"), call_page_rows(call)));
     return 0;
 }
 

@@ -45,9 +45,8 @@ int op_worker_revoke(call_t *call)
 
 int op_worker_list(call_t *call)
 {
-    reply_rows(
-        &call->reply, "workers",
-        db_query(call->db, worker_list, call_number(call, "after"), value_number(LIST_ROWS_MAX)));
+    call_reply_page(
+        call, db_query(call->db, worker_list, call_number(call, "after"), call_page_rows(call)));
     return 0;
 }
 

@@ -12,7 +12,7 @@ static int show_promotion(invocation_t *invocation, int64_t id)
 {
     session_t *session = &invocation->session;
     CLEANUP(message_destroy) message_t *reply = NULL;
-    if (promotion_fetch(session, id, false, &reply, &invocation->fault) < 0)
+    if (promotion_fetch(invocation, id, false, &reply) < 0)
         return fault_code(&invocation->fault);
     wire_t *promotion = message_body(reply);
     CLEANUP(buffer_free) buffer_t diff = {0};
@@ -23,7 +23,9 @@ static int show_promotion(invocation_t *invocation, int64_t id)
 
     if (invocation->json) {
         CLEANUP(buffer_free) buffer_t line = {0};
-        promotion_add_json(promotion, &line);
+        if (reply_add_json(operations[OP_promotion_get].reply, promotion, session->client, &line,
+                           &invocation->fault) < 0)
+            return fault_code(&invocation->fault);
         json_add_text(&line, "kind", bytes_of("promotion"));
         json_add_text(&line, "diff", buffer_bytes(&diff));
         buffer_format(&line, "}");
@@ -151,9 +153,9 @@ static int decide(invocation_t *invocation, op_t op)
         return show_patch(invocation, id, false);
 
     CLEANUP(message_destroy) message_t *settled = NULL;
-    if (promotion_fetch(&invocation->session, id, true, &settled, &invocation->fault) < 0)
+    if (promotion_fetch(invocation, id, true, &settled) < 0)
         return fault_code(&invocation->fault);
-    int status = promotion_show(message_body(settled), invocation->json);
+    int status = promotion_show(invocation, message_body(settled));
     if (!wire_get(message_body(settled), "decision"))
         terminal_note("nothing was decided: promotion %" PRId64 " had failed", id);
     if (status == STATUS_OK)

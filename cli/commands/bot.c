@@ -44,16 +44,10 @@ int command_bot_report(invocation_t *invocation)
         return fault_code(&invocation->fault);
     wire_t *body = message_body(reply);
     thresholds_note_surprises(&invocation->session, body);
-    if (invocation->json) {
-        CLEANUP(buffer_free) buffer_t line = {0};
-        buffer_format(&line, "{");
-        json_add_members(&line, body, (const char *[]){"bot", "degraded", NULL});
-        json_add_object(&line, wire_bytes(body, "health"));
-        buffer_format(&line, "}");
-        json_print(&line);
-    } else {
+    if (!invocation->json)
         print_health(body);
-    }
+    else if (invocation_print(invocation, OP_bot_report, body) < 0)
+        return fault_code(&invocation->fault);
     return wire_bool(body, "degraded") ? STATUS_FAILED : STATUS_OK;
 }
 

@@ -10,6 +10,11 @@ static const char *broker_of(const session_t *session)
     return session_route(session).addresses;
 }
 
+static const char *http_url_of(const session_t *session, const json_t *state)
+{
+    return state ? json_text_of(state, "http_url") : session->settings.url;
+}
+
 /* `state` is NULL for a fleet that is not this folder's, and `fleet` for one that is down. */
 static void print_json(const session_t *session, const json_t *state, wire_t *fleet)
 {
@@ -21,7 +26,7 @@ static void print_json(const session_t *session, const json_t *state, wire_t *fl
     buffer_format(&line, "{\"up\":%s", fleet ? "true" : "false");
     json_add_text(&line, "database_url",
                   bytes_of(json_string_value(json_object_get(state, "database_url"))));
-    json_add_text(&line, "http_url", BYTES_NONE);
+    json_add_text(&line, "http_url", bytes_of(http_url_of(session, state)));
     json_add_text(&line, "broker", bytes_of(broker_of(session)));
     buffer_format(&line, ",\"processes\":%s", processes ? processes : "[]");
     buffer_format(&line, ",\"queued\":%" PRId64 ",\"running\":%" PRId64, wire_int(fleet, "queued"),
@@ -85,6 +90,11 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
     terminal_print(GREEN, "The fleet is up");
     printf(": %" PRId64 " running, %" PRId64 " queued.\n", wire_int(fleet, "running"),
            wire_int(fleet, "queued"));
+    if (http_url_of(session, state)) {
+        print_label("http");
+        terminal_print(PLAIN, "%s", http_url_of(session, state));
+        terminal_print(FAINT, "  (`reflex dashboard` opens it)\n");
+    }
     print_label("broker");
     terminal_print(PLAIN, "%s\n", broker_of(session));
     WIRE_EACH (address, fleet, "brokers") {
@@ -140,6 +150,7 @@ static const struct {
     {OPTION_SLOTS, "--slots", "REFLEX_SLOTS"},
     {OPTION_LISTEN, "--listen", "REFLEX_LISTEN"},
     {OPTION_LABEL, "--label", "REFLEX_LABELS"},
+    {OPTION_HTTP, "--http", "REFLEX_HTTP"},
 };
 
 static int check_options(invocation_t *invocation)
@@ -148,6 +159,9 @@ static int check_options(invocation_t *invocation)
     const char *listen = invocation->options[OPTION_LISTEN];
     if (listen && address_parse_own(listen, &(address_t){0}, fault) < 0)
         return fault_wrap(fault, "--listen");
+    const char *http = invocation->options[OPTION_HTTP];
+    if (http && address_parse_http(http, &(address_t){0}, fault) < 0)
+        return fault_wrap(fault, "--http");
     return invocation_check_worker_options(invocation);
 }
 

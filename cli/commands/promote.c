@@ -77,7 +77,7 @@ static int await(invocation_t *invocation, int64_t id, bool *promoted_any)
 {
     bool wait = !invocation->options[OPTION_NO_WAIT];
     CLEANUP(message_destroy) message_t *reply = NULL;
-    int r = promotion_fetch(&invocation->session, id, wait, &reply, &invocation->fault);
+    int r = promotion_fetch(invocation, id, wait, &reply);
     if (r < 0)
         return fault_wrap(&invocation->fault, "promotion %" PRId64 " goes on without this command",
                           id);
@@ -87,7 +87,7 @@ static int await(invocation_t *invocation, int64_t id, bool *promoted_any)
                       wire_int(promotion, "threat_intensity"));
     note_if_overruled("SECURITY_LEVEL", settings->security_level,
                       wire_int(promotion, "security_level"));
-    int status = promotion_show(promotion, invocation->json);
+    int status = promotion_show(invocation, promotion);
     if (status == STATUS_OK) {
         *promoted_any = true;
         derived_follow(&invocation->session, wire_bytes(promotion, "reflex"), 0);

@@ -115,8 +115,8 @@ static int await(batch_t *batch, const targets_t *targets, comparison_t *compari
 
     if (!invocation->json && batch->count == 1) {
         bool mid_line = false;
-        int r = logs_read(invocation->session.client, batch->ids[0], true, echo_log, &mid_line,
-                          &invocation->fault);
+        int r = logs_read(invocation->session.client,
+                          logs_watch(batch->ids[0], echo_log, &mid_line), true, &invocation->fault);
         if (mid_line)
             putchar('\n');
         if (r < 0)
@@ -241,8 +241,8 @@ int command_logs(invocation_t *invocation)
     if (batch_parse_ids(&batch) < 0 ||
         session_connect(&invocation->session, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
-    return logs_read(invocation->session.client, batch.ids[0], invocation->options[OPTION_FOLLOW],
-                     print_log, &batch, &invocation->fault);
+    return logs_read(invocation->session.client, logs_watch(batch.ids[0], print_log, &batch),
+                     invocation->options[OPTION_FOLLOW], &invocation->fault);
 }
 
 int command_cancel(invocation_t *invocation)

@@ -58,16 +58,30 @@ static void print_report(const json_t *report)
     }
 }
 
+static int explain(invocation_t *invocation, const run_t *run, message_t **ret_reply)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_value(&arguments, "name", wire_get(run->fields, "reflex"));
+    pack_value(&arguments, "version", wire_get(run->fields, "version"));
+    return invocation_await(invocation, OP_reflex_explain, &arguments, ret_reply);
+}
+
 static int show(void *context, const run_t *run)
 {
-    const invocation_t *invocation = context;
+    invocation_t *invocation = context;
     json_auto_t *report = json_loadb(run->output.data, run->output.size, 0, NULL);
     bool is_whole = json_object_size(report) > 0;
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (is_whole && explain(invocation, run, &reply) < 0)
+        return fault_code(&invocation->fault);
+    wire_t *of_model = reply ? message_body(reply) : NULL;
     if (invocation->json) {
         CLEANUP(buffer_free) buffer_t line = {0};
         if (is_whole) {
             buffer_add(&line, bytes_slice(buffer_bytes(&run->output), 0, run->output.size - 1));
             json_add_members(&line, run->fields, (const char *[]){"id", "reflex", "version", NULL});
+            json_add_members(&line, of_model, (const char *[]){"model_summary", "left_out", NULL});
         } else {
             run_add_json(run, &line);
         }
@@ -79,6 +93,9 @@ static int show(void *context, const run_t *run)
                                                                                  : OUTCOME_OK);
         terminal_print(FAINT, "  %s\n", summary ? summary : "");
         print_report(report);
+        terminal_indented("  the model: ", PLAIN, wire_bytes(of_model, "model_summary"));
+        terminal_indented("  left out: the model's summary: ", FAINT,
+                          wire_bytes(of_model, "left_out"));
         run_print_warnings(run);
     } else {
         run_print_whole(run, false);

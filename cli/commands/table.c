@@ -28,6 +28,12 @@ const command_t commands[] = {
      "  reflex sandbox simulate summarize_invoice\n"},
     {"sandbox diff", command_diff, "NAME V1 V2", 0, "Show what changed between two versions",
      "  reflex sandbox diff summarize_invoice v1.0.0 v1.1.0\n"},
+    {"build", command_build, "WHAT", WITH(NAME) | WITH(TRIES),
+     "Have the model write a reflex and its tests",
+     "The tests run in the sandbox, and the model is told what failed. The result is "
+     "auto-generated:\n"
+     "only a person can have it verified.\n\n"
+     "  reflex build 'total an invoice, with tax' --name total_invoice\n"},
     {"promote", command_promote, "REFLEX...",
      WITH(SUMMARY) | WITH(ENV) | WITH(NO_WAIT) | WITH(FORCE) | WITH(SKIP) | WITH(CLASS) |
          WITH(REASON),
@@ -164,7 +170,7 @@ const command_t commands[] = {
      "Make a worker's key useless, and end its connection",
      "Its jobs run again elsewhere.\n\n"
      "  reflex worker revoke build-2 --reason 'the host is retired'\n"},
-    {"up", command_up, "", WITH(SLOTS) | WITH(LISTEN) | WITH(LABEL) | WITH(RESTORE),
+    {"up", command_up, "", WITH(SLOTS) | WITH(LISTEN) | WITH(LABEL) | WITH(HTTP) | WITH(RESTORE),
      "Start this folder's fleet, with a private PostgreSQL",
      "Other commands do this by themselves when they need to. Settings are read from the\n"
      "environment now, and hold until `reflex down`.\n\n"
@@ -177,6 +183,10 @@ const command_t commands[] = {
     {"status", command_status, "", 0, "Show the fleet's processes, workers and queue",
      "  reflex status\n"
      "  psql \"$(reflex status --json | jq -r .database_url)\"\n"},
+    {"dashboard", command_dashboard, "", WITH(NO_OPEN), "Open the dashboard, signed in",
+     "The link signs in one browser, within five minutes. For another host's fleet, set "
+     "REFLEX_URL.\n\n"
+     "  reflex dashboard\n"},
     {"doctor", command_doctor, "", 0,
      "Say which isolation this host gives, and how to get the rest", "  reflex doctor\n"},
     {"check-resources", command_check_resources, "", 0, "List what a killed fleet has left behind",

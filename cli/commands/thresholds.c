@@ -50,7 +50,10 @@ static int ask(invocation_t *invocation, op_t op, char *const *assignments, size
     pack_strings(&arguments, "assignments", assignments, count);
     if (invocation_call(invocation, op, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
-    thresholds_print(message_body(reply), invocation->json);
+    if (!invocation->json)
+        thresholds_print(message_body(reply));
+    else if (invocation_print(invocation, op, message_body(reply)) < 0)
+        return fault_code(&invocation->fault);
     thresholds_note_surprises(&invocation->session, message_body(reply));
     return STATUS_OK;
 }

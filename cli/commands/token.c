@@ -18,7 +18,7 @@ int command_token_create(invocation_t *invocation)
     pack_map(&arguments, NULL);
     pack_string(&arguments, "name", invocation->arguments[0]);
     pack_string(&arguments, "role", invocation->options[OPTION_ROLE]);
-    pack_binary(&arguments, "secret_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});
+    pack_binary(&arguments, "secret_hash", token_hash_bytes(hash));
     pack_binary(&arguments, "public_key", curve_key_bytes(made.public_key));
     if (invocation_call(invocation, OP_token_create, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);

@@ -11,6 +11,7 @@ typedef struct {
      * child alone is to see it instead. */
     const char *folder, *folder_seen_at;
     bool needs_name;  /* it looks its user up, so an id without a name is shown to it as `nobody` */
+    int input_fd;     /* its standard input; or 0 for none */
     int death_signal; /* sent to it when we die; or 0 */
 } child_t;
 

@@ -175,6 +175,8 @@ static int launch(const layout_t *layout, const settings_t *settings, const char
     make_absolute("REFLEX_RUNTIME_DIR");
     make_absolute("REFLEX_WHEELS");
     make_absolute("REFLEX_DISK_PATH");
+    make_absolute("REFLEX_TLS_CERT");
+    make_absolute("REFLEX_TLS_KEY");
     CLEANUP(memory_free) char *program = process_installed_path("bin/reflex");
     child_t child = {(char *[]){program, SUPERVISOR_ARGUMENT, layout->data, NULL}, environ};
     return child_start(&child, log_fd, ret_pid, fault);

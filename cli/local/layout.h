@@ -7,6 +7,8 @@
  *         fleet.log, postgres.log
  *         fleet.lock       locked by the supervisor while it lives
  *         state.json       its processes
+ *         http-port        the gateway's, unless a setting gives one
+ *         dashboard.html   leads a browser to the dashboard, with a ticket
  *         uses-a-server    there once it has been up with REFLEX_DATABASE_URL
  *     /tmp/reflex-UID-HASH/   sockets, whose paths must be short
  *         private/         PostgreSQL's and the clients'; closed to the worker and to other users

@@ -11,6 +11,7 @@
 #include "cli/local/child.h"
 #include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
+#include "proto/port.h"
 
 #define RESTART_MS_MIN 25
 #define RESTART_MS_MAX 2000
@@ -24,6 +25,7 @@ enum {
     POSTGRES,
     BROKER,
     SCHEDULER,
+    GATEWAY,
     WORKER,
     MEMBER_COUNT
 };
@@ -32,9 +34,8 @@ static const struct {
     const char *role;
     int stop_signal;
 } roles[MEMBER_COUNT] = {
-    [POSTGRES] = {"postgres", SIGINT},
-    [BROKER] = {"broker", SIGTERM},
-    [SCHEDULER] = {"scheduler", SIGTERM},
+    [POSTGRES] = {"postgres", SIGINT},    [BROKER] = {"broker", SIGTERM},
+    [SCHEDULER] = {"scheduler", SIGTERM}, [GATEWAY] = {"gateway", SIGTERM},
     [WORKER] = {"worker", SIGINT},
 };
 
@@ -51,7 +52,8 @@ typedef struct {
     const char *database_url;
     char *cluster_seen_at; /* by the broker, which watches its disk */
     int lock_fd, signals_fd;
-    int first; /* BROKER when the database is not ours */
+    int http_fd; /* ours, so that connections wait while the gateway starts again */
+    int first;   /* BROKER when the database is not ours */
     member_t members[MEMBER_COUNT];
 } supervisor_t;
 
@@ -66,10 +68,14 @@ int supervisor_prepare(const layout_t *layout, const settings_t *settings, accou
     return layout_make_sockets(layout, ret_accounts->daemons, ret_accounts->worker, fault);
 }
 
-/* A worker gets no credentials. Nor does the private server's client get libpq's variables. */
+/* A gateway gets no credentials, and a worker only the model's, if its runs may use that. Nor does
+ * the private server's client get libpq's variables. */
 static bool passes_on(const supervisor_t *self, int member, const char *assignment)
 {
-    if (member == WORKER)
+    if (member == WORKER && self->settings->allow_external &&
+        strncmp(assignment, "REFLEX_LLM_", strlen("REFLEX_LLM_")) == 0)
+        return true;
+    if (member == WORKER || member == GATEWAY)
         return settings_is_public(assignment);
     return self->settings->database_url || settings_is_known(assignment);
 }
@@ -85,15 +91,17 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
         count++;
     CLEANUP(memory_free) char **environment = memory_new(count + 2, sizeof(char *));
     count = 0;
-    if (member != WORKER)
+    bool has_database = member == BROKER || member == SCHEDULER;
+    if (has_database)
         environment[count++] = database;
     for (char **assignment = environ; *assignment; assignment++)
         if (passes_on(self, member, *assignment))
             environment[count++] = *assignment;
 
-    /* The worker gives up root itself, once it has its cgroup. */
+    /* The others give up root themselves, once they have their cgroup or their certificate. */
     child_t child = {(char *[]){program, NULL}, environment,
-                     member == WORKER ? NULL : &self->accounts.daemons,
+                     has_database ? &self->accounts.daemons : NULL,
+                     .input_fd = member == GATEWAY ? self->http_fd : 0,
                      .death_signal = roles[member].stop_signal};
     if (member == BROKER && self->cluster_seen_at) {
         child.folder = self->layout.cluster;
@@ -136,11 +144,16 @@ static void write_state(const supervisor_t *self)
                                             self->members[i].pid, "birth", birth));
         json_object_set_new(failures, roles[i].role, json_integer(self->members[i].failures));
     }
-    json_auto_t *state = json_pack(
-        "{s:i, s:s, s:o, s:o, s:o}", "supervisor", getpid(), "database_url", self->database_url,
-        "processes", processes, "failures", failures, "options",
-        json_pack("{s:s?, s:s?, s:s?}", "REFLEX_SLOTS", getenv("REFLEX_SLOTS"), "REFLEX_LISTEN",
-                  self->settings->listen, "REFLEX_LABELS", self->settings->labels));
+    const settings_t *settings = self->settings;
+    CLEANUP(memory_free)
+    char *http_url = port_url(self->http_fd, settings->http, settings->tls_cert);
+    json_auto_t *state =
+        json_pack("{s:i, s:s, s:s, s:o, s:o, s:o}", "supervisor", getpid(), "database_url",
+                  self->database_url, "http_url", http_url, "processes", processes, "failures",
+                  failures, "options",
+                  json_pack("{s:s?, s:s?, s:s?, s:s?}", "REFLEX_SLOTS", getenv("REFLEX_SLOTS"),
+                            "REFLEX_LISTEN", settings->listen, "REFLEX_LABELS", settings->labels,
+                            "REFLEX_HTTP", settings->http));
     CLEANUP(memory_free) char *text = json_dumps(state, JSON_COMPACT);
     fault_t fault;
     if (file_replace(self->layout.state, 0600, bytes_of(text), &fault) < 0)
@@ -235,6 +248,30 @@ static void default_to_folder(const char *setting, const char *data, const char 
         setenv(setting, path, true);
 }
 
+/* Unless it is told where: on the loopback, at the port that it had before if that is free. */
+static int open_http(supervisor_t *self, fault_t *fault)
+{
+    address_t address;
+    if (self->settings->http) {
+        if (address_parse_http(self->settings->http, &address, fault) < 0 ||
+            (self->http_fd = port_open(&address, fault)) < 0)
+            return fault_wrap(fault, "REFLEX_HTTP");
+        return 0;
+    }
+    CLEANUP(memory_free) char *path = string_format("%s/http-port", self->layout.data);
+    CLEANUP(buffer_free) buffer_t port = {0};
+    if (file_read(AT_FDCWD, path, KIB, &port, fault) == 0 && port.size > 0 &&
+        address_parse_http(port.data, &address, fault) == 0 &&
+        (self->http_fd = port_open(&address, fault)) >= 0)
+        return 0;
+    address = address_of_host(ADDRESS_LOOPBACK, 0);
+    if ((self->http_fd = port_open(&address, fault)) < 0)
+        return fault_code(fault);
+    CLEANUP(memory_free) char *chosen = string_format("%d", port_address(self->http_fd).port);
+    file_replace(path, 0600, bytes_of(chosen), fault); /* or else the next start has another */
+    return 0;
+}
+
 static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
 {
     if (layout_init(&self->layout, NULL, data, fault) < 0)
@@ -243,6 +280,8 @@ static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
     if (self->lock_fd < 0 || fcntl(self->lock_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0)
         return fault_errno(fault, "cannot lock %s", self->layout.lock);
     log_info("starting", "the fleet in %s", data);
+    if (open_http(self, fault) < 0)
+        return fault_code(fault);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     self->first = self->settings->database_url ? BROKER : POSTGRES;
     self->database_url =

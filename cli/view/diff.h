@@ -1,4 +1,4 @@
-/* What changed between two versions, as a unified diff by libgit2. */
+/* What changed between two versions. */
 #pragma once
 #include "cli/session.h"
 

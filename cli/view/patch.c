@@ -29,40 +29,16 @@ static size_t place_of(wire_t *patch)
     return place;
 }
 
-static int fetch(invocation_t *invocation, int64_t id, patience_t patience, message_t **ret_reply)
+static int fetch(invocation_t *invocation, int64_t id, patience_t patience, bool with_diff,
+                 message_t **ret_reply)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_int(&arguments, "id", id);
-    pack_int(&arguments, "wait_ms", patience == PATCH_AS_IT_IS ? 0 : CLIENT_WAIT_MS);
     pack_bool(&arguments, "until_final", patience == PATCH_ONCE_FINAL);
-    pack_end(&arguments);
-    for (;; message_destroy(ret_reply)) {
-        int r = session_call(&invocation->session, OP_patch_get, &arguments, ret_reply,
-                             &invocation->fault);
-        if (r < 0 || patience == PATCH_AS_IT_IS)
-            return r;
-        wire_t *patch = message_body(*ret_reply);
-        if (patience == PATCH_ONCE_FINAL ? verdicts[place_of(patch)].status != STATUS_WAITING
-                                         : wire_get(patch, "verdict") != NULL)
-            return 0;
-    }
-}
-
-static void print_json(wire_t *patch, bytes_t lists, bytes_t diff)
-{
-    CLEANUP(buffer_free) buffer_t line = {0};
-    buffer_format(&line, "{\"kind\":\"patch\"");
-    json_add_members(&line, patch,
-                     (const char *[]){"id", "bot", "verdict", "strategy", "submitted_by",
-                                      "decided_by", "reason", "thresholds_version", NULL});
-    json_add_object(&line, wire_bytes(patch, "summary"));
-    json_add_object(&line, lists);
-    json_add_value(&line, "thresholds", wire_bytes(patch, "terms"));
-    if (diff.data)
-        json_add_text(&line, "diff", diff);
-    buffer_format(&line, "}");
-    json_print(&line);
+    pack_bool(&arguments, "with_diff", with_diff);
+    return (patience == PATCH_AS_IT_IS ? invocation_call : invocation_await)(
+        invocation, OP_patch_get, &arguments, ret_reply);
 }
 
 static json_int_t count_in(const json_t *side, const char *key)
@@ -188,14 +164,17 @@ int patch_show(invocation_t *invocation, int64_t id, patience_t patience, bool i
     CLEANUP(message_destroy) message_t *reply = NULL;
     CLEANUP(buffer_free) buffer_t lists = {0};
     CLEANUP(buffer_free) buffer_t diff = {0};
-    if (fetch(invocation, id, patience, &reply) < 0)
+    if (fetch(invocation, id, patience, in_full, &reply) < 0)
         return fault_code(&invocation->fault);
     wire_t *patch = message_body(reply);
+    if (invocation->json)
+        return invocation_print(invocation, OP_patch_get, patch) < 0
+                   ? fault_code(&invocation->fault)
+                   : verdicts[place_of(patch)].status;
     const chunk_store_t *store = client_chunks(invocation->session.client);
     if (payload_read(store, wire_bytes(patch, "lists"), &lists, &invocation->fault) < 0 ||
-        (in_full && payload_read(store, wire_bytes(patch, "diff"), &diff, &invocation->fault) < 0))
+        payload_read(store, wire_bytes(patch, "diff"), &diff, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
-    (invocation->json ? print_json : print_for_person)(patch, buffer_bytes(&lists),
-                                                       buffer_bytes(&diff));
+    print_for_person(patch, buffer_bytes(&lists), buffer_bytes(&diff));
     return verdicts[place_of(patch)].status;
 }

@@ -1,6 +1,5 @@
 #include "cli/view/promotion.h"
 
-#include "cli/command.h"
 #include "cli/view/json.h"
 #include "cli/view/run.h"
 
@@ -12,38 +11,13 @@ static bool is_in(wire_t *promotion, const char *state)
     return bytes_is(wire_bytes(promotion, "state"), state);
 }
 
-int promotion_fetch(session_t *session, int64_t id, bool wait, message_t **ret_reply,
-                    fault_t *fault)
+int promotion_fetch(invocation_t *invocation, int64_t id, bool wait, message_t **ret_reply)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_int(&arguments, "id", id);
-    pack_int(&arguments, "wait_ms", wait ? CLIENT_WAIT_MS : 0);
-    pack_end(&arguments);
-    for (;;) {
-        int r = session_call(session, OP_promotion_get, &arguments, ret_reply, fault);
-        if (r < 0 || !wait || !is_in(message_body(*ret_reply), "running"))
-            return r;
-        message_destroy(ret_reply);
-    }
-}
-
-void promotion_add_json(wire_t *promotion, buffer_t *out)
-{
-    buffer_format(out, "{");
-    json_add_members(out, promotion,
-                     (const char *[]){"id", "reflex", "version", "state", "classification",
-                                      "summary", "requested_by", "decided_by", "reason", "forced",
-                                      "warnings", "digest", NULL});
-    json_add_value(out, "terms", wire_bytes(promotion, "terms"));
-    buffer_format(out, ",\"stages\":[");
-    WIRE_EACH (stage, promotion, "stages") {
-        buffer_format(out, "%s{", out->data[out->size - 1] == '[' ? "" : ",");
-        json_add_members(out, stage, (const char *[]){"name", "verdict", "detail", NULL});
-        json_add_value(out, "evidence", wire_bytes(stage, "evidence"));
-        buffer_format(out, "}");
-    }
-    buffer_format(out, "]");
+    return (wait ? invocation_await : invocation_call)(invocation, OP_promotion_get, &arguments,
+                                                       ret_reply);
 }
 
 static void print_item(const char *list, const json_t *item)
@@ -129,21 +103,19 @@ void promotion_print(wire_t *promotion, bool in_full)
                        WIRE_FORMAT(promotion, "requested_by"), WIRE_FORMAT(promotion, "digest"));
     WIRE_EACH (stage, promotion, "stages")
         print_stage(stage, in_full);
+    terminal_indented("  the model: ", PLAIN, wire_bytes(promotion, "model_summary"));
+    terminal_indented("  left out: ", FAINT, wire_bytes(promotion, "left_out"));
     WIRE_EACH (warning, promotion, "warnings")
         terminal_print(YELLOW, "  warning: %.*s\n", BYTES_FORMAT(wire_as_bytes(warning)));
     print_what_is_next(promotion);
 }
 
-int promotion_show(wire_t *promotion, bool as_json)
+int promotion_show(invocation_t *invocation, wire_t *promotion)
 {
-    if (as_json) {
-        CLEANUP(buffer_free) buffer_t line = {0};
-        promotion_add_json(promotion, &line);
-        buffer_format(&line, "}");
-        json_print(&line);
-    } else {
+    if (!invocation->json)
         promotion_print(promotion, false);
-    }
+    else if (invocation_print(invocation, OP_promotion_get, promotion) < 0)
+        return fault_code(&invocation->fault);
     fflush(stdout);
     if (is_in(promotion, "failed"))
         return wire_bool(promotion, "refused") ? STATUS_REFUSED : STATUS_FAILED;

@@ -1,48 +1,11 @@
 #include "cli/view/run.h"
 
-#include "base/json_scan.h"
 #include "base/text.h"
 #include "base/tree.h"
-#include "cli/view/json.h"
-#include "cli/view/logs.h"
 
 #define BRIEF_WIDTH 72
 #define OUTPUT_SHOWN_BYTES (2 * KIB)
 #define FILES_SHOWN 20
-
-static void gather_log(void *context, int stream, bytes_t chunk)
-{
-    run_t *self = context;
-    buffer_add(stream == STREAM_STDOUT ? &self->out : &self->err, chunk);
-}
-
-int run_complete(run_t *self, client_t *client, fault_t *fault)
-{
-    wire_t *fields = self->fields;
-    self->outcome = outcome_parse(wire_bytes(fields, "outcome"));
-    buffer_add(&self->out, wire_bytes(fields, "stdout"));
-    buffer_add(&self->err, wire_bytes(fields, "stderr"));
-    if (payload_read(client_chunks(client), wire_bytes(fields, "output"), &self->output, fault) <
-            0 ||
-        payload_read(client_chunks(client), wire_bytes(fields, "files"), &self->files, fault) < 0)
-        return fault_code(fault);
-    /* It goes into our own JSON as it is. */
-    json_scan_t scan = {buffer_bytes(&self->output), JSON_DEPTH_CEILING};
-    if (self->output.data && json_scan_whole(&scan, NULL) < 0)
-        return fault_set(fault, -EIO, "the stored output of run %" PRId64 " is not JSON",
-                         wire_int(fields, "id"));
-    if (!wire_bool(fields, "logs_apart"))
-        return 0;
-    return logs_read(client, wire_int(fields, "id"), false, gather_log, self, fault);
-}
-
-void run_free(run_t *self)
-{
-    buffer_free(&self->output);
-    buffer_free(&self->files);
-    buffer_free(&self->out);
-    buffer_free(&self->err);
-}
 
 style_t outcome_style(outcome_t outcome)
 {
@@ -55,59 +18,6 @@ const char *outcome_mark(outcome_t outcome)
 {
     style_t style = outcome_style(outcome);
     return style == GREEN ? "✓" : style == RED ? "✗" : "•";
-}
-
-static void copy_field(const run_t *self, buffer_t *out, const char *key, const char *field)
-{
-    json_add_key(out, key);
-    json_add_wire(out, wire_get(self->fields, field));
-}
-
-static int add_path(void *context, const char *path, bytes_t payload, fault_t *fault)
-{
-    (void)payload, (void)fault;
-    buffer_t *out = context;
-    if (out->data[out->size - 1] != '[')
-        buffer_append(out, ",", 1);
-    text_add_json(out, bytes_of(path));
-    return 0;
-}
-
-void run_add_json(const run_t *self, buffer_t *out)
-{
-    buffer_format(out, "{");
-    json_add_members(out, self->fields,
-                     (const char *[]){"id", "reflex", "version", "outcome", NULL});
-    json_add_key(out, "output");
-    buffer_add(out, self->output.data ? buffer_bytes(&self->output) : bytes_of("null"));
-
-    json_add_key(out, "error");
-    if (wire_get(self->fields, "error_type")) {
-        buffer_format(out, "{");
-        copy_field(self, out, "type", "error_type");
-        copy_field(self, out, "message", "error_message");
-        copy_field(self, out, "traceback", "traceback");
-        buffer_format(out, "}");
-    } else {
-        json_add_wire(out, NULL);
-    }
-    json_add_text(out, "stdout", buffer_bytes(&self->out));
-    json_add_text(out, "stderr", buffer_bytes(&self->err));
-    copy_field(self, out, "warnings", "warnings");
-
-    fault_t unused;
-    buffer_format(out, ",\"files\":[");
-    tree_each(buffer_bytes(&self->files), add_path, out, &unused);
-    buffer_format(out, "],\"metrics\":{");
-    json_add_members(
-        out, self->fields,
-        (const char *[]){"wall_ms", "cpu_ms", "memory_peak_bytes", "return_bytes", "tokens", NULL});
-    buffer_format(out, "},\"trust\":{");
-    copy_field(self, out, "delta", "trust_delta");
-    copy_field(self, out, "score", "trust_score");
-    buffer_format(out, "}");
-    json_add_members(out, self->fields,
-                     (const char *[]){"worker", "attempts", "state", "env", "runtime", NULL});
 }
 
 void run_print_title(const run_t *self, outcome_t marked_as)

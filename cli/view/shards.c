@@ -76,7 +76,7 @@ int shards_follow(const batch_t *batch)
 {
     CLEANUP(memory_free) shard_t *shards = memory_new(batch->count, sizeof(*shards));
     for (size_t i = 0; i < batch->count; i++)
-        shards[i] = (shard_t){batch, i, {batch->ids[i], hear, &shards[i]}};
+        shards[i] = (shard_t){batch, i, logs_watch(batch->ids[i], hear, &shards[i])};
     int going = (int)batch->count;
     while (going > 0)
         going = take_turns(shards, batch->count, going);

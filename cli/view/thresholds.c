@@ -25,17 +25,8 @@ static void add_shown(buffer_t *out, const json_t *value)
         buffer_add(out, bytes_of(json_is_string(value) ? json_string_value(value) : "-"));
 }
 
-void thresholds_print(wire_t *reply, bool as_json)
+void thresholds_print(wire_t *reply)
 {
-    if (as_json) {
-        CLEANUP(buffer_free) buffer_t line = {0};
-        buffer_format(&line, "{");
-        json_add_members(&line, reply, (const char *[]){"bot", "version", NULL});
-        json_add_object(&line, wire_bytes(reply, "thresholds"));
-        buffer_format(&line, "}");
-        json_print(&line);
-        return;
-    }
     json_auto_t *values = json_of(wire_bytes(reply, "thresholds"));
     terminal_write(stdout, BOLD, wire_bytes(reply, "bot"));
     terminal_print(FAINT, "  thresholds version %" PRId64 "\n", wire_int(reply, "version"));

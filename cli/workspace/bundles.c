@@ -6,8 +6,6 @@
 #include "base/file.h"
 #include "base/tree.h"
 
-#define TESTS_FOLDER "tests/reflex"
-#define SUITE_SUFFIX "_tests.py"
 #define BYTES_MAX (512 * MIB)
 
 typedef struct {
@@ -61,7 +59,7 @@ static int seal(const bundle_t *self, buffer_t *payload, fault_t *fault)
 int bundles_attach_suites(session_t *session, targets_t *targets, fault_t *fault)
 {
     CLEANUP(bundle_free) bundle_t support = {session, .bytes_left = BYTES_MAX};
-    CLEANUP(memory_free) char *folder = string_format("%s/" TESTS_FOLDER, session->root);
+    CLEANUP(memory_free) char *folder = string_format("%s/" SUITE_FOLDER, session->root);
     if (session_connect(session, fault) < 0 ||
         add_folder(&support, folder, session->root, fault) < 0)
         return fault_code(fault);

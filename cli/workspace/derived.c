@@ -85,8 +85,8 @@ static int write_record(const session_t *session, const char *inside, const list
 
 static int write_changelog(session_t *session, fault_t *fault)
 {
-    static const char *const fields[] = {"reflex",  "promoted_on", "version",
-                                         "summary", "author",      NULL};
+    static const char *const fields[] = {"reflex", "promoted_on",   "version", "summary",
+                                         "author", "model_summary", NULL};
     CLEANUP(listing_free) listing_t entries = {0};
     if (listing_fetch(&entries, session, OP_changelog_list, BYTES_NONE, SIZE_MAX, fault) < 0)
         return fault_code(fault);

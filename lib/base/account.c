@@ -34,6 +34,12 @@ int account_for_worker(const settings_t *settings, account_t *ret_account, fault
     return r < 0 ? fault_wrap(fault, "REFLEX_WORKER_USER") : 0;
 }
 
+/* Not the worker's, whose processes sit next to untrusted code. */
+int account_for_gateway(account_t *ret_account, fault_t *fault)
+{
+    return find("nobody", ret_account, fault);
+}
+
 int account_for_database(account_t *ret_account, fault_t *fault)
 {
     /* It needs a name, because initdb looks its user up. */

@@ -9,8 +9,9 @@ typedef struct {
     gid_t gid;
 } account_t;
 
-/* For an ordinary user both are the caller's own account. */
+/* For an ordinary user all are the caller's own account. */
 int account_for_worker(const settings_t *settings, account_t *ret_account, fault_t *fault);
+int account_for_gateway(account_t *ret_account, fault_t *fault);
 int account_for_database(account_t *ret_account, fault_t *fault);
 
 /* For good, with no supplementary groups. Does nothing for an ordinary user. */

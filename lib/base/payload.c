@@ -35,6 +35,11 @@ int payload_make(const chunk_store_t *store, bytes_t value, buffer_t *out, fault
         buffer_set(out, value);
         return 0;
     }
+    return payload_make_reference(store, value, out, fault);
+}
+
+int payload_make_reference(const chunk_store_t *store, bytes_t value, buffer_t *out, fault_t *fault)
+{
     uint64_t size = htobe64(value.size);
     buffer_set(out, (bytes_t){"", 1});
     buffer_append(out, &size, sizeof(size));

@@ -29,3 +29,6 @@ int64_t payload_size(bytes_t payload);
 /* Both replace the contents of `out`; absent gives absent. */
 int payload_make(const chunk_store_t *store, bytes_t value, buffer_t *out, fault_t *fault);
 int payload_read(const chunk_store_t *store, bytes_t payload, buffer_t *out, fault_t *fault);
+/* Even for a value that is short; not for an empty one. */
+int payload_make_reference(const chunk_store_t *store, bytes_t value, buffer_t *out,
+                           fault_t *fault);

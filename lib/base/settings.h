@@ -30,6 +30,8 @@ typedef struct {
     const char *smtp_url;
     const char *mail_from;
     const char *mail_to;
+    const char *http, *url, *tls_cert, *tls_key;
+    const char *llm_url, *llm_key, *llm_model;
 
     const char *policy_exploration; /* EPSILON_GREEDY or SOFTMAX */
 
@@ -68,6 +70,8 @@ typedef struct {
     int64_t cache_mb;
     int64_t threat_intensity;
     int64_t security_level;
+    int64_t body_mb;
+    int64_t llm_timeout_s, llm_tokens;
 } settings_t;
 
 int settings_load(settings_t *ret_settings, fault_t *fault);
@@ -104,3 +108,5 @@ int settings_parse_flag(const char *name, const char *text, bool *ret_flag, faul
 #define SLOTS_MAX 1024
 #define THREAT_INTENSITY_MAX 100
 #define SECURITY_LEVEL_MAX 5
+/* At each question to the model. */
+#define LLM_ATTEMPTS 3

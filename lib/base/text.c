@@ -86,6 +86,15 @@ static void add_valid(buffer_t *out, bytes_t bytes, bool nul_is_valid)
     }
 }
 
+bytes_t text_trim(bytes_t bytes)
+{
+    while (bytes.size > 0 && isspace((unsigned char)bytes.data[0]))
+        bytes = bytes_slice(bytes, 1, SIZE_MAX);
+    while (bytes.size > 0 && isspace((unsigned char)bytes.data[bytes.size - 1]))
+        bytes.size--;
+    return bytes;
+}
+
 void text_add_clean(buffer_t *out, bytes_t bytes)
 {
     add_valid(out, bytes, false);

@@ -11,6 +11,9 @@ bytes_t text_head(bytes_t bytes, size_t size_max);
 /* At most the last `size_max` bytes, leaving out a first character that is incomplete. */
 bytes_t text_tail(bytes_t bytes, size_t size_max);
 
+/* Without the white space at either end. */
+bytes_t text_trim(bytes_t bytes);
+
 /* Appends with NUL and malformed bytes replaced by U+FFFD. */
 void text_add_clean(buffer_t *out, bytes_t bytes);
 /* Appends a quoted JSON string, with malformed bytes replaced by U+FFFD. */

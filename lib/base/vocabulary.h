@@ -47,6 +47,10 @@ kind_t kind_parse(bytes_t name);
 /* Whether it runs a user's code. The others only read it. */
 bool kind_executes(kind_t kind);
 
+/* A reflex's suite, in a workspace and in a job's tree, is FOLDER/NAME and the suffix. */
+#define SUITE_FOLDER "tests/reflex"
+#define SUITE_SUFFIX "_tests.py"
+
 /* What a job may need of its worker, and a worker may offer. */
 #define NEED_NETWORK "network"
 #define NEED_MEMORY "memory"
@@ -90,3 +94,8 @@ enum {
     STREAM_STDOUT = 1,
     STREAM_STDERR = 2,
 };
+
+static inline const char *stream_name(int64_t stream)
+{
+    return stream == STREAM_STDOUT ? "stdout" : "stderr";
+}

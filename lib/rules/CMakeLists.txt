@@ -4,6 +4,7 @@ reflex_component(rules
             stages/security.c stages/tests.c
             bot/health.c bot/limits.c bot/policy.c bot/thresholds.c bot/thresholds_file.c
             bot/words.c
+            model/draft.c model/prompts.c
             patch/case.c patch/findings.c patch/hearing.c patch/judge.c patch/paths.c
             patch/suspects.c patch/weigh.c
     USES base PkgConfig::yaml)

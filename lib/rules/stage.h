@@ -69,6 +69,7 @@ typedef struct {
     verdict_t verdicts[STAGE_COUNT];
     trial_t *trials;
     size_t trial_count;
+    bytes_t proposed; /* the model's answer when it was asked for edge cases; or absent */
     bytes_t *samples; /* the inputs of earlier runs */
     size_t sample_count;
     order_t *pins; /* each ready to be ordered */

@@ -57,16 +57,34 @@ void promotion_order(db_t *db, row_t promotion, const char *stage, const order_t
     db_run_table(db, SQL_trial_add, &trials);
 }
 
+static int recall_suite(db_t *db, int64_t token_id, program_t *program, fault_t *fault)
+{
+    row_t latest =
+        db_query(db, suite_latest, value_number(program->reflex_id), value_number(token_id));
+    if (!row_exists(latest))
+        return fault_set(fault, -EINVAL,
+                         "the fleet has seen no tests of %.*s; send them as tests, or run `reflex "
+                         "sandbox test %.*s` once in its workspace",
+                         BYTES_FORMAT(program->name), BYTES_FORMAT(program->name));
+    program->files = row_bytes(latest, "files");
+    if (!program->environment.data) {
+        program->environment = row_bytes(latest, "environment");
+        program->environment_files = row_bytes(latest, "environment_files");
+    }
+    return 0;
+}
+
 static int resolve(db_t *db, const promotion_request_t *request, program_t *program, fault_t *fault)
 {
     bytes_t unused;
     submission_t submission = {request->token_id, program, 1};
     if (allowance_check_sizes(db_settings(db), payload_size(program->source), 0, fault) < 0 ||
         chunk_read(db, program->files, &unused, fault) < 0 ||
-        submission_resolve(db, &submission, fault) < 0)
+        submission_resolve(db, &submission, fault) < 0 ||
+        access_to_name(request->role, program->created_by == request->token_id, program->name,
+                       fault) < 0)
         return fault_code(fault);
-    return access_to_name(request->role, program->created_by == request->token_id, program->name,
-                          fault);
+    return program->files.data ? 0 : recall_suite(db, request->token_id, program, fault);
 }
 
 static int check_still_serves(row_t earlier, bytes_t name, class_t class, fault_t *fault)

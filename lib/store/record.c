@@ -15,7 +15,7 @@ void record_logs(db_t *db, const log_chunk_t *chunks, size_t count)
     for (const log_chunk_t *chunk = chunks; chunk < chunks + count; chunk++) {
         table_add(&table, LEASE_VALUES(chunk->lease), value_number(chunk->sequence),
                   value_number(chunk->stream), value_binary(chunk->data));
-        news_add_job(db_news(db), chunk->lease.job_id);
+        news_add_log(db_news(db), chunk->lease.job_id);
     }
     db_run_table(db, SQL_log_insert, &table);
 }

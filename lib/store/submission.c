@@ -36,11 +36,28 @@ static int find_hashes(db_t *db, const submission_t *submission, array_t *names,
     return 0;
 }
 
+static int recall_environment(db_t *db, int64_t token_id, program_t *program, fault_t *fault)
+{
+    if (!program->environment.data || program->environment_files.data)
+        return 0;
+    program->environment_files = row_bytes(
+        db_query(db, environment_latest, value_text(program->environment), value_number(token_id)),
+        "environment_files");
+    if (program->environment_files.data)
+        return 0;
+    return fault_set(fault, -EINVAL,
+                     "this token has sent no environment '%.*s'; send its files as env_files",
+                     BYTES_FORMAT(program->environment));
+}
+
 int submission_resolve(db_t *db, submission_t *submission, fault_t *fault)
 {
     array_t *names = db_array(db, TYPE_TEXT), *hashes = db_array(db, TYPE_BYTEA);
-    for (size_t i = 0; i < submission->program_count; i++)
+    for (size_t i = 0; i < submission->program_count; i++) {
+        if (recall_environment(db, submission->token_id, &submission->programs[i], fault) < 0)
+            return fault_code(fault);
         array_add(names, value_text(submission->programs[i].name));
+    }
     int r = find_hashes(db, submission, names, hashes, fault);
     if (r < 0)
         return r;

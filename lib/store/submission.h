@@ -7,11 +7,11 @@
 
 typedef struct {
     bytes_t name;
-    bytes_t source;  /* a payload; absent for a stored version */
-    bytes_t version; /* of a stored one; absent for the newest */
-    kind_t kind;     /* of its jobs */
-    bytes_t files;   /* the payload of a tree, as is environment_files */
-    bytes_t environment, environment_files;
+    bytes_t source;                         /* a payload; absent for a stored version */
+    bytes_t version;                        /* of a stored one; absent for the newest */
+    kind_t kind;                            /* of its jobs */
+    bytes_t files;                          /* the payload of a tree, as is environment_files */
+    bytes_t environment, environment_files; /* without its files, as they were last sent */
 
     /* Set by submission_resolve(). */
     int64_t reflex_id, created_by;
@@ -38,7 +38,7 @@ typedef struct {
     int64_t repeated; /* set by submission_enqueue(): how many the key had already named */
 } submission_t;
 
-/* Stores the programs' names and sources. Fails only when a program cannot be found. */
+/* Stores the programs' names and sources. Fails only when something cannot be found. */
 int submission_resolve(db_t *db, submission_t *submission, fault_t *fault);
 
 /* Every run gets an id and, in the end, a result: one that may not run ends as `refused`. */

@@ -35,6 +35,11 @@ static void post_new(courier_t *self)
     db_finish(self->db, 0, &unused);
 }
 
+static bool is_closed(void *mailbox)
+{
+    return mailbox_is_closed(mailbox);
+}
+
 /* Whether one was due. Each statement commits alone, so no lock is held during the call. */
 static bool deliver_next(courier_t *self, const channel_t *channel)
 {
@@ -43,7 +48,8 @@ static bool deliver_next(courier_t *self, const channel_t *channel)
     row_t letter = db_query(self->db, delivery_claim, name, value_number(2 * TRANSFER_MS_MAX));
     bool was_due = row_exists(letter);
     if (was_due) {
-        bool failed = channel->send(db_settings(self->db), letter, self->stop, &why) < 0;
+        bool failed = channel->send(db_settings(self->db), letter, &(stop_t){is_closed, self->stop},
+                                    &why) < 0;
         int64_t attempts = row_number(letter, "attempts");
         int64_t pause_ms = MIN((int64_t)RETRY_MS_MIN << MIN(attempts - 1, 20), RETRY_MS_MAX);
         if (failed)
@@ -73,8 +79,6 @@ static void *run(void *argument)
 
 int courier_new(const settings_t *settings, courier_t **ret_courier, fault_t *fault)
 {
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
-        return fault_set(fault, -EIO, "cannot start libcurl");
     courier_t *self = memory_new(1, sizeof(*self));
     self->stop = mailbox_new();
     int r = db_new(settings, &self->db, fault);
@@ -104,5 +108,4 @@ void courier_destroy(courier_t **self_p)
     db_destroy(&self->db);
     mailbox_destroy(&self->stop);
     memory_free(self_p);
-    curl_global_cleanup();
 }

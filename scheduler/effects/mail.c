@@ -84,7 +84,7 @@ static struct curl_slist *recipients_of(const settings_t *settings)
     return recipients;
 }
 
-static int post(const settings_t *settings, row_t letter, mailbox_t *stop, fault_t *fault)
+static int post(const settings_t *settings, row_t letter, const stop_t *stop, fault_t *fault)
 {
     bool has_user = false;
     if (check_url(settings, &has_user, fault) < 0)

@@ -27,13 +27,12 @@ static char *signature_header(const char *secret, bytes_t body)
                          sodium_bin2hex(hex, sizeof(hex), signature, sizeof(signature)));
 }
 
-static int post(const settings_t *settings, row_t letter, mailbox_t *stop, fault_t *fault)
+static int post(const settings_t *settings, row_t letter, const stop_t *stop, fault_t *fault)
 {
     bytes_t body = row_bytes(letter, "body");
     CLEANUP(transfer_free) transfer_t transfer = transfer_new(settings->webhook_url);
     transfer_add_header(&transfer, string_format("Content-Type: application/json"));
     transfer_add_header(&transfer, signature_header(settings->webhook_secret, body));
-    curl_easy_setopt(transfer.curl, CURLOPT_USERAGENT, "reflex-fleet/" REFLEX_VERSION);
     curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDS, body.data);
     curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDSIZE, (long)body.size);
     return transfer_perform(&transfer, stop, fault);

@@ -28,7 +28,7 @@ static int advance(const flow_t *self, db_t *db, bool sweep, fault_t *fault)
 
 int flows_advance(db_t *db, bool sweep, fault_t *fault)
 {
-    static const flow_t *const flows[] = {&flow_promotion, &flow_patch};
+    static const flow_t *const flows[] = {&flow_promotion, &flow_patch, &flow_build};
     int r = 0;
     for (size_t i = 0; i < ARRAY_LEN(flows) && r != -ENOTCONN; i++) {
         int own = advance(flows[i], db, sweep, fault);

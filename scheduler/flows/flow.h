@@ -11,7 +11,7 @@ typedef struct {
     int (*step)(db_t *db, int64_t id, const fault_t *trouble, fault_t *fault);
 } flow_t;
 
-extern const flow_t flow_promotion, flow_patch;
+extern const flow_t flow_promotion, flow_patch, flow_build;
 
 /* A step for each that is due. One that fails holds up no other. */
 int flows_advance(db_t *db, bool sweep, fault_t *fault);

@@ -28,7 +28,7 @@ static void feed_channel(bytes_t rest, size_t piece, uint8_t kind)
 
     assert(report.outcome != OUTCOME_NONE && report.outcome != OUTCOME_LOST &&
            report.outcome != OUTCOME_CANCELLED);
-    assert(report.output.size <= OUTPUT_BYTES_MAX);
+    assert(report.output.size <= OUTPUT_BYTES_MAX && report.question.size <= QUESTION_BYTES_MAX);
     assert(!report.output.data ||
            json_scan_whole(&(json_scan_t){buffer_bytes(&report.output), 8}, NULL) == 0);
     trust_text(&report.error_type, ERROR_TYPE_BYTES_MAX);

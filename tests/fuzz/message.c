@@ -26,9 +26,9 @@ static void trust_value(const field_t *field, wire_t *value)
         assert(value->type == MSGPACK_OBJECT_ARRAY && value->via.array.size <= field->max);
         for (size_t i = 0; i < value->via.array.size; i++)
             trust_value(field->inner, &value->via.array.ptr[i]);
-    } else if (field->type == FIELD_NUMBER) {
+    } else if (field->type == FIELD_NUMBER || field->type == FIELD_WAIT) {
         assert(wire_as_int(value) >= 0 && wire_as_int(value) <= field->max);
-    } else if (field->type == FIELD_PAYLOAD) {
+    } else if (field_is_payload(field->type)) {
         assert(bytes.size <= PAYLOAD_INLINE_MAX && payload_size(bytes) >= 0);
     } else if (field->type == FIELD_TEXT || field->type == FIELD_NAME) {
         assert(bytes.data && text_is_clean(bytes));

@@ -53,6 +53,15 @@ SEEDS = {
         b"\0\0" + packet([192, 0, 2, 1]),
         b"\0\0" + packet([169, 254, 77, 1]),
     ],
+    "http": [
+        b'POST\n/reflex/sandbox\n\n\n{"name": "a", "source": {"base64": "eA=="}, "tests": "t"}',
+        b'POST\n/v1/runs\n\n\n{"programs": [{"name": "a", "env_files": {"b": ""}}], "runs": [{}]}',
+        b'POST\n/v1/patches\nroi_after\n1e3\n{"bot": "b", "tree": "00ff", "diff": "\\u0000"}',
+        b'POST\n/v1/tokens\n\n\n{"name": "a", "role": "bot"}',
+        b"GET\n/v1/results\nids\n1,2%2c3\n",
+        b"GET\n/v1/runs/1/files/a%2f/b\n",
+        b"GET\n/v1/patches/1\nwait\n0.5\n",
+    ],
     "text": [
         b'\0{"a": [1, -2.5e3, true, null, "\\ud83d\\ude00\\n"]}',
         b'\1{"a": [1, 2.0], "b": "x"}\n{"b": "x", "a": [1.0, 3]}',

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "repositories")
+pytest.register_assert_rewrite("harness", "repositories", "web")
 
 from harness import Fleet, check_log  # noqa: E402
 from hosts import Daemon  # noqa: E402

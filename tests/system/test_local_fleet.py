@@ -26,6 +26,7 @@ def test_up_status_down_and_the_data_stays(new_fleet):
         "postgres",
         "broker",
         "scheduler",
+        "gateway",
         "worker",
     ]
     assert (

@@ -25,7 +25,7 @@ def test_success(fleet):
     assert (shown["version"], shown["state"], shown["trust"]) == ("1.0.0", "verified", 25)
     assert not (fleet.folder / f"reflexes/sandbox/{name}.py").exists()
     entry = fleet.read_json("reflexes/changelog.json")[-1]
-    assert entry.pop("promoted_on")
+    assert entry.pop("promoted_on") and entry.pop("model_summary") is None
     assert entry == {"reflex": name, "version": "1.0.0", "summary": "Says one.", "author": "owner"}
     assert fleet.read_json("reflexes/trust_scores.json")[name] == 25
 

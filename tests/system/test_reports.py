@@ -10,6 +10,7 @@ import psycopg2
 import pytest
 from harness import ECHO, ROOT, Fleet, events, query
 from repositories import BUG, CALCULATOR, HARMLESS, Repository
+from stand_in import Model
 
 FORMULA = '=SUM(1,"2")'
 INTERFACE = """runs logs trust_events reflexes promotions changelog patches bots failed_prompts
@@ -28,7 +29,10 @@ FAILS_WHEN_TOLD = """
 @pytest.fixture(scope="module")
 def busy(prepare, tmp_path_factory):
     """A fleet that has something in every view."""
-    with contextlib.closing(Fleet(prepare("busy"))) as fleet:
+    with (
+        contextlib.closing(Model()) as model,
+        contextlib.closing(Fleet(prepare("busy"), **model.settings)) as fleet,
+    ):
         fleet.run("print('hello')")
         fleet.command("init")
         fleet.command("promote", "summarize_invoice")
@@ -40,6 +44,7 @@ def busy(prepare, tmp_path_factory):
         repository = Repository(fleet, tmp_path_factory.mktemp("repo"), CALCULATOR, {"reruns": 0})
         repository.submit(HARMLESS, "accepted")
         repository.submit(BUG, "rejected", "--prompt", "faster")
+        fleet.command("build", "nothing at all", "--tries", 1, status=1)
         fleet.submit("moody", None, "--on", "gpu")
         yield fleet
 

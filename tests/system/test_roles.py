@@ -31,6 +31,8 @@ def test_every_role_against_every_operation(fleet, as_a, role):
     may = {op for op, (least, _) in OPERATIONS.items() if least in ROLES[: ROLES.index(role) + 1]}
     assert {op for op, code in codes.items() if code != "forbidden"} == may
     assert {op for op in may if codes[op] not in (None, "not_found")} <= {
+        "build.request",
+        "session.start",
         "token.create",
         "worker.enroll",
     }

@@ -4,3 +4,7 @@ def send_warning(text: bytes, /) -> None:
 
 def shield(on: bool, /) -> None:
     """Closes this process's memory and descriptors to the others of its cell, or opens them."""
+
+
+def ask_model(prompt: bytes, /) -> tuple[bool, bytes] | None:
+    """Whether there is an answer, and that or why not. None if the worker has no model."""

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import os
 
-from reflex_cell import failure, rules
+import _reflex
+from reflex_cell import failure, rules, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
-__all__ = ["Reject", "llm", "memory"]
+__all__ = ["ModelError", "Reject", "llm", "memory"]
 
 _SANDBOX_MEMORY = "/sandbox/sandbox_memory.sqlite"
 _LOCK_WAIT_S = 3600  # the run's own limit comes first
 _replies: dict[str, str] = {}  # an environment's, by what the prompt must contain
 _connections: dict[tuple[int, int], sqlite3.Connection] = {}
+_asking = _thread.allocate_lock()
+_has_warned = False
 
 
 class Reject(Exception):
     """Raise this to decline the inputs. The run is `rejected`, and its trust does not change."""
+
+
+class ModelError(RuntimeError):
+    """llm() got no answer, or the run has spent its tokens."""
 
 
 def memory() -> sqlite3.Connection:
@@ -29,7 +37,6 @@ def memory() -> sqlite3.Connection:
     Each thread gets one connection, however often it asks. What is still uncommitted at the end is
     committed then, except in the main memory after a run that raised.
     """
-    import _thread
     import sqlite3
 
     owner = (os.getpid(), _thread.get_ident())
@@ -40,9 +47,25 @@ def memory() -> sqlite3.Connection:
 
 
 def llm(prompt: str) -> str:
-    """A simulated reply: the same for the same prompt. No model is called and no token is spent."""
-    fitting = (reply for words, reply in _replies.items() if words in prompt)
-    return next(fitting, f"[simulated reply to: {prompt[:200]}]")
+    """The model's answer, if this version is allowed the network; and else a simulated one.
+
+    A reply in the run's environment comes before either.
+    """
+    global _has_warned
+    for words, reply in _replies.items():
+        if words in prompt:
+            return reply
+    if rules.has_network():
+        with _asking:
+            said = _reflex.ask_model(prompt.encode(errors="replace"))
+        if said and said[0]:
+            return said[1].decode()
+        if said:
+            raise ModelError(said[1].decode(errors="replace"))
+        if not _has_warned:
+            warn("llm() gave simulated replies, since its worker has no model (REFLEX_LLM_URL)")
+        _has_warned = True
+    return f"[simulated reply to: {prompt[:200]}]"
 
 
 def _is_open(connection: sqlite3.Connection) -> bool:

@@ -56,6 +56,44 @@ static PyObject *send_warning(PyObject *module, PyObject *text)
     Py_RETURN_NONE;
 }
 
+/* No signal's handler may come between a question and its answer. */
+static bool receive(void *data, size_t size)
+{
+    for (ssize_t got; size > 0; size -= MAX(got, 0), data = (char *)data + MAX(got, 0))
+        if ((got = read(state.channel_fd, data, size)) == 0 || (got < 0 && errno != EINTR))
+            return false;
+    return true;
+}
+
+/* The lock keeps the reflex's processes apart; reflex_sandbox.py sees to its threads. */
+static bool exchange(bytes_t question, frame_header_t *ret_header, buffer_t *body)
+{
+    while (lockf(state.channel_fd, F_LOCK, 0) < 0 && errno == EINTR)
+        continue;
+    send_frame(FRAME_QUESTION, question);
+    bool whole = receive(ret_header, sizeof(*ret_header)) &&
+                 receive(buffer_reserve(body, ret_header->size), ret_header->size);
+    return lockf(state.channel_fd, F_ULOCK, 0) == 0 && whole;
+}
+
+static PyObject *ask_model(PyObject *module, PyObject *prompt)
+{
+    (void)module;
+    if (!PyBytes_Check(prompt) || PyBytes_GET_SIZE(prompt) > QUESTION_BYTES_MAX)
+        return PyErr_Format(PyExc_ValueError, "a prompt may have at most 1 MiB");
+    frame_header_t header;
+    CLEANUP(buffer_free) buffer_t body = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    bool replied = exchange(bytes_in(prompt), &header, &body);
+    PyEval_RestoreThread(thread);
+    if (!replied)
+        return PyErr_Format(PyExc_OSError, "the worker did not reply");
+    if (header.kind == FRAME_NO_MODEL)
+        Py_RETURN_NONE;
+    return Py_BuildValue("Ny#", PyBool_FromLong(header.kind == FRAME_ANSWER), body.data,
+                         (Py_ssize_t)header.size);
+}
+
 static PyObject *shield(PyObject *module, PyObject *on)
 {
     (void)module;
@@ -66,8 +104,10 @@ static PyObject *shield(PyObject *module, PyObject *on)
 
 static PyObject *make_module(void)
 {
-    static PyMethodDef methods[] = {
-        {"send_warning", send_warning, METH_O}, {"shield", shield, METH_O}, {0}};
+    static PyMethodDef methods[] = {{"send_warning", send_warning, METH_O},
+                                    {"ask_model", ask_model, METH_O},
+                                    {"shield", shield, METH_O},
+                                    {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_reflex", .m_methods = methods};
     return PyModule_Create(&module);
 }

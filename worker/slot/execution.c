@@ -46,6 +46,29 @@ static size_t read_once(const execution_t *self, struct pollfd *fds, int which)
     return size;
 }
 
+static bool is_over(void *fds)
+{
+    return poll(fds, OUT, 0) > 0;
+}
+
+/* The cell's clock runs on meanwhile, and its end or its revocation ends this. */
+static void answer_question(const execution_t *self, struct pollfd *fds)
+{
+    CLEANUP(buffer_free) buffer_t frame = {0};
+    logs_flush(&self->logs[0]);
+    logs_flush(&self->logs[1]);
+    oracle_reply(self->oracle, buffer_bytes(&self->report->question), &(stop_t){is_over, fds},
+                 &frame);
+    buffer_free(&self->report->question);
+    struct pollfd room[] = {fds[CONTROL], fds[REVOKED], {fds[CHANNEL].fd, POLLOUT}};
+    while (frame.size > 0 && poll(room, ARRAY_LEN(room), GRACE_MS) > 0 && !is_over(fds)) {
+        ssize_t size = send(fds[CHANNEL].fd, frame.data, frame.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (size < 0)
+            return;
+        buffer_drop_front(&frame, size);
+    }
+}
+
 static void pump(const execution_t *self, struct pollfd *fds)
 {
     int64_t now_ms = clock_ms(), give_up_ms = now_ms + self->timeout_ms + GRACE_MS;
@@ -67,6 +90,8 @@ static void pump(const execution_t *self, struct pollfd *fds)
         size_t size = 0;
         for (int which = OUT; which < watched; which++)
             size += fds[which].revents ? read_once(self, fds, which) : 0;
+        if (self->report->question.data && fds[CHANNEL].fd >= 0)
+            answer_question(self, fds);
         quiet_ms = size > 0 && size < READ_BYTES / 4 ? QUIET_MS : 0;
         if (size > 0)
             flush_at_ms = MIN(flush_at_ms, clock_ms() + FLUSH_LOGS_EVERY_MS);

@@ -9,8 +9,8 @@
 
 void report_free(report_t *self)
 {
-    buffer_t *buffers[] = {&self->code,          &self->output,    &self->error_type,
-                           &self->error_message, &self->traceback, &self->unread};
+    buffer_t *buffers[] = {&self->code,      &self->output, &self->error_type, &self->error_message,
+                           &self->traceback, &self->unread, &self->question};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     while (self->warning_count > 0)
@@ -78,6 +78,11 @@ static bool accept_frame(report_t *self, uint32_t kind, bytes_t body)
     case FRAME_TRACEBACK:
         set_text(&self->traceback, body, TRACEBACK_BYTES_MAX);
         return true;
+    case FRAME_QUESTION: {
+        bool is_only = !self->question.data;
+        buffer_set(&self->question, body);
+        return is_only;
+    }
     case FRAME_OUTCOME:
         self->outcome = may_claim(outcome_parse(body)) ? outcome_parse(body) : OUTCOME_NONE;
         return self->outcome != OUTCOME_NONE;
@@ -92,8 +97,9 @@ static bool accept_size(report_t *self, frame_header_t header)
     if (header.kind == FRAME_OUTPUT && header.size > self->output_bytes_max)
         self->oversized_output_bytes = header.size;
     else if (header.kind != FRAME_OUTPUT)
-        self->garbled =
-            header.size > (header.kind == FRAME_CODE ? CODE_BYTES_MAX : TEXT_FRAME_BYTES_MAX);
+        self->garbled = header.size > (header.kind == FRAME_CODE       ? CODE_BYTES_MAX
+                                       : header.kind == FRAME_QUESTION ? QUESTION_BYTES_MAX
+                                                                       : TEXT_FRAME_BYTES_MAX);
     return !self->garbled && !self->oversized_output_bytes;
 }
 

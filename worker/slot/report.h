@@ -10,6 +10,7 @@ typedef struct {
 
     outcome_t outcome; /* as claimed */
     buffer_t code, output, error_type, error_message, traceback;
+    buffer_t question; /* for the model, until the slot takes it */
     buffer_t warnings[WARNINGS_MAX];
     size_t warning_count;
     int64_t oversized_output_bytes;

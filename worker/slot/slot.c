@@ -71,6 +71,7 @@ typedef struct {
     const recipe_t *recipe;
     grants_t grants;
     relay_t *relay;
+    oracle_t oracle;
     terms_t terms;
     program_t *program;
     buffer_t frames;
@@ -192,8 +193,11 @@ static int run_in_cell(visit_t *visit, cell_t *cell, fault_t *fault)
     int64_t log_bytes = visit->terms.settings->log_mb * MIB;
     logs_t logs[] = {{log_bytes, send_log, visit, STREAM_STDOUT},
                      {log_bytes, send_log, visit, STREAM_STDERR}};
-    execution_t execution = {cell, visit->job->timeout_ms, visit->job->revoked_fd, logs,
-                             &visit->report};
+    visit->oracle =
+        (oracle_t){visit->terms.settings, visit->grants.profile.network == NETWORK_EXTERNAL,
+                   visit->job->model.data};
+    execution_t execution = {cell, visit->job->timeout_ms, visit->job->revoked_fd,
+                             logs, &visit->report,         &visit->oracle};
     r = execution_run(&execution, buffer_bytes(&visit->frames), &visit->ended, fault);
     relay_destroy(&visit->relay);
     logs_finish(&logs[0]);
@@ -272,6 +276,7 @@ static void pack_result(const visit_t *visit, packer_t *out)
     pack_int(out, "wall_us", visit->ended.wall_us);
     pack_int(out, "cpu_us", visit->ended.cpu_us);
     pack_int(out, "memory_peak_bytes", visit->ended.memory_peak_bytes);
+    pack_int(out, "tokens", visit->oracle.tokens);
     pack_end(out);
 }
 

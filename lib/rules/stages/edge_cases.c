@@ -24,7 +24,12 @@ static void order_plan(const dossier_t *dossier, ruling_t *ruling)
                   dossier->seed, dossier->threat_intensity, dossier->value_bytes_max);
     for (size_t i = 0; i < dossier->sample_count; i++)
         buffer_format(inputs, "%s%.*s", i ? "," : "", BYTES_FORMAT(dossier->samples[i]));
-    buffer_format(inputs, "]}");
+    buffer_format(inputs, "]");
+    if (dossier->proposed.data) {
+        buffer_format(inputs, ",\"proposed\":");
+        text_add_json(inputs, dossier->proposed);
+    }
+    buffer_format(inputs, "}");
     ruling_order(ruling, (order_t){KIND_PLAN, PURPOSE_PLAN, .inputs = buffer_bytes(inputs)});
 }
 
@@ -160,7 +165,10 @@ static bool is_unfinished_code(const trial_t *trial)
 
 static void add_warnings(const dossier_t *dossier, const tally_t *tally, buffer_t *out)
 {
-    bytes_t warning = report_text(dossier_find(dossier, PURPOSE_PLAN)->report, "warning");
+    const json_t *plan = dossier_find(dossier, PURPOSE_PLAN)->report;
+    bytes_t warning = report_text(plan, "warning"), of_model = report_text(plan, "of_model");
+    if (of_model.data)
+        buffer_format(out, "; %.*s", BYTES_FORMAT(of_model));
     if (warning.data)
         buffer_format(out, "\nwarning: %.*s", BYTES_FORMAT(warning));
     if (tally->counts[HANDLED] == 0 && tally->first[REJECTED]) {

@@ -1,6 +1,7 @@
 -- No client resends for longer than a day (the most that REFLEX_PATIENCE_S allows).
 WITH brokers AS (DELETE FROM broker WHERE seen_at < now() - interval '2 days'),
      shared AS (DELETE FROM shared_job WHERE made_at < now() - interval '2 days'),
+     sessions AS (DELETE FROM session WHERE expires_at < now()),
      listed AS (DELETE FROM job_chunk_cache AS cache
                 WHERE NOT EXISTS (SELECT FROM queue WHERE queue.job_id = cache.job_id))
 DELETE FROM request WHERE made_at < now() - interval '2 days'

@@ -1,1 +1,7 @@
-SELECT id, name, role FROM token WHERE secret_hash = $1::bytea AND revoked_at IS NULL
+-- Whom the secret with hash $1 stands for.
+SELECT id, name, role, false AS is_session, false AS is_ticket FROM token
+WHERE secret_hash = $1::bytea AND revoked_at IS NULL
+UNION ALL
+SELECT id, name, role, NOT is_ticket, is_ticket FROM session JOIN token ON token.id = token_id
+WHERE session.secret_hash = $1::bytea AND expires_at > now() AND revoked_at IS NULL
+LIMIT 1

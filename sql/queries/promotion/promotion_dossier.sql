@@ -19,6 +19,7 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
              AND (given_class IS NOT NULL OR terms ->> 'class' <> 'restricted')
            ORDER BY earlier.id DESC LIMIT 1) AS loosens_class,
        serving.source_id AS serving_source_id,
+       (SELECT content FROM source WHERE id = serving.source_id) AS serving_content,
        CASE WHEN serving.state = 'verified' THEN serving.label END AS serving,
        (SELECT count(*) FROM trial WHERE promotion_id = detail.id) AS trial_count
 FROM promotion_detail AS detail

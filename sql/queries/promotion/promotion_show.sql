@@ -1,6 +1,12 @@
 -- Given a token $2, there is a row only for a promotion under one of its names.
 SELECT id, reflex, version, state, refused, classification, requested_by, decided_by, decision,
-       reason, cardinality(skips) > 0 AS forced, summary, digest, terms::text,
+       reason, cardinality(skips) > 0 AS forced, summary, digest, terms::text, requested_at,
+       (SELECT answer FROM question WHERE subject_id = $1::bigint AND purpose = 'summary')
+           AS model_summary,
+       (SELECT string_agg(format('the model''s %s: %s', what, left_out), '; ')
+        FROM (SELECT string_agg(replace(purpose, '_', ' '), ' and ' ORDER BY id) AS what, left_out
+              FROM question WHERE subject_id = $1::bigint AND purpose IN ('edge_cases', 'summary')
+                              AND left_out IS NOT NULL GROUP BY left_out) AS reasons) AS left_out,
        (settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
        (settings -> 'SECURITY_LEVEL')::bigint AS security_level,
        (SELECT warnings FROM source WHERE id = source_id) || ARRAY(

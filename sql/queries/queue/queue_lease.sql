@@ -7,7 +7,8 @@ WITH leased AS (
 SELECT job.id AS job, leased.attempt, job.kind, reflex.name, source.content AS source, source.entry,
        source.preload, job.inputs, job.files, leased.timeout_ms, leased.memory_mb,
        job.environment, job.environment_files, leased.needs,
-       coalesce(source.requires, job.requires) AS requires, job.tarball, job.processes_max
+       coalesce(source.requires, job.requires) AS requires, job.tarball, job.processes_max,
+       source.model
 FROM leased
 JOIN job ON job.id = leased.job_id
 LEFT JOIN reflex ON reflex.id = job.reflex_id

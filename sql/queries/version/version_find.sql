@@ -1,7 +1,8 @@
 -- Version $2 of the reflex named $1, or its newest if $2 is null. The version's columns are null if
 -- the name is known and has no such version.
 SELECT reflex.id AS reflex_id, reflex.serving_id, version.id, version.label, version.state,
-       version.alias, source.hash, source.content, source.wants_network,
+       version.alias, source.hash, source.content, source.wants_network, version.source_id,
+       reflex.created_by,
        version.classification = 'admin-only' AS admin_only,
        (SELECT classification = 'admin-only' FROM version WHERE id = reflex.serving_id)
            AS serves_admin_only

@@ -1,7 +1,7 @@
 """The plan job: the inputs for a promotion's edge_cases stage.
 
 The output has a list of cases under each purpose that lib/rules/stages/edge_cases.c tries, or a
-`problem` with the examples. The same source, seed, intensity and earlier inputs give the same plan.
+`problem` with the examples. The same source, seed, intensity and given inputs make the same plan.
 """
 
 import ast
@@ -11,7 +11,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from reflex_cell.reading import hostile, syntax
+from reflex_cell.reading import hostile, proposals, syntax
 from reflex_cell.runner import encode_json_loosely
 
 Inputs = dict[str, Any] | list[Any]
@@ -25,7 +25,9 @@ class _BadExample(Exception):
     pass
 
 
-def run(seed: int, intensity: int, bytes_max: int, earlier: list[Any]) -> dict[str, Any]:
+def run(
+    seed: int, intensity: int, bytes_max: int, earlier: list[Any], proposed: str | None = None
+) -> dict[str, Any]:
     tree = syntax.parse_own()[1]
     declared = syntax.Declarations(tree)
     is_script = syntax.entry_of(tree) == "script"
@@ -59,7 +61,24 @@ def run(seed: int, intensity: int, bytes_max: int, earlier: list[Any]) -> dict[s
     for _, name, variant in sorted(variants, key=lambda each: each[0]):
         inputs = call.inputs({**base, name: variant.value})
         plan.add("huge" if variant.is_huge else "derived", f"{name}: {variant.label}", inputs)
+    if proposed is not None:
+        plan.cases["of_model"] = _add_proposed(plan, call, base, proposed)
     return plan.cases
+
+
+def _add_proposed(plan: "_Plan", call: "_Call", base: dict[str, Any], answer: str) -> str:
+    """Only inputs are taken from the model, never what should come of them. Says what was."""
+    before = len(plan)
+    for item in proposals.read(answer):
+        values = call.name_arguments(item)
+        if values is None and isinstance(item, dict):
+            values = call.name_arguments(item.get("inputs"))
+        if values is not None:
+            purpose = "huge" if proposals.is_huge(values) else "derived"
+            plan.add(purpose, "proposed by the model", call.inputs({**base, **values}))
+    if len(plan) == before:
+        return "the model's edge cases are left out: its answer has no new inputs that fit"
+    return f"the model proposed {len(plan) - before}"
 
 
 def _example(number: int, example: dict[Any, Any], is_script: bool) -> dict[str, str]:
@@ -90,6 +109,9 @@ class _Plan:
         self.cases: dict[str, Any] = {"example": examples, "earlier": [], "derived": [], "huge": []}
         self._seen = {each.get("inputs") for each in examples}
         self._bytes_left = bytes_max * 3 // 4 - len(json.dumps(examples))
+
+    def __len__(self) -> int:
+        return len(self._seen)
 
     def add(self, purpose: str, label: str, inputs: Inputs) -> None:
         try:

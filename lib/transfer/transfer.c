@@ -1,4 +1,11 @@
-#include "scheduler/effects/channel.h"
+#include "transfer/transfer.h"
+
+int transfer_start(fault_t *fault)
+{
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || atexit(curl_global_cleanup) != 0)
+        return fault_set(fault, -EIO, "cannot start libcurl");
+    return 0;
+}
 
 int transfer_check_url(const char *setting, const char *url, const char *scheme, bool *ret_has_user,
                        fault_t *fault)
@@ -29,7 +36,7 @@ static size_t discard(const char *data, size_t size, size_t count, void *context
 static int should_stop(void *stop, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)a, (void)b, (void)c, (void)d;
-    return mailbox_is_closed(stop);
+    return stop_is_due(stop);
 }
 
 transfer_t transfer_new(const char *url)
@@ -38,6 +45,7 @@ transfer_t transfer_new(const char *url)
     assert(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "reflex-fleet/" REFLEX_VERSION);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TRANSFER_MS_MAX);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
     return (transfer_t){curl};
@@ -55,7 +63,7 @@ void transfer_add_header(transfer_t *self, char *line)
     free(line);
 }
 
-int transfer_perform(const transfer_t *self, mailbox_t *stop, fault_t *fault)
+int transfer_perform(const transfer_t *self, const stop_t *stop, fault_t *fault)
 {
     curl_easy_setopt(self->curl, CURLOPT_HTTPHEADER, self->headers);
     curl_easy_setopt(self->curl, CURLOPT_XFERINFOFUNCTION, should_stop);
@@ -69,5 +77,6 @@ int transfer_perform(const transfer_t *self, mailbox_t *stop, fault_t *fault)
         return 0;
     if (status >= 300)
         return fault_set(fault, -EIO, "the receiver answered %ld", status);
-    return fault_set(fault, -EIO, "%s", curl_easy_strerror(code));
+    return fault_set(fault, code == CURLE_OPERATION_TIMEDOUT ? -ETIMEDOUT : -EIO, "%s",
+                     curl_easy_strerror(code));
 }

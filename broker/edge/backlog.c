@@ -1,0 +1,80 @@
+#include "broker/edge/backlog.h"
+
+#include <czmq.h>
+
+/* ZeroMQ does not say when one peer's queue has room. */
+#define TRY_EVERY_MS 1
+
+typedef struct {
+    peer_t peer;
+    int64_t since_ms;
+    size_t size;
+    char message[];
+} unsent_t;
+
+struct backlog {
+    backlog_send_t *send;
+    void *context;
+    zlistx_t *unsent; /* the oldest first */
+    size_t bytes;
+    int64_t try_at_ms;
+};
+
+backlog_t *backlog_new(backlog_send_t *send, void *context)
+{
+    backlog_t *self = memory_new(1, sizeof(*self));
+    *self = (backlog_t){send, context, zlistx_new()};
+    zlistx_set_destructor(self->unsent, (zlistx_destructor_fn *)memory_free);
+    return self;
+}
+
+void backlog_destroy(backlog_t **self_p)
+{
+    if (*self_p)
+        zlistx_destroy(&(*self_p)->unsent);
+    memory_free(self_p);
+}
+
+static void drop_current(backlog_t *self)
+{
+    unsent_t *unsent = zlistx_detach_cur(self->unsent);
+    self->bytes -= sizeof(*unsent) + unsent->size;
+    free(unsent);
+}
+
+void backlog_send(backlog_t *self, const peer_t *peer, bytes_t message, int64_t now_ms)
+{
+    if (self->send(self->context, peer, message) != -EAGAIN)
+        return;
+    unsent_t *unsent = memory_new(1, sizeof(*unsent) + message.size);
+    *unsent = (unsent_t){*peer, now_ms, message.size};
+    memcpy(unsent->message, message.data, message.size);
+    zlistx_add_end(self->unsent, unsent);
+    self->bytes += sizeof(*unsent) + message.size;
+    while (self->bytes > BACKLOG_BYTES_MAX && zlistx_first(self->unsent))
+        drop_current(self);
+}
+
+static bytes_t routing_id(const peer_t *peer)
+{
+    return (bytes_t){peer->routing_id, peer->size};
+}
+
+int64_t backlog_flush(backlog_t *self, int64_t now_ms)
+{
+    if (now_ms >= self->try_at_ms) {
+        const peer_t *full = NULL;
+        LIST_EACH (unsent_t, unsent, self->unsent) {
+            bool keeps = now_ms - unsent->since_ms < BACKLOG_AGE_MS_MAX &&
+                         ((full && bytes_equal(routing_id(full), routing_id(&unsent->peer))) ||
+                          self->send(self->context, &unsent->peer,
+                                     (bytes_t){unsent->message, unsent->size}) == -EAGAIN);
+            if (keeps)
+                full = &unsent->peer;
+            else
+                drop_current(self);
+        }
+        self->try_at_ms = now_ms + TRY_EVERY_MS;
+    }
+    return self->bytes > 0 ? self->try_at_ms : INT64_MAX;
+}

@@ -1,0 +1,114 @@
+/* reflex.explain and build.*: what callers ask of the model. A scheduler does the asking. */
+#include "base/text.h"
+#include "broker/call.h"
+#include "broker/reply.h"
+#include "rules/access.h"
+#include "rules/model/draft.h"
+#include "rules/model/prompts.h"
+#include "store/catalog.h"
+#include "store/chunk.h"
+#include "store/journal.h"
+#include "store/question.h"
+
+#define EXPLANATIONS_OPEN_MAX 16
+#define USUAL_TRIES 4
+#define BUILDS_A_TOKEN_MAX 8
+#define BUILDS_RETRY_AFTER_S 5
+
+int op_reflex_explain(call_t *call)
+{
+    db_t *db = call->db;
+    bytes_t name = wire_bytes(call->arguments, "name"), source;
+    row_t version;
+    if (catalog_find(db, name, wire_bytes(call->arguments, "version"), &version, &call->fault) <
+            0 ||
+        access_to_name(call->role, row_number(version, "created_by") == call->token_id, name,
+                       &call->fault) < 0)
+        return fault_code(&call->fault);
+    int64_t source_id = row_number(version, "source_id");
+    row_t question = question_latest(db, QUESTION_EXPLANATION, source_id);
+    if (!row_exists(question) || row_number(question, "is_stale")) {
+        const char *why_not = question_obstacle(db);
+        if (row_number(db_query(db, question_count, value_string(QUESTION_EXPLANATION)), "open") >=
+            EXPLANATIONS_OPEN_MAX)
+            why_not = "the model has too many questions waiting; ask again later";
+        if (why_not) {
+            pack_string(&call->reply, "left_out", why_not);
+            return 0;
+        }
+        if (chunk_read(db, row_bytes(version, "content"), &source, &call->fault) < 0)
+            return fault_code(&call->fault);
+        question = question_ask(db, QUESTION_EXPLANATION, source_id, prompt_explanation(source));
+    }
+    if (!row_exists(question) || row_number(question, "finished")) {
+        pack_text(&call->reply, "model_summary", row_bytes(question, "answer"));
+        pack_text(&call->reply, "left_out", row_bytes(question, "left_out"));
+    } else if (row_number(question, "is_overdue")) {
+        pack_string(&call->reply, "left_out", QUESTION_OVERDUE);
+    } else {
+        call->awaited_job = row_number(question, "id");
+    }
+    return 0;
+}
+
+static int check_may_build(call_t *call)
+{
+    if (question_obstacle(call->db))
+        return fault_set(&call->fault, -EINVAL,
+                         "a build needs a model; start the fleet with REFLEX_LLM_URL and "
+                         "REFLEX_LLM_MODEL set");
+    if (text_trim(wire_bytes(call->arguments, "goal")).size == 0)
+        return fault_set(&call->fault, -EINVAL, "say what the reflex should do");
+    if (row_number(db_query(call->db, build_count, value_number(call->token_id)), "running") <
+        BUILDS_A_TOKEN_MAX)
+        return 0;
+    call->retry_after_ms = (int64_t)BUILDS_RETRY_AFTER_S * 1000;
+    return fault_set(&call->fault, -EAGAIN,
+                     "busy, retry after %d s: a token may have %d builds running",
+                     BUILDS_RETRY_AFTER_S, BUILDS_A_TOKEN_MAX);
+}
+
+int op_build_request(call_t *call)
+{
+    db_t *db = call->db;
+    bytes_t given = wire_bytes(call->arguments, "name");
+    if (check_may_build(call) < 0)
+        return fault_code(&call->fault);
+    CLEANUP(memory_free)
+    char *name = given.data ? bytes_string(given) : draft_name(wire_bytes(call->arguments, "goal"));
+    if (!draft_can_import(name))
+        return fault_set(&call->fault, -EINVAL,
+                         "its tests must import it, so begin the name with a letter and use only "
+                         "letters, digits and _");
+    row_t reflex = db_query(db, build_name, value_number(call->token_id), value_string(name),
+                            value_number(given.data != NULL));
+    if (!row_exists(reflex))
+        return fault_set(&call->fault, -EEXIST,
+                         "there is a reflex named '%s', and a build replaces nobody's work; give "
+                         "another name",
+                         name);
+    int64_t tries = wire_int(call->arguments, "tries");
+    int64_t id =
+        row_number(db_query(db, build_add, value_number(call->token_id), row_value(reflex, "id"),
+                            call_text(call, "goal"), value_number(tries ? tries : USUAL_TRIES)),
+                   "id");
+    journal_audit(db, (audit_t){call->token_id, "build", .subject_id = id,
+                                .reflex_id = row_number(reflex, "id")});
+    db_news(db)->flows++;
+    pack_int(&call->reply, "id", id);
+    pack_text(&call->reply, "reflex", row_bytes(reflex, "name"));
+    return 0;
+}
+
+int op_build_get(call_t *call)
+{
+    int64_t id = wire_int(call->arguments, "id");
+    row_t build = db_query(call->db, build_show, value_number(id), call_only_token(call));
+    if (!row_exists(build))
+        return fault_set(&call->fault, -ENOENT, "there is no build %" PRId64, id);
+    if (bytes_is(row_bytes(build, "state"), "running"))
+        call->awaited_job = id;
+    reply_columns(&call->reply, build);
+    reply_rows(&call->reply, "tries", db_query(call->db, build_tries, value_number(id)));
+    return 0;
+}

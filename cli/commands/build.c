@@ -1,0 +1,106 @@
+/* build */
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/view/run.h"
+#include "cli/workspace/derived.h"
+#include "cli/workspace/placement.h"
+#include "cli/workspace/workspace.h"
+
+/* A file that is in the way is kept beside it. */
+static int write_file(const char *path, bytes_t content, fault_t *fault)
+{
+    if (file_make_parents(AT_FDCWD, path, fault) < 0 || placement_set_aside(path, fault) < 0)
+        return fault_code(fault);
+    return file_replace(path, 0666, content, fault);
+}
+
+static int write_files(invocation_t *invocation, wire_t *build)
+{
+    session_t *session = &invocation->session;
+    fault_t *fault = &invocation->fault;
+    bytes_t name = wire_bytes(build, "reflex");
+    CLEANUP(buffer_free) buffer_t source = {0};
+    if (name_check(name, "reflex", fault) < 0 ||
+        payload_read(client_chunks(session->client), wire_bytes(build, "source"), &source, fault) <
+            0)
+        return fault_code(fault);
+    CLEANUP(memory_free) char *path = workspace_path(session->root, FOLDER_SANDBOX, name);
+    CLEANUP(memory_free)
+    char *suite =
+        string_format("%s/" SUITE_FOLDER "/%.*s" SUITE_SUFFIX, session->root, BYTES_FORMAT(name));
+    if (write_file(path, buffer_bytes(&source), fault) < 0 ||
+        write_file(suite, wire_bytes(build, "tests"), fault) < 0)
+        return fault_code(fault);
+    terminal_note("wrote %s and %s", path + strlen(session->root) + 1,
+                  suite + strlen(session->root) + 1);
+    derived_follow(session, name, DERIVED_TRUST);
+    return 0;
+}
+
+static void print_build(wire_t *build, bool is_built)
+{
+    outcome_t like = is_built ? OUTCOME_OK : OUTCOME_ERROR;
+    terminal_print(outcome_style(like), "%s ", outcome_mark(like));
+    terminal_write(stdout, BOLD, wire_bytes(build, "reflex"));
+    if (wire_get(build, "version"))
+        terminal_print(PLAIN, " %.*s", WIRE_FORMAT(build, "version"));
+    terminal_print(outcome_style(like), "  %.*s", WIRE_FORMAT(build, "state"));
+    terminal_print(FAINT, "  build %" PRId64 ", %" PRId64 " tokens\n", wire_int(build, "id"),
+                   wire_int(build, "tokens"));
+    WIRE_EACH (try, build, "tries") {
+        bytes_t rest = wire_bytes(try, "problem"), first = wire_bytes(build, "detail");
+        bytes_split(&rest, '\n', &first);
+        terminal_print(PLAIN, "  try %" PRId64 "  %.*s", wire_int(try, "number"),
+                       BYTES_FORMAT(first));
+        if (wire_get(try, "job"))
+            terminal_print(FAINT, "  job %" PRId64, wire_int(try, "job"));
+        putchar('\n');
+    }
+    if (is_built)
+        terminal_print(
+            FAINT, "  It is auto-generated. Read it; then `reflex promote %.*s` asks a person.\n",
+            WIRE_FORMAT(build, "reflex"));
+}
+
+static int request(invocation_t *invocation, int64_t *ret_id)
+{
+    const char *name = invocation->options[OPTION_NAME];
+    CLEANUP(memory_free)
+    char *taken = name ? workspace_find(invocation->session.root, bytes_of(name)) : NULL;
+    if (taken)
+        return fault_set(&invocation->fault, -EEXIST, "%s exists; give another --name", taken);
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_string(&arguments, "goal", invocation->arguments[0]);
+    pack_string(&arguments, "name", name);
+    if (invocation_pack_number(invocation, OPTION_TRIES, 1, BUILD_TRIES_MAX, "tries", &arguments) <
+            0 ||
+        invocation_call(invocation, OP_build_request, &arguments, &reply) < 0)
+        return fault_code(&invocation->fault);
+    *ret_id = wire_int(message_body(reply), "id");
+    terminal_note("the model is writing %.*s", WIRE_FORMAT(message_body(reply), "reflex"));
+    return 0;
+}
+
+int command_build(invocation_t *invocation)
+{
+    int64_t id = 0;
+    if (request(invocation, &id) < 0)
+        return fault_code(&invocation->fault);
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_int(&arguments, "id", id);
+    if (invocation_await(invocation, OP_build_get, &arguments, &reply) < 0)
+        return fault_wrap(&invocation->fault, "build %" PRId64 " goes on without this command", id);
+
+    wire_t *build = message_body(reply);
+    bool is_built = bytes_is(wire_bytes(build, "state"), "built");
+    if (!invocation->json)
+        print_build(build, is_built);
+    else if (invocation_print(invocation, OP_build_get, build) < 0)
+        return fault_code(&invocation->fault);
+    fflush(stdout);
+    return is_built ? write_files(invocation, build) : STATUS_FAILED;
+}

@@ -1,0 +1,379 @@
+/* The body is taken apart by json_scan.h, so that inputs reach their cell as they were written.
+ * Jansson decodes only its leaves. */
+#include "gateway/api/arguments.h"
+
+#include <sodium.h>
+
+#include "base/json_scan.h"
+#include "base/text.h"
+#include "base/tree.h"
+#include "proto/json/write.h"
+
+#define FIELDS_MAX 16
+#define FILES_MAX 4096
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+typedef struct {
+    const chunk_store_t *store;
+    packer_t *out;
+    fault_t *fault;
+    bytes_t name; /* the JSON of the reflex's name, for its suite */
+} reader_t;
+
+/* The JSON that is given for each field of a record. */
+typedef struct {
+    const field_t *fields;
+    bytes_t values[FIELDS_MAX];
+} record_t;
+
+const char *arguments_name(const field_t *field)
+{
+    if (field->type == FIELD_OF_SECRET || field->type == FIELD_BY_HTTP)
+        return NULL;
+    return field->type == FIELD_WAIT ? "wait" : field->name;
+}
+
+static json_t *decode(bytes_t json)
+{
+    return json_loadb(json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+}
+
+static bytes_t bytes_in(const json_t *string)
+{
+    return (bytes_t){json_string_value(string), json_string_length(string)};
+}
+
+/* Steps through an array or, with `ret_key`, an object, which is known to be well formed. */
+static bool next_item(json_scan_t *scan, bytes_t *ret_key, bytes_t *ret_value)
+{
+    if (scan->offset == 0)
+        scan->offset++;
+    else if (!json_scan_take(scan, ','))
+        return false;
+    return (!ret_key || (json_scan_value(scan, ret_key) == 0 && json_scan_take(scan, ':'))) &&
+           json_scan_value(scan, ret_value) == 0;
+}
+
+static int record_put(record_t *self, bytes_t name, bytes_t value, fault_t *fault)
+{
+    suggestion_t suggestion = {.typed = name};
+    CLEANUP(buffer_free) buffer_t known = {0};
+    for (size_t i = 0; self->fields[i].name; i++) {
+        assert(i < FIELDS_MAX);
+        const char *its_name = arguments_name(&self->fields[i]);
+        if (!its_name || !bytes_is(name, its_name))
+            continue;
+        if (self->values[i].data)
+            return fault_set(fault, -EINVAL, "%s is given twice", its_name);
+        self->values[i] = value;
+        return 0;
+    }
+    for (const field_t *field = self->fields; field->name; field++) {
+        if (!arguments_name(field))
+            continue;
+        suggestion_offer(&suggestion, bytes_of(arguments_name(field)));
+        buffer_join(&known, ", ", bytes_of(arguments_name(field)));
+    }
+    name = text_head(name, NAME_BYTES_MAX);
+    if (suggestion.best[0])
+        return fault_set(fault, -EINVAL, "there is no field '%.*s'; did you mean '%s'?",
+                         BYTES_FORMAT(name), suggestion.best);
+    return fault_set(fault, -EINVAL, "there is no field '%.*s'; this takes %s", BYTES_FORMAT(name),
+                     known.data ? known.data : "none");
+}
+
+static int record_put_members(record_t *self, bytes_t json, fault_t *fault)
+{
+    if (json.data[0] != '{')
+        return fault_set(fault, -EINVAL, "must be an object");
+    json_scan_t scan = {json, JSON_DEPTH_CEILING};
+    for (bytes_t key, value; next_item(&scan, &key, &value);) {
+        json_auto_t *name = decode(key);
+        if (record_put(self, name ? bytes_in(name) : key, value, fault) < 0)
+            return fault_code(fault);
+    }
+    return 0;
+}
+
+/* A string; or, for what is not UTF-8, {"base64": ...}. */
+static int read_bytes(bytes_t json, buffer_t *out, fault_t *fault)
+{
+    json_auto_t *value = decode(json);
+    bytes_t encoded = bytes_in(json_object_get(value, "base64"));
+    size_t size;
+    if (json_is_string(value)) {
+        buffer_set(out, bytes_in(value));
+        return 0;
+    }
+    if (!encoded.data)
+        return fault_set(fault, -EINVAL, "must be a string%s",
+                         json.data[0] == '"' ? " with no lone surrogate" : "");
+    if (sodium_base642bin((unsigned char *)buffer_reserve(out, encoded.size), encoded.size,
+                          encoded.data, encoded.size, "\r\n", &size, NULL,
+                          sodium_base64_VARIANT_ORIGINAL) < 0)
+        return fault_set(fault, -EINVAL, "is not base64");
+    buffer_resize(out, size);
+    return 0;
+}
+
+static int read_document(const reader_t *self, bytes_t json, buffer_t *ret_payload)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    int r = read_bytes(json, &text, self->fault);
+    return r < 0 ? r : payload_make(self->store, buffer_bytes(&text), ret_payload, self->fault);
+}
+
+static int add_file(const reader_t *self, bytes_t path, bytes_t json, buffer_t *manifest)
+{
+    CLEANUP(buffer_free) buffer_t payload = {0};
+    if (!tree_path_is_safe(path))
+        return fault_set(self->fault, -EINVAL, "the path '%.*s' does not stay inside its folder",
+                         BYTES_FORMAT(text_head(path, NAME_BYTES_MAX)));
+    if (read_document(self, json, &payload) < 0)
+        return fault_code(self->fault);
+    tree_add(manifest, path, buffer_bytes(&payload));
+    return 0;
+}
+
+static int read_files(const reader_t *self, const field_t *field, bytes_t json, buffer_t *manifest)
+{
+    if (field->type == FIELD_SUITE && json.data[0] == '"') {
+        json_auto_t *name = decode(self->name);
+        CLEANUP(memory_free)
+        char *path = string_format(SUITE_FOLDER "/%.*s" SUITE_SUFFIX, BYTES_FORMAT(bytes_in(name)));
+        return add_file(self, bytes_of(path), json, manifest);
+    }
+    if (json.data[0] != '{')
+        return fault_set(self->fault, -EINVAL, "must be %san object of texts by their paths",
+                         field->type == FIELD_SUITE ? "a string, or " : "");
+    json_scan_t scan = {json, JSON_DEPTH_CEILING};
+    size_t count = 0;
+    for (bytes_t key, value; next_item(&scan, &key, &value);) {
+        json_auto_t *path = decode(key);
+        if (++count > FILES_MAX)
+            return fault_set(self->fault, -E2BIG, "may have at most %d files", FILES_MAX);
+        if (add_file(self, bytes_in(path), value, manifest) < 0)
+            return fault_code(self->fault);
+    }
+    if (count == 0)
+        buffer_add(manifest, bytes_of("[]"));
+    return 0;
+}
+
+static int read_hex(bytes_t json, buffer_t *out, fault_t *fault)
+{
+    size_t size;
+    if (json.data[0] != '"' ||
+        sodium_hex2bin((unsigned char *)buffer_reserve(out, json.size), json.size, json.data + 1,
+                       json.size - 2, NULL, &size, NULL) < 0)
+        return fault_set(fault, -EINVAL, "must be a string of hexadecimal digits");
+    buffer_resize(out, size);
+    return 0;
+}
+
+static int read_binary(const reader_t *self, const field_t *field, bytes_t json, buffer_t *out)
+{
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    switch (field->type) {
+    case FIELD_VALUE:
+        return payload_make(self->store, json, out, self->fault);
+    case FIELD_DOCUMENT:
+        return read_document(self, json, out);
+    case FIELD_BYTES:
+        return read_bytes(json, out, self->fault);
+    case FIELD_FILES:
+    case FIELD_SUITE:
+        return read_files(self, field, json, &manifest) < 0
+                   ? fault_code(self->fault)
+                   : payload_make(self->store, buffer_bytes(&manifest), out, self->fault);
+    default:
+        return read_hex(json, out, self->fault);
+    }
+}
+
+/* As it is, for fields_check() to judge. Whatever else it may be, no field takes a map here. */
+static void pack_leaf(packer_t *out, const char *key, bytes_t json)
+{
+    json_auto_t *value = strchr("{[", json.data[0]) ? NULL : decode(json);
+    if (json_is_string(value)) {
+        pack_binary(out, key, bytes_in(value));
+    } else if (json_is_integer(value)) {
+        pack_int(out, key, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        pack_real(out, key, json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        pack_bool(out, key, json_is_true(value));
+    } else {
+        pack_map(out, key);
+        pack_end(out);
+    }
+}
+
+static int pack_record(reader_t self, const record_t *record);
+static int pack_field(const reader_t *self, const field_t *field, const char *key, bytes_t json);
+
+static int pack_list(const reader_t *self, const field_t *field, bytes_t json)
+{
+    if (json.data[0] != '[')
+        return fault_set(self->fault, -EINVAL, "must be an array");
+    json_scan_t scan = {json, JSON_DEPTH_CEILING};
+    int64_t count = 0;
+    for (bytes_t item; next_item(&scan, NULL, &item); count++) {
+        if (count == field->max)
+            return fault_set(self->fault, -E2BIG, "may have at most %" PRId64 " items", field->max);
+        if (pack_field(self, field->inner, NULL, item) < 0)
+            return fault_wrap(self->fault, "item %" PRId64, count);
+    }
+    return 0;
+}
+
+static int pack_field(const reader_t *self, const field_t *field, const char *key, bytes_t json)
+{
+    int r = 0;
+    if (field->type == FIELD_LIST) {
+        pack_array(self->out, key);
+        r = pack_list(self, field, json);
+        pack_end(self->out);
+    } else if (field->type == FIELD_RECORD) {
+        record_t record = {field->inner};
+        pack_map(self->out, key);
+        if ((r = record_put_members(&record, json, self->fault)) == 0)
+            r = pack_record(*self, &record);
+        pack_end(self->out);
+    } else if (field_is_payload(field->type) || field->type == FIELD_BINARY ||
+               field->type == FIELD_BYTES) {
+        CLEANUP(buffer_free) buffer_t bytes = {0};
+        r = read_binary(self, field, json, &bytes);
+        pack_binary(self->out, key, buffer_bytes(&bytes));
+    } else {
+        pack_leaf(self->out, key, json);
+    }
+    return r;
+}
+
+/* In the order of the fields, so that the order of the keys makes no other request of it. */
+static int pack_record(reader_t self, const record_t *record)
+{
+    for (size_t i = 0; record->fields[i].name; i++) {
+        const field_t *field = &record->fields[i];
+        bytes_t json = field->type == FIELD_BY_HTTP ? bytes_of("true") : record->values[i];
+        if (field->type == FIELD_NAME)
+            self.name = json;
+        if (json.data && !bytes_is(json, "null") && field->type != FIELD_WAIT &&
+            pack_field(&self, field, field->name, json) < 0)
+            return fault_wrap(self.fault, "%s", field->name);
+    }
+    return 0;
+}
+
+/* A parameter is only text, so its field says what JSON it stands for. */
+static void add_parameter(buffer_t *out, const field_t *field, bytes_t text)
+{
+    field_type_t type = field ? field->type : FIELD_WAIT;
+    bool is_word =
+        type == FIELD_NUMBER || type == FIELD_REAL || type == FIELD_WAIT || type == FIELD_FLAG;
+    if (type == FIELD_LIST) {
+        buffer_format(out, "[");
+        for (bytes_t item; bytes_split(&text, ',', &item);) {
+            json_add_separator(out);
+            add_parameter(out, field->inner, item);
+        }
+        buffer_format(out, "]");
+    } else if (type == FIELD_FLAG &&
+               (text.size == 0 || bytes_is(text, "1") || bytes_is(text, "True"))) {
+        buffer_format(out, "true");
+    } else if (type == FIELD_FLAG && (bytes_is(text, "0") || bytes_is(text, "False"))) {
+        buffer_format(out, "false");
+    } else if (is_word && json_scan_whole(&(json_scan_t){text, 0}, &text) == 0) {
+        buffer_add(out, text);
+    } else {
+        json_add_string(out, text);
+    }
+}
+
+static void add_parameters(const exchange_t *exchange, buffer_t *out)
+{
+    const char *name;
+    const json_t *value;
+    buffer_format(out, "{");
+    json_object_foreach (exchange->parameters, name, value) {
+        json_add_separator(out);
+        json_add_string(out, bytes_of(name));
+        buffer_format(out, ":");
+        add_parameter(out, field_named(exchange->endpoint.operation->fields, bytes_of(name)),
+                      bytes_in(value));
+    }
+    buffer_format(out, "}");
+}
+
+static int put_body(exchange_t *exchange, record_t *record)
+{
+    bytes_t body = buffer_bytes(&exchange->body), whole;
+    if (bytes_is(bytes_slice(body, 0, strlen(BYTE_ORDER_MARK)), BYTE_ORDER_MARK))
+        body = bytes_slice(body, strlen(BYTE_ORDER_MARK), SIZE_MAX);
+    if (exchange->endpoint.take_window || text_trim(body).size == 0)
+        return 0;
+    json_scan_t scan = {body, JSON_DEPTH_CEILING};
+    if (json_scan_whole(&scan, &whole) < 0)
+        return fault_set(&exchange->fault, -EINVAL, "the body is not JSON: %s, at byte %zu",
+                         scan.problem, scan.offset);
+    if (whole.data[0] != '{')
+        return fault_set(&exchange->fault, -EINVAL, "the body must be a JSON object");
+    return record_put_members(record, whole, &exchange->fault);
+}
+
+static int read_wait(exchange_t *exchange, const record_t *record)
+{
+    const field_t *field = field_of_type(record->fields, FIELD_WAIT);
+    bytes_t json = field ? record->values[field - record->fields] : BYTES_NONE;
+    if (!json.data || bytes_is(json, "null"))
+        return 0;
+    json_auto_t *value = decode(json);
+    double seconds = json_number_value(value);
+    if (!json_is_number(value) || seconds < 0 || seconds > ARGUMENTS_WAIT_S_MAX)
+        return fault_set(&exchange->fault, -EINVAL, "wait must be a number of seconds from 0 to %d",
+                         ARGUMENTS_WAIT_S_MAX);
+    exchange->wait_until_ms = seconds > 0 ? clock_ms() + (int64_t)(seconds * 1000) : 0;
+    return 0;
+}
+
+static void make_secret(exchange_t *exchange, const field_t *fields)
+{
+    if (!field_of_type(fields, FIELD_OF_SECRET))
+        return;
+    bool is_token = field_named(fields, bytes_of("secret_hash"));
+    exchange->secret = credential_make(is_token ? CREDENTIAL_TOKEN : CREDENTIAL_WORKER);
+    token_hash_t hash = credential_hash(bytes_of(exchange->secret.secret));
+    if (is_token)
+        pack_binary(&exchange->packed, "secret_hash", token_hash_bytes(hash));
+    pack_binary(&exchange->packed, "public_key", curve_key_bytes(exchange->secret.public_key));
+}
+
+static int check(exchange_t *exchange, const field_t *fields)
+{
+    packer_t closed = packer_copy(&exchange->packed);
+    pack_end(&closed);
+    exchange->encoded = closed.buffer;
+    if (wire_decode(buffer_bytes(&exchange->encoded), &exchange->unpacked, NULL, &exchange->fault) <
+        0)
+        return fault_code(&exchange->fault);
+    exchange->arguments = &exchange->unpacked.data;
+    return fields_check(fields, exchange->arguments, &exchange->fault);
+}
+
+int arguments_read(exchange_t *exchange, const chunk_store_t *store)
+{
+    record_t record = {exchange->endpoint.operation->fields};
+    CLEANUP(buffer_free) buffer_t parameters = {0};
+    add_parameters(exchange, &parameters);
+    pack_map(&exchange->packed, NULL);
+    make_secret(exchange, record.fields);
+    reader_t reader = {store, &exchange->packed, &exchange->fault};
+    if (record_put_members(&record, buffer_bytes(&parameters), &exchange->fault) < 0 ||
+        put_body(exchange, &record) < 0 || read_wait(exchange, &record) < 0 ||
+        pack_record(reader, &record) < 0)
+        return fault_code(&exchange->fault);
+    if (!exchange->endpoint.take_window)
+        buffer_free(&exchange->body);
+    return check(exchange, record.fields);
+}

@@ -1,0 +1,51 @@
+/* What changed between two versions of a reflex. */
+#include "base/diff.h"
+
+#include <microhttpd.h>
+
+#include "gateway/api/endpoints.h"
+#include "proto/json/write.h"
+
+static int ask_for_source(exchange_t *self, const char *version_key, step_t *next)
+{
+    packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_value(&arguments, "name", wire_get(self->arguments, "name"));
+    pack_value(&arguments, "version", wire_get(self->arguments, version_key));
+    return exchange_ask(self, OP_reflex_source, &arguments, next);
+}
+
+static int read_source(exchange_t *self, buffer_t *out)
+{
+    return payload_read(client_chunks(self->client), wire_bytes(exchange_reply(self), "source"),
+                        out, &self->fault);
+}
+
+static int give_diff(exchange_t *self)
+{
+    CLEANUP(buffer_free) buffer_t source = {0};
+    CLEANUP(buffer_free) buffer_t diff = {0};
+    buffer_add(&diff, bytes_of(""));
+    if (read_source(self, &source) < 0 ||
+        diff_make(wire_bytes(self->arguments, "name"),
+                  (diff_side_t){wire_bytes(self->arguments, "from"), buffer_bytes(&self->kept)},
+                  (diff_side_t){wire_bytes(exchange_reply(self), "version"), buffer_bytes(&source)},
+                  &diff, &self->fault) < 0)
+        return fault_code(&self->fault);
+    buffer_format(&self->out, "{");
+    json_add_text(&self->out, "diff", buffer_bytes(&diff));
+    buffer_format(&self->out, "}\n");
+    return exchange_answer(self, MHD_HTTP_OK);
+}
+
+static int keep_older(exchange_t *self)
+{
+    return read_source(self, &self->kept) < 0 ? fault_code(&self->fault)
+                                              : ask_for_source(self, "version", give_diff);
+}
+
+int reflex_diff(exchange_t *self)
+{
+    return wire_get(self->arguments, "from") ? ask_for_source(self, "from", keep_older)
+                                             : ask_for_source(self, "version", give_diff);
+}

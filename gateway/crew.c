@@ -1,0 +1,89 @@
+#include "gateway/crew.h"
+
+#include <sys/eventfd.h>
+
+#include "base/file.h"
+#include "base/process.h"
+
+#define THREADS 4
+#define IDLE_WAIT_MS 60000
+#define PATIENCE_MS 3000
+
+typedef struct {
+    crew_t *crew;
+    client_t *client;
+    pthread_t thread;
+} member_t;
+
+struct crew {
+    mailbox_t *exchanges, *finished;
+    int stop_fd;
+    member_t members[THREADS];
+    size_t count;
+};
+
+static void run_step(exchange_t *exchange, client_t *client)
+{
+    client_set_token(client, exchange->token);
+    exchange->client = client;
+    if (exchange->next(exchange) < 0 && (!exchange->on_fault || exchange->on_fault(exchange) < 0))
+        exchange_fail(exchange);
+}
+
+static void *run_member(void *argument)
+{
+    member_t *self = argument;
+    while (!mailbox_is_closed(self->crew->exchanges)) {
+        exchange_t *exchange = mailbox_wait(self->crew->exchanges, IDLE_WAIT_MS);
+        if (!exchange)
+            continue;
+        run_step(exchange, self->client);
+        mailbox_put(self->crew->finished, exchange);
+    }
+    return NULL;
+}
+
+int crew_new(const route_t *route, mailbox_t *finished, crew_t **ret_crew, fault_t *fault)
+{
+    crew_t *self = memory_new(1, sizeof(*self));
+    *self = (crew_t){mailbox_new(), finished, eventfd(0, EFD_CLOEXEC)};
+    client_options_t options = {*route, PATIENCE_MS, PATIENCE_MS, self->stop_fd};
+    for (; self->count < THREADS; self->count++) {
+        member_t *member = &self->members[self->count];
+        member->crew = self;
+        if (client_new(&options, &member->client, fault) < 0 ||
+            process_start_thread(&member->thread, run_member, member, fault) < 0) {
+            client_destroy(&member->client);
+            crew_destroy(&self);
+            return fault_code(fault);
+        }
+    }
+    *ret_crew = self;
+    return 0;
+}
+
+void crew_destroy(crew_t **self_p)
+{
+    crew_t *self = *self_p;
+    if (!self)
+        return;
+    mailbox_close(self->exchanges);
+    eventfd_write(self->stop_fd, 1);
+    for (size_t i = 0; i < self->count; i++) {
+        pthread_join(self->members[i].thread, NULL);
+        client_destroy(&self->members[i].client);
+    }
+    for (exchange_t *exchange; (exchange = mailbox_take(self->exchanges));) {
+        exchange->fault.code = -EINTR;
+        exchange_fail(exchange);
+        mailbox_put(self->finished, exchange);
+    }
+    mailbox_destroy(&self->exchanges);
+    fd_close(&self->stop_fd);
+    memory_free(self_p);
+}
+
+void crew_submit(crew_t *self, exchange_t *exchange)
+{
+    mailbox_put(self->exchanges, exchange);
+}

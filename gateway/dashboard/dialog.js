@@ -1,0 +1,46 @@
+// Asking a person before an act, which is done while the question stays up.
+import { fill, h } from "./dom.js";
+import { problem, prose } from "./parts.js";
+
+export function field(label, control) {
+  return h("label.field", label, control);
+}
+
+export function reasonField() {
+  return field("Reason, for the record", h("input", { name: "reason", autocomplete: "off" }));
+}
+
+/** `act` gets the fields that were filled in. */
+export function ask({ title, about, fields, verb, tone = "primary", act }) {
+  const trouble = h("div");
+  const button = h(`button.${tone}`, verb);
+  const submit = async (event) => {
+    event.preventDefault();
+    const given = [...new FormData(event.target)].filter(([, value]) => value !== "");
+    button.disabled = true;
+    try {
+      await act(Object.fromEntries(given));
+      dialog.close();
+    } catch (error) {
+      fill(trouble, problem(error));
+    }
+    button.disabled = false;
+    dispatchEvent(new Event("changed"));
+  };
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h(
+      "form.stack",
+      { onsubmit: submit },
+      h("h2", title),
+      about && h("p.faint", prose(about)),
+      fields,
+      trouble,
+      h("div.row.end", cancel, button),
+    ),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+}

@@ -1,0 +1,29 @@
+import { h } from "../dom.js";
+import { ago } from "../format.js";
+import { badge, card, empty, heading, link, prose, table } from "../parts.js";
+
+function subject({ event, reflex, bot }) {
+  if (event === "approval_needed") return h("a", { href: "#/approvals" }, "Approvals");
+  return bot ? link("bots", bot) : reflex && link("reflexes", reflex);
+}
+
+function notificationsTable(notifications) {
+  const columns = {
+    "Event?": (each) => badge(each.event),
+    Message: (each) => [
+      prose(each.message),
+      each.undelivered && h("div.faint", `Not delivered: ${each.undelivered}`),
+    ],
+    "See?": subject,
+    ">When?": (each) => ago(each.made_at),
+  };
+  const advice = "Promotions, quarantines, builds and degraded bots are told of here.";
+  return table(notifications, columns, empty("All is quiet", advice));
+}
+
+export function notificationsPage(view) {
+  return [
+    heading("Notifications", { below: "Newest first." }),
+    card(null, view.liveList("v1/notifications", "notifications", notificationsTable)),
+  ];
+}

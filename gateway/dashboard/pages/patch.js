@@ -1,0 +1,71 @@
+import { get, path } from "../api.js";
+import { h } from "../dom.js";
+import { ago, number, signed } from "../format.js";
+import { badge, card, diff, facts, heading, link, notice, table, verdictBadge } from "../parts.js";
+import { decision } from "./approvals.js";
+
+/** What a bot is held to. */
+export const MEASURES = [
+  { title: "ROI", key: "roi", threshold: "roi_drop", breach: "≤" },
+  { title: "Errors", key: "errors", threshold: "error_increase", breach: "≥" },
+  { title: "Test failures", key: "test_failures", threshold: "test_failure_increase", breach: ">" },
+];
+
+export function change(judged, { key, threshold }) {
+  const delta = judged?.delta?.[key];
+  return judged?.breaches?.includes(threshold) ? badge(signed(delta), "bad") : signed(delta);
+}
+
+function measures(patch) {
+  return table(MEASURES, {
+    Measure: ({ title }) => title,
+    ">Before?": ({ key }) => number(patch.before?.[key]),
+    ">After?": ({ key }) => number(patch.after?.[key]),
+    ">Change": (measure) => change(patch, measure),
+    ">Breach at": ({ threshold, breach }) => `${breach} ${signed(patch.thresholds[threshold])}`,
+  });
+}
+
+function about(patch) {
+  const names = (all) => all?.length > 0 && all.map((name) => h("div", h("code", name)));
+  const job = ({ id, purpose }) => link("runs", id, badge(purpose));
+  return facts({
+    Bot: link("bots", patch.bot),
+    Submitted: [ago(patch.submitted_at), " by ", patch.submitted_by],
+    Strategy: patch.strategy,
+    "Decided by": patch.decided_by,
+    Reason: patch.reason,
+    "New failures": names(patch.new_failures),
+    "New errors": names(patch.new_errors),
+    Flaky: names(patch.flaky),
+    Jobs: patch.jobs?.length > 0 && h("div.row", patch.jobs.map(job)),
+  });
+}
+
+export function patchPage(view, id) {
+  const waits = (patch) => patch.verdict === "awaiting_approval";
+  let changes;
+  const render = (patch) => [
+    heading(`Patch ${id}`, {
+      beside: verdictBadge(patch.verdict),
+      actions: waits(patch) && decision(view, "patch", id),
+    }),
+    patch.reasons?.map((reason) =>
+      notice(waits(patch) ? "wait" : patch.verdict === "accepted" ? "plain" : "bad", reason),
+    ),
+    patch.warnings?.map((warning) => notice("wait", warning)),
+    h("div.grid", card("About", about(patch)), card("Against its thresholds", measures(patch))),
+    patch.details?.map(({ name, detail }) => card(name, h("pre", { tabindex: 0 }, detail))),
+    (changes ??= view.live(
+      () => get(path`v1/patches/${id}`, { with_diff: true }),
+      (whole) =>
+        card(
+          "Diff",
+          whole.diff === null ? notice("plain", "It is no longer kept.") : diff(whole.diff),
+        ),
+      () => null,
+    )),
+  ];
+  const load = () => get(path`v1/patches/${id}`);
+  return view.live(load, render, (patch) => (!patch.verdict || waits(patch) ? 1000 : null));
+}

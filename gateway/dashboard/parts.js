@@ -1,0 +1,140 @@
+// The pieces that pages are made of.
+import { path } from "./api.js";
+import { fill, h } from "./dom.js";
+import { plural, words } from "./format.js";
+
+const LINES_AT_FIRST = 2000;
+const TONES = {
+  good: "ok passed promoted verified accepted ready healthy serving built",
+  bad: "error timeout memory violation crashed lost failed failing quarantined invalid degraded \
+        troubled silent",
+  wait: "awaiting_approval approval_needed waiting draining auto-generated",
+  busy: "running queued inspecting sandbox",
+};
+
+export function toneOf(word) {
+  return Object.keys(TONES).find((tone) => TONES[tone].split(" ").includes(word)) ?? "plain";
+}
+
+export function badge(word, tone = toneOf(word)) {
+  return word && h(`span.badge.${tone}`, words(word));
+}
+
+/** A rejected run did no wrong, but a rejected patch did. */
+export function verdictBadge(verdict) {
+  return verdict === "rejected" ? badge(verdict, "bad") : badge(verdict ?? "running");
+}
+
+/** link("runs", 7) leads to #/runs/7. */
+export function link(section, key, text = key) {
+  return h("a", { href: path`#/${section}/${key}` }, text);
+}
+
+/** A message of the fleet's, in which `this` is a command or a name. */
+export function prose(message) {
+  return message.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+}
+
+export function heading(title, { beside, below, actions } = {}) {
+  document.title = `${title} · Reflex Fleet`;
+  return h(
+    "header.heading",
+    h("div", h("div.row", h("h1", title), beside), below && h("p.faint", below)),
+    actions && h("div.row", actions),
+  );
+}
+
+export function card(title, ...content) {
+  return h("section.card", title && h("h2", title), content);
+}
+
+export function empty(title, advice) {
+  return h("div.empty", h("strong", title), advice && h("p", prose(advice)));
+}
+
+export function notice(tone, message) {
+  return message && h(`p.notice.${tone}`, prose(message));
+}
+
+export function problem(error, isTryingAgain = false) {
+  const message = error.message[0].toUpperCase() + error.message.slice(1);
+  return h(
+    "p.notice.bad",
+    { role: "alert" },
+    prose(message),
+    isTryingAgain && h("span.faint", " Trying again…"),
+  );
+}
+
+/** Each figure is [label, value, remark?]. */
+export function figures(...all) {
+  const figure = ([label, value, remark]) =>
+    h("div.card", h("dt", label), h("dd", value), remark && h("dd.faint", remark));
+  return h("dl.figures", all.map(figure));
+}
+
+/** Those of an object's values that are known. */
+export function facts(all) {
+  const given = Object.entries(all).filter(([, value]) => value || value === 0);
+  return h(
+    "dl.facts",
+    given.map(([label, value]) => [h("dt", label), h("dd", value)]),
+  );
+}
+
+/** `columns` has a function of the row for each title. A title that begins with ">" is set to the
+ * right, and one that ends in "?" is left out of a narrow window. */
+export function table(rows, columns, ifEmpty) {
+  if (rows.length === 0) return ifEmpty;
+  const all = Object.entries(columns);
+  const classes = (title) =>
+    (title[0] === ">" ? ".right" : "") + (title.endsWith("?") ? ".wide" : "");
+  const head = ([title]) => h(`th${classes(title)}`, { scope: "col" }, title.replace(/[>?]/g, ""));
+  const line = (row) =>
+    h(
+      "tr",
+      all.map(([title, cell]) => h(`td${classes(title)}`, cell(row))),
+    );
+  return h(
+    "div.scroll",
+    h("table", h("thead", h("tr", all.map(head))), h("tbody", rows.map(line))),
+  );
+}
+
+export function trustMeter(score) {
+  const meter = h("meter", { min: 0, max: 100, low: 30, high: 60, optimum: 100, value: score });
+  return h("label.trust", meter, score);
+}
+
+function lines(kind, text, styleOf) {
+  const all = text.replace(/\n$/, "").split("\n");
+  const block = h(`pre.lines.${kind}`, { tabindex: 0 });
+  const show = (count) => {
+    const rest = all.length - count;
+    fill(
+      block,
+      all.slice(0, count).map((line) => h(`span${styleOf(line)}`, line, "\n")),
+      rest > 0 &&
+        h("button.more", { onclick: () => show(count * 10) }, `${plural(rest, "more line")}: show`),
+    );
+  };
+  show(LINES_AT_FIRST);
+  return block;
+}
+
+export function source(text) {
+  return lines("source", text, () => "");
+}
+
+export function diff(text) {
+  const styles = { "+": ".added", "-": ".removed", "@": ".hunk" };
+  const styleOf = (line) =>
+    /^(diff |index |--- (a\/|\/dev)|\+\+\+ (b\/|\/dev))/.test(line)
+      ? ".file"
+      : (styles[line[0]] ?? "");
+  return text ? lines("diff", text, styleOf) : empty("The source is the same");
+}
+
+export function json(value) {
+  return lines("json", JSON.stringify(value, null, 2), () => "");
+}

@@ -1,0 +1,84 @@
+/* One HTTP request, as a chain of steps. A step runs on a thread of the crew, and ends by saying
+ * what is wanted next: a broker's reply, more of the body, or that an answer be sent. The server
+ * sees to that without holding a thread, and then has the next step run. */
+#pragma once
+#include <jansson.h>
+
+#include "base/settings.h"
+#include "gateway/relay.h"
+#include "proto/client.h"
+
+typedef struct exchange exchange_t;
+
+/* Returns 0, or fills `fault`. */
+typedef int step_t(exchange_t *self);
+
+#define MEDIA_JSON "application/json"
+#define MEDIA_EVENTS "text/event-stream"
+
+typedef struct {
+    const operation_t *operation; /* its route, role and fields */
+    step_t *begin;                /* once the body is whole, and the arguments are read */
+    const char *media_type;       /* of its answer; NULL for JSON */
+    step_t *take_window;          /* if the body is a tar stream: for each part but the last */
+} endpoint_t;
+
+typedef enum {
+    WANT_BODY,
+    WANT_REPLY,
+    WANT_ANSWER, /* with a `next`, as one part of a stream */
+} want_t;
+
+struct exchange {
+    errand_t errand; /* first, so that the relay's is the exchange's */
+
+    /* The request. */
+    const settings_t *settings;
+    endpoint_t endpoint;
+    char *token;
+    char *idempotency_key; /* or NULL */
+    json_t *parameters;    /* strings, from the path and the query */
+    buffer_t body;
+
+    /* For the steps. */
+    client_t *client;  /* for chunks, as the caller; it blocks */
+    packer_t packed;   /* the arguments, as an open map */
+    wire_t *arguments; /* and decoded, and checked */
+    buffer_t encoded;  /* which these two hold */
+    msgpack_unpacked unpacked;
+    int64_t wait_until_ms; /* 0 without a wait */
+    credential_t secret;   /* if the operation makes one */
+    buffer_t kept;         /* from one step to the next */
+    fault_t fault;
+
+    /* What is wanted. */
+    want_t want;
+    step_t *next;
+    step_t *on_fault; /* or NULL, to answer with the fault */
+    unsigned status;
+    const char *media_type;
+    buffer_t out;
+    buffer_t allow; /* the methods, for a 405 */
+    int64_t retry_after_ms;
+};
+
+void exchange_free(exchange_t *self);
+
+/* Steps end with one of these. `arguments` is an open map, and is taken; or NULL. */
+int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next);
+/* The same, and for up to the request's `wait` while the reply is pending. */
+int exchange_await(exchange_t *self, op_t op, packer_t *arguments, step_t *next);
+/* With what is in `out`. */
+int exchange_answer(exchange_t *self, unsigned status);
+
+static inline wire_t *exchange_reply(const exchange_t *self)
+{
+    return message_body(self->errand.reply);
+}
+
+/* Makes `fault` the answer. */
+void exchange_fail(exchange_t *self);
+/* The one shape of every error. */
+void exchange_add_fault(const exchange_t *self, buffer_t *out);
+/* The memory that it holds. */
+size_t exchange_size(const exchange_t *self);

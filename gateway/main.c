@@ -1,0 +1,97 @@
+/* reflex-gateway: the HTTP API and the dashboard. It keeps no state, and has no rights of its own:
+ * each request goes to a broker with its caller's token. */
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "base/account.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "gateway/server.h"
+#include "proto/port.h"
+
+#define IPC "ipc://"
+
+static const char about[] =
+    "reflex-gateway serves the HTTP API and the dashboard. It has no options. Settings:\n"
+    "REFLEX_HTTP, REFLEX_TLS_CERT, REFLEX_TLS_KEY and REFLEX_BROKER, with a REFLEX_TOKEN of any\n"
+    "role for a broker on another host; docs/settings.md describes them. If its standard input is\n"
+    "a listening socket, it serves that.\n";
+
+static int open_listener(const settings_t *settings, fault_t *fault)
+{
+    address_t address;
+    int fd = STDIN_FILENO;
+    if (!port_is_listening(fd) &&
+        (address_parse_http(settings->http ? settings->http : ADDRESS_LOOPBACK, &address, fault) <
+             0 ||
+         (fd = port_open(&address, fault)) < 0))
+        return fault_wrap(fault, "REFLEX_HTTP");
+    return fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? fault_errno(fault, "cannot use the socket") : fd;
+}
+
+static int read_tls(const settings_t *settings, buffer_t *certificate, buffer_t *key,
+                    fault_t *fault)
+{
+    if (!settings->tls_cert)
+        return settings->tls_key
+                   ? fault_set(fault, -EINVAL, "REFLEX_TLS_KEY needs a REFLEX_TLS_CERT")
+                   : 0;
+    buffer_add(certificate, bytes_of(""));
+    buffer_add(key, bytes_of(""));
+    if (file_read(AT_FDCWD, settings->tls_cert, MIB, certificate, fault) < 0)
+        return fault_wrap(fault, "REFLEX_TLS_CERT");
+    if (file_read(AT_FDCWD, settings->tls_key ? settings->tls_key : settings->tls_cert, MIB, key,
+                  fault) < 0)
+        return fault_wrap(fault, "REFLEX_TLS_KEY");
+    return 0;
+}
+
+/* Root may be needed for the port and the key. After that, a Unix socket needs the owner of its
+ * folder, and TCP needs nobody. */
+static int give_up_root(const char *broker, fault_t *fault)
+{
+    account_t account;
+    if (strncmp(broker, IPC, strlen(IPC)) != 0)
+        return account_for_gateway(&account, fault) < 0 ? fault_code(fault)
+                                                        : account_become(account, fault);
+    CLEANUP(memory_free) char *path = string_format("%s", broker + strlen(IPC));
+    struct stat folder;
+    if (stat(dirname(path), &folder) < 0)
+        return fault_errno(fault, "cannot find the folder of %s", broker);
+    return account_become((account_t){folder.st_uid, folder.st_gid}, fault);
+}
+
+int main(int argc, char **argv)
+{
+    settings_t settings;
+    process_start_daemon(argc, argv, about, &settings);
+    int signals = process_signals_open(0);
+    process_raise_descriptor_limit();
+
+    fault_t fault;
+    route_t route = {"REFLEX_BROKER",
+                     settings.client_endpoint ? settings.client_endpoint : settings.broker,
+                     CREDENTIAL_TOKEN, settings.token};
+    if (!route.addresses) {
+        fault_write(&fault, -EINVAL, "set REFLEX_BROKER to the brokers' addresses");
+        return process_end_daemon(&fault);
+    }
+    CLEANUP(buffer_free) buffer_t certificate = {0};
+    CLEANUP(buffer_free) buffer_t key = {0};
+    CLEANUP(server_destroy) server_t *server = NULL;
+    int fd = open_listener(&settings, &fault);
+    if (fd < 0 || read_tls(&settings, &certificate, &key, &fault) < 0 ||
+        give_up_root(route.addresses, &fault) < 0 ||
+        server_new(&(server_options_t){&settings, route, fd, certificate.data, key.data}, &server,
+                   &fault) < 0)
+        return process_end_daemon(&fault);
+
+    CLEANUP(memory_free) char *url = port_url(fd, settings.http, certificate.data);
+    address_t bound = port_address(fd);
+    if (!certificate.data && strncmp(bound.host, "127.", 4) != 0 && !string_is(bound.host, "::1"))
+        log_warning("no_tls", "tokens cross the network as they are; set REFLEX_TLS_CERT");
+    log_info("ready", "serving %s", url);
+    server_run(server, signals);
+    return process_end_daemon(NULL);
+}

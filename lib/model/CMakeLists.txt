@@ -1,0 +1,1 @@
+reflex_component(model SOURCES model.c USES transfer)

@@ -1,0 +1,22 @@
+/* What the model writes for a build, and what its tests' run says of that. */
+#pragma once
+#include <jansson.h>
+
+#include "base/vocabulary.h"
+
+/* A name for a reflex, from the first words of its goal. The caller frees it. */
+char *draft_name(bytes_t goal);
+bool draft_can_import(const char *name);
+
+typedef struct {
+    buffer_t source, tests;
+    const char *problem; /* or NULL */
+} draft_t;
+
+/* The tests are the last fenced block that has any, and the source the last other that has `run`.
+ */
+draft_t draft_read(bytes_t answer);
+void draft_free(draft_t *self);
+
+/* Appends what is wrong, for the model to mend; nothing if the tests passed. */
+void draft_judge(outcome_t outcome, bytes_t error_message, const json_t *report, buffer_t *problem);

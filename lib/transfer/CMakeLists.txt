@@ -1,0 +1,1 @@
+reflex_component(transfer SOURCES transfer.c USES base PkgConfig::curl)

@@ -1,0 +1,91 @@
+/* Shorthands for writing lists of field_t. For tables only: the names are short. */
+#pragma once
+#include "base/labels.h"
+#include "base/payload.h"
+#include "base/settings.h"
+#include "proto/bounds.h"
+#include "proto/credential.h"
+#include "proto/operations.h"
+
+/* clang-format off */
+#define REQUIRED true
+#define OPTIONAL false
+#define COUNT_MAX ((int64_t)1 << 40)
+#define FIELDS(...) (const field_t[]){__VA_ARGS__, {0}}
+#define TAKES FIELDS
+#define GIVES FIELDS
+#define NOTHING (const field_t[]){{0}}
+#define ITEM(type, max) &(const field_t){"", type, max, REQUIRED}
+#define RECORD(...) &(const field_t){"", FIELD_RECORD, 0, REQUIRED, FIELDS(__VA_ARGS__)}
+
+/* Arguments. */
+#define ID {"id", FIELD_NUMBER, INT64_MAX, REQUIRED}
+#define WAIT {"wait_ms", FIELD_WAIT, WAIT_MS_MAX}
+#define LIMIT {"limit", FIELD_NUMBER, LIST_ROWS_MAX}
+#define AFTER_ID {"after", FIELD_NUMBER, INT64_MAX}, LIMIT
+#define AFTER_NAME {"after", FIELD_TEXT, NAME_BYTES_MAX}, LIMIT
+#define VERSION_FIELDS {"name", FIELD_NAME, 0, REQUIRED}, {"version", FIELD_TEXT, NAME_BYTES_MAX}
+#define ACT_FIELDS VERSION_FIELDS, {"source_hash", FIELD_BINARY, PAYLOAD_HASH_BYTES}
+#define REASON {"reason", FIELD_TEXT, REASON_BYTES_MAX}
+#define CLASS {"class", FIELD_TEXT, NAME_BYTES_MAX}
+#define ANY_NAME {"name", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
+#define ENVIRONMENT_FIELDS {"env", FIELD_TEXT, NAME_BYTES_MAX}, {"env_files", FIELD_FILES}
+#define BOT {"bot", FIELD_BOT, 0, REQUIRED}
+#define WORDS(name, required) \
+    {name, FIELD_LIST, WORDS_MAX, required, ITEM(FIELD_TEXT, WORD_BYTES_MAX)}
+#define LABELS {"labels", FIELD_LIST, LABELS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}
+#define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
+#define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
+#define SECRET_HASH {"secret_hash", FIELD_OF_SECRET, PAYLOAD_HASH_BYTES, REQUIRED}
+#define LEASE_FIELDS \
+    {"job", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"attempt", FIELD_NUMBER, INT32_MAX, REQUIRED}
+
+/* Replies. */
+#define FLAG(name) {name, FIELD_FLAG, 0, REQUIRED}
+#define COUNT(name) {name, FIELD_NUMBER, 0, REQUIRED}
+#define REAL(name) {name, FIELD_REAL, 0, REQUIRED}
+#define TEXT(name) {name, FIELD_TEXT, 0, REQUIRED}
+#define MAYBE_COUNT(name) {name, FIELD_NUMBER}
+#define MAYBE_REAL(name) {name, FIELD_REAL}
+#define MAYBE_TEXT(name) {name, FIELD_TEXT}
+#define VALUE(name) {name, FIELD_VALUE}
+#define SECRET(name) {name, FIELD_SECRET, 0, REQUIRED}
+#define MAP(name) {name, FIELD_RECORD, 0, REQUIRED}
+#define OBJECT(name, required, ...) {name, FIELD_RECORD, 0, required, FIELDS(__VA_ARGS__)}
+#define SPREAD(name, ...) {name, FIELD_SPREAD, 0, OPTIONAL, FIELDS(__VA_ARGS__)}
+#define COUNTS(name) {name, FIELD_LIST, 0, REQUIRED, ITEM(FIELD_NUMBER, 0)}
+#define TEXTS(name) {name, FIELD_LIST, 0, REQUIRED, ITEM(FIELD_TEXT, 0)}
+#define ROWS(name, ...) {name, FIELD_LIST, 0, REQUIRED, RECORD(__VA_ARGS__)}
+#define PAGE(name, ...) {name, FIELD_PAGE, 0, REQUIRED, RECORD(__VA_ARGS__)}
+
+#define UNPLACED {"unplaced", FIELD_FLAG}
+#define BUCKET MAYBE_REAL("up_to_s"), COUNT("jobs"), REAL("total_s")
+#define PERCENTILES(name) \
+    OBJECT(name, REQUIRED, MAYBE_REAL("p50"), MAYBE_REAL("p95"), MAYBE_REAL("p99"), \
+           MAYBE_REAL("max"))
+#define WORKER \
+    MAYBE_TEXT("name"), MAYBE_TEXT("enrolled_as"), TEXT("state"), MAYBE_COUNT("slots"), \
+    COUNT("jobs"), TEXTS("labels"), TEXTS("offers"), MAYBE_TEXT("isolation"), \
+    MAYBE_TEXT("trouble"), MAYBE_TEXT("seen_at")
+#define STANDING \
+    TEXT("name"), TEXT("version"), TEXT("state"), MAYBE_TEXT("classification"), COUNT("trust"), \
+    COUNT("passes"), COUNT("failures"), MAYBE_TEXT("summary"), MAYBE_TEXT("serving")
+#define VERSION \
+    STANDING, MAYBE_TEXT("quarantine_reason"), COUNT("streak"), TEXT("created_at"), \
+    MAYBE_TEXT("entry"), {"source_sha256", FIELD_BINARY, 0, REQUIRED}, FLAG("network_allowed"), \
+    TEXTS("versions")
+#define PROMOTION \
+    COUNT("id"), TEXT("reflex"), MAYBE_TEXT("version"), TEXT("state"), TEXT("requested_by"), \
+    TEXT("requested_at")
+#define PIN COUNT("id"), TEXT("reflex"), TEXT("version")
+#define PATCH \
+    COUNT("id"), TEXT("bot"), MAYBE_TEXT("verdict"), MAYBE_TEXT("strategy"), TEXT("submitted_by"), \
+    TEXT("submitted_at")
+#define DELTA \
+    OBJECT("delta", OPTIONAL, MAYBE_REAL("roi"), MAYBE_COUNT("errors"), \
+           MAYBE_COUNT("test_failures"), MAYBE_REAL("entropy"))
+#define THRESHOLDS \
+    TEXT("bot"), COUNT("version"), MAYBE_TEXT("warning"), \
+    SPREAD("thresholds", REAL("roi_drop"), REAL("error_increase"), REAL("test_failure_increase"), \
+           TEXTS("test_command"), MAP("sources"))
+/* clang-format on */

@@ -1,0 +1,149 @@
+"""Requests and their retries, with no I/O.
+
+A plan is a generator that yields what it needs done, and is sent the result. So each operation is
+written once, and the blocking and the asyncio client differ only in how they carry plans out.
+"""
+
+from __future__ import annotations
+
+import json
+import random
+import ssl
+import time
+import uuid
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import IO, Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from ._errors import FleetError, Unreachable
+from ._results import Json
+
+#: The longest that one request waits for a result, so that a dead connection is noticed.
+WAIT_S_MAX = 30
+_PAUSE_S_MAX = 2.0
+
+
+@dataclass
+class Request:
+    """Needs its response, or else the httpx.TransportError."""
+
+    method: str
+    path: str
+    query: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes | IO[bytes] | None = None
+
+
+@dataclass
+class Pause:
+    seconds: float
+
+
+@dataclass
+class Blocking:
+    """Needs what the function returns. It must not hold up an event loop."""
+
+    function: Callable[[], Any]
+
+
+T = TypeVar("T")
+Plan = Generator[Request | Pause | Blocking, Any, T]
+
+
+def error_of(response: httpx.Response) -> FleetError:
+    try:
+        error = response.json()["error"]
+        return FleetError(error["message"], error["code"], response.status_code)
+    except (ValueError, KeyError, TypeError):
+        message = f"{response.url} answered {response.status_code}, and not as a gateway does"
+        return FleetError(message, status=response.status_code)
+
+
+def _is_bad_certificate(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, ssl.SSLCertVerificationError)
+        or _is_bad_certificate(error.__cause__ or error.__context__)
+    )
+
+
+class Patience:
+    """Decides, for one failure after another, whether to try again and when."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._give_up_at: float | None = None
+        self._pause_s = 0.05
+
+    def pause_after(self, failure: httpx.Response | httpx.TransportError) -> float:
+        """Raises if trying again cannot help, or has not."""
+        self._give_up_at = self._give_up_at or time.monotonic() + self._seconds
+        self._pause_s = min(2 * self._pause_s, _PAUSE_S_MAX)
+        pause_s = self._pause_s * random.uniform(0.5, 1)
+        if isinstance(failure, httpx.Response):
+            error = error_of(failure)
+            if failure.status_code not in (429, 502, 503, 504):
+                raise error
+            if error.code in ("unavailable", "internal"):
+                error = Unreachable(str(error), "unavailable", error.status)
+            asked = failure.headers.get("Retry-After", "")
+            pause_s += int(asked) if asked.isdigit() else 0
+        else:
+            gateway = failure.request.url.netloc.decode()
+            why = str(failure) or type(failure).__name__
+            if _is_bad_certificate(failure):
+                raise FleetError(f"{gateway}: {why}; give its issuer as ca_file", "invalid")
+            error = Unreachable(f"no answer from {gateway}: {why}", "unavailable")
+        if time.monotonic() + pause_s > self._give_up_at:
+            raise error
+        return pause_s
+
+
+class Api:
+    """What plans know of their client."""
+
+    def __init__(self, patience_s: float) -> None:
+        self._patience_s = patience_s
+
+    def _send(self, request: Request) -> Plan[httpx.Response]:
+        patience = Patience(self._patience_s)
+        while True:
+            result = yield request
+            if isinstance(result, httpx.Response) and result.is_success:
+                return result
+            yield Pause(patience.pause_after(result))
+
+    def _call(self, method: str, path: str, given: Json, key: str | None = None) -> Plan[Json]:
+        """Each try has the same idempotency key, so together they take effect once."""
+        given = {name: value for name, value in given.items() if value is not None}
+        if method == "GET":
+            request = Request(method, path, {name: _word(value) for name, value in given.items()})
+        else:
+            headers = {"Idempotency-Key": quote(key) if key else uuid.uuid4().hex}
+            headers["Content-Type"] = "application/json"
+            request = Request(method, path, {}, headers, encode(given))
+        response = yield from self._send(request)
+        reply: Json = response.json()
+        return reply
+
+    def _await(self, path: str, wait_s: float | None, **query: Any) -> Plan[Json]:
+        """Asks until the answer is not 202, or for `wait_s`."""
+        until = time.monotonic() + (float("inf") if wait_s is None else wait_s)
+        while True:
+            left_s = max(until - time.monotonic(), 0)
+            asked = {**query, "wait": round(min(left_s, WAIT_S_MAX), 3)}
+            response = yield from self._send(Request("GET", path, asked))
+            if response.status_code != 202 or left_s <= WAIT_S_MAX:
+                reply: Json = response.json()
+                return reply
+
+
+def encode(value: Any) -> bytes:
+    text = json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace")  # a lone surrogate, as JSON writes it
+
+
+def _word(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, (list, tuple)) else value

@@ -1,0 +1,274 @@
+"""The operations. Each is a method of both clients."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import os
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from . import _tree
+from ._errors import FleetError
+from ._http import WAIT_S_MAX, Api, Blocking, Plan, Request, encode
+from ._results import Json, Patch, Promotion, Run, read_patch, read_promotion, read_run
+
+#: A file's path; or else a name, or NAME@VERSION.
+Reflex = str | os.PathLike[str]
+#: A text itself, or a Path to read it from.
+Document = str | bytes | os.PathLike[str]
+#: Variables; or a Path to an environment's folder; or the name of one that this token has sent.
+Environment = Mapping[str, str] | os.PathLike[str] | str
+
+# One request's share of a batch, well inside a broker's message.
+_SUBMIT_RUNS_MAX = 1000
+_SUBMIT_BYTES_MAX = 512 << 10
+_RESULTS_MAX = 256
+_CANCEL_MAX = 4096
+
+
+def _document(given: Document | None) -> str | Json | None:
+    if given is None or isinstance(given, str):
+        return given
+    content = given if isinstance(given, bytes) else Path(given).read_bytes()
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(content).decode()}
+
+
+def _program(reflex: Reflex, source: Document | None) -> Json:
+    if not isinstance(reflex, str) or reflex.lower().endswith(".py"):
+        path = Path(reflex)
+        return {"name": path.stem, "source": _document(path if source is None else source)}
+    name, _, version = reflex.partition("@")
+    return {"name": name, "version": version or None, "source": _document(source)}
+
+
+def _environment(given: Environment | None) -> Json:
+    if given is None or isinstance(given, str):
+        return {"env": given}
+    if isinstance(given, Mapping):
+        return {"env": "request", "env_files": {"variables.json": encode(dict(given)).decode()}}
+    return {"env": Path(given).resolve().name, "env_files": folder_files(given)}
+
+
+def folder_files(folder: str | os.PathLike[str]) -> Json:
+    """All but what is hidden or compiled."""
+    if not Path(folder).is_dir():
+        raise NotADirectoryError(f"{folder} is not a folder")
+    paths = {path.relative_to(folder): path for path in sorted(Path(folder).rglob("*"))}
+    return {
+        name.as_posix(): _document(path)
+        for name, path in paths.items()
+        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
+
+
+def _shares(inputs: Iterable[Any]) -> Iterator[list[Json]]:
+    share: list[Json] = []
+    size = 0
+    for each in inputs:
+        more = len(encode(each))
+        if share and (len(share) == _SUBMIT_RUNS_MAX or size + more > _SUBMIT_BYTES_MAX):
+            yield share
+            share, size = [], 0
+        share.append({"inputs": each})
+        size += more
+    if share:
+        yield share
+
+
+def submit(
+    api: Api,
+    reflex: Reflex,
+    inputs: Iterable[Any],
+    *,
+    source: Document | None = None,
+    verified: bool = False,
+    env: Environment | None = None,
+    timeout_s: float | None = None,
+    labels: Sequence[str] | None = None,
+    key: str | None = None,
+) -> Plan[list[int]]:
+    """Queues a run for each of `inputs`, and returns their ids.
+
+    With `verified`, the verified version runs. With a `key`, the same call from any later process
+    gives the same runs.
+    """
+    if isinstance(inputs, (Mapping, str, bytes)):
+        raise TypeError("give a list, with the inputs of each run; run() takes those of one")
+    request = {
+        "programs": [{**_program(reflex, source), **_environment(env)}],
+        "verified": verified,
+        "timeout_ms": None if timeout_s is None else max(round(timeout_s * 1000), 1),
+        "labels": [labels] if isinstance(labels, str) else labels,
+        "in_part": True,
+    }
+    shares = list(_shares(inputs))  # what is not JSON fails before anything is queued
+    if key is not None:  # so that it never stands for the runs of another call
+        request["key"] = f"{key}:{hashlib.sha256(encode([request, shares])).hexdigest()[:32]}"
+    ids: list[int] = []
+    try:
+        for share in shares:
+            while share:
+                given = {**request, "runs": share, "position": len(ids)}
+                reply = yield from api._call("POST", "v1/runs", given)
+                if reply["unplaced"] and not ids:
+                    warnings.warn(f"no worker has the labels {labels}, so this waits for one")
+                ids += reply["ids"]
+                share = share[len(reply["ids"]) :]
+    except FleetError as error:
+        error.accepted = ids
+        raise
+    return ids
+
+
+def results(api: Api, ids: Sequence[int]) -> Plan[list[Run]]:
+    """Waits for all these runs."""
+    runs: list[Run] = []
+    while rest := list(ids[len(runs) : len(runs) + _RESULTS_MAX]):
+        reply = yield from api._call("GET", "v1/results", {"ids": rest, "wait": WAIT_S_MAX})
+        runs += map(read_run, reply["runs"])
+    return runs
+
+
+def result(api: Api, id: int, *, wait_s: float | None = None) -> Plan[Run]:
+    """A run once it has ended, or as it is after `wait_s`."""
+    return read_run((yield from api._await(f"v1/runs/{id}", wait_s)))
+
+
+def batch(
+    api: Api,
+    reflex: Reflex,
+    inputs: Iterable[Any],
+    *,
+    source: Document | None = None,
+    verified: bool = False,
+    env: Environment | None = None,
+    timeout_s: float | None = None,
+    labels: Sequence[str] | None = None,
+    key: str | None = None,
+) -> Plan[list[Run]]:
+    """As submit(), and then waits. The runs come in the order of their inputs."""
+    options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
+    ids = yield from submit(api, reflex, inputs, source=source, verified=verified, **options)
+    try:
+        return (yield from results(api, ids))
+    except FleetError as error:
+        error.accepted = ids
+        raise
+
+
+def run(
+    api: Api,
+    reflex: Reflex,
+    inputs: Any = None,
+    *,
+    source: Document | None = None,
+    verified: bool = False,
+    env: Environment | None = None,
+    timeout_s: float | None = None,
+    labels: Sequence[str] | None = None,
+    key: str | None = None,
+) -> Plan[Run]:
+    """A batch of one. A dict of `inputs` is keyword arguments, and a list positional ones."""
+    options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
+    return (yield from batch(api, reflex, [inputs], source=source, verified=verified, **options))[0]
+
+
+def cancel(api: Api, ids: Sequence[int]) -> Plan[list[int]]:
+    """Returns those that had not ended."""
+    cancelled: list[int] = []
+    for start in range(0, len(ids), _CANCEL_MAX):
+        given = {"ids": list(ids[start : start + _CANCEL_MAX])}
+        cancelled += (yield from api._call("POST", "v1/runs/cancel", given))["cancelled"]
+    return cancelled
+
+
+def file(api: Api, id: int, path: str) -> Plan[bytes]:
+    """One of a run's `files`."""
+    return (yield from api._send(Request("GET", f"v1/runs/{id}/files/{quote(path)}"))).content
+
+
+def promotion(api: Api, id: int, *, wait_s: float | None = None) -> Plan[Promotion]:
+    """A promotion once it has ended or needs a person, or as it is after `wait_s`."""
+    return read_promotion((yield from api._await(f"v1/promotions/{id}", wait_s)))
+
+
+def promote(
+    api: Api,
+    reflex: Reflex,
+    *,
+    source: Document | None = None,
+    tests: Document | None = None,
+    summary: str | None = None,
+    env: Environment | None = None,
+    wait_s: float | None = None,
+    key: str | None = None,
+) -> Plan[Promotion]:
+    """Asks for a promotion. Without `tests`, the suite is the last that the fleet got for it."""
+    given = {**_program(reflex, source), "tests": _document(tests), "summary": summary}
+    given.update(_environment(env))
+    reply = yield from api._call("POST", "v1/promotions", given, key)
+    return (yield from promotion(api, reply["id"], wait_s=wait_s))
+
+
+def upload(api: Api, repo: str | os.PathLike[str], base: str | None = None) -> Plan[str]:
+    """Sends a git revision (by default HEAD) or a plain folder. Returns a `tree`, to patch."""
+    with tempfile.TemporaryFile() as tarball:
+        yield Blocking(lambda: _tree.write(Path(repo), base, tarball))
+        headers = {"Content-Type": "application/x-tar", "Content-Length": str(tarball.tell())}
+        response = yield from api._send(Request("POST", "v1/trees", {}, headers, tarball))
+    return str(response.json()["tree"])
+
+
+def patch(
+    api: Api, id: int, *, wait_s: float | None = None, until_final: bool = False
+) -> Plan[Patch]:
+    """A patch once it has a verdict. With `until_final`, a person's decision is waited for too."""
+    return read_patch((yield from api._await(f"v1/patches/{id}", wait_s, until_final=until_final)))
+
+
+def submit_patch(
+    api: Api,
+    diff: Document,
+    *,
+    bot: str,
+    repo: str | os.PathLike[str] | None = None,
+    base: str | None = None,
+    tree: str | None = None,
+    roi_before: float | None = None,
+    roi_after: float | None = None,
+    strategy: str | None = None,
+    prompt: str | None = None,
+    wait_s: float | None = None,
+    key: str | None = None,
+) -> Plan[Patch]:
+    """Has a patch judged: against `repo` at `base`, or against a `tree` from upload()."""
+    if (repo is None) == (tree is None):
+        raise TypeError("give either repo or tree")
+    given = {
+        "bot": bot,
+        "diff": _document(diff),
+        "tree": tree if repo is None else (yield from upload(api, repo, base)),
+        "roi_before": roi_before,
+        "roi_after": roi_after,
+        "strategy": strategy,
+        "prompt": prompt,
+    }
+    reply = yield from api._call("POST", "v1/patches", given, key)
+    return (yield from patch(api, reply["id"], wait_s=wait_s))
+
+
+def call(api: Api, method: str, path: str, /, **fields: Any) -> Plan[Json]:
+    """Any other operation, with the same retries: call("GET", "/v1/reflexes", limit=10)."""
+    try:
+        return (yield from api._call(method.upper(), path, fields))
+    except json.JSONDecodeError:
+        raise FleetError(f"{path} does not answer in JSON", "invalid") from None

@@ -1,0 +1,132 @@
+"""What the fleet answers. Each has the fields of the API's JSON, all of which is in `raw`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
+
+Json = dict[str, Any]
+_T = TypeVar("_T", bound="_Result")
+
+
+@dataclass(frozen=True)
+class _Result:
+    raw: Json = field(repr=False, compare=False)
+
+    @classmethod
+    def _make(cls: type[_T], given: Json, **parts: Any) -> _T:
+        known = {each.name: given.get(each.name) for each in fields(cls)}
+        return cls(**{**known, **parts, "raw": given})  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Failure(_Result):
+    type: str
+    message: str
+    traceback: str | None
+
+
+@dataclass(frozen=True)
+class Metrics(_Result):
+    wall_ms: float | None
+    cpu_ms: float | None
+    memory_peak_bytes: int | None
+    return_bytes: int | None
+    tokens: int | None
+
+
+@dataclass(frozen=True)
+class Trust(_Result):
+    delta: int | None
+    score: int | None
+
+
+@dataclass(frozen=True)
+class Run(_Result):
+    id: int
+    reflex: str
+    version: str | None
+    state: str
+    outcome: str | None  # None until it has ended
+    output: Any
+    error: Failure | None
+    stdout: str
+    stderr: str
+    warnings: list[str]
+    files: list[str]
+    metrics: Metrics
+    trust: Trust
+    worker: str | None
+    attempts: int
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "ok"
+
+
+@dataclass(frozen=True)
+class Stage(_Result):
+    name: str
+    verdict: str
+    detail: str
+    evidence: Json
+
+
+@dataclass(frozen=True)
+class Promotion(_Result):
+    id: int
+    reflex: str
+    version: str | None
+    state: str
+    classification: str | None
+    stages: list[Stage]
+    warnings: list[str]
+    model_summary: str | None
+
+    @property
+    def promoted(self) -> bool:
+        return self.state == "promoted"
+
+
+@dataclass(frozen=True)
+class Patch(_Result):
+    id: int
+    bot: str
+    verdict: str | None  # None while it is being judged
+    before: Json | None
+    after: Json | None
+    delta: Json | None
+    reasons: list[str]
+    breaches: list[str]
+    new_failures: list[str]
+    flaky: list[str]
+
+    @property
+    def accepted(self) -> bool:
+        return self.verdict == "accepted"
+
+
+@dataclass(frozen=True)
+class Log:
+    """A piece of a run's output. After a `restart`, which has no text, it begins again."""
+
+    stream: Literal["stdout", "stderr", "restart"]
+    text: str
+
+
+def read_run(given: Json) -> Run:
+    return Run._make(
+        given,
+        error=given["error"] and Failure._make(given["error"]),
+        metrics=Metrics._make(given["metrics"]),
+        trust=Trust._make(given["trust"]),
+    )
+
+
+def read_promotion(given: Json) -> Promotion:
+    return Promotion._make(given, stages=[Stage._make(each) for each in given["stages"]])
+
+
+def read_patch(given: Json) -> Patch:
+    lists = ("reasons", "breaches", "new_failures", "flaky")
+    return Patch._make(given, **{name: given.get(name) or [] for name in lists})

@@ -1,0 +1,9 @@
+-- Each secret has a rate of requests to itself, so a token keeps only its latest $5 besides.
+WITH dropped AS (
+    DELETE FROM session WHERE secret_hash IN (
+        SELECT secret_hash FROM session WHERE token_id = $2::bigint
+        ORDER BY expires_at DESC OFFSET $5::bigint)
+)
+INSERT INTO session (secret_hash, token_id, is_ticket, expires_at)
+VALUES ($1::bytea, $2::bigint, $3::bigint <> 0, now() + $4::bigint * interval '1 s')
+RETURNING expires_at

@@ -1,0 +1,1 @@
+SELECT name, role FROM token WHERE id = $1::bigint

@@ -1,0 +1,206 @@
+"""The dashboard, in headless Chromium."""
+
+import contextlib
+import os
+
+import pytest
+from harness import ECHO, TAGS, Fleet, wait_for
+from repositories import CALCULATOR, HARMLESS, Repository
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
+
+MARKUP = "<img src=x onerror=document.title='broken'><script>alert(1)</script>"
+
+
+class Browser:
+    def __init__(self, url):
+        self.url = url
+        options = webdriver.ChromeOptions()
+        options.add_argument("--headless=new")
+        options.add_argument("--no-proxy-server")
+        options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+        if os.geteuid() == 0:
+            options.add_argument("--no-sandbox")
+        options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+        self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+        self.script = self.driver.execute_script
+
+    def open(self, page):
+        self.driver.get(f"{self.url}/#/{page}")
+
+    def text(self, selector="body"):
+        return self.script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
+
+    def shows(self, words, selector="main"):
+        wait_for(lambda: words in self.text(selector))
+
+    def press(self, label, within="body"):
+        """By keyboard."""
+        focus = """
+            const found = [...document.querySelectorAll(`${arguments[1]} :is(a, button, summary)`)]
+                .find((each) => each.innerText.startsWith(arguments[0]));
+            found?.focus();
+            return found === document.activeElement"""
+        wait_for(lambda: self.script(focus, label, within))
+        self.type(Keys.ENTER)
+
+    def type(self, *keys):
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+
+    def errors(self):
+        """Of scripts and of the security policy; a refused request is shown in the page."""
+        return [each for each in self.driver.get_log("browser") if each["source"] != "network"]
+
+
+@pytest.fixture(scope="module")
+def own(prepare):
+    with contextlib.closing(Fleet(prepare("dashboard"))) as fleet:
+        fleet.command("up", "--slots", 2)
+        yield fleet
+
+
+@pytest.fixture(scope="module")
+def chromium(own):
+    made = Browser(own.one("status")["http_url"])
+    yield made
+    made.driver.quit()
+
+
+@pytest.fixture
+def browser(own, chromium):
+    chromium.driver.get(own.one("dashboard")["url"])
+    chromium.shows("owner", ".person")
+    chromium.shows("Workers")
+    yield chromium
+    assert chromium.errors() == []
+
+
+def test_signing_in_and_out_and_the_empty_pages(own, browser):
+    assert "ticket" not in browser.driver.current_url
+    for page, words in {
+        "Reflexes": "No reflexes yet",
+        "Runs": "Nothing has run yet",
+        "Approvals": "Nothing waits for you",
+        "Bots": "No bots yet",
+        "Notifications": "All is quiet",
+    }.items():
+        browser.press(page, "nav")
+        browser.shows(words)
+    browser.open("runs/999")
+    browser.shows("There is no run 999")
+
+    browser.press("Sign out")
+    browser.shows("paste a token")
+    browser.type("rfx_wrong", Keys.ENTER)
+    browser.shows("token", "[role=alert]")
+    token = own.add_token("viewer", "bot")["REFLEX_TOKEN"]
+    browser.type(Keys.BACKSPACE * 9, token, Keys.ENTER)
+    browser.shows("viewer bot", ".person")
+    assert "Approvals" not in browser.text("nav")
+    assert token[:68] not in browser.script("return JSON.stringify(localStorage)")
+    own.command("token", "revoke", "viewer")
+    browser.open("runs")
+    browser.shows("paste a token")
+
+
+def test_the_command_opens_it_with_no_secret_in_the_process_list(own, chromium):
+    opener = own.write_file("opener", '#!/bin/sh\necho "$1" >opened.new && mv opened.new opened')
+    opener.chmod(0o700)
+    own.command("dashboard", env={"BROWSER": opener})
+    wait_for((own.folder / "opened").exists)
+    path = (own.folder / "opened").read_text().strip()
+    assert os.stat(path).st_mode & 0o077 == 0
+    chromium.driver.get(f"file://{path}")
+    chromium.shows("owner", ".person")
+
+
+def test_a_log_grows_while_it_is_watched(own, browser):
+    source = "import time\nfor n in range(6000):\n    print('line', n)\n    time.sleep(0.1)"
+    [run] = own.submit(own.write(source), None, "--timeout", 600)
+    browser.open(f"runs/{run}")
+    browser.shows("line 0", ".log")
+    browser.shows(f"line {browser.text('.log').count('line') + 1}", ".log")
+    browser.press("Cancel run")
+    browser.press("Stop it", "dialog")
+    browser.shows("cancelled", ".heading")
+    printed = own.one("result", run, status=1)["stdout"]
+    wait_for(lambda: browser.text(".log") == printed)
+
+
+def test_approving_a_promotion_and_quarantining_its_reflex(own, browser):
+    name = own.candidate(f"{ECHO}\nclassification = 'auto-generated'")
+    own.command("sandbox", "test", name)
+    browser.open(f"reflexes/{name}")
+    browser.press("verified")
+    browser.press("Start promotion", "dialog")
+    browser.shows("awaiting approval", ".heading")
+
+    browser.press("Approvals", "nav")
+    browser.press(name, "main")
+    browser.shows(f"+{ECHO}", ".diff")
+    browser.press("passed", ".stage")
+    browser.shows("test_it", ".stage")
+    browser.shows("def test_it", ".source")
+    browser.press("Approve", "main")
+    browser.type("t", Keys.TAB, "read it all", Keys.ENTER)
+    browser.shows("promoted", ".heading")
+    shown = own.one("show", name)
+    assert (shown["state"], shown["classification"]) == ("verified", "trusted")
+
+    browser.press(name, "main")
+    browser.press("quarantined")
+    browser.type("it smells", Keys.ENTER)
+    browser.shows("quarantined", "[aria-pressed=true]")
+    assert "it smells" in own.one("show", name)["quarantine_reason"]
+    browser.press("verified")
+    browser.press("Release", "dialog")
+    browser.shows("verified", "[aria-pressed=true]")
+    acts = "SELECT action, detail FROM report.audit WHERE reflex = %s AND actor > '' ORDER BY id"
+    assert own.sql(acts, name)[1:3] == [("approve", "read it all"), ("quarantine", "it smells")]
+
+
+def test_markup_is_text_on_every_page_wide_or_narrow(own, browser, tmp_path):
+    source = f"def run(a=1):\n    print({MARKUP!r})  # \u202e\n    return [{MARKUP!r}, 2**70]"
+    name = own.candidate(source, name=None, tags=f'"""{MARKUP}"""\n{TAGS}')
+    run = own.run_named(name, [MARKUP])["id"]
+    promotion = own.promote(name, status=0)["id"]
+    repository = Repository(own, tmp_path, CALCULATOR, {})
+    repository.bot = "<b>bot"
+    waiting = {**HARMLESS, "conftest.py": f"# {MARKUP}\n"}
+    patch = repository.submit(waiting, "awaiting_approval")["id"]
+    for page, words in {
+        "fleet": [name],
+        "reflexes": [MARKUP],
+        f"reflexes/{name}": [MARKUP, "⟨U+202E⟩"],
+        f"runs/{run}": [f"{MARKUP}\n", str(2**70)],
+        f"promotions/{promotion}": [f'+"""{MARKUP}'],
+        "notifications": [MARKUP],
+        "approvals": ["<b>bot"],
+        "bots": ["<b>bot"],
+        "bots/%3Cb%3Ebot": ["<b>bot", "roi_drop"],
+        f"patches/{patch}": [f"+# {MARKUP}"],
+    }.items():
+        browser.open(page)
+        for each in words:
+            browser.shows(each)
+        assert not browser.script("return document.querySelector('main :is(img, script, b)')")
+        for width in (360, 1280):
+            size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+            browser.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+            assert browser.script("return document.documentElement.scrollWidth") <= width, page
+    browser.press("Deny", "main")
+    browser.press("Deny", "dialog")
+    browser.shows("rejected", ".heading")
+
+    attempt = "try { document.body.innerHTML = '<b>' } catch (error) { return error.name }"
+    assert browser.script(attempt) == "TypeError" and browser.errors()
+
+
+def test_the_theme_is_kept(browser):
+    colour = "return getComputedStyle(document.body).backgroundColor"
+    before = browser.script(colour)
+    browser.press("Theme")
+    browser.driver.refresh()
+    browser.shows("Workers")
+    assert browser.script(colour) != before

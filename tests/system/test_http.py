@@ -1,0 +1,306 @@
+"""The API's routes and rules."""
+
+import base64
+import contextlib
+import hashlib
+import subprocess
+import textwrap
+import uuid
+
+import pytest
+from harness import HANG, MIB, TAGS, tcp_address, wait_for
+from repositories import BUG, HARMLESS
+from stand_in import Model, draft
+from web import Api
+
+# Its own, since what a bot has sent is marked for the whole fleet.
+ECHO = "def run(given=None): return given"
+GOOD = {"name": "good", "source": TAGS + ECHO}
+
+
+@pytest.fixture(scope="module")
+def api(fleet):
+    with contextlib.closing(Api.of(fleet)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def bot(fleet):
+    with contextlib.closing(Api.of(fleet, "bot")) as made:
+        yield made
+
+
+def test_a_run_is_the_same_as_the_command_shows(fleet, api):
+    source = "def run(a):\n print('é<b>')\n open('f x', 'wb').write(b'\\xff')\n return [a, 2**70]"
+    run = api.result(api.submit(source, inputs={"a": "x" * MIB}))
+    assert run["output"] == ["x" * MIB, 2**70] and run["stdout"] == "é<b>\n"
+    assert run == fleet.one("result", run["id"])
+    assert api.send("GET", f"/v1/runs/{run['id']}/files/f%20x", 200).content == b"\xff"
+    api.get(f"/v1/runs/{run['id']}/files/other", 404)
+
+
+def test_an_unfinished_run_is_202(api):
+    run = api.submit(textwrap.dedent(HANG))
+    for wait in ({}, {"wait": 0.05}):
+        assert api.get(f"/reflex/sandbox/{run}/result", 202, **wait)["outcome"] is None
+    api.get(f"/v1/runs/{run}/files/early", 409)
+    assert api.post("/v1/runs/cancel", ids=[run]) == {"cancelled": [run]}
+    assert api.result(run)["outcome"] == "cancelled"
+
+
+def test_tests_and_environments(api):
+    source = "import os\ndef run(): return os.environ.get('WHERE')"
+    tests = "from with_tests import run\ndef test_it(): assert run() == 'here'"
+    given = {"name": "with_tests", "source": TAGS + source, "tests": tests}
+    both = api.post("/reflex/sandbox", 202, **given, inputs={}, env={"WHERE": "here"})
+    assert api.result(both["id"])["output"] == "here"
+    assert api.result(both["tests_id"])["output"]["passed"]
+    assert not api.result(api.post("/reflex/sandbox", 202, **given)["id"])["output"]["passed"]
+
+    assert "env_files" in api.post("/reflex/sandbox", 400, **GOOD, env="web")["error"]["message"]
+    api.submit(source, env="web", env_files={"variables.json": '{"WHERE": "there"}'})
+    assert api.result(api.submit(source, env="web"))["output"] == "there"
+
+
+def test_a_body_and_a_source_as_users_save_them(api):
+    body = b'\xef\xbb\xbf\r\n{\r\n"name": "saved",\r\n"source": {"base64": "%s"}\r\n}\r\n'
+    source = b"# coding: latin-1\r\n" + TAGS.encode() + b"def run(): return '\xe9'\r\n"
+    run = api.send("POST", "/reflex/sandbox", 202, content=body % base64.b64encode(source)).json()
+    assert api.result(run["id"])["output"] == "é"
+    assert api.get("/v1/reflexes/saved")["source_sha256"] == hashlib.sha256(source).hexdigest()
+
+
+@pytest.mark.parametrize(
+    "method, path, body, status, words",
+    [
+        ("POST", "/reflex/sandbox", b"{", 400, "not JSON"),
+        ("POST", "/reflex/sandbox", b"[]", 400, "object"),
+        ("POST", "/reflex/sandbox", b"[" * 100_000, 400, "not JSON"),
+        ("POST", "/reflex/sandbox", {"name": "a"}, 400, "source"),
+        ("POST", "/reflex/sandbox", {**GOOD, "input": 1}, 400, "did you mean 'inputs'"),
+        ("POST", "/reflex/sandbox", {**GOOD, "name": "../a"}, 400, "name"),
+        ("POST", "/reflex/sandbox", {**GOOD, "timeout_ms": "1"}, 400, "timeout_ms"),
+        ("POST", "/reflex/sandbox", {**GOOD, "tests": {"../x": ""}}, 400, "inside"),
+        ("POST", "/reflex/sandbox", {**GOOD, "source": "#" * 2 * MIB}, 413, "REFLEX_SOURCE_MB"),
+        ("POST", "/reflex/sandbox", {**GOOD, "inputs": ["x" * 9 * MIB]}, 413, "REFLEX_INPUTS_MB"),
+        ("POST", "/v1/trees", b"\x1f\x8b" + bytes(600), 400, "not compressed"),
+        ("GET", "/reflex/sandbox/x/result", None, 400, "id"),
+        ("GET", "/reflex/sandbox/999999999/result", None, 404, "no run"),
+        ("GET", "/v1/runs/999999999/events", None, 404, "no run"),
+        ("GET", "/v1/runs/1?wait=-1", None, 400, "seconds"),
+        ("GET", "/v1/runs?limit=501", None, 400, "limit"),
+        ("GET", "/v1/runs?after=1&after=2", None, 400, "twice"),
+        ("GET", "/v1/reflexes/%ff%00", None, 400, "name"),
+        ("GET", "/v1/reflexs", None, 404, "did you mean /v1/reflexes"),
+        ("GET", "/dashboard/..%2f..%2fetc%2fpasswd", None, 404, "no such file"),
+        ("PUT", "/v1/runs", None, 405, "POST, GET"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_bad_requests(api, method, path, body, status, words):
+    given = {"json" if isinstance(body, dict) else "content": body}
+    assert words in api.send(method, path, status, **given).json()["error"]["message"]
+
+
+def test_every_route_but_one_needs_a_token(fleet, api):
+    revoked = fleet.add_token("web_revoked", "admin")["REFLEX_TOKEN"]
+    fleet.command("token", "revoke", "web_revoked")
+    for header in ("", "Bearer", "Basic YTpi", "Bearer rfx_0", f"Bearer {revoked}"):
+        for path, methods in api.document["paths"].items():
+            for method in methods:
+                status = 200 if path == "/healthz" else 401
+                filled = path.replace("{id}", "1")
+                api.send(method, filled, status, headers={"Authorization": header})
+    assert revoked not in fleet.log()
+
+
+def test_roles_and_ownership_hold(api, bot):
+    name = f"r_{uuid.uuid4().hex}"
+    run = api.submit(ECHO, name)
+    bot.get(f"/v1/runs/{run}", 404)
+    bot.get(f"/v1/runs/{run}/events", 404)
+    bot.get(f"/v1/runs/{run}/submission", 404)
+    assert bot.result(bot.submit(ECHO, name))["outcome"] == "refused"
+    bot.post(f"/v1/reflexes/{name}/quarantine", 403)
+    bot.get("/v1/approvals", 403)
+    assert run not in [each["id"] for each in bot.get("/v1/runs")["runs"]]
+
+
+def test_a_bot_neither_reads_a_persons_environment_nor_chooses_their_tests(api, bot):
+    given = {"name": "guarded", "source": TAGS + ECHO}
+    api.submit(ECHO, "guarded", tests="import guarded\ndef test_it(): assert 0", env={"A": "b"})
+    bot.post("/reflex/sandbox", 400, **GOOD, env="request")
+    bot.result(bot.post("/reflex/sandbox", 202, **given, tests="def test_it(): pass")["id"])
+    promotion = api.post("/v1/promotions", 202, name="guarded")["id"]
+    [tests, *_] = api.get(f"/v1/promotions/{promotion}", wait=50)["stages"]
+    assert "1 of 1" in tests["detail"] and tests["verdict"] == "failed"
+
+
+def test_a_diff_of_very_long_files_replaces_the_whole(api):
+    for mark in "ab":
+        api.result(api.submit("#\n" * 20_000 + f"# {mark}\n", "long"))
+    assert "@@ -1,20002 +1,20002 @@" in api.get("/v1/reflexes/long/diff?from=0.1.0")["diff"]
+
+
+def test_an_idempotency_key(api, bot):
+    key = {"Idempotency-Key": uuid.uuid4().hex}
+    given = {**GOOD, "name": "keyed", "inputs": ["k" * 10_000]}
+    first = api.send("POST", "/reflex/sandbox", 202, json=given, headers=key).json()
+    reordered = dict(reversed(given.items()))
+    assert api.send("POST", "/reflex/sandbox", 202, json=reordered, headers=key).json() == first
+    api.send("POST", "/reflex/sandbox", 409, json={**given, "inputs": [2]}, headers=key)
+    bot.send("POST", "/reflex/sandbox", 202, json={**GOOD, "name": "keyed_too"}, headers=key)
+    assert len(api.get("/v1/runs", name="keyed")["runs"]) == 1
+
+
+def test_paging(api):
+    programs = [{**GOOD, "name": "paged"}]
+    ids = api.post("/v1/runs", 202, programs=programs, runs=[{}] * 6)["ids"]
+    pages = [api.get("/v1/runs", name="paged", limit=3)]
+    while pages[-1]["next"]:
+        pages.append(api.get("/v1/runs", name="paged", limit=3, after=pages[-1]["next"]))
+    assert [[run["id"] for run in page["runs"]] for page in pages] == [ids[:2:-1], ids[2::-1]]
+
+
+def test_logs_come_as_they_are_printed_and_can_be_resumed(api):
+    source = "import sys, time\nprint('a\\n\\nevent: end')\nsys.stderr.write('b')\ntime.sleep(600)"
+    run = api.submit(source)
+    with api.events(run) as events:
+        texts = {"stdout": "", "stderr": ""}
+        while texts != {"stdout": "a\n\nevent: end\n", "stderr": "b"}:
+            stream, last, data = next(events)
+            texts[stream] += data["text"]
+        api.post("/v1/runs/cancel", ids=[run])
+        assert list(events) == [("end", last, {"outcome": "cancelled"})]
+    with api.events(run, **{"Last-Event-ID": last}) as events:
+        assert [name for name, _, _ in events] == ["end"]
+
+
+def test_a_ticket_gives_one_session_which_ends_with_its_token(fleet, api):
+    def as_(secret):
+        return {"headers": {"Authorization": f"Bearer {secret}"}}
+
+    person = fleet.add_token("signs_in", "operator")
+    ticket = fleet.one("dashboard", env=person)["url"].partition("#ticket=")[2]
+    api.send("GET", "/v1/runs", 401, **as_(ticket))
+    session = api.send("POST", "/v1/session", 200, **as_(ticket)).json()["token"]
+    api.send("POST", "/v1/session", 401, **as_(ticket))
+    api.send("POST", "/v1/session", 403, **as_(session))
+    who = api.send("GET", "/v1/session", 200, **as_(session)).json()
+    assert who == {"name": "signs_in", "role": "operator"}
+    fleet.command("token", "revoke", "signs_in")
+    fleet.add_token("signs_in", "operator")
+    api.send("GET", "/v1/session", 401, **as_(session))
+
+    old = api.post("/v1/session")["token"]
+    api.send("POST", "/v1/tokens", 403, json={"name": "lasting", "role": "admin"}, **as_(old))
+    secret = hashlib.sha256(old[:68].encode()).digest()
+    fleet.sql("UPDATE fleet.session SET expires_at = now() WHERE secret_hash = %s", secret)
+    api.send("GET", "/v1/session", 401, **as_(old))
+
+
+def test_metrics_pass_promtool_and_count_runs(api):
+    def scrape():
+        text = api.send("GET", "/metrics", 200).text
+        return text, dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
+
+    _, before = scrape()
+    api.result(api.submit("raise SystemExit(3)"))
+    text, after = scrape()
+    subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
+    errors = 'reflex_jobs_total{kind="run",outcome="error"}'
+    assert int(after[errors]) == int(before[errors]) + 1
+    assert after['reflex_worker_slots{state="ready"}'] == "2"
+    assert sum(step["failed"] for step in api.get("/v1/fleet/activity")["steps"]) > 0
+
+
+def visit_reflexes(api, tuner):
+    run = api.result(api.submit(ECHO, "echo", inputs=[1]))["id"]
+    for path in ("", "/submission", "/logs"):
+        api.get(f"/v1/runs/{run}{path}")
+    api.send("GET", f"/v1/runs/{run}/events", 200)
+    assert api.get("/v1/results", ids=f"{run},{run}")["runs"][1]["output"] == 1
+    api.post("/v1/runs/cancel", ids=[run])
+    filed = api.result(api.submit("open('f', 'w')"))["id"]
+    api.send("GET", f"/v1/runs/{filed}/files/f", 200)
+    api.post(f"/v1/regressions/{run}")
+    assert api.get("/v1/regressions")["pins"][0]["output"] == 1
+    api.delete(f"/v1/regressions/{run}")
+    for source in (ECHO, ECHO + " # again"):
+        forced = {"force": True, "reason": "r", "tests": ""}
+        asked = api.post("/v1/promotions", 202, name="echo", source=TAGS + source, **forced)
+        assert api.get(f"/v1/promotions/{asked['id']}", wait=50)["state"] == "promoted"
+    assert api.get(f"/v1/promotions/{asked['id']}/tests")["files"] == {
+        "tests/reflex/echo_tests.py": ""
+    }
+    assert "+" + ECHO + " # again" in api.get("/v1/reflexes/echo/diff?from=1.0.0")["diff"]
+    for path in ("", "/metrics", "/trust", "/versions", "/source", "/promotions"):
+        api.get(f"/v1/reflexes/echo{path}")
+    for act in ("rate", "quarantine", "release", "rollback"):
+        assert api.post(f"/v1/reflexes/echo/{act}")["changed"]
+    api.result(api.submit("ALLOW_EXTERNAL = True", "outgoing"))
+    assert api.post("/v1/reflexes/outgoing/allow")["network_allowed"]
+
+    waiting = tuner.post("/v1/runs", 202, programs=[{"name": "echo"}], runs=[{}, {}], verified=True)
+    first, second = waiting["ids"]
+    assert [each["id"] for each in api.get("/v1/approvals")["requests"]] == [first, second]
+    api.post(f"/v1/approvals/{first}/approve")
+    api.post(f"/v1/approvals/{second}/deny", reason="no")
+    assert [api.result(run)["outcome"] for run in (first, second)] == ["ok", "refused"]
+
+
+def visit_bots(api, tuner, repository):
+    api.post("/v1/thresholds", text="bots: {tuner: {reruns: 0}}")
+    assert api.post("/v1/bots/tuner/thresholds", assignments=["roi_drop=-1"])["roi_drop"] == -1
+    assert tuner.get("/v1/bots/tuner/thresholds")["reruns"] == 0
+    tree = tuner.send("POST", "/v1/trees", 200, content=repository.git("archive", "HEAD")).json()
+    for files, verdict in ((HARMLESS, "accepted"), (BUG, "rejected")):
+        diff = repository.diff(files).decode()
+        patch = tuner.post("/v1/patches", 202, bot="tuner", **tree, diff=diff)["id"]
+        judged = tuner.get(f"/v1/patches/{patch}", wait=50, with_diff=True)
+        assert (judged["verdict"], judged["diff"]) == (verdict, diff)
+    api.post(f"/v1/approvals/{patch}/approve", 409)
+    assert len(tuner.get("/v1/bots/tuner/patches")["patches"]) == 2
+    assert not tuner.post("/v1/bots/tuner/readings", roi=1)["degraded"]
+    assert tuner.post("/v1/bots/tuner/strategy", strategies=["a"])["strategy"] == "a"
+    assert api.get("/v1/bots")["bots"][0]["latest"]["breaches"] == ["test_failure_increase"]
+    survey = api.result(api.post("/v1/surveys", 202, **tree)["id"])
+    assert survey["output"]["tree"] == judged["before"]["tree"]
+    [job] = api.post("/v1/ci", 202, **tree, command=["ls"])["ids"]
+    assert api.result(job)["stdout"] == "calc.py\ntests\n"
+
+
+def visit_the_rest(api):
+    for made in (api.post("/v1/tokens", name="a/b", role="bot"), api.post("/v1/session")):
+        with contextlib.closing(Api(api.url, made["token"])) as other:
+            other.get("/v1/runs")
+    assert api.delete("/v1/tokens/a%2Fb")["changed"] and not api.delete("/v1/session")["changed"]
+    assert api.post("/v1/workers", name="far")["key"].startswith("rfw_")
+    api.delete("/v1/workers/far")
+    worker = next(each["name"] for each in api.get("/v1/workers")["workers"] if each["name"])
+    for act in ("drain", "resume"):
+        api.post(f"/v1/workers/{worker}/{act}")
+    lists = "fleet fleet/metrics fleet/activity notifications runs reflexes changelog tokens"
+    for path in (*lists.split(), "session", "reports", "reports?name=slowest", "openapi.json"):
+        api.get(f"/v1/{path}")
+    api.get("/healthz")
+    api.send("GET", "/metrics", 200)
+
+
+def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
+    with contextlib.ExitStack() as stack:
+        model = stack.enter_context(contextlib.closing(Model()))
+        fleet = new_fleet(**model.settings, REFLEX_LISTEN=tcp_address())
+        api = stack.enter_context(contextlib.closing(Api.of(fleet)))
+        tuner = stack.enter_context(contextlib.closing(Api.of(fleet, "bot", "tuner")))
+        visit_reflexes(api, tuner)
+        visit_bots(api, tuner, new_repo(on=fleet))
+        assert api.post("/v1/reflexes/echo/explain", wait=50)["model_summary"] == "Words."
+        model.say(draft("one", "1", "run(0) == 1"))
+        build = tuner.post("/v1/builds", 202, goal="give one", name="one")["id"]
+        assert tuner.get(f"/v1/builds/{build}", wait=50)["state"] == "built"
+        wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
+        visit_the_rest(api)
+    paths = api.document["paths"].values()
+    described = {each["operationId"] for path in paths for each in path.values()}
+    assert described == api.succeeded | tuner.succeeded

@@ -1,0 +1,55 @@
+"""The examples of the pages on HTTP and Python. A comment in one is a line that it prints."""
+
+import re
+import subprocess
+import sys
+
+from harness import DEADLINE_S, ROOT, needs_root
+from hosts import Network
+from repositories import HARMLESS, write
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def follow(command, blocks, folder, environment):
+    script = "".join(blocks)
+    done = subprocess.run(
+        [*command, script],
+        cwd=folder,
+        env={**environment, "PYTHONPATH": ROOT / "sdk", "PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+        timeout=DEADLINE_S,
+    )
+    assert done.returncode == 0, done
+    expected = re.findall(r"^ *# (.*)", script, re.MULTILINE)
+    assert expected and [line for line in expected if line not in done.stdout.split("\n")] == []
+
+
+BASH = ["bash", "-eo", "pipefail", "-c"]
+
+
+def test_beside_the_fleet(new_fleet, new_repo):
+    fleet = new_fleet()
+    folder = new_repo().folder
+    write(folder, HARMLESS)
+    path = f"{fleet.program.parent}:/usr/bin:/bin"
+    environment = {"PATH": path, "SANDBOX_REPO_PATH": fleet.folder}
+    follow(BASH, examples("http.md", "sh"), folder, environment)
+
+
+@needs_root
+def test_from_another_host(new_fleet, new_repo):
+    folder = new_repo().folder
+    write(folder, HARMLESS)
+    with Network() as network:
+        near, far = network.add("fleet", "10.0.0.1"), network.add("engine", "10.0.0.2")
+        fleet = new_fleet(slots=0)
+        url = fleet.one("up", "--http", near.address, through=near.through)["http_url"]
+        assert url == "http://10.0.0.1:7451"
+        environment = {"PATH": "/usr/bin", "REFLEX_URL": url, **fleet.add_token("tuner", "bot")}
+        follow([*far.through, *BASH], examples("http.md", "sh")[1:], folder, environment)
+        python = [*far.through, sys.executable, "-c"]
+        follow(python, examples("python.md", "python"), folder, environment)

@@ -1,0 +1,167 @@
+"""The Python client."""
+
+import asyncio
+import contextlib
+import shutil
+import socket
+import socketserver
+import subprocess
+import sys
+import threading
+import uuid
+from pathlib import Path
+
+import httpx
+import pytest
+from harness import ECHO, MIB, ROOT, TAGS, free_address
+from reflex_fleet import AsyncClient, Client, FleetError, Unreachable
+from repositories import BUG, CALCULATOR, HARMLESS, NAME_OF_ADD, Repository, write
+
+
+@pytest.fixture(scope="module")
+def access(fleet):
+    return fleet.one("status")["http_url"], fleet.add_token("sdk", "operator")["REFLEX_TOKEN"]
+
+
+@pytest.fixture
+def client(access):
+    with Client(*access) as made:
+        yield made
+
+
+def new_name():
+    return f"r_{uuid.uuid4().hex[:12]}"
+
+
+def test_runs_and_their_failures(fleet, client):
+    name = fleet.write("def run(a):\n open('f', 'w').write('kept')\n return 1 / a")
+    path = fleet.folder / f"reflexes/sandbox/{name}.py"
+    good, bad = client.batch(path, [[4], {"a": 0}])
+    assert (good.ok, good.output, good.trust.delta, good.metrics.tokens) == (True, 0.25, 10, 0)
+    assert (bad.ok, bad.error.type) == (False, "ZeroDivisionError")
+    assert client.file(good.id, "f") == b"kept" and client.result(good.id) == good
+    assert client.run(path, [2], key="k").id == client.run(str(path), [2], key="k").id
+    assert client.run(path, [1], key="k").output == 1
+    assert client.run(f"{name}@0.1.0", [2]).output == 0.5
+    with pytest.raises(FleetError, match="no_such") as refused:
+        client.run("no_such_reflex")
+    assert (refused.value.code, refused.value.status) == ("not_found", 404)
+    with pytest.raises(TypeError, match="run()"):
+        client.batch(name, {"a": 1})
+
+
+def test_environments(client, tmp_path):
+    source = TAGS + "import os\ndef run(): return os.environ['A']"
+    write(tmp_path, {"variables.json": '{"A": "folder"}'})
+    for env, value in (({"A": "dict"}, "dict"), (tmp_path, "folder"), (tmp_path.name, "folder")):
+        assert client.run(new_name(), source=source, env=env).output == value
+
+
+def test_a_batch_of_any_size_keeps_its_order(client):
+    values = ["\ud800", "x" * MIB, *("é" * 1500 + str(n) for n in range(270))]
+    runs = client.batch(new_name(), ([value] for value in values), source=TAGS + ECHO)
+    assert [run.output for run in runs] == values
+
+
+class Forgetful(socketserver.BaseRequestHandler):
+    """A proxy that loses the answer to each first try."""
+
+    def handle(self):
+        with socket.create_connection(self.server.gateway) as gateway:
+
+            def pass_requests():
+                with contextlib.suppress(OSError):
+                    while data := self.request.recv(MIB):
+                        gateway.sendall(data)
+                    gateway.shutdown(socket.SHUT_RDWR)
+
+            threading.Thread(target=pass_requests, daemon=True).start()
+            while data := gateway.recv(MIB):
+                self.server.answers += data.startswith(b"HTTP/")
+                if self.server.answers % 2:
+                    return
+                self.request.sendall(data)
+
+
+def test_a_lost_answer_repeats_nothing(fleet, access, new_repo):
+    url, repository, name = httpx.URL(access[0]), new_repo(), new_name()
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forgetful) as proxy:
+        proxy.gateway, proxy.answers = (url.host, url.port), 0
+        threading.Thread(target=proxy.serve_forever, args=[0.02]).start()
+        try:
+            with Client("http://{}:{}".format(*proxy.server_address), access[1]) as client:
+                assert client.run(name, [1], source=TAGS + ECHO).output == 1
+                diff = repository.diff(HARMLESS)
+                assert client.submit_patch(
+                    diff, bot=repository.bot, repo=repository.folder
+                ).accepted
+        finally:
+            proxy.shutdown()
+    assert proxy.answers == 10
+    assert fleet.value("SELECT count(*) FROM report.runs WHERE reflex = %s", name) == 1
+    assert fleet.value("SELECT count(*) FROM report.patches WHERE bot = %s", repository.bot) == 1
+
+
+def test_no_gateway_and_no_token(access):
+    with Client("http://{}:{}".format(*free_address()), access[1], patience_s=0.2) as client:
+        with pytest.raises(Unreachable):
+            client.run("anything")
+        with pytest.raises(Unreachable):
+            next(client.logs(1))
+    with pytest.raises(ValueError, match="REFLEX_TOKEN") as error:
+        Client(access[0], "rfx_se\ncret")
+    assert "cret" not in str(error.value)
+
+
+def test_asyncio_has_the_same_methods(access, new_repo):
+    repository, name = new_repo(reruns=0), new_name()
+    source = TAGS + 'classification = "trusted"\ndef run(): print("a\\u2028b")'
+
+    async def use():
+        async with AsyncClient(*access) as client:
+            tests = f"import {name}\ndef test_it(): {name}.run()"
+            promotion, patch = await asyncio.gather(
+                client.promote(name, source=source, tests=tests),
+                client.submit_patch(
+                    repository.diff(BUG), bot=repository.bot, repo=repository.folder
+                ),
+            )
+            assert promotion.promoted and patch.new_failures == [NAME_OF_ADD]
+            [run] = await client.submit(name, [None], verified=True)
+            assert "".join([log.text async for log in client.logs(run)]) == "a\u2028b\n"
+            with pytest.raises(FleetError, match="no run"):
+                await anext(client.logs(2**60))
+
+    asyncio.run(use())
+    public = [{name for name in vars(kind) if name[0] != "_"} for kind in (Client, AsyncClient)]
+    assert public[0] ^ public[1] == {"close", "aclose"}
+
+
+def test_a_tree_is_the_one_that_the_command_sends(fleet, client, new_repo, tmp_path):
+    odd = {"d/é \t" + "n" * 120: b"\0\r\n", "d/link": Path("../calc.py"), "d/run": "#!/bin/sh"}
+    repository = new_repo({**CALCULATOR, **odd, ".gitattributes": "tests export-ignore"})
+    (repository.folder / "d/run").chmod(0o755)
+    repository.git("-c", "protocol.file.allow=always", "submodule", "add", new_repo().folder, "d/s")
+    repository.commit({})
+    write(repository.folder, {"untracked": "", "calc.py": "uncommitted"})
+    write(tmp_path, {**CALCULATOR, **odd, "__pycache__/a": "", "v/pyvenv.cfg": ""})
+    for folder in (repository.folder, repository.folder / "d", tmp_path):
+        pinned = fleet.one("bot", "pin", repository.bot, "--repo", folder)["base"]
+        survey = client.call("POST", "/v1/surveys", tree=client.upload(folder))
+        assert client.result(survey["id"]).output["tree"] == pinned
+    with pytest.raises(ValueError, match="nowhere"):
+        client.upload(repository.folder, "nowhere")
+
+
+def test_pip_installs_it_typed_from_a_git_url(tmp_path):
+    clone, target = tmp_path / "clone", tmp_path / "installed"
+    shutil.copytree(ROOT / "sdk", clone / "sdk", ignore=shutil.ignore_patterns("build", "*-info"))
+    Repository(None, clone, {}, {})
+    options = "--quiet --no-index --no-deps --no-build-isolation --no-cache-dir --target".split()
+    url = f"git+file://{clone}#subdirectory=sdk"
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, target, url], check=True)
+    assert (target / "reflex_fleet/py.typed").exists()
+    use = "import reflex_fleet; print(reflex_fleet.__file__)"
+    assert str(target) in subprocess.check_output(
+        [sys.executable, "-c", use], cwd=target, text=True
+    )

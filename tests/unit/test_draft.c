@@ -1,0 +1,99 @@
+#include "rules/model/draft.h"
+
+#include "unit.h"
+
+#define SOURCE "def run(): pass\n"
+#define TESTS "def test_a(): run()\n"
+#define BLOCK(text) "```python\n" text "```\n"
+
+TEST(test_names)
+{
+    static const char *const rows[][2] = {
+        {"Count the vowels in a text", "count_vowels_text"},
+        {"one two three four five", "one_two_three_four"},
+        {"2 times ../x", "times_x"},
+        {"json", "json_reflex"},
+        {"计算", "reflex"},
+    };
+    for (EACH_ROW(row, rows)) {
+        CLEANUP(memory_free) char *name = draft_name(bytes_of((*row)[0]));
+        expect_bytes((*row)[0], bytes_of(name), bytes_of((*row)[1]));
+        expect((*row)[0], draft_can_import(name));
+    }
+    assert_false(draft_can_import("a-b") || draft_can_import("1a"));
+}
+
+TEST(test_reading)
+{
+    static const struct {
+        const char *name, *answer, *source;
+    } rows[] = {
+        {"plain", "Here:\n" BLOCK(SOURCE) "and\n" BLOCK(TESTS), SOURCE},
+        {"tests first", BLOCK(TESTS) BLOCK(SOURCE), SOURCE},
+        {"the last counts", BLOCK("def run(old)\n") BLOCK(SOURCE) BLOCK(TESTS), SOURCE},
+        {"a fence inside", "````\n" SOURCE "```\n````\n" BLOCK(TESTS), SOURCE "```\n"},
+        {"in a list", "1. Module:\n   ```\n   " SOURCE "   ```\n" BLOCK(TESTS), SOURCE},
+        {"an outline after", BLOCK("#dangerous\n" SOURCE) BLOCK(TESTS) BLOCK(SOURCE),
+         "#dangerous\n" SOURCE},
+        {"CRLF", "```\r\n" SOURCE "```\r\n" BLOCK(TESTS), SOURCE},
+        {"cut short", BLOCK(SOURCE) "```\n" TESTS, NULL},
+        {"one block", BLOCK(SOURCE TESTS), NULL},
+        {"nothing", "", NULL},
+    };
+    for (EACH_ROW(row, rows)) {
+        CLEANUP(draft_free) draft_t draft = draft_read(bytes_of(row->answer));
+        expect(row->name, !draft.problem == !!row->source);
+        if (row->source) {
+            expect_bytes(row->name, buffer_bytes(&draft.source), bytes_of(row->source));
+            expect_bytes(row->name, buffer_bytes(&draft.tests), bytes_of(TESTS));
+        }
+    }
+}
+
+TEST(test_any_answer_gives_parts_of_itself)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 2000; round++) {
+        CLEANUP(buffer_free) buffer_t answer = {0};
+        buffer_add(&answer, bytes_of(BLOCK(SOURCE) BLOCK(TESTS)));
+        for (int i = 0; i < round % 4; i++)
+            mutate(&answer, &seed);
+        CLEANUP(memory_free) char *copy = exact_copy(buffer_bytes(&answer));
+        CLEANUP(draft_free) draft_t draft = draft_read((bytes_t){copy, answer.size});
+        expect(round_name(round),
+               draft.problem || draft.source.size + draft.tests.size < answer.size);
+    }
+}
+
+TEST(test_judging)
+{
+    static const struct {
+        outcome_t outcome;
+        const char *report, *problem;
+    } rows[] = {
+        {OUTCOME_OK, "{\"passed\": true, \"imported\": true}", ""},
+        {OUTCOME_OK, "{\"passed\": true}", "the tests never import the module"},
+        {OUTCOME_TIMEOUT, "", "the tests' run ended as `timeout`: why"},
+        {OUTCOME_OK,
+         "{\"reason\": \"r\", \"tests\": [{\"name\": \"a\", \"outcome\": \"passed\"},"
+         " {\"name\": \"b\", \"outcome\": \"failed\", \"detail\": \"d\"}]}",
+         "r\n\nb\nd"},
+    };
+    for (EACH_ROW(row, rows)) {
+        json_auto_t *report = json_loads(row->report, 0, NULL);
+        CLEANUP(buffer_free) buffer_t problem = {0};
+        draft_judge(row->outcome, bytes_of("why"), report, &problem);
+        expect_bytes(row->report, buffer_bytes(&problem), bytes_of(row->problem));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_names),
+        cmocka_unit_test(test_reading),
+        cmocka_unit_test(test_any_answer_gives_parts_of_itself),
+        cmocka_unit_test(test_judging),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
