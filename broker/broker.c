@@ -6,6 +6,7 @@
 #include "broker/edge/throttle.h"
 #include "broker/group.h"
 #include "broker/listener.h"
+#include "broker/relay/switchboard.h"
 #include "broker/waiters.h"
 
 #define POOL_THREADS 3
@@ -26,6 +27,8 @@ struct broker {
     pool_t *group, *pool, *slow;
     listener_t *listener;
     waiters_t *waiters;
+    landlords_t *landlords;
+    switchboard_t *switchboard;
 };
 
 static int send_to(void *context, const peer_t *peer, bytes_t message)
@@ -54,8 +57,26 @@ static void dispatch(void *context, call_t *call)
 {
     broker_t *self = context;
     waiters_mark(self->waiters, call);
+    call->landlords = self->landlords;
     unsigned flags = operations[call->op].flags;
     pool_submit(flags & GROUPED ? self->group : flags & SLOW ? self->slow : self->pool, call);
+}
+
+static int send_order(void *context, const peer_t *worker, bytes_t order)
+{
+    return backlog_send(((broker_t *)context)->backlog, worker, order, clock_ms());
+}
+
+static void settle(broker_t *self, call_t *call)
+{
+    if (call->status == 0 && call->order.buffer.size > 0) {
+        self->pending_cost[call->peer.is_worker] -=
+            call->cost; /* the switchboard has its own bound */
+        call->cost = 0;
+        switchboard_put_through(self->switchboard, call, clock_ms());
+    } else {
+        waiters_settle(self->waiters, call, clock_ms());
+    }
 }
 
 static bool wake(void *context, const peer_t *worker)
@@ -99,6 +120,10 @@ static void receive(broker_t *self, socket_kind_t kind)
             continue;
         }
         call_t *call = call_new(&peer, message);
+        if (call->status == 0 && call->op == OP_resident_answer) {
+            switchboard_hear(self->switchboard, call);
+            continue;
+        }
         self->pending_cost[peer.is_worker] += call->cost;
         if (call->status == 0)
             call->status = check_load(self, call);
@@ -115,7 +140,10 @@ int broker_new(const settings_t *settings, const curve_key_t *secret_key, broker
                        .backlog = backlog_new(send_to, self),
                        .finished = mailbox_new(),
                        .news = mailbox_new(),
-                       .waiters = waiters_new((waiters_actions_t){dispatch, answer, wake, self})};
+                       .waiters = waiters_new((waiters_actions_t){dispatch, answer, wake, self}),
+                       .landlords = landlords_new()};
+    self->switchboard = switchboard_new(
+        self->landlords, (switchboard_actions_t){send_order, dispatch, answer, self});
     mailbox_t *finished = self->finished;
     if ((settings->listen && doorman_new(settings, &self->doorman, fault) < 0) ||
         sockets_open(settings, secret_key, self->sockets, fault) < 0 ||
@@ -147,6 +175,8 @@ void broker_destroy(broker_t **self_p)
     for (news_t *news; (news = mailbox_take(self->news));)
         free(news);
     waiters_destroy(&self->waiters);
+    switchboard_destroy(&self->switchboard);
+    landlords_destroy(&self->landlords);
     mailbox_destroy(&self->finished);
     mailbox_destroy(&self->news);
     backlog_destroy(&self->backlog);
@@ -167,12 +197,14 @@ void broker_run(broker_t *self, int stop_fd)
     while (!items[SOCKET_COUNT].revents) {
         int64_t now_ms = clock_ms();
         int64_t expire_at_ms = waiters_expire(self->waiters, now_ms);
+        int64_t pending_at_ms = switchboard_expire(self->switchboard, now_ms);
+        expire_at_ms = MIN(expire_at_ms, pending_at_ms);
         int64_t flush_at_ms = backlog_flush(self->backlog, now_ms);
         int64_t timeout_ms = MIN(MIN(expire_at_ms, flush_at_ms) - now_ms, WAIT_MS_MAX);
         if (zmq_poll(items, ARRAY_LEN(items), timeout_ms) <= 0)
             continue;
         for (call_t *call; (call = mailbox_take(self->finished));)
-            waiters_settle(self->waiters, call, clock_ms());
+            settle(self, call);
         for (news_t *news; (news = mailbox_take(self->news)); free(news))
             waiters_hear(self->waiters, news);
         for (socket_kind_t kind = 0; kind < SOCKET_COUNT; kind++)

@@ -4,6 +4,7 @@
 #include <sodium.h>
 
 #include "base/log.h"
+#include "broker/relay/order.h"
 #include "broker/reply.h"
 #include "broker/room.h"
 #include "rules/access.h"
@@ -15,7 +16,7 @@ static int (*const handlers[OP_COUNT])(call_t *) = {
 #undef OPERATION
 };
 
-static bytes_t request_id(const call_t *self)
+bytes_t call_id(const call_t *self)
 {
     bytes_t id = wire_bytes(self->message->envelope, "id");
     return id.size == MESSAGE_ID_BYTES ? id : BYTES_NONE;
@@ -28,7 +29,7 @@ static int parse(call_t *self)
     if (r < 0)
         return r;
     wire_t *envelope = self->message->envelope;
-    if (!request_id(self).data)
+    if (!call_id(self).data)
         return fault_set(fault, -EINVAL, "a request needs an id of %d bytes", MESSAGE_ID_BYTES);
     r = operation_find(wire_bytes(envelope, "op"), &self->op, fault);
     if (r < 0)
@@ -63,6 +64,8 @@ void call_destroy(call_t **self_p)
         return;
     message_destroy(&(*self_p)->message);
     packer_free(&(*self_p)->reply);
+    packer_free(&(*self_p)->order);
+    message_destroy(&(*self_p)->answer);
     memory_free(self_p);
 }
 
@@ -122,7 +125,7 @@ static value_t message_hash(const call_t *self)
 static int recall(call_t *self)
 {
     row_t earlier = db_query(self->db, request_find, value_number(self->token_id),
-                             value_binary(request_id(self)), message_hash(self));
+                             value_binary(call_id(self)), message_hash(self));
     if (row_number(earlier, "differs"))
         return fault_set(&self->fault, -EEXIST,
                          "this request's id or idempotency key has been used for another request; "
@@ -137,6 +140,8 @@ int call_admit(call_t *self, db_t *db)
     self->awaited_job = self->retry_after_ms = 0;
     self->earlier = BYTES_NONE;
     packer_free(&self->reply);
+    if (self->answer || operations[self->op].flags & BY_KEY)
+        return 0;
     int r = self->peer.is_worker ? authorise_worker(self) : authorise_client(self);
     if (r == 0 && operations[self->op].flags & REMEMBERED)
         r = recall(self);
@@ -150,16 +155,17 @@ int call_execute(call_t *self)
         return 0;
     }
     pack_map(&self->reply, NULL);
-    int r = handlers[self->op](self);
+    int r = self->answer ? order_take_answer(self) : 0;
+    if (r == 0)
+        r = handlers[self->op](self);
     if (r < 0)
         return r;
     if (self->awaited_job)
         pack_bool(&self->reply, "pending", true);
     pack_end(&self->reply);
     if (operations[self->op].flags & REMEMBERED)
-        db_query(self->db, request_save, value_number(self->token_id),
-                 value_binary(request_id(self)), value_binary(packer_bytes(&self->reply)),
-                 message_hash(self));
+        db_query(self->db, request_save, value_number(self->token_id), value_binary(call_id(self)),
+                 value_binary(packer_bytes(&self->reply)), message_hash(self));
     return 0;
 }
 
@@ -240,7 +246,7 @@ void call_pack_reply(const call_t *self, packer_t *out)
     if (self->status == -EIO)
         log_error("request_failed", "%s: %s", operations[self->op].name, self->fault.message);
     if (self->status < 0)
-        message_pack_error(out, request_id(self), &self->fault, self->retry_after_ms);
+        message_pack_error(out, call_id(self), &self->fault, self->retry_after_ms);
     else
-        message_pack_reply(out, request_id(self), packer_bytes(&self->reply));
+        message_pack_reply(out, call_id(self), packer_bytes(&self->reply));
 }

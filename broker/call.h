@@ -1,19 +1,9 @@
 /* One request, from its arrival to its reply. It belongs to one thread at a time. */
 #pragma once
-#include "proto/credential.h"
+#include "broker/relay/landlords.h"
 #include "proto/message.h"
 #include "store/lease.h"
 #include "store/submission.h"
-
-/* Where a reply or a notice goes. */
-typedef struct {
-    bool is_worker;
-    size_t size;
-    char routing_id[256];
-    bool is_remote; /* over TCP; and then: */
-    curve_key_t key;
-    char address[48];
-} peer_t;
 
 typedef struct {
     peer_t peer;
@@ -26,6 +16,7 @@ typedef struct {
 
     /* For the handler. */
     db_t *db;
+    landlords_t *landlords;
     int64_t token_id;
     role_t role;
     bool by_session, by_ticket; /* what stands for the token */
@@ -42,6 +33,11 @@ typedef struct {
     int64_t worker_id;   /* for a sync: who, and how many more jobs it would take */
     int64_t credit_left;
     renewal_t renewal;
+
+    /* With a resident; see relay/switchboard.h. */
+    packer_t order; /* to send to its worker; or empty */
+    int64_t landlord_id, resident_id;
+    message_t *answer; /* the worker's, once that has come */
 } call_t;
 
 /* A handler returns 0, or fills `call->fault`. A failure undoes all that it wrote. */
@@ -79,6 +75,8 @@ json_t *call_words(const call_t *self, const char *key);
 void call_audit(const call_t *self, const char *action, bytes_t object);
 /* The program that a map of a request names. Its kind is the handler's to set. */
 program_t call_program(wire_t *map);
+/* The request's id. */
+bytes_t call_id(const call_t *self);
 /* The hash of the secret that the request came with. */
 token_hash_t call_secret_hash(const call_t *self);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */

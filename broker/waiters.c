@@ -79,11 +79,10 @@ static void settle_sync(waiters_t *self, call_t *call, int64_t now_ms)
 {
     idler_t *worker = memory_new(1, sizeof(*worker));
     *worker = (idler_t){call->peer, call->credit_left, now_ms};
-    char id[24];
-    snprintf(id, sizeof(id), "%" PRId64, call->worker_id);
-    if (!zhashx_lookup(self->workers, id))
+    digits_t id = digits_of(call->worker_id);
+    if (!zhashx_lookup(self->workers, id.text))
         forget_silent_workers(self, now_ms);
-    zhashx_update(self->workers, id, worker);
+    zhashx_update(self->workers, id.text, worker);
 
     bool missed = missed_news(self, call);
     self->actions.answer(self->actions.context, call);

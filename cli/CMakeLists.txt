@@ -6,6 +6,8 @@ reflex_component(cli
             commands/promote.c commands/regression.c commands/report.c commands/run.c
             commands/simulate.c commands/table.c commands/test.c commands/thresholds.c
             commands/token.c commands/version.c commands/worker.c
+            commands/resident/asking.c commands/resident/box.c commands/resident/files.c
+            commands/resident/service.c
             local/child.c local/fleet.c local/layout.c local/leftovers.c local/postgres.c
             local/supervisor.c
             view/comparison.c view/diff.c view/json.c view/junit.c view/logs.c view/patch.c

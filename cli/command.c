@@ -65,6 +65,13 @@ static const struct {
     [OPTION_SINCE] = {"since", "WHEN",
                       "an age such as 30m, 12h or 7d; or 2026-03-01 [09:30], in UTC"},
     [OPTION_CSV] = {"csv", NULL, "print CSV, for a spreadsheet"},
+    [OPTION_TEMPLATE] = {"template", "NAME", "what to make it from (default: python-base-v1)"},
+    [OPTION_METADATA] = {"metadata", "JSON", "an object to keep with it"},
+    [OPTION_CWD] = {"cwd", "DIR", "the folder to work in (default: /home/user)"},
+    [OPTION_LANGUAGE] = {"language", "L", "python or javascript (default: the template's)"},
+    [OPTION_CONTEXT] = {"context", "ID",
+                        "from `reflex box context create`, in place of the usual one"},
+    [OPTION_PREFIX] = {"prefix", "P", "only those whose id begins so"},
     [OPTION_JSON] = {"json", NULL, "print one JSON object a line, for scripts"},
     [OPTION_HELP] = {"help", NULL, "show this"},
 };
@@ -74,18 +81,35 @@ static bool takes(const command_t *command, option_t option)
     return option >= OPTION_JSON || (command->options & (uint64_t)1 << option);
 }
 
+static bool is_under(const char *name, const char *words)
+{
+    return strncmp(name, words, strlen(words)) == 0 && name[strlen(words)] == ' ';
+}
+
+/* Those that begin with `words`; or, for NULL, those that the overview has room for. */
+static void list_commands(FILE *out, const char *words)
+{
+    for (const command_t *command = commands; command->name; command++) {
+        if (words ? !is_under(command->name, words)
+                  : is_under(command->name, "box") || is_under(command->name, "service"))
+            continue;
+        CLEANUP(memory_free)
+        char *usage = string_format("%s %s", command->name, command->arguments);
+        fprintf(out, "  %-27s%s%s\n", usage,
+                strlen(usage) > 27 ? "\n                              " : " ", command->summary);
+    }
+}
+
 static void print_overview(FILE *out)
 {
     fputs(
         "Reflex Fleet runs small Python programs in isolation, and keeps score of which to trust.\n"
         "\nUsage: reflex COMMAND [OPTIONS]\n\n",
         out);
-    for (const command_t *command = commands; command->name; command++) {
-        CLEANUP(memory_free)
-        char *usage = string_format("%s %s", command->name, command->arguments);
-        fprintf(out, "  %-27s%s%s\n", usage,
-                strlen(usage) > 27 ? "\n                              " : " ", command->summary);
-    }
+    list_commands(out, NULL);
+    fprintf(out, "  %-28s%s\n", "box ...", "Sandboxes that keep their files and variables");
+    fprintf(out, "  %-28s%s\n", "service ...",
+            "Supervised modules, reloaded without losing their state");
     fputs("\nTo begin:\n"
           "  reflex init\n"
           "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
@@ -184,27 +208,33 @@ static int check_arguments(invocation_t *self, const command_t *command)
     return 0;
 }
 
-/* `both` is the first two words. */
-static int unknown_command(const char *first, const char *both, fault_t *fault)
+static bool is_group(const char *words)
 {
-    suggestion_t for_both = {.typed = bytes_of(both)}, for_first = {.typed = bytes_of(first)};
+    const command_t *command = commands;
+    while (command->name && !is_under(command->name, words))
+        command++;
+    return command->name;
+}
+
+/* `typed` is a group's words, or none, and then one that is unknown. */
+static int unknown_command(const char *typed, fault_t *fault)
+{
+    suggestion_t suggestion = {.typed = bytes_of(typed)};
+    const char *last = strrchr(typed, ' ');
     for (const command_t *command = commands; command->name; command++) {
         const char *space = strchr(command->name, ' ');
-        suggestion_offer(space ? &for_both : &for_first, bytes_of(command->name));
-        if (space && bytes_is((bytes_t){command->name, space - command->name}, both))
-            return fault_set(
-                fault, -EINVAL,
-                "`reflex %s` needs a second word, as in `reflex %s`; `reflex --help` lists them",
-                first, command->name);
-        if (space && string_is(space + 1, first))
+        suggestion_offer(&suggestion, last || !space
+                                          ? bytes_of(command->name)
+                                          : (bytes_t){command->name, space - command->name});
+        if (space && string_is(space + 1, typed))
             return fault_set(fault, -EINVAL, "there is no command '%s'; did you mean `reflex %s`?",
-                             first, command->name);
+                             typed, command->name);
     }
-    if (for_both.best[0] || for_first.best[0])
+    if (suggestion.best[0])
         return fault_set(fault, -EINVAL, "there is no command '%s'; did you mean `reflex %s`?",
-                         for_both.best[0] ? both : first,
-                         for_both.best[0] ? for_both.best : for_first.best);
-    return fault_set(fault, -EINVAL, "there is no command '%s'; `reflex --help` lists them", both);
+                         typed, suggestion.best);
+    return fault_set(fault, -EINVAL, "there is no command '%s'; `reflex %.*s--help` lists them",
+                     typed, last ? (int)(last + 1 - typed) : 0, typed);
 }
 
 static bool asks_for_help(const char *word)
@@ -226,20 +256,25 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
         return help ? STATUS_OK : STATUS_REFUSED;
     }
 
-    CLEANUP(memory_free)
-    char *both = string_format("%s%s%s", argv[1], argc > 2 ? " " : "", argc > 2 ? argv[2] : "");
-    const command_t *command = commands;
-    while (command->name && !string_is(command->name, argv[1]) && !string_is(command->name, both))
-        command++;
-    if (!command->name && argc == 3 && asks_for_help(argv[2])) {
-        print_overview(stdout);
-        return STATUS_OK;
+    CLEANUP(buffer_free) buffer_t name = {0};
+    int words = 0;
+    do
+        buffer_join(&name, " ", bytes_of(argv[++words]));
+    while (is_group(name.data) && words + 1 < argc && !asks_for_help(argv[words + 1]));
+    if (is_group(name.data)) {
+        help |= words + 1 < argc;
+        fprintf(help ? stdout : stderr, "%s\n\n",
+                help ? "Its commands:" : "That needs another word:");
+        list_commands(help ? stdout : stderr, name.data);
+        return help ? STATUS_OK : STATUS_REFUSED;
     }
+    const command_t *command = commands;
+    while (command->name && !string_is(command->name, name.data))
+        command++;
     if (!command->name)
-        return unknown_command(argv[1], both, &invocation->fault);
+        return unknown_command(name.data, &invocation->fault);
 
     invocation->passes_on_status = command->passes_on_status;
-    int words = string_is(command->name, argv[1]) ? 1 : 2;
     int r = parse(invocation, command, argc - words, argv + words);
     if (r == 0 && (help || invocation->options[OPTION_HELP])) {
         print_help(command);

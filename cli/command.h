@@ -56,6 +56,12 @@ typedef enum {
     OPTION_RESTORE,
     OPTION_SINCE,
     OPTION_CSV,
+    OPTION_TEMPLATE,
+    OPTION_METADATA,
+    OPTION_CWD,
+    OPTION_LANGUAGE,
+    OPTION_CONTEXT,
+    OPTION_PREFIX,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_COUNT,
@@ -76,7 +82,7 @@ typedef struct {
 typedef int command_run_t(invocation_t *invocation);
 
 typedef struct {
-    const char *name; /* one or two words; NULL ends the table */
+    const char *name; /* one to three words; NULL ends the table */
     command_run_t *run;
     const char *arguments; /* a word for each; "[X]" may be left out, and "X..." repeated */
     uint64_t options;      /* a bit for each option_t, besides --json and --help */
@@ -98,6 +104,15 @@ command_run_t command_up, command_down, command_status, command_doctor, command_
     command_bot_report, command_bot_pin, command_policy_next, command_ci, command_worker_list,
     command_worker_enroll, command_worker_revoke, command_worker_drain, command_worker_resume,
     command_report, command_cleanup, command_check_resources, command_build, command_dashboard;
+command_run_t command_box_create, command_box_list, command_box_get, command_box_kill,
+    command_box_timeout, command_box_metrics, command_box_host, command_box_run, command_box_code,
+    command_box_logs, command_file_read, command_file_write, command_file_list, command_file_delete,
+    command_file_mkdir, command_file_upload, command_file_download, command_context_create,
+    command_context_get, command_context_delete, command_template_list, command_template_create,
+    command_template_delete;
+command_run_t command_service_start, command_service_call, command_service_reload,
+    command_service_rollback, command_service_restart, command_service_stop, command_service_list,
+    command_service_health, command_service_logs;
 
 /* Finds the command, reads its options and runs it. */
 int command_dispatch(invocation_t *invocation, int argc, char **argv);

@@ -7,7 +7,7 @@ static int fetch_page(listing_t *self, session_t *session, op_t op, bytes_t name
     wire_t *last = self->count ? self->items[self->count - 1] : NULL;
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
-    pack_text(&arguments, "name", name);
+    pack_text(&arguments, op == OP_service_list ? "prefix" : "name", name);
     pack_value(&arguments, "after", wire_get(last, list->inner->inner->name));
     pack_end(&arguments);
     message_t *page;

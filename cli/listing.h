@@ -10,7 +10,8 @@ typedef struct {
     size_t page_count;
 } listing_t;
 
-/* At most `count_max` items. `name` is the reflex, for an operation that takes one. */
+/* At most `count_max` items. `name` is the reflex, or the prefix, for an operation that takes one.
+ */
 int listing_fetch(listing_t *self, session_t *session, op_t op, bytes_t name, size_t count_max,
                   fault_t *fault);
 void listing_free(listing_t *self);

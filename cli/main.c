@@ -15,6 +15,8 @@ static int status_for(int code)
     case -EINTR:
         return STATUS_INTERRUPTED;
     case -EIO:
+    case -ETIME:
+    case -EOWNERDEAD:
         return STATUS_FAILED;
     default:
         return STATUS_REFUSED;

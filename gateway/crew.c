@@ -22,9 +22,20 @@ struct crew {
     size_t count;
 };
 
+/* A call to a resident has its large values at that one's worker. */
+static void choose_chunks(const exchange_t *exchange, client_t *client)
+{
+    const char *field = json_object_get(exchange->parameters, "service") ? "service" : "sandbox_id";
+    const char *id = json_string_value(json_object_get(exchange->parameters, field));
+    client_set_resident(
+        client, field,
+        bytes_of(operation_calls_resident(exchange->endpoint.operation) ? id : NULL));
+}
+
 static void run_step(exchange_t *exchange, client_t *client)
 {
     client_set_token(client, exchange->token);
+    choose_chunks(exchange, client);
     exchange->client = client;
     if (exchange->next(exchange) < 0 && (!exchange->on_fault || exchange->on_fault(exchange) < 0))
         exchange_fail(exchange);

@@ -17,21 +17,29 @@ void exchange_free(exchange_t *self)
     json_decref(self->parameters);
     packer_free(&self->packed);
     msgpack_unpacked_destroy(&self->unpacked);
-    buffer_t *buffers[] = {&self->body, &self->encoded, &self->kept, &self->out, &self->allow};
+    buffer_t *buffers[] = {&self->body, &self->encoded, &self->kept,
+                           &self->out,  &self->allow,   &self->headers};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
 }
 
-/* A new secret is another request each time, so no key can stand for it. */
-static message_id_t id_for(const exchange_t *self, op_t op)
+/* A new secret is another request each time, so no key can stand for it. Nor does one for
+ * a transfer's many pieces. */
+static message_id_t id_for(const exchange_t *self, op_t op, const packer_t *arguments)
 {
     message_id_t id = message_id_new();
-    if (!self->idempotency_key || !(operations[op].flags & REMEMBERED) || self->secret.secret[0])
+    bool is_keyed = operations[op].flags & (REMEMBERED | RELAYED) && operations[op].route;
+    if (!self->idempotency_key || !is_keyed || self->secret.secret[0])
         return id;
     token_hash_t caller = credential_hash(bytes_of(self->token));
-    crypto_generichash((unsigned char *)id.bytes, sizeof(id.bytes),
-                       (const unsigned char *)self->idempotency_key, strlen(self->idempotency_key),
-                       (const unsigned char *)caller.bytes, sizeof(caller.bytes));
+    CLEANUP(buffer_free) buffer_t text = {0};
+    buffer_add(&text, bytes_of(self->idempotency_key));
+    if (operation_calls_resident(&operations[op]) && arguments) { /* whose worker knows only ids */
+        buffer_format(&text, "\n%s\n", operations[op].name);
+        buffer_add(&text, buffer_bytes(&arguments->buffer));
+    }
+    crypto_generichash((unsigned char *)id.bytes, sizeof(id.bytes), (unsigned char *)text.data,
+                       text.size, (const unsigned char *)caller.bytes, sizeof(caller.bytes));
     return id;
 }
 
@@ -39,7 +47,9 @@ int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 {
     packer_free(&self->errand.arguments);
     message_destroy(&self->errand.reply);
-    self->errand = (errand_t){op, self->token, .id = id_for(self, op), .patience_ms = PATIENCE_MS};
+    self->errand =
+        (errand_t){op, self->token, .id = id_for(self, op, arguments), .patience_ms = PATIENCE_MS};
+    self->errand.waits_if_busy = self->has_had_effect || self->endpoint.takes_form;
     if (arguments) {
         self->errand.arguments = *arguments;
         *arguments = (packer_t){0};
@@ -55,6 +65,13 @@ int exchange_await(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 {
     exchange_ask(self, op, arguments, next);
     self->errand.wait_until_ms = self->wait_until_ms;
+    return 0;
+}
+
+int exchange_read_on(exchange_t *self)
+{
+    message_destroy(&self->errand.reply);
+    self->want = WANT_BODY;
     return 0;
 }
 
@@ -80,6 +97,8 @@ static unsigned status_of(int code)
         return MHD_HTTP_NOT_FOUND;
     case -EOPNOTSUPP:
         return MHD_HTTP_METHOD_NOT_ALLOWED;
+    case -ETIME:
+        return MHD_HTTP_REQUEST_TIMEOUT;
     case -EEXIST:
         return MHD_HTTP_CONFLICT;
     case -E2BIG:
@@ -95,9 +114,28 @@ static unsigned status_of(int code)
     }
 }
 
+static unsigned status_in_dialect(const exchange_t *self)
+{
+    unsigned status = status_of(self->fault.code);
+    if (self->dialect == DIALECT_VISIT && self->fault.code == -EOWNERDEAD)
+        return MHD_HTTP_BAD_GATEWAY;
+    if (self->dialect == DIALECT_VISIT && self->fault.code == -ETIME)
+        return MHD_HTTP_GATEWAY_TIMEOUT;
+    bool is_repeated = status == MHD_HTTP_SERVICE_UNAVAILABLE ||
+                       (status == MHD_HTTP_TOO_MANY_REQUESTS &&
+                        (self->has_had_effect || self->endpoint.takes_form));
+    return self->dialect == DIALECT_AGENTS && is_repeated ? MHD_HTTP_INTERNAL_SERVER_ERROR : status;
+}
+
 void exchange_add_fault(const exchange_t *self, buffer_t *out)
 {
     int code = self->fault.code;
+    if (self->dialect != DIALECT_OWN) {
+        buffer_format(out, "{");
+        json_add_text(out, "error", bytes_of(self->fault.message));
+        buffer_format(out, "}\n");
+        return;
+    }
     buffer_format(out, "{\"error\":{");
     json_add_text(out, "code", bytes_of(message_error_name(code == -EOPNOTSUPP ? -EINVAL : code)));
     json_add_text(out, "message", bytes_of(self->fault.message));
@@ -112,7 +150,8 @@ void exchange_fail(exchange_t *self)
     buffer_free(&self->out);
     exchange_add_fault(self, &self->out);
     self->media_type = NULL;
-    exchange_answer(self, status_of(self->fault.code));
+    buffer_free(&self->headers);
+    exchange_answer(self, status_in_dialect(self));
 }
 
 size_t exchange_size(const exchange_t *self)

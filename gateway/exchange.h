@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "gateway/relay.h"
 #include "proto/client.h"
+#include "proto/pieces.h"
 
 typedef struct exchange exchange_t;
 
@@ -20,8 +21,18 @@ typedef struct {
     const operation_t *operation; /* its route, role and fields */
     step_t *begin;                /* once the body is whole, and the arguments are read */
     const char *media_type;       /* of its answer; NULL for JSON */
-    step_t *take_window;          /* if the body is a tar stream: for each part but the last */
+    step_t *take_window;          /* if the body is a stream: for each part but the last */
+    bool takes_form;              /* and that stream is the `file` of a multipart form */
 } endpoint_t;
+
+/* Whose conventions a request follows. */
+typedef enum {
+    DIALECT_OWN,
+    DIALECT_AGENTS, /* the sandbox API's, whose SDKs repeat whatever gets a 429 or a 503 */
+    DIALECT_VISIT,  /* none: it is for a server in a box */
+} dialect_t;
+
+#define AGENTS_PREFIX "/v1/agents/"
 
 typedef enum {
     WANT_BODY,
@@ -35,6 +46,7 @@ struct exchange {
     /* The request. */
     const settings_t *settings;
     endpoint_t endpoint;
+    dialect_t dialect;
     char *token;
     char *idempotency_key; /* or NULL */
     json_t *parameters;    /* strings, from the path and the query */
@@ -48,7 +60,9 @@ struct exchange {
     msgpack_unpacked unpacked;
     int64_t wait_until_ms; /* 0 without a wait */
     credential_t secret;   /* if the operation makes one */
-    buffer_t kept;         /* from one step to the next */
+    pieces_t pieces;
+    bool has_had_effect; /* so it must not be told to try again */
+    buffer_t kept;       /* from one step to the next */
     fault_t fault;
 
     /* What is wanted. */
@@ -58,7 +72,9 @@ struct exchange {
     unsigned status;
     const char *media_type;
     buffer_t out;
-    buffer_t allow; /* the methods, for a 405 */
+    int64_t length;   /* of a stream, if that is known; or 0 */
+    buffer_t headers; /* more of them, a line each */
+    buffer_t allow;   /* the methods, for a 405 */
     int64_t retry_after_ms;
 };
 
@@ -68,6 +84,8 @@ void exchange_free(exchange_t *self);
 int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next);
 /* The same, and for up to the request's `wait` while the reply is pending. */
 int exchange_await(exchange_t *self, op_t op, packer_t *arguments, step_t *next);
+/* Has the next window of the body read. */
+int exchange_read_on(exchange_t *self);
 /* With what is in `out`. */
 int exchange_answer(exchange_t *self, unsigned status);
 

@@ -14,20 +14,24 @@
 
 static const char about[] =
     "reflex-gateway serves the HTTP API and the dashboard. It has no options. Settings:\n"
-    "REFLEX_HTTP, REFLEX_TLS_CERT, REFLEX_TLS_KEY and REFLEX_BROKER, with a REFLEX_TOKEN of any\n"
-    "role for a broker on another host; docs/settings.md describes them. If its standard input is\n"
-    "a listening socket, it serves that.\n";
+    "REFLEX_HTTP, REFLEX_BOX_HTTP, REFLEX_TLS_CERT, REFLEX_TLS_KEY and REFLEX_BROKER, with a\n"
+    "REFLEX_TOKEN of any role for a broker on another host; docs/settings.md describes them. If "
+    "its\n"
+    "standard input is a listening socket it serves that, and boxes likewise on standard output.\n";
 
-static int open_listener(const settings_t *settings, fault_t *fault)
+/* `given_fd` if that listens, or else one at `where`; or -1 with neither. */
+static int open_listener(int given_fd, const char *setting, const char *where, int *ret_fd,
+                         fault_t *fault)
 {
     address_t address;
-    int fd = STDIN_FILENO;
-    if (!port_is_listening(fd) &&
-        (address_parse_http(settings->http ? settings->http : ADDRESS_LOOPBACK, &address, fault) <
-             0 ||
-         (fd = port_open(&address, fault)) < 0))
-        return fault_wrap(fault, "REFLEX_HTTP");
-    return fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? fault_errno(fault, "cannot use the socket") : fd;
+    *ret_fd = port_is_listening(given_fd) ? given_fd : -1;
+    if (*ret_fd < 0 && !where)
+        return 0;
+    if (*ret_fd < 0 && (address_parse_http(where, &address, fault) < 0 ||
+                        (*ret_fd = port_open(&address, fault)) < 0))
+        return fault_wrap(fault, "%s", setting);
+    return fcntl(*ret_fd, F_SETFL, O_NONBLOCK) < 0 ? fault_errno(fault, "cannot use the socket")
+                                                   : 0;
 }
 
 static int read_tls(const settings_t *settings, buffer_t *certificate, buffer_t *key,
@@ -80,11 +84,15 @@ int main(int argc, char **argv)
     CLEANUP(buffer_free) buffer_t certificate = {0};
     CLEANUP(buffer_free) buffer_t key = {0};
     CLEANUP(server_destroy) server_t *server = NULL;
-    int fd = open_listener(&settings, &fault);
-    if (fd < 0 || read_tls(&settings, &certificate, &key, &fault) < 0 ||
+    int fd, boxes_fd;
+    if (open_listener(STDIN_FILENO, "REFLEX_HTTP", settings.http ? settings.http : ADDRESS_LOOPBACK,
+                      &fd, &fault) < 0 ||
+        open_listener(STDOUT_FILENO, "REFLEX_BOX_HTTP", settings.box_http, &boxes_fd, &fault) < 0 ||
+        read_tls(&settings, &certificate, &key, &fault) < 0 ||
         give_up_root(route.addresses, &fault) < 0 ||
-        server_new(&(server_options_t){&settings, route, fd, certificate.data, key.data}, &server,
-                   &fault) < 0)
+        server_new(
+            &(server_options_t){&settings, route, {fd, boxes_fd}, certificate.data, key.data},
+            &server, &fault) < 0)
         return process_end_daemon(&fault);
 
     CLEANUP(memory_free) char *url = port_url(fd, settings.http, certificate.data);

@@ -7,6 +7,8 @@
 #define HOLD_MS_MAX 10000
 /* A broker that holds too many answers early. Asking again at once would only displace another. */
 #define EARLY_PAUSE_MS 1000
+/* Looking for the broker that has a resident's worker disturbs every other request. */
+#define SEARCH_EVERY_MS 1000
 #define REPLIES_A_TURN 256
 
 typedef struct {
@@ -15,9 +17,9 @@ typedef struct {
 
 typedef struct {
     errand_t *errand;
-    void *place; /* in `all` */
-    bool under_way, was_held;
-    int64_t held_until_ms, send_at_ms, give_up_ms;
+    void *place;              /* in `all` */
+    bool under_way, was_held; /* the latter also if a resident may have it */
+    int64_t first_sent_ms, held_until_ms, send_at_ms, give_up_ms;
 } entry_t;
 
 struct relay {
@@ -26,6 +28,7 @@ struct relay {
     zlistx_t *all;       /* entry_t */
     zhashx_t *under_way; /* the same, by id */
     int64_t due_ms;      /* no entry is to be sent or given up before this */
+    int64_t moved_ms;
 };
 
 int relay_new(const route_t *route, relay_actions_t actions, relay_t **ret_relay, fault_t *fault)
@@ -49,6 +52,11 @@ static id_key_t key_of(bytes_t id)
 static id_key_t entry_key(const entry_t *entry)
 {
     return key_of((bytes_t){entry->errand->id.bytes, MESSAGE_ID_BYTES});
+}
+
+static bool is_relayed(const entry_t *entry)
+{
+    return operations[entry->errand->op].flags & RELAYED;
 }
 
 static void send_later(relay_t *self, entry_t *entry, int64_t after_ms)
@@ -103,8 +111,10 @@ static void send_now(relay_t *self, entry_t *entry)
     if (errand->wait_until_ms) /* and with no time left, it is still a wait */
         pack_int(&arguments, "wait_ms", MAX(hold_ms, 1));
     pack_end(&arguments);
-    message_pack_request(&request, &errand->id, errand->op, errand->token,
-                         packer_bytes(&arguments));
+    if (!entry->was_held)
+        entry->first_sent_ms = now_ms;
+    message_pack_repeat(&request, &errand->id, errand->op, errand->token, packer_bytes(&arguments),
+                        now_ms - entry->first_sent_ms);
     if (message_check_size(&request, errand->op, &errand->fault) < 0) {
         hand_back(self, entry);
         return;
@@ -136,8 +146,10 @@ void relay_take(relay_t *self, errand_t *errand)
 static void send_all_again(relay_t *self)
 {
     LIST_EACH (entry_t, entry, self->all)
-        if (entry->under_way)
+        if (entry->under_way) {
+            entry->was_held |= is_relayed(entry);
             send_later(self, entry, 0);
+        }
 }
 
 static void keep_waiting(relay_t *self, entry_t *entry, int64_t pause_ms)
@@ -148,7 +160,8 @@ static void keep_waiting(relay_t *self, entry_t *entry, int64_t pause_ms)
         hand_back(self, entry);
         return;
     }
-    pause_ms = MIN(pause_ms, MAX(errand->wait_until_ms - clock_ms(), 1));
+    if (errand->wait_until_ms)
+        pause_ms = MIN(pause_ms, MAX(errand->wait_until_ms - clock_ms(), 1));
     entry->was_held = true;
     renew_patience(entry, pause_ms);
     send_later(self, entry, pause_ms);
@@ -168,10 +181,15 @@ static void hear(relay_t *self, message_t **reply)
     errand->retry_after_ms = message_retry_after_ms(*reply);
     if (r == -ENOTCONN || (r == -EAGAIN && !errand->retry_after_ms)) {
         send_later(self, entry, RETRY_PAUSE_MS);
-        if (r == -ENOTCONN && link_move_on(self->link))
+        if (r == -ENOTCONN && (!is_relayed(entry) || now_ms >= self->moved_ms + SEARCH_EVERY_MS) &&
+            link_move_on(self->link)) {
+            self->moved_ms = now_ms;
             send_all_again(self);
-    } else if (r == -EAGAIN && entry->was_held) {
-        keep_waiting(self, entry, EARLY_PAUSE_MS);
+        }
+    } else if (r == -EAGAIN && (entry->was_held || errand->waits_if_busy)) {
+        keep_waiting(self, entry, is_relayed(entry) ? errand->retry_after_ms : EARLY_PAUSE_MS);
+    } else if (wire_bool(message_body(*reply), "pending") && is_relayed(entry)) {
+        keep_waiting(self, entry, 0);
     } else if (wire_bool(message_body(*reply), "pending") && now_ms < errand->wait_until_ms) {
         keep_waiting(self, entry, now_ms < entry->held_until_ms ? EARLY_PAUSE_MS : 0);
     } else {
@@ -211,6 +229,7 @@ static void keep_time(relay_t *self, int64_t now_ms)
         send_all_again(self);
     for (size_t i = 0; i < count; i++) {
         entry_t *entry = due[i];
+        entry->was_held |= entry->under_way && is_relayed(entry);
         send_later(self, entry, 0);
         (now_ms >= entry->give_up_ms ? give_up : send_now)(self, entry);
     }

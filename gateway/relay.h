@@ -13,6 +13,8 @@ typedef struct {
     int64_t wait_until_ms; /* for so long, a reply that is `pending` is asked for again */
     int64_t patience_ms;   /* with a fleet that does not answer */
 
+    bool waits_if_busy;
+
     /* What came of it: a good reply, or else a fault. */
     message_t *reply;
     fault_t fault;

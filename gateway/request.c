@@ -56,8 +56,13 @@ static int read_token(struct MHD_Connection *connection, exchange_t *exchange)
 {
     const char *given = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
     bool is_bearer = given && strncasecmp(given, BEARER, strlen(BEARER)) == 0;
-    bytes_t token = text_trim(bytes_of(is_bearer ? given + strlen(BEARER) : ""));
+    /* The sandbox API's SDK for JavaScript sends an upload no key, but the URL's password. */
+    char *password = NULL;
+    if (exchange->endpoint.takes_form)
+        MHD_free(MHD_basic_auth_get_username_password(connection, &password));
+    bytes_t token = text_trim(bytes_of(is_bearer ? given + strlen(BEARER) : password));
     exchange->token = bytes_string(bytes_slice(token, 0, TOKEN_BYTES_MAX));
+    MHD_free(password);
     if (token.size > 0 || endpoint_is_open(&exchange->endpoint))
         return 0;
     return fault_set(&exchange->fault, -EACCES,
@@ -85,6 +90,8 @@ int request_open(struct MHD_Connection *connection, const char *method, const ch
                  exchange_t *exchange)
 {
     exchange->parameters = json_object();
+    exchange->dialect =
+        strncmp(url, AGENTS_PREFIX, strlen(AGENTS_PREFIX)) == 0 ? DIALECT_AGENTS : DIALECT_OWN;
     int found = endpoints_find(string_is(method, "HEAD") ? "GET" : method, url, exchange);
     if (read_token(connection, exchange) < 0 || found < 0)
         return fault_code(&exchange->fault);
@@ -94,11 +101,8 @@ int request_open(struct MHD_Connection *connection, const char *method, const ch
     return exchange->fault.code ? fault_code(&exchange->fault) : read_headers(connection, exchange);
 }
 
-enum MHD_Result request_respond(struct MHD_Connection *connection, const exchange_t *exchange,
-                                struct MHD_Response *response)
+static void add_own_headers(const exchange_t *exchange, struct MHD_Response *response)
 {
-    if (!response)
-        return MHD_NO;
     unsigned status = exchange->status;
     char seconds[24];
     snprintf(seconds, sizeof(seconds), "%" PRId64, MAX((exchange->retry_after_ms + 999) / 1000, 1));
@@ -114,7 +118,22 @@ enum MHD_Result request_respond(struct MHD_Connection *connection, const exchang
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, seconds);
     if (string_is(exchange->media_type, MEDIA_EVENTS)) /* for nginx */
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
-    enum MHD_Result queued = MHD_queue_response(connection, status, response);
+}
+
+enum MHD_Result request_respond(struct MHD_Connection *connection, const exchange_t *exchange,
+                                struct MHD_Response *response)
+{
+    if (!response)
+        return MHD_NO;
+    if (exchange->dialect != DIALECT_VISIT || exchange->fault.code)
+        add_own_headers(exchange, response);
+    for (bytes_t rest = buffer_bytes(&exchange->headers), line, name;
+         bytes_split(&rest, '\n', &line) && bytes_split(&line, ':', &name);) {
+        CLEANUP(memory_free) char *key = bytes_string(name);
+        CLEANUP(memory_free) char *value = bytes_string(line);
+        MHD_add_response_header(response, key, value);
+    }
+    enum MHD_Result queued = MHD_queue_response(connection, exchange->status, response);
     MHD_destroy_response(response);
     return queued;
 }

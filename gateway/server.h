@@ -5,10 +5,16 @@
 
 typedef struct server server_t;
 
+enum {
+    DOOR_API,
+    DOOR_BOXES,
+    DOOR_COUNT,
+};
+
 typedef struct {
     const settings_t *settings;
     route_t route;
-    int listener_fd;
+    int listener_fds[DOOR_COUNT];  /* the second may be -1 */
     const char *certificate, *key; /* PEM; both NULL for plain HTTP */
 } server_options_t;
 

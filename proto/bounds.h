@@ -53,3 +53,16 @@
 #define TRACEBACK_BYTES_MAX (16 * KIB)
 #define WARNING_BYTES_MAX 512
 #define WARNINGS_MAX 16
+
+/* Boxes and services. */
+#define PIECE_BYTES_MAX (512 * KIB) /* of a file or a web page, in one message */
+#define PATH_BYTES_MAX (4 * KIB)
+#define BOX_LIST_MAX 1000
+#define BOX_KEY_DIGITS 40
+#define STANDING_BYTES_MAX (32 * KIB)
+#define RESIDENT_LOG_BYTES_MAX (32 * KIB)
+/* A client resends a relayed request for at most the first of these, after it has last heard of
+ * it. A worker remembers it for the second, so none is carried out twice. */
+#define RELAYED_PATIENCE_MS 60000
+#define RELAYED_MEMORY_MS ((int64_t)3 * RELAYED_PATIENCE_MS)
+#define ATTACH_EVERY_MS 5000

@@ -13,30 +13,41 @@ struct client {
     const char *token;
     bool reached;
     int64_t job_id;
+    const char *resident_field;
+    bytes_t resident;
     client_wait_t *while_busy;
     void *busy_context;
 };
 
+/* Opens the arguments for a chunk. True if it is with a resident's worker. */
+static bool begin_chunk(const client_t *self, packer_t *arguments)
+{
+    pack_map(arguments, NULL);
+    if (self->resident.data)
+        pack_text(arguments, self->resident_field, self->resident);
+    return self->resident.data;
+}
+
 static int chunk_put(void *client, bytes_t chunk, fault_t *fault)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
-    pack_map(&arguments, NULL);
+    op_t op = begin_chunk(client, &arguments) ? OP_resident_put : OP_blob_put;
     pack_binary(&arguments, "chunk", chunk);
     pack_end(&arguments);
-    return client_call(client, OP_blob_put, &arguments, NULL, fault);
+    return client_call(client, op, &arguments, NULL, fault);
 }
 
 static int chunk_get(void *client, bytes_t hash, buffer_t *out, fault_t *fault)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
-    pack_map(&arguments, NULL);
+    op_t op = begin_chunk(client, &arguments) ? OP_resident_get : OP_blob_get;
     pack_binary(&arguments, "hash", hash);
     pack_int(&arguments, "job", ((client_t *)client)->job_id);
     pack_end(&arguments);
     CLEANUP(message_destroy) message_t *reply = NULL;
-    int r = client_call(client, OP_blob_get, &arguments, &reply, fault);
+    int r = client_call(client, op, &arguments, &reply, fault);
     if (r == 0)
-        buffer_add(out, wire_bytes(message_body(reply), "chunk"));
+        buffer_add(out, wire_bytes(message_body(reply), op == OP_blob_get ? "chunk" : "data"));
     return r;
 }
 
@@ -77,6 +88,12 @@ void client_set_job(client_t *self, int64_t job_id)
     self->job_id = job_id;
 }
 
+void client_set_resident(client_t *self, const char *field, bytes_t id)
+{
+    self->resident_field = field;
+    self->resident = id;
+}
+
 void client_set_while_busy(client_t *self, client_wait_t *wait, void *context)
 {
     self->while_busy = wait;
@@ -97,21 +114,28 @@ static bool is_interrupted(const client_t *self)
 /* One request, until it is answered. */
 typedef struct {
     message_id_t id;
-    bytes_t bytes;
+    bytes_t arguments;
     int64_t first_silence_ms, silence_ms; /* for which to wait before sending it again */
-    int64_t started_ms, send_at_ms, apart_since_ms;
+    int64_t started_ms, first_sent_ms, send_at_ms, apart_since_ms;
     op_t op;
     bool under_way, was_sent;
     fault_t refusal; /* the last that may pass */
 } request_t;
 
-static void send_if_due(client_t *self, request_t *request, int64_t now_ms)
+static int send_if_due(client_t *self, request_t *request, int64_t now_ms, fault_t *fault)
 {
     if (now_ms < request->send_at_ms)
-        return;
+        return 0;
+    if (!request->was_sent)
+        request->first_sent_ms = now_ms;
+    CLEANUP(packer_free) packer_t packed = {0};
+    message_pack_repeat(&packed, &request->id, request->op, self->token, request->arguments,
+                        now_ms - request->first_sent_ms);
+    if (message_check_size(&packed, request->op, fault) < 0)
+        return fault_code(fault);
     if (request->under_way)
         link_move_on(self->link);
-    request->under_way = link_send(self->link, request->bytes);
+    request->under_way = link_send(self->link, packer_bytes(&packed));
     if (request->under_way) {
         self->reached = request->was_sent = true;
         request->apart_since_ms = request->send_at_ms = now_ms + request->silence_ms;
@@ -120,6 +144,7 @@ static void send_if_due(client_t *self, request_t *request, int64_t now_ms)
         self->options.while_apart(self->options.context);
         request->apart_since_ms = clock_ms();
     }
+    return 0;
 }
 
 static void send_again(request_t *request, int64_t after_ms)
@@ -134,6 +159,11 @@ static int hear(client_t *self, request_t *request, const message_t *reply)
 {
     int r = message_fault(reply, &request->refusal);
     int64_t pause_ms = message_retry_after_ms(reply);
+    if (operations[request->op].flags & RELAYED && wire_bool(message_body(reply), "pending")) {
+        request->started_ms = clock_ms();
+        send_again(request, 0);
+        return 0;
+    }
     if (r != -EAGAIN && r != -ENOTCONN)
         return r == 0 ? 1 : r;
     if (r == -ENOTCONN)
@@ -158,7 +188,7 @@ static int give_up(const client_t *self, const request_t *request, fault_t *faul
                                                  : "no broker answers";
     return fault_set(fault, -ENOTCONN, "cannot reach the fleet at %s: %s%s",
                      self->options.route.addresses, why,
-                     request->was_sent && operations[request->op].flags & REMEMBERED
+                     request->was_sent && operations[request->op].flags & (REMEMBERED | RELAYED)
                          ? "\nThe request was sent, and may yet take effect."
                          : "");
 }
@@ -168,7 +198,11 @@ static int see_through(client_t *self, request_t *request, message_t **ret_reply
     const client_options_t *options = &self->options;
     while (!is_interrupted(self)) {
         int64_t now_ms = clock_ms();
-        send_if_due(self, request, now_ms);
+        if (operations[request->op].flags & RELAYED &&
+            now_ms > request->started_ms + RELAYED_PATIENCE_MS)
+            return give_up(self, request, fault);
+        if (send_if_due(self, request, now_ms, fault) < 0)
+            return fault_code(fault);
         int64_t give_up_ms =
             request->started_ms + (self->reached
                                        ? options->patience_ms + request->first_silence_ms
@@ -204,18 +238,12 @@ int client_call(client_t *self, op_t op, const packer_t *arguments, message_t **
 {
     request_t request = {
         message_id_new(),
+        arguments ? packer_bytes(arguments) : BYTES_NONE,
         .first_silence_ms = message_silence_ms(op),
         .started_ms = clock_ms(),
         .op = op,
     };
-    CLEANUP(packer_free) packer_t packed = {0};
-    message_pack_request(&packed, &request.id, op, self->token,
-                         arguments ? packer_bytes(arguments) : BYTES_NONE);
-    if (message_check_size(&packed, op, fault) < 0)
-        return fault_code(fault);
-
     message_t *reply = NULL;
-    request.bytes = packer_bytes(&packed);
     send_again(&request, 0);
     int r = see_through(self, &request, &reply, fault);
     if (r == 0 && ret_reply)

@@ -23,6 +23,10 @@ void client_set_token(client_t *self, const char *token);
 /* For a worker, which may read only the chunks of a job that it holds. */
 void client_set_job(client_t *self, int64_t job_id);
 
+/* Has the chunks be those of the worker of a box or a service, which `field` names in requests. It
+ * borrows `id`; an absent one ends this. */
+void client_set_resident(client_t *self, const char *field, bytes_t id);
+
 /* `arguments` is a finished map, or NULL. A resend keeps its id, so it takes effect once. Returns
  * the broker's own error; -ENOTCONN when patience runs out; or -EAGAIN when the broker is busy for
  * longer than a short pause. `ret_reply` may be NULL. */

@@ -37,6 +37,18 @@
 #define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
 #define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
 #define SECRET_HASH {"secret_hash", FIELD_OF_SECRET, PAYLOAD_HASH_BYTES, REQUIRED}
+#define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED}
+#define SERVICE {"service", FIELD_SERVICE, 0, REQUIRED}
+#define ANY_RESIDENT {"sandbox_id", FIELD_UUID}, {"service", FIELD_SERVICE}
+#define CONTEXT {"context_id", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
+#define PATH(required) {"path", FIELD_TEXT, PATH_BYTES_MAX, required}
+#define PIECE {"data", FIELD_BINARY, PIECE_BYTES_MAX}
+#define WINDOW {"limit", FIELD_NUMBER, BOX_LIST_MAX}, {"offset", FIELD_NUMBER, INT32_MAX}
+#define REPORT_FIELDS \
+    {"resident", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"number", FIELD_NUMBER, INT64_MAX, REQUIRED}, \
+    {"standing", FIELD_BYTES, STANDING_BYTES_MAX}, {"memory_bytes", FIELD_NUMBER, INT64_MAX}, \
+    {"cpu_percent", FIELD_REAL}, {"is_ready", FIELD_FLAG}, \
+    {"ended", FIELD_TEXT, ERROR_MESSAGE_BYTES_MAX}
 #define LEASE_FIELDS \
     {"job", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"attempt", FIELD_NUMBER, INT32_MAX, REQUIRED}
 
@@ -58,6 +70,27 @@
 #define ROWS(name, ...) {name, FIELD_LIST, 0, REQUIRED, RECORD(__VA_ARGS__)}
 #define PAGE(name, ...) {name, FIELD_PAGE, 0, REQUIRED, RECORD(__VA_ARGS__)}
 
+#define RESULT(...) GIVES(SPREAD("result", __VA_ARGS__))
+#define SANDBOX \
+    TEXT("sandbox_id"), TEXT("status"), TEXT("template"), TEXT("template_id"), TEXT("started_at"), \
+    TEXT("timeout_at"), MAYBE_TEXT("ended_at"), COUNT("cpu_count"), COUNT("memory_mb"), \
+    VALUE("metadata")
+#define TEMPLATE \
+    TEXT("id"), TEXT("name"), TEXT("description"), COUNT("vcpu_count"), COUNT("memory_mb"), \
+    COUNT("disk_size_mb"), TEXT("visibility"), TEXT("created_at"), TEXT("updated_at")
+#define CONTEXT_REPLY \
+    TEXT("context_id"), TEXT("language"), TEXT("cwd"), TEXT("created_at"), TEXT("expires_at")
+#define RESIDENT \
+    COUNT("number"), TEXT("id"), TEXT("kind"), MAYBE_TEXT("service"), MAYBE_TEXT("template"), \
+    MAYBE_TEXT("version"), TEXT("owner"), TEXT("worker"), TEXT("status"), MAYBE_TEXT("detail"), \
+    TEXT("started_at"), MAYBE_TEXT("timeout_at"), MAYBE_TEXT("ended_at"), \
+    MAYBE_COUNT("memory_bytes"), MAYBE_REAL("cpu_percent"), COUNT("calls"), COUNT("errors"), \
+    COUNT("restarts")
+#define SERVICE_REPLY \
+    TEXT("service"), MAYBE_TEXT("name"), TEXT("status"), TEXT("version"), MAYBE_TEXT("detail"), \
+    TEXT("owner"), TEXT("worker"), TEXT("started_at"), COUNT("restarts"), COUNT("calls"), \
+    COUNT("errors"), MAYBE_COUNT("memory_bytes"), TEXT("resident")
+#define SERVICE_CHANGE GIVES(SERVICE_REPLY, VALUE("children"), TEXT("result"))
 #define UNPLACED {"unplaced", FIELD_FLAG}
 #define BUCKET MAYBE_REAL("up_to_s"), COUNT("jobs"), REAL("total_s")
 #define PERCENTILES(name) \

@@ -98,6 +98,7 @@ int link_new(const route_t *route, link_t **ret_link, fault_t *fault)
             credential_parse(route->kind, route->credential, &self->credential, fault) < 0)
             return fault_code(fault);
     self->kind = route->kind;
+    zsys_init(); /* Left to the first socket, it would race between the links' threads. */
     *ret_link = self;
     self = NULL;
     return 0;
@@ -182,7 +183,7 @@ static void keep_time(link_t *self, link_event_t *event)
 
 link_event_t link_wait(link_t *self, const int *fds, size_t fd_count, int64_t timeout_ms)
 {
-    zmq_pollitem_t items[6];
+    zmq_pollitem_t items[8];
     assert(fd_count + 2 <= ARRAY_LEN(items));
     for (size_t i = 0; i < fd_count; i++)
         items[i] = (zmq_pollitem_t){.fd = fds[i], .events = ZMQ_POLLIN};

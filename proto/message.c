@@ -1,6 +1,7 @@
 #include "proto/message.h"
 
 #include <sodium.h>
+#include <stdio.h>
 
 #define RESEND_AFTER_MS 3000
 
@@ -19,6 +20,8 @@ static const struct {
     {-ENOSPC, "disk_full"},
     {-ETIMEDOUT, "too_slow"},
     {-ENOTCONN, "unavailable"},
+    {-ETIME, "timeout"},
+    {-EOWNERDEAD, "lost"},
     {-EIO, "internal"}, /* last: it also stands for whatever is not listed */
 };
 
@@ -27,6 +30,16 @@ message_id_t message_id_new(void)
     message_id_t id;
     randombytes_buf(id.bytes, sizeof(id.bytes));
     return id;
+}
+
+call_key_t message_call_key(bytes_t id, int64_t resident_id)
+{
+    call_key_t key = {""};
+    sodium_bin2hex(key.text, sizeof(key.text), (const unsigned char *)id.data,
+                   MIN(id.size, MESSAGE_ID_BYTES));
+    size_t size = strlen(key.text);
+    snprintf(key.text + size, sizeof(key.text) - size, " %" PRId64, resident_id);
+    return key;
 }
 
 message_t *message_receive(void *socket)
@@ -87,15 +100,20 @@ wire_t *message_body(const message_t *self)
     return wire_get(self->envelope, "ok");
 }
 
+int message_error_code(bytes_t name)
+{
+    size_t i = 0;
+    while (i < ARRAY_LEN(errors) - 1 && !bytes_is(name, errors[i].name))
+        i++;
+    return errors[i].code;
+}
+
 int message_fault(const message_t *self, fault_t *fault)
 {
     wire_t *error = wire_get(self->envelope, "error");
-    if (!error)
-        return 0;
-    size_t i = 0;
-    while (i < ARRAY_LEN(errors) - 1 && !bytes_is(wire_bytes(error, "code"), errors[i].name))
-        i++;
-    return fault_set(fault, errors[i].code, "%.*s", BYTES_FORMAT(wire_bytes(error, "message")));
+    return error ? fault_set(fault, message_error_code(wire_bytes(error, "code")), "%.*s",
+                             WIRE_FORMAT(error, "message"))
+                 : 0;
 }
 
 int64_t message_retry_after_ms(const message_t *self)
@@ -125,7 +143,15 @@ static void begin_envelope(packer_t *out)
 void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
                           bytes_t arguments)
 {
+    message_pack_repeat(out, id, op, token, arguments, 0);
+}
+
+void message_pack_repeat(packer_t *out, const message_id_t *id, op_t op, const char *token,
+                         bytes_t arguments, int64_t age_ms)
+{
     begin_envelope(out);
+    if (operations[op].flags & RELAYED)
+        pack_int(out, "age_ms", age_ms);
     pack_binary(out, "id", (bytes_t){id->bytes, sizeof(id->bytes)});
     pack_string(out, "op", operations[op].name);
     pack_string(out, "token", token);
@@ -170,6 +196,17 @@ void message_pack_wake(packer_t *out)
     begin_envelope(out);
     pack_string(out, "notice", "wake");
     pack_end(out);
+}
+
+void message_begin_order(packer_t *out)
+{
+    begin_envelope(out);
+    pack_string(out, "notice", "order");
+}
+
+bool message_is_order(const message_t *self)
+{
+    return bytes_is(wire_bytes(self->envelope, "notice"), "order");
 }
 
 bool message_is_wake(const message_t *self)

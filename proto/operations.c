@@ -1,5 +1,6 @@
 #include "proto/operations.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -79,6 +80,15 @@ static int check_list(const field_t *field, wire_t *list, fault_t *fault)
     return 0;
 }
 
+static bool is_uuid(bytes_t text)
+{
+    static const char form[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    bool fits = text.size == strlen(form);
+    for (size_t i = 0; fits && i < text.size; i++)
+        fits = form[i] == 'x' ? isxdigit((unsigned char)text.data[i]) : text.data[i] == '-';
+    return fits;
+}
+
 static int check_bytes(const field_t *field, bytes_t bytes, fault_t *fault)
 {
     if (!bytes.data)
@@ -88,6 +98,10 @@ static int check_bytes(const field_t *field, bytes_t bytes, fault_t *fault)
         return name_check(bytes, "reflex", fault);
     case FIELD_BOT:
         return name_check(bytes, "bot", fault);
+    case FIELD_SERVICE:
+        return name_check(bytes, "service", fault);
+    case FIELD_UUID:
+        return is_uuid(bytes) ? 0 : fault_set(fault, -EINVAL, "must be a UUID");
     case FIELD_OUTCOME:
         return outcome_parse(bytes) ? 0 : fault_set(fault, -EINVAL, "is not an outcome");
     case FIELD_PAYLOAD:

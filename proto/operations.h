@@ -22,7 +22,9 @@ typedef enum {
     FIELD_BINARY,    /* binary; in hexadecimal */
     FIELD_OF_SECRET, /* the hash or the public key of a new secret; none, as the gateway makes it */
     FIELD_NAME,      /* of a reflex */
-    FIELD_BOT,       /* its name */
+    FIELD_SERVICE,   /* its id */
+    FIELD_UUID,
+    FIELD_BOT, /* its name */
     FIELD_OUTCOME,
     FIELD_STREAM, /* its number; its name */
     FIELD_LIST,   /* at most `max` of `inner` */
@@ -66,6 +68,11 @@ enum {
     ADDS_JOBS = 8,   /* refused when the caller's queue is full */
     ADDS_DATA = 16,  /* refused, for a client, when the disk is nearly full */
     SLOW = 32,       /* may take up to REPORT_MS_MAX, so it has a thread apart */
+    /* A resident's worker answers it. While that is `pending` it is sent again, with the same id.
+     * Its payloads are kept by that worker and not in the database, unless it ADDS_DATA. */
+    RELAYED = 64,
+    BY_KEY = 128,  /* its `token` is the key in a host URL */
+    CREATES = 256, /* over HTTP, its status is 201 */
     NEW_WORK = REMEMBERED | ADDS_JOBS | ADDS_DATA,
 };
 
@@ -77,6 +84,11 @@ typedef struct {
     const char *summary;
     const field_t *fields, *reply;
 } operation_t;
+
+static inline bool operation_calls_resident(const operation_t *self)
+{
+    return (self->flags & (RELAYED | ADDS_DATA)) == RELAYED;
+}
 
 /* Of a run in JSON, as run_add_json() writes it. */
 extern const field_t run_fields[];

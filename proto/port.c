@@ -44,9 +44,9 @@ address_t port_address(int fd)
 char *port_url(int fd, const char *setting, bool has_tls)
 {
     address_t address;
-    if (!setting || address_parse_http(setting, &address, &(fault_t){0}) < 0 ||
-        address.port != port_address(fd).port)
+    if (!setting || address_parse_http(setting, &address, &(fault_t){0}) < 0)
         address = port_address(fd);
+    address = address_of_host(address.host, port_address(fd).port);
     if (address_is_everywhere(&address))
         address = address_of_host(ADDRESS_LOOPBACK, address.port);
     return string_format("%s%s", has_tls ? "https" : "http", strchr(address.text, ':'));

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "store/inspection.h"
 #include "store/record.h"
+#include "store/resident.h"
 
 int expiry_take_leases(db_t *db, fault_t *fault)
 {
@@ -15,6 +16,7 @@ int expiry_take_leases(db_t *db, fault_t *fault)
         log_about((subject_t){.worker = row_bytes(worker, "name")}, "warning", "worker_expired",
                   "%s; %zu jobs taken back", reason, count);
     }
+    resident_end_due(db);
     return db_finish(db, 0, fault);
 }
 

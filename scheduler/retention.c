@@ -72,6 +72,10 @@ static int pass(retention_t *self, fault_t *fault)
     if (walk(self, remove_jobs, settings->keep_runs_days, &jobs, fault) < 0 ||
         walk(self, remove_logs, settings->keep_logs_days, &logs, fault) < 0)
         return fault_code(fault);
+    db_query(self->db, retention_residents, value_real(settings->keep_logs_days),
+             value_real(settings->keep_runs_days));
+    if (db_finish(self->db, 0, fault) < 0)
+        return fault_code(fault);
     if (!isnan(settings->keep_runs_days) && clock_ms() >= self->chunks_at_ms &&
         !mailbox_is_closed(self->stop) && remove_chunks(self, &chunks, fault) < 0)
         return fault_code(fault);

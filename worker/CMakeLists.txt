@@ -1,6 +1,8 @@
 reflex_component(worker
     SOURCES cache.c channel.c dispatcher.c job.c offers.c
             grants/gate.c grants/grants.c grants/oracle.c grants/relay.c grants/runtimes.c
+            resident/agent.c resident/calls.c resident/house.c resident/line.c resident/nursery.c
+            resident/record.c resident/resident.c
             slot/cgroup.c slot/execution.c slot/furniture.c slot/logs.c slot/programs.c
             slot/report.c slot/saved_files.c slot/slot.c slot/verdict.c slot/zygote.c slot/zygotes.c
     USES proto model)
@@ -27,10 +29,11 @@ string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
 # takes only the few plain files that it needs. AddressSanitizer cannot follow it into a cell.
 set(base ${PROJECT_SOURCE_DIR}/lib/base)
 add_executable(reflex-cell
-    cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/network.c
-    cell/occupant.c cell/pages.c cell/usage.c python/interpreter.c python/runner.c channel.c
+    cell/confine.c cell/filter.c cell/init.c cell/landlock.c cell/main.c cell/mounts.c cell/network.c
+    cell/occupant.c cell/pages.c cell/split.c cell/usage.c
+    python/interpreter.c python/runner.c channel.c
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)
-file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py)
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py python/*.js)
 reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${python_files})
 target_include_directories(reflex-cell PRIVATE ${PROJECT_BINARY_DIR}/include/base
                            ${PROJECT_BINARY_DIR}/include/worker)

@@ -35,7 +35,7 @@ void cache_destroy(cache_t **self_p)
     memory_free(self_p);
 }
 
-static bool recall(cache_t *self, const char *key, buffer_t *out)
+bool cache_recall(cache_t *self, const char *key, buffer_t *out)
 {
     pthread_mutex_lock(&self->lock);
     const entry_t *entry = zhashx_lookup(self->entries, key);
@@ -47,12 +47,12 @@ static bool recall(cache_t *self, const char *key, buffer_t *out)
     return entry;
 }
 
-static void remember(cache_t *self, const char *key, bytes_t chunk)
+void cache_remember(cache_t *self, const char *key, bytes_t chunk)
 {
     pthread_mutex_lock(&self->lock);
     if (!zhashx_lookup(self->entries, key)) {
         entry_t *entry = memory_new(1, sizeof(*entry) + chunk.size);
-        memcpy(entry->key, key, sizeof(entry->key));
+        snprintf(entry->key, sizeof(entry->key), "%s", key);
         memcpy(entry->data, chunk.data, chunk.size);
         entry->size = chunk.size;
         entry->place = zlistx_add_end(self->by_use, entry);
@@ -67,22 +67,45 @@ static void remember(cache_t *self, const char *key, bytes_t chunk)
     pthread_mutex_unlock(&self->lock);
 }
 
+typedef struct {
+    char text[sizeof(((entry_t *)0)->key)];
+} hash_key_t;
+
+static hash_key_t key_of(bytes_t hash)
+{
+    hash_key_t key = {""};
+    sodium_bin2hex(key.text, sizeof(key.text), (const unsigned char *)hash.data,
+                   MIN(hash.size, PAYLOAD_HASH_BYTES));
+    return key;
+}
+
 static int get(void *context, bytes_t hash, buffer_t *out, fault_t *fault)
 {
     const cache_path_t *path = context;
-    char key[sizeof(((entry_t *)0)->key)] = "";
-    sodium_bin2hex(key, sizeof(key), (const unsigned char *)hash.data,
-                   MIN(hash.size, PAYLOAD_HASH_BYTES));
-    if (recall(path->cache, key, out))
+    hash_key_t key = key_of(hash);
+    if (cache_recall(path->cache, key.text, out))
         return 0;
+    if (!path->origin)
+        return fault_set(fault, -EOWNERDEAD,
+                         "its worker has had to drop a large value to make room for others");
     size_t before = out->size;
     int r = path->origin->get(path->origin->context, hash, out, fault);
     if (r == 0)
-        remember(path->cache, key, bytes_slice(buffer_bytes(out), before, SIZE_MAX));
+        cache_remember(path->cache, key.text, bytes_slice(buffer_bytes(out), before, SIZE_MAX));
     return r;
+}
+
+static int put(void *context, bytes_t chunk, fault_t *fault)
+{
+    (void)fault;
+    char hash[PAYLOAD_HASH_BYTES];
+    crypto_hash_sha256((unsigned char *)hash, (const unsigned char *)chunk.data, chunk.size);
+    cache_remember(((cache_path_t *)context)->cache, key_of((bytes_t){hash, sizeof(hash)}).text,
+                   chunk);
+    return 0;
 }
 
 chunk_store_t cache_store(cache_path_t *path)
 {
-    return (chunk_store_t){.get = get, .context = path};
+    return (chunk_store_t){put, get, path};
 }

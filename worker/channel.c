@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #define FDS_BYTES (CELL_FD_COUNT * sizeof(int))
-#define FDS_BYTES_MIN (CELL_TAP * sizeof(int))
 
 typedef union {
     struct cmsghdr header;
@@ -16,7 +15,9 @@ int control_send(int fd, const control_t *control, const int *fds)
     struct iovec body = {(void *)control, sizeof(*control)};
     struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
     if (fds) {
-        size_t size = fds[CELL_TAP] < 0 ? FDS_BYTES_MIN : FDS_BYTES;
+        size_t size = 0;
+        while (size < FDS_BYTES && fds[size / sizeof(int)] >= 0)
+            size += sizeof(int);
         rights.header.cmsg_len = CMSG_LEN(size);
         rights.header.cmsg_level = SOL_SOCKET;
         rights.header.cmsg_type = SCM_RIGHTS;
@@ -43,7 +44,7 @@ int control_receive(int fd, control_t *ret_control, int *ret_fds)
     /* Fewer arrive when the receiver is out of descriptors. The caller closes those that did. */
     size_t size = MAX(rights.header.cmsg_len, CMSG_LEN(0)) - CMSG_LEN(0);
     memcpy(ret_fds, CMSG_DATA(&rights.header), MIN(size, FDS_BYTES));
-    return size >= FDS_BYTES_MIN && !(message.msg_flags & MSG_CTRUNC) ? 0 : -EMFILE;
+    return message.msg_flags & MSG_CTRUNC ? -EMFILE : 0;
 }
 
 void frame_add(buffer_t *out, frame_kind_t kind, bytes_t body)

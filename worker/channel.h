@@ -7,6 +7,9 @@
  *             init         PID 1 of a cell; times, measures, kills ─┘             │
  *               occupant   PID 2: the reflex, with no capabilities ───────────────┘
  *
+ * For boxes and services, one zygote serves many cells at once. Each is split off with a control
+ * socket, a user namespace and a cgroup of its own, and its occupant is an agent that stays.
+ *
  * The control socket is trusted: the occupant closes it before any of its job runs. All that comes
  * over the channel is hostile. */
 #pragma once
@@ -18,6 +21,9 @@ typedef enum {
     CONTROL_KILL,   /* to init */
     CONTROL_FAILED, /* from an occupant that could not take up its job */
     CONTROL_ENDED,  /* from init: every process of the cell is dead */
+    CONTROL_SPLIT,  /* to a zygote of residents, with a control socket and a way into a cgroup */
+    CONTROL_STIR,   /* to a resident's init: work has come, so look at its memory often again */
+    CONTROL_SAMPLE, /* to a resident's init, and back with what is in use now */
 } control_kind_t;
 
 /* The descriptors of CONTROL_READY. */
@@ -44,14 +50,21 @@ typedef struct {
     int64_t timeout_ms;       /* START */
     int64_t memory_bytes_max; /* START; 0 when a cgroup sees to it */
 
+    int64_t files_mb; /* SPLIT */
+
     ending_t ending; /* ENDED, as is the rest */
     int wait_status;
     int64_t wall_us, cpu_us, memory_peak_bytes;
 } control_t;
 
-/* `fds` has CELL_FD_COUNT entries, or is NULL. Receiving returns -EPIPE at the end. */
+/* `fds` has CELL_FD_COUNT entries, with any -1 last; or is NULL. Receiving returns -EPIPE at the
+ * end. */
 int control_send(int fd, const control_t *control, const int *fds);
 int control_receive(int fd, control_t *ret_control, int *ret_fds);
+
+/* The channel, in a cell. Above the numbers that a program gets or picks for itself, and below
+ * where the kernel would grow the table of descriptors. */
+#define CHANNEL_FD 63
 
 /* The channel carries frames: a header, then `size` bytes. */
 typedef enum {
@@ -77,6 +90,10 @@ typedef enum {
     FRAME_ANSWER,
     FRAME_NO_ANSWER, /* why not */
     FRAME_NO_MODEL,
+    /* With a resident's agent; reflex_cell/resident/agent.py has their forms. */
+    FRAME_CALL,
+    FRAME_REPLY,
+    FRAME_STANDING,
     FRAME_KIND_COUNT,
 } frame_kind_t;
 
@@ -99,6 +116,7 @@ enum {
     ARGUMENT_FILE_MB, /* for any one file */
     ARGUMENT_PROCESSES_MAX,
     ARGUMENT_NETWORK, /* a network_t */
+    ARGUMENT_SPLITS,  /* 1 for a zygote of residents */
     ARGUMENT_MODULES,
     ARGUMENT_MEMORY_FOLDER, /* these may be empty */
     ARGUMENT_RUNTIME_FOLDER,

@@ -107,6 +107,11 @@ void dispatcher_destroy(dispatcher_t **self_p)
     memory_free(self_p);
 }
 
+int64_t dispatcher_id(const dispatcher_t *self)
+{
+    return self->id;
+}
+
 static void sync_by(dispatcher_t *self, int64_t at_ms)
 {
     self->sync_at_ms = MIN(self->sync_at_ms, at_ms);

@@ -24,6 +24,9 @@ int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispa
 /* After the slots have stopped. */
 void dispatcher_destroy(dispatcher_t **self_p);
 
+/* By which the fleet knows this start of the worker. */
+int64_t dispatcher_id(const dispatcher_t *self);
+
 /* Until a signal. SIGTERM lets the running jobs finish. SIGINT, or a second signal, kills them and
  * hands them back. A broker that does not know its key also ends it, with a fault. */
 int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault);

@@ -9,6 +9,7 @@
 #include "base/vocabulary.h"
 #include "model/model.h"
 #include "worker/dispatcher.h"
+#include "worker/resident/line.h"
 #include "worker/slot/slot.h"
 
 static const char about[] =
@@ -125,8 +126,11 @@ static int serve(const worker_t *self, int signals, fault_t *fault)
         jobs,      news};
 
     CLEANUP(dispatcher_destroy) dispatcher_t *dispatcher = NULL;
+    CLEANUP(lines_destroy) lines_t *lines = NULL;
     slot_t *slots[SLOTS_MAX] = {0};
     int r = dispatcher_new(&options, &dispatcher, fault);
+    if (r == 0)
+        r = lines_new(&self->host, dispatcher_id(dispatcher), &lines, fault);
     if (r == 0)
         r = start_slots(self, &options, &cores, slots, fault);
     if (r == 0) {

@@ -42,10 +42,11 @@ static void drop_current(backlog_t *self)
     free(unsent);
 }
 
-void backlog_send(backlog_t *self, const peer_t *peer, bytes_t message, int64_t now_ms)
+int backlog_send(backlog_t *self, const peer_t *peer, bytes_t message, int64_t now_ms)
 {
-    if (self->send(self->context, peer, message) != -EAGAIN)
-        return;
+    int r = self->send(self->context, peer, message);
+    if (r != -EAGAIN)
+        return r;
     unsent_t *unsent = memory_new(1, sizeof(*unsent) + message.size);
     *unsent = (unsent_t){*peer, now_ms, message.size};
     memcpy(unsent->message, message.data, message.size);
@@ -53,11 +54,7 @@ void backlog_send(backlog_t *self, const peer_t *peer, bytes_t message, int64_t 
     self->bytes += sizeof(*unsent) + message.size;
     while (self->bytes > BACKLOG_BYTES_MAX && zlistx_first(self->unsent))
         drop_current(self);
-}
-
-static bytes_t routing_id(const peer_t *peer)
-{
-    return (bytes_t){peer->routing_id, peer->size};
+    return 0;
 }
 
 int64_t backlog_flush(backlog_t *self, int64_t now_ms)
@@ -66,7 +63,7 @@ int64_t backlog_flush(backlog_t *self, int64_t now_ms)
         const peer_t *full = NULL;
         LIST_EACH (unsent_t, unsent, self->unsent) {
             bool keeps = now_ms - unsent->since_ms < BACKLOG_AGE_MS_MAX &&
-                         ((full && bytes_equal(routing_id(full), routing_id(&unsent->peer))) ||
+                         ((full && peer_is(full, &unsent->peer)) ||
                           self->send(self->context, &unsent->peer,
                                      (bytes_t){unsent->message, unsent->size}) == -EAGAIN);
             if (keeps)

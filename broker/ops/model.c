@@ -1,6 +1,7 @@
-/* reflex.explain and build.*: what callers ask of the model. A scheduler does the asking. */
+/* reflex.explain, service.explain and build.*: what callers ask of the model. A scheduler does the
+ * asking. */
 #include "base/text.h"
-#include "broker/call.h"
+#include "broker/ops/resident/lodging.h"
 #include "broker/reply.h"
 #include "rules/access.h"
 #include "rules/model/draft.h"
@@ -15,6 +16,31 @@
 #define BUILDS_A_TOKEN_MAX 8
 #define BUILDS_RETRY_AFTER_S 5
 
+/* Returns whether a new question may be asked; and if not, says why in the reply. */
+static bool may_ask(call_t *call, const char *purpose)
+{
+    const char *why_not = question_obstacle(call->db);
+    if (row_number(db_query(call->db, question_count, value_string(purpose)), "open") >=
+        EXPLANATIONS_OPEN_MAX)
+        why_not = "the model has too many questions waiting; ask again later";
+    if (why_not)
+        pack_string(&call->reply, "left_out", why_not);
+    return !why_not;
+}
+
+static int reply_with(call_t *call, row_t question)
+{
+    if (!row_exists(question) || row_number(question, "finished")) {
+        pack_text(&call->reply, "model_summary", row_bytes(question, "answer"));
+        pack_text(&call->reply, "left_out", row_bytes(question, "left_out"));
+    } else if (row_number(question, "is_overdue")) {
+        pack_string(&call->reply, "left_out", QUESTION_OVERDUE);
+    } else {
+        call->awaited_job = row_number(question, "id");
+    }
+    return 0;
+}
+
 int op_reflex_explain(call_t *call)
 {
     db_t *db = call->db;
@@ -27,28 +53,33 @@ int op_reflex_explain(call_t *call)
         return fault_code(&call->fault);
     int64_t source_id = row_number(version, "source_id");
     row_t question = question_latest(db, QUESTION_EXPLANATION, source_id);
-    if (!row_exists(question) || row_number(question, "is_stale")) {
-        const char *why_not = question_obstacle(db);
-        if (row_number(db_query(db, question_count, value_string(QUESTION_EXPLANATION)), "open") >=
-            EXPLANATIONS_OPEN_MAX)
-            why_not = "the model has too many questions waiting; ask again later";
-        if (why_not) {
-            pack_string(&call->reply, "left_out", why_not);
-            return 0;
-        }
-        if (chunk_read(db, row_bytes(version, "content"), &source, &call->fault) < 0)
-            return fault_code(&call->fault);
-        question = question_ask(db, QUESTION_EXPLANATION, source_id, prompt_explanation(source));
-    }
-    if (!row_exists(question) || row_number(question, "finished")) {
-        pack_text(&call->reply, "model_summary", row_bytes(question, "answer"));
-        pack_text(&call->reply, "left_out", row_bytes(question, "left_out"));
-    } else if (row_number(question, "is_overdue")) {
-        pack_string(&call->reply, "left_out", QUESTION_OVERDUE);
-    } else {
-        call->awaited_job = row_number(question, "id");
-    }
-    return 0;
+    if (row_exists(question) && !row_number(question, "is_stale"))
+        return reply_with(call, question);
+    if (!may_ask(call, QUESTION_EXPLANATION))
+        return 0;
+    if (chunk_read(db, row_bytes(version, "content"), &source, &call->fault) < 0)
+        return fault_code(&call->fault);
+    return reply_with(
+        call, question_ask(db, QUESTION_EXPLANATION, source_id, prompt_explanation(source)));
+}
+
+int op_service_explain(call_t *call)
+{
+    db_t *db = call->db;
+    row_t service;
+    if (lodging_find(call, &service) < 0)
+        return fault_code(&call->fault);
+    int64_t id = row_number(service, "id");
+    row_t question = question_latest(db, QUESTION_HEALTH, id);
+    if (row_exists(question) && !row_number(question, "is_stale") &&
+        !row_number(question, "is_old"))
+        return reply_with(call, question);
+    if (!may_ask(call, QUESTION_HEALTH))
+        return 0;
+    row_t story = db_query(db, service_story, value_number(id), value_number(TREND_SAMPLES));
+    return reply_with(
+        call, question_ask(db, QUESTION_HEALTH, id,
+                           prompt_health(row_bytes(story, "figures"), row_bytes(story, "log"))));
 }
 
 static int check_may_build(call_t *call)

@@ -170,6 +170,100 @@ const command_t commands[] = {
      "Make a worker's key useless, and end its connection",
      "Its jobs run again elsewhere.\n\n"
      "  reflex worker revoke build-2 --reason 'the host is retired'\n"},
+    {"box create", command_box_create, "",
+     WITH(TEMPLATE) | WITH(TIMEOUT) | WITH(SETENV) | WITH(METADATA) | WITH(ON),
+     "Make a sandbox that stays alive, and print its id",
+     "It ends after --timeout, which is 300 s unless given and at most 3600.\n"
+     "\n"
+     "  box=$(reflex box create --timeout 900)\n"},
+    {"box list", command_box_list, "", 0, "List your boxes", "  reflex box list\n"},
+    {"box get", command_box_get, "ID", 0, "Show a box", "  reflex box get $box\n"},
+    {"box kill", command_box_kill, "ID", 0, "End a box, with its files",
+     "  reflex box kill $box\n"},
+    {"box timeout", command_box_timeout, "ID SECONDS", 0, "Have a box end that long from now",
+     "  reflex box timeout $box 1800\n"},
+    {"box metrics", command_box_metrics, "ID", 0, "Show what a box uses",
+     "  reflex box metrics $box\n"},
+    {"box logs", command_box_logs, "ID", 0, "Print the end of what has been printed in a box",
+     "  reflex box logs $box\n"},
+    {"box host", command_box_host, "ID PORT", 0, "Print the URL of a server in a box",
+     "Whoever has the URL can reach that server.\n"
+     "\n"
+     "  reflex box run $box 'python -m http.server 8000 &'\n"
+     "  curl $(reflex box host $box 8000)\n"},
+    {"box run", command_box_run, "ID COMMAND...", WITH(CWD) | WITH(SETENV) | WITH(TIMEOUT),
+     "Run a command in a box",
+     "One word goes to /bin/sh; several are a program and its arguments. The exit status is 1\n"
+     "unless the command's is 0.\n"
+     "\n"
+     "  reflex box run $box 'ls -l | wc -l'\n"
+     "  reflex box run $box -- python -c 'print(1)'\n"},
+    {"box code", command_box_code, "ID CODE",
+     WITH(LANGUAGE) | WITH(CONTEXT) | WITH(SETENV) | WITH(TIMEOUT),
+     "Run code in a box, which keeps its variables",
+     "CODE may be - for standard input.\n"
+     "\n"
+     "  reflex box code $box 'x = 20'\n"
+     "  reflex box code $box 'x + 1'\n"},
+    {"box file read", command_file_read, "ID PATH", 0, "Print a file of a box",
+     "  reflex box file read $box notes.txt\n"},
+    {"box file write", command_file_write, "ID PATH [TEXT]", 0,
+     "Write a file, from TEXT or standard input",
+     "  reflex box file write $box notes.txt 'first line'\n"},
+    {"box file list", command_file_list, "ID [PATH]", 0, "List a folder of a box",
+     "  reflex box file list $box /tmp\n"},
+    {"box file delete", command_file_delete, "ID PATH", 0,
+     "Remove a file, or a folder and all in it", "  reflex box file delete $box work\n"},
+    {"box file mkdir", command_file_mkdir, "ID PATH", 0, "Make a folder, and those above it",
+     "  reflex box file mkdir $box work/data\n"},
+    {"box file upload", command_file_upload, "ID FILE [PATH]", 0, "Copy a file into a box",
+     "  reflex box file upload $box data.csv work/\n"},
+    {"box file download", command_file_download, "ID PATH [FILE]", 0, "Copy a file out of a box",
+     "  reflex box file download $box work/plot.png\n"},
+    {"box context create", command_context_create, "ID", WITH(LANGUAGE) | WITH(CWD),
+     "Make a context with variables of its own",
+     "  context=$(reflex box context create $box)\n"
+     "  reflex box code $box --context $context 'x = 1'\n"},
+    {"box context get", command_context_get, "ID CONTEXT", 0, "Show a context",
+     "  reflex box context get $box $context\n"},
+    {"box context delete", command_context_delete, "ID CONTEXT", 0, "End a context",
+     "  reflex box context delete $box $context\n"},
+    {"box template list", command_template_list, "", 0, "List what a box can be made from",
+     "  reflex box template list\n"},
+    {"box template create", command_template_create, "NAME [PACKAGE...]",
+     WITH(MEMORY) | WITH(REASON), "Make or replace a template, with Python packages",
+     "A worker installs them from its REFLEX_WHEELS, for the first box that needs them.\n"
+     "\n"
+     "  reflex box template create science numpy==1.24.2 --memory 2048\n"},
+    {"box template delete", command_template_delete, "NAME", WITH(REASON),
+     "Remove a template; its boxes live on", "  reflex box template delete science\n"},
+    {"service start", command_service_start, "ID DIR", WITH(MEMORY) | WITH(ON),
+     "Start a service from a folder of modules",
+     "  reflex service start counter examples/services/counter/v1\n"},
+    {"service call", command_service_call, "ID FUNCTION", WITH(INPUT) | WITH(TIMEOUT),
+     "Call [MODULE.]FUNCTION with its module's state",
+     "  reflex service call counter increment\n"
+     "  reflex service call plugin_stock store.add --input '{\"item\": \"pen\"}'\n"},
+    {"service reload", command_service_reload, "ID DIR", 0,
+     "Swap a service's code, and keep its state",
+     "If any module fails to load or to migrate, nothing changes.\n"
+     "\n"
+     "  reflex service reload counter examples/services/counter/v2\n"},
+    {"service rollback", command_service_rollback, "ID [VERSION]", 0,
+     "Reload the version before, or the one named", "  reflex service rollback counter\n"},
+    {"service restart", command_service_restart, "ID", 0,
+     "Start a service afresh, without its state", "  reflex service restart counter\n"},
+    {"service stop", command_service_stop, "ID", 0, "Unload a service",
+     "  reflex service stop counter\n"},
+    {"service list", command_service_list, "", WITH(PREFIX),
+     "List the services that run or have failed", "  reflex service list --prefix plugin_\n"},
+    {"service health", command_service_health, "ID", 0,
+     "Show how a service is, and which way it is going",
+     "The exit status is 1 unless it is running.\n"
+     "\n"
+     "  reflex service health counter\n"},
+    {"service logs", command_service_logs, "ID", 0, "Print the end of what a service has printed",
+     "  reflex service logs counter\n"},
     {"up", command_up, "", WITH(SLOTS) | WITH(LISTEN) | WITH(LABEL) | WITH(HTTP) | WITH(RESTORE),
      "Start this folder's fleet, with a private PostgreSQL",
      "Other commands do this by themselves when they need to. Settings are read from the\n"

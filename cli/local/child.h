@@ -12,6 +12,7 @@ typedef struct {
     const char *folder, *folder_seen_at;
     bool needs_name;  /* it looks its user up, so an id without a name is shown to it as `nobody` */
     int input_fd;     /* its standard input; or 0 for none */
+    int second_fd;    /* its standard output, in place of `output_fd`; or 0 */
     int death_signal; /* sent to it when we die; or 0 */
 } child_t;
 

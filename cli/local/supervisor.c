@@ -52,8 +52,9 @@ typedef struct {
     const char *database_url;
     char *cluster_seen_at; /* by the broker, which watches its disk */
     int lock_fd, signals_fd;
-    int http_fd; /* ours, so that connections wait while the gateway starts again */
-    int first;   /* BROKER when the database is not ours */
+    int http_fd;  /* ours, so that connections wait while the gateway starts again */
+    int boxes_fd; /* likewise, for their host URLs */
+    int first;    /* BROKER when the database is not ours */
     member_t members[MEMBER_COUNT];
 } supervisor_t;
 
@@ -72,6 +73,8 @@ int supervisor_prepare(const layout_t *layout, const settings_t *settings, accou
  * the private server's client get libpq's variables. */
 static bool passes_on(const supervisor_t *self, int member, const char *assignment)
 {
+    if (strncmp(assignment, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) == 0)
+        return true;
     if (member == WORKER && self->settings->allow_external &&
         strncmp(assignment, "REFLEX_LLM_", strlen("REFLEX_LLM_")) == 0)
         return true;
@@ -99,9 +102,11 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
             environment[count++] = *assignment;
 
     /* The others give up root themselves, once they have their cgroup or their certificate. */
-    child_t child = {(char *[]){program, NULL}, environment,
+    child_t child = {(char *[]){program, NULL},
+                     environment,
                      has_database ? &self->accounts.daemons : NULL,
                      .input_fd = member == GATEWAY ? self->http_fd : 0,
+                     .second_fd = member == GATEWAY ? self->boxes_fd : 0,
                      .death_signal = roles[member].stop_signal};
     if (member == BROKER && self->cluster_seen_at) {
         child.folder = self->layout.cluster;
@@ -248,27 +253,49 @@ static void default_to_folder(const char *setting, const char *data, const char 
         setenv(setting, path, true);
 }
 
-/* Unless it is told where: on the loopback, at the port that it had before if that is free. */
-static int open_http(supervisor_t *self, fault_t *fault)
+static int open_port(const char *setting, const char *where, int *ret_fd, fault_t *fault)
 {
     address_t address;
-    if (self->settings->http) {
-        if (address_parse_http(self->settings->http, &address, fault) < 0 ||
-            (self->http_fd = port_open(&address, fault)) < 0)
-            return fault_wrap(fault, "REFLEX_HTTP");
-        return 0;
-    }
-    CLEANUP(memory_free) char *path = string_format("%s/http-port", self->layout.data);
-    CLEANUP(buffer_free) buffer_t port = {0};
-    if (file_read(AT_FDCWD, path, KIB, &port, fault) == 0 && port.size > 0 &&
-        address_parse_http(port.data, &address, fault) == 0 &&
-        (self->http_fd = port_open(&address, fault)) >= 0)
-        return 0;
-    address = address_of_host(ADDRESS_LOOPBACK, 0);
-    if ((self->http_fd = port_open(&address, fault)) < 0)
+    if (address_parse_http(where, &address, fault) < 0 ||
+        (*ret_fd = port_open(&address, fault)) < 0)
+        return fault_wrap(fault, "%s", setting);
+    return 0;
+}
+
+/* On the host of `near`: at the port that is noted in `file` if that is free, and else at any. */
+static int open_usual_port(const supervisor_t *self, address_t near, const char *file, int *ret_fd,
+                           fault_t *fault)
+{
+    CLEANUP(memory_free) char *path = string_format("%s/%s", self->layout.data, file);
+    CLEANUP(buffer_free) buffer_t noted = {0};
+    file_read(AT_FDCWD, path, KIB, &noted, fault);
+    address_t before = address_of_host(
+                  near.host, noted.data ? (uint16_t)strtol(noted.data, NULL, 10) : near.port),
+              any = address_of_host(near.host, 0);
+    if ((*ret_fd = port_open(&before, fault)) < 0 && (*ret_fd = port_open(&any, fault)) < 0)
         return fault_code(fault);
-    CLEANUP(memory_free) char *chosen = string_format("%d", port_address(self->http_fd).port);
-    file_replace(path, 0600, bytes_of(chosen), fault); /* or else the next start has another */
+    /* If this fails, the next start has another. */
+    file_replace(path, 0600, bytes_of(digits_of(port_address(*ret_fd).port).text), fault);
+    return 0;
+}
+
+static int open_http(supervisor_t *self, fault_t *fault)
+{
+    const settings_t *settings = self->settings;
+    if ((settings->http ? open_port("REFLEX_HTTP", settings->http, &self->http_fd, fault)
+                        : open_usual_port(self, address_of_host(ADDRESS_LOOPBACK, 0), "http-port",
+                                          &self->http_fd, fault)) < 0)
+        return fault_code(fault);
+    address_t near = address_of_host(port_address(self->http_fd).host, 0);
+    if ((settings->box_http
+             ? open_port("REFLEX_BOX_HTTP", settings->box_http, &self->boxes_fd, fault)
+             : open_usual_port(self, near, "box-port", &self->boxes_fd, fault)) < 0)
+        return fault_code(fault);
+    CLEANUP(memory_free)
+    char *url = port_url(self->boxes_fd, settings->box_http ? settings->box_http : settings->http,
+                         settings->tls_cert);
+    if (!settings->box_url)
+        setenv("REFLEX_BOX_URL", url, true);
     return 0;
 }
 

@@ -79,6 +79,18 @@ int bundles_attach_suites(session_t *session, targets_t *targets, fault_t *fault
     return 0;
 }
 
+int bundles_load_folder(session_t *session, const char *given, buffer_t *payload, fault_t *fault)
+{
+    CLEANUP(memory_free) char *folder = realpath(given, NULL);
+    struct stat status;
+    if (!folder || stat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
+        return fault_set(fault, -ENOENT, "%s is not a folder", given);
+    CLEANUP(bundle_free) bundle_t bundle = {session, .bytes_left = BYTES_MAX};
+    if (session_connect(session, fault) < 0 || add_folder(&bundle, folder, folder, fault) < 0)
+        return fault_code(fault);
+    return seal(&bundle, payload, fault);
+}
+
 static int load_environment(session_t *session, bytes_t name, buffer_t *payload, fault_t *fault)
 {
     CLEANUP(memory_free)
@@ -88,10 +100,7 @@ static int load_environment(session_t *session, bytes_t name, buffer_t *payload,
         !S_ISDIR(status.st_mode))
         return fault_set(fault, -ENOENT, "there is no environment '%.*s'; make the folder %s",
                          BYTES_FORMAT(name), folder);
-    CLEANUP(bundle_free) bundle_t bundle = {session, .bytes_left = BYTES_MAX};
-    if (session_connect(session, fault) < 0 || add_folder(&bundle, folder, folder, fault) < 0)
-        return fault_code(fault);
-    return seal(&bundle, payload, fault);
+    return bundles_load_folder(session, folder, payload, fault);
 }
 
 int bundles_attach_environments(session_t *session, targets_t *targets, const char *names,

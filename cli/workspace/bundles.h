@@ -9,3 +9,6 @@ int bundles_attach_suites(session_t *session, targets_t *targets, fault_t *fault
  * many those are: 0 if `names` is NULL. */
 int bundles_attach_environments(session_t *session, targets_t *targets, const char *names,
                                 fault_t *fault);
+
+/* All in a folder but suites and what is hidden or compiled. */
+int bundles_load_folder(session_t *session, const char *given, buffer_t *payload, fault_t *fault);

@@ -23,6 +23,7 @@ typedef struct {
 /* The JSON that is given for each field of a record. */
 typedef struct {
     const field_t *fields;
+    bool is_lenient; /* with a field that it does not know */
     bytes_t values[FIELDS_MAX];
 } record_t;
 
@@ -43,17 +44,6 @@ static bytes_t bytes_in(const json_t *string)
     return (bytes_t){json_string_value(string), json_string_length(string)};
 }
 
-/* Steps through an array or, with `ret_key`, an object, which is known to be well formed. */
-static bool next_item(json_scan_t *scan, bytes_t *ret_key, bytes_t *ret_value)
-{
-    if (scan->offset == 0)
-        scan->offset++;
-    else if (!json_scan_take(scan, ','))
-        return false;
-    return (!ret_key || (json_scan_value(scan, ret_key) == 0 && json_scan_take(scan, ':'))) &&
-           json_scan_value(scan, ret_value) == 0;
-}
-
 static int record_put(record_t *self, bytes_t name, bytes_t value, fault_t *fault)
 {
     suggestion_t suggestion = {.typed = name};
@@ -68,6 +58,8 @@ static int record_put(record_t *self, bytes_t name, bytes_t value, fault_t *faul
         self->values[i] = value;
         return 0;
     }
+    if (self->is_lenient)
+        return 0;
     for (const field_t *field = self->fields; field->name; field++) {
         if (!arguments_name(field))
             continue;
@@ -87,7 +79,7 @@ static int record_put_members(record_t *self, bytes_t json, fault_t *fault)
     if (json.data[0] != '{')
         return fault_set(fault, -EINVAL, "must be an object");
     json_scan_t scan = {json, JSON_DEPTH_CEILING};
-    for (bytes_t key, value; next_item(&scan, &key, &value);) {
+    for (bytes_t key, value; json_scan_next(&scan, &key, &value);) {
         json_auto_t *name = decode(key);
         if (record_put(self, name ? bytes_in(name) : key, value, fault) < 0)
             return fault_code(fault);
@@ -148,7 +140,7 @@ static int read_files(const reader_t *self, const field_t *field, bytes_t json, 
                          field->type == FIELD_SUITE ? "a string, or " : "");
     json_scan_t scan = {json, JSON_DEPTH_CEILING};
     size_t count = 0;
-    for (bytes_t key, value; next_item(&scan, &key, &value);) {
+    for (bytes_t key, value; json_scan_next(&scan, &key, &value);) {
         json_auto_t *path = decode(key);
         if (++count > FILES_MAX)
             return fault_set(self->fault, -E2BIG, "may have at most %d files", FILES_MAX);
@@ -218,7 +210,7 @@ static int pack_list(const reader_t *self, const field_t *field, bytes_t json)
         return fault_set(self->fault, -EINVAL, "must be an array");
     json_scan_t scan = {json, JSON_DEPTH_CEILING};
     int64_t count = 0;
-    for (bytes_t item; next_item(&scan, NULL, &item); count++) {
+    for (bytes_t item; json_scan_next(&scan, NULL, &item); count++) {
         if (count == field->max)
             return fault_set(self->fault, -E2BIG, "may have at most %" PRId64 " items", field->max);
         if (pack_field(self, field->inner, NULL, item) < 0)
@@ -306,12 +298,17 @@ static void add_parameters(const exchange_t *exchange, buffer_t *out)
     buffer_format(out, "}");
 }
 
+static bool is_raw(const exchange_t *exchange)
+{
+    return exchange->endpoint.take_window || exchange->dialect == DIALECT_VISIT;
+}
+
 static int put_body(exchange_t *exchange, record_t *record)
 {
     bytes_t body = buffer_bytes(&exchange->body), whole;
     if (bytes_is(bytes_slice(body, 0, strlen(BYTE_ORDER_MARK)), BYTE_ORDER_MARK))
         body = bytes_slice(body, strlen(BYTE_ORDER_MARK), SIZE_MAX);
-    if (exchange->endpoint.take_window || text_trim(body).size == 0)
+    if (is_raw(exchange) || text_trim(body).size == 0)
         return 0;
     json_scan_t scan = {body, JSON_DEPTH_CEILING};
     if (json_scan_whole(&scan, &whole) < 0)
@@ -363,7 +360,7 @@ static int check(exchange_t *exchange, const field_t *fields)
 
 int arguments_read(exchange_t *exchange, const chunk_store_t *store)
 {
-    record_t record = {exchange->endpoint.operation->fields};
+    record_t record = {exchange->endpoint.operation->fields, exchange->dialect != DIALECT_OWN};
     CLEANUP(buffer_free) buffer_t parameters = {0};
     add_parameters(exchange, &parameters);
     pack_map(&exchange->packed, NULL);
@@ -373,7 +370,7 @@ int arguments_read(exchange_t *exchange, const chunk_store_t *store)
         put_body(exchange, &record) < 0 || read_wait(exchange, &record) < 0 ||
         pack_record(reader, &record) < 0)
         return fault_code(&exchange->fault);
-    if (!exchange->endpoint.take_window)
+    if (!is_raw(exchange))
         buffer_free(&exchange->body);
     return check(exchange, record.fields);
 }

@@ -40,6 +40,14 @@ static const endpoint_t own[] = {
     {ROW("tree.upload", ROLE_BOT, 0, "POST /v1/trees",
          "Store a repository, sent as a tar stream", NOTHING, GIVES(TEXT("tree"))),
      tree_finish, .take_window = tree_take_window},
+    {ROW("box.upload", ROLE_BOT, RELAYED, "POST " AGENTS_PREFIX "sandboxes/{sandbox_id}/upload",
+         "Store the `file` of a multipart form in a box, at its `path`",
+         TAKES(BOX, PATH(OPTIONAL), {"filename", FIELD_TEXT, PATH_BYTES_MAX}),
+         GIVES(TEXT("message"), TEXT("path"), COUNT("size"))),
+     upload_finish, .take_window = upload_take_window, .takes_form = true},
+    {ROW("box.download", ROLE_BOT, RELAYED, "GET " AGENTS_PREFIX "sandboxes/{sandbox_id}/download",
+         "A file of a box", TAKES(BOX, PATH(REQUIRED))),
+     download_begin, "application/octet-stream"},
     {ROW("openapi", ROLE_BOT, 0, "GET /v1/openapi.json", "This document", NOTHING),
      openapi_describe, MEDIA_JSON},
     {ROW("metrics", ROLE_BOT, 0, "GET /metrics", "The fleet's figures, for Prometheus", NOTHING),
@@ -55,13 +63,15 @@ static const endpoint_t own[] = {
 
 unsigned endpoint_status(const endpoint_t *self)
 {
+    if (self->operation->flags & CREATES)
+        return MHD_HTTP_CREATED;
     return self->operation->flags & ADDS_JOBS ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK;
 }
 
-static int give_reply(exchange_t *self)
+int endpoints_give_reply(exchange_t *self)
 {
     wire_t *reply = exchange_reply(self);
-    const field_t *fields = self->endpoint.operation->reply;
+    const field_t *fields = operations[self->errand.op].reply;
     const field_t *secret = field_of_type(fields, FIELD_SECRET);
     if (reply_add_json(fields, reply, self->client, &self->out, &self->fault) < 0)
         return fault_code(&self->fault);
@@ -77,7 +87,8 @@ static int give_reply(exchange_t *self)
 
 static int pass_on(exchange_t *self)
 {
-    return exchange_await(self, self->endpoint.operation - operations, &self->packed, give_reply);
+    return exchange_await(self, self->endpoint.operation - operations, &self->packed,
+                          endpoints_give_reply);
 }
 
 bool endpoints_next(size_t *place, endpoint_t *ret_endpoint)

@@ -16,8 +16,11 @@ static inline bool endpoint_is_open(const endpoint_t *self)
     return self->operation && self->operation->role == ROLE_NONE;
 }
 
-/* 202 for what starts work, and else 200. */
+/* 202 for what starts work, 201 for what makes a thing, and else 200. */
 unsigned endpoint_status(const endpoint_t *self);
 
 step_t sandbox_submit, run_result, run_file, run_events, reflex_diff, tree_take_window, tree_finish,
-    metrics_scrape, openapi_describe, page_serve, health_check;
+    metrics_scrape, openapi_describe, page_serve, health_check, upload_take_window, upload_finish,
+    download_begin;
+/* Answers with the reply that has come, as its row of the table of operations says. */
+step_t endpoints_give_reply;

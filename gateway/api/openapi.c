@@ -19,7 +19,10 @@ static const char frame[] =
     "\"properties\":{\"base64\":{\"type\":\"string\"}}}]},"
     "\"Files\":{\"type\":\"object\",\"description\":\"Each file by its path\","
     "\"additionalProperties\":{\"$ref\":\"#/components/schemas/Bytes\"}}},"
-    "\"responses\":{\"Error\":{"
+    "\"responses\":{\"AgentsError\":{\"description\":\"400, 401, 403, 404, 408, 409, 413, 429 or "
+    "500\","
+    "\"content\":{\"application/json\":{\"schema\":{\"type\":\"object\",\"required\":[\"error\"],"
+    "\"properties\":{\"error\":{\"type\":\"string\"}}}}}},\"Error\":{"
     "\"description\":\"400, 401, 403, 404, 405, 409, 413 or 500; or 429 or 503, with Retry-After\","
     "\"content\":{\"application/json\":{\"schema\":{\"type\":\"object\",\"required\":[\"error\"],"
     "\"properties\":{\"error\":{\"type\":\"object\",\"required\":[\"code\",\"message\"],"
@@ -165,7 +168,8 @@ static json_t *parameters_of(const operation_t *operation)
                           string_is(name, "after") ? typed("string") : field_schema(field, TAKEN),
                           "explode", field->type == FIELD_LIST ? json_false() : NULL));
     }
-    if (operation->flags & REMEMBERED && !field_of_type(operation->fields, FIELD_OF_SECRET))
+    if (operation->flags & (REMEMBERED | RELAYED) &&
+        !field_of_type(operation->fields, FIELD_OF_SECRET))
         json_array_append_new(parameters, reference("parameters", "IdempotencyKey"));
     return parameters;
 }
@@ -175,7 +179,8 @@ static json_t *body_of(const endpoint_t *endpoint)
     const operation_t *operation = endpoint->operation;
     if (endpoint->take_window)
         return json_pack("{s:b, s:o}", "required", true, "content",
-                         content("application/x-tar", json_object()));
+                         content(endpoint->takes_form ? "multipart/form-data" : "application/x-tar",
+                                 json_object()));
     if (!has_body(operation))
         return NULL;
     json_t *schema = record_schema(operation->fields, TAKEN, operation->route);
@@ -192,9 +197,11 @@ static json_t *responses_of(const endpoint_t *endpoint)
                : content(MEDIA_JSON, reply == run_fields ? reference("schemas", "Run")
                                                          : record_schema(reply, GIVEN, ""));
     bool starts = endpoint_status(endpoint) == MHD_HTTP_ACCEPTED;
-    json_t *responses = json_pack("{s:{s:s, s:O}, s:o}", starts ? "202" : "200", "description",
-                                  starts ? "Stored; the work goes on" : "Done", "content", answer,
-                                  "default", reference("responses", "Error"));
+    json_t *responses = json_pack(
+        "{s:{s:s, s:O}, s:o}", digits_of(endpoint_status(endpoint)).text, "description",
+        starts ? "Stored; the work goes on" : "Done", "content", answer, "default",
+        reference("responses",
+                  strstr(endpoint->operation->route, AGENTS_PREFIX) ? "AgentsError" : "Error"));
     if (field_of_type(endpoint->operation->fields, FIELD_WAIT))
         json_object_set_new(
             responses, "202",

@@ -55,6 +55,10 @@ export function post(route, body = {}) {
   return call("POST", route, { body });
 }
 
+export function remove(route, body) {
+  return call("DELETE", route, { body });
+}
+
 /** The first `count` rows of a list, over as many pages as that takes. */
 export async function list(route, key, count, query = {}) {
   const rows = [];

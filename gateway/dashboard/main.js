@@ -10,6 +10,7 @@ import { patchPage } from "./pages/patch.js";
 import { promotionPage } from "./pages/promotion.js";
 import { reflexPage } from "./pages/reflex.js";
 import { reflexesPage } from "./pages/reflexes.js";
+import { residentPage, residentsPage } from "./pages/residents.js";
 import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
 import { signInPage } from "./pages/sign_in.js";
@@ -21,6 +22,7 @@ const SECTIONS = {
   fleet: { title: "Fleet", all: fleetPage },
   reflexes: { title: "Reflexes", all: reflexesPage, one: reflexPage },
   runs: { title: "Runs", all: runsPage, one: runPage },
+  residents: { title: "Boxes and services", all: residentsPage, one: residentPage },
   approvals: { title: "Approvals", all: approvalsPage, forOperators: true },
   bots: { title: "Bots", all: botsPage, one: botPage, forOperators: true },
   notifications: { title: "Notifications", all: notificationsPage, forOperators: true },

@@ -7,9 +7,9 @@ const LINES_AT_FIRST = 2000;
 const TONES = {
   good: "ok passed promoted verified accepted ready healthy serving built",
   bad: "error timeout memory violation crashed lost failed failing quarantined invalid degraded \
-        troubled silent",
+        troubled silent service_failed restart_storm memory_growth",
   wait: "awaiting_approval approval_needed waiting draining auto-generated",
-  busy: "running queued inspecting sandbox",
+  busy: "running queued inspecting sandbox creating",
 };
 
 export function toneOf(word) {
@@ -137,4 +137,9 @@ export function diff(text) {
 
 export function json(value) {
   return lines("json", JSON.stringify(value, null, 2), () => "");
+}
+
+/** Without its colours. */
+export function logText(stream, text) {
+  return h(`span.${stream}`, text.replace(/\x1b\[[\d;]*m/g, ""));
 }

@@ -62,3 +62,10 @@ int64_t clock_ms(void)
 {
     return clock_us() / 1000;
 }
+
+digits_t digits_of(int64_t number)
+{
+    digits_t digits;
+    snprintf(digits.text, sizeof(digits.text), "%" PRId64, number);
+    return digits;
+}

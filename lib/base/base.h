@@ -38,6 +38,13 @@ static inline bool string_is(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
+/* A number as the key of a table. */
+typedef struct {
+    char text[24];
+} digits_t;
+
+digits_t digits_of(int64_t number);
+
 /* Monotonic. */
 int64_t clock_us(void);
 int64_t clock_ms(void);

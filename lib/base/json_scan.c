@@ -162,3 +162,23 @@ int json_scan_whole(json_scan_t *self, bytes_t *ret_value)
     int r = json_scan_value(self, ret_value);
     return r < 0 || json_scan_at_end(self) ? r : fail(self, "more text after the value");
 }
+
+bool json_scan_next(json_scan_t *self, bytes_t *ret_key, bytes_t *ret_value)
+{
+    if (self->offset == 0)
+        self->offset++;
+    else if (!json_scan_take(self, ','))
+        return false;
+    return (!ret_key || (json_scan_value(self, ret_key) == 0 && json_scan_take(self, ':'))) &&
+           json_scan_value(self, ret_value) == 0;
+}
+
+bytes_t json_scan_member(bytes_t object, const char *name)
+{
+    json_scan_t scan = {object, JSON_DEPTH_CEILING};
+    for (bytes_t key, value;
+         object.size > 0 && object.data[0] == '{' && json_scan_next(&scan, &key, &value);)
+        if (bytes_is(bytes_slice(key, 1, key.size - 2), name))
+            return bytes_is(value, "null") ? BYTES_NONE : value;
+    return BYTES_NONE;
+}

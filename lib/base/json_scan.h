@@ -23,3 +23,8 @@ int json_scan_whole(json_scan_t *self, bytes_t *ret_value);
 /* Steps over `character` if it comes next. */
 bool json_scan_take(json_scan_t *self, char character);
 bool json_scan_at_end(json_scan_t *self);
+
+/* Steps through an array or, with `ret_key`, an object, which is known to be well formed. */
+bool json_scan_next(json_scan_t *self, bytes_t *ret_key, bytes_t *ret_value);
+/* Of such an object, by a name that has no escape. Null is absent. */
+bytes_t json_scan_member(bytes_t object, const char *name);

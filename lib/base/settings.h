@@ -31,6 +31,7 @@ typedef struct {
     const char *mail_from;
     const char *mail_to;
     const char *http, *url, *tls_cert, *tls_key;
+    const char *box_http, *box_url;
     const char *llm_url, *llm_key, *llm_model;
 
     const char *policy_exploration; /* EPSILON_GREEDY or SOFTMAX */
@@ -71,6 +72,7 @@ typedef struct {
     int64_t threat_intensity;
     int64_t security_level;
     int64_t body_mb;
+    int64_t residents, token_residents, resident_processes_max, sample_ms;
     int64_t llm_timeout_s, llm_tokens;
 } settings_t;
 
@@ -110,3 +112,4 @@ int settings_parse_flag(const char *name, const char *text, bool *ret_flag, faul
 #define SECURITY_LEVEL_MAX 5
 /* At each question to the model. */
 #define LLM_ATTEMPTS 3
+#define RESIDENTS_MAX 4096

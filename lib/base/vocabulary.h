@@ -99,3 +99,6 @@ static inline const char *stream_name(int64_t stream)
 {
     return stream == STREAM_STDOUT ? "stdout" : "stderr";
 }
+
+/* Begins the refusal to start a service that is running. */
+#define ALREADY_STARTED "already_started"

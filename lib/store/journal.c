@@ -10,8 +10,8 @@ void journal_audit(db_t *db, audit_t entry)
 void journal_notify(db_t *db, const char *event, int64_t version_id, int64_t subject_id,
                     const char *predicate)
 {
-    db_query(db, notification_add, value_string(event), value_number(version_id),
-             value_id(subject_id), value_string(predicate), VALUE_NULL);
+    db_query(db, notification_add, value_string(event), value_id(version_id), value_id(subject_id),
+             value_string(predicate), VALUE_NULL);
 }
 
 void journal_notify_of_bot(db_t *db, const char *event, int64_t bot_id, int64_t subject_id,

@@ -15,7 +15,7 @@ typedef struct {
 
 void journal_audit(db_t *db, audit_t entry);
 
-/* For the admin. `predicate` goes on from "NAME VERSION ". */
+/* For the admin. `predicate` goes on from "NAME VERSION "; with no version it is the whole. */
 void journal_notify(db_t *db, const char *event, int64_t version_id, int64_t subject_id,
                     const char *predicate);
 /* The same of a bot, going on from "BOT ". */

@@ -6,6 +6,7 @@
 #define QUESTION_SUMMARY "summary"         /* these two, of a promotion */
 #define QUESTION_EDGE_CASES "edge_cases"
 #define QUESTION_BUILD "build"
+#define QUESTION_HEALTH "health" /* of a resident */
 
 #define QUESTION_OVERDUE "no scheduler got an answer from the model in time"
 

@@ -5,7 +5,8 @@
 #include "proto/run.h"
 
 typedef struct {
-    client_t *client;
+    client_t *client; /* for a run's logs */
+    const chunk_store_t *store;
     buffer_t *out;
     fault_t *fault;
 } writer_t;
@@ -17,8 +18,7 @@ static int add_payload(const writer_t *self, wire_t *value, void (*add)(buffer_t
 {
     CLEANUP(buffer_free) buffer_t fetched = {0};
     bytes_t bytes = wire_as_bytes(value);
-    if (payload_is_reference(bytes) &&
-        payload_read(client_chunks(self->client), bytes, &fetched, self->fault) < 0)
+    if (payload_is_reference(bytes) && payload_read(self->store, bytes, &fetched, self->fault) < 0)
         return fault_code(self->fault);
     add(self->out, fetched.data ? buffer_bytes(&fetched) : bytes);
     return 0;
@@ -30,7 +30,7 @@ static int add_file(void *context, const char *path, bytes_t payload, fault_t *f
     CLEANUP(buffer_free) buffer_t text = {0};
     if (self->out->size + payload_size(payload) > REPLY_BYTES_FULL)
         buffer_format(&text, "[%" PRId64 " bytes, left out]", payload_size(payload));
-    else if (payload_read(client_chunks(self->client), payload, &text, fault) < 0)
+    else if (payload_read(self->store, payload, &text, fault) < 0)
         return fault_code(fault);
     json_add_separator(self->out);
     json_add_string(self->out, bytes_of(path));
@@ -43,8 +43,7 @@ static int add_files(const writer_t *self, wire_t *value)
 {
     CLEANUP(buffer_free) buffer_t manifest = {0};
     buffer_format(self->out, "{");
-    if (payload_read(client_chunks(self->client), wire_as_bytes(value), &manifest, self->fault) <
-            0 ||
+    if (payload_read(self->store, wire_as_bytes(value), &manifest, self->fault) < 0 ||
         tree_each(buffer_bytes(&manifest), add_file, (void *)self, self->fault) < 0)
         return fault_code(self->fault);
     buffer_format(self->out, "}");
@@ -118,7 +117,7 @@ static int add_value(const writer_t *self, const field_t *field, wire_t *value)
         r = add_payload(self, value, json_add_string);
     } else if (field->type == FIELD_VALUE) {
         r = add_payload(self, value, json_add_encoded);
-    } else if (field->type == FIELD_BYTES) {
+    } else if (field->type == FIELD_BYTES || field->type == FIELD_TEXT) {
         json_add_string(self->out, wire_as_bytes(value));
     } else if (field->type == FIELD_STREAM) {
         json_add_string(self->out, bytes_of(stream_name(wire_as_int(value))));
@@ -134,5 +133,19 @@ static int add_value(const writer_t *self, const field_t *field, wire_t *value)
 int reply_add_json(const field_t *fields, wire_t *body, client_t *client, buffer_t *out,
                    fault_t *fault)
 {
-    return add_members(&(writer_t){client, out, fault}, fields, body);
+    return add_members(&(writer_t){client, client ? client_chunks(client) : NULL, out, fault},
+                       fields, body);
+}
+
+int request_add_json(const field_t *fields, wire_t *arguments, const chunk_store_t *store,
+                     buffer_t *out, fault_t *fault)
+{
+    buffer_format(out, "{");
+    for (const field_t *field = fields; field->name; field++)
+        if (wire_get(arguments, field->name) && field->type != FIELD_BINARY &&
+            field->type != FIELD_FILES &&
+            add_member(&(writer_t){NULL, store, out, fault}, field, arguments) < 0)
+            return fault_code(fault);
+    buffer_format(out, "}");
+    return 0;
 }

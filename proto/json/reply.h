@@ -8,3 +8,7 @@
 /* An object of `fields`, without its closing brace. `client` fetches the payloads. */
 int reply_add_json(const field_t *fields, wire_t *body, client_t *client, buffer_t *out,
                    fault_t *fault);
+
+/* A whole object of the arguments that are given, for a resident; not those that are binary. */
+int request_add_json(const field_t *fields, wire_t *arguments, const chunk_store_t *store,
+                     buffer_t *out, fault_t *fault);

@@ -1,12 +1,30 @@
 """The client of Reflex Fleet's HTTP API."""
 
+from ._boxes import AsyncBox, Box
 from ._clients import AsyncClient, Client
 from ._errors import FleetError, Unreachable
-from ._results import Failure, Log, Metrics, Patch, Promotion, Run, Stage, Trust
+from ._results import (
+    Answer,
+    Command,
+    Execution,
+    Failure,
+    Log,
+    Metrics,
+    Patch,
+    Promotion,
+    Run,
+    Stage,
+    Trust,
+)
 
 __all__ = [
+    "Answer",
+    "AsyncBox",
     "AsyncClient",
+    "Box",
     "Client",
+    "Command",
+    "Execution",
     "Failure",
     "FleetError",
     "Log",

@@ -15,6 +15,8 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 import httpx
 
 from . import _plans
+from . import _resident_plans as _resident
+from ._boxes import AsyncBox, Box, Opening
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
 from ._logs import Follower
 from ._results import Log
@@ -39,7 +41,6 @@ def _options(url: str | None, token: str | None, ca_file: str | None) -> dict[st
         "headers": {"Authorization": f"Bearer {token}"},
         "verify": ssl.create_default_context(cafile=ca_file),
         "limits": httpx.Limits(max_connections=100, keepalive_expiry=30),
-        "timeout": httpx.Timeout(3 * WAIT_S_MAX, connect=5, pool=None),
     }
 
 
@@ -59,8 +60,17 @@ def _build(http: httpx.Client | httpx.AsyncClient, request: Request) -> httpx.Re
     if not isinstance(body, bytes | None):
         body = (_pieces if isinstance(http, httpx.Client) else _async_pieces)(body)
     query, headers = request.query or None, request.headers
+    for file in (request.sink, request.form and request.form[1]):
+        if file:
+            file.seek(0)
     return http.build_request(
-        request.method, request.path, params=query, headers=headers, content=body
+        request.method,
+        request.path,
+        params=query,
+        headers=headers,
+        content=body,
+        files=request.form and {"file": request.form},
+        timeout=httpx.Timeout(3 * WAIT_S_MAX + request.takes_s, connect=5, pool=None),
     )
 
 
@@ -78,6 +88,29 @@ def _awaitable(
     @functools.wraps(plan)
     async def method(self: AsyncClient, /, *arguments: P.args, **options: P.kwargs) -> T:
         return await self._carry_out(plan(self, *arguments, **options))
+
+    return method
+
+
+def _making_box(
+    plan: Callable[Concatenate[Api, P], Plan[str]]
+) -> Callable[Concatenate[Client, P], Box]:
+    @functools.wraps(plan)
+    def method(self: Client, /, *arguments: P.args, **options: P.kwargs) -> Box:
+        return self.box(self._carry_out(plan(self, *arguments, **options)))
+
+    return method
+
+
+def _opening_box(
+    plan: Callable[Concatenate[Api, P], Plan[str]]
+) -> Callable[Concatenate[AsyncClient, P], Opening]:
+    @functools.wraps(plan)
+    def method(self: AsyncClient, /, *arguments: P.args, **options: P.kwargs) -> Opening:
+        async def make() -> AsyncBox:
+            return self.box(await self._carry_out(plan(self, *arguments, **options)))
+
+        return Opening(make)
 
     return method
 
@@ -111,7 +144,15 @@ class Client(Api):
         if isinstance(need, Blocking):
             return need.function()
         try:
-            return self._http.send(_build(self._http, need))
+            response = self._http.send(_build(self._http, need), stream=True)
+            with contextlib.closing(response):
+                if need.sink and response.is_success:
+                    need.sink.truncate()
+                    for data in response.iter_bytes():
+                        need.sink.write(data)
+                else:
+                    response.read()
+            return response
         except httpx.TransportError as error:
             return error
 
@@ -154,6 +195,17 @@ class Client(Api):
     submit_patch = _blocking(_plans.submit_patch)
     patch = _blocking(_plans.patch)
     call = _blocking(_plans.call)
+    boxes = _blocking(_resident.boxes)
+    templates = _blocking(_resident.templates)
+    start_service = _blocking(_resident.start_service)
+    reload_service = _blocking(_resident.reload_service)
+    stop_service = _blocking(_resident.stop_service)
+    call_service = _blocking(_resident.call_service)
+    create_box = _making_box(_resident.create)
+
+    def box(self, id: str) -> Box:
+        """One that exists."""
+        return Box(self, id, self._carry_out)
 
 
 class AsyncClient(Api):
@@ -185,7 +237,15 @@ class AsyncClient(Api):
         if isinstance(need, Blocking):
             return await asyncio.to_thread(need.function)
         try:
-            return await self._http.send(_build(self._http, need))
+            response = await self._http.send(_build(self._http, need), stream=True)
+            async with contextlib.aclosing(response):
+                if need.sink and response.is_success:
+                    need.sink.truncate()
+                    async for data in response.aiter_bytes():
+                        need.sink.write(data)
+                else:
+                    await response.aread()
+            return response
         except httpx.TransportError as error:
             return error
 
@@ -230,3 +290,14 @@ class AsyncClient(Api):
     submit_patch = _awaitable(_plans.submit_patch)
     patch = _awaitable(_plans.patch)
     call = _awaitable(_plans.call)
+    boxes = _awaitable(_resident.boxes)
+    templates = _awaitable(_resident.templates)
+    start_service = _awaitable(_resident.start_service)
+    reload_service = _awaitable(_resident.reload_service)
+    stop_service = _awaitable(_resident.stop_service)
+    call_service = _awaitable(_resident.call_service)
+    create_box = _opening_box(_resident.create)
+
+    def box(self, id: str) -> AsyncBox:
+        """One that exists."""
+        return AsyncBox(self, id, self._carry_out)

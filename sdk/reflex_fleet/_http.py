@@ -24,6 +24,18 @@ from ._results import Json
 #: The longest that one request waits for a result, so that a dead connection is noticed.
 WAIT_S_MAX = 30
 _PAUSE_S_MAX = 2.0
+# A resident's worker remembers a call for longer than this, and so never carries one out twice.
+_RESIDENT_PATIENCE_S = 60
+_CODES = {
+    400: "invalid",
+    401: "unauthenticated",
+    403: "forbidden",
+    404: "not_found",
+    408: "timeout",
+    409: "conflict",
+    413: "too_large",
+    429: "busy",
+}
 
 
 @dataclass
@@ -35,6 +47,9 @@ class Request:
     query: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | IO[bytes] | None = None
+    form: tuple[str, IO[bytes]] | None = None  # a file and its name, in place of a body
+    sink: IO[bytes] | None = None  # for the body of a response that is a success
+    takes_s: float = 0  # how much longer than usual the answer may be in coming
 
 
 @dataclass
@@ -56,6 +71,8 @@ Plan = Generator[Request | Pause | Blocking, Any, T]
 def error_of(response: httpx.Response) -> FleetError:
     try:
         error = response.json()["error"]
+        if isinstance(error, str):  # the sandbox API's
+            return FleetError(error, _CODES.get(response.status_code, "lost"), response.status_code)
         return FleetError(error["message"], error["code"], response.status_code)
     except (ValueError, KeyError, TypeError):
         message = f"{response.url} answered {response.status_code}, and not as a gateway does"
@@ -108,14 +125,19 @@ class Api:
         self._patience_s = patience_s
 
     def _send(self, request: Request) -> Plan[httpx.Response]:
-        patience = Patience(self._patience_s)
+        is_for_resident = request.path.lstrip("/").startswith(("v1/agents/", "v1/services"))
+        patience = Patience(
+            min(self._patience_s, _RESIDENT_PATIENCE_S) if is_for_resident else self._patience_s
+        )
         while True:
             result = yield request
             if isinstance(result, httpx.Response) and result.is_success:
                 return result
             yield Pause(patience.pause_after(result))
 
-    def _call(self, method: str, path: str, given: Json, key: str | None = None) -> Plan[Json]:
+    def _call(
+        self, method: str, path: str, given: Json, key: str | None = None, takes_s: float = 0
+    ) -> Plan[Json]:
         """Each try has the same idempotency key, so together they take effect once."""
         given = {name: value for name, value in given.items() if value is not None}
         if method == "GET":
@@ -123,7 +145,7 @@ class Api:
         else:
             headers = {"Idempotency-Key": quote(key) if key else uuid.uuid4().hex}
             headers["Content-Type"] = "application/json"
-            request = Request(method, path, {}, headers, encode(given))
+            request = Request(method, path, {}, headers, encode(given), takes_s=takes_s)
         response = yield from self._send(request)
         reply: Json = response.json()
         return reply

@@ -107,6 +107,40 @@ class Patch(_Result):
 
 
 @dataclass(frozen=True)
+class Command(_Result):
+    stdout: str
+    stderr: str
+    exit_code: int
+    duration_ms: int
+    success: bool
+
+
+@dataclass(frozen=True)
+class Execution(_Result):
+    stdout: str
+    stderr: str
+    result: str | None  # the repr of a final expression
+    error: Failure | None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+
+@dataclass(frozen=True)
+class Answer(_Result):
+    """Of a call to a service."""
+
+    outcome: str
+    output: Any
+    error: Failure | None
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "ok"
+
+
+@dataclass(frozen=True)
 class Log:
     """A piece of a run's output. After a `restart`, which has no text, it begins again."""
 
@@ -130,3 +164,24 @@ def read_promotion(given: Json) -> Promotion:
 def read_patch(given: Json) -> Patch:
     lists = ("reasons", "breaches", "new_failures", "flaky")
     return Patch._make(given, **{name: given.get(name) or [] for name in lists})
+
+
+def read_command(given: Json) -> Command:
+    return Command._make(given)
+
+
+def read_execution(given: Json) -> Execution:
+    error = given["error"]
+    return Execution._make(
+        given,
+        **{
+            stream: "".join(f"{line}\n" for line in lines)
+            for stream, lines in given["logs"].items()
+        },
+        result=given["results"].get("result", {}).get("data", {}).get("text/plain"),
+        error=error and Failure._make(error, type=error["name"], message=error["value"]),
+    )
+
+
+def read_answer(given: Json) -> Answer:
+    return Answer._make(given, error=given["error"] and Failure._make(given["error"]))

@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 SLOTS = 2
+# As quick as a new interpreter starts: isolated mode, and no `site`.
+SANDBOX = """bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr
+--symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp
+/usr/bin/python3 -I -S -c""".split()
 
 # Runs the command with these arguments and this input, and returns its lines of JSON.
 Reflex = Callable[[list[str], str], list[Any]]

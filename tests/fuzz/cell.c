@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "fuzz.h"
 #include "worker/grants/gate.h"
+#include "worker/resident/agent.h"
 #include "worker/slot/logs.h"
 #include "worker/slot/verdict.h"
 
@@ -36,6 +37,13 @@ static void feed_channel(bytes_t rest, size_t piece, uint8_t kind)
     trust_text(&report.traceback, TRACEBACK_BYTES_MAX);
     for (size_t i = 0; i < report.warning_count; i++)
         trust_text(&report.warnings[i], WARNING_BYTES_MAX);
+}
+
+static void feed_agent(bytes_t body)
+{
+    agent_reply_t reply;
+    if (agent_read_reply(body, &reply) && !reply.fault.code)
+        assert(text_is_clean(reply.result) && reply.data.size <= PIECE_BYTES_MAX);
 }
 
 static void keep(void *kept, int stream, bytes_t chunk)
@@ -76,5 +84,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     feed_channel(rest, piece, kind);
     feed_stream(rest, piece);
     feed_tap(rest);
+    feed_agent(rest);
     return 0;
 }

@@ -24,6 +24,8 @@ from zmq.utils.monitor import recv_monitor_message
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("REFLEX_BUILD", ROOT / "build/plain"))
 TAGS = 'status = {"sandbox": True, "verified": False, "dangerous": False}\n'
+# So that a sanitized build gives freed memory back.
+NO_QUARANTINE = "quarantine_size_mb=0"
 MIB = 1 << 20
 DEADLINE_S = 60
 

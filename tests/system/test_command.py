@@ -122,15 +122,21 @@ def test_a_mistake_gets_its_fix(fleet, arguments, words):
 
 
 def test_every_command_has_help_with_an_example(fleet):
-    overview = fleet.command("--help").stdout.split("\n\n")[2].splitlines()
-    commands = [[word for word in line[:26].split() if word.islower()] for line in overview]
-    commands = list(filter(None, commands))  # a long usage has its summary on the next line
-    assert len(commands) >= 16
+    def listed(lines):
+        commands = [
+            [word for word in line[:30].split() if word.isalpha() and word.islower()]
+            for line in lines.splitlines()
+        ]
+        return list(filter(None, commands))  # a long usage has its summary on the next line
+
+    commands = listed(fleet.command("--help").stdout.split("\n\n")[2])
     for words in commands:
-        assert (
-            f" reflex {' '.join(words)}"
-            in fleet.command(*words, "--help").stdout.split("show this")[1]
-        )
+        shown = fleet.command(*words, "--help").stdout
+        if shown.startswith("Its commands:"):
+            commands += listed(shown.split("\n\n")[1])
+        else:
+            assert f"reflex {' '.join(words)}" in shown.split("show this")[1]
+    assert len(commands) >= 70
 
 
 def test_follow_shows_a_line_while_the_run_still_sleeps(fleet):

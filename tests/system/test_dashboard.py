@@ -81,6 +81,7 @@ def test_signing_in_and_out_and_the_empty_pages(own, browser):
     for page, words in {
         "Reflexes": "No reflexes yet",
         "Runs": "Nothing has run yet",
+        "Boxes and services": "None is alive",
         "Approvals": "Nothing waits for you",
         "Bots": "No bots yet",
         "Notifications": "All is quiet",
@@ -169,7 +170,11 @@ def test_markup_is_text_on_every_page_wide_or_narrow(own, browser, tmp_path):
     repository.bot = "<b>bot"
     waiting = {**HARMLESS, "conftest.py": f"# {MARKUP}\n"}
     patch = repository.submit(waiting, "awaiting_approval")["id"]
+    box = own.one("box", "create")["sandbox_id"]
+    own.command("box", "code", box, f"print({MARKUP!r})")
     for page, words in {
+        "residents": [box[:8]],
+        f"residents/{box}": [MARKUP, "Memory"],
         "fleet": [name],
         "reflexes": [MARKUP],
         f"reflexes/{name}": [MARKUP, "⟨U+202E⟩"],

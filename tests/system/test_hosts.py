@@ -326,8 +326,10 @@ def test_a_peer_that_is_too_old_is_told_so(new_daemon, tmp_path):
         error = {"code": "unsupported_version", "message": "this peer is too old; upgrade it"}
 
         def refuse_one():
-            assert later.poll(60_000)
-            sender, request = later.recv_multipart()
+            request = b"resident."
+            while b"resident." in request:  # which a worker sends on another connection
+                assert later.poll(60_000)
+                sender, request = later.recv_multipart()
             reply = {"v": 2, "id": msgpack.unpackb(request)["id"], "error": error}
             later.send_multipart([sender, msgpack.packb(reply)])
 

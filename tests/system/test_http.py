@@ -11,7 +11,7 @@ import pytest
 from harness import HANG, MIB, TAGS, tcp_address, wait_for
 from repositories import BUG, HARMLESS
 from stand_in import Model, draft
-from web import Api
+from web import BOXES, Api
 
 # Its own, since what a bot has sent is marked for the whole fleet.
 ECHO = "def run(given=None): return given"
@@ -109,7 +109,7 @@ def test_every_route_but_one_needs_a_token(fleet, api):
         for path, methods in api.document["paths"].items():
             for method in methods:
                 status = 200 if path == "/healthz" else 401
-                filled = path.replace("{id}", "1")
+                filled = path.replace("{id}", "1").replace("{sandbox_id}", str(uuid.uuid4()))
                 api.send(method, filled, status, headers={"Authorization": header})
     assert revoked not in fleet.log()
 
@@ -270,6 +270,42 @@ def visit_bots(api, tuner, repository):
     assert api.result(job)["stdout"] == "calc.py\ntests\n"
 
 
+def visit_residents(api):
+    api.post("/v1/templates", name="own")
+    box = api.box(template="own")
+    api.delete("/v1/templates/own")
+    context = api.post(f"{box}/code/contexts", 201)["context_id"]
+    for path in (box, f"{box}/metrics", f"{box}/host/1", f"{box}/code/contexts/{context}", BOXES):
+        api.get(path)
+    api.delete(f"{box}/code/contexts/{context}")
+    api.code(box, "1 / 0")
+    api.shell(box, "true")
+    api.post(f"{box}/timeout", timeout=60)
+    api.send("POST", f"{box}/upload", 200, files={"file": ("a", b"b")})
+    api.send("GET", f"{box}/download?path=a", 200)
+    for act, path in {"write": "a", "read": "a", "mkdir": "b", "list": ".", "delete": "a"}.items():
+        api.post(f"{box}/files/{act}", path=path, content="c")
+    api.delete(box)
+
+    files = {"a.py": TAGS + "def init(): pass\ndef f(state): return 1"}
+    resident = api.post("/v1/services", 201, service="s", files=files)["resident"]
+    api.post("/v1/services/s/call", function="f")
+    api.post("/v1/services/s/reload", files={**files, "b": ""})
+    api.post("/v1/services/s/explain", wait=50)
+    for path in (
+        "services",
+        "services/s/health",
+        "residents",
+        f"residents/{resident}",
+        "agents/templates",
+    ):
+        api.get(f"/v1/{path}")
+    api.post("/v1/services/s/rollback")
+    assert api.delete(f"/v1/residents/{resident}")["changed"]
+    api.post("/v1/services/s/restart")
+    api.delete("/v1/services/s")
+
+
 def visit_the_rest(api):
     for made in (api.post("/v1/tokens", name="a/b", role="bot"), api.post("/v1/session")):
         with contextlib.closing(Api(api.url, made["token"])) as other:
@@ -300,6 +336,7 @@ def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
         build = tuner.post("/v1/builds", 202, goal="give one", name="one")["id"]
         assert tuner.get(f"/v1/builds/{build}", wait=50)["state"] == "built"
         wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
+        visit_residents(api)
         visit_the_rest(api)
     paths = api.document["paths"].values()
     described = {each["operationId"] for path in paths for each in path.values()}

@@ -1,4 +1,4 @@
-"""The examples of the pages on HTTP and Python. A comment in one is a line that it prints."""
+"""The examples of the pages on HTTP, Python, boxes and services. A comment is a line printed."""
 
 import re
 import subprocess
@@ -53,3 +53,9 @@ def test_from_another_host(new_fleet, new_repo):
         follow([*far.through, *BASH], examples("http.md", "sh")[1:], folder, environment)
         python = [*far.through, sys.executable, "-c"]
         follow(python, examples("python.md", "python"), folder, environment)
+
+
+def test_boxes_and_services(new_fleet):
+    fleet = new_fleet()
+    environment = {"PATH": f"{fleet.program.parent}:/usr/bin", "SANDBOX_REPO_PATH": fleet.folder}
+    follow(BASH, examples("boxes.md", "sh") + examples("services.md", "sh"), ROOT, environment)

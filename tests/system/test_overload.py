@@ -11,11 +11,19 @@ from pathlib import Path
 import msgpack
 import psycopg2
 import pytest
-from harness import ECHO, MIB, TAGS, Fleet, Peer, needs_root, resident_bytes, wait_for
+from harness import (
+    ECHO,
+    MIB,
+    NO_QUARANTINE,
+    TAGS,
+    Fleet,
+    Peer,
+    needs_root,
+    resident_bytes,
+    wait_for,
+)
 
 PROGRAM = {"name": "direct", "source": (TAGS + ECHO).encode()}
-# So that a sanitized build gives freed memory back.
-NO_QUARANTINE = "quarantine_size_mb=0"
 
 
 def test_a_tokens_queue_just_under_and_just_over(new_fleet):

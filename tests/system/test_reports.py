@@ -8,7 +8,7 @@ import re
 
 import psycopg2
 import pytest
-from harness import ECHO, ROOT, Fleet, events, query
+from harness import ECHO, ROOT, Fleet, events, query, wait_for
 from repositories import BUG, CALCULATOR, HARMLESS, Repository
 from stand_in import Model
 
@@ -45,6 +45,9 @@ def busy(prepare, tmp_path_factory):
         repository.submit(HARMLESS, "accepted")
         repository.submit(BUG, "rejected", "--prompt", "faster")
         fleet.command("build", "nothing at all", "--tries", 1, status=1)
+        fleet.command("box", "run", fleet.one("box", "create")["sandbox_id"], "echo hello")
+        fleet.command("service", "start", "counter", ROOT / "examples/services/counter/v1")
+        wait_for(lambda: fleet.sql("SELECT 1 FROM report.resident_samples, report.resident_logs"))
         fleet.submit("moody", None, "--on", "gpu")
         yield fleet
 

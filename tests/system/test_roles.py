@@ -32,6 +32,7 @@ def test_every_role_against_every_operation(fleet, as_a, role):
     assert {op for op, code in codes.items() if code != "forbidden"} == may
     assert {op for op in may if codes[op] not in (None, "not_found")} <= {
         "build.request",
+        "service.start",
         "session.start",
         "token.create",
         "worker.enroll",
@@ -44,9 +45,8 @@ def test_a_worker_and_a_revoked_token_against_every_operation(fleet):
     for_clients = {op: given for op, (least, given) in OPERATIONS.items() if least}
     with fleet.peer() as client, fleet.peer("workers") as worker:
         for op, arguments in for_clients.items():
-            assert (
-                client.ask(op, {"token": token}, **arguments)["error"]["code"] == "unauthenticated"
-            )
+            code = client.ask(op, {"token": token}, **arguments)["error"]["code"]
+            assert code == ("not_found" if op == "box.visit" else "unauthenticated"), op
             code = worker.ask(op, **arguments).get("error", {}).get("code")
             assert (code == "forbidden") == (op not in ("blob.put", "blob.get")), op
 

@@ -137,6 +137,46 @@ def test_asyncio_has_the_same_methods(access, new_repo):
     assert public[0] ^ public[1] == {"close", "aclose"}
 
 
+def test_a_box_and_a_service(client, tmp_path):
+    (tmp_path / "up").write_bytes(b"\xff" * 3 * MIB)
+    with client.create_box(env={"A": "b"}, metadata={"for": "a test"}) as box:
+        assert box.id in [each["sandbox_id"] for each in client.boxes()]
+        assert box.run("echo $A").stdout == "b\n" and box.run(["no such"]).exit_code == 127
+        assert box.code("x = 2; print(x); x * 2").result == "4" and box.code("x").stdout == ""
+        assert box.code("x", context=box.create_context()).error.type == "NameError"
+        assert box.write("a b&c", "é") == "/home/user/a b&c" and box.read("a b&c") == "é".encode()
+        box.download(box.upload(tmp_path / "up"), tmp_path / "down")
+        assert (tmp_path / "down").read_bytes() == (tmp_path / "up").read_bytes()
+        with pytest.raises(FleetError) as late:
+            box.run("sleep 9", timeout_s=0.01)
+        assert late.value.code == "timeout"
+    with pytest.raises(FleetError, match="not found"):
+        box.info()
+
+    name, counter = new_name(), ROOT / "examples/services/counter"
+    client.start_service(name, counter / "v1")
+    assert client.reload_service(name, counter / "v2")["result"] == "reloaded"
+    assert client.call_service(name, "increment").output == 10
+    client.stop_service(name)
+
+
+def test_a_box_with_asyncio(access, tmp_path):
+    async def use():
+        async with AsyncClient(*access) as client:
+            async with client.create_box() as box:
+                await box.download(await box.write("a", b"\0"), tmp_path / "a")
+                first, second = await asyncio.gather(box.code("1 + 1"), box.run("echo 3"))
+                assert (first.result, second.stdout, (tmp_path / "a").read_bytes()) == (
+                    "2",
+                    "3\n",
+                    b"\0",
+                )
+            await (await client.create_box()).kill()
+            assert await client.boxes() == []
+
+    asyncio.run(use())
+
+
 def test_a_tree_is_the_one_that_the_command_sends(fleet, client, new_repo, tmp_path):
     odd = {"d/é \t" + "n" * 120: b"\0\r\n", "d/link": Path("../calc.py"), "d/run": "#!/bin/sh"}
     repository = new_repo({**CALCULATOR, **odd, ".gitattributes": "tests export-ignore"})

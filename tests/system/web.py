@@ -11,6 +11,9 @@ import jsonschema
 from harness import DEADLINE_S, TAGS
 
 
+BOXES = "/v1/agents/sandboxes"
+
+
 def closed(schema):
     """The same, but a field that it does not declare is an error."""
     if isinstance(schema, list):
@@ -49,7 +52,8 @@ class Api:
 
     def _check(self, response):
         components = self.document["components"]
-        described = components["responses"]["Error"]
+        is_vendors = response.request.url.path.startswith("/v1/agents/")
+        described = components["responses"]["AgentsError" if is_vendors else "Error"]
         if response.is_success:
             operation = self._operation(response.request)
             self.succeeded.add(operation["operationId"])
@@ -73,6 +77,17 @@ class Api:
 
     def delete(self, path, status=200, /):
         return self.send("DELETE", path, status).json()
+
+    def box(self, **given):
+        """Returns its path."""
+        made = self.post(BOXES, 201, provider="gravix", region="eu-west-1", **given)
+        return f"{BOXES}/{made['sandbox_id']}"
+
+    def code(self, box, code, status=200, **given):
+        return self.post(f"{box}/code/run", status, code=code, **given)
+
+    def shell(self, box, command, status=200, **given):
+        return self.post(f"{box}/commands/run", status, command=command, **given)
 
     def submit(self, source, name=None, **more):
         name = name or f"r_{uuid.uuid4().hex[:12]}"

@@ -13,9 +13,9 @@ function(reflex_unit_tests component)
 endfunction()
 
 reflex_unit_tests(base bytes json_compare json_scan labels name payload settings tarball text tree)
-reflex_unit_tests(rules access allowance draft judge limits paths policy retag stage thresholds trust
-                  version)
+reflex_unit_tests(rules access allowance draft judge limits paths plan policy retag stage thresholds
+                  trend trust version)
 reflex_unit_tests(proto address credential message operations wire)
 reflex_unit_tests(store news rows)
 reflex_unit_tests(broker backlog throttle waiters)
-reflex_unit_tests(worker cache gate logs report verdict)
+reflex_unit_tests(worker agent cache calls gate logs report verdict)

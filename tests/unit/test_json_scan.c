@@ -164,12 +164,20 @@ TEST(test_mutations_agree_with_jansson)
     assert_true(accepted > 1000 && refused > 1000);
 }
 
+TEST(test_members)
+{
+    bytes_t object = BYTES("{\"a\": {\"b\": 1}, \"c\": null, \"b\" : [\"}\"]}");
+    expect_bytes("not the inner one", json_scan_member(object, "b"), BYTES("[\"}\"]"));
+    assert_false(json_scan_member(object, "c").data || json_scan_member(object, "d").data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_accepts_what_a_decoder_would_spoil),
         cmocka_unit_test(test_says_what_is_wrong_and_where),
         cmocka_unit_test(test_depth),
+        cmocka_unit_test(test_members),
         cmocka_unit_test(test_finds_the_end_of_generated_values),
         cmocka_unit_test(test_mutations_agree_with_jansson),
     };

@@ -11,6 +11,7 @@
 #define MEMORY_FOLDER "/memory"
 #define RUNTIME_FOLDER "/runtime"
 #define BINARIES_FOLDER "/usr/bin"
+#define HOME_FOLDER "/home/user" /* of a box */
 /* The only user and group inside. */
 #define CELL_ID 1000
 
@@ -21,8 +22,14 @@ typedef struct {
     network_t network;
     const char *memory_folder, *runtime_folder, *binaries; /* on the host; or NULL */
     const char *toolchains; /* for a repository's cell, which may start any program; or NULL */
+    bool is_resident;
     int landlock_abi;
 } cell_profile_t;
+
+static inline bool profile_is_box(const cell_profile_t *profile)
+{
+    return profile->is_resident && profile->toolchains;
+}
 
 /* Reports on standard error, where the slot looks when a zygote dies, and exits. */
 _Noreturn void cell_fail(const fault_t *fault);
@@ -38,8 +45,18 @@ const char *mounts_loader(void);
  * whose frames the slot relays. */
 int network_raise(network_t network, int *ret_tap_fd, fault_t *fault);
 
-/* filter.c. Once, for the zygote and every cell. */
-int filter_load(const cell_profile_t *profile, fault_t *fault);
+/* filter.c. Compiled once. It is loaded by the zygote, or by each resident's init. */
+int filter_compile(const cell_profile_t *profile, buffer_t *program, fault_t *fault);
+int filter_load(bytes_t program, fault_t *fault);
+
+/* confine.c. For whoever has just made a user namespace: takes its one id. Later, before the first
+ * cell in it: sets the limits that count for that namespace, and loads the filter. */
+int confine_identity(uid_t uid, gid_t gid, fault_t *fault);
+int confine_limits(const cell_profile_t *profile, bytes_t filter, fault_t *fault);
+
+/* split.c. Splits a resident's cell off, and does not wait for it. -EPIPE when the worker has gone.
+ */
+int split_one(const cell_profile_t *profile, bytes_t filter);
 
 /* landlock.c. The ruleset is made before a job comes, and enforced after. */
 int landlock_abi(void);
@@ -54,10 +71,14 @@ typedef struct {
     int64_t cpu_us;
     int64_t memory_bytes;
 } usage_t;
-usage_t usage_sample(void);
+/* Pages that are shared are split between processes only if the sum would be above `exact_above`,
+ * which costs far more. 0 asks for that where there are several, and -1 always. */
+usage_t usage_sample(int64_t exact_above);
 
 /* init.c. Builds a cell and sees it through one job. Returns -EPIPE when the slot has gone. */
 int init_serve_one(const cell_profile_t *profile, fault_t *fault);
+/* The same, for a process that is PID 1 of the cell's namespaces already. */
+int init_serve_here(const cell_profile_t *profile, fault_t *fault);
 
 /* occupant.c. Gives up every privilege, waits for a job and runs it. */
 _Noreturn void occupant_main(const cell_profile_t *profile);

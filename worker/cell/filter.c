@@ -2,10 +2,14 @@
  *
  * Notably absent: ptrace, unshare, setns, bpf, io_uring, userfaultfd, perf_event_open, the keyrings
  * and, unless the profile grants programs, execve. */
+#include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "base/file.h"
 #include "worker/cell/cell.h"
 
 /* A name that this architecture or this libseccomp lacks is passed over. */
@@ -106,12 +110,25 @@ static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
     return r < 0 ? r : seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }
 
-int filter_load(const cell_profile_t *profile, fault_t *fault)
+int filter_compile(const cell_profile_t *profile, buffer_t *program, fault_t *fault)
 {
+    CLEANUP(fd_close) int fd = memfd_create("filter", MFD_CLOEXEC);
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     int r = filter ? build(filter, profile) : -ENOMEM;
     if (r == 0)
-        r = seccomp_load(filter); /* which also sets no_new_privs */
+        r = seccomp_export_bpf(filter, fd);
+    if (r == 0)
+        r = lseek(fd, 0, SEEK_SET) < 0 ? -errno : fd_read_all(fd, MIB, program);
     seccomp_release(filter);
-    return r < 0 ? fault_set(fault, r, "cannot load the seccomp filter: %s", strerror(-r)) : 0;
+    return r < 0 ? fault_set(fault, r, "cannot build the seccomp filter: %s", strerror(-r)) : 0;
+}
+
+int filter_load(bytes_t program, fault_t *fault)
+{
+    struct sock_fprog filter = {program.size / sizeof(struct sock_filter),
+                                (struct sock_filter *)program.data};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
+        return fault_errno(fault, "cannot load the seccomp filter");
+    return 0;
 }

@@ -18,6 +18,8 @@
 /* How often memory is sampled: to enforce its limit, or only to report its peak. */
 #define ENFORCE_EVERY_MS 10
 #define OBSERVE_EVERY_MS 50
+/* A resident that uses no CPU is looked at less and less often, down to this. */
+#define IDLE_EVERY_MS 500
 #define STACK_GAP_BYTES 4096
 
 typedef struct {
@@ -96,7 +98,7 @@ static ending_t watch(init_t *self, const control_t *start, int64_t started_us)
             return ENDING_TIMEOUT;
 
         reap(self, WNOHANG); /* orphans, which would count against the limit on processes */
-        usage_t usage = usage_sample();
+        usage_t usage = usage_sample(0);
         self->ended.cpu_us = MAX(self->ended.cpu_us, usage.cpu_us);
         self->ended.memory_peak_bytes = MAX(self->ended.memory_peak_bytes, usage.memory_bytes);
         if (start->memory_bytes_max && usage.memory_bytes > start->memory_bytes_max)
@@ -120,6 +122,47 @@ static int64_t microseconds(struct timeval time)
     return time.tv_sec * 1000000 + time.tv_usec;
 }
 
+static int64_t reaped_cpu_us(const struct rusage *usage)
+{
+    return microseconds(usage->ru_utime) + microseconds(usage->ru_stime);
+}
+
+static void send_sample(const init_t *self)
+{
+    struct rusage reaped;
+    getrusage(RUSAGE_CHILDREN, &reaped);
+    usage_t usage = usage_sample(-1);
+    control_send(self->profile->control_fd,
+                 &(control_t){CONTROL_SAMPLE, .cpu_us = usage.cpu_us + reaped_cpu_us(&reaped),
+                              usage.memory_bytes},
+                 NULL);
+}
+
+/* It has no time limit of its own: the fleet says when it is to end. */
+static ending_t watch_resident(init_t *self, int64_t memory_bytes_max)
+{
+    for (int64_t every_ms = IDLE_EVERY_MS, cpu_us = 0;;) {
+        control_t control;
+        event_t event = await(self, (int)every_ms, &control);
+        if (event == EVENT_OCCUPANT_ENDED)
+            return ENDING_BY_ITSELF;
+        if (event == EVENT_SLOT_GONE || (event == EVENT_CONTROL && control.kind == CONTROL_KILL))
+            return ENDING_KILLED;
+        if (event == EVENT_CONTROL && control.kind == CONTROL_SAMPLE)
+            send_sample(self);
+        reap(self, WNOHANG);
+        if (!memory_bytes_max)
+            continue;
+        usage_t usage = usage_sample(memory_bytes_max);
+        if (usage.memory_bytes > memory_bytes_max)
+            return ENDING_MEMORY;
+        bool is_busy =
+            usage.cpu_us != cpu_us || (event == EVENT_CONTROL && control.kind == CONTROL_STIR);
+        every_ms = is_busy ? ENFORCE_EVERY_MS : MIN(2 * every_ms, IDLE_EVERY_MS);
+        cpu_us = usage.cpu_us;
+    }
+}
+
 static int supervise(init_t *self)
 {
     control_t start, *ended = &self->ended;
@@ -127,7 +170,8 @@ static int supervise(init_t *self)
     if (r < 0)
         return r;
     int64_t started_us = clock_us();
-    ended->ending = watch(self, &start, started_us);
+    ended->ending = self->profile->is_resident ? watch_resident(self, start.memory_bytes_max)
+                                               : watch(self, &start, started_us);
     ended->wall_us = MAX(clock_us() - started_us, 1);
 
     /* Reaping what was left behind, rather than leaving that to the kernel, counts its usage. */
@@ -140,7 +184,7 @@ static int supervise(init_t *self)
     remove_shared_memory();
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    ended->cpu_us = MAX(ended->cpu_us, microseconds(usage.ru_utime) + microseconds(usage.ru_stime));
+    ended->cpu_us = MAX(ended->cpu_us, reaped_cpu_us(&usage));
     ended->memory_peak_bytes = MAX(ended->memory_peak_bytes, usage.ru_maxrss * KIB);
     if (ended->ending == ENDING_BY_ITSELF && start.memory_bytes_max &&
         ended->memory_peak_bytes > start.memory_bytes_max)
@@ -154,6 +198,12 @@ static int init_main(void *argument)
     int r = build(self);
     self->status = r < 0 ? r : supervise(self);
     _exit(0);
+}
+
+int init_serve_here(const cell_profile_t *profile, fault_t *fault)
+{
+    init_t init = {profile, .ended = {CONTROL_ENDED}, .fault = fault};
+    return build(&init) < 0 ? fault_code(fault) : supervise(&init);
 }
 
 __attribute__((noinline)) int init_serve_one(const cell_profile_t *profile, fault_t *fault)

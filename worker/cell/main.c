@@ -5,28 +5,16 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "worker/cell/cell.h"
 #include "worker/python/interpreter.h"
 
-/* The launcher, the zygote and init count towards the limit on processes. */
-#define OWN_PROCESSES 3
-#define DESCRIPTORS_MAX 1024
-#define TOOLCHAIN_DESCRIPTORS_MAX 8192
-
 void cell_fail(const fault_t *fault)
 {
     dprintf(STDERR_FILENO, "%s\n", fault->message);
     _exit(1);
-}
-
-static int map_id(const char *file, unsigned outside, fault_t *fault)
-{
-    CLEANUP(memory_free) char *map = string_format("%d %u 1", CELL_ID, outside);
-    return file_write(AT_FDCWD, file, 0, bytes_of(map), fault);
 }
 
 static int enter_namespaces(fault_t *fault)
@@ -38,9 +26,7 @@ static int enter_namespaces(fault_t *fault)
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
                 CLONE_NEWUTS) < 0)
         return fault_errno(fault, "cannot create namespaces");
-    if (file_write(AT_FDCWD, "/proc/self/setgroups", 0, bytes_of("deny"), fault) < 0 ||
-        map_id("/proc/self/uid_map", uid, fault) < 0 ||
-        map_id("/proc/self/gid_map", gid, fault) < 0)
+    if (confine_identity(uid, gid, fault) < 0)
         return fault_code(fault);
     return sethostname("cell", strlen("cell")) < 0 ? fault_errno(fault, "cannot name the host") : 0;
 }
@@ -59,29 +45,6 @@ static int become_zygote(fault_t *fault)
     _exit(0);
 }
 
-static int lower_limit(int resource, rlim_t wanted, fault_t *fault)
-{
-    struct rlimit limit;
-    getrlimit(resource, &limit);
-    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, wanted);
-    return setrlimit(resource, &limit) < 0 ? fault_errno(fault, "cannot set limit %d", resource)
-                                           : 0;
-}
-
-/* Since Linux 5.14 processes are counted for each user namespace, so this zygote's limit is its
- * one cell's. A core limit of 1 also stops dumps that are piped to a program; 0 does not. */
-static int set_limits(const cell_profile_t *profile, fault_t *fault)
-{
-    if (lower_limit(RLIMIT_NPROC, profile->processes_max + OWN_PROCESSES, fault) < 0 ||
-        lower_limit(RLIMIT_NOFILE,
-                    profile->toolchains ? TOOLCHAIN_DESCRIPTORS_MAX : DESCRIPTORS_MAX, fault) < 0 ||
-        lower_limit(RLIMIT_CORE, 1, fault) < 0)
-        return fault_code(fault);
-    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
-        continue;
-    return 0;
-}
-
 /* A suite may be parallel, so it gets all the worker's cores and not only its slot's. */
 static void admit_toolchains(const char *folders)
 {
@@ -91,7 +54,7 @@ static void admit_toolchains(const char *folders)
     setenv("REFLEX_TOOLCHAINS", folders, true);
 }
 
-static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
+static int prepare(cell_profile_t *profile, const char *modules, buffer_t *filter, fault_t *fault)
 {
     if (profile->toolchains)
         admit_toolchains(profile->toolchains);
@@ -108,7 +71,9 @@ static int prepare(cell_profile_t *profile, const char *modules, fault_t *fault)
         return fault_errno(fault, "cannot arrange the descriptors");
 
     profile->landlock_abi = landlock_abi();
-    if (set_limits(profile, fault) < 0 || filter_load(profile, fault) < 0 ||
+    /* A zygote of residents makes user namespaces, so each of them is confined and it is not. */
+    if (filter_compile(profile, filter, fault) < 0 ||
+        (!profile->is_resident && confine_limits(profile, buffer_bytes(filter), fault) < 0) ||
         interpreter_start(modules, profile, fault) < 0)
         return fault_code(fault);
 
@@ -143,15 +108,18 @@ int main(int argc, char **argv)
         .file_mb = strtoll(argv[ARGUMENT_FILE_MB], NULL, 10),
         .processes_max = strtoll(argv[ARGUMENT_PROCESSES_MAX], NULL, 10),
         .network = strtol(argv[ARGUMENT_NETWORK], NULL, 10),
+        .is_resident = string_is(argv[ARGUMENT_SPLITS], "1"),
         .memory_folder = unless_empty(argv[ARGUMENT_MEMORY_FOLDER]),
         .runtime_folder = unless_empty(argv[ARGUMENT_RUNTIME_FOLDER]),
         .binaries = unless_empty(argv[ARGUMENT_BINARIES]),
         .toolchains = unless_empty(argv[ARGUMENT_TOOLCHAINS]),
     };
     fault_t fault;
-    int r = prepare(&profile, argv[ARGUMENT_MODULES], &fault);
+    buffer_t filter = {0};
+    int r = prepare(&profile, argv[ARGUMENT_MODULES], &filter, &fault);
     while (r == 0)
-        r = init_serve_one(&profile, &fault);
+        r = profile.is_resident ? split_one(&profile, buffer_bytes(&filter))
+                                : init_serve_one(&profile, &fault);
     if (r != -EPIPE)
         cell_fail(&fault);
     _exit(0);

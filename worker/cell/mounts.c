@@ -52,6 +52,7 @@ static const struct {
     {"lib64", "usr/lib64", true},
     {"sbin", "usr/sbin", true},
     {("etc/" PYTHON_NAME "/sitecustomize.py"), (SUPPORT_FOLDER "/reflex_site.py"), true},
+    {"fleet/bin/python", "/usr/bin/python3", true},
     {"lib", "usr/lib"},
     {"bin", "usr/bin"},
     {"data", ENVIRONMENT_FOLDER "/data"},
@@ -62,10 +63,19 @@ static const struct {
     {"dev/stderr", "/proc/self/fd/2"},
 };
 
+#define HOSTS "127.0.0.1 localhost cell\n::1 localhost\n"
+
 static const embedded_t settings_files[] = {
     {"passwd", "reflex:x:1000:1000::/tmp:/nonexistent\n"},
     {"group", "reflex:x:1000:\n"},
-    {"hosts", "127.0.0.1 localhost cell\n::1 localhost\n"},
+    {"hosts", HOSTS},
+    {0},
+};
+
+static const embedded_t box_settings_files[] = {
+    {"passwd", "user:x:1000:1000::" HOME_FOLDER ":/bin/sh\n"},
+    {"group", "user:x:1000:\n"},
+    {"hosts", HOSTS},
     {0},
 };
 
@@ -87,7 +97,13 @@ static const struct {
     {SOURCE_FOLDER "/.sandbox", "/sandbox"},
     {SOURCE_FOLDER "/.tmp", "/tmp"},
     {SOURCE_FOLDER "/.shm", "/dev/shm"},
+    {SOURCE_FOLDER "/.home", HOME_FOLDER}, /* last, as only a box has it */
 };
+
+static size_t writable_count(const cell_profile_t *profile)
+{
+    return ARRAY_LEN(writable) - !profile_is_box(profile);
+}
 
 /* The new root is the current folder while it is being built. */
 static int make_folder(const char *path, fault_t *fault)
@@ -220,7 +236,8 @@ static int bind_for_toolchains(fault_t *fault)
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (bind_from_host(found.gl_pathv[i], fault) < 0)
             return fault_code(fault);
-    return make_folder("/etc/" PYTHON_NAME, fault);
+    return make_folder(SUPPORT_FOLDER "/bin", fault) < 0 ? fault_code(fault)
+                                                         : make_folder("/etc/" PYTHON_NAME, fault);
 }
 
 static int populate(const cell_profile_t *profile, fault_t *fault)
@@ -238,11 +255,12 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
         if ((profile->toolchains || !links[i].only_with_toolchains) &&
             symlink(links[i].target, links[i].path) < 0)
             return fault_errno(fault, "cannot link %s", links[i].path);
-    for (size_t i = 0; i < ARRAY_LEN(writable); i++)
+    for (size_t i = 0; i < writable_count(profile); i++)
         if (make_folder(writable[i].target, fault) < 0)
             return fault_code(fault);
     if (make_folder(SOURCE_FOLDER, fault) < 0 || make_folder("/proc", fault) < 0 ||
-        make_files("/etc", settings_files, fault) < 0 ||
+        make_files("/etc", profile_is_box(profile) ? box_settings_files : settings_files, fault) <
+            0 ||
         make_files("/etc", is_external ? network_files : without_network_files, fault) < 0)
         return fault_code(fault);
     return make_files(SUPPORT_FOLDER, python_files, fault);
@@ -287,7 +305,7 @@ int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault)
              profile->toolchains ? profile->files_mb * INODES_A_MIB : INODES_MAX);
     if (mount("cell", SOURCE_FOLDER, "tmpfs", PRIVATE_FLAGS, options) < 0)
         return fault_errno(fault, "cannot mount the cell's files");
-    for (size_t i = 0; i < ARRAY_LEN(writable); i++)
+    for (size_t i = 0; i < writable_count(profile); i++)
         if (mkdir(writable[i].folder, 0755) < 0 ||
             mount(writable[i].folder, writable[i].target, NULL, MS_BIND, NULL) < 0)
             return fault_errno(fault, "cannot mount %s", writable[i].target);

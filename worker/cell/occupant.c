@@ -12,10 +12,6 @@
 #include "worker/cell/cell.h"
 #include "worker/python/runner.h"
 
-/* Above the numbers that a program gets or picks for itself, and below where the kernel would grow
- * the table of descriptors. */
-#define CHANNEL_FD 63
-
 static int drop_capabilities(fault_t *fault)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};

@@ -46,12 +46,12 @@ static usage_t read_stat(long pid)
 }
 
 /* A page that several processes share is split between them. */
-static int64_t proportional_bytes(long pid, int64_t otherwise)
+static int64_t proportional_bytes(long pid)
 {
     CLEANUP(wipe) proc_file_t file = {""};
     read_proc_file(pid, "smaps_rollup", &file);
     const char *line = strstr(file.text, "\nPss:");
-    return line ? strtoll(line + strlen("\nPss:"), NULL, 10) * KIB : otherwise;
+    return line ? strtoll(line + strlen("\nPss:"), NULL, 10) * KIB : read_stat(pid).memory_bytes;
 }
 
 /* The next process other than init, or 0. */
@@ -65,20 +65,23 @@ static long next_pid(DIR *proc)
     return 0;
 }
 
-usage_t usage_sample(void)
+usage_t usage_sample(int64_t exact_above)
 {
     usage_t total = {0};
     DIR *proc = opendir("/proc");
     if (!proc)
         return total;
-    bool several = next_pid(proc) != 0;
-    several = several && next_pid(proc) != 0;
-    rewinddir(proc);
-    for (long pid; (pid = next_pid(proc));) {
+    int count = 0;
+    for (long pid; (pid = next_pid(proc)); count++) {
         usage_t one = read_stat(pid);
         total.cpu_us += one.cpu_us;
-        total.memory_bytes +=
-            several ? proportional_bytes(pid, one.memory_bytes) : one.memory_bytes;
+        total.memory_bytes += one.memory_bytes;
+    }
+    if (exact_above < 0 || (count > 1 && total.memory_bytes > exact_above)) {
+        total.memory_bytes = 0;
+        rewinddir(proc);
+        for (long pid; (pid = next_pid(proc));)
+            total.memory_bytes += proportional_bytes(pid);
     }
     closedir(proc);
     return total;

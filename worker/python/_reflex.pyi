@@ -1,3 +1,8 @@
+CHANNEL_FD: int
+FRAME_REPLY: int
+FRAME_STANDING: int
+
+
 def send_warning(text: bytes, /) -> None:
     """Adds a warning to the job."""
 

@@ -109,7 +109,12 @@ static PyObject *make_module(void)
                                     {"shield", shield, METH_O},
                                     {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_reflex", .m_methods = methods};
-    return PyModule_Create(&module);
+    PyObject *made = PyModule_Create(&module);
+    if (made && (PyModule_AddIntMacro(made, CHANNEL_FD) < 0 ||
+                 PyModule_AddIntMacro(made, FRAME_REPLY) < 0 ||
+                 PyModule_AddIntMacro(made, FRAME_STANDING) < 0))
+        Py_CLEAR(made);
+    return made;
 }
 
 void runner_register(void)

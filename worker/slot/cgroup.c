@@ -1,6 +1,7 @@
 #include "worker/slot/cgroup.h"
 
 #include <libgen.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -9,6 +10,8 @@
 #include "base/cgroups.h"
 #include "base/file.h"
 #include "base/log.h"
+
+#define LEAVING_MS_MAX 2000
 
 /* A counter: the number after `label` in `file`. */
 typedef struct {
@@ -248,7 +251,9 @@ void memory_group_destroy(memory_group_t **self_p)
     fd_close(&self->limit_fd);
     fd_close(&self->kills.fd);
     fd_close(&self->hits.fd);
-    rmdir(self->path);
+    /* A resident's init is not ours to wait for, and leaves just after its last word. */
+    for (int ms = 0; ms < LEAVING_MS_MAX && rmdir(self->path) < 0 && errno == EBUSY; ms++)
+        poll(NULL, 0, 1);
     free(self->path);
     memory_free(self_p);
 }

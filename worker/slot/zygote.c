@@ -48,6 +48,7 @@ static int launch(const host_t *host, profile_t profile, const int standard_fds[
         [ARGUMENT_FILE_MB] = file,
         [ARGUMENT_PROCESSES_MAX] = processes,
         [ARGUMENT_NETWORK] = network,
+        [ARGUMENT_SPLITS] = profile.splits ? "1" : "0",
         [ARGUMENT_MODULES] = (char *)profile.modules,
         [ARGUMENT_MEMORY_FOLDER] = or_empty(profile.main_memory ? host->offers.production : NULL),
         [ARGUMENT_RUNTIME_FOLDER] = or_empty(profile.runtime_folder),
@@ -57,10 +58,19 @@ static int launch(const host_t *host, profile_t profile, const int standard_fds[
     return spawn(path, arguments, environment, standard_fds, ret_pid);
 }
 
+/* Returns the descriptor through which to join it. */
+static int make_cgroup(zygote_t *self, const cgroup_t *cgroup, fault_t *fault)
+{
+    int join_fd = cgroup ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (cgroup && memory_group_new(cgroup, &self->memory, &join_fd, fault) < 0)
+        return fault_code(fault);
+    return join_fd < 0 ? fault_errno(fault, "cannot open /dev/null") : join_fd;
+}
+
 static int start(zygote_t *self, const host_t *host, profile_t profile, fault_t *fault)
 {
-    CLEANUP(fd_close) int join_fd = host->cgroup ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (host->cgroup && memory_group_new(host->cgroup, &self->memory, &join_fd, fault) < 0)
+    CLEANUP(fd_close) int join_fd = make_cgroup(self, profile.splits ? NULL : host->cgroup, fault);
+    if (join_fd < 0)
         return fault_code(fault);
 
     int control[2] = {-1, -1}, complaints[2] = {-1, -1};
@@ -88,6 +98,27 @@ int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fau
     return 0;
 }
 
+int zygote_split(const zygote_t *self, const host_t *host, int64_t files_mb, zygote_t **ret_zygote,
+                 fault_t *fault)
+{
+    zygote_t *own = memory_new(1, sizeof(*own));
+    *own = (zygote_t){.control_fd = -1,
+                      .complaints_fd = fcntl(self->complaints_fd, F_DUPFD_CLOEXEC, 0)};
+    CLEANUP(fd_close) int join_fd = make_cgroup(own, host->cgroup, fault);
+    int control[2] = {-1, -1}, r = MIN(join_fd, 0);
+    if (r == 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0)
+        r = fault_errno(fault, "cannot make a socket");
+    if (r == 0 && control_send(self->control_fd, &(control_t){CONTROL_SPLIT, .files_mb = files_mb},
+                               (int[CELL_FD_COUNT]){control[1], join_fd, -1}) < 0)
+        r = fault_errno(fault, "cannot reach the zygote");
+    own->control_fd = control[0];
+    fd_close(&control[1]);
+    if (r < 0)
+        zygote_destroy(&own);
+    *ret_zygote = own;
+    return r == -ECONNRESET ? fault->code = -EPIPE : r;
+}
+
 void zygote_destroy(zygote_t **self_p)
 {
     zygote_t *self = *self_p;
@@ -103,6 +134,11 @@ void zygote_destroy(zygote_t **self_p)
     fd_close(&self->complaints_fd);
     memory_group_destroy(&self->memory);
     memory_free(self_p);
+}
+
+bool zygote_has_ended(const zygote_t *self)
+{
+    return poll(&(struct pollfd){self->control_fd, POLLRDHUP}, 1, 0) > 0;
 }
 
 int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, fault_t *fault)
@@ -160,6 +196,20 @@ int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *
 void cell_kill(cell_t *self)
 {
     control_send(self->control_fd, &(control_t){CONTROL_KILL}, NULL);
+}
+
+void cell_stir(cell_t *self)
+{
+    if (!self->zygote->memory)
+        control_send(self->control_fd, &(control_t){CONTROL_STIR}, NULL);
+}
+
+bool cell_sample(cell_t *self, control_t *ret_sample)
+{
+    return control_send(self->control_fd, &(control_t){CONTROL_SAMPLE}, NULL) == 0 &&
+           recv(self->control_fd, ret_sample, sizeof(*ret_sample), MSG_PEEK) > 0 &&
+           ret_sample->kind == CONTROL_SAMPLE &&
+           control_receive(self->control_fd, ret_sample, NULL) == 0;
 }
 
 int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault)

@@ -22,6 +22,7 @@ typedef struct {
     const char *binaries;       /* paths, separated by colons; or NULL */
     bool toolchains;
     int64_t files_mb, processes_max; /* 0: as the settings say */
+    bool splits;                     /* it builds no cell until zygote_split() */
 } profile_t;
 
 /* Every failure here is -ECHILD: the fault of this zygote or this host, and never of a job. */
@@ -30,6 +31,12 @@ typedef struct zygote zygote_t;
 /* Returns before it is warm. */
 int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fault_t *fault);
 void zygote_destroy(zygote_t **self_p);
+bool zygote_has_ended(const zygote_t *self);
+
+/* Gives what stands for a zygote of one resident's cell. Any thread may ask. Returns -EPIPE if
+ * `self` has died. */
+int zygote_split(const zygote_t *self, const host_t *host, int64_t files_mb, zygote_t **ret_zygote,
+                 fault_t *fault);
 
 /* Builds one cell, to show that this host can. */
 int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, fault_t *fault);
@@ -47,5 +54,9 @@ typedef struct {
 int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault);
 int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *fault);
 void cell_kill(cell_t *self);
+/* For a resident. Sampling fills in `cpu_us` and `memory_peak_bytes`, or is false if it has ended.
+ */
+void cell_stir(cell_t *self);
+bool cell_sample(cell_t *self, control_t *ret_sample);
 int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault);
 void cell_close(cell_t *self);

@@ -2,10 +2,8 @@ import { download, events, get, path, post } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { ago, bytes, count, duration, signed } from "../format.js";
-import { badge, card, facts, heading, json, link, notice } from "../parts.js";
+import { badge, card, facts, heading, json, link, logText, notice } from "../parts.js";
 import { decision } from "./approvals.js";
-
-const COLOURS = /\x1b\[[\d;]*m/g;
 
 async function follow(view, id, log) {
   for (let after = ""; !view.signal.aborted; await view.pause(1000)) {
@@ -15,7 +13,7 @@ async function follow(view, id, log) {
         for (const event of batch) {
           after = event.id;
           if (event.name === "restart") log.append(h("span.faint", "\nThe run started again.\n"));
-          else if (event.text) log.append(h(`span.${event.name}`, event.text.replace(COLOURS, "")));
+          else if (event.text) log.append(logText(event.name, event.text));
         }
         if (isAtEnd) log.scrollTop = log.scrollHeight;
         if (batch.at(-1)?.name === "end") return;

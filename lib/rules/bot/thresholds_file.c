@@ -1,11 +1,8 @@
 #include "rules/bot/thresholds_file.h"
 
-#include <yaml.h>
-
 #include "base/name.h"
+#include "rules/yaml_text.h"
 
-/* libyaml's time grows with the square of the nesting. */
-#define DEPTH_MAX 32
 /* Aliases can make a short file stand for a huge one. */
 #define PAIRS_MAX 1000000
 #define RESULT_BYTES_MAX (16 * MIB)
@@ -29,71 +26,9 @@ static int at_line(const reader_t *self, const yaml_node_t *node)
     return fault_wrap(self->fault, "line %zu", node->start_mark.line + 1);
 }
 
-static int not_yaml(const yaml_parser_t *parser, bytes_t text, fault_t *fault)
-{
-    size_t line = parser->problem_mark.line + 1;
-    if (parser->error == YAML_READER_ERROR) {
-        line = 1;
-        for (size_t i = 0; i < MIN(parser->problem_offset, text.size); i++)
-            line += text.data[i] == '\n';
-    }
-    const char *problem = parser->problem ? parser->problem : "out of memory";
-    return fault_set(fault, -EINVAL, "line %zu: this is not YAML: %s%s", line, problem,
-                     parser->error == YAML_READER_ERROR ? "; save it as UTF-8"
-                     : parser->buffer.pointer && *parser->buffer.pointer == '\t'
-                         ? "; indent with spaces, not tabs"
-                         : "");
-}
-
-static void open_parser(yaml_parser_t *parser, bytes_t text)
-{
-    if (!yaml_parser_initialize(parser))
-        abort();
-    yaml_parser_set_input_string(parser, (const unsigned char *)(text.data ? text.data : ""),
-                                 text.size);
-}
-
-static int check_shape(bytes_t text, fault_t *fault)
-{
-    CLEANUP(yaml_parser_delete) yaml_parser_t parser;
-    open_parser(&parser, text);
-    for (int depth = 0, documents = 0;;) {
-        CLEANUP(yaml_event_delete) yaml_event_t event;
-        if (!yaml_parser_parse(&parser, &event))
-            return not_yaml(&parser, text, fault);
-        if (event.type == YAML_STREAM_END_EVENT)
-            return 0;
-        bool opens =
-            event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
-        documents += event.type == YAML_DOCUMENT_START_EVENT;
-        depth +=
-            opens - (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT);
-        if (depth > DEPTH_MAX || (opens && documents > 1))
-            return fault_set(fault, -EINVAL, "line %zu: %s", event.start_mark.line + 1,
-                             documents > 1 ? "a second document begins; remove the --- before it"
-                                           : "this is nested too deeply");
-    }
-}
-
 static const yaml_node_t *node_at(reader_t *self, int index)
 {
     return yaml_document_get_node(&self->document, index);
-}
-
-/* NULL unless it is a scalar that a C string can hold. */
-static const char *text_of(const yaml_node_t *node)
-{
-    if (node->type != YAML_SCALAR_NODE)
-        return NULL;
-    const char *text = (const char *)node->data.scalar.value;
-    return text_is_clean((bytes_t){text, node->data.scalar.length}) ? text : NULL;
-}
-
-static bool is_null(const yaml_node_t *node)
-{
-    const char *text = text_of(node);
-    return text && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-           (!text[0] || string_is(text, "~") || strcasecmp(text, "null") == 0);
 }
 
 static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, json_t *out,
@@ -102,7 +37,7 @@ static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, j
 /* Of several, the earlier wins, so it comes last. */
 static int merge(reader_t *self, const yaml_node_t *value, visit_t *visit, json_t *out, int depth)
 {
-    if (depth > DEPTH_MAX)
+    if (depth > YAML_DEPTH_MAX)
         return complain(self, value, "this merges itself");
     if (value->type != YAML_SEQUENCE_NODE)
         return visit_pairs(self, value, visit, out, depth + 1);
@@ -119,7 +54,7 @@ static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, j
 {
     if (--self->pairs_left < 0)
         return complain(self, map, "the file's aliases make it too large");
-    if (is_null(map))
+    if (yaml_text_is_null(map))
         return 0;
     if (map->type != YAML_MAPPING_NODE)
         return complain(self, map, "expected KEY: VALUE lines here, with a space after each colon");
@@ -128,7 +63,7 @@ static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, j
         for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
              pair < map->data.mapping.pairs.top; pair++) {
             const yaml_node_t *key = node_at(self, pair->key), *value = node_at(self, pair->value);
-            const char *name = text_of(key);
+            const char *name = yaml_text_of(key);
             if (!name)
                 return complain(self, key, "a key must be plain text");
             self->pairs_left--;
@@ -148,7 +83,7 @@ static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, j
 
 static void note_unused(reader_t *self, const yaml_node_t *key, const char *advice)
 {
-    const char *name = text_of(key);
+    const char *name = yaml_text_of(key);
     if (json_object_get(self->unused, name))
         return;
     CLEANUP(memory_free) char *shown = bytes_string(text_head(bytes_of(name), NAME_BYTES_MAX));
@@ -168,13 +103,13 @@ static void note_unknown(reader_t *self, const yaml_node_t *key, const suggestio
 static json_t *given_value(reader_t *self, const yaml_node_t *node)
 {
     if (node->type != YAML_SEQUENCE_NODE) {
-        self->bytes_left -= (int64_t)bytes_of(text_of(node)).size;
-        return json_string(text_of(node));
+        self->bytes_left -= (int64_t)bytes_of(yaml_text_of(node)).size;
+        return json_string(yaml_text_of(node));
     }
     json_auto_t *items = json_array();
     for (const yaml_node_item_t *item = node->data.sequence.items.start;
          item < node->data.sequence.items.top; item++) {
-        const char *text = text_of(node_at(self, *item));
+        const char *text = yaml_text_of(node_at(self, *item));
         self->bytes_left -= (int64_t)bytes_of(text).size + KIB / 16;
         if (self->bytes_left < 0 || json_array_append_new(items, json_string(text)) < 0)
             return NULL;
@@ -185,14 +120,14 @@ static json_t *given_value(reader_t *self, const yaml_node_t *node)
 static int read_threshold(reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
                           json_t *layer)
 {
-    const threshold_t *threshold = threshold_find(text_of(key));
+    const threshold_t *threshold = threshold_find(yaml_text_of(key));
     if (!threshold) {
-        suggestion_t suggestion = {.typed = bytes_of(text_of(key))};
+        suggestion_t suggestion = {.typed = bytes_of(yaml_text_of(key))};
         threshold_suggest(&suggestion);
         note_unknown(self, key, &suggestion);
         return 0;
     }
-    if (is_null(value))
+    if (yaml_text_is_null(value))
         return 0;
     json_auto_t *given = given_value(self, value);
     if (self->bytes_left < 0)
@@ -201,7 +136,7 @@ static int read_threshold(reader_t *self, const yaml_node_t *key, const yaml_nod
         return complain(
             self, key,
             "%s must be a plain value or a list of them; put quotes round one that has a colon",
-            text_of(key));
+            yaml_text_of(key));
     return threshold_read(threshold, self->settings, given, layer, self->fault) < 0
                ? at_line(self, value)
                : 0;
@@ -209,10 +144,10 @@ static int read_threshold(reader_t *self, const yaml_node_t *key, const yaml_nod
 
 static int read_bot(reader_t *self, const yaml_node_t *key, const yaml_node_t *value, json_t *bots)
 {
-    const char *name = text_of(key);
+    const char *name = yaml_text_of(key);
     if (name_check(bytes_of(name), "bot", self->fault) < 0)
         return at_line(self, key);
-    if (threshold_find(name) && value->type != YAML_MAPPING_NODE && !is_null(value))
+    if (threshold_find(name) && value->type != YAML_MAPPING_NODE && !yaml_text_is_null(value))
         return complain(self, key, "%s stands where a bot's name should; indent it under its bot",
                         name);
     json_t *layer = json_object();
@@ -223,7 +158,7 @@ static int read_bot(reader_t *self, const yaml_node_t *key, const yaml_node_t *v
 static int read_section(reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
                         json_t *file)
 {
-    const char *name = text_of(key);
+    const char *name = yaml_text_of(key);
     if (strcasecmp(name, "default") == 0)
         return visit_pairs(self, value, read_threshold, json_object_get(file, "default"), 0);
     if (strcasecmp(name, "bots") == 0)
@@ -257,16 +192,10 @@ static void tell_unused(json_t *unused, buffer_t *warning)
 json_t *thresholds_file_read(const settings_t *settings, bytes_t text, buffer_t *warning,
                              fault_t *fault)
 {
-    if (check_shape(text, fault) < 0)
-        return NULL;
-    CLEANUP(yaml_parser_delete) yaml_parser_t parser;
-    open_parser(&parser, text);
     json_auto_t *unused = json_object();
     reader_t reader = {settings, .unused = unused, PAIRS_MAX, RESULT_BYTES_MAX, fault};
-    if (!yaml_parser_load(&parser, &reader.document)) {
-        not_yaml(&parser, text, fault);
+    if (yaml_text_load(text, &reader.document, fault) < 0)
         return NULL;
-    }
     json_auto_t *file = json_pack("{s:{}, s:{}}", "default", "bots");
     const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
     int r = root ? visit_pairs(&reader, root, read_section, file, 0) : 0;

@@ -7,7 +7,8 @@ WITH claimed AS (
     RETURNING notification_id, attempts
 )
 SELECT notification.id, claimed.attempts, event, message,
-       concat_ws(' ', reflex.name, version.label, bot.name) AS about,
+       concat_ws(' ', reflex.name, version.label, bot.name,
+                 (SELECT service FROM resident_detail WHERE id = subject_id)) AS about,
        extract(epoch FROM made_at)::bigint AS made_at,
        json_build_object('id', notification.id, 'event', event, 'reflex', reflex.name,
                          'version', version.label, 'subject_id', subject_id, 'message', message,

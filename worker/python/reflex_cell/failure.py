@@ -42,9 +42,9 @@ def describe_failure(
     if isinstance(error, BadEnvironment):
         return b"BadEnvironment", clip(str(error), 8000), None, b"refused"
     if function is not None and arguments is not None:
-        misfit = _misfit(error, function, arguments, keywords or {})
-        if misfit:
-            return b"InputMismatch", clip(misfit, 8000), None, b"refused"
+        why = misfit(error, function, arguments, keywords or {})
+        if why:
+            return b"InputMismatch", clip(why, 8000), None, b"refused"
 
     shown = _escaped_violation(error) or error
     outcome = _outcome(shown)
@@ -141,10 +141,14 @@ def _escaped_violation(error: BaseException) -> Violation | None:
     return None
 
 
-def _misfit(
-    error: BaseException, function: Any, arguments: tuple[object, ...], keywords: dict[str, object]
+def misfit(
+    error: BaseException,
+    function: Any,
+    arguments: tuple[object, ...],
+    keywords: dict[str, object],
+    name: str = "run",
 ) -> str | None:
-    """Why the inputs do not fit `run`, if that is what `error` is about."""
+    """Why the inputs do not fit the function, if that is what `error` is about."""
     if not isinstance(error, TypeError):
         return None
     import inspect
@@ -159,7 +163,7 @@ def _misfit(
         signature.bind(*arguments, **keywords)
     except TypeError:
         return (
-            f"the inputs do not fit run{signature}: {error}; pass --input a JSON object of its"
+            f"the inputs do not fit {name}{signature}: {error}; pass --input a JSON object of its"
             " parameters, or an array"
         )
     return None

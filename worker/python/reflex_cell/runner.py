@@ -102,6 +102,15 @@ def encode_json_loosely(value: object) -> object:
     return _without_limits(lambda: encode_json(_Loosener().loosen(value, ()), 0))
 
 
+def encode_output(value: object) -> str:
+    """What runner.c does with a run's, for a service's."""
+    try:
+        pieces = encode_json(value, 0)
+    except Exception:
+        pieces = encode_json_loosely(value)
+    return "".join(pieces)
+
+
 class _Loosener:
     def __init__(self) -> None:
         self._open: set[int] = set()

@@ -57,7 +57,7 @@ def _describe(tree: ast.Module, notes: list[str]) -> dict[str, Any]:
             sorted(set(filter(preload.is_worthwhile, _imports(tree))))[:_ITEMS_MAX]
         ),
         "summary": syntax.summary_of(tree),
-        "dangerous": _tags(declared)["dangerous"],
+        "dangerous": read_tags(declared)["dangerous"],
         "wants_network": declared.get("ALLOW_EXTERNAL", bool) or False,
         "uses_memory": effects.uses_memory(tree),
         "requires": "\n".join(_pinned(declared, "requires")) or None,
@@ -76,7 +76,7 @@ def _describe(tree: ast.Module, notes: list[str]) -> dict[str, Any]:
     return {**finding, "warnings": [storable(note) for note in notes[:8]]}
 
 
-def _tags(declared: Declarations) -> dict[str, bool]:
+def read_tags(declared: Declarations) -> dict[str, bool]:
     status = declared.get("status", dict)
     if not declared.line:
         raise Refusal(

@@ -1,0 +1,166 @@
+#include "broker/ops/resident/lodging.h"
+
+#include "base/labels.h"
+#include "rules/allowance.h"
+
+#define FULL_RETRY_AFTER_S 5
+#define RESIDENT_MB_MIN 32
+
+static bool has_status(row_t resident, const char *status)
+{
+    return bytes_is(row_bytes(resident, "status"), status);
+}
+
+static int find_box(call_t *call, row_t *ret_resident)
+{
+    row_t box = *ret_resident = db_query(call->db, resident_find, call_text(call, "sandbox_id"));
+    if (!row_exists(box) || row_number(box, "service_id"))
+        return fault_set(&call->fault, -ENOENT, "sandbox not found");
+    if (row_number(box, "token_id") != call->token_id)
+        return fault_set(&call->fault, -EPERM, "this sandbox belongs to another token");
+    if (row_number(box, "is_live") || has_status(box, "failed"))
+        return 0;
+    return fault_set(&call->fault, -ENOENT, "sandbox not found: %.*s", ROW_FORMAT(box, "detail"));
+}
+
+static int find_service(call_t *call, row_t *ret_resident)
+{
+    row_t service = *ret_resident = db_query(call->db, service_find, call_text(call, "service"));
+    if (!row_exists(service))
+        return fault_set(
+            &call->fault, -ENOENT,
+            "there is no service '%.*s'; `reflex service list` shows those that there are",
+            WIRE_FORMAT(call->arguments, "service"));
+    if (call->role == ROLE_BOT && row_number(service, "token_id") != call->token_id)
+        return fault_set(&call->fault, -EPERM, "the service '%.*s' belongs to another token",
+                         WIRE_FORMAT(call->arguments, "service"));
+    return 0;
+}
+
+int lodging_find(call_t *call, row_t *ret_resident)
+{
+    bool is_box = wire_get(call->arguments, "sandbox_id") &&
+                  field_named(operations[call->op].fields, bytes_of("sandbox_id"));
+    return (is_box ? find_box : find_service)(call, ret_resident);
+}
+
+int lodging_refuse(call_t *call, row_t resident)
+{
+    if (row_number(resident, "is_live"))
+        return fault_set(&call->fault, -EEXIST, "it is still starting; ask again once it has");
+    if (!row_number(resident, "service_id"))
+        return fault_set(&call->fault, -EOWNERDEAD, "the sandbox is lost: %.*s; make another",
+                         ROW_FORMAT(resident, "detail"));
+    return fault_set(
+        &call->fault, has_status(resident, "failed") ? -EOWNERDEAD : -ENOENT,
+        "the service '%.*s' is not running: %.*s; `reflex service restart` starts it afresh",
+        ROW_FORMAT(resident, "service"), ROW_FORMAT(resident, "detail"));
+}
+
+int lodging_find_live(call_t *call, row_t *ret_resident)
+{
+    if (lodging_find(call, ret_resident) < 0)
+        return fault_code(&call->fault);
+    if (wire_int(call->message->envelope, "age_ms") > row_number(*ret_resident, "age_ms"))
+        return fault_set(&call->fault, -EOWNERDEAD,
+                         "the service was restarted meanwhile; this may have been carried out "
+                         "before that, and is not repeated");
+    return has_status(*ret_resident, "running") ? 0 : lodging_refuse(call, *ret_resident);
+}
+
+int lodging_relay(call_t *call, order_t order)
+{
+    row_t resident;
+    if (call->answer)
+        return order_pass_answer_on(call);
+    return lodging_find_live(call, &resident) < 0 ? fault_code(&call->fault)
+                                                  : order_write(call, resident, order);
+}
+
+row_t lodging_begin(call_t *call)
+{
+    db_begin(call->db);
+    db_query(call->db, resident_take_turn);
+    return db_query(call->db, resident_of_request, value_binary(call_id(call)));
+}
+
+int lodging_read_needs(call_t *call, value_t *ret_needs)
+{
+    CLEANUP(buffer_free) buffer_t words = {0};
+    if (labels_add_list(&words, call_words(call, "labels"), &call->fault) < 0)
+        return fault_code(&call->fault);
+    array_t *needs = db_array(call->db, TYPE_TEXT);
+    for (bytes_t rest = buffer_bytes(&words), need; bytes_split(&rest, ' ', &need);)
+        array_add(needs, value_text(need));
+    *ret_needs = value_array(needs);
+    return 0;
+}
+
+static int refuse_place(call_t *call, row_t place)
+{
+    int64_t own_max = db_settings(call->db)->token_residents;
+    if (row_number(place, "own") < own_max && row_number(place, "workers") == 0)
+        return fault_set(&call->fault, -EEXIST,
+                         "no worker takes boxes and services, or none has those labels; see "
+                         "`reflex worker list`");
+    if (row_number(place, "own") < own_max && row_number(place, "candidates") == 0)
+        return fault_set(&call->fault, -ENOTCONN,
+                         "no worker that could take it is connected to this broker");
+    call->retry_after_ms = (int64_t)FULL_RETRY_AFTER_S * 1000;
+    if (row_number(place, "own") >= own_max)
+        return fault_set(&call->fault, -EAGAIN,
+                         "busy: a token may have %" PRId64
+                         " boxes and services (REFLEX_TOKEN_RESIDENTS); end one",
+                         own_max);
+    return fault_set(&call->fault, -EAGAIN,
+                     "busy: each worker has all the boxes and services that it may "
+                     "(REFLEX_RESIDENTS); end one, or add a worker");
+}
+
+int lodging_add(call_t *call, const lodger_t *lodger, row_t *ret_resident)
+{
+    db_t *db = call->db;
+    array_t *ids = db_array(db, TYPE_BIGINT), *capacities = db_array(db, TYPE_BIGINT);
+    landlords_list(call->landlords, ids, capacities, clock_ms());
+    row_t place = db_query(db, resident_place, value_array(ids), value_array(capacities),
+                           lodger->needs, value_number(lodger->token_id));
+    if (!row_number(place, "worker_id") ||
+        row_number(place, "own") >= db_settings(db)->token_residents)
+        return refuse_place(call, place);
+    db_query(db, resident_add, value_binary(call_id(call)), value_number(lodger->token_id),
+             row_value(place, "worker_id"), lodger->needs, value_number(lodger->memory_mb),
+             value_text(lodger->template_id), value_text(lodger->metadata),
+             value_id(lodger->timeout_s), value_id(lodger->service_id),
+             value_id(lodger->version_id));
+    *ret_resident = db_query(db, resident_of_request, value_binary(call_id(call)));
+    return 0;
+}
+
+static int allow(call_t *call, allowance_t asked, allowance_t usual, allowance_t *ret_allowance)
+{
+    if (allowance_decide(db_settings(call->db), asked, usual, false, ret_allowance, &call->fault) <
+        0)
+        return call->fault.code = -EINVAL;
+    return 0;
+}
+
+int lodging_timeout(call_t *call, int64_t asked_ms, int64_t *ret_ms)
+{
+    allowance_t allowed = {0};
+    int r = allow(call, (allowance_t){asked_ms}, (allowance_t){0}, &allowed);
+    *ret_ms = allowed.timeout_ms;
+    return r;
+}
+
+int lodging_memory(call_t *call, int64_t usual_mb, int64_t *ret_mb)
+{
+    allowance_t allowed = {0};
+    if (allow(call, (allowance_t){0, wire_int(call->arguments, "memory_mb")},
+              (allowance_t){0, usual_mb}, &allowed) < 0)
+        return fault_code(&call->fault);
+    *ret_mb = allowed.memory_mb;
+    return *ret_mb >= RESIDENT_MB_MIN
+               ? 0
+               : fault_set(&call->fault, -EINVAL, "it needs at least %d MiB of memory",
+                           RESIDENT_MB_MIN);
+}

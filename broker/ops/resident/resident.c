@@ -1,0 +1,114 @@
+/* resident.*: boxes and services alike, as operators see them and as their workers report. */
+#include "broker/ops/resident/lodging.h"
+#include "broker/reply.h"
+
+#define SAMPLES_SHOWN 120
+#define LOG_SHOWN_BYTES (256 * KIB)
+
+int op_resident_list(call_t *call)
+{
+    call_reply_page(call, db_query(call->db, resident_list, call_cursor(call), call_page_rows(call),
+                                   call_only_token(call),
+                                   value_number(!wire_bool(call->arguments, "ended"))));
+    return 0;
+}
+
+static int find(call_t *call, row_t *ret_resident)
+{
+    *ret_resident = db_query(call->db, resident_find, call_text(call, "id"));
+    if (row_exists(*ret_resident) &&
+        (call->role != ROLE_BOT || row_number(*ret_resident, "token_id") == call->token_id))
+        return 0;
+    return fault_set(&call->fault, -ENOENT, "there is no box or service with that id");
+}
+
+int op_resident_show(call_t *call)
+{
+    row_t resident;
+    if (find(call, &resident) < 0)
+        return fault_code(&call->fault);
+    value_t id = row_value(resident, "id");
+    reply_columns(&call->reply, db_query(call->db, resident_show, id));
+    reply_rows(&call->reply, "samples",
+               db_query(call->db, resident_samples, id, value_number(SAMPLES_SHOWN)));
+    reply_rows(&call->reply, "logs",
+               db_query(call->db, resident_logs, id, value_number(LOG_SHOWN_BYTES)));
+    return 0;
+}
+
+int op_resident_end(call_t *call)
+{
+    row_t resident;
+    if (find(call, &resident) < 0)
+        return fault_code(&call->fault);
+    bool changed = resident_dismiss(call->db, row_number(resident, "id"),
+                                    row_number(resident, "service_id") ? "stopped" : "terminated",
+                                    "an operator ended it");
+    if (changed)
+        call_audit(call, "resident_end", row_bytes(resident, "uuid"));
+    order_end(call, resident);
+    pack_bool(&call->reply, "changed", changed);
+    return 0;
+}
+
+int op_resident_put(call_t *call)
+{
+    return lodging_relay(call, (order_t){0});
+}
+
+int op_resident_get(call_t *call)
+{
+    return lodging_relay(call, (order_t){0});
+}
+
+static int check_worker(call_t *call)
+{
+    if (row_exists(db_query(call->db, resident_worker, call_number(call, "worker"),
+                            value_id(call->key_id))))
+        return 0;
+    return fault_set(&call->fault, -ENOENT, "that worker has not synced yet, or is another key's");
+}
+
+int op_resident_attach(call_t *call)
+{
+    if (check_worker(call) < 0)
+        return fault_code(&call->fault);
+    landlords_attach(call->landlords, wire_int(call->arguments, "worker"), &call->peer,
+                     wire_int(call->arguments, "capacity"), clock_ms());
+    return 0;
+}
+
+/* A well-formed one goes to the switchboard, and never to a thread. */
+int op_resident_answer(call_t *call)
+{
+    return fault_set(&call->fault, -EINVAL, "an answer has no reply");
+}
+
+int op_resident_sync(call_t *call)
+{
+    db_t *db = call->db;
+    if (check_worker(call) < 0)
+        return fault_code(&call->fault);
+    db_begin(db);
+    WIRE_EACH (item, call->arguments, "reports") {
+        resident_report_t report = order_read_report(item, wire_int(call->arguments, "worker"));
+        if (resident_record(db, &report))
+            WIRE_EACH (log, item, "logs")
+                resident_add_log(db, report.id, wire_int(log, "sequence"),
+                                 (int)wire_int(log, "stream"), wire_bytes(log, "text"));
+    }
+    array_t *held = db_array(db, TYPE_BIGINT);
+    WIRE_EACH (id, call->arguments, "held")
+        array_add(held, value_number(wire_as_int(id)));
+    pack_array(&call->reply, "ended");
+    ROWS_EACH (row,
+               db_query(db, resident_reconcile, call_number(call, "worker"), value_array(held))) {
+        if (row_number(row, "is_held"))
+            pack_int(&call->reply, NULL, row_number(row, "id"));
+        else
+            resident_end(db, row_number(row, "id"), "failed",
+                         bytes_of("its worker does not have it"));
+    }
+    pack_end(&call->reply);
+    return 0;
+}

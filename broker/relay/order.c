@@ -1,0 +1,85 @@
+#include "broker/relay/order.h"
+
+/* For what is not the caller's own code: files, and loading a service. */
+#define USUAL_TIMEOUT_MS 50000
+
+static void begin(call_t *call, row_t resident)
+{
+    call->landlord_id = row_number(resident, "worker_id");
+    call->resident_id = row_number(resident, "id");
+    message_begin_order(&call->order);
+    pack_int(&call->order, "resident", call->resident_id);
+}
+
+int order_write(call_t *call, row_t resident, order_t order)
+{
+    packer_t *out = &call->order;
+    begin(call, resident);
+    pack_binary(out, "call", call_id(call));
+    pack_string(out, "op", operations[call->op].name);
+    pack_value(out, "args", call->arguments);
+    pack_binary(out, "extra", order.extra);
+    pack_binary(out, "data", order.data);
+    pack_int(out, "timeout_ms", order.timeout_ms ? order.timeout_ms : USUAL_TIMEOUT_MS);
+    pack_bool(out, "wants_report", order.wants_report || order.starts);
+    if (order.starts) {
+        pack_map(out, "start");
+        pack_text(out, "kind", row_bytes(resident, "kind"));
+        pack_int(out, "memory_mb", row_number(resident, "memory_mb"));
+        pack_text(out, "requires", order.requires);
+        pack_end(out);
+    }
+    pack_end(out);
+    return message_check_size(out, call->op, &call->fault);
+}
+
+void order_end(call_t *call, row_t resident)
+{
+    begin(call, resident);
+    pack_bool(&call->order, "ends", true);
+    pack_end(&call->order);
+}
+
+wire_t *order_answer(const call_t *call)
+{
+    return wire_get(call->answer->envelope, "args");
+}
+
+static int error_of(call_t *call)
+{
+    wire_t *answer = order_answer(call);
+    if (!wire_get(answer, "code"))
+        return 0;
+    return fault_set(&call->fault, message_error_code(wire_bytes(answer, "code")), "%.*s",
+                     WIRE_FORMAT(answer, "message"));
+}
+
+int order_pass_answer_on(call_t *call)
+{
+    pack_value(&call->reply, "result", wire_get(order_answer(call), "result"));
+    pack_value(&call->reply, "data", wire_get(order_answer(call), "data"));
+    return error_of(call);
+}
+
+resident_report_t order_read_report(wire_t *report, int64_t worker_id)
+{
+    return (resident_report_t){
+        .id = wire_int(report, "resident"),
+        .worker_id = worker_id,
+        .number = wire_int(report, "number"),
+        .standing = wire_bytes(report, "standing"),
+        .memory_bytes = wire_int(report, "memory_bytes"),
+        .cpu_percent = wire_real(report, "cpu_percent"),
+        .is_ready = wire_bool(report, "is_ready"),
+        .ended = wire_bytes(report, "ended"),
+        .sample = wire_int(report, "sample"),
+    };
+}
+
+int order_take_answer(call_t *call)
+{
+    resident_report_t report =
+        order_read_report(wire_get(order_answer(call), "report"), call->landlord_id);
+    resident_record(call->db, &report);
+    return error_of(call);
+}

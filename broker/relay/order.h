@@ -1,0 +1,28 @@
+/* For the handlers of what a resident's worker answers.
+ *
+ * Such a handler ends by writing an order. If that asks for a report, the handler runs a second
+ * time, with `call->answer` set, once the report is recorded and unless the answer is an error. */
+#pragma once
+#include "broker/call.h"
+#include "store/resident.h"
+
+typedef struct {
+    int64_t timeout_ms; /* 0 for the usual */
+    bytes_t extra;      /* a JSON object, for the agent beside the request's arguments; or absent */
+    bytes_t data;       /* in place of the request's own */
+    bool wants_report;
+    bool starts; /* the resident; and then: */
+    bytes_t requires;
+} order_t;
+
+/* `resident` is a row of resident_detail, as below. */
+int order_write(call_t *call, row_t resident, order_t order);
+/* Has its worker end it now, and not at its next sync. The reply does not wait for that. */
+void order_end(call_t *call, row_t resident);
+
+/* The worker's error; or else its result becomes the reply. */
+int order_pass_answer_on(call_t *call);
+/* Records its report, and returns its error. */
+int order_take_answer(call_t *call);
+wire_t *order_answer(const call_t *call);
+resident_report_t order_read_report(wire_t *report, int64_t worker_id);

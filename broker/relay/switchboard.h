@@ -1,0 +1,30 @@
+/* The requests that are with a resident's worker.
+ *
+ *     client ── request ──▶ handler ── order ──▶ worker
+ *     client ◀── reply ─── handler ◀── answer ── worker
+ *
+ * Nothing is queued or tried again here. A request that has no answer soon is told so, and comes
+ * again with the same id; the worker knows it by that. No I/O and no clock. */
+#pragma once
+#include "broker/call.h"
+
+/* Less than a client takes for silence. */
+#define SWITCHBOARD_HOLD_MS 2000
+
+typedef struct switchboard switchboard_t;
+
+typedef struct {
+    int (*send)(void *context, const peer_t *worker, bytes_t order); /* fails if it is gone */
+    void (*retry)(void *context, call_t *call);  /* has its handler record the answer */
+    void (*answer)(void *context, call_t *call); /* sends the reply that it has */
+    void *context;
+} switchboard_actions_t;
+
+switchboard_t *switchboard_new(landlords_t *landlords, switchboard_actions_t actions);
+void switchboard_destroy(switchboard_t **self_p);
+
+/* Each takes the call: one whose handler has written an order, and a worker's resident.answer. */
+void switchboard_put_through(switchboard_t *self, call_t *call, int64_t now_ms);
+void switchboard_hear(switchboard_t *self, call_t *answer);
+/* Returns when to call again, or INT64_MAX. */
+int64_t switchboard_expire(switchboard_t *self, int64_t now_ms);

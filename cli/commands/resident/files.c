@@ -1,0 +1,138 @@
+/* box file: read, write, list, upload and download. */
+#include <libgen.h>
+
+#include "base/file.h"
+#include "cli/commands/resident/asking.h"
+#include "cli/view/logs.h"
+#include "proto/pieces.h"
+
+static const char *argument(const invocation_t *invocation, size_t place)
+{
+    return place < invocation->argument_count ? invocation->arguments[place] : NULL;
+}
+
+/* From `in`, to `path` or else to `filename` in the box's home. */
+static int upload(invocation_t *invocation, FILE *in, const char *path, const char *filename)
+{
+    pieces_t pieces = {bytes_of(invocation->arguments[0]), bytes_of(path)};
+    CLEANUP(memory_free) char *data = memory_new(PIECE_BYTES_MAX, 1);
+    for (;;) {
+        CLEANUP(asking_free) asking_t asking = {invocation, OP_box_upload};
+        size_t size = fread(data, 1, PIECE_BYTES_MAX, in);
+        if (ferror(in))
+            return fault_errno(&invocation->fault, "cannot read %s",
+                               filename ? filename : "the input");
+        pieces_pack_upload(&pieces, (bytes_t){data, size}, &asking.arguments);
+        pack_string(&asking.arguments, "filename", filename);
+        pack_bool(&asking.arguments, "is_last", feof(in));
+        if ((feof(in) ? asking_finish : asking_finish_quietly)(&asking) < 0)
+            return fault_code(&invocation->fault);
+        CLEANUP(buffer_free) buffer_t text = {0};
+        if (feof(in) && !invocation->json)
+            terminal_indented("", PLAIN, asking_text(buffer_bytes(&asking.json), "path", &text));
+        if (feof(in))
+            return STATUS_OK;
+    }
+}
+
+static void close_file(FILE **file)
+{
+    if (*file && *file != stdin && *file != stdout)
+        fclose(*file);
+}
+
+int command_file_write(invocation_t *invocation)
+{
+    char *text = (char *)argument(invocation, 2);
+    CLEANUP(close_file) FILE *in = text ? fmemopen(text, strlen(text), "r") : stdin;
+    return upload(invocation, in, invocation->arguments[1], NULL);
+}
+
+int command_file_upload(invocation_t *invocation)
+{
+    const char *name = invocation->arguments[1];
+    CLEANUP(close_file) FILE *in = fopen(name, "re");
+    if (!in)
+        return fault_errno(&invocation->fault, "cannot read %s", name);
+    return upload(invocation, in, argument(invocation, 2), name);
+}
+
+/* The file is opened only once there is something for it. Without a name, to standard output. */
+static int download(invocation_t *invocation, const char *name, pieces_t *pieces)
+{
+    CLEANUP(close_file) FILE *out = name ? NULL : stdout;
+    *pieces = (pieces_t){bytes_of(invocation->arguments[0]), bytes_of(invocation->arguments[1])};
+    for (int more = true; more;) {
+        CLEANUP(asking_free) asking_t asking = {0};
+        CLEANUP(buffer_free) buffer_t piece = {0};
+        pieces_pack_download(pieces, &asking.arguments);
+        if (invocation_call(invocation, OP_box_download, &asking.arguments, &asking.reply) < 0 ||
+            (more = pieces_take(pieces, message_body(asking.reply), &piece, &invocation->fault)) <
+                0)
+            return fault_code(&invocation->fault);
+        if (!out && !(out = fopen(name, "we")))
+            return fault_errno(&invocation->fault, "cannot write %s", name);
+        logs_write(out, buffer_bytes(&piece));
+        if (fflush(out) != 0 || ferror(out))
+            return fault_errno(&invocation->fault, "cannot write %s", name ? name : "the output");
+    }
+    return STATUS_OK;
+}
+
+int command_file_download(invocation_t *invocation)
+{
+    CLEANUP(memory_free) char *path = string_format("%s", invocation->arguments[1]);
+    const char *given = argument(invocation, 2), *own = basename(path);
+    CLEANUP(fd_close) int folder = given ? open(given, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    CLEANUP(memory_free)
+    char *name = string_format("%s%s%s", given ? given : own, folder >= 0 ? "/" : "",
+                               folder >= 0 ? own : "");
+    pieces_t pieces;
+    if (download(invocation, name, &pieces) < 0)
+        return fault_code(&invocation->fault);
+    CLEANUP(buffer_free) buffer_t line = {0};
+    buffer_format(&line, "{\"size\":%" PRId64, pieces.size);
+    json_add_text(&line, "path", bytes_of(name));
+    buffer_format(&line, "}");
+    if (invocation->json)
+        json_print(&line);
+    else
+        terminal_print(PLAIN, "%s\n", name);
+    return STATUS_OK;
+}
+
+static int ask_about_path(asking_t *asking, invocation_t *invocation, op_t op)
+{
+    if (asking_begin(asking, invocation, op) < 0)
+        return fault_code(&invocation->fault);
+    pack_string(&asking->arguments, "path",
+                argument(invocation, 1) ? argument(invocation, 1) : ".");
+    return (op == OP_box_read ? asking_finish : asking_finish_quietly)(asking);
+}
+
+int command_file_read(invocation_t *invocation)
+{
+    CLEANUP(asking_free) asking_t asking = {0};
+    return invocation->json ? ask_about_path(&asking, invocation, OP_box_read)
+                            : download(invocation, NULL, &(pieces_t){0});
+}
+
+int command_file_list(invocation_t *invocation)
+{
+    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(buffer_free) buffer_t text = {0};
+    if (ask_about_path(&asking, invocation, OP_box_files) < 0)
+        return fault_code(&invocation->fault);
+    json_scan_t scan = {json_scan_member(buffer_bytes(&asking.json), "files"), JSON_DEPTH_CEILING};
+    for (bytes_t entry; scan.text.data && json_scan_next(&scan, NULL, &entry); putchar('\n')) {
+        if (invocation->json) {
+            fwrite(entry.data, 1, entry.size, stdout);
+            continue;
+        }
+        terminal_cell(FAINT, asking_text(entry, "mode", &text), 11, true);
+        terminal_print(PLAIN, "%12.*s  ", BYTES_FORMAT(json_scan_member(entry, "size")));
+        terminal_cell(FAINT, asking_text(entry, "modified_at", &text), 22, true);
+        terminal_write(stdout, PLAIN, asking_text(entry, "name", &text));
+    }
+    return STATUS_OK;
+}

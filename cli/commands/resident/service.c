@@ -1,0 +1,190 @@
+/* service: start, call, reload, rollback, restart, stop, list, health and logs. */
+#include "cli/commands/resident/asking.h"
+#include "cli/inputs.h"
+#include "cli/listing.h"
+#include "cli/view/run.h"
+#include "cli/view/table.h"
+#include "cli/workspace/bundles.h"
+
+static style_t style_of(wire_t *service)
+{
+    bytes_t status = wire_bytes(service, "status");
+    return bytes_is(status, "running") ? GREEN : bytes_is(status, "failed") ? RED : FAINT;
+}
+
+static void print_title(wire_t *service, const char *key)
+{
+    terminal_write(stdout, BOLD, wire_bytes(service, "service"));
+    terminal_print(PLAIN, " %.*s  ", WIRE_FORMAT(service, "version"));
+    terminal_print(style_of(service), "%.*s\n", WIRE_FORMAT(service, key));
+}
+
+/* The second argument is a folder, or else a version. */
+static int change(invocation_t *invocation, op_t op)
+{
+    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(buffer_free) buffer_t files = {0};
+    char *second = invocation->argument_count > 1 ? invocation->arguments[1] : NULL;
+    bool takes_files = field_of_type(operations[op].fields, FIELD_FILES);
+    if (asking_begin(&asking, invocation, op) < 0 ||
+        (takes_files &&
+         bundles_load_folder(&invocation->session, second, &files, &invocation->fault) < 0))
+        return fault_code(&invocation->fault);
+    pack_binary(&asking.arguments, "files", buffer_bytes(&files));
+    pack_string(&asking.arguments, "version", takes_files ? NULL : second);
+    if (invocation_pack_number(invocation, OPTION_MEMORY, 1, INT32_MAX, "memory_mb",
+                               &asking.arguments) < 0 ||
+        invocation_pack_labels(invocation, &asking.arguments) < 0 || asking_finish(&asking) < 0)
+        return fault_code(&invocation->fault);
+    if (!invocation->json)
+        print_title(message_body(asking.reply), "result");
+    return STATUS_OK;
+}
+
+int command_service_start(invocation_t *invocation)
+{
+    int r = change(invocation, OP_service_start);
+    if (r == -EEXIST && invocation->json &&
+        strstr(invocation->fault.message, ALREADY_STARTED) == invocation->fault.message) {
+        CLEANUP(buffer_free) buffer_t line = {0};
+        buffer_format(&line, "{\"result\":\"" ALREADY_STARTED "\"");
+        json_add_text(&line, "service", bytes_of(invocation->arguments[0]));
+        buffer_format(&line, "}");
+        json_print(&line);
+    }
+    return r;
+}
+
+int command_service_reload(invocation_t *invocation)
+{
+    return change(invocation, OP_service_reload);
+}
+
+int command_service_rollback(invocation_t *invocation)
+{
+    return change(invocation, OP_service_rollback);
+}
+
+int command_service_restart(invocation_t *invocation)
+{
+    return change(invocation, OP_service_restart);
+}
+
+int command_service_stop(invocation_t *invocation)
+{
+    return change(invocation, OP_service_stop);
+}
+
+static void print_call(bytes_t said, outcome_t outcome)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    bytes_t error = json_scan_member(said, "error"), output = json_scan_member(said, "output");
+    if (outcome == OUTCOME_OK) {
+        terminal_indented("", PLAIN, output.data ? output : bytes_of("null"));
+        return;
+    }
+    terminal_print(outcome_style(outcome), "%s %s  ", outcome_mark(outcome), outcome_name(outcome));
+    terminal_write(stdout, BOLD, asking_text(error, "type", &text));
+    terminal_indented(": ", PLAIN, asking_text(error, "message", &text));
+    if (asking_text(error, "traceback", &text).data)
+        terminal_indented("  ", FAINT, buffer_bytes(&text));
+}
+
+int command_service_call(invocation_t *invocation)
+{
+    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(inputs_free) inputs_t inputs = {0};
+    CLEANUP(buffer_free) buffer_t text = {0};
+    int64_t timeout_ms;
+    if (inputs_load(&inputs, invocation->options[OPTION_INPUT], NULL, &invocation->fault) < 0 ||
+        invocation_timeout(invocation, &timeout_ms) < 0 ||
+        asking_begin(&asking, invocation, OP_service_call) < 0)
+        return fault_code(&invocation->fault);
+    pack_string(&asking.arguments, "function", invocation->arguments[1]);
+    pack_int(&asking.arguments, "timeout_ms", timeout_ms);
+    if (asking_pack(&asking, "inputs", inputs.items[0]) < 0 || asking_finish(&asking) < 0)
+        return fault_code(&invocation->fault);
+    outcome_t outcome = outcome_parse(asking_text(buffer_bytes(&asking.json), "outcome", &text));
+    if (!invocation->json)
+        print_call(buffer_bytes(&asking.json), outcome ? outcome : OUTCOME_LOST);
+    return outcome == OUTCOME_OK        ? STATUS_OK
+           : outcome == OUTCOME_REFUSED ? STATUS_REFUSED
+                                        : STATUS_FAILED;
+}
+
+int command_service_list(invocation_t *invocation)
+{
+    CLEANUP(listing_free) listing_t services = {0};
+    if (listing_fetch(&services, &invocation->session, OP_service_list,
+                      bytes_of(invocation->options[OPTION_PREFIX]), SIZE_MAX,
+                      &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    const bytes_t columns[] = {bytes_of("service"), bytes_of("status"), bytes_of("version"),
+                               bytes_of("calls"),   bytes_of("errors"), bytes_of("restarts"),
+                               bytes_of("worker")};
+    if (!invocation->json)
+        table_print((rows_t){columns, ARRAY_LEN(columns), services.items, services.count});
+    for (size_t i = 0; invocation->json && i < services.count; i++)
+        json_print_wire(services.items[i]);
+    return STATUS_OK;
+}
+
+static void print_health(wire_t *health, wire_t *explained)
+{
+    wire_t *trend = wire_get(health, "trend");
+    print_title(health, "status");
+    if (wire_get(health, "detail"))
+        terminal_indented("  ", style_of(health), wire_bytes(health, "detail"));
+    static const char *const counts[] = {"calls", "errors", "restarts"};
+    for (size_t i = 0; i < ARRAY_LEN(counts); i++) {
+        terminal_print(PLAIN, "  %-10s%-10" PRId64, counts[i], wire_int(health, counts[i]));
+        terminal_print(FAINT, "%+" PRId64 " in %" PRId64 " s\n", wire_int(trend, counts[i]),
+                       wire_int(trend, "seconds"));
+    }
+    terminal_print(PLAIN, "  %-10s%-10s", "memory",
+                   figure_of_bytes((double)wire_int(health, "memory_bytes")).text);
+    terminal_print(FAINT, "%+.1f MiB in %" PRId64 " s\n",
+                   (double)wire_int(trend, "memory_bytes") / MIB, wire_int(trend, "seconds"));
+    terminal_print(PLAIN, "  %-10s", "versions");
+    WIRE_EACH (version, health, "versions")
+        terminal_print(PLAIN, "%.*s  ", BYTES_FORMAT(wire_as_bytes(version)));
+    putchar('\n');
+    WIRE_EACH (warning, health, "warnings")
+        terminal_indented("  ", YELLOW, wire_as_bytes(warning));
+    if (wire_get(explained, "model_summary"))
+        terminal_indented("  the model: ", PLAIN, wire_bytes(explained, "model_summary"));
+    else
+        terminal_print(FAINT, "  left out: the model's summary: %.*s\n",
+                       WIRE_FORMAT(explained, "left_out"));
+}
+
+int command_service_health(invocation_t *invocation)
+{
+    CLEANUP(asking_free) asking_t health = {0};
+    CLEANUP(asking_free) asking_t explained = {0};
+    if (asking_begin(&health, invocation, OP_service_health) < 0 ||
+        asking_finish_quietly(&health) < 0 ||
+        asking_begin(&explained, invocation, OP_service_explain) < 0 ||
+        invocation_await(invocation, OP_service_explain, &explained.arguments, &explained.reply) <
+            0)
+        return fault_code(&invocation->fault);
+    wire_t *service = message_body(health.reply);
+    buffer_resize(&health.json, health.json.size - strlen("}"));
+    json_add_members(&health.json, message_body(explained.reply),
+                     (const char *[]){"model_summary", "left_out", NULL});
+    buffer_format(&health.json, "}");
+    if (invocation->json)
+        json_print(&health.json);
+    else
+        print_health(service, message_body(explained.reply));
+    return bytes_is(wire_bytes(service, "status"), "running") ? STATUS_OK : STATUS_FAILED;
+}
+
+int command_service_logs(invocation_t *invocation)
+{
+    CLEANUP(asking_free) asking_t health = {0};
+    if (asking_begin(&health, invocation, OP_service_health) < 0 ||
+        asking_finish_quietly(&health) < 0)
+        return fault_code(&invocation->fault);
+    return asking_print_logs(invocation, wire_bytes(message_body(health.reply), "resident"));
+}

@@ -1,0 +1,4 @@
+name: Stock keeping
+version: 1.0.0
+children: [store, orders]
+strategy: rest_for_one

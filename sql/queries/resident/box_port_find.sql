@@ -1,0 +1,2 @@
+SELECT resident_detail.*, port FROM box_port JOIN resident_detail ON id = resident_id
+WHERE key = $1::text AND is_live

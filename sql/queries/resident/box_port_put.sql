@@ -1,0 +1,2 @@
+INSERT INTO box_port (key, resident_id, port) VALUES ($1::text, $2::bigint, $3::bigint)
+ON CONFLICT (resident_id, port) DO UPDATE SET port = excluded.port RETURNING key

@@ -1,0 +1,2 @@
+UPDATE resident SET timeout_at = now() + $2::bigint * interval '1 s' WHERE id = $1::bigint
+RETURNING timeout_at

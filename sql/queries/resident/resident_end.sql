@@ -1,0 +1,9 @@
+-- Returns a row if it was live. `failed_service` names a service that was running and has failed.
+-- A box that never ran has no time left, so the sandbox API does not show it.
+UPDATE resident SET status = $2::text, detail = $3::text, ended_at = now(),
+                    timeout_at = CASE WHEN before.status = 'creating' AND service_id IS NULL
+                                      THEN now() ELSE timeout_at END
+FROM (SELECT status FROM resident WHERE id = $1::bigint) AS before
+WHERE id = $1::bigint AND ended_at IS NULL
+RETURNING (SELECT name FROM service WHERE id = service_id AND before.status = 'running'
+                                      AND $2::text = 'failed') AS failed_service

@@ -1,0 +1,14 @@
+-- Of the workers $1, which have room for $2, the emptiest that takes work and offers $3. With none,
+-- `candidates` counts those that are full, and `workers` also those that are not among $1.
+WITH fitting AS (
+    SELECT id, capacity, capacity - (SELECT count(*) FROM resident
+                                     WHERE worker_id = worker.id AND ended_at IS NULL) AS room
+    FROM (SELECT id FROM worker WHERE present AND NOT drained AND trouble IS NULL
+                                  AND seen_at > now() - lease AND offers @> $3::text[]) AS worker
+    LEFT JOIN unnest($1::bigint[], $2::bigint[]) AS attached(id, capacity) USING (id)
+)
+SELECT (SELECT id FROM fitting WHERE room > 0 ORDER BY room DESC, id LIMIT 1) AS worker_id,
+       count(*) FILTER (WHERE capacity > 0) AS candidates,
+       count(*) FILTER (WHERE capacity IS DISTINCT FROM 0) AS workers,
+       (SELECT count(*) FROM resident WHERE ended_at IS NULL AND token_id = $4::bigint) AS own
+FROM fitting

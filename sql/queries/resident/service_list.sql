@@ -1,0 +1,9 @@
+-- A page of $2 whose ids come after $1 and begin with $3; given a token $4, only its own. One that
+-- has been stopped is left out, and so is one that has never run.
+SELECT service.name AS service, plan::json ->> 'name' AS name, status, version, detail, owner, worker,
+       started_at, restarts, calls, errors, memory_bytes, uuid AS resident
+FROM service JOIN resident_detail ON resident_detail.id = resident_id
+JOIN service_version ON service_version.id = version_id
+WHERE service.name > coalesce($1::text, '') AND starts_with(service.name, coalesce($3::text, ''))
+  AND token_id = coalesce($4::bigint, token_id) AND status IN ('running', 'failed') AND is_proven
+ORDER BY service.name LIMIT $2::bigint

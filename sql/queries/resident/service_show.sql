@@ -1,0 +1,8 @@
+SELECT service, plan::json ->> 'name' AS name, status, version, detail, owner, worker, started_at,
+       restarts, calls, errors, memory_bytes, uuid AS resident,
+       plan::json ->> 'strategy' AS strategy, coalesce(children, '[]') AS children,
+       ARRAY(SELECT label FROM service_version AS each
+             WHERE each.service_id = resident_detail.service_id AND is_proven
+             ORDER BY id DESC LIMIT 20) AS versions
+FROM resident_detail JOIN service_version ON service_version.id = version_id
+WHERE resident_detail.id = $1::bigint

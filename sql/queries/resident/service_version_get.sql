@@ -1,0 +1,2 @@
+SELECT json_build_object('id', id, 'label', label, 'plan', plan::json)::text AS extra, files
+FROM service_version WHERE id = $1::bigint

@@ -1,0 +1,6 @@
+INSERT INTO template (name, description, language, requires, memory_mb)
+VALUES ($1::text, coalesce($2::text, replace($3::text, E'\n', ' '), ''), 'python', $3::text,
+        $4::bigint)
+ON CONFLICT (name) DO UPDATE
+SET description = excluded.description, requires = excluded.requires,
+    memory_mb = excluded.memory_mb, updated_at = now()

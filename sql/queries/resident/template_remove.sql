@@ -1,0 +1,1 @@
+DELETE FROM template WHERE name = $1::text RETURNING name

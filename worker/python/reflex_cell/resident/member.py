@@ -1,0 +1,195 @@
+"""A child of a service: the process that holds one module and its state.
+
+It answers each request with "OUTCOME JSON". New code is first prepared beside the old, and then
+committed or dropped.
+"""
+
+import importlib.machinery
+import importlib.util
+import inspect
+import os
+import signal
+import sys
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from reflex_cell import failure, runner
+from reflex_cell.resident import agent, processes, state
+from reflex_cell.resident.agent import Json
+
+_LIFECYCLE = ("init", "code_change")
+_SURVIVED = 99
+_event_loop: Any = None
+
+
+class Loaded(NamedTuple):
+    module: ModuleType
+    state: object
+    folder: str
+    label: str
+    functions: list[str]
+
+
+def _invoke(function: Any, *arguments: object, **keywords: object) -> object:
+    global _event_loop
+    value = function(*arguments, **keywords)
+    if not inspect.iscoroutine(value):
+        return value
+    import asyncio
+
+    _event_loop = _event_loop or asyncio.new_event_loop()
+    return _event_loop.run_until_complete(value)
+
+
+def _is_in(module: object, folder: str) -> bool:
+    own = getattr(module, "__dict__", {})
+    places = [own.get("__file__"), *(own.get("__path__") or ())]
+    return any(str(place).startswith(f"{folder}/") for place in places)
+
+
+def _take_modules(folder: str) -> dict[str, ModuleType]:
+    """Out of sight, so that an import finds another version's."""
+    names = [name for name, module in list(sys.modules.items()) if _is_in(module, folder)]
+    sys.path.remove(folder)
+    return {name: sys.modules.pop(name) for name in names}
+
+
+def _import(name: str, path: str) -> ModuleType:
+    """Under another name if Python's own library has this one loaded."""
+    if name in sys.modules or name in sys.stdlib_module_names:
+        name = f"__service__.{name}"
+    loader = importlib.machinery.SourceFileLoader(name, path)
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def _functions(module: ModuleType) -> list[str]:
+    return [
+        name
+        for name, value in vars(module).items()
+        if callable(value)
+        and not isinstance(value, type)
+        and getattr(value, "__module__", None) == module.__name__
+        and not name.startswith("_")
+        and name not in _LIFECYCLE
+    ]
+
+
+def _describe(error: BaseException, misfit: str | None = None) -> tuple[str, Json]:
+    *parts, outcome = failure.describe_failure(error, False, None, None, None)
+    kind, message, trace = (part and part.decode() for part in parts)
+    if misfit:
+        return "refused", {"type": "InputMismatch", "message": misfit, "traceback": None}
+    return outcome.decode(), {"type": kind, "message": message, "traceback": trace}
+
+
+def _log(error: Json) -> None:
+    print(error["traceback"] or f"{error['type']}: {error['message']}", file=sys.stderr)
+
+
+class Member:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._current: Loaded | None = None
+        self._next: Loaded | None = None
+        self._next_folder = ""
+        self._hidden: dict[str, ModuleType] = {}
+
+    def _load(self, folder: str, path: str) -> ModuleType:
+        self._hidden = _take_modules(self._current.folder) if self._current else {}
+        self._next_folder = folder
+        sys.path.insert(0, folder)
+        return _import(self._name, f"{folder}/{path}")
+
+    def _rehearse(self, old: Loaded, folder: str, path: str, migrates: bool) -> None:
+        """In a fork, so that what would kill this process is found out at no cost to its state. The
+        migration is left out, since what it does to a file would be done twice."""
+        pid = os.fork()
+        if pid == 0:
+            try:
+                for stream in (1, 2):
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+                if hasattr(self._load(folder, path), "code_change") and migrates:
+                    state.copy(old.state)
+            finally:
+                os._exit(_SURVIVED)
+        try:
+            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        except KeyboardInterrupt:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+            raise
+        if status != _SURVIVED:
+            raise RuntimeError(f"a trial of loading it {processes.fate(status)}")
+
+    def prepare(self, folder: str, path: str, label: str, migrates: bool) -> Json:
+        old = self._current
+        if old:
+            self._rehearse(old, folder, path, migrates)
+        module = self._load(folder, path)
+        if not old:
+            held = _invoke(module.init)
+        elif migrates and hasattr(module, "code_change"):
+            declared = getattr(old.module, "version", None)
+            version = declared if isinstance(declared, (str, int, float)) else old.label
+            copied = state.copy(old.state)
+            held = _invoke(module.code_change, version, copied)
+            held = copied if held is None else held
+        else:
+            held = old.state
+        self._next = Loaded(module, held, folder, label, _functions(module))
+        return {"functions": self._next.functions}
+
+    def commit(self) -> Json:
+        self._current, self._next, self._hidden = self._next, None, {}
+        self._next_folder = ""
+        return {}
+
+    def drop(self) -> Json:
+        if not self._next_folder:
+            return {}
+        _take_modules(self._next_folder)
+        if self._current:
+            sys.path.insert(0, self._current.folder)
+        sys.modules.update(self._hidden)
+        self._next, self._hidden, self._next_folder = None, {}, ""
+        return {}
+
+    def call(self, function: str, inputs: Any, bytes_max: int) -> tuple[str, bytes]:
+        assert self._current
+        callee = getattr(self._current.module, function)
+        arguments = (self._current.state, *(inputs if isinstance(inputs, list) else ()))
+        keywords = inputs if isinstance(inputs, dict) else {}
+        try:
+            with processes.interruptible():
+                value = _invoke(callee, *arguments, **keywords)
+        except BaseException as error:
+            misfit = failure.misfit(error, callee, arguments, keywords, function)
+            outcome, described = _describe(error, misfit)
+            if not misfit:
+                _log(described)
+            return outcome, agent.encode({"outcome": outcome, "output": None, "error": described})
+        output = runner.encode_output(value).encode(errors="backslashreplace")
+        if len(output) > bytes_max:
+            raise ValueError(f"the output is over {bytes_max >> 20} MiB (REFLEX_OUTPUT_MB)")
+        return "ok", b'{"outcome":"ok","output":%s,"error":null}' % output
+
+    def serve(self) -> None:
+        own = os.getpid()
+        for line in processes.requests():
+            request: Any = runner.scan_json_without_limits(line.decode())
+            step, given = request[0]
+            try:
+                if step == "call":
+                    outcome, said = self.call(**given)
+                else:
+                    with processes.interruptible():
+                        outcome, said = "ok", agent.encode(getattr(self, step)(**given))
+            except BaseException as error:
+                outcome, described = _describe(error)
+                _log(described)
+                said = agent.encode({"outcome": outcome, "output": None, "error": described})
+            processes.respond(b"%s %s" % (outcome.encode(), said), own)

@@ -1,0 +1,64 @@
+// A JavaScript context's process; see notebook.py. Code is evaluated as in a browser's console, so
+// it may use `await` at its top level and declare a name again.
+"use strict";
+const fs = require("fs");
+const inspector = require("inspector");
+const readline = require("readline");
+const util = require("util");
+
+const LINE_FD = 3;
+const TEXT_MAX = 1 << 20;
+
+const session = new inspector.Session();
+session.connect();
+const post = util.promisify(session.post.bind(session));
+
+/** The value that the inspector describes; or, of a promise, what that comes to. */
+async function valueOf({ objectId, value, unserializableValue }) {
+  const scope = await post("Runtime.evaluate", { expression: "globalThis" });
+  await post("Runtime.callFunctionOn", {
+    objectId: scope.result.objectId,
+    functionDeclaration: "function (value) { this._ = value }",
+    arguments: [{ objectId, value, unserializableValue }],
+  });
+  return globalThis._;
+}
+
+async function evaluate(code, count) {
+  const expression = `${code}\n//# sourceURL=cell-${count}`;
+  const options = { expression, replMode: true, awaitPromise: true, objectGroup: "cell" };
+  const { result, exceptionDetails } = await post("Runtime.evaluate", options);
+  const settled = await Promise.allSettled([valueOf(exceptionDetails?.exception ?? result)]);
+  const [{ status, reason, value = reason }] = settled;
+  await post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
+  const shown = util.inspect(value).slice(0, TEXT_MAX);
+  if (!exceptionDetails && status === "fulfilled")
+    return { result: value === undefined ? null : shown };
+  const [name, message] = [value?.name ?? "Error", value?.message ?? value].map(String);
+  const lines = String(value?.stack ?? shown).split("\n");
+  const traceback = lines
+    .filter((line) => !/node:|notebook\.js|\(<anonymous>\)/.test(line))
+    .join("\n");
+  return { error: { name, value: message.slice(0, TEXT_MAX), traceback } };
+}
+
+async function answer({ code, variables, count }) {
+  const before = Object.keys(variables).map((name) => [name, process.env[name]]);
+  Object.assign(process.env, variables);
+  const said = await evaluate(code, count);
+  for (const [name, value] of before) {
+    if (value === undefined) delete process.env[name];
+    else process.env[name] = value;
+  }
+  return said;
+}
+
+async function serve() {
+  globalThis.require = require("module").createRequire(`${process.cwd()}/`);
+  process.on("uncaughtException", (error) => console.error(error));
+  const input = fs.createReadStream(null, { fd: LINE_FD });
+  for await (const line of readline.createInterface({ input }))
+    fs.writeFileSync(LINE_FD, `${JSON.stringify(await answer(JSON.parse(line)))}\n`);
+}
+
+serve();

@@ -1,0 +1,90 @@
+"""A Python context's process. notebook.js is the same for JavaScript: for each line
+{code, variables, count} it answers {result, error}."""
+
+import ast
+import contextlib
+import importlib
+import json
+import linecache
+import os
+import sys
+import traceback
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from reflex_cell import clip
+from reflex_cell.resident import agent, processes
+from reflex_cell.resident.agent import Json
+from reflex_cell.rules import is_ours
+
+_TEXT_BYTES_MAX = 1 << 20
+_FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_IS_COROUTINE = 0x80
+_event_loop: Any = None
+
+
+def error(name: str, value: str, trace: str) -> Json:
+    parts = {"name": name, "value": value, "traceback": trace}
+    return {key: clip(text, 64 << 10).decode() for key, text in parts.items()}
+
+
+def _evaluate(tree: Any, name: str, mode: str, scope: Json) -> object:
+    global _event_loop
+    code = compile(tree, name, mode, _FLAGS, dont_inherit=True)
+    value = eval(code, scope)
+    if not code.co_flags & _IS_COROUTINE:
+        return value
+    import asyncio
+
+    _event_loop = _event_loop or asyncio.new_event_loop()
+    return _event_loop.run_until_complete(value)
+
+
+def _execute(code: str, name: str, scope: Json) -> str | None:
+    """Returns the repr of a final expression."""
+    linecache.cache[name] = (len(code), None, code.splitlines(True), name)
+    tree = compile(code, name, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    _evaluate(tree, name, "exec", scope)
+    value = last and _evaluate(ast.Expression(last.value), name, "eval", scope)
+    if value is None or code.rstrip().endswith(";"):
+        return None
+    scope["_"] = value
+    return clip(repr(value), _TEXT_BYTES_MAX).decode()
+
+
+def _describe(raised: BaseException) -> Json:
+    described = traceback.TracebackException.from_exception(raised)
+    described.stack[:] = [frame for frame in described.stack if not is_ours(frame.filename)]
+    return error(type(raised).__name__, str(described), "".join(described.format()))
+
+
+@contextlib.contextmanager
+def _with_variables(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
+
+
+def serve() -> None:
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    sys.argv = [""]
+    sys.path[:0] = ["", *filter(None, os.environ.get("PYTHONPATH", "").split(":"))]
+    own = os.getpid()
+    for line in processes.requests():
+        request = json.loads(line)
+        importlib.invalidate_caches()  # a module may just have been uploaded
+        code, name = request["code"].removeprefix("\ufeff"), f"<cell {request['count']}>"
+        try:
+            with _with_variables(request["variables"]), processes.interruptible():
+                said: Json = {"result": _execute(code, name, vars(main))}
+        except BaseException as raised:
+            said = {"error": _describe(raised)}
+        processes.respond(agent.encode(said), own)

@@ -1,0 +1,123 @@
+"""Requests to a server in a box, which come through its host URL.
+
+The gateway sends each as HTTP/1.0, so a response is never chunked, and ends with its length or with
+the connection.
+"""
+
+import contextlib
+import re
+import socket
+
+from reflex_cell.resident import loop
+from reflex_cell.resident.agent import PIECE_BYTES, Call, Json, Refusal
+
+_HEAD_BYTES_MAX = 32 << 10
+_IDLE_S = 120
+# After this long with nothing to read, the gateway is told so, and asks again.
+_QUIET_S = 20
+
+moved = {"network_rx": 0, "network_tx": 0}
+
+
+class _Visit:
+    def __init__(self, number: int, connection: socket.socket, is_head: bool) -> None:
+        self.number, self.connection, self.used_at = number, connection, loop.now()
+        self._is_head = is_head
+        self._has_head = False
+        self._left: int | None = None
+        _visits[number] = self
+        loop.spawn(self._expire())
+
+    async def _expire(self) -> None:
+        while self.number in _visits and loop.now() < self.used_at + _IDLE_S:
+            await loop.until(lambda: self.number not in _visits, self.used_at + _IDLE_S)
+        _visits.pop(self.number, None)
+        self.connection.close()
+
+    async def send(self, data: bytes, deadline: float) -> None:
+        """A server may answer, and hang up, before it has read it all."""
+        moved["network_rx"] += len(data)
+        with contextlib.suppress(ConnectionError):
+            while data:
+                if not await loop.writable(self.connection.fileno(), deadline):
+                    raise Refusal("timeout", "the server in the sandbox does not read the request")
+                data = data[self.connection.send(data) :]
+
+    async def _receive(self, deadline: float) -> bytes | None:
+        if not await loop.readable(self.connection.fileno(), deadline):
+            return None
+        with contextlib.suppress(ConnectionError):
+            data = self.connection.recv(PIECE_BYTES - _HEAD_BYTES_MAX)
+            moved["network_tx"] += len(data)
+            return data
+        return b""
+
+    async def _read_head(self, deadline: float) -> tuple[Json, bytes]:
+        data = b""
+        while not (end := re.search(rb"\r?\n\r?\n", data[:_HEAD_BYTES_MAX])):
+            more = await self._receive(deadline)
+            if more is None:
+                raise Refusal("timeout", "the server in the sandbox does not answer")
+            if not more or len(data) >= _HEAD_BYTES_MAX:
+                raise Refusal("lost", "what listens on that port gave no HTTP response")
+            data += more
+        first, *lines = data[: end.start()].split(b"\n")
+        status = re.match(rb"HTTP/1\.\d ([2-5]\d\d)", first)
+        if not status:
+            raise Refusal("lost", "what listens on that port gave no HTTP response")
+        headers = [[part.strip() for part in line.partition(b":")[::2]] for line in lines]
+        length = next((value for name, value in headers if name.lower() == b"content-length"), b"")
+        self._has_head, self._left = True, int(length) if length.isdigit() else None
+        head = {"status": int(status[1]), "length": self._left}
+        if self._is_head or status[1] in (b"204", b"304"):
+            self._left = 0
+        return head, b"\n".join(map(b":".join, headers)) + b"\n\n" + data[end.end() :]
+
+    async def read(self, call: Call) -> Json:
+        """The first piece begins with the headers, a line each, and an empty line."""
+        result: Json = {}
+        if self._has_head:
+            data = await self._receive(min(call.deadline, loop.now() + _QUIET_S))
+            body_size, has_ended = len(data or b""), data == b""
+        else:
+            result, data = await self._read_head(call.deadline)
+            body_size, has_ended = len(data.partition(b"\n\n")[2]), False
+        if self._left is not None:
+            self._left -= body_size
+            has_ended |= self._left <= 0
+        if has_ended:
+            del _visits[self.number]
+        call.reply_data = data or b""
+        return {**result, "is_last": has_ended}
+
+
+_visits: dict[int, _Visit] = {}
+
+
+async def _connect(port: int, deadline: float) -> socket.socket:
+    for family, host in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
+            connection = cleanup.enter_context(socket.socket(family))
+            connection.setblocking(False)
+            connection.connect_ex((host, port))
+            await loop.writable(connection.fileno(), deadline)
+            connection.getpeername()  # which fails unless it is connected
+            cleanup.pop_all()
+            return connection
+    raise Refusal("lost", f"nothing in the sandbox listens on port {port}")
+
+
+async def visit(call: Call) -> Json:
+    number, head = call.given["visit"], call.given.get("head", "")
+    if head:
+        _Visit(number, await _connect(call.extra["port"], call.deadline), head.startswith("HEAD "))
+    own = _visits.get(number)
+    if not own:
+        raise Refusal("lost", "this request has been given up")
+    own.used_at = loop.now()
+    try:
+        await own.send(head.encode() + call.data, call.deadline)
+        return await own.read(call) if call.given.get("reads") else {}
+    except Refusal:
+        _visits.pop(number, None)
+        raise

@@ -1,0 +1,26 @@
+/* The frames of a resident's agent. It shares its cell with users' code, so all that it says is
+ * hostile. No I/O. */
+#pragma once
+#include "base/payload.h"
+#include "base/settings.h"
+#include "proto/wire.h"
+#include "worker/resident/record.h"
+
+#define AGENT_FRAME_BYTES_MAX PAYLOAD_VALUE_MAX
+
+/* The FRAME_JOB that starts it. */
+void agent_add_job(const char *module, buffer_t *out);
+/* A FRAME_CALL for an order, whose payloads are in `store`. */
+int agent_add_call(int64_t number, wire_t *order, const record_t *record,
+                   const settings_t *settings, const chunk_store_t *store, buffer_t *out,
+                   fault_t *fault);
+
+typedef struct {
+    int64_t number;
+    fault_t fault;  /* its code is 0 if there is a result */
+    bytes_t result; /* a JSON object */
+    bytes_t data;
+} agent_reply_t;
+
+/* From the body of a FRAME_REPLY. False if that is malformed. */
+bool agent_read_reply(bytes_t body, agent_reply_t *ret_reply);

@@ -1,0 +1,174 @@
+#include "worker/resident/house.h"
+
+#include <czmq.h>
+#include <pthread.h>
+
+#define CHUNKS_BYTES_MAX (128 * MIB)
+#define SYNC_EVERY_MS 1000
+/* Even with none, so that the fleet learns of one whose order never came. */
+#define EMPTY_SYNC_EVERY_MS 60000
+
+struct house {
+    commons_t commons;
+    cache_path_t cache;
+    chunk_store_t chunks;
+
+    pthread_mutex_t lock;
+    zhashx_t *residents; /* by id */
+    zlistx_t *reports;   /* of the sync that is under way, or that failed */
+    bool is_syncing;
+    int64_t synced_ms;
+};
+
+static void report_destroy(void **report_p)
+{
+    packer_free(&((resident_report_t *)*report_p)->item);
+    memory_free(report_p);
+}
+
+house_t *house_new(const host_t *host)
+{
+    house_t *self = memory_new(1, sizeof(*self));
+    *self =
+        (house_t){{host->settings, nursery_new(host), calls_new(), &self->chunks, mailbox_new()},
+                  {cache_new(CHUNKS_BYTES_MAX)},
+                  cache_store(&self->cache),
+                  PTHREAD_MUTEX_INITIALIZER,
+                  zhashx_new(),
+                  zlistx_new()};
+    zhashx_set_destructor(self->residents, (zhashx_destructor_fn *)resident_destroy);
+    zlistx_set_destructor(self->reports, report_destroy);
+    return self;
+}
+
+void house_destroy(house_t **self_p)
+{
+    house_t *self = *self_p;
+    if (!self)
+        return;
+    TABLE_EACH (resident_t, resident, self->residents)
+        resident_stop(resident, true);
+    zhashx_destroy(&self->residents);
+    for (void *report; (report = mailbox_take(self->commons.reports));)
+        report_destroy(&report);
+    zlistx_destroy(&self->reports);
+    mailbox_destroy(&self->commons.reports);
+    calls_destroy(&self->commons.calls);
+    nursery_destroy(&self->commons.nursery);
+    cache_destroy(&self->cache.cache);
+    memory_free(self_p);
+}
+
+/* False if the order is not for a chunk. */
+static bool serve_chunk(house_t *self, wire_t *order)
+{
+    bool puts = bytes_is(wire_bytes(order, "op"), operations[OP_resident_put].name);
+    if (!puts && !bytes_is(wire_bytes(order, "op"), operations[OP_resident_get].name))
+        return false;
+    wire_t *arguments = wire_get(order, "args");
+    CLEANUP(buffer_free) buffer_t chunk = {0};
+    fault_t fault;
+    int r = puts ? self->chunks.put(&self->cache, wire_bytes(arguments, "chunk"), &fault)
+                 : self->chunks.get(&self->cache, wire_bytes(arguments, "hash"), &chunk, &fault);
+    calls_answer(self->commons.calls, resident_call_name(order),
+                 (answer_t){r < 0 ? &fault : NULL, .data = buffer_bytes(&chunk)});
+    return true;
+}
+
+static int give(house_t *self, message_t *order, fault_t *fault)
+{
+    int64_t id = wire_int(order->envelope, "resident");
+    resident_t *resident = zhashx_lookup(self->residents, digits_of(id).text);
+    if (!resident && !wire_get(order->envelope, "start"))
+        return fault_set(fault, -ENOTCONN, "its worker no longer has it");
+    if (!resident && resident_new(&self->commons, id, &resident, fault) < 0)
+        return fault->code = -EOWNERDEAD;
+    zhashx_insert(self->residents, digits_of(id).text, resident);
+    resident_give(resident, order);
+    return 0;
+}
+
+static void stop(house_t *self, int64_t id)
+{
+    resident_t *resident = zhashx_lookup(self->residents, digits_of(id).text);
+    if (resident)
+        resident_stop(resident, false);
+}
+
+void house_take_order(house_t *self, message_t *order, mailbox_t *outbox)
+{
+    call_name_t name = resident_call_name(order->envelope);
+    bool ends = wire_bool(order->envelope, "ends");
+    if (ends || (calls_begin(self->commons.calls, name, outbox, clock_ms()) &&
+                 !serve_chunk(self, order->envelope))) {
+        fault_t fault;
+        pthread_mutex_lock(&self->lock);
+        if (ends)
+            stop(self, name.resident_id);
+        else if (give(self, order, &fault) == 0)
+            order = NULL;
+        else
+            calls_answer(self->commons.calls, name, (answer_t){&fault});
+        pthread_mutex_unlock(&self->lock);
+    }
+    message_destroy(&order);
+}
+
+static void gather_reports(house_t *self)
+{
+    size_t size = 0;
+    LIST_EACH (resident_report_t, report, self->reports)
+        size += report->item.buffer.size;
+    for (resident_report_t *report;
+         size < MESSAGE_BYTES_FULL / 2 && zlistx_size(self->reports) < SYNC_ITEMS_MAX &&
+         (report = mailbox_take(self->commons.reports));
+         size += report->item.buffer.size)
+        zlistx_add_end(self->reports, report);
+}
+
+bool house_begin_sync(house_t *self, packer_t *out, int64_t now_ms)
+{
+    pthread_mutex_lock(&self->lock);
+    if (!self->is_syncing)
+        gather_reports(self);
+    int64_t every_ms = zhashx_size(self->residents) > 0 ? SYNC_EVERY_MS : EMPTY_SYNC_EVERY_MS;
+    bool begins = !self->is_syncing &&
+                  (zlistx_size(self->reports) > 0 || now_ms >= self->synced_ms + every_ms);
+    if (begins) {
+        self->is_syncing = true;
+        self->synced_ms = now_ms;
+        pack_array(out, "held");
+        TABLE_EACH (resident_t, resident, self->residents)
+            pack_int(out, NULL, resident_id(resident));
+        pack_end(out);
+        pack_array(out, "reports");
+        LIST_EACH (resident_report_t, report, self->reports)
+            pack_encoded(out, NULL, packer_bytes(&report->item));
+        pack_end(out);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return begins;
+}
+
+void house_end_sync(house_t *self, wire_t *reply)
+{
+    pthread_mutex_lock(&self->lock);
+    self->is_syncing = false;
+    WIRE_EACH (id, reply, "ended")
+        stop(self, wire_as_int(id));
+    for (resident_report_t *report; reply && (report = zlistx_first(self->reports));
+         zlistx_delete(self->reports, NULL)) {
+        resident_acknowledge(report->resident);
+        if (report->is_last)
+            zhashx_delete(self->residents, digits_of(resident_id(report->resident)).text);
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool house_is_empty(house_t *self)
+{
+    pthread_mutex_lock(&self->lock);
+    bool is_empty = zhashx_size(self->residents) == 0;
+    pthread_mutex_unlock(&self->lock);
+    return is_empty;
+}

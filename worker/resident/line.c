@@ -1,0 +1,188 @@
+#include "worker/resident/line.h"
+
+#include <sys/eventfd.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "proto/address.h"
+#include "worker/resident/house.h"
+#include "worker/route.h"
+
+#define DESCRIPTORS_A_RESIDENT 12
+#define ATTACH_RETRY_MS 20
+/* While there are residents, their reports are gathered for this long. */
+#define TICK_MS 100
+#define SYNC_SILENCE_MS 5000
+#define SYNC_RETRY_MS 500
+
+typedef struct {
+    lines_t *lines;
+    address_t address;
+    link_t *link;
+    mailbox_t *outbox; /* buffer_t */
+    pthread_t thread;
+
+    message_id_t attach_id, sync_id;
+    int64_t attach_at_ms, attach_failures;
+    bool is_attached, is_syncing;
+    int64_t sync_due_ms; /* to begin the next, or to give this one up */
+} line_t;
+
+struct lines {
+    const settings_t *settings;
+    int64_t worker_id;
+    house_t *house;
+    int stop_fd;
+    line_t all[ADDRESSES_MAX];
+    size_t count, running;
+};
+
+static bool ask(line_t *self, op_t op, packer_t *arguments, message_id_t *ret_id)
+{
+    CLEANUP(packer_free) packer_t request = {0};
+    pack_int(arguments, "worker", self->lines->worker_id);
+    pack_end(arguments);
+    *ret_id = message_id_new();
+    message_pack_request(&request, ret_id, op, NULL, packer_bytes(arguments));
+    return link_send(self->link, packer_bytes(&request));
+}
+
+static int64_t capacity(const settings_t *settings)
+{
+    int64_t spare = sysconf(_SC_OPEN_MAX) / 2;
+    return MIN(settings->residents, spare / DESCRIPTORS_A_RESIDENT);
+}
+
+static void attach(line_t *self, int64_t now_ms)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    pack_int(&arguments, "capacity", capacity(self->lines->settings));
+    /* With no connection, it is tried whenever the link stirs. */
+    if (ask(self, OP_resident_attach, &arguments, &self->attach_id))
+        self->attach_at_ms = now_ms + ATTACH_EVERY_MS;
+}
+
+static void end_sync(line_t *self, wire_t *reply)
+{
+    if (self->is_syncing)
+        house_end_sync(self->lines->house, reply);
+    self->is_syncing = false;
+    self->sync_due_ms = clock_ms() + (reply ? TICK_MS : SYNC_RETRY_MS);
+}
+
+static void sync_if_due(line_t *self, int64_t now_ms)
+{
+    if (now_ms < self->sync_due_ms)
+        return;
+    if (self->is_syncing) {
+        end_sync(self, NULL);
+        return;
+    }
+    CLEANUP(packer_free) packer_t arguments = {0};
+    pack_map(&arguments, NULL);
+    self->is_syncing =
+        self->is_attached && house_begin_sync(self->lines->house, &arguments, now_ms);
+    self->sync_due_ms = now_ms + (self->is_syncing ? SYNC_SILENCE_MS : TICK_MS);
+    if (self->is_syncing && !ask(self, OP_resident_sync, &arguments, &self->sync_id))
+        end_sync(self, NULL);
+}
+
+static void hear(line_t *self, link_event_t event)
+{
+    if (event.dropped) {
+        end_sync(self, NULL);
+        self->is_attached = false;
+        self->attach_at_ms = self->attach_failures = 0;
+    }
+    if (event.message && message_is_order(event.message)) {
+        house_take_order(self->lines->house, event.message, self->outbox);
+        return;
+    }
+    if (event.message && message_answers(event.message, &self->sync_id))
+        end_sync(self, message_body(event.message));
+    if (event.message && message_answers(event.message, &self->attach_id)) {
+        self->is_attached = message_body(event.message);
+        self->attach_failures = self->is_attached ? 0 : self->attach_failures + 1;
+        if (!self->is_attached)
+            self->attach_at_ms =
+                clock_ms() + (ATTACH_RETRY_MS << MIN(self->attach_failures - 1, 6));
+    }
+    message_destroy(&event.message);
+}
+
+/* An answer that cannot be sent now is asked for again. */
+static void send_answers(line_t *self)
+{
+    for (buffer_t *answer; (answer = mailbox_take(self->outbox)); free(answer)) {
+        if (self->link)
+            link_send(self->link, buffer_bytes(answer));
+        buffer_free(answer);
+    }
+}
+
+static void *run(void *argument)
+{
+    line_t *self = argument;
+    const int fds[] = {self->lines->stop_fd, mailbox_fd(self->outbox)};
+    while (!mailbox_is_closed(self->outbox)) {
+        int64_t now_ms = clock_ms();
+        send_answers(self);
+        if (now_ms >= self->attach_at_ms)
+            attach(self, now_ms);
+        sync_if_due(self, now_ms);
+        int64_t wake_ms =
+            self->attach_at_ms > now_ms ? self->attach_at_ms : now_ms + ATTACH_EVERY_MS;
+        if (self->is_syncing || !house_is_empty(self->lines->house))
+            wake_ms = MIN(wake_ms, self->sync_due_ms);
+        hear(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms));
+    }
+    return NULL;
+}
+
+static int start(lines_t *self, fault_t *fault)
+{
+    route_t route = worker_route(self->settings);
+    address_t addresses[ADDRESSES_MAX];
+    int count = address_parse_list(route.addresses, addresses, fault);
+    for (; (int)self->count < count; self->count++)
+        self->all[self->count] = (line_t){self, addresses[self->count], .outbox = mailbox_new()};
+    for (line_t *line = self->all; line < self->all + self->count; line++, self->running++) {
+        route.addresses = line->address.text;
+        if (link_new(&route, &line->link, fault) < 0 ||
+            process_start_thread(&line->thread, run, line, fault) < 0)
+            return fault_code(fault);
+    }
+    return MIN(count, 0);
+}
+
+int lines_new(const host_t *host, int64_t worker_id, lines_t **ret_lines, fault_t *fault)
+{
+    lines_t *self = memory_new(1, sizeof(*self));
+    *self = (lines_t){host->settings, worker_id, house_new(host), eventfd(0, EFD_CLOEXEC)};
+    int r = start(self, fault);
+    if (r < 0)
+        lines_destroy(&self);
+    *ret_lines = self;
+    return r;
+}
+
+void lines_destroy(lines_t **self_p)
+{
+    lines_t *self = *self_p;
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->count; i++)
+        mailbox_close(self->all[i].outbox);
+    eventfd_write(self->stop_fd, 1);
+    for (size_t i = 0; i < self->running; i++)
+        pthread_join(self->all[i].thread, NULL);
+    house_destroy(&self->house);
+    for (line_t *line = self->all; line < self->all + self->count; line++) {
+        send_answers(line);
+        link_destroy(&line->link);
+        mailbox_destroy(&line->outbox);
+    }
+    fd_close(&self->stop_fd);
+    memory_free(self_p);
+}

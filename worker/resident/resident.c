@@ -1,0 +1,378 @@
+#include "worker/resident/resident.h"
+
+#include <czmq.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/vocabulary.h"
+#include "worker/resident/agent.h"
+
+#define READ_BYTES (64 * KIB)
+#define CALLS_MAX 1024
+#define UNSENT_BYTES_MAX (8 * MIB)
+/* The agent enforces a call's time limit. If it has not spoken this long after, it is stuck. */
+#define GRACE_MS 5000
+#define REPORT_EVERY_MS 500
+/* Building the next cell waits this long, so as not to slow this one's first calls. */
+#define RESTOCK_AFTER_MS 20
+
+/* A call that is with the agent. */
+typedef struct {
+    call_name_t name;
+    int64_t number, give_up_ms;
+    bool wants_report, starts;
+} open_call_t;
+
+struct resident {
+    const commons_t *commons;
+    pthread_t thread;
+    mailbox_t *orders;
+    int stop_fd;
+    _Atomic bool has_report_out, is_worker_stopping;
+
+    /* The thread's own. */
+    zygote_t *zygote;
+    cell_t cell;
+    record_t record;
+    fault_t ending; /* what its calls are told, once it has ended */
+    buffer_t unsent, unread;
+    zlistx_t *calls; /* open_call_t */
+    int64_t call_count, report_at_ms, sample_at_ms, restock_at_ms;
+};
+
+enum {
+    CONTROL,
+    STOP,
+    ORDERS,
+    OUT,
+    ERR,
+    CHANNEL,
+    POLL_COUNT
+};
+
+call_name_t resident_call_name(wire_t *order)
+{
+    call_name_t name = {.resident_id = wire_int(order, "resident")};
+    bytes_t id = wire_bytes(order, "call");
+    if (id.size == sizeof(name.id.bytes))
+        memcpy(name.id.bytes, id.data, id.size);
+    return name;
+}
+
+static void answer(resident_t *self, const open_call_t *call, answer_t answer)
+{
+    CLEANUP(packer_free) packer_t report = {0};
+    if (call->wants_report || self->record.ended)
+        record_pack(&self->record, false, &report);
+    answer.report = packer_bytes(&report);
+    calls_answer(self->commons->calls, call->name, answer);
+}
+
+static void measure(resident_t *self)
+{
+    control_t sample;
+    if (!self->record.ended && cell_sample(&self->cell, &sample))
+        record_measure(&self->record, sample.cpu_us, sample.memory_peak_bytes, clock_ms());
+}
+
+/* The first reason stands. `code` is what a call that is cut short gets. */
+#define note_end(self, code, ...) \
+    do { \
+        if (!(self)->record.ended) { \
+            fault_write(&(self)->ending, code, __VA_ARGS__); \
+            (self)->record.ended = string_format("%s", (self)->ending.message); \
+        } \
+    } while (0)
+
+static void pass_to_agent(resident_t *self, wire_t *order, open_call_t call)
+{
+    const commons_t *commons = self->commons;
+    fault_t fault = {-EAGAIN, "busy: it has too many calls under way"};
+    if (zlistx_size(self->calls) >= CALLS_MAX || self->unsent.size > UNSENT_BYTES_MAX ||
+        agent_add_call(call.number, order, &self->record, commons->settings, commons->chunks,
+                       &self->unsent, &fault) < 0) {
+        answer(self, &call, (answer_t){&fault});
+        return;
+    }
+    cell_stir(&self->cell);
+    zlistx_add_end(self->calls, memcpy(memory_new(1, sizeof(call)), &call, sizeof(call)));
+}
+
+static void open_cell(resident_t *self, wire_t *start)
+{
+    fault_t fault;
+    if (nursery_open(self->commons->nursery, start, self->stop_fd, &self->zygote, &self->cell,
+                     &fault) < 0)
+        note_end(self, fault.code, "%s", fault.message);
+    agent_add_job(nursery_agent(wire_bytes(start, "kind")), &self->unsent);
+    self->record.measured_ms = clock_ms();
+    self->sample_at_ms = clock_ms() + MIN(self->commons->settings->sample_ms, 1000);
+}
+
+static void take_order(resident_t *self, message_t *message)
+{
+    wire_t *order = message->envelope;
+    bytes_t op = wire_bytes(order, "op");
+    bool starts = self->call_count == 0,
+         is_health = bytes_is(op, operations[OP_service_health].name);
+    if (starts)
+        open_cell(self, wire_get(order, "start"));
+    open_call_t call = {resident_call_name(order), ++self->call_count,
+                        clock_ms() + wire_int(order, "timeout_ms") + GRACE_MS,
+                        wire_bool(order, "wants_report"), starts};
+    if (is_health || bytes_is(op, operations[OP_box_metrics].name))
+        measure(self);
+    if (is_health || self->record.ended)
+        answer(self, &call, (answer_t){is_health ? NULL : &self->ending});
+    else
+        pass_to_agent(self, order, call);
+    message_destroy(&message);
+}
+
+/* The one at the list's cursor. */
+static void close_call(resident_t *self, const agent_reply_t *reply)
+{
+    CLEANUP(memory_free) open_call_t *call = zlistx_detach_cur(self->calls);
+    CLEANUP(buffer_free) buffer_t result = {0};
+    if (call->starts && reply->fault.code)
+        note_end(self, reply->fault.code, "%s", reply->fault.message);
+    self->record.is_ready |= call->starts && !reply->fault.code;
+    if (reply->fault.code)
+        answer(self, call, (answer_t){&reply->fault});
+    else if (payload_make(self->commons->chunks, reply->result, &result, &(fault_t){0}) == 0)
+        answer(self, call, (answer_t){NULL, buffer_bytes(&result), reply->data});
+}
+
+static bool hear_frame(resident_t *self, uint32_t kind, bytes_t body)
+{
+    if (kind == FRAME_STANDING && body.size <= STANDING_BYTES_MAX) {
+        buffer_set(&self->record.standing, body);
+        self->record.has_news = true;
+        return true;
+    }
+    agent_reply_t reply;
+    if (kind != FRAME_REPLY || !agent_read_reply(body, &reply))
+        return false;
+    if (reply.number == 0) /* its last word */
+        note_end(self, -EOWNERDEAD, "%s", reply.fault.message);
+    LIST_EACH (open_call_t, call, self->calls) {
+        if (call->number == reply.number) {
+            close_call(self, &reply);
+            break;
+        }
+    }
+    return true;
+}
+
+static void hear(resident_t *self, bytes_t data)
+{
+    buffer_add(&self->unread, data);
+    bytes_t rest = buffer_bytes(&self->unread), body;
+    frame_header_t header;
+    bool is_sane = true;
+    while (is_sane && frame_take(&rest, &header, &body))
+        is_sane = hear_frame(self, header.kind, body);
+    if (!is_sane || header.size > AGENT_FRAME_BYTES_MAX)
+        note_end(self, -EOWNERDEAD, "something in it has disturbed the fleet's agent");
+    if (rest.size == 0 || self->record.ended)
+        buffer_free(&self->unread);
+    else if (rest.size < self->unread.size)
+        buffer_drop_front(&self->unread, self->unread.size - rest.size);
+}
+
+/* False if there is nothing now. At the end of a stream, it is closed. */
+static bool read_once(resident_t *self, int which)
+{
+    char data[READ_BYTES];
+    int *fd = &self->cell.fds[which == CHANNEL ? CELL_CHANNEL
+                              : which == OUT   ? CELL_STDOUT
+                                               : CELL_STDERR];
+    ssize_t size = which == CHANNEL ? recv(*fd, data, sizeof(data), MSG_DONTWAIT)
+                                    : read(*fd, data, sizeof(data));
+    if (size == 0 || (size < 0 && errno != EAGAIN))
+        fd_close(fd);
+    if (size > 0 && which == CHANNEL)
+        hear(self, (bytes_t){data, size});
+    else if (size > 0)
+        record_add_log(&self->record, which == OUT ? STREAM_STDOUT : STREAM_STDERR,
+                       (bytes_t){data, size});
+    return size > 0;
+}
+
+static void send_some(resident_t *self)
+{
+    ssize_t size = send(self->cell.fds[CELL_CHANNEL], self->unsent.data, self->unsent.size,
+                        MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size == (ssize_t)self->unsent.size || (size < 0 && errno != EAGAIN))
+        buffer_free(&self->unsent);
+    else if (size > 0)
+        buffer_drop_front(&self->unsent, size);
+}
+
+static void send_report(resident_t *self)
+{
+    resident_report_t *report = memory_new(1, sizeof(*report));
+    *report = (resident_report_t){self, self->record.ended};
+    record_pack(&self->record, true, &report->item);
+    self->has_report_out = true;
+    mailbox_put(self->commons->reports, report);
+}
+
+/* Returns when to look again. */
+static int64_t keep_time(resident_t *self, int64_t now_ms)
+{
+    if (now_ms >= self->sample_at_ms) {
+        measure(self);
+        self->record.has_news = self->record.has_sample = true;
+        self->sample_at_ms = now_ms + self->commons->settings->sample_ms;
+    }
+    if (self->record.has_news && now_ms >= self->report_at_ms) {
+        if (!self->has_report_out)
+            send_report(self);
+        self->report_at_ms = now_ms + MIN(REPORT_EVERY_MS, self->commons->settings->sample_ms);
+    }
+    int64_t due_ms =
+        MIN(self->sample_at_ms, self->record.has_news ? self->report_at_ms : INT64_MAX);
+    if (now_ms >= self->restock_at_ms) {
+        nursery_restock(self->commons->nursery);
+        self->restock_at_ms = INT64_MAX;
+    }
+    due_ms = MIN(due_ms, self->restock_at_ms);
+    LIST_EACH (open_call_t, call, self->calls) {
+        due_ms = MIN(due_ms, call->give_up_ms);
+        if (now_ms >= call->give_up_ms)
+            close_call(
+                self, &(agent_reply_t){.fault = {-ETIME, "its agent did not answer in time; "
+                                                         "something in it may have stopped that"}});
+    }
+    return due_ms;
+}
+
+static void live(resident_t *self)
+{
+    const int *own = self->cell.fds;
+    self->report_at_ms = clock_ms() + REPORT_EVERY_MS;
+    self->restock_at_ms = clock_ms() + RESTOCK_AFTER_MS;
+    while (!self->record.ended) {
+        if (self->unsent.size > 0)
+            send_some(self);
+        int64_t now_ms = clock_ms(), due_ms = keep_time(self, now_ms);
+        struct pollfd fds[POLL_COUNT] = {
+            [CONTROL] = {self->cell.control_fd, POLLIN},
+            [STOP] = {self->stop_fd, POLLIN},
+            [ORDERS] = {mailbox_fd(self->orders), POLLIN},
+            [OUT] = {own[CELL_STDOUT], POLLIN},
+            [ERR] = {own[CELL_STDERR], POLLIN},
+            [CHANNEL] = {own[CELL_CHANNEL], self->unsent.size > 0 ? POLLIN | POLLOUT : POLLIN},
+        };
+        poll(fds, POLL_COUNT, (int)MAX(due_ms - now_ms, 0));
+        if (fds[CONTROL].revents)
+            return;
+        if (fds[STOP].revents && self->is_worker_stopping)
+            note_end(self, -EOWNERDEAD, "its worker has stopped");
+        if (fds[STOP].revents)
+            note_end(self, -ENOENT, "it has been ended");
+        for (int which = OUT; which < POLL_COUNT; which++)
+            if (fds[which].revents & ~POLLOUT)
+                read_once(self, which);
+        if (fds[ORDERS].revents)
+            take_order(self, mailbox_take(self->orders));
+    }
+}
+
+static void close_cell(resident_t *self)
+{
+    control_t ended = {0};
+    fault_t fault = {0};
+    cell_kill(&self->cell);
+    int r = cell_finish(&self->cell, &ended, &fault);
+    for (int which = OUT; r == 0 && which < POLL_COUNT; which++)
+        while (read_once(self, which))
+            continue;
+    if (r < 0)
+        note_end(self, -EOWNERDEAD, "its cell has failed: %s", fault.message);
+    if (ended.ending == ENDING_MEMORY)
+        note_end(self, -EOWNERDEAD, "it ran out of memory");
+    note_end(self, -EOWNERDEAD, "the fleet's agent in it %s",
+             WIFSIGNALED(ended.wait_status) ? "was killed" : "has ended");
+}
+
+static void *run(void *argument)
+{
+    resident_t *self = argument;
+    take_order(self, mailbox_wait(self->orders, INT32_MAX));
+    bool has_cell = !self->record.ended;
+    live(self);
+    if (has_cell)
+        close_cell(self);
+    while (zlistx_first(self->calls))
+        close_call(self, &(agent_reply_t){.fault = self->ending});
+    cell_close(&self->cell);
+    zygote_destroy(&self->zygote);
+    send_report(self);
+    if (has_cell && self->restock_at_ms != INT64_MAX && !self->is_worker_stopping)
+        nursery_restock(self->commons->nursery);
+    for (message_t *order; (order = mailbox_wait(self->orders, INT32_MAX));)
+        take_order(self, order);
+    return NULL;
+}
+
+static void release(resident_t **self_p)
+{
+    resident_t *self = *self_p;
+    record_free(&self->record);
+    buffer_free(&self->unsent);
+    buffer_free(&self->unread);
+    zlistx_destroy(&self->calls);
+    mailbox_destroy(&self->orders);
+    fd_close(&self->stop_fd);
+    memory_free(self_p);
+}
+
+int resident_new(const commons_t *commons, int64_t id, resident_t **ret_resident, fault_t *fault)
+{
+    resident_t *self = memory_new(1, sizeof(*self));
+    *self =
+        (resident_t){commons, .orders = mailbox_new(), eventfd(0, EFD_CLOEXEC), .cell = CELL_NONE,
+                     {id},    .calls = zlistx_new()};
+    int r = self->stop_fd < 0 ? fault_errno(fault, "cannot make a descriptor")
+                              : process_start_thread(&self->thread, run, self, fault);
+    if (r < 0)
+        release(&self);
+    *ret_resident = self;
+    return r;
+}
+
+void resident_destroy(resident_t **self_p)
+{
+    if (!*self_p)
+        return;
+    resident_stop(*self_p, true);
+    mailbox_close((*self_p)->orders);
+    pthread_join((*self_p)->thread, NULL);
+    release(self_p);
+}
+
+int64_t resident_id(const resident_t *self)
+{
+    return self->record.id;
+}
+
+void resident_give(resident_t *self, message_t *order)
+{
+    mailbox_put(self->orders, order);
+}
+
+void resident_stop(resident_t *self, bool is_worker_stopping)
+{
+    self->is_worker_stopping |= is_worker_stopping;
+    eventfd_write(self->stop_fd, 1);
+}
+
+void resident_acknowledge(resident_t *self)
+{
+    self->has_report_out = false;
+}
