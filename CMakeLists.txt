@@ -33,7 +33,7 @@ include(cmake/components.cmake)
 include(cmake/libraries.cmake)
 
 foreach(folder lib/base lib/rules lib/transfer lib/model proto sql lib/store broker scheduler worker
-        gateway cli cli/pack)
+        gateway cli cli/pack deploy)
     add_subdirectory(${folder})
 endforeach()
 if(REFLEX_TESTS)

@@ -1,5 +1,7 @@
 #include "broker/broker.h"
 
+#include <sodium.h>
+
 #include "broker/edge/backlog.h"
 #include "broker/edge/doorman.h"
 #include "broker/edge/sockets.h"
@@ -15,6 +17,8 @@
 #define PENDING_COST_MAX (32 * MIB)
 #define PENDING_RETRY_AFTER_MS 200
 #define RECEIVES_A_TURN 64
+/* A submission of this many runs has a thread apart, so that syncs do not wait for it. */
+#define BULK_RUNS_MIN 512
 
 struct broker {
     const settings_t *settings;
@@ -24,7 +28,7 @@ struct broker {
     backlog_t *backlog;
     size_t pending_cost[2]; /* by is_worker */
     mailbox_t *finished, *news;
-    pool_t *group, *pool, *slow;
+    pool_t *group, *pool, *slow, *bulk;
     listener_t *listener;
     waiters_t *waiters;
     landlords_t *landlords;
@@ -53,13 +57,24 @@ static void answer(void *context, call_t *call)
     call_destroy(&call);
 }
 
+static pool_t *pool_for(const broker_t *self, const call_t *call)
+{
+    unsigned flags = operations[call->op].flags;
+    if (call->op == OP_run_submit && wire_count(call->arguments, "runs") >= BULK_RUNS_MIN)
+        return self->bulk;
+    return flags & GROUPED ? self->group : flags & SLOW ? self->slow : self->pool;
+}
+
 static void dispatch(void *context, call_t *call)
 {
     broker_t *self = context;
     waiters_mark(self->waiters, call);
     call->landlords = self->landlords;
-    unsigned flags = operations[call->op].flags;
-    pool_submit(flags & GROUPED ? self->group : flags & SLOW ? self->slow : self->pool, call);
+    pool_t *pool = pool_for(self, call);
+    bool brings_jobs = pool == self->group && call->op == OP_run_submit;
+    pool_submit(pool, call);
+    if (brings_jobs)
+        waiters_expect_job(self->waiters);
 }
 
 static int send_order(void *context, const peer_t *worker, bytes_t order)
@@ -145,12 +160,16 @@ int broker_new(const settings_t *settings, const curve_key_t *secret_key, broker
     self->switchboard = switchboard_new(
         self->landlords, (switchboard_actions_t){send_order, dispatch, answer, self});
     mailbox_t *finished = self->finished;
+    herald_t herald = {self->news};
+    randombytes_buf(&herald.origin, sizeof(herald.origin));
     if ((settings->listen && doorman_new(settings, &self->doorman, fault) < 0) ||
         sockets_open(settings, secret_key, self->sockets, fault) < 0 ||
-        pool_new(settings, 1, group_serve, finished, &self->group, fault) < 0 ||
-        pool_new(settings, POOL_THREADS, pool_serve_singly, finished, &self->pool, fault) < 0 ||
-        pool_new(settings, 1, pool_serve_singly, finished, &self->slow, fault) < 0 ||
-        listener_new(settings, self->news, &self->listener, fault) < 0) {
+        pool_new(settings, 1, group_serve, finished, herald, &self->group, fault) < 0 ||
+        pool_new(settings, POOL_THREADS, pool_serve_singly, finished, herald, &self->pool, fault) <
+            0 ||
+        pool_new(settings, 1, pool_serve_singly, finished, herald, &self->slow, fault) < 0 ||
+        pool_new(settings, 1, pool_serve_singly, finished, herald, &self->bulk, fault) < 0 ||
+        listener_new(settings, herald, &self->listener, fault) < 0) {
         broker_destroy(&self);
         return fault_code(fault);
     }
@@ -167,6 +186,7 @@ void broker_destroy(broker_t **self_p)
     sockets_close(self->sockets);
     doorman_destroy(&self->doorman);
     listener_destroy(&self->listener);
+    pool_destroy(&self->bulk);
     pool_destroy(&self->slow);
     pool_destroy(&self->pool);
     pool_destroy(&self->group);

@@ -164,8 +164,8 @@ int call_execute(call_t *self)
         pack_bool(&self->reply, "pending", true);
     pack_end(&self->reply);
     if (operations[self->op].flags & REMEMBERED)
-        db_query(self->db, request_save, value_number(self->token_id), value_binary(call_id(self)),
-                 value_binary(packer_bytes(&self->reply)), message_hash(self));
+        db_send(self->db, request_save, value_number(self->token_id), value_binary(call_id(self)),
+                value_binary(packer_bytes(&self->reply)), message_hash(self));
     return 0;
 }
 

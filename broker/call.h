@@ -32,7 +32,8 @@ typedef struct {
     int64_t awaited_job; /* the reply has nothing new; news of this job would change that */
     int64_t worker_id;   /* for a sync: who, and how many more jobs it would take */
     int64_t credit_left;
-    renewal_t renewal;
+    bool is_new_worker;
+    const worker_t *worker; /* for as long as the unit */
 
     /* With a resident; see relay/switchboard.h. */
     packer_t order; /* to send to its worker; or empty */

@@ -10,44 +10,62 @@
 /* So that a flood of submissions cannot make one transaction outlast the leases. */
 #define GROUP_COST_MAX (2 * MIB)
 
-/* Submissions, then every worker's reports at once, then leases: each broker takes its locks in
- * that order, and a sync can take the jobs that its own group has made ready. */
-static int execute(db_t *db, call_t **calls, size_t count, bool row_by_row)
+typedef struct {
+    call_t *calls[GROUP_CALLS_MAX];
+    size_t count, cost;
+} group_t;
+
+static void gather(group_t *self, mailbox_t *calls, int64_t timeout_ms)
 {
-    call_t **syncs = db_alloc(db, count, sizeof(call_t *));
-    size_t sync_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        calls[i]->status = call_admit(calls[i], db);
-        if (calls[i]->status < 0)
-            continue;
-        if (calls[i]->op == OP_worker_sync)
-            syncs[sync_count++] = calls[i];
-        else if (call_execute(calls[i]) < 0)
-            return fault_code(&calls[i]->fault);
+    for (call_t *call; self->count < GROUP_CALLS_MAX && self->cost < GROUP_COST_MAX &&
+                       (call = mailbox_wait(calls, timeout_ms));
+         timeout_ms = 0) {
+        self->calls[self->count++] = call;
+        self->cost += call->cost;
     }
-    int r = worker_sync_record(db, syncs, sync_count, row_by_row);
+}
+
+/* Submissions, then every worker's reports at once, then leases: each broker takes its locks in
+ * that order, and a sync can take the jobs that its own group has made ready. So after the first
+ * submissions, it takes in what has come meanwhile in `latecomers`. */
+static int execute(db_t *db, group_t *self, mailbox_t *latecomers, bool row_by_row)
+{
+    call_t *syncs[GROUP_CALLS_MAX];
+    size_t sync_count = 0, first_count = self->count;
+    for (size_t i = 0; i < self->count; i++) {
+        call_t *call = self->calls[i];
+        call->status = call_admit(call, db);
+        if (call->status == 0 && call->op == OP_worker_sync)
+            worker_sync_gather(syncs, &sync_count, call);
+        else if (call->status == 0 && call_execute(call) < 0)
+            return fault_code(&call->fault);
+        if (latecomers && i + 1 == first_count && sync_count < first_count)
+            gather(self, latecomers, 0);
+    }
+    int r = worker_sync_exchange(db, syncs, sync_count, row_by_row);
     for (size_t i = 0; r == 0 && i < sync_count; i++)
         r = call_execute(syncs[i]);
     return r;
 }
 
-static int commit(db_t *db, call_t **calls, size_t count, bool row_by_row, fault_t *fault)
+static int commit(db_t *db, group_t *self, mailbox_t *latecomers, fault_t *fault)
 {
     db_begin(db);
-    return db_finish(db, execute(db, calls, count, row_by_row), fault);
+    return db_finish(db, execute(db, self, latecomers, !latecomers), fault);
 }
 
 /* If the group fails, each call is tried alone, so that one bad request or row holds up no other.
  */
-static void serve_group(db_t *db, call_t **calls, size_t count)
+static void serve_group(db_t *db, group_t *self, mailbox_t *latecomers)
 {
     fault_t fault = {0};
-    int r = commit(db, calls, count, false, &fault);
-    for (size_t i = 0; i < count; i++) {
-        call_t *call = calls[i];
+    int r = commit(db, self, latecomers, &fault);
+    for (size_t i = 0; i < self->count; i++) {
+        call_t *call = self->calls[i];
         if (r == -ENOTCONN)
             call->fault = fault;
-        int own = r == 0 || r == -ENOTCONN ? r : commit(db, &call, 1, true, &call->fault);
+        int own =
+            r == 0 || r == -ENOTCONN ? r : commit(db, &(group_t){{call}, 1}, NULL, &call->fault);
         call->status = own < 0 ? own : call->status;
         if (call->status == 0 && call->op == OP_worker_sync)
             worker_sync_log(call);
@@ -75,17 +93,6 @@ static void watch_disk(const settings_t *settings, bool *was_full)
     *was_full = is_full;
 }
 
-static size_t gather(mailbox_t *calls, int64_t timeout_ms, call_t **group)
-{
-    size_t count = 0, cost = 0;
-    for (call_t *call = mailbox_wait(calls, timeout_ms); call;) {
-        group[count++] = call;
-        cost += call->cost;
-        call = count < GROUP_CALLS_MAX && cost < GROUP_COST_MAX ? mailbox_take(calls) : NULL;
-    }
-    return count;
-}
-
 void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
 {
     int64_t broker_id, beat_at_ms = 0;
@@ -93,19 +100,20 @@ void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
     bool reachable = true, disk_is_full = false;
     randombytes_buf(&broker_id, sizeof(broker_id));
     while (!mailbox_is_closed(calls)) {
-        call_t *group[GROUP_CALLS_MAX];
-        size_t count = gather(calls, beat_at_ms - clock_ms(), group);
+        group_t group = {0};
+        gather(&group, calls, beat_at_ms - clock_ms());
         /* With a backlog, a worker that seems silent may only be waiting in line. */
-        bool keeps_up = count == 0 || clock_ms() - group[0]->received_ms < beat_every_ms;
+        bool keeps_up =
+            group.count == 0 || clock_ms() - group.calls[0]->received_ms < beat_every_ms;
         if (clock_ms() >= beat_at_ms && keeps_up) {
             beat(db, broker_id, &reachable);
             watch_disk(db_settings(db), &disk_is_full);
             beat_at_ms = clock_ms() + beat_every_ms;
         }
-        if (count > 0)
-            serve_group(db, group, count);
-        for (size_t i = 0; i < count; i++)
-            mailbox_put(finished, group[i]);
+        if (group.count > 0)
+            serve_group(db, &group, calls);
+        for (size_t i = 0; i < group.count; i++)
+            mailbox_put(finished, group.calls[i]);
     }
     if (reachable && db_settings(db)->advertise) {
         lease_note_listener(db, broker_id, NULL);

@@ -68,6 +68,7 @@ int main(int argc, char **argv)
         broker_new(&settings, &secret_key, &broker, &fault) < 0)
         return process_end_daemon(&fault);
     log_info("ready", "listening on %s", settings.listen ? advertised.text : "its Unix sockets");
+    process_notify_ready();
     broker_run(broker, signals);
     return process_end_daemon(NULL);
 }

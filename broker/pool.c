@@ -25,7 +25,7 @@ static void *run_member(void *argument)
 }
 
 int pool_new(const settings_t *settings, size_t thread_count, pool_serve_t *serve,
-             mailbox_t *finished, pool_t **ret_pool, fault_t *fault)
+             mailbox_t *finished, herald_t herald, pool_t **ret_pool, fault_t *fault)
 {
     pool_t *self = memory_new(1, sizeof(*self));
     *self = (pool_t){serve, mailbox_new(), finished, memory_new(thread_count, sizeof(member_t))};
@@ -33,8 +33,10 @@ int pool_new(const settings_t *settings, size_t thread_count, pool_serve_t *serv
         member_t *member = &self->members[self->count];
         member->pool = self;
         int r = db_new(settings, &member->db, fault);
-        if (r == 0)
+        if (r == 0) {
+            db_set_herald(member->db, herald);
             r = process_start_thread(&member->thread, run_member, member, fault);
+        }
         if (r < 0) {
             db_destroy(&member->db);
             pool_destroy(&self);

@@ -141,6 +141,11 @@ static void wake_workers(waiters_t *self, const news_t *news)
     zlistx_destroy(&gone);
 }
 
+void waiters_expect_job(waiters_t *self)
+{
+    wake_workers(self, &(news_t){.queued = 1});
+}
+
 void waiters_hear(waiters_t *self, const news_t *news)
 {
     self->recent[self->news_count++ % RECENT_NEWS] = *news;

@@ -25,5 +25,7 @@ void waiters_mark(const waiters_t *self, call_t *call);
 void waiters_settle(waiters_t *self, call_t *call, int64_t now_ms);
 
 void waiters_hear(waiters_t *self, const news_t *news);
+/* Wakes one worker ahead of the news, so that its sync can share a submission's transaction. */
+void waiters_expect_job(waiters_t *self);
 /* Answers the calls whose wait is over. Returns when to call again, or INT64_MAX. */
 int64_t waiters_expire(waiters_t *self, int64_t now_ms);

@@ -1,11 +1,11 @@
 reflex_component(cli
-    SOURCES batch.c command.c inputs.c listing.c repository.c session.c targets.c
+    SOURCES batch.c command.c help.c inputs.c listing.c repository.c session.c targets.c
             commands/approval.c commands/bot.c commands/build.c commands/catalog.c commands/ci.c
             commands/cleanup.c commands/dashboard.c
             commands/doctor.c commands/fleet.c commands/init.c commands/metrics.c commands/patch.c
             commands/promote.c commands/regression.c commands/report.c commands/run.c
             commands/simulate.c commands/table.c commands/test.c commands/thresholds.c
-            commands/token.c commands/version.c commands/worker.c
+            commands/options.c commands/token.c commands/version.c commands/worker.c
             commands/resident/asking.c commands/resident/box.c commands/resident/files.c
             commands/resident/service.c
             local/child.c local/fleet.c local/layout.c local/leftovers.c local/postgres.c

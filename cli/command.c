@@ -6,141 +6,17 @@
 
 #include "base/labels.h"
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
-
-static const struct {
-    const char *name, *value, *help;
-    bool repeats;
-} options[OPTION_COUNT] = {
-    [OPTION_INPUT] = {"input", "JSON",
-                      "an object of keyword arguments, or an array of positional ones"},
-    [OPTION_INPUTS] = {"inputs", "FILE",
-                       "a run for each line of JSON, or each item of a .json array"},
-    [OPTION_ENV] = {"env", "ENV", "bring environments/ENV/", true},
-    [OPTION_TIMEOUT] = {"timeout", "S", "the time limit in seconds, in place of the usual one"},
-    [OPTION_NO_WAIT] = {"no-wait", NULL, "print the ids and return; the runs go on"},
-    [OPTION_KEY] = {"key", "K", "submitting with the same key again returns the first runs"},
-    [OPTION_JUNIT] = {"junit", "FILE", "also write the results as JUnit XML"},
-    [OPTION_WAIT] = {"wait", NULL, "wait for those that have not finished, even for a person"},
-    [OPTION_FILES] = {"files", "DIR", "save the run's files here (in DIR/ID for several runs)"},
-    [OPTION_FOLLOW] = {"follow", NULL, "keep printing until the run ends"},
-    [OPTION_SUMMARY] = {"summary", "TEXT", "for the changelog, in place of the docstring"},
-    [OPTION_FORCE] = {"force", NULL, "skip the stages; for an admin, with a --reason"},
-    [OPTION_SKIP] = {"skip", "STAGE", "with --force: skip only this stage, or these", true},
-    [OPTION_CLASS] = {"class", "C",
-                      "trusted, restricted or admin-only, in place of the file's own"},
-    [OPTION_ROLE] = {"role", "ROLE", "bot, operator or admin"},
-    [OPTION_REASON] = {"reason", "TEXT", "why, for the record"},
-    [OPTION_SLOTS] = {"slots", "N", "how many runs at once (default: one for each core)"},
-    [OPTION_BOT] = {"bot", "BOT", "whose thresholds decide"},
-    [OPTION_REPO] = {"repo", "DIR", "a git repository or a plain folder (default: this one)"},
-    [OPTION_BASE] = {"base", "REV", "the revision to patch (default: HEAD)"},
-    [OPTION_HEAD] = {"head", "REV", "in place of FILE: the patch from --base to this"},
-    [OPTION_ROI_BEFORE] = {"roi-before", "X", "the ROI of the base, for a bot with no roi_command"},
-    [OPTION_ROI_AFTER] = {"roi-after", "Y", "and that with the patch"},
-    [OPTION_STRATEGY] = {"strategy", "S",
-                         "what made the patch; the policy learns from its verdict"},
-    [OPTION_PROMPT] = {"prompt", "TEXT", "what the engine asked for, for the record"},
-    [OPTION_ROI] = {"roi", "X", "its return on investment now"},
-    [OPTION_ERRORS] = {"errors", "N", "its errors"},
-    [OPTION_TEST_FAILURES] = {"test-failures", "N", "its failing tests"},
-    [OPTION_SEED] = {"seed", "N", "for the random choice, to repeat one"},
-    [OPTION_SHARDS] = {"shards", "N", "split a pytest suite over this many jobs"},
-    [OPTION_MEMORY] = {"memory", "MB", "the limit on memory and files, in MiB"},
-    [OPTION_SETENV] = {"setenv", "K=V", "a variable for the command; K alone passes on yours",
-                       true},
-    [OPTION_REQUIREMENTS] = {"requirements", "R",
-                             "a file of the repository, or a package, in place of requirements.txt",
-                             true},
-    [OPTION_ON] = {"on", "LABEL", "only on a worker that has this label, or all of these", true},
-    [OPTION_LISTEN] = {"listen", "ADDRESS",
-                       "let other hosts connect here: HOST, HOST:PORT or PORT"},
-    [OPTION_LABEL] = {"label", "LABEL", "for the worker, which --on can then ask for", true},
-    [OPTION_HTTP] = {"http", "ADDRESS", "serve the API and the dashboard here: PORT, or HOST:PORT"},
-    [OPTION_NAME] = {"name", "NAME", "what to call it (default: from its first words)"},
-    [OPTION_TRIES] = {"tries", "N", "how often the model may try (default: 4)"},
-    [OPTION_NO_OPEN] = {"no-open", NULL, "only print the link"},
-    [OPTION_RESTORE] = {"restore", "FILE", "make the private database from this pg_dump"},
-    [OPTION_SINCE] = {"since", "WHEN",
-                      "an age such as 30m, 12h or 7d; or 2026-03-01 [09:30], in UTC"},
-    [OPTION_CSV] = {"csv", NULL, "print CSV, for a spreadsheet"},
-    [OPTION_TEMPLATE] = {"template", "NAME", "what to make it from (default: python-base-v1)"},
-    [OPTION_METADATA] = {"metadata", "JSON", "an object to keep with it"},
-    [OPTION_CWD] = {"cwd", "DIR", "the folder to work in (default: /home/user)"},
-    [OPTION_LANGUAGE] = {"language", "L", "python or javascript (default: the template's)"},
-    [OPTION_CONTEXT] = {"context", "ID",
-                        "from `reflex box context create`, in place of the usual one"},
-    [OPTION_PREFIX] = {"prefix", "P", "only those whose id begins so"},
-    [OPTION_JSON] = {"json", NULL, "print one JSON object a line, for scripts"},
-    [OPTION_HELP] = {"help", NULL, "show this"},
-};
-
-static bool takes(const command_t *command, option_t option)
-{
-    return option >= OPTION_JSON || (command->options & (uint64_t)1 << option);
-}
-
-static bool is_under(const char *name, const char *words)
-{
-    return strncmp(name, words, strlen(words)) == 0 && name[strlen(words)] == ' ';
-}
-
-/* Those that begin with `words`; or, for NULL, those that the overview has room for. */
-static void list_commands(FILE *out, const char *words)
-{
-    for (const command_t *command = commands; command->name; command++) {
-        if (words ? !is_under(command->name, words)
-                  : is_under(command->name, "box") || is_under(command->name, "service"))
-            continue;
-        CLEANUP(memory_free)
-        char *usage = string_format("%s %s", command->name, command->arguments);
-        fprintf(out, "  %-27s%s%s\n", usage,
-                strlen(usage) > 27 ? "\n                              " : " ", command->summary);
-    }
-}
-
-static void print_overview(FILE *out)
-{
-    fputs(
-        "Reflex Fleet runs small Python programs in isolation, and keeps score of which to trust.\n"
-        "\nUsage: reflex COMMAND [OPTIONS]\n\n",
-        out);
-    list_commands(out, NULL);
-    fprintf(out, "  %-28s%s\n", "box ...", "Sandboxes that keep their files and variables");
-    fprintf(out, "  %-28s%s\n", "service ...",
-            "Supervised modules, reloaded without losing their state");
-    fputs("\nTo begin:\n"
-          "  reflex init\n"
-          "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
-          "  reflex promote summarize_invoice\n"
-          "\n`reflex COMMAND --help` has options and examples. Exit status: 0 success, 1 a run or\n"
-          "a promotion failed, 2 bad usage or refused, 3 still waiting, 4 the fleet is "
-          "unreachable.\n",
-          out);
-}
-
-static void print_help(const command_t *command)
-{
-    printf("Usage: reflex %s %s%s[OPTIONS]\n\n%s.\n\n", command->name, command->arguments,
-           command->arguments[0] ? " " : "", command->summary);
-    for (option_t option = 0; option < OPTION_COUNT; option++) {
-        CLEANUP(memory_free)
-        char *usage = string_format("--%s %s", options[option].name,
-                                    options[option].value ? options[option].value : "");
-        if (takes(command, option))
-            printf("  %-19s%s\n", usage, options[option].help);
-    }
-    printf("\n%s", command->help);
-}
 
 static int unknown_option(const command_t *command, const char *typed, fault_t *fault)
 {
     typed += strspn(typed, "-");
     suggestion_t suggestion = {.typed = {typed, strcspn(typed, "=")}};
     for (option_t option = 0; option < OPTION_COUNT; option++)
-        if (takes(command, option))
-            suggestion_offer(&suggestion, bytes_of(options[option].name));
+        if (command_takes(command, option))
+            suggestion_offer(&suggestion, bytes_of(command_options[option].name));
     if (suggestion.best[0])
         return fault_set(fault, -EINVAL, "`reflex %s` has no option --%.*s; did you mean --%s?",
                          command->name, BYTES_FORMAT(suggestion.typed), suggestion.best);
@@ -158,10 +34,11 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
     struct poptOption table[OPTION_COUNT + 1] = {{0}};
     size_t count = 0;
     for (option_t option = 0; option < OPTION_COUNT; option++)
-        if (takes(command, option))
-            table[count++] = (struct poptOption){
-                options[option].name, option == OPTION_HELP ? 'h' : 0,
-                options[option].value ? POPT_ARG_STRING : POPT_ARG_NONE, .val = (int)option + 1};
+        if (command_takes(command, option))
+            table[count++] =
+                (struct poptOption){command_options[option].name, option == OPTION_HELP ? 'h' : 0,
+                                    command_options[option].value ? POPT_ARG_STRING : POPT_ARG_NONE,
+                                    .val = (int)option + 1};
 
     CLEANUP(free_context)
     poptContext context = poptGetContext(
@@ -170,15 +47,15 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
     int found;
     while ((found = poptGetNextOpt(context)) > 0) {
         char **value = &self->options[found - 1];
-        bool is_repeat = *value && options[found - 1].value;
-        if (is_repeat && !options[found - 1].repeats)
+        bool is_repeat = *value && command_options[found - 1].value;
+        if (is_repeat && !command_options[found - 1].repeats)
             return fault_set(&self->fault, -EINVAL, "--%s was given twice",
-                             options[found - 1].name);
+                             command_options[found - 1].name);
         CLEANUP(memory_free) char *before = *value;
         CLEANUP(memory_free) char *given = poptGetOptArg(context);
         *value = string_format("%s%s%s", is_repeat ? before : "", is_repeat ? "," : "",
                                given ? given : "");
-        if (options[found - 1].repeats)
+        if (command_options[found - 1].repeats)
             buffer_append(&self->repeats[found - 1], given, strlen(given) + 1);
     }
     if (found == POPT_ERROR_BADOPT)
@@ -206,14 +83,6 @@ static int check_arguments(invocation_t *self, const command_t *command)
         return fault_set(&self->fault, -EINVAL, "unexpected '%s'; usage: reflex %s %s",
                          self->arguments[most], command->name, command->arguments);
     return 0;
-}
-
-static bool is_group(const char *words)
-{
-    const command_t *command = commands;
-    while (command->name && !is_under(command->name, words))
-        command++;
-    return command->name;
 }
 
 /* `typed` is a group's words, or none, and then one that is unknown. */
@@ -249,10 +118,14 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
         *(asks_for_help(argv[1]) ? &help : &invocation->json) = true;
     if (argc > 1 && string_is(argv[1], "--version"))
         return printf("reflex %s\n", REFLEX_VERSION) < 0;
+    if (argc == 2 && string_is(argv[1], "--manual"))
+        return help_manual();
+    if (argc > 2 && string_is(argv[1], "--complete"))
+        return help_complete(argv + 2, argc - 2);
     if (argc > 1 && (string_is(argv[1], "--cleanup") || string_is(argv[1], "--check-resources")))
         argv[1] += strlen("--");
     if (argc < 2) {
-        print_overview(help ? stdout : stderr);
+        help_overview(help ? stdout : stderr);
         return help ? STATUS_OK : STATUS_REFUSED;
     }
 
@@ -260,12 +133,12 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
     int words = 0;
     do
         buffer_join(&name, " ", bytes_of(argv[++words]));
-    while (is_group(name.data) && words + 1 < argc && !asks_for_help(argv[words + 1]));
-    if (is_group(name.data)) {
+    while (help_is_group(name.data) && words + 1 < argc && !asks_for_help(argv[words + 1]));
+    if (help_is_group(name.data)) {
         help |= words + 1 < argc;
         fprintf(help ? stdout : stderr, "%s\n\n",
                 help ? "Its commands:" : "That needs another word:");
-        list_commands(help ? stdout : stderr, name.data);
+        help_list(help ? stdout : stderr, name.data);
         return help ? STATUS_OK : STATUS_REFUSED;
     }
     const command_t *command = commands;
@@ -277,7 +150,7 @@ int command_dispatch(invocation_t *invocation, int argc, char **argv)
     invocation->passes_on_status = command->passes_on_status;
     int r = parse(invocation, command, argc - words, argv + words);
     if (r == 0 && (help || invocation->options[OPTION_HELP])) {
-        print_help(command);
+        help_command(stdout, command);
         return STATUS_OK;
     }
     if (r == 0)
@@ -337,7 +210,7 @@ int invocation_pack_real(invocation_t *self, option_t option, const char *key, p
     if (!self->options[option])
         return 0;
     double real;
-    CLEANUP(memory_free) char *name = string_format("--%s", options[option].name);
+    CLEANUP(memory_free) char *name = string_format("--%s", command_options[option].name);
     if (settings_parse_real(name, self->options[option], &settings_any_real, &real, &self->fault) <
         0)
         return -EINVAL;
@@ -351,7 +224,7 @@ int invocation_pack_number(invocation_t *self, option_t option, int64_t min, int
     if (!self->options[option])
         return 0;
     int64_t number;
-    CLEANUP(memory_free) char *name = string_format("--%s", options[option].name);
+    CLEANUP(memory_free) char *name = string_format("--%s", command_options[option].name);
     if (settings_parse_number(name, self->options[option], min, max, &number, &self->fault) < 0)
         return -EINVAL;
     pack_int(out, key, number);

@@ -1,4 +1,4 @@
-/* The command line: one table of commands, one of options, and the help that they make. */
+/* The command line: one table of commands, and one of options. */
 #pragma once
 #include "cli/session.h"
 
@@ -92,6 +92,18 @@ typedef struct {
 } command_t;
 
 extern const command_t commands[];
+
+typedef struct {
+    const char *name, *value, *help;
+    bool repeats;
+} option_info_t;
+
+extern const option_info_t command_options[OPTION_COUNT];
+
+static inline bool command_takes(const command_t *command, option_t option)
+{
+    return option >= OPTION_JSON || (command->options & (uint64_t)1 << option);
+}
 
 command_run_t command_up, command_down, command_status, command_doctor, command_init, command_run,
     command_test, command_result, command_logs, command_cancel, command_list, command_show,

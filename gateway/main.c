@@ -100,6 +100,7 @@ int main(int argc, char **argv)
     if (!certificate.data && strncmp(bound.host, "127.", 4) != 0 && !string_is(bound.host, "::1"))
         log_warning("no_tls", "tokens cross the network as they are; set REFLEX_TLS_CERT");
     log_info("ready", "serving %s", url);
+    process_notify_ready();
     server_run(server, signals);
     return process_end_daemon(NULL);
 }

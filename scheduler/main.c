@@ -9,8 +9,10 @@
 #include "scheduler/retention.h"
 #include "store/migrate.h"
 
-#define TICKS_A_LEASE 10
-#define TICK_MS_MAX 500
+#define TICKS_A_LEASE 5
+#define TICK_MS_MAX 1000
+/* With no job in the queue, news brings nearly all the work. */
+#define IDLE_TICKS_A_LOOK 3
 #define PRUNE_EVERY_MS ((int64_t)3600 * 1000)
 /* Looking for what can no longer succeed costs more as more waits, so it gets a share of the time.
  */
@@ -25,7 +27,7 @@ static const char about[] =
 
 /* When the work that is not for every tick is next due. */
 typedef struct {
-    int64_t prune_at_ms, sweep_at_ms;
+    int64_t prune_at_ms, sweep_at_ms, ticks;
 } timers_t;
 
 /* A broker whose commit is held up cannot say so. */
@@ -37,6 +39,7 @@ static int check_commits(db_t *db, fault_t *fault)
         fault);
 }
 
+/* Returns 1 if it has not looked at everything. */
 static int tick(db_t *db, timers_t *timers, fault_t *fault)
 {
     if (clock_ms() >= timers->prune_at_ms) {
@@ -47,8 +50,13 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
         if (db_finish(db, 0, fault) < 0)
             return fault_code(fault);
     }
-    if (check_commits(db, fault) < 0 || expiry_take_leases(db, fault) < 0 ||
-        asker_expire(db, fault) < 0)
+    bool is_idle = !row_number(db_query(db, backlog_any), "has_jobs");
+    if (db_finish(db, 0, fault) < 0 || check_commits(db, fault) < 0 ||
+        expiry_take_leases(db, fault) < 0)
+        return fault_code(fault);
+    if (is_idle && timers->ticks++ % IDLE_TICKS_A_LOOK != 0)
+        return 1;
+    if (asker_expire(db, fault) < 0)
         return fault_code(fault);
     int spent = expiry_end_spent(db, fault), advanced = flows_advance(db, false, fault);
     int64_t started_ms = clock_ms();
@@ -82,7 +90,7 @@ static void run(db_t *db, asker_t *asker, int signals)
     int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
     int64_t tick_at_ms = 0;
     timers_t timers = {0};
-    fault_t fault, said = {0};
+    fault_t fault = {0}, said = {0};
     for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
         int r = has_news ? flows_advance(db, false, &fault) : tick(db, &timers, &fault);
         asker_nudge(asker);
@@ -90,7 +98,7 @@ static void run(db_t *db, asker_t *asker, int signals)
             tick_at_ms = clock_ms() + every_ms;
         if (r == 0)
             fault.message[0] = '\0';
-        else if (!string_is(fault.message, said.message))
+        else if (r < 0 && !string_is(fault.message, said.message))
             log_warning("tick_failed", "%s", fault.message);
     }
 }
@@ -114,6 +122,7 @@ int main(int argc, char **argv)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");
+    process_notify_ready();
     run(db, asker, signals);
     return process_end_daemon(NULL);
 }

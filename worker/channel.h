@@ -47,6 +47,7 @@ typedef struct {
     control_kind_t kind;
     int landlock_abi; /* READY; 0 for none */
 
+    int64_t started_us;       /* START; init may get to read it only once the job has ended */
     int64_t timeout_ms;       /* START */
     int64_t memory_bytes_max; /* START; 0 when a cgroup sees to it */
 

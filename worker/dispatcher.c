@@ -10,12 +10,12 @@
 
 /* Besides a job for each slot, a worker takes as many as it has just finished in this much time.
  * So quick jobs come and go in batches, and slow ones wait in the fleet's queue, not in ours. */
-#define AHEAD_WINDOW_MS 50
+#define AHEAD_WINDOW_MS 100
 #define AHEAD_MAX 128
 /* One that has waited here this long goes back, for a worker with a free slot. */
 #define HAND_BACK_AFTER_MS 250
 /* How long a report may wait for company while the slots have work. */
-#define LINGER_MS 40
+#define LINGER_MS 80
 #define RETRY_MS 100
 /* A worker that can start no cell tries one job this often. */
 #define REST_MS 1000

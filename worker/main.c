@@ -135,6 +135,7 @@ static int serve(const worker_t *self, int signals, fault_t *fault)
         r = start_slots(self, &options, &cores, slots, fault);
     if (r == 0) {
         log_info("ready", "%" PRId64 " slots; %s", options.slots, isolation);
+        process_notify_ready();
         r = dispatcher_run(dispatcher, signals, fault);
     }
     mailbox_close(jobs);

@@ -42,12 +42,12 @@ static result_t result_of(db_t *db, const call_t *call, wire_t *item)
     };
 }
 
-static int renew(db_t *db, call_t *call)
+static worker_t worker_of(db_t *db, const call_t *call)
 {
     wire_t *arguments = call->arguments;
-    array_t *offers = db_array(db, TYPE_TEXT);
+    CLEANUP(buffer_free) buffer_t offers = {0};
     WIRE_EACH (offer, arguments, "offers")
-        array_add(offers, value_text(wire_as_bytes(offer)));
+        buffer_join(&offers, " ", wire_as_bytes(offer));
     worker_t worker = {
         .id = wire_int(arguments, "worker"),
         .key_id = call->key_id,
@@ -57,14 +57,15 @@ static int renew(db_t *db, call_t *call)
         .isolation = wire_bytes(arguments, "isolation"),
         .trouble = wire_bytes(arguments, "trouble"),
         .python = wire_bytes(arguments, "python"),
-        .offers = offers,
+        .offers = bytes_of(db_format(db, "%s", offers.data ? offers.data : "")),
         .leaving = wire_bool(arguments, "leaving"),
+        .held = db_alloc(db, wire_count(arguments, "held"), sizeof(lease_t)),
+        .credit = wire_int(arguments, "credit"),
     };
-    call->renewal = lease_renew(db, &worker);
-    if (!call->renewal.stands)
-        return fault_set(&call->fault, -EEXIST,
-                         "a later sync of this worker came first, or its id is another's");
-    return 0;
+    if (!worker.leaving)
+        WIRE_EACH (item, arguments, "held")
+            worker.held[worker.held_count++] = lease_of(call, item);
+    return worker;
 }
 
 /* A refused result counts as a fault of the fleet: the job is tried again, and in the end lost. */
@@ -91,13 +92,10 @@ static void record_row_by_row(db_t *db, const log_chunk_t *chunks, size_t chunk_
     }
 }
 
-int worker_sync_record(db_t *db, call_t **calls, size_t count, bool row_by_row)
+static void record(db_t *db, call_t **calls, size_t count, bool row_by_row)
 {
     size_t chunk_count = 0, result_count = 0;
     for (size_t i = 0; i < count; i++) {
-        int r = renew(db, calls[i]);
-        if (r < 0)
-            return r;
         chunk_count += wire_count(calls[i]->arguments, "logs");
         result_count += wire_count(calls[i]->arguments, "results");
     }
@@ -117,33 +115,62 @@ int worker_sync_record(db_t *db, call_t **calls, size_t count, bool row_by_row)
         record_logs(db, chunks, chunk_count);
         record_results(db, results, result_count);
     }
+}
+
+static int overtaken(call_t *call)
+{
+    return fault_set(&call->fault, -EEXIST,
+                     "a later sync of this worker came first, or its id is another's");
+}
+
+void worker_sync_gather(call_t **calls, size_t *count, call_t *call)
+{
+    call->worker_id = wire_int(call->arguments, "worker");
+    for (call_t **other = calls; other < calls + *count; other++) {
+        if ((*other)->worker_id != call->worker_id || (*other)->key_id != call->key_id)
+            continue;
+        call_t *earlier = call;
+        if (wire_int(call->arguments, "sequence") > wire_int((*other)->arguments, "sequence")) {
+            earlier = *other;
+            *other = call;
+        }
+        earlier->status = overtaken(earlier);
+        return;
+    }
+    calls[(*count)++] = call;
+}
+
+int worker_sync_exchange(db_t *db, call_t **calls, size_t count, bool row_by_row)
+{
+    worker_t *workers = db_alloc(db, count, sizeof(*workers));
+    for (size_t i = 0; i < count; i++) {
+        workers[i] = worker_of(db, calls[i]);
+        calls[i]->worker = &workers[i];
+    }
+    lease_renew(db, workers, count);
+    for (size_t i = 0; i < count; i++)
+        if (!workers[i].stands)
+            return overtaken(calls[i]);
+    record(db, calls, count, row_by_row);
+    lease_exchange(db, workers, count);
     return 0;
 }
 
 int op_worker_sync(call_t *call)
 {
-    lease_t *held = db_alloc(call->db, wire_count(call->arguments, "held"), sizeof(*held));
-    size_t held_count = 0;
-    WIRE_EACH (item, call->arguments, "held")
-        held[held_count++] = lease_of(call, item);
-
-    /* Nothing would ever expire the leases of a worker that has left. */
-    bool leaving = wire_bool(call->arguments, "leaving");
-    int64_t credit = leaving || call->renewal.is_drained ? 0 : wire_int(call->arguments, "credit");
-    call->worker_id = wire_int(call->arguments, "worker");
-    lease_changes_t changes =
-        lease_exchange(call->db, call->worker_id, held, leaving ? 0 : held_count, credit);
-    call->credit_left = credit - (int64_t)rows_count(changes.granted);
+    const worker_t *worker = call->worker;
+    call->is_new_worker = worker->is_new;
+    call->credit_left = worker->credit - (int64_t)worker->granted_count;
 
     packer_t *out = &call->reply;
     pack_int(out, "lease_ms", db_settings(call->db)->lease_ms);
-    pack_bool(out, "drained", call->renewal.is_drained);
-    reply_rows(out, "jobs", changes.granted);
+    pack_bool(out, "drained", worker->is_drained);
+    reply_rows_up_to(out, "jobs", worker->granted, worker->granted_count);
     pack_array(out, "revoked");
-    for (size_t i = 0; i < changes.revoked_count; i++) {
+    for (size_t i = 0; i < worker->revoked_count; i++) {
         pack_map(out, NULL);
-        pack_int(out, "job", changes.revoked[i].job_id);
-        pack_int(out, "attempt", changes.revoked[i].attempt);
+        pack_int(out, "job", worker->revoked[i].job_id);
+        pack_int(out, "attempt", worker->revoked[i].attempt);
         pack_end(out);
     }
     pack_end(out);
@@ -156,7 +183,7 @@ void worker_sync_log(const call_t *call)
                          .peer = bytes_of(call->peer.is_remote ? call->peer.address : NULL)};
     if (wire_bool(call->arguments, "leaving"))
         log_about(subject, "info", "worker_left", "it has stopped, and holds no job");
-    else if (call->renewal.is_new)
+    else if (call->is_new_worker)
         log_about(subject, "info", "worker_joined", "it has %" PRId64 " slots",
                   wire_int(call->arguments, "slots"));
 }

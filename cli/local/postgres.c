@@ -145,7 +145,7 @@ int postgres_start(const layout_t *layout, const settings_t *settings, account_t
                          "--listen_addresses=",
                          "--unix_socket_permissions=0700",
                          "--fsync=on",
-                         "--autovacuum_naptime=10s",
+                         "--autovacuum_naptime=30s",
                          "--dynamic_shared_memory_type=mmap",
                          "--log_checkpoints=off",
                          NULL};

@@ -6,8 +6,11 @@
 #include <sodium.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/un.h>
 
+#include "base/file.h"
 #include "base/log.h"
+#include "base/manual.h"
 
 int process_start(settings_t *ret_settings, fault_t *fault)
 {
@@ -29,6 +32,13 @@ void process_start_daemon(int argc, char **argv, const char *about, settings_t *
         printf("%s %s\n", program_invocation_short_name, REFLEX_VERSION);
         exit(0);
     }
+    if (argc == 2 && string_is(argv[1], "--manual")) {
+        manual_begin(program_invocation_short_name, 8, "a daemon of Reflex Fleet");
+        manual_section("DESCRIPTION");
+        manual_lines(about);
+        manual_end();
+        exit(0);
+    }
     if (argc > 1) {
         bool asked = string_is(argv[1], "--help") || string_is(argv[1], "-h");
         fputs(about, asked ? stdout : stderr);
@@ -37,6 +47,21 @@ void process_start_daemon(int argc, char **argv, const char *about, settings_t *
     fault_t fault;
     if (process_start(ret_settings, &fault) < 0)
         exit(process_end_daemon(&fault));
+}
+
+/* One datagram, which is not worth linking libsystemd into every program for. */
+void process_notify_ready(void)
+{
+    const char *path = getenv("NOTIFY_SOCKET");
+    struct sockaddr_un address = {AF_UNIX};
+    if (!path || strlen(path) >= sizeof(address.sun_path))
+        return;
+    memcpy(address.sun_path, path, strlen(path));
+    if (path[0] == '@')
+        address.sun_path[0] = '\0';
+    CLEANUP(fd_close) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    sendto(fd, "READY=1", strlen("READY=1"), 0, (struct sockaddr *)&address,
+           offsetof(struct sockaddr_un, sun_path) + strlen(path));
 }
 
 int process_end_daemon(const fault_t *fault)

@@ -7,9 +7,12 @@
 /* Prepares the libraries and loads the settings. Call it before any thread exists. */
 int process_start(settings_t *ret_settings, fault_t *fault);
 
-/* As process_start(), for a program that takes no arguments: answers --help with `about` and
- * --version, and exits, as it does on any other argument or a bad setting. */
+/* As process_start(), for a program that takes no arguments: answers --help and --manual with
+ * `about`, and --version, and exits, as it does on any other argument or a bad setting. */
 void process_start_daemon(int argc, char **argv, const char *about, settings_t *ret_settings);
+
+/* Tells systemd, if that is waiting, that this daemon is ready. */
+void process_notify_ready(void);
 
 /* Logs the end, which is a failure if there is a `fault`. Returns the exit status. */
 int process_end_daemon(const fault_t *fault);

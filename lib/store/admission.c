@@ -66,8 +66,8 @@ static bool check_version(group_t *group)
                      class_parse(row_bytes(row, "own_class")) == CLASS_AUTO_GENERATED;
     /* A trial may be of the verified version, which is the fleet's choice and not the bot's. */
     if (by_bot && !is_marked && group->kind != KIND_TRIAL) {
-        db_query(group->db, reflex_lock, row_value(row, "reflex_id"));
-        db_query(group->db, source_mark, row_value(row, "source_id"), row_value(row, "id"));
+        db_send(group->db, reflex_lock, row_value(row, "reflex_id"));
+        db_send(group->db, source_mark, row_value(row, "source_id"), row_value(row, "id"));
     }
     if (!row_number(row, "id"))
         group->version = catalog_add_version(
@@ -124,9 +124,9 @@ static void grant(const group_t *group)
         list_needs(group, &needs);
     bool waits =
         group->verified && class_parse(row_bytes(row, "classification")) == CLASS_RESTRICTED;
-    db_query(db, admission_grant, row_value(row, "jobs"), value_number(group->allowance.timeout_ms),
-             value_number(group->allowance.memory_mb), value_text(buffer_bytes(&needs)),
-             value_number(needs_have_effects(buffer_bytes(&needs))), value_number(waits));
+    db_send(db, admission_grant, row_value(row, "jobs"), value_number(group->allowance.timeout_ms),
+            value_number(group->allowance.memory_mb), value_text(buffer_bytes(&needs)),
+            value_number(needs_have_effects(buffer_bytes(&needs))), value_number(waits));
     if (waits)
         journal_notify(db, "approval_needed", row_number(row, "id"), row_number(row, "first"),
                        db_format(db,

@@ -61,7 +61,7 @@ static labels_t labels_of(db_t *db, row_t versions, bool only_promoted)
 row_t catalog_add_version(db_t *db, int64_t reflex_id, int64_t source_id, bytes_t declared,
                           int64_t token_id, bool by_person)
 {
-    db_query(db, reflex_lock, value_number(reflex_id));
+    db_send(db, reflex_lock, value_number(reflex_id));
     row_t newest = db_query(db, version_list, value_number(reflex_id));
     ROWS_EACH (version, newest)
         if (row_number(version, "source_id") == source_id)

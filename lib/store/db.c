@@ -4,14 +4,19 @@
 #include <poll.h>
 
 #define IDLE_IN_TRANSACTION_MS_MIN 5000
+#define POSTED_MAX 64
 
 struct db {
     const settings_t *settings;
     PGconn *connection;
     bool prepared[SQL_COUNT];
     bool listening;
+    herald_t herald;
 
     /* The current unit. */
+    bool has_begun;
+    const char *posted[POSTED_MAX]; /* the names of the statements in libpq's pipeline */
+    size_t posted_count;
     fault_t failure;
     news_t news;
     zlistx_t *results, *arrays, *allocations, *documents;
@@ -66,6 +71,7 @@ static void disconnect(db_t *self)
     PQfinish(self->connection);
     self->connection = NULL;
     self->listening = false;
+    self->posted_count = 0;
     memset(self->prepared, 0, sizeof(self->prepared));
 }
 
@@ -145,10 +151,14 @@ static bool ready(db_t *self)
         keys[i] = options[i][0];
         values[i] = options[i][1];
     }
-    self->connection = PQconnectdbParams(keys, values, true);
+    /* In two steps, or libpq would print what a dying server says meanwhile into our log. The
+     * second starts afresh, and keeps to connect_timeout. */
+    self->connection = PQconnectStartParams(keys, values, true);
+    PQsetNoticeProcessor(self->connection, ignore_notice, NULL);
+    if (PQstatus(self->connection) != CONNECTION_BAD)
+        PQreset(self->connection);
     if (PQstatus(self->connection) != CONNECTION_OK)
         return accept_result(self, NULL, "connecting");
-    PQsetNoticeProcessor(self->connection, ignore_notice, NULL);
     if (!string_is(PQparameterStatus(self->connection, "server_encoding"), "UTF8"))
         fault_write(
             &self->failure, -EIO,
@@ -161,20 +171,80 @@ static bool ready(db_t *self)
     return !self->failure.code;
 }
 
+/* It is in no known state, so db_finish() ends it. */
+static void lose_connection(db_t *self, const char *what)
+{
+    if (!self->failure.code)
+        accept_result(self, NULL, what);
+    self->failure.code = -ENOTCONN;
+}
+
+/* Waits for all that has been posted, and returns the last result. */
+static PGresult *collect(db_t *self)
+{
+    if (self->posted_count == 0)
+        return NULL;
+    PGresult *last = NULL;
+    PQpipelineSync(self->connection);
+    for (size_t i = 0; i < self->posted_count; i++) {
+        PGresult *result = PQgetResult(self->connection);
+        if (self->failure.code)
+            PQclear(result);
+        last = self->failure.code ? NULL : accept_result(self, result, self->posted[i]);
+        PQclear(PQgetResult(self->connection)); /* the NULL that ends each */
+    }
+    self->posted_count = 0;
+    /* A unit without BEGIN commits only here. */
+    PGresult *end = PQgetResult(self->connection);
+    if (PQresultStatus(end) != PGRES_PIPELINE_SYNC || !PQexitPipelineMode(self->connection))
+        lose_connection(self, "ending a pipeline");
+    PQclear(end);
+    return self->failure.code ? NULL : last;
+}
+
+/* Whether a statement may be added to the pipeline. If so, note_posted() must follow. */
+static bool may_post(db_t *self)
+{
+    if (self->posted_count == POSTED_MAX)
+        collect(self);
+    if (ready(self) && !PQenterPipelineMode(self->connection))
+        lose_connection(self, "starting a pipeline");
+    return !self->failure.code;
+}
+
+static void note_posted(db_t *self, bool is_sent, const char *what)
+{
+    if (is_sent)
+        self->posted[self->posted_count++] = what;
+    else
+        lose_connection(self, what);
+}
+
+static void post_command(db_t *self, const char *command)
+{
+    if (may_post(self))
+        note_posted(self,
+                    PQsendQueryParams(self->connection, command, 0, NULL, NULL, NULL, NULL, 1),
+                    command);
+}
+
 void db_script(db_t *self, const char *sql)
 {
+    collect(self);
     if (ready(self))
         accept_result(self, PQexec(self->connection, sql), "a command");
 }
 
-row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t count)
+void db_post(db_t *self, statement_t statement, const value_t *values, size_t count)
 {
     const embedded_t *query = &sql_queries[statement];
+    if (!self->prepared[statement])
+        collect(self);
     if (ready(self) && !self->prepared[statement])
         self->prepared[statement] = accept_result(
             self, PQprepare(self->connection, query->path, query->text, 0, NULL), query->path);
-    if (self->failure.code)
-        return (row_t){0};
+    if (!may_post(self))
+        return;
 
     assert(count <= VALUES_MAX);
     buffer_t encoded[VALUES_MAX] = {{0}};
@@ -188,24 +258,39 @@ row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t co
         sizes[i] = (int)bytes.size;
         formats[i] = 1;
     }
-    PGresult *result =
-        PQexecPrepared(self->connection, query->path, (int)count, data, sizes, formats, 1);
+    note_posted(
+        self,
+        PQsendQueryPrepared(self->connection, query->path, (int)count, data, sizes, formats, 1),
+        query->path);
     for (size_t i = 0; i < count; i++)
         buffer_free(&encoded[i]);
-    return (row_t){accept_result(self, result, query->path)};
 }
 
-row_t db_run_table(db_t *self, statement_t statement, const table_t *table)
+row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t count)
+{
+    db_post(self, statement, values, count);
+    return (row_t){collect(self)};
+}
+
+void db_post_table(db_t *self, statement_t statement, const table_t *table)
 {
     value_t values[VALUES_MAX];
     for (size_t i = 0; i < table->width; i++)
         values[i] = value_array(table->columns[i]);
-    return table->columns[0]->count ? db_run(self, statement, values, table->width) : (row_t){0};
+    if (table->columns[0]->count > 0)
+        db_post(self, statement, values, table->width);
+}
+
+row_t db_run_table(db_t *self, statement_t statement, const table_t *table)
+{
+    db_post_table(self, statement, table);
+    return (row_t){table->columns[0]->count > 0 ? collect(self) : NULL};
 }
 
 void db_begin(db_t *self)
 {
-    db_script(self, "BEGIN");
+    post_command(self, "BEGIN");
+    self->has_begun = true;
 }
 
 void db_begin_scans(db_t *self, int64_t timeout_ms)
@@ -220,14 +305,28 @@ static bool in_transaction(const db_t *self)
     return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
 }
 
-int db_finish(db_t *self, int status, fault_t *fault)
+static void commit(db_t *self)
 {
     /* One notification for the whole unit, because commits that notify take turns. */
-    CLEANUP(memory_free) char *news = status >= 0 ? news_format(&self->news) : NULL;
+    CLEANUP(memory_free) char *news = news_format(&self->news);
     if (news)
-        db_query(self, news_send, value_string(NEWS_CHANNEL), value_string(news));
-    if (status >= 0 && in_transaction(self))
-        db_script(self, "COMMIT");
+        db_send(self, news_send, value_string(NEWS_CHANNEL),
+                value_string(db_format(self, "%s @%" PRId64, news, self->herald.origin)));
+    if (self->has_begun)
+        post_command(self, "COMMIT");
+    collect(self);
+    /* Also after a failure, since a commit whose answer is lost may have happened. */
+    if (news && self->herald.news)
+        mailbox_put(self->herald.news,
+                    memcpy(memory_new(1, sizeof(news_t)), &self->news, sizeof(news_t)));
+}
+
+int db_finish(db_t *self, int status, fault_t *fault)
+{
+    if (status >= 0 && !self->failure.code)
+        commit(self);
+    collect(self);
+    self->has_begun = false;
     if (self->failure.code == -ENOTCONN)
         disconnect(self);
     else if (in_transaction(self))
@@ -254,6 +353,7 @@ void db_try_begin(db_t *self)
 
 bool db_try_end(db_t *self, fault_t *fault)
 {
+    collect(self);
     bool refused = self->failure.code == -EIO || self->failure.code == -EEXIST;
     if (refused) {
         *fault = self->failure;
@@ -323,6 +423,17 @@ news_t *db_news(db_t *self)
     return &self->news;
 }
 
+void db_set_herald(db_t *self, herald_t herald)
+{
+    self->herald = herald;
+}
+
+static bool is_own(const db_t *self, const char *news)
+{
+    const char *origin = strchr(news, '@');
+    return self->herald.news && origin && strtoll(origin + 1, NULL, 10) == self->herald.origin;
+}
+
 int db_await_news(db_t *self, int stop_fd, int timeout_ms, news_t *ret_news, fault_t *fault)
 {
     if (!self->listening) {
@@ -336,8 +447,11 @@ int db_await_news(db_t *self, int stop_fd, int timeout_ms, news_t *ret_news, fau
     for (;;) {
         PGnotify *notification = PQnotifies(self->connection);
         if (notification) {
+            bool is_known = is_own(self, notification->extra);
             *ret_news = news_parse(notification->extra);
             PQfreemem(notification);
+            if (is_known)
+                continue;
             return 0;
         }
         struct pollfd fds[] = {{stop_fd, POLLIN}, {PQsocket(self->connection), POLLIN}};

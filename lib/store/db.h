@@ -6,6 +6,7 @@
 #pragma once
 #include <jansson.h>
 
+#include "base/mailbox.h"
 #include "base/settings.h"
 #include "sql/statements.h"
 #include "store/news.h"
@@ -42,6 +43,11 @@ static inline bool db_may_pass(int status)
 row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t count);
 /* The parameters are the table's columns. An empty table runs nothing. */
 row_t db_run_table(db_t *self, statement_t statement, const table_t *table);
+/* In a transaction, for a statement whose rows are not wanted: it travels with the next, which
+ * saves a round trip. */
+#define db_send(self, name, ...) db_post(self, SQL_##name, VALUES(__VA_ARGS__))
+void db_post(db_t *self, statement_t statement, const value_t *values, size_t count);
+void db_post_table(db_t *self, statement_t statement, const table_t *table);
 /* Any number of statements, without parameters. */
 void db_script(db_t *self, const char *sql);
 
@@ -62,6 +68,16 @@ json_t *db_json(db_t *self, bytes_t text);
 json_t *db_json_keep(db_t *self, json_t *json);
 /* Sent with the commit. */
 news_t *db_news(db_t *self);
+
+/* How one process's connections pass it their own news, without the way round through PostgreSQL.
+ */
+typedef struct {
+    mailbox_t *news; /* news_t, for the receiver to free */
+    int64_t origin;  /* random */
+} herald_t;
+
+/* Its commits' news go there too, and db_await_news() passes over what came that way. */
+void db_set_herald(db_t *self, herald_t herald);
 
 /* Waits for news, until `stop_fd` is readable (-EINTR), the database is lost, or `timeout_ms` (-1:
  * no limit) pass without any. After connecting it first reports news of everything, since any could

@@ -24,11 +24,10 @@ static void batch_start_job(batch_t *self)
 {
     if (!self->source_ids)
         return;
-    db_query(self->db, inspection_start, value_number(self->token_id),
-             value_array(self->source_ids),
-             value_binary(chunk_keep(self->db, buffer_bytes(&self->tree))),
-             value_number(ALLOWANCE_TO_READ.timeout_ms), value_number(ALLOWANCE_TO_READ.memory_mb),
-             value_number(db_settings(self->db)->attempts));
+    db_send(self->db, inspection_start, value_number(self->token_id), value_array(self->source_ids),
+            value_binary(chunk_keep(self->db, buffer_bytes(&self->tree))),
+            value_number(ALLOWANCE_TO_READ.timeout_ms), value_number(ALLOWANCE_TO_READ.memory_mb),
+            value_number(db_settings(self->db)->attempts));
     db_news(self->db)->queued++;
     buffer_free(&self->tree);
     *self = (batch_t){self->db, self->token_id};

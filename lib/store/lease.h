@@ -8,6 +8,7 @@ typedef struct {
     int64_t attempt;
 } lease_t;
 
+/* What a worker says in a sync, and what comes of it. */
 typedef struct {
     int64_t id;
     int64_t key_id; /* 0 on a Unix socket */
@@ -17,27 +18,28 @@ typedef struct {
     bytes_t isolation;
     bytes_t trouble;
     bytes_t python;
-    const array_t *offers;
+    bytes_t offers; /* separated by spaces */
     bool leaving;
-} worker_t;
+    lease_t *held;
+    size_t held_count;
+    int64_t credit; /* lease_exchange() makes it 0 for one that may take nothing */
 
-typedef struct {
+    /* Set by lease_renew(). */
     bool stands; /* unless a later sync came first, or the id is that of another key's worker */
     bool is_new, is_drained;
-} renewal_t;
 
-/* Renews all of a worker's leases. */
-renewal_t lease_renew(db_t *db, const worker_t *worker);
-
-typedef struct {
+    /* Set by lease_exchange(). */
     lease_t *revoked; /* of those that it holds */
     size_t revoked_count;
-    row_t granted; /* the rows of queue_lease.sql */
-} lease_changes_t;
+    row_t granted; /* the first of its rows of queue_lease.sql */
+    size_t granted_count;
+} worker_t;
 
-/* Makes the database agree with what a worker holds, and leases it up to `credit` more jobs. */
-lease_changes_t lease_exchange(db_t *db, int64_t worker_id, const lease_t *held, size_t held_count,
-                               int64_t credit);
+/* These take all the workers of a group, so that a sync costs rows and not statements. The first
+ * renews all their leases. */
+void lease_renew(db_t *db, worker_t *workers, size_t count);
+/* Makes the database agree with what each holds, and leases each up to `credit` more jobs. */
+void lease_exchange(db_t *db, worker_t *workers, size_t count);
 
 /* Ends a lease as the fleet's fault, which uses up an attempt. A job id of 0 means all of that
  * worker's. Returns how many ended. */

@@ -98,7 +98,7 @@ static void append(db_t *db, standing_t standing, const event_t *events, size_t 
                   value_number(event->delta), value_number(reflex->trust),
                   value_string(event->cause), value_number(version->streak));
     }
-    db_run_table(db, SQL_trust_write, &table);
+    db_post_table(db, SQL_trust_write, &table);
 }
 
 void ledger_score_runs(db_t *db, const scored_run_t *runs, size_t count)

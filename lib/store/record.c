@@ -17,7 +17,7 @@ void record_logs(db_t *db, const log_chunk_t *chunks, size_t count)
                   value_number(chunk->stream), value_binary(chunk->data));
         news_add_log(db_news(db), chunk->lease.job_id);
     }
-    db_run_table(db, SQL_log_insert, &table);
+    db_post_table(db, SQL_log_insert, &table);
 }
 
 /* A job that never started has no measurements, which is not the same as 0. */

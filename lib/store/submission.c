@@ -1,11 +1,15 @@
 #include "store/submission.h"
 
+#include <sodium.h>
+
 #include "base/payload.h"
 #include "rules/allowance.h"
 #include "store/admission.h"
 #include "store/catalog.h"
 #include "store/inspection.h"
 #include "store/record.h"
+
+#define LARGE_BATCH_RUNS 64
 
 /* Stores the names and sources, and returns the hash of each program's source. */
 static int find_hashes(db_t *db, const submission_t *submission, array_t *names, array_t *hashes,
@@ -50,6 +54,36 @@ static int recall_environment(db_t *db, int64_t token_id, program_t *program, fa
                      BYTES_FORMAT(program->environment));
 }
 
+/* Returns whether the fleet has every name and source. */
+static bool resolve(db_t *db, submission_t *submission, const array_t *names, const array_t *hashes)
+{
+    bool has_all = true;
+    ROWS_EACH (row, db_query(db, program_resolve, value_array(names), value_array(hashes),
+                             value_number(submission->verified))) {
+        program_t *program = &submission->programs[row.index];
+        program->reflex_id = row_number(row, "reflex_id");
+        program->created_by = row_number(row, "created_by");
+        program->source_id = row_number(row, "source_id");
+        program->is_inspected = row_number(row, "inspected");
+        has_all &= program->reflex_id && program->source_id;
+    }
+    return has_all;
+}
+
+/* Most programs have come before, and need not be stored. False if a source is not at hand. */
+static bool hash_inline_sources(const submission_t *submission, array_t *hashes)
+{
+    for (size_t i = 0; i < submission->program_count; i++) {
+        bytes_t source = submission->programs[i].source;
+        if (!source.data || payload_is_reference(source))
+            return false;
+        unsigned char hash[crypto_hash_sha256_BYTES];
+        crypto_hash_sha256(hash, (const unsigned char *)source.data, source.size);
+        array_add(hashes, value_binary(((bytes_t){(const char *)hash, sizeof(hash)})));
+    }
+    return true;
+}
+
 int submission_resolve(db_t *db, submission_t *submission, fault_t *fault)
 {
     array_t *names = db_array(db, TYPE_TEXT), *hashes = db_array(db, TYPE_BYTEA);
@@ -58,21 +92,17 @@ int submission_resolve(db_t *db, submission_t *submission, fault_t *fault)
             return fault_code(fault);
         array_add(names, value_text(submission->programs[i].name));
     }
+    if (hash_inline_sources(submission, hashes) && resolve(db, submission, names, hashes))
+        return 0;
+    hashes = db_array(db, TYPE_BYTEA);
     int r = find_hashes(db, submission, names, hashes, fault);
-    if (r < 0)
-        return r;
-    ROWS_EACH (row, db_query(db, program_resolve, value_array(names), value_array(hashes),
-                             value_number(submission->verified))) {
-        program_t *program = &submission->programs[row.index];
-        program->reflex_id = row_number(row, "reflex_id");
-        program->created_by = row_number(row, "created_by");
-        program->source_id = row_number(row, "source_id");
-    }
-    return 0;
+    if (r == 0)
+        resolve(db, submission, names, hashes);
+    return r;
 }
 
 /* Returns a row for each run: its id, and whether it is `fresh` or was named by the key before. */
-static row_t add_jobs(db_t *db, const submission_t *submission)
+static row_t add_jobs(db_t *db, const submission_t *submission, int64_t model_id)
 {
     static const Oid types[] = {TYPE_TEXT,  TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA,
                                 TYPE_BYTEA, TYPE_BIGINT, TYPE_TEXT,   TYPE_BYTEA};
@@ -91,7 +121,8 @@ static row_t add_jobs(db_t *db, const submission_t *submission)
                     value_array(column[4]), value_array(column[5]), value_text(submission->key),
                     value_number(submission->position), value_number(db_settings(db)->attempts),
                     value_array(column[6]), value_array(column[7]),
-                    value_number(submission->verified), value_text(submission->labels));
+                    value_number(submission->verified), value_text(submission->labels),
+                    value_id(model_id));
 }
 
 static void refuse_if_oversized(db_t *db, const program_t *program, const submitted_run_t *run)
@@ -106,11 +137,13 @@ static void refuse_if_oversized(db_t *db, const program_t *program, const submit
                bytes_of(why.message));
 }
 
-void submission_enqueue(db_t *db, submission_t *submission)
+/* Given the id of a job that differs from these only in its inputs, they share its admission. */
+static void enqueue(db_t *db, submission_t *submission, int64_t model_id)
 {
-    ROWS_EACH (row, add_jobs(db, submission)) {
+    ROWS_EACH (row, add_jobs(db, submission, model_id)) {
         submitted_run_t *run = &submission->runs[row.index];
         run->id = row_number(row, "id");
+        db_news(db)->queued += row_number(row, "is_ready") && row_number(row, "fresh");
         if (row_number(row, "fresh"))
             refuse_if_oversized(db, &submission->programs[run->program], run);
         else
@@ -118,8 +151,35 @@ void submission_enqueue(db_t *db, submission_t *submission)
     }
 
     array_t *sources = db_array(db, TYPE_BIGINT);
-    for (size_t i = 0; i < submission->program_count; i++)
+    bool are_inspected = true;
+    for (size_t i = 0; i < submission->program_count; i++) {
         array_add(sources, value_number(submission->programs[i].source_id));
-    inspection_request(db, submission->token_id, sources);
+        are_inspected &= submission->programs[i].is_inspected;
+    }
+    if (!are_inspected)
+        inspection_request(db, submission->token_id, sources);
     admission_decide(db, sources);
+}
+
+static bool is_uniform(const submission_t *submission)
+{
+    bool is = submission->program_count == 1 && submission->programs[0].is_inspected;
+    for (size_t i = 1; is && i < submission->run_count; i++)
+        is = submission->runs[i].timeout_ms == submission->runs[0].timeout_ms;
+    return is;
+}
+
+/* Admitting a job writes its row a second time. So of a large batch, the first goes ahead alone. */
+void submission_enqueue(db_t *db, submission_t *submission)
+{
+    if (submission->run_count < LARGE_BATCH_RUNS || !is_uniform(submission)) {
+        enqueue(db, submission, 0);
+        return;
+    }
+    submission_t first = *submission, rest = *submission;
+    first.run_count = 1;
+    rest.runs++, rest.run_count--, rest.position++;
+    enqueue(db, &first, 0);
+    enqueue(db, &rest, first.repeated ? 0 : first.runs[0].id);
+    submission->repeated = first.repeated + rest.repeated;
 }

@@ -16,6 +16,7 @@ typedef struct {
     /* Set by submission_resolve(). */
     int64_t reflex_id, created_by;
     int64_t source_id; /* 0 for a source that is too large to keep */
+    bool is_inspected;
 } program_t;
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "scheduler/effects/channel.h"
 
 #define LOOK_EVERY_MS 250
+#define LOG_ONLY_EVERY_MS 1000
 #define RETRY_MS_MIN 500
 #define RETRY_MS_MAX ((int64_t)3600 * 1000)
 #define ATTEMPTS_MAX 85
@@ -68,11 +69,13 @@ static void *run(void *argument)
     courier_t *self = argument;
     while (!mailbox_is_closed(self->stop)) {
         post_new(self);
-        bool busy = false;
-        for (size_t i = 0; i < ARRAY_LEN(channels); i++)
+        bool busy = false, has_channel = false;
+        for (size_t i = 0; i < ARRAY_LEN(channels); i++) {
+            has_channel |= self->in_use[i];
             busy |= self->in_use[i] && deliver_next(self, channels[i]);
+        }
         if (!busy)
-            mailbox_wait(self->stop, LOOK_EVERY_MS);
+            mailbox_wait(self->stop, has_channel ? LOOK_EVERY_MS : LOG_ONLY_EVERY_MS);
     }
     return NULL;
 }

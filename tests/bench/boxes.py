@@ -1,19 +1,15 @@
 """The time to a box's first line of Python, beside bubblewrap; and what an idle box holds."""
 
-import argparse
-import http.client
-import json
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from fleet import SANDBOX, local_fleet
+from api import Api
+from bubblewrap import run_python
+from fleet import arguments, check, local_fleet
 
 BOXES = "/v1/agents/sandboxes"
 LINE = "print(6 * 7)"
@@ -21,25 +17,10 @@ IDLE_BOXES = 200
 IDLE_MIB_MAX = 10
 
 
-class Api:
-    def __init__(self, url: str, token: str) -> None:
-        self._connection = http.client.HTTPConnection(urlsplit(url).netloc)
-        self._headers = {"Authorization": f"Bearer {token}"}
-
-    def send(self, method: str, path: str, **body: str) -> Any:
-        self._connection.request(method, path, json.dumps(body) if body else None, self._headers)
-        return json.load(self._connection.getresponse())
-
-    def box_with_a_line_run(self) -> str:
-        box = f"{BOXES}/{self.send('POST', BOXES, provider='p', region='r')['sandbox_id']}"
-        if self.send("POST", f"{box}/code/run", code=LINE)["logs"]["stdout"] != ["42"]:
-            sys.exit("a box printed the wrong thing")
-        return box
-
-
-def in_bubblewrap() -> None:
-    if subprocess.check_output([*SANDBOX, LINE]) != b"42\n":
-        sys.exit("the peer printed the wrong thing")
+def box_with_a_line_run(api: Api) -> str:
+    box = f"{BOXES}/{api.send('POST', BOXES, provider='p', region='r')['sandbox_id']}"
+    check(api.send("POST", f"{box}/code/run", code=LINE)["logs"]["stdout"], ["42"])
+    return box
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -57,28 +38,23 @@ def used_mib() -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, required=True, help="the folder that has `reflex`")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=51)
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        with local_fleet(options.bin.resolve() / "reflex", Path(folder)) as reflex:
-            [status] = reflex(["status"], "")
-            [made] = reflex(["token", "create", "bench", "--role", "bot"], "")
-            api = Api(status["http_url"], made["token"])
-            api.send("DELETE", api.box_with_a_line_run())
-            rounds = []
-            for _ in range(options.rounds):
-                ours, box = timed(api.box_with_a_line_run)
-                api.send("DELETE", box)
-                rounds.append((ours, timed(in_bubblewrap)[0]))
-            before = used_mib()
-            for _ in range(IDLE_BOXES):
-                api.box_with_a_line_run()
-            each = (used_mib() - before) / IDLE_BOXES
-            if api.send("GET", BOXES)["total"] != IDLE_BOXES:
-                sys.exit("some boxes have ended")
+    with local_fleet(options.bin) as fleet:
+        api = Api(fleet, fleet.token("bench", "bot"))
+        api.send("DELETE", box_with_a_line_run(api))
+        rounds = []
+        for _ in range(options.rounds):
+            ours, box = timed(lambda: box_with_a_line_run(api))
+            api.send("DELETE", box)
+            rounds.append((ours, timed(lambda: check(run_python(LINE), b"42\n"))[0]))
+        before = used_mib()
+        for _ in range(IDLE_BOXES):
+            box_with_a_line_run(api)
+        each = (used_mib() - before) / IDLE_BOXES
+        check(api.send("GET", BOXES)["total"], IDLE_BOXES)
 
     for name, times in zip(("a box and its first line", "CPython in bubblewrap"), zip(*rounds)):
         spread = f"{min(times):.1f} to {max(times):.1f}"

@@ -1,11 +1,10 @@
-"""The peer: a Celery task that runs a reflex in bubblewrap, in a new CPython."""
+"""The tasks of the peer: a Celery application."""
 
 import json
 import os
-import subprocess
 
 import celery
-from fleet import SANDBOX
+from bubblewrap import run_python
 
 REDIS = f"redis+socket://{os.environ['PEER_REDIS_SOCKET']}"
 app = celery.Celery("peer", broker=REDIS, backend=REDIS)
@@ -14,9 +13,13 @@ app.conf.worker_prefetch_multiplier = 16
 CALL = "\nimport json, sys\nprint(json.dumps(run(**json.loads(sys.argv[1]))))"
 
 
-def _run_isolated(source: str, inputs: dict[str, int]) -> object:
-    command = [*SANDBOX, source + CALL, json.dumps(inputs)]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+def _isolated(source: str, n: int) -> object:
+    return json.loads(run_python(source + CALL, json.dumps({"n": n})))
 
 
-run_isolated = app.task(name="run_isolated")(_run_isolated)
+def _unprotected(n: int) -> int:
+    return n + 1
+
+
+isolated = app.task(name="isolated")(_isolated)
+unprotected = app.task(name="unprotected")(_unprotected)

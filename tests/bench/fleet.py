@@ -1,43 +1,98 @@
 """A local fleet for a benchmark."""
 
+import argparse
 import contextlib
 import json
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 SLOTS = 2
-# As quick as a new interpreter starts: isolated mode, and no `site`.
-SANDBOX = """bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr
---symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp
-/usr/bin/python3 -I -S -c""".split()
-
-# Runs the command with these arguments and this input, and returns its lines of JSON.
-Reflex = Callable[[list[str], str], list[Any]]
+TAGS = 'status = {"sandbox": True, "verified": False, "dangerous": False}\n'
+TRIVIAL = f"{TAGS}def run(n):\n    return n + 1\n"
+ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("REFLEX_", "SANDBOX_"))}
 
 
-@contextlib.contextmanager
-def local_fleet(program: Path, folder: Path) -> Iterator[Reflex]:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("REFLEX_", "SANDBOX_"))}
+def arguments(about: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--bin", type=Path, required=True, help="the folder that has `reflex`")
+    return parser
 
-    def reflex(arguments: list[str], stdin: str) -> list[Any]:
+
+def check(got: object, wanted: object) -> None:
+    if got != wanted:
+        raise SystemExit(f"wrong outputs: {str(got)[:300]}")
+
+
+class Fleet:
+    def __init__(self, program: Path, folder: Path) -> None:
+        self.program, self.folder = program, folder
+
+    def text(self, *words: object, stdin: str = "") -> str:
+        """What the command prints with --json."""
         done = subprocess.run(
-            [program, *arguments, "--json"],
-            cwd=folder,
-            env=environment,
+            [self.program, *map(str, words), "--json"],
+            cwd=self.folder,
+            env=ENVIRONMENT,
             input=stdin,
             text=True,
             capture_output=True,
         )
         if done.returncode and not done.stdout.startswith('{"kind":"patch"'):
-            raise SystemExit(f"reflex {arguments[0]} failed: {done.stdout[-999:]}{done.stderr}")
-        return [json.loads(line) for line in done.stdout.splitlines()]
+            raise SystemExit(f"reflex {words[0]} failed: {done.stdout[-999:]}{done.stderr}")
+        return done.stdout
 
-    [status] = reflex(["up", "--slots", str(SLOTS)], "")
-    print(f"Isolation: {status['workers'][0]['isolation']}")
-    try:
-        yield reflex
-    finally:
-        reflex(["down"], "")
+    def lines(self, *words: object, stdin: str = "") -> list[Any]:
+        return [json.loads(line) for line in self.text(*words, stdin=stdin).splitlines()]
+
+    def one(self, *words: object) -> Any:
+        [line] = self.lines(*words)
+        return line
+
+    def write(self, path: str, text: str) -> None:
+        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / path).write_text(text)
+
+    def add_one(self, reflex: str, runs: int) -> None:
+        """With a reflex that does so."""
+        results = self.lines("sandbox", "run", reflex, "--inputs", "-", stdin=numbered(runs))
+        check([result["output"] for result in results], list(range(1, runs + 1)))
+
+    def token(self, name: str, role: str) -> str:
+        return str(self.one("token", "create", name, "--role", role)["token"])
+
+    def sql(self, query: str) -> str:
+        url = self.one("status")["database_url"]
+        return subprocess.check_output(["psql", "-XAtc", query, url], text=True).strip()
+
+    def workers_endpoint(self) -> str:
+        return str(self.one("status")["broker"]).replace("/private/", "/workers/")
+
+    def pid(self, role: str) -> int:
+        return next(int(it["pid"]) for it in self.one("status")["processes"] if it["role"] == role)
+
+    def set_working(self, is_working: bool) -> None:
+        """Resumes or drains its own worker."""
+        own = f":{self.pid('worker')}"
+        [name] = [it["name"] for it in self.one("status")["workers"] if it["name"].endswith(own)]
+        self.text("worker", *(("resume", name) if is_working else ("drain", name, "--wait")))
+
+
+def numbered(runs: int) -> str:
+    return "".join(f'{{"n": {n}}}\n' for n in range(runs))
+
+
+@contextlib.contextmanager
+def local_fleet(programs: Path) -> Iterator[Fleet]:
+    # Not /tmp, which may be in memory and would make fsync free.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        fleet = Fleet(programs.resolve() / "reflex", Path(folder))
+        print(f"Isolation: {fleet.one('up', '--slots', SLOTS)['workers'][0]['isolation']}")
+        try:
+            fleet.write("trivial.py", TRIVIAL)
+            yield fleet
+        finally:
+            fleet.text("down")

@@ -1,14 +1,12 @@
 """A small reflex's whole promotion, beside starting pytest and Bandit on it by hand."""
 
-import argparse
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from fleet import Reflex, local_fleet
+from fleet import Fleet, arguments, local_fleet
 
 SOURCE = '''"""Total an invoice, with tax (edition {edition})."""
 status = {{"sandbox": True, "verified": False, "dangerous": False}}
@@ -50,9 +48,9 @@ def by_hand(source: Path, suite: Path) -> float:
     return time.perf_counter() - started
 
 
-def promoted(reflex: Reflex, source: Path) -> float:
+def promoted(fleet: Fleet, source: Path) -> float:
     started = time.perf_counter()
-    [promotion] = reflex(["promote", source.stem], "")
+    promotion = fleet.one("promote", source.stem)
     elapsed = time.perf_counter() - started
     if [stage["verdict"] for stage in promotion["stages"][:4]] != ["passed"] * 4:
         sys.exit("a stage did not run")
@@ -60,16 +58,13 @@ def promoted(reflex: Reflex, source: Path) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, required=True, help="the folder that has `reflex`")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
 
-    # Not /tmp, which may be in memory and would make fsync free.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
-        with local_fleet(options.bin.resolve() / "reflex", Path(name)) as reflex:
-            files = (write(Path(name), edition) for edition in range(options.rounds + 1))
-            first, *rounds = [(by_hand(*each), promoted(reflex, each[0])) for each in files]
+    with local_fleet(options.bin) as fleet:
+        files = (write(fleet.folder, edition) for edition in range(options.rounds + 1))
+        first, *rounds = [(by_hand(*each), promoted(fleet, each[0])) for each in files]
 
     for label, times in zip(("pytest, then Bandit", "reflex promote"), zip(*rounds)):
         spread = f"{min(times) * 1000:.0f} to {max(times) * 1000:.0f}"

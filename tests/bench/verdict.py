@@ -1,15 +1,13 @@
 """A patch's verdict with its base cached, beside running the same suite by hand."""
 
-import argparse
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from fleet import Reflex, local_fleet
+from fleet import Fleet, arguments, local_fleet
 
 PACKAGES = Path("/usr/lib/python3/dist-packages")
 SOURCE, SUITE = "toolz/itertoolz.py", "toolz/tests/test_itertoolz.py"
@@ -22,9 +20,9 @@ KINDS = {
 }
 
 
-def git(repository: Path, *arguments: str) -> str:
+def git(repository: Path, *words: str) -> str:
     person = ("-c", "user.name=A", "-c", "user.email=a@example.org")
-    return subprocess.check_output(["git", *person, *arguments], cwd=repository, text=True)
+    return subprocess.check_output(["git", *person, *words], cwd=repository, text=True)
 
 
 def by_hand(repository: Path) -> float:
@@ -37,7 +35,7 @@ def by_hand(repository: Path) -> float:
     return time.perf_counter() - started
 
 
-def one_round(reflex: Reflex, repository: Path, kind: str, edition: int) -> tuple[float, float]:
+def one_round(fleet: Fleet, repository: Path, kind: str, edition: int) -> tuple[float, float]:
     """A patch that the fleet has never seen. Returns the time by hand, and ours."""
     appended, verdict = KINDS[kind]
     for path, text in appended.items():
@@ -46,7 +44,7 @@ def one_round(reflex: Reflex, repository: Path, kind: str, edition: int) -> tupl
     theirs, diff = by_hand(repository), git(repository, "diff")
     git(repository, "checkout", "-q", ".")
     started = time.perf_counter()
-    [judged] = reflex(["patch", "submit", "-", "--bot", "b", "--repo", str(repository)], diff)
+    [judged] = fleet.lines("patch", "submit", "-", "--bot", "b", "--repo", repository, stdin=diff)
     ours = time.perf_counter() - started
     if judged["verdict"] != verdict or judged["before"]["passed"] != 180:
         sys.exit(f"a wrong verdict: {judged}")
@@ -54,26 +52,21 @@ def one_round(reflex: Reflex, repository: Path, kind: str, edition: int) -> tupl
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, required=True, help="the folder that has `reflex`")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
 
-    # Not /tmp, which may be in memory and would make fsync free.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
-        repository = Path(name, "toolz")
+    with local_fleet(options.bin) as fleet:
+        repository = fleet.folder / "toolz"
         for package in ("toolz", "tlz"):
             shutil.copytree(
                 PACKAGES / package, repository / package, ignore=shutil.ignore_patterns("*.pyc")
             )
         for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "The base"]):
             git(repository, *step)
-        with local_fleet(options.bin.resolve() / "reflex", Path(name)) as reflex:
-            _, first = one_round(reflex, repository, "a change of code", 0)
-            editions = range(1, options.rounds + 1)
-            rounds = {
-                kind: [one_round(reflex, repository, kind, n) for n in editions] for kind in KINDS
-            }
+        _, first = one_round(fleet, repository, "a change of code", 0)
+        editions = range(1, options.rounds + 1)
+        rounds = {kind: [one_round(fleet, repository, kind, n) for n in editions] for kind in KINDS}
 
     ratios = {}
     for kind, pairs in rounds.items():

@@ -139,6 +139,26 @@ def test_every_command_has_help_with_an_example(fleet):
     assert len(commands) >= 70
 
 
+@pytest.mark.parametrize(
+    "typed, offered",
+    [
+        ("sandbox ", "diff run simulate test"),
+        ("box file d", "delete download"),
+        ("sandbox run a.py --inp", "--input --inputs"),
+        ("sandbox run ", ""),
+    ],
+)
+def test_completion(fleet, typed, offered):
+    assert sorted(fleet.command("--complete", *typed.split(" ")).stdout.split()) == offered.split()
+
+
+def test_the_manual_has_each_commands_help(fleet):
+    page = fleet.command("--manual").stdout
+    assert (
+        page.startswith(".TH reflex 1") and ".SS box file read\n" in page and "\\-\\-junit" in page
+    )
+
+
 def test_follow_shows_a_line_while_the_run_still_sleeps(fleet):
     [run] = fleet.submit(fleet.write(HANG))
     with fleet.start("logs", run, "--follow") as follower:

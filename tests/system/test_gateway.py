@@ -88,11 +88,15 @@ def test_one_token_cannot_take_all_the_memory(new_fleet):
     fleet = new_fleet()
     with contextlib.ExitStack() as stack:
         greedy, other = (stack.enter_context(contextlib.closing(Api.of(fleet))) for _ in "ab")
-        for _ in range(6):
-            head = ("POST", "/v1/runs", f"Content-Length: {22 * MIB}")
-            stack.enter_context(greedy.begin(*head)).sendall(b" " * 21 * MIB)
+        head = ("POST", "/v1/runs", f"Content-Length: {22 * MIB}")
         large = {"name": "a", "source": TAGS + ECHO, "inputs": ["x" * 4 * MIB]}
-        wait_for(lambda: greedy.http.post("/reflex/sandbox", json=large).status_code == 429)
+
+        def is_refused_after_one_more():
+            stack.enter_context(greedy.begin(*head)).sendall(b" " * 21 * MIB)
+            greedy.get("/v1/session")
+            return greedy.http.post("/reflex/sandbox", json=large).status_code == 429
+
+        wait_for(is_refused_after_one_more)
         other.post("/reflex/sandbox", 202, **large)
         greedy.submit(ECHO)
 

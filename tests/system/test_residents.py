@@ -102,7 +102,8 @@ def test_capacity_templates_and_large_files(new_fleet, tmp_path):
         daemons = [fleet.pid(role) for role in ("gateway", "broker", "worker")]
         before = sum(map(resident_bytes, daemons))
         large = {"files": {"file": ("large", bytes(200 * MIB))}}
-        assert "disk_size_mb" in api.send("POST", f"{small}/upload", 413, **large).text
+        too_much = {"files": {"file": ("large", bytes(65 * MIB))}}
+        assert "disk_size_mb" in api.send("POST", f"{small}/upload", 413, **too_much).text
         api.send("POST", f"{usual}/upload", 200, **large)
         assert len(api.send("GET", f"{usual}/download?path=large", 200).content) == 200 * MIB
         assert sum(map(resident_bytes, daemons)) - before < 150 * MIB

@@ -34,6 +34,15 @@ def test_a_suite_has_its_conftest_and_data(fleet):
     assert done["passed"] and [test["name"] for test in done["tests"]] == ["test_adds"]
 
 
+def test_a_configuration_may_use_its_conftests_options(new_fleet):
+    fleet = new_fleet(1)
+    fleet.write_file("tests/reflex/pytest.ini", "[pytest]\naddopts = --n 3")
+    fleet.write_file(
+        "tests/reflex/conftest.py", "def pytest_addoption(parser): parser.addoption('--n')"
+    )
+    assert suite(fleet, "def test_it(request): assert request.config.option.n == '3'")["passed"]
+
+
 @pytest.mark.parametrize(
     "tests, reason",
     [

@@ -85,11 +85,11 @@ static void reap(init_t *self, int flags)
             self->ended.wait_status = status;
 }
 
-static ending_t watch(init_t *self, const control_t *start, int64_t started_us)
+static ending_t watch(init_t *self, const control_t *start)
 {
     int64_t every_ms = start->memory_bytes_max ? ENFORCE_EVERY_MS : OBSERVE_EVERY_MS;
     for (;;) {
-        int64_t left_ms = start->timeout_ms - (clock_us() - started_us) / 1000;
+        int64_t left_ms = start->timeout_ms - (clock_us() - start->started_us) / 1000;
         control_t control;
         event_t event = await(self, (int)MAX(0, MIN(left_ms, every_ms)), &control);
         if (event != EVENT_NONE)
@@ -169,10 +169,9 @@ static int supervise(init_t *self)
     int r = await_start(self, &start);
     if (r < 0)
         return r;
-    int64_t started_us = clock_us();
     ended->ending = self->profile->is_resident ? watch_resident(self, start.memory_bytes_max)
-                                               : watch(self, &start, started_us);
-    ended->wall_us = MAX(clock_us() - started_us, 1);
+                                               : watch(self, &start);
+    ended->wall_us = MAX(clock_us() - start.started_us, 1);
 
     /* Reaping what was left behind, rather than leaving that to the kernel, counts its usage. */
     siginfo_t any;

@@ -188,7 +188,7 @@ int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *
     memory_group_t *memory = self->zygote->memory;
     if (memory && memory_group_limit(memory, memory_bytes, fault) < 0)
         return fault->code = -ECHILD;
-    control_t start = {CONTROL_START, .timeout_ms = timeout_ms,
+    control_t start = {CONTROL_START, .started_us = clock_us(), .timeout_ms = timeout_ms,
                        .memory_bytes_max = memory ? 0 : memory_bytes};
     return control_send(self->control_fd, &start, NULL) < 0 ? died(self->zygote, fault) : 0;
 }

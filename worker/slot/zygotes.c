@@ -9,6 +9,12 @@
 #define KEPT_WARM_MS ((int64_t)3600 * 1000)
 /* A zygote costs about as much to start as five runs that do their own imports. */
 #define SIGHTINGS_TO_START 3
+/* Light modules that programs import in every mixture. One zygote holds them all, and a mixture
+ * gets a smaller one only if it keeps coming. */
+#define COMMON_MODULES \
+    "bisect collections copy dataclasses datetime decimal enum fractions functools hashlib heapq " \
+    "json random re string typing"
+#define SIGHTINGS_TO_LEAVE_COMMON 200
 #define SIGHTED_SETS_MAX 1024
 #define PLAIN 0
 
@@ -139,12 +145,19 @@ int zygotes_open(zygotes_t *self, profile_t profile, cell_t *cell, fault_t *faul
     return r;
 }
 
+static bool has_all(const char *held, const char *wanted)
+{
+    for (bytes_t rest = bytes_of(wanted), word; bytes_split(&rest, ' ', &word);)
+        if (!bytes_has_word(bytes_of(held), word))
+            return false;
+    return true;
+}
+
+/* NumPy would double the time and the memory of a run that has no use for it. */
 static bool covers(const entry_t *entry, const char *modules, const char *grants)
 {
-    for (bytes_t rest = bytes_of(modules), word; bytes_split(&rest, ' ', &word);)
-        if (!bytes_has_word(bytes_of(entry->modules), word))
-            return false;
-    return entry->zygote && string_is(entry->grants, grants);
+    return entry->zygote && has_all(entry->modules, modules) && string_is(entry->grants, grants) &&
+           (!strstr(entry->modules, "numpy") || strstr(modules, "numpy"));
 }
 
 static profile_t with_modules(profile_t profile, const char *modules)
@@ -178,16 +191,18 @@ int zygotes_open_for_imports(zygotes_t *self, profile_t profile, cell_t *cell, f
     for (const entry_t *entry = self->entries; entry < self->entries + ZYGOTES_MAX; entry++)
         if (covers(entry, modules, grants) && (!best || strlen(entry->modules) < strlen(best)))
             best = entry->modules;
-    if (best)
+    if (best && !string_is(best, COMMON_MODULES))
         return zygotes_open(self, with_modules(profile, best), cell, fault);
 
-    int *sightings = count_sighting(self, modules);
-    if (*sightings >= SIGHTINGS_TO_START) {
+    if (!best && has_all(COMMON_MODULES, modules))
+        profile.modules = COMMON_MODULES;
+    int *sightings = count_sighting(self, profile.modules);
+    if (*sightings >= (best ? SIGHTINGS_TO_LEAVE_COMMON : SIGHTINGS_TO_START)) {
         *sightings = 0;
         if (zygotes_open(self, profile, cell, fault) == 0)
             return 0;
-        log_warning("preload_failed", "%s: %s", modules, fault->message);
+        log_warning("preload_failed", "%s: %s", profile.modules, fault->message);
         *sightings = INT_MIN;
     }
-    return zygotes_open(self, with_modules(profile, ""), cell, fault);
+    return zygotes_open(self, with_modules(profile, best ? COMMON_MODULES : ""), cell, fault);
 }

@@ -1,5 +1,5 @@
 -- In this and the other metrics, $1 is the reflex and $2 a version, or null for all.
-SELECT outcome, count(*) AS count FROM job_detail
-WHERE kind = 'run' AND reflex_id = $1::bigint AND ($2::bigint IS NULL OR version_id = $2)
-  AND outcome IS NOT NULL
+SELECT outcome, count(*) AS count FROM result
+WHERE job_kind = 'run' AND job_reflex = $1::bigint
+  AND ($2::bigint IS NULL OR job_source = (SELECT source_id FROM version WHERE id = $2))
 GROUP BY outcome ORDER BY count DESC, outcome

@@ -1,9 +1,13 @@
--- A row for each measure, over the latest $3 runs that executed.
+-- A row for each measure, over the latest $3 runs that executed. As in run_list.sql, a range keeps
+-- the planner on the reflex's index.
 WITH latest AS (
-    SELECT wall_ms, cpu_ms, memory_peak_bytes, return_bytes, tokens FROM job_detail
-    WHERE kind = 'run' AND reflex_id = $1::bigint AND ($2::bigint IS NULL OR version_id = $2)
-      AND wall_ms IS NOT NULL
-    ORDER BY id DESC LIMIT $3::bigint
+    SELECT wall_us / 1000::float8 AS wall_ms, cpu_us / 1000::float8 AS cpu_ms, memory_peak_bytes,
+           payload_size(output) AS return_bytes, tokens
+    FROM result
+    WHERE job_kind = 'run' AND job_reflex BETWEEN $1::bigint AND $1
+      AND ($2::bigint IS NULL OR job_source = (SELECT source_id FROM version WHERE id = $2))
+      AND wall_us IS NOT NULL
+    ORDER BY job_reflex DESC, job_id DESC LIMIT $3::bigint
 )
 SELECT measure, percentile_disc(0.5) WITHIN GROUP (ORDER BY value) AS p50,
        percentile_disc(0.95) WITHIN GROUP (ORDER BY value) AS p95,

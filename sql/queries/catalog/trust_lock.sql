@@ -3,7 +3,8 @@
 SELECT reflex.id AS reflex_id, reflex.trust, reflex.events,
        version.id AS version_id, version.streak, version.state = 'sandbox' AS in_sandbox,
        version.state = 'verified' AS is_verified
-FROM version JOIN reflex ON reflex.id = version.reflex_id
-WHERE version.id = ANY ($1::bigint[])
-ORDER BY reflex.id, version.id
-FOR NO KEY UPDATE
+FROM (SELECT id, reflex_id FROM version WHERE id = ANY ($1::bigint[])
+      ORDER BY reflex_id + 0, id OFFSET 0) AS wanted,
+     LATERAL (SELECT * FROM reflex WHERE id = wanted.reflex_id FOR NO KEY UPDATE) AS reflex,
+     LATERAL (SELECT * FROM version WHERE id = wanted.id AND reflex_id + 0 = reflex.id
+              FOR NO KEY UPDATE) AS version

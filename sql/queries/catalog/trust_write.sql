@@ -6,17 +6,17 @@ WITH event AS MATERIALIZED (
 ), appended AS (
     INSERT INTO trust_event (reflex_id, number, version_id, job_id, token_id, delta, score, cause)
     SELECT reflex_id, number, version_id, job_id, token_id, delta, score, cause FROM event
+), latest AS MATERIALIZED (
+    SELECT DISTINCT ON (reflex_id) reflex_id, score, number FROM event ORDER BY reflex_id, number DESC
 ), scored AS (
-    UPDATE reflex SET trust = latest.score, events = latest.number
-    FROM (SELECT DISTINCT ON (reflex_id) reflex_id, score, number
-          FROM event ORDER BY reflex_id, number DESC) AS latest
-    WHERE reflex.id = latest.reflex_id
+    UPDATE reflex SET (trust, events) = (SELECT score, number FROM latest WHERE reflex_id = id)
+    WHERE id = ANY ($1::bigint[])
+), runs AS MATERIALIZED (
+    SELECT version_id, (array_agg(streak ORDER BY number DESC))[1] AS streak,
+           count(*) FILTER (WHERE delta > 0) AS passes, count(*) FILTER (WHERE delta < 0) AS failures
+    FROM event WHERE job_id IS NOT NULL GROUP BY version_id
 )
 UPDATE version
-SET streak = runs.streak, passes = version.passes + runs.passes,
-    failures = version.failures + runs.failures
-FROM (SELECT version_id, (array_agg(streak ORDER BY number DESC))[1] AS streak,
-             count(*) FILTER (WHERE delta > 0) AS passes,
-             count(*) FILTER (WHERE delta < 0) AS failures
-      FROM event WHERE job_id IS NOT NULL GROUP BY version_id) AS runs
-WHERE version.id = runs.version_id
+SET (streak, passes, failures) = (SELECT streak, version.passes + passes, version.failures + failures
+                                  FROM runs WHERE version_id = id)
+WHERE id = ANY (ARRAY(SELECT version_id FROM runs))

@@ -1,8 +1,15 @@
--- The unfinished jobs in each state, and the age of the oldest.
-SELECT state, coalesce(jobs, 0) AS jobs,
+-- The unfinished jobs in each state, and the age of the oldest. The queued are counted as those that
+-- are nothing else, since they may be millions.
+WITH others (state, jobs, oldest) AS MATERIALIZED (
+    SELECT 'inspecting', count(*), min(job_id) FROM queue WHERE awaits_source IS NOT NULL
+    UNION ALL SELECT 'awaiting_approval', count(*), min(job_id) FROM queue WHERE awaits_approval
+    UNION ALL SELECT 'running', count(*), min(job_id) FROM queue WHERE worker_id IS NOT NULL
+)
+SELECT state, jobs,
        coalesce((SELECT date_part('epoch', now() - submitted_at) FROM job WHERE id = oldest), 0)
            AS oldest_s
-FROM unnest('{inspecting, awaiting_approval, queued, running}'::text[]) AS state
-LEFT JOIN (SELECT CASE WHEN state IN ('last_attempt', 'spent') THEN 'queued' ELSE state END AS state,
-                  count(*) AS jobs, min(job_id) AS oldest
-           FROM queue GROUP BY 1) AS counted USING (state)
+FROM (TABLE others
+      UNION ALL
+      SELECT 'queued', ((SELECT coalesce(sum(jobs), 0) FROM backlog) - sum(jobs))::bigint,
+             (SELECT min(job_id) FROM queue WHERE state IN ('queued', 'last_attempt', 'spent'))
+      FROM others) AS counted

@@ -1,4 +1,5 @@
-SELECT count(*) FILTER (WHERE worker_id IS NULL AND NOT awaits_approval) AS queued,
-       count(worker_id) AS running,
-       (SELECT count(*) FROM worker_key WHERE revoked_at IS NULL) AS enrolled
-FROM queue
+-- The queued are counted as those that are nothing else, since they may be millions.
+SELECT (SELECT coalesce(sum(jobs), 0)::bigint FROM backlog) - running
+           - (SELECT count(*) FROM queue WHERE awaits_approval) AS queued,
+       running, (SELECT count(*) FROM worker_key WHERE revoked_at IS NULL) AS enrolled
+FROM (SELECT count(*) AS running FROM queue WHERE worker_id IS NOT NULL) AS leased

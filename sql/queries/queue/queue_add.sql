@@ -1,5 +1,6 @@
 -- Adds token $1's jobs, which are items $9 + 1, $9 + 2, ... of a batch, and returns their ids in
--- order. An item that key $8 has already named keeps its first id and is not added again.
+-- order. An item that key $8 has already named keeps its first id and is not added again. If the job
+-- $15 has been admitted, these are admitted on the same terms.
 WITH item AS MATERIALIZED (
     SELECT given.*, earlier.id IS NULL AS fresh, coalesce(earlier.id, nextval('job_id')) AS id
     FROM unnest($2::text[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[],
@@ -16,12 +17,20 @@ WITH item AS MATERIALIZED (
            environment_files, nullif(timeout_ms, 0), $13::bigint <> 0, $8::text,
            CASE WHEN $8::text IS NOT NULL THEN $9::bigint + place END
     FROM item WHERE fresh
+), model AS MATERIALIZED (
+    SELECT job_id, timeout_ms, memory_mb, attempts_max, needs, awaits_approval FROM queue
+    WHERE job_id = $15::bigint AND awaits_source IS NULL
 ), queued AS (
-    INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max, needs)
+    INSERT INTO queue (job_id, token_id, turn, trust, awaits_source, attempts_max, needs, timeout_ms,
+                       memory_mb, awaits_approval)
     SELECT item.id, $1::bigint,
            (SELECT turn FROM token WHERE id = $1::bigint) + $9::bigint
                + row_number() OVER (ORDER BY reflex.trust DESC NULLS LAST, place),
-           coalesce(reflex.trust, 0), source_id, $10::bigint, string_to_array($14::text, ' ')
-    FROM item LEFT JOIN reflex ON reflex.id = item.reflex_id WHERE fresh
+           coalesce(reflex.trust, 0), CASE WHEN model.job_id IS NULL THEN source_id END,
+           coalesce(model.attempts_max, $10::bigint),
+           coalesce(model.needs, string_to_array($14::text, ' ')), model.timeout_ms, model.memory_mb,
+           coalesce(model.awaits_approval, false)
+    FROM item LEFT JOIN reflex ON reflex.id = item.reflex_id LEFT JOIN model ON true WHERE fresh
 )
-SELECT id, fresh FROM item ORDER BY place
+SELECT id, fresh, EXISTS (SELECT FROM model WHERE NOT awaits_approval) AS is_ready
+FROM item ORDER BY place

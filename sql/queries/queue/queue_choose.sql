@@ -1,4 +1,5 @@
--- The next $1 jobs that suit worker $2, in order. Tokens take turns, the longest unserved first.
+-- The next $1 jobs that suit any of the workers $2, which all offer $3, in order. Tokens take turns,
+-- the longest unserved first.
 WITH RECURSIVE lane AS ( -- One step through the index for each.
     (SELECT token_id, lane_of(needs) AS id, needs FROM queue WHERE state = 'queued'
      ORDER BY 1, 2 LIMIT 1)
@@ -10,17 +11,16 @@ WITH RECURSIVE lane AS ( -- One step through the index for each.
 ), chosen AS MATERIALIZED (
     SELECT next.*, token.id AS token_id, token.served_at,
            row_number() OVER (PARTITION BY token.id ORDER BY next.turn, trust DESC, job_id) AS round
-    FROM worker
-    JOIN lane ON lane.needs IS NULL OR lane.needs <@ worker.offers
-    JOIN token ON token.id = lane.token_id
+    FROM lane
+    CROSS JOIN LATERAL (SELECT id, served_at FROM token WHERE id = lane.token_id OFFSET 0) AS token
     CROSS JOIN LATERAL (
         SELECT job_id, turn, trust FROM queue
         WHERE token_id = token.id AND lane_of(needs) = lane.id AND state = 'queued'
-          AND suits(queue, worker.id, worker.offers)
+          AND suits_any(queue, $2::bigint[], string_to_array($3::text, ' '))
         ORDER BY turn, trust DESC, job_id LIMIT $1::bigint
         FOR UPDATE SKIP LOCKED -- Concurrent claims pass each other instead of waiting.
     ) AS next
-    WHERE worker.id = $2::bigint
+    WHERE lane.needs IS NULL OR lane.needs <@ string_to_array($3::text, ' ')
     ORDER BY round, token.served_at, trust DESC, job_id LIMIT $1::bigint
 ), free AS MATERIALIZED ( -- Brokers serve tokens in any order, so to wait could be to deadlock.
     SELECT id FROM token WHERE id = ANY (ARRAY(SELECT token_id FROM chosen))
@@ -30,4 +30,4 @@ WITH RECURSIVE lane AS ( -- One step through the index for each.
     FROM (SELECT token_id, max(turn) AS turn FROM chosen GROUP BY token_id) AS reached
     WHERE token.id = reached.token_id AND token.id IN (SELECT id FROM free)
 )
-SELECT array_agg(job_id ORDER BY round, served_at, trust DESC, job_id) AS jobs FROM chosen
+SELECT array_agg(job_id ORDER BY round, served_at, trust DESC, job_id) AS jobs, count(*) FROM chosen

@@ -1,6 +1,6 @@
 -- Worker $1 cannot provide the packages of job $2 (attempt $3). That spends no attempt. Says
 -- whether another worker is left to try.
 UPDATE queue SET worker_id = NULL, declined_by = declined_by || $1::bigint, fault = $4::text
-WHERE job_id = $2::bigint AND attempt = $3::bigint AND worker_id + 0 = $1::bigint
+WHERE job_id = $2::bigint AND attempt = $3::bigint AND worker_id IS NOT DISTINCT FROM $1::bigint
 RETURNING ARRAY[job_id] AS jobs,
           EXISTS (SELECT FROM worker WHERE present AND suits(queue, id, offers)) AS has_hope

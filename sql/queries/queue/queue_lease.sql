@@ -1,16 +1,21 @@
--- Leases the jobs $2 to worker $1, and returns what it needs to run them.
+-- Leases each of the jobs $2 to the one of the workers $1 whose place is beside it in $3, unless that
+-- one has declined it. Returns what they need to run them, by worker and in order.
 WITH leased AS (
-    UPDATE queue SET worker_id = $1::bigint, attempt = attempt + 1, leased_at = clock_timestamp()
+    UPDATE queue
+    SET worker_id = ($1::bigint[])[($3::bigint[])[array_position($2::bigint[], job_id)]],
+        attempt = attempt + 1, leased_at = clock_timestamp()
     WHERE job_id = ANY ($2::bigint[])
-    RETURNING job_id, attempt, timeout_ms, memory_mb, needs
+      AND suits(queue, ($1::bigint[])[($3::bigint[])[array_position($2::bigint[], job_id)]], needs)
+    RETURNING job_id, attempt, timeout_ms, memory_mb, needs,
+              array_position($2::bigint[], job_id) AS place
 )
-SELECT job.id AS job, leased.attempt, job.kind, reflex.name, source.content AS source, source.entry,
+SELECT ($3::bigint[])[place] AS taker, job_id AS job, attempt, job.kind,
+       (SELECT name FROM reflex WHERE id = reflex_id), source.content AS source, source.entry,
        source.preload, job.inputs, job.files, leased.timeout_ms, leased.memory_mb,
        job.environment, job.environment_files, leased.needs,
        coalesce(source.requires, job.requires) AS requires, job.tarball, job.processes_max,
        source.model
 FROM leased
-JOIN job ON job.id = leased.job_id
-LEFT JOIN reflex ON reflex.id = job.reflex_id
-LEFT JOIN source ON source.id = job.source_id
-ORDER BY array_position($2::bigint[], job.id)
+CROSS JOIN LATERAL (SELECT * FROM job WHERE id = job_id OFFSET 0) AS job
+LEFT JOIN LATERAL (SELECT * FROM source WHERE id = source_id OFFSET 0) AS source ON true
+ORDER BY taker, place

@@ -8,4 +8,4 @@ WHERE job_id = (
       AND ($2::bigint <> 0 OR reserved_for = $1::bigint
            OR NOT EXISTS (SELECT FROM worker WHERE id = reserved_for AND present))
     ORDER BY job_id LIMIT 1 FOR UPDATE SKIP LOCKED)
-RETURNING ARRAY[job_id] AS jobs
+RETURNING ARRAY[job_id] AS jobs, 1 AS count

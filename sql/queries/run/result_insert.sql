@@ -1,5 +1,5 @@
 -- Records the results whose lease still stands, and returns them in the order given.
--- "+ 0" keeps the planner on the primary key, here and wherever a lease is checked.
+-- IS NOT DISTINCT keeps the planner on the primary key, here and wherever a lease is checked.
 WITH given AS MATERIALIZED (
     SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::bytea[],
                          $6::bytea[], $7::text[], $8::text[], $9::text[], $10::text[],
@@ -7,23 +7,29 @@ WITH given AS MATERIALIZED (
                          $15::text[]) WITH ORDINALITY
         AS given(worker_id, job_id, attempt, outcome, output, files, error_type, error_message,
                  traceback, warnings, wall_us, cpu_us, memory_peak_bytes, tokens, pinned, place)
-), ended AS (
-    DELETE FROM queue USING given
-    WHERE queue.job_id = given.job_id AND queue.attempt = given.attempt
-      AND queue.worker_id + 0 = given.worker_id
-    RETURNING given.*, queue.spent, queue.needs, queue.leased_at
 ), accepted AS MATERIALIZED (
-    SELECT ended.*, job.kind, job.reflex_id, job.source_id
-    FROM ended JOIN job ON job.id = ended.job_id
+    SELECT given.*, lease.*, job.*
+    FROM given
+    CROSS JOIN LATERAL (SELECT spent, needs, leased_at FROM queue
+                        WHERE job_id = given.job_id AND attempt = given.attempt
+                          AND worker_id IS NOT DISTINCT FROM given.worker_id FOR UPDATE) AS lease
+    CROSS JOIN LATERAL (SELECT kind, token_id, reflex_id, source_id, submitted_at FROM job
+                        WHERE id = job_id OFFSET 0) AS job
+), ended AS (
+    DELETE FROM queue WHERE job_id = ANY (ARRAY(SELECT job_id FROM accepted))
 ), recorded AS (
     INSERT INTO result (job_id, worker_id, attempt, attempts, trust, outcome, output, files,
                         error_type, error_message, traceback, warnings, wall_us, cpu_us,
-                        memory_peak_bytes, tokens, grants, pinned, leased_at)
-    SELECT job_id, worker_id, attempt, spent + 1, (SELECT trust FROM reflex WHERE id = reflex_id),
+                        memory_peak_bytes, tokens, grants, pinned, leased_at, job_kind, job_token,
+                        job_reflex, job_source, wait_us)
+    SELECT job_id, worker_id, attempt, spent + 1,
+           CASE WHEN (kind, outcome) <> ('run', 'ok') -- which has a trust event
+                THEN (SELECT trust FROM reflex WHERE id = reflex_id) END,
            outcome, output, files, error_type, error_message, traceback,
            string_to_array(warnings, E'\n'), wall_us, cpu_us, memory_peak_bytes, tokens,
            CASE WHEN needs IS NOT NULL THEN grants_in(needs) END, string_to_array(pinned, ' '),
-           leased_at
+           leased_at, kind, token_id, reflex_id, source_id,
+           date_part('epoch', leased_at - submitted_at) * 1e6
     FROM accepted
 )
 SELECT job_id, kind, outcome,

@@ -1,6 +1,7 @@
 -- Once for each connection. Every statement here is written to walk an index, but the queue swings
 -- between empty and huge faster than its statistics, and a plan made for an empty table would scan
--- a full one. Bitmap scans are off because they never mark dead index entries for later scans.
+-- a full one. For the same reason, a join on the hot path is LATERAL with OFFSET 0, which can only
+-- be a lookup for each row. Bitmap scans are off because they never mark dead index entries for later scans.
 SELECT set_config(name, value, false)
 FROM (VALUES ('search_path', 'fleet'),
              ('default_transaction_isolation', 'read committed'),
@@ -10,6 +11,7 @@ FROM (VALUES ('search_path', 'fleet'),
              ('enable_bitmapscan', 'off'),
              ('enable_hashjoin', 'off'),
              ('enable_mergejoin', 'off'),
+             ('enable_material', 'off'),
              ('jit', 'off'),
              -- Acknowledged means on disk, whatever the server's default.
              ('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'),

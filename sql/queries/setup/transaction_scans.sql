@@ -6,5 +6,6 @@ FROM (VALUES ('plan_cache_mode', 'force_custom_plan'),
              ('enable_bitmapscan', 'on'),
              ('enable_hashjoin', 'on'),
              ('enable_mergejoin', 'on'),
+             ('enable_material', 'on'),
              ('work_mem', '64MB'),
              ('statement_timeout', $1::bigint::text)) AS wanted(name, value)

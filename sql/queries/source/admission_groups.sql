@@ -11,7 +11,8 @@ CROSS JOIN LATERAL (
     SELECT job.reflex_id, job.source_id, job.token_id, job.kind, job.verified, job.timeout_ms,
            array_agg(job.id) AS jobs, count(*) AS count, min(job.id) AS first,
            bool_or(needs IS NOT NULL) AS has_labels
-    FROM queue JOIN job ON job.id = queue.job_id WHERE queue.awaits_source = source.id
+    FROM queue CROSS JOIN LATERAL (SELECT * FROM job WHERE id = job_id OFFSET 0) AS job
+    WHERE queue.awaits_source = source.id
     GROUP BY 1, 2, 3, 4, 5, 6) AS waiting
 JOIN reflex ON reflex.id = waiting.reflex_id
 JOIN token ON token.id = waiting.token_id

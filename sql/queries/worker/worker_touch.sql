@@ -1,11 +1,15 @@
--- Renews every lease of worker $1, whose key is $11. Returns no row if a later sync of that worker
--- came first, or if the id is that of another key's worker.
+-- Renews every lease of the workers $1, whose keys are $11. There is no row for one if a later sync
+-- of it came first, or if its id is that of another key's worker.
 INSERT INTO worker (id, sequence, name, slots, isolation, lease, present, trouble, python, offers,
                     key_id, seen_at)
-VALUES ($1::bigint, $2::bigint, $3::text, $4::bigint, $5::text, $6::bigint * interval '1 ms',
-        $7::bigint <> 0, $8::text, $9::text, $10::text[], $11::bigint, clock_timestamp())
+SELECT id, sequence, name, slots, isolation, lease_ms * interval '1 ms', stays <> 0, trouble, python,
+       string_to_array(offers, ' '), key_id, clock_timestamp()
+FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::text[], $6::bigint[],
+            $7::bigint[], $8::text[], $9::text[], $10::text[], $11::bigint[])
+    AS given(id, sequence, name, slots, isolation, lease_ms, stays, trouble, python, offers, key_id)
+ORDER BY id
 ON CONFLICT (id) DO UPDATE
 SET sequence = excluded.sequence, lease = excluded.lease, present = excluded.present,
     trouble = excluded.trouble, seen_at = excluded.seen_at
 WHERE worker.sequence < excluded.sequence AND worker.key_id IS NOT DISTINCT FROM excluded.key_id
-RETURNING drained, xmax = 0 AS is_new
+RETURNING array_position($1::bigint[], id) AS place, drained, xmax = 0 AS is_new

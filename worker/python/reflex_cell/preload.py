@@ -40,10 +40,23 @@ def load(names: list[str]) -> None:
         )
 
     if "numpy.random" in sys.modules:
-        os.register_at_fork(after_in_child=_reseed_numpy)
+        _reseed_numpy_in_cells()
 
 
-def _reseed_numpy() -> None:
-    """`random` reseeds itself after a fork; NumPy's global generator does not."""
-    if not sys.argv[0].endswith(".py"):  # not in the reflex's own children, which keep its seed
-        sys.modules["numpy.random"].seed()
+def _reseed_numpy_in_cells() -> None:
+    """`random` reseeds itself after a fork; NumPy's global generator does not. Its seed() would
+    be a tenth of a short run, so the Mersenne Twister's words are filled directly."""
+    import ctypes
+
+    generator = sys.modules["numpy.random"].mtrand._rand._bit_generator
+    size = generator.state["state"]["key"].nbytes
+    words = memoryview((ctypes.c_char * size).from_address(generator.ctypes.state_address)).cast(
+        "B"
+    )
+    assert words == generator.state["state"]["key"].tobytes()
+
+    def reseed() -> None:
+        if not sys.argv[0].endswith(".py"):  # not in the reflex's own children, which keep its seed
+            words[:] = os.urandom(size)
+
+    os.register_at_fork(after_in_child=reseed)

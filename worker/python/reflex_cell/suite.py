@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from reflex_cell import clip
+from reflex_cell import clip, ready_pytest
 from reflex_cell.warm_pytest import pytest
 from reflex_pytest.recorder import Recorder
 
@@ -108,12 +108,11 @@ def run() -> dict[str, Any]:
     judged = _Judged(home / source.name)
     judged.install()
     sys.path.insert(0, "/sandbox")
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     recorder = _Recorder()
-    options = ["-v", "--no-header", "--tb=short", "-p", "no:cacheprovider", "--rootdir=/sandbox"]
-    status = pytest.main([*options, suite], plugins=[recorder, _AsyncTests()])
-    reason = recorder.why_not_passed(int(status))
+    # The suite comes first, or pytest misses it after an option that its conftest.py is yet to add.
+    status = ready_pytest.main([suite, "--rootdir=/sandbox"], [recorder, _AsyncTests()])
+    reason = recorder.why_not_passed(status)
     if reason and not recorder.finished and not source.stem.isidentifier():
         reason += "; if it cannot be imported by its name, use only letters, digits and _ in that"
     return {

@@ -12,3 +12,5 @@ __all__ = ["pytest"]
 
 for _plugin in default_plugins:
     importlib.import_module(f"_pytest.{_plugin}")
+for _module in ("faulthandler", "pdb"):  # which those import later
+    importlib.import_module(_module)

@@ -5,6 +5,7 @@ are those that sql/queries/source/inspection_finish.sql reads.
 """
 
 import ast
+import gc
 import math
 import os
 import re
@@ -34,6 +35,7 @@ _PINS_MAX = 64
 
 
 def run() -> list[dict[str, Any]]:
+    gc.disable()  # A tree has no cycles, and is many objects to look through.
     findings = []
     for name in os.listdir():
         with open(name, "rb") as file:
@@ -44,12 +46,12 @@ def run() -> list[dict[str, Any]]:
 def inspect(source: bytes) -> dict[str, Any]:
     try:
         tree, notes = syntax.parse(source)
-        return _describe(tree, notes)
+        return _describe(source, tree, notes)
     except Refusal as refusal:
         return {"refusal_type": refusal.kind, "refusal": storable(refusal.message, 2000)}
 
 
-def _describe(tree: ast.Module, notes: list[str]) -> dict[str, Any]:
+def _describe(source: bytes, tree: ast.Module, notes: list[str]) -> dict[str, Any]:
     declared = Declarations(tree)
     finding: dict[str, Any] = {
         "entry": syntax.entry_of(tree),
@@ -59,7 +61,7 @@ def _describe(tree: ast.Module, notes: list[str]) -> dict[str, Any]:
         "summary": syntax.summary_of(tree),
         "dangerous": read_tags(declared)["dangerous"],
         "wants_network": declared.get("ALLOW_EXTERNAL", bool) or False,
-        "uses_memory": effects.uses_memory(tree),
+        "uses_memory": b"reflex" in source and effects.uses_memory(tree),
         "requires": "\n".join(_pinned(declared, "requires")) or None,
         "binaries": " ".join(_pinned(declared, "binaries")) or None,
         "model": storable(declared.get("model", str) or "") or None,

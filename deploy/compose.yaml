@@ -1,0 +1,58 @@
+# For a first try on one host. The daemons share Unix sockets, so no key or password is needed.
+#
+#   docker compose -f deploy/compose.yaml up -d
+#   docker compose -f deploy/compose.yaml exec broker reflex token create me --role admin
+name: reflex-fleet
+
+x-daemon: &daemon
+  build: { context: .., dockerfile: deploy/Containerfile }
+  image: reflex-fleet
+  restart: unless-stopped
+  cap_drop: [ALL]
+
+x-socket: &socket
+  driver_opts: { type: tmpfs, device: tmpfs, o: "size=1m,mode=1777" }
+
+services:
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    network_mode: none
+    environment: { POSTGRES_USER: reflex, POSTGRES_HOST_AUTH_METHOD: trust }
+    volumes: ["data:/var/lib/postgresql/data", "database:/var/run/postgresql"]
+  broker:
+    <<: *daemon
+    command: reflex-broker
+    environment:
+      REFLEX_DATABASE_URL: postgresql://reflex@/reflex
+      REFLEX_CLIENT_ENDPOINT: ipc:///run/clients/broker
+      REFLEX_WORKER_ENDPOINT: ipc:///run/workers/broker
+      REFLEX_BROKER: ipc:///run/clients/broker
+    volumes: ["database:/var/run/postgresql", "clients:/run/clients", "workers:/run/workers"]
+  scheduler:
+    <<: *daemon
+    command: reflex-scheduler
+    environment: { REFLEX_DATABASE_URL: "postgresql://reflex@/reflex" }
+    volumes: ["database:/var/run/postgresql"]
+  gateway:
+    <<: *daemon
+    command: reflex-gateway
+    environment: { REFLEX_BROKER: "ipc:///run/clients/broker", REFLEX_HTTP: "7451" }
+    volumes: ["clients:/run/clients"]
+    ports: ["127.0.0.1:7451:7451"]
+  worker:
+    <<: *daemon
+    command: reflex-worker
+    network_mode: none
+    environment: { REFLEX_WORKER_ENDPOINT: "ipc:///run/workers/broker" }
+    volumes: ["workers:/run/workers"]
+    # Docker's defaults forbid a cell's namespaces and its own /proc.
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    mem_limit: 4g
+    stop_grace_period: 16m
+
+volumes:
+  data:
+  database: *socket
+  clients: *socket
+  workers: *socket

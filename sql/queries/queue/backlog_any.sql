@@ -1,0 +1,1 @@
+SELECT sum(jobs) > 0 AS has_jobs FROM backlog

@@ -1,0 +1,85 @@
+"""What shares a transaction or a statement: many workers' syncs, and the runs of a large batch."""
+
+import contextlib
+import os
+
+import msgpack
+import psycopg2
+from harness import ECHO, wait_for
+
+WAITING = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE %s"
+
+
+def in_one_group(fleet, syncs):
+    """They gather while the broker's transaction for another waits for a lock."""
+    with fleet.peer("workers") as peer:
+
+        def send(number, **arguments):
+            sync = {"name": "w", "sequence": 1, **arguments}
+            request = {"v": 1, "id": bytes([number]) * 16, "op": "worker.sync", "args": sync}
+            peer.socket.send(msgpack.packb(request))
+
+        with contextlib.closing(psycopg2.connect(fleet.database_url())) as stall:
+            stall.cursor().execute("LOCK fleet.worker IN EXCLUSIVE MODE")
+            send(255, worker=int.from_bytes(os.urandom(7)))
+            wait_for(lambda: fleet.sql(WAITING, "%Renews every lease%"))
+            for number, sync in enumerate(syncs):
+                send(number, **sync)
+            assert peer.ask("no.such")["error"]  # so those before it have been taken in
+        replies = {}
+        while len(replies) <= len(syncs):
+            if "id" in (reply := msgpack.unpackb(peer.socket.recv())):
+                replies[reply["id"][0]] = reply
+    return [replies[number] for number in range(len(syncs))]
+
+
+def test_one_claim_is_dealt_by_credit_and_offers(new_fleet):
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    name = fleet.write(ECHO)
+    fleet.run_named(name)
+    fleet.command("worker", "drain", fleet.one("worker", "list")["name"])
+    plain = fleet.submit(name, [[n] for n in range(5)])
+    choosy = fleet.one("sandbox", "run", name, "--on", "gpu", "--no-wait")["id"]
+    replies = in_one_group(
+        fleet,
+        [
+            {"worker": 1, "credit": 1},
+            {"worker": 2, "credit": 9},
+            {"worker": 2, "credit": 9, "sequence": 2},
+            {"worker": 3, "credit": 0, "held": [{"job": plain[0], "attempt": 9}]},
+            {"worker": 4, "credit": 9, "offers": ["label:gpu"]},
+        ],
+    )
+    assert replies.pop(1)["error"]["code"] == "conflict"
+    one, four, none, labelled = ([job["job"] for job in it["ok"]["jobs"]] for it in replies)
+    assert (len(one), sorted(one + four), none, labelled) == (1, plain, [], [choosy])
+    assert [len(it["ok"]["revoked"]) for it in replies] == [0, 0, 1, 0]
+
+
+def test_a_large_batch_shares_its_first_runs_fate(fleet):
+    inputs = fleet.write_inputs([n] for n in range(100))
+    restricted = fleet.verified(ECHO, given="restricted")
+    ids = [run["id"] for run in fleet.lines("run", restricted, "--inputs", inputs, "--no-wait")]
+    states = "SELECT state, count(*) FROM report.runs WHERE id = ANY (%s) GROUP BY state"
+    assert fleet.sql(states, ids) == [("awaiting_approval", 100)]
+    fleet.command("cancel", *ids)
+
+    name = fleet.write(ECHO)
+    fleet.run_named(name)
+    batch = ("sandbox", "run", name, "--inputs", inputs, "--key", name)
+    runs = fleet.lines(*batch)
+    assert [run["output"] for run in runs] == list(range(100)) and fleet.lines(*batch) == runs
+    fleet.command("quarantine", name)
+    assert [run["outcome"] for run in fleet.lines(*batch[:-2])] == ["refused"] * 100
+
+
+def test_a_result_from_an_older_daemon_is_in_the_figures(fleet):
+    name = fleet.write(ECHO)
+    run = fleet.run_named(name)["id"]
+    fleet.sql(
+        "WITH old AS (DELETE FROM fleet.result WHERE job_id = %s RETURNING *)"
+        " INSERT INTO fleet.result (job_id, attempt, attempts, outcome, wall_us)"
+        " SELECT job_id, attempt, attempts, outcome, wall_us FROM old RETURNING 1",
+        run,
+    )
+    assert fleet.one("metrics", name)["runs"] == 1
