@@ -4,6 +4,7 @@ project(reflex-fleet VERSION 0.1.0 LANGUAGES C)
 option(REFLEX_WERROR "Treat compiler warnings as errors" OFF)
 option(REFLEX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(REFLEX_FUZZ "Build the fuzz targets; needs clang and REFLEX_SANITIZE" OFF)
+option(REFLEX_COVERAGE "Count the lines that run, outside cells" OFF)
 option(REFLEX_TESTS "Build the unit tests" OFF)
 
 set(CMAKE_C_STANDARD 17)

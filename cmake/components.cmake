@@ -4,25 +4,37 @@
 function(reflex_sanitize target sanitizers)
     if(REFLEX_SANITIZE)
         target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all
-                               -fno-omit-frame-pointer)
+                               -fno-omit-frame-pointer -O1)
         target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
     endif()
 endfunction()
 
-# A static library whose headers are included as "NAME/file.h". Each gets an include root of its
-# own, so including a header of a component that is not in USES is a build error.
-function(reflex_component name)
-    cmake_parse_arguments(arg "" "SANITIZE" "SOURCES;USES" ${ARGN})
-    if(NOT arg_SANITIZE)
-        set(arg_SANITIZE address,undefined)
+# For all but reflex-cell.
+function(reflex_instrument target)
+    reflex_sanitize(${target} address,undefined)
+    if(REFLEX_COVERAGE)
+        target_compile_options(${target} PRIVATE --coverage -fprofile-update=atomic -O1)
+        target_link_options(${target} PRIVATE --coverage)
     endif()
+endfunction()
+
+# A static library of every C file under this folder, but for main.c and the folders in EXCEPT. Its
+# headers are included as "NAME/file.h". Each gets an include root of its own, so including a header
+# of a component that is not in USES is a build error.
+function(reflex_component name)
+    cmake_parse_arguments(arg "" "" "EXCEPT;USES" ${ARGN})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+    list(REMOVE_ITEM sources main.c)
+    foreach(folder ${arg_EXCEPT})
+        list(FILTER sources EXCLUDE REGEX ^${folder}/)
+    endforeach()
     set(root ${PROJECT_BINARY_DIR}/include/${name})
     file(MAKE_DIRECTORY ${root})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
-    add_library(${name} STATIC ${arg_SOURCES})
+    add_library(${name} STATIC ${sources})
     target_include_directories(${name} PUBLIC ${root})
     target_link_libraries(${name} PUBLIC ${arg_USES})
-    reflex_sanitize(${name} ${arg_SANITIZE})
+    reflex_instrument(${name})
 endfunction()
 
 # The program NAME, made of main.c and a component, and installed in FOLDER.
@@ -31,7 +43,7 @@ function(reflex_program name component folder)
     target_link_libraries(${name} PRIVATE ${component})
     set_target_properties(${name} PROPERTIES
                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-    reflex_sanitize(${name} address,undefined)
+    reflex_instrument(${name})
     install(TARGETS ${name} DESTINATION ${folder})
 endfunction()
 

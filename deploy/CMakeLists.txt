@@ -12,7 +12,15 @@ install(FILES completion.bash DESTINATION share/bash-completion/completions RENA
 install(FILES ../README.md DESTINATION share/doc/reflex-fleet)
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/reflex-fleet PATTERN __pycache__ EXCLUDE)
 install(FILES alerts.yaml debian/apparmor debian/database.sql DESTINATION share/reflex-fleet)
-install(DIRECTORY systemd/units/ DESTINATION lib/systemd/system)
+foreach(daemon broker gateway scheduler worker)
+    set(hardening hardening.conf)
+    if(daemon STREQUAL worker)
+        set(hardening hardening-worker.conf)
+    endif()
+    install(FILES systemd/reflex-${daemon}.service DESTINATION lib/systemd/system)
+    install(FILES systemd/common.conf systemd/${hardening}
+            DESTINATION lib/systemd/system/reflex-${daemon}.service.d)
+endforeach()
 install(FILES systemd/users.conf DESTINATION lib/sysusers.d RENAME reflex-fleet.conf)
 install(FILES systemd/folders.conf DESTINATION lib/tmpfiles.d RENAME reflex-fleet.conf)
 
@@ -30,6 +38,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # A cell's interpreter is linked in, and needs the library of the same minor version.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "python${python}, python3-pytest, python3-bandit, python3-pip, git, systemd | systemd-sysusers")
+set(CPACK_DEBIAN_PACKAGE_CONFLICTS reflex) # a file watcher, which has /usr/bin/reflex too
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "postgresql (>= 15), passt, nodejs")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/p*)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -24,6 +24,7 @@ groups:
         labels: { severity: warning }
         annotations: { summary: "A worker can start no cell; `reflex status` says why." }
       - alert: ReflexRunsLost
-        expr: max(increase(reflex_jobs_total{outcome="lost"}[15m])) > 0
+        # Summed first, since a kind's series begins only with its first loss.
+        expr: increase(sum(max by (kind) (reflex_jobs_total{outcome="lost"}))[15m:]) > 0
         labels: { severity: warning }
         annotations: { summary: "A job has used up its attempts on faults of the fleet." }

@@ -1,12 +1,12 @@
 # For a first try on one host. The daemons share Unix sockets, so no key or password is needed.
 #
-#   docker compose -f deploy/compose.yaml up -d
+#   docker compose -f deploy/compose.yaml up -d --build
 #   docker compose -f deploy/compose.yaml exec broker reflex token create me --role admin
 name: reflex-fleet
 
 x-daemon: &daemon
-  build: { context: .., dockerfile: deploy/Containerfile }
   image: reflex-fleet
+  pull_policy: never
   restart: unless-stopped
   cap_drop: [ALL]
 
@@ -22,6 +22,7 @@ services:
     volumes: ["data:/var/lib/postgresql/data", "database:/var/run/postgresql"]
   broker:
     <<: *daemon
+    build: { context: .., dockerfile: deploy/Containerfile }
     command: reflex-broker
     environment:
       REFLEX_DATABASE_URL: postgresql://reflex@/reflex

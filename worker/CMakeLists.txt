@@ -1,11 +1,4 @@
-reflex_component(worker
-    SOURCES cache.c channel.c dispatcher.c job.c offers.c
-            grants/gate.c grants/grants.c grants/oracle.c grants/relay.c grants/runtimes.c
-            resident/agent.c resident/calls.c resident/house.c resident/line.c resident/nursery.c
-            resident/record.c resident/resident.c
-            slot/cgroup.c slot/execution.c slot/furniture.c slot/logs.c slot/programs.c
-            slot/report.c slot/saved_files.c slot/slot.c slot/verdict.c slot/zygote.c slot/zygotes.c
-    USES proto model)
+reflex_component(worker EXCEPT cell python USES proto model)
 reflex_embed(worker runtime_builder ${CMAKE_CURRENT_SOURCE_DIR}/grants
              ${CMAKE_CURRENT_SOURCE_DIR}/grants/runtime_builder.py)
 reflex_program(reflex-worker worker bin)

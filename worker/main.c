@@ -10,6 +10,7 @@
 #include "model/model.h"
 #include "worker/dispatcher.h"
 #include "worker/resident/line.h"
+#include "worker/slot/attempt.h"
 #include "worker/slot/slot.h"
 
 static const char about[] =

@@ -80,14 +80,13 @@ static void check_memory(checkup_t *self, const session_t *session, const json_t
 static void check_isolation(checkup_t *self, const session_t *session, const json_t *probe)
 {
     if (json_text_of(probe, "failure")[0]) {
-        finding(
-            self, "namespaces", BROKEN, json_text_of(probe, "failure"),
-            "A worker needs Linux 5.14, seccomp and unprivileged user namespaces. Check the "
-            "sysctls\n"
-            "user.max_user_namespaces (not 0), kernel.unprivileged_userns_clone (1) and, on "
-            "Ubuntu,\n"
-            "kernel.apparmor_restrict_unprivileged_userns (0). Docker needs --security-opt with\n"
-            "seccomp=unconfined, apparmor=unconfined and systempaths=unconfined.");
+        finding(self, "namespaces", BROKEN, json_text_of(probe, "failure"),
+                "A worker needs Linux 5.14, seccomp and unprivileged user namespaces. Check\n"
+                "the sysctls user.max_user_namespaces (not 0) and\n"
+                "kernel.unprivileged_userns_clone (1). On Ubuntu, install the package, for its\n"
+                "AppArmor profile, or set kernel.apparmor_restrict_unprivileged_userns to 0.\n"
+                "Docker needs --security-opt with seccomp=unconfined, apparmor=unconfined and\n"
+                "systempaths=unconfined.");
         return;
     }
     CLEANUP(memory_free)

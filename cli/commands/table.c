@@ -38,8 +38,8 @@ const command_t commands[] = {
      WITH(SUMMARY) | WITH(ENV) | WITH(NO_WAIT) | WITH(FORCE) | WITH(SKIP) | WITH(CLASS) |
          WITH(REASON),
      "Take a reflex through the stages that make it verified",
-     "The stages are tests, edge_cases, resources, security, regression and approval. After\n"
-     "Ctrl-C the promotion goes on; the same command shows it again.\n\n"
+     "It shows each stage with its verdict. After Ctrl-C the promotion goes on; the same command\n"
+     "shows it again.\n\n"
      "  reflex promote summarize_invoice\n"
      "  reflex promote hotfix --force --skip resources --reason 'slower on purpose'\n"},
     {"run", command_run_verified, "NAME",

@@ -221,8 +221,9 @@ static void stop(supervisor_t *self, int index)
     member_t *member = &self->members[index];
     if (!member->pid)
         return;
-    kill(member->pid, roles[index].stop_signal);
+    /* First, since it would cancel the SIGSTOP of a leak check in a process that is ending. */
     kill(member->pid, SIGCONT);
+    kill(member->pid, roles[index].stop_signal);
     for (int64_t kill_at_ms = clock_ms() + STOP_MS_MAX; member->pid; reap(self, true)) {
         if (clock_ms() >= kill_at_ms)
             kill(member->pid, SIGKILL);

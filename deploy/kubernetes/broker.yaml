@@ -36,6 +36,8 @@ kind: Service
 metadata: { name: reflex-broker }
 spec:
   clusterIP: None
+  # Their names must outlast a failover of the database, when neither is ready.
+  publishNotReadyAddresses: true
   selector: { app: reflex-broker }
   ports: [{ port: 7450 }]
 ---

@@ -1,1 +1,1 @@
-reflex_component(model SOURCES model.c USES transfer)
+reflex_component(model USES transfer)

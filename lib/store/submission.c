@@ -102,7 +102,7 @@ int submission_resolve(db_t *db, submission_t *submission, fault_t *fault)
 }
 
 /* Returns a row for each run: its id, and whether it is `fresh` or was named by the key before. */
-static row_t add_jobs(db_t *db, const submission_t *submission, int64_t model_id)
+static row_t add_jobs(db_t *db, const submission_t *submission, int64_t like_job_id)
 {
     static const Oid types[] = {TYPE_TEXT,  TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA,
                                 TYPE_BYTEA, TYPE_BIGINT, TYPE_TEXT,   TYPE_BYTEA};
@@ -122,7 +122,7 @@ static row_t add_jobs(db_t *db, const submission_t *submission, int64_t model_id
                     value_number(submission->position), value_number(db_settings(db)->attempts),
                     value_array(column[6]), value_array(column[7]),
                     value_number(submission->verified), value_text(submission->labels),
-                    value_id(model_id));
+                    value_id(like_job_id));
 }
 
 static void refuse_if_oversized(db_t *db, const program_t *program, const submitted_run_t *run)
@@ -138,9 +138,9 @@ static void refuse_if_oversized(db_t *db, const program_t *program, const submit
 }
 
 /* Given the id of a job that differs from these only in its inputs, they share its admission. */
-static void enqueue(db_t *db, submission_t *submission, int64_t model_id)
+static void enqueue(db_t *db, submission_t *submission, int64_t like_job_id)
 {
-    ROWS_EACH (row, add_jobs(db, submission, model_id)) {
+    ROWS_EACH (row, add_jobs(db, submission, like_job_id)) {
         submitted_run_t *run = &submission->runs[row.index];
         run->id = row_number(row, "id");
         db_news(db)->queued += row_number(row, "is_ready") && row_number(row, "fresh");

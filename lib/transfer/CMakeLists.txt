@@ -1,1 +1,1 @@
-reflex_component(transfer SOURCES transfer.c USES base PkgConfig::curl)
+reflex_component(transfer USES base PkgConfig::curl)

@@ -1,14 +1,13 @@
 /* Takes promotions through their stages, each step under its reflex's lock. */
 #include "store/promotion.h"
-#include "rules/model/prompts.h"
 #include "rules/retag.h"
+#include "scheduler/flows/consultation.h"
 #include "scheduler/flows/dossier.h"
 #include "scheduler/flows/flow.h"
 #include "store/catalog.h"
 #include "store/chunk.h"
 #include "store/journal.h"
 #include "store/ledger.h"
-#include "store/question.h"
 
 typedef struct {
     db_t *db;
@@ -107,37 +106,6 @@ static bool is_skipped(const step_t *self, stage_t stage)
     return false;
 }
 
-static int ask_model(const step_t *self, fault_t *fault)
-{
-    db_t *db = self->db;
-    const char *why_not = question_obstacle(db);
-    if (!why_not && is_skipped(self, STAGE_edge_cases))
-        why_not = "a forced promotion does not wait for the model";
-    if (why_not) {
-        question_leave_out(db, QUESTION_SUMMARY, self->id, why_not);
-        question_leave_out(db, QUESTION_EDGE_CASES, self->id, why_not);
-        return 0;
-    }
-    bytes_t source, before;
-    if (chunk_read(db, row_bytes(self->row, "content"), &source, fault) < 0 ||
-        chunk_read(db, row_bytes(self->row, "serving_content"), &before, fault) < 0)
-        return fault_code(fault);
-    question_ask(db, QUESTION_SUMMARY, self->id, prompt_summary(source, before));
-    question_ask(db, QUESTION_EDGE_CASES, self->id, prompt_edge_cases(source));
-    return 0;
-}
-
-/* Not before the tests have passed, since it costs tokens. Returns whether the model is done. */
-static int consult_model(step_t *self, fault_t *fault)
-{
-    if (!row_exists(question_latest(self->db, QUESTION_SUMMARY, self->id)) &&
-        ask_model(self, fault) < 0)
-        return fault_code(fault);
-    row_t cases = question_latest(self->db, QUESTION_EDGE_CASES, self->id);
-    self->dossier.proposed = row_bytes(cases, "answer");
-    return row_number(cases, "finished") != 0;
-}
-
 /* Whether the promotion goes on to the next stage now. */
 static bool take_stage(step_t *self, stage_t stage)
 {
@@ -152,6 +120,10 @@ static bool take_stage(step_t *self, stage_t stage)
         promotion_order(self->db, self->row, stage_name(stage), ruling.orders, ruling.order_count);
         return false;
     }
+    /* The stage is from a later release than the request, so the person did not see this. */
+    if (ruling.verdict == VERDICT_WAITING && self->dossier.decision.data)
+        ruling_give(&ruling, VERDICT_FAILED,
+                    "; the decision came before that, so promote it again");
     if (ruling.verdict == VERDICT_FAILED) {
         fail(self, stage, ruling.detail.data, ruling.evidence, false);
         return false;
@@ -183,7 +155,11 @@ static int proceed(step_t *self, fault_t *fault)
     for (stage_t stage = 0; stage < STAGE_COUNT; stage++) {
         if (self->dossier.verdicts[stage] && stage != STAGE_approval)
             continue;
-        int goes_on = stage == STAGE_edge_cases ? consult_model(self, fault) : true;
+        /* Not before the tests have passed, since it costs tokens. */
+        int goes_on = stage != STAGE_edge_cases
+                          ? true
+                          : consultation_hold(self->db, self->row, is_skipped(self, stage),
+                                              &self->dossier.proposed, fault);
         if (goes_on <= 0 || !take_stage(self, stage))
             return MIN(goes_on, 0);
     }

@@ -23,6 +23,7 @@ from zmq.utils.monitor import recv_monitor_message
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("REFLEX_BUILD", ROOT / "build/plain"))
+OTHER_POSTGRES = os.environ.get("REFLEX_POSTGRES_BIN")
 TAGS = 'status = {"sandbox": True, "verified": False, "dangerous": False}\n'
 # So that a sanitized build gives freed memory back.
 NO_QUARANTINE = "quarantine_size_mb=0"
@@ -132,6 +133,8 @@ class Fleet:
         self.program = program
         self.through = through
         self.identity = {} if user is None else {"user": user, "group": user, "extra_groups": []}
+        if OTHER_POSTGRES:
+            settings.setdefault("REFLEX_POSTGRES_BIN", OTHER_POSTGRES)
         self.environment = {"PATH": "/usr/bin:/bin", **{k: str(v) for k, v in settings.items()}}
         self.expected_errors = ()
         self._database_url = self._connection = None

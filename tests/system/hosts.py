@@ -9,9 +9,21 @@ import tempfile
 from pathlib import Path
 
 import psycopg2
-from harness import BUILD, descendants, events, free_address, is_alive, query, wait_for
+from harness import (
+    BUILD,
+    OTHER_POSTGRES,
+    descendants,
+    events,
+    free_address,
+    is_alive,
+    query,
+    wait_for,
+)
 
-POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(path.parent.name))
+POSTGRES = Path(
+    OTHER_POSTGRES
+    or max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(path.parent.name))
+)
 AS_POSTGRES = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
 
 

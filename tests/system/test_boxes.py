@@ -419,3 +419,11 @@ def test_the_command(fleet, tmp_path):
     assert say("timeout", box, 99) and json.loads(say("kill", box, "--json"))["sandbox_id"] == box
     say("get", box, status=2)
     assert "box file upload" in fleet.command("box", "file", status=2).stderr
+
+
+def test_the_quickest_commands_output_is_kept(api, box):
+    def echo(number):
+        return api.shell(box, "/bin/echo", args=[str(number)])["stdout"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(echo, range(400))) == [f"{number}\n" for number in range(400)]

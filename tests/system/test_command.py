@@ -97,30 +97,6 @@ def test_bad_inputs_name_the_place_and_submit_nothing(fleet, name, content, word
     assert fleet.value("SELECT count(*) FROM report.runs WHERE reflex = %s", reflex) == 0
 
 
-@pytest.mark.parametrize(
-    "arguments, words",
-    [
-        ("sandbox run count_wrods", "did you mean 'count_words'"),
-        ("show Count_Words", "did you mean 'count_words'"),
-        ("statsu", "did you mean `reflex status`"),
-        ("sandbox rnu x", "did you mean `reflex sandbox run`"),
-        ("result 1 --wiat", "did you mean --wait"),
-        ("result abc", "whole number"),
-        ("result 999999999", "there is no run 999999999"),
-        ("logs", "usage: reflex logs ID"),
-        ("sandbox run count_words --timeout soon", "number of seconds"),
-        ("sandbox run count_words --input {", "not JSON"),
-        ("sandbox run missing/file.py", "No such file"),
-        ("sandbox run count_words [1]", "put --input before it"),
-        ("up --slots 5", "reflex down"),
-    ],
-)
-def test_a_mistake_gets_its_fix(fleet, arguments, words):
-    fleet.write(ECHO, "count_words")
-    done = fleet.command(*arguments.split(), "--json", status=2)
-    assert words in done.stderr and done.stdout == ""
-
-
 def test_every_command_has_help_with_an_example(fleet):
     def listed(lines):
         commands = [

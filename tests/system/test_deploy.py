@@ -25,7 +25,8 @@ def test_each_alert_is_quiet_until_its_trouble(tmp_path):
         'reflex_workers{state="troubled"}': (0, 2),
         'reflex_queue_jobs{state="queued"}': (5, 5),
         'reflex_queue_oldest_age_seconds{state="queued"}': (1, 999),
-        'reflex_jobs_total{outcome="lost"}': (3, 4),
+        'reflex_jobs_total{kind="run",outcome="lost"}': (3, 3),
+        'reflex_jobs_total{kind="test",outcome="lost"}': ("_", 1),
     }
     served = (ROOT / "gateway/api/metrics.c").read_text()
     assert all(f'"{name}"' in served for name in re.findall(r"reflex_\w+", ALERTS.read_text()))

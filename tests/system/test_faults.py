@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg2
 import pytest
 from harness import ECHO, MIB, descendants, install, is_alive, wait_for
+from repositories import BUG, HARMLESS
 
 LEASE_MS = 1000
 FINISHED = "SELECT count(*) FROM report.runs WHERE outcome IS NOT NULL"
@@ -260,3 +261,14 @@ def test_sigterm_lets_a_workers_runs_finish(new_fleet):
     [result] = fleet.results([run])
     assert (result["outcome"], result["attempts"]) == ("ok", 1)
     wait_for(lambda: not is_alive(worker))
+
+
+def test_a_flow_that_cannot_be_stored_ends_and_holds_up_no_other(new_fleet, new_repo):
+    fleet = new_fleet()
+    fleet.sql("ALTER TABLE fleet.stage ADD CHECK (name <> 'resources' OR verdict <> 'passed')")
+    fleet.sql("ALTER TABLE fleet.patch ADD CHECK (verdict <> 'accepted')")
+    stopped = fleet.promote(fleet.candidate(ECHO), status=1)
+    assert "the fleet could not go on" in stopped["resources"]["detail"]
+    repository = new_repo(on=fleet)
+    assert "the fleet could not go on" in repository.submit(HARMLESS, "invalid")["reasons"][0]
+    repository.submit(BUG, "rejected")

@@ -83,6 +83,15 @@ def test_a_body_and_a_source_as_users_save_them(api):
         ("POST", "/reflex/sandbox", {**GOOD, "tests": {"../x": ""}}, 400, "inside"),
         ("POST", "/reflex/sandbox", {**GOOD, "source": "#" * 2 * MIB}, 413, "REFLEX_SOURCE_MB"),
         ("POST", "/reflex/sandbox", {**GOOD, "inputs": ["x" * 9 * MIB]}, 413, "REFLEX_INPUTS_MB"),
+        ("POST", "/reflex/sandbox", {**GOOD, "source": 1}, 400, "must be a string"),
+        ("POST", "/reflex/sandbox", {**GOOD, "source": {"base64": "!"}}, 400, "not base64"),
+        ("POST", "/reflex/sandbox", {**GOOD, "tests": []}, 400, "texts by their paths"),
+        ("POST", "/reflex/sandbox", {**GOOD, "env": 1}, 400, "env must be a name"),
+        ("POST", "/reflex/sandbox", b'{"name": "a", "name": "b"}', 400, "given twice"),
+        ("POST", "/v1/runs/cancel", {"ids": 1}, 400, "must be an array"),
+        ("POST", "/v1/runs/cancel", {"ids": [1, "2"]}, 400, "ids: item 1"),
+        ("POST", "/v1/runs/cancel", {"ids": [1] * 100_000}, 413, "at most"),
+        ("GET", "/v1/runs/1/events?after=x", None, 400, "an event's id"),
         ("POST", "/v1/trees", b"\x1f\x8b" + bytes(600), 400, "not compressed"),
         ("GET", "/reflex/sandbox/x/result", None, 400, "id"),
         ("GET", "/reflex/sandbox/999999999/result", None, 404, "no run"),
@@ -100,6 +109,12 @@ def test_a_body_and_a_source_as_users_save_them(api):
 def test_bad_requests(api, method, path, body, status, words):
     given = {"json" if isinstance(body, dict) else "content": body}
     assert words in api.send(method, path, status, **given).json()["error"]["message"]
+
+
+@pytest.mark.parametrize("name, value", [("Idempotency-Key", "k" * 999), ("Content-Encoding", "x")])
+def test_bad_headers(api, name, value):
+    refusal = api.send("POST", "/reflex/sandbox", 400, json=GOOD, headers={name: value})
+    assert name in refusal.json()["error"]["message"]
 
 
 def test_every_route_but_one_needs_a_token(fleet, api):

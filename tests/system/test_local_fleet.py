@@ -122,7 +122,7 @@ def test_a_moved_installation_works_for_an_ordinary_user(open_folder, new_fleet)
     )
     fleet.command("init")
     assert fleet.run_named("summarize_invoice", [[1, 2]])["output"]["total"] == 3
-    assert fleet.one("sandbox", "test", "summarize_invoice")["passed"]
+    assert fleet.promote("summarize_invoice")["state"] == "promoted"
     assert fleet.run('limits = {"memory_mb": 64}\nkeep = b"x" * (1 << 30)')["outcome"] == "memory"
     assert fleet.run("import os\nos.system('true')")["outcome"] == "violation"
     [memory] = [line for line in fleet.lines("doctor", status=0) if line["check"] == "memory"]

@@ -333,3 +333,28 @@ def test_several_schedulers(new_fleet):
             os.kill(other.pid, 15)
         assert [(other.communicate(), other.returncode)[1] for other in others] == [0, 0]
     assert_promoted_once(fleet, names)
+
+
+def forget_stage(fleet, promotion, name):
+    """As if the promotion had begun in a release without it."""
+    own = f"promotion_id = {promotion['id']}"
+    gone = fleet.value(f"DELETE FROM fleet.stage WHERE {own} AND name = %s RETURNING place", name)
+    for place in range(gone + 1, len(promotion["stages"])):
+        fleet.sql(f"UPDATE fleet.stage SET place = place - 1 WHERE {own} AND place = {place}")
+
+
+def test_a_promotion_that_began_with_fewer_stages_gets_them_all(fleet):
+    waiting = fleet.promote(fleet.candidate(ECHO, tags=DANGEROUS), status=3)
+    forget_stage(fleet, waiting, "resources")
+    stages = fleet.one("approve", waiting["id"], status=0)["stages"]
+    verdicts = {stage["name"]: stage["verdict"] for stage in waiting["stages"]}
+    verdicts["approval"] = "passed"
+    assert {stage["name"]: stage["verdict"] for stage in stages} == verdicts
+
+
+def test_an_approval_does_not_cover_what_a_newer_stage_finds(fleet):
+    waiting = fleet.promote(fleet.candidate("def run(): return eval('1')"), status=3)
+    forget_stage(fleet, waiting, "security")
+    stages = fleet.one("approve", waiting["id"], status=1)["stages"]
+    [failed] = [stage for stage in stages if stage["verdict"] == "failed"]
+    assert failed["name"] == "security" and "promote it again" in failed["detail"]

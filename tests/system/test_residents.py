@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -209,3 +210,14 @@ def test_with_the_worker_on_another_host(new_fleet, new_daemon, tmp_path):
         with network.unplugged(far):
             assert "its worker has gone" in fleet.command("box", "code", box, "1", status=1).stderr
         worker.close()
+
+
+def test_a_box_that_its_worker_ends_on_time_has_not_failed(new_fleet):
+    fleet = new_fleet(slots=1)
+    box = fleet.one("box", "create")["sandbox_id"]
+    os.kill(fleet.pid("scheduler"), signal.SIGSTOP)  # or it may say so first
+    fleet.command("box", "timeout", box, 1)
+    [[status]] = wait_for(
+        lambda: fleet.sql("SELECT status FROM report.boxes WHERE ended_at IS NOT NULL")
+    )
+    assert status == "timed_out"

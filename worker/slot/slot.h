@@ -3,9 +3,6 @@
 #include "base/mailbox.h"
 #include "worker/slot/zygote.h"
 
-#define SUITE_MODULE "reflex_cell.suite"
-#define SCANNER_MODULE "reflex_cell.reading.scanner"
-
 typedef struct slot slot_t;
 
 /* Takes job_t from `jobs` and puts job_news_t in `news`. It and its cells keep to `core`, unless

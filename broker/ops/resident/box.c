@@ -11,7 +11,6 @@
 #define USUAL_TEMPLATE "python-base-v1"
 #define USUAL_LIFE_S 300
 #define LIFE_S_MAX 3600
-#define USUAL_LIMIT 100
 #define VARIABLES_BYTES_MAX (128 * KIB)
 
 #define AGENT_ANSWERS(identifier) \
@@ -150,37 +149,15 @@ int op_box_get(call_t *call)
                                         : show(call, row_number(box, "id"));
 }
 
-static int read_limit(call_t *call, int64_t *ret_limit)
-{
-    *ret_limit =
-        wire_get(call->arguments, "limit") ? wire_int(call->arguments, "limit") : USUAL_LIMIT;
-    return *ret_limit
-               ? 0
-               : fault_set(&call->fault, -EINVAL, "limit must be from 1 to %d", BOX_LIST_MAX);
-}
-
 int op_box_list(call_t *call)
 {
     int64_t limit;
-    if (read_limit(call, &limit) < 0)
+    if (lodging_limit(call, &limit) < 0)
         return fault_code(&call->fault);
     row_t first = db_query(call->db, box_list, value_number(call->token_id), value_number(limit),
                            call_number(call, "offset"));
     reply_rows(&call->reply, "sandboxes", row_bytes(first, "sandbox_id").data ? first : (row_t){0});
     pack_int(&call->reply, "total", row_number(first, "total"));
-    return 0;
-}
-
-int op_template_list(call_t *call)
-{
-    int64_t limit;
-    if (read_limit(call, &limit) < 0)
-        return fault_code(&call->fault);
-    reply_rows(&call->reply, "templates",
-               db_query(call->db, template_list, value_number(limit), call_number(call, "offset"),
-                        VALUE_NULL));
-    pack_int(&call->reply, "limit", limit);
-    pack_int(&call->reply, "offset", wire_int(call->arguments, "offset"));
     return 0;
 }
 

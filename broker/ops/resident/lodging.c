@@ -3,6 +3,7 @@
 #include "base/labels.h"
 #include "rules/allowance.h"
 
+#define USUAL_LIMIT 100
 #define FULL_RETRY_AFTER_S 5
 #define RESIDENT_MB_MIN 32
 
@@ -163,4 +164,13 @@ int lodging_memory(call_t *call, int64_t usual_mb, int64_t *ret_mb)
                ? 0
                : fault_set(&call->fault, -EINVAL, "it needs at least %d MiB of memory",
                            RESIDENT_MB_MIN);
+}
+
+int lodging_limit(call_t *call, int64_t *ret_limit)
+{
+    *ret_limit =
+        wire_get(call->arguments, "limit") ? wire_int(call->arguments, "limit") : USUAL_LIMIT;
+    return *ret_limit
+               ? 0
+               : fault_set(&call->fault, -EINVAL, "limit must be from 1 to %d", BOX_LIST_MAX);
 }

@@ -32,3 +32,5 @@ int lodging_add(call_t *call, const lodger_t *lodger, row_t *ret_resident);
 int lodging_timeout(call_t *call, int64_t asked_ms, int64_t *ret_ms);
 /* A limit on memory, likewise. */
 int lodging_memory(call_t *call, int64_t usual_mb, int64_t *ret_mb);
+/* How many rows a list of the sandbox API is to have. */
+int lodging_limit(call_t *call, int64_t *ret_limit);

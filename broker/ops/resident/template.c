@@ -1,4 +1,4 @@
-/* template.put and template.remove: an operator's own templates. */
+/* template.*: what a box starts from. */
 #include "broker/ops/resident/lodging.h"
 #include "broker/reply.h"
 
@@ -10,6 +10,19 @@ static int check_is_own(call_t *call)
         return name_check(wire_bytes(call->arguments, "name"), "template", &call->fault);
     return fault_set(&call->fault, -EEXIST,
                      "that is a stock template, and cannot be changed; give another name");
+}
+
+int op_template_list(call_t *call)
+{
+    int64_t limit;
+    if (lodging_limit(call, &limit) < 0)
+        return fault_code(&call->fault);
+    reply_rows(&call->reply, "templates",
+               db_query(call->db, template_list, value_number(limit), call_number(call, "offset"),
+                        VALUE_NULL));
+    pack_int(&call->reply, "limit", limit);
+    pack_int(&call->reply, "offset", wire_int(call->arguments, "offset"));
+    return 0;
 }
 
 int op_template_put(call_t *call)

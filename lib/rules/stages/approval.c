@@ -1,6 +1,12 @@
 /* approval: whether a person must decide, and what they decided. */
 #include "rules/stage.h"
 
+static void add_ground(buffer_t *text, json_t *list, const char *ground)
+{
+    buffer_join(text, "; ", bytes_of(ground));
+    json_array_append_new(list, json_string(ground));
+}
+
 static void list_grounds(const dossier_t *dossier, buffer_t *text, json_t *list)
 {
     const struct {
@@ -15,14 +21,19 @@ static void list_grounds(const dossier_t *dossier, buffer_t *text, json_t *list)
         {dossier->wants_network && dossier->network_allowed, "it has been allowed the network"},
         {dossier->wants_network && !dossier->network_allowed,
          "it asks for ALLOW_EXTERNAL, and has no network until `reflex allow`"},
-        {dossier->verdicts[STAGE_edge_cases] == VERDICT_WAITING, "it has not been seen to work"},
-        {dossier->verdicts[STAGE_security] == VERDICT_WAITING, "it has security findings"},
     };
-    for (size_t i = 0; i < ARRAY_LEN(grounds); i++) {
-        if (grounds[i].holds) {
-            buffer_join(text, "; ", bytes_of(grounds[i].ground));
-            json_array_append_new(list, json_string(grounds[i].ground));
-        }
+    for (size_t i = 0; i < ARRAY_LEN(grounds); i++)
+        if (grounds[i].holds)
+            add_ground(text, list, grounds[i].ground);
+
+    static const char *const plainer[STAGE_COUNT] = {
+        [STAGE_edge_cases] = "it has not been seen to work",
+        [STAGE_security] = "it has security findings",
+    };
+    for (stage_t stage = 0; stage < STAGE_approval; stage++) {
+        CLEANUP(memory_free) char *ground = string_format("its stage %s waits", stage_name(stage));
+        if (dossier->verdicts[stage] == VERDICT_WAITING)
+            add_ground(text, list, plainer[stage] ? plainer[stage] : ground);
     }
 }
 
@@ -32,11 +43,6 @@ void stage_approval(const dossier_t *dossier, ruling_t *ruling)
     json_t *list = json_array();
     list_grounds(dossier, &grounds, list);
     ruling->evidence = json_pack("{s:o}", "grounds", list);
-
-    /* Whichever stage waits, a person must. */
-    for (stage_t stage = 0; stage < STAGE_approval; stage++)
-        if (grounds.size == 0 && dossier->verdicts[stage] == VERDICT_WAITING)
-            buffer_format(&grounds, "its stage %s waits", stage_name(stage));
 
     if (dossier->decision.data)
         ruling_give(ruling,

@@ -86,6 +86,7 @@ class Context:
             self._count += 1
             self.used_at = time.time()
             for output in child.outputs:
+                output.catch_up()  # with what was printed between calls
                 output.keep(call.header["log_mb"] << 20)
             request = {"code": call.given["code"], "variables": variables, "count": self._count}
             line = await child.ask(request, call.deadline)

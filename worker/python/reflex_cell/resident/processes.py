@@ -56,17 +56,17 @@ class Output:
             del self._kept[half : half + excess]
             self._dropped += excess
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         if self._fd >= 0:
             self._read(fcntl.fcntl(self._fd, fcntl.F_GETPIPE_SZ))
 
     def keep(self, bytes_max: int) -> None:
-        self._catch_up()
+        """With what is still in the pipe: a new child may have written already."""
         self._bytes_max = bytes_max
 
     def take(self) -> str:
         """Head and tail, if there was too much."""
-        self._catch_up()
+        self.catch_up()
         self._cut(self._bytes_max)
         kept, half = self._kept, self._bytes_max // 2
         if self._dropped:

@@ -1,0 +1,77 @@
+"""What a person reads, where other tests read --json."""
+
+import uuid
+
+from harness import ECHO, ROOT, TAGS
+
+
+def shows(fleet, command, *wanted, status=0):
+    said = fleet.command(*command.split(), status=status).stdout
+    assert all(words in said for words in wanted), said
+    return said
+
+
+def test_a_run_that_waits_for_a_person(fleet):
+    name = fleet.verified(ECHO, given="restricted")
+    run = fleet.one("run", name, "--input", "[7]", status=3)["id"]
+    shows(fleet, "approvals", f"{name} 1.0.0  awaiting_approval  run {run}", "inputs  [7]")
+    assert "--class is for" in fleet.command("approve", run, "--class", "trusted", status=2).stderr
+    assert fleet.one("deny", run)["kind"] == "run"
+    assert name not in shows(fleet, "approvals")
+
+
+def test_versions_and_pins(fleet):
+    name = fleet.write(ECHO)
+    run = fleet.run_named(name, [4])["id"]
+    fleet.command("regression", "add", run)
+    shows(fleet, f"regression list {name}", f"{run}  {name}", "[4]", "→ 4")
+    fleet.command("regression", "remove", run)
+    shows(fleet, f"regression list {name}", "No run is pinned")
+    later = fleet.run_named(fleet.write("def run(): return 5", name))["version"]
+    shows(fleet, f"sandbox diff {name} 0.1.0 {later}", f"-{ECHO}", "+def run(): return 5")
+    assert "+def run()" in fleet.one("sandbox", "diff", name, "0.1.0", later)["diff"]
+
+
+def test_a_bots_readings(fleet):
+    bot = f"bot_{uuid.uuid4().hex[:12]}"
+    shows(fleet, f"bot report {bot} --roi 1", "healthy", "1, which begins its baseline")
+    shows(fleet, f"bot report {bot} --roi 0.5", "degraded", "past roi_drop", status=1)
+
+
+def test_a_token_is_shown_once(fleet):
+    name = f"t_{uuid.uuid4().hex[:12]}"
+    token = shows(fleet, f"token create {name} --role bot", "rfx_").strip()
+    assert fleet.one("token", "revoke", name)["changed"]
+    [line] = [line for line in shows(fleet, "token list").splitlines() if name in line]
+    assert "bot" in line and "revoked" in line and token not in line
+
+
+def test_a_services_errors_and_health(fleet):
+    service = f"s_{uuid.uuid4().hex[:12]}"
+    source = "def init(): return 0\ndef divide(state): return 1 / state"
+    folder = fleet.write_file(f"{service}/sums.py", TAGS + source).parent
+    fleet.command("service", "start", service, folder)
+    again = fleet.one("service", "start", service, ROOT / "examples/services/counter/v1")
+    assert again == {"result": "already_started", "service": service}
+    failed = fleet.command("service", "call", service, "divide", status=1)
+    assert "ZeroDivisionError" in failed.stdout and "1 / state" in failed.stdout
+    shows(fleet, f"service list --prefix {service}", service, "running")
+    shows(fleet, f"service health {service}", "running", "memory", "left out: the model's summary")
+    fleet.command("service", "stop", service)
+
+
+def test_templates(fleet):
+    fleet.command("box", "template", "create", "roomy", "--memory", 777)
+    shows(fleet, "box template list", "python-base-v1", "roomy", "777")
+    fleet.command("box", "template", "delete", "roomy")
+    assert "roomy" not in shows(fleet, "box template list")
+
+
+def test_doctor(fleet):
+    shows(fleet, "doctor", "namespaces", "seccomp", "an allow-list of system calls")
+
+
+def test_output_that_cannot_be_written_is_an_error(fleet):
+    with open("/dev/full", "w") as full:
+        done = fleet.command("doctor", stdout=full, status=None)
+    assert done.returncode != 0 and "cannot write to standard output" in done.stderr

@@ -1,0 +1,310 @@
+#include "worker/slot/attempt.h"
+
+#include "base/log.h"
+#include "worker/grants/grants.h"
+#include "worker/grants/relay.h"
+#include "worker/slot/execution.h"
+#include "worker/slot/furniture.h"
+#include "worker/slot/saved_files.h"
+#include "worker/slot/verdict.h"
+
+/* Every kind of job is files, an entry point and a profile. */
+typedef struct {
+    const char *module;  /* of ours, whose run() is the job; NULL to run the reflex itself */
+    const char *preload; /* what its zygote holds, if that is more */
+    network_t network;
+    const char *kept; /* the folder whose files are kept with the result; or NULL */
+    bool in_repository;
+} recipe_t;
+
+#define READING "reflex_cell.reading."
+/* They come in quick succession, and one zygote is enough for all. */
+#define READERS \
+    READING "inspector " READING "simulation " READING "preparation " READING "edge_cases"
+
+#define REPOSITORY "reflex_cell.repository."
+#define REPOSITORY_JOBS REPOSITORY "survey " REPOSITORY "command"
+
+static const recipe_t recipes[KIND_COUNT] = {
+    [KIND_RUN] = {NULL, .kept = "."},
+    [KIND_TRIAL] = {NULL},
+    [KIND_TEST] = {SUITE_MODULE, .network = NETWORK_LOOPBACK},
+    [KIND_INSPECT] = {READING "inspector", READERS},
+    [KIND_SIMULATE] = {READING "simulation", READERS},
+    [KIND_PREPARE] = {READING "preparation", READERS},
+    [KIND_PLAN] = {READING "edge_cases", READERS},
+    [KIND_SCAN] = {SCANNER_MODULE},
+    [KIND_SURVEY] = {REPOSITORY "survey", REPOSITORY_JOBS, NETWORK_LOOPBACK, NULL, true},
+    [KIND_COMMAND] = {REPOSITORY "command", REPOSITORY_JOBS, NETWORK_LOOPBACK, KEPT_FOLDER, true},
+};
+
+typedef struct {
+    const outfit_t *outfit;
+    job_t *job;
+    kind_t kind;
+    const recipe_t *recipe;
+    grants_t grants;
+    relay_t *relay;
+    oracle_t oracle;
+    terms_t terms;
+    program_t *program;
+    buffer_t frames;
+    bool started; /* its cell was given the job */
+    int64_t log_sequence;
+    report_t report;
+    control_t ended;
+    buffer_t output, files; /* payloads */
+} attempt_t;
+
+static int build_frames(attempt_t *attempt, fault_t *fault)
+{
+    const job_t *job = attempt->job;
+    const chunk_store_t *store = client_chunks(attempt->outfit->client);
+    CLEANUP(buffer_free) buffer_t inputs = {0};
+    CLEANUP(buffer_free) buffer_t inner = {0};
+    if (programs_find(attempt->outfit->programs, job, store, &attempt->program, fault) < 0 ||
+        payload_read(store, buffer_bytes(&job->inputs), &inputs, fault) < 0)
+        return fault_code(fault);
+    const char *module = attempt->recipe->module;
+    frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
+    frame_add(&inner, FRAME_NAME, buffer_bytes(&job->name));
+    frame_add(&inner, FRAME_SOURCE, buffer_bytes(&attempt->program->source));
+    frame_add(&inner, FRAME_ENVIRONMENT, buffer_bytes(&job->environment));
+    if (module) {
+        frame_add(&inner, FRAME_INPUTS, buffer_bytes(&inputs));
+    } else {
+        frame_add(&inner, FRAME_CODE, buffer_bytes(&attempt->program->code));
+        frame_add(&inner, FRAME_INPUTS,
+                  verdict_on_inputs(&attempt->terms, buffer_bytes(&inputs), &attempt->report));
+        attempt->report.expects_code = !attempt->program->code.data;
+    }
+    frame_add(&attempt->frames, FRAME_JOB, buffer_bytes(&inner));
+    return 0;
+}
+
+static void send_log(void *context, int stream, bytes_t chunk)
+{
+    attempt_t *attempt = context;
+    job_news_t *news = memory_new(1, sizeof(*news));
+    job_begin_item(attempt->job, &news->item);
+    pack_int(&news->item, "sequence", ++attempt->log_sequence);
+    pack_int(&news->item, "stream", stream);
+    pack_binary(&news->item, "data", chunk);
+    pack_end(&news->item);
+    mailbox_put(attempt->outfit->news, news);
+}
+
+static profile_t profile_for(const recipe_t *recipe, profile_t granted)
+{
+    granted.network = MAX(granted.network, recipe->network);
+    granted.modules = recipe->preload ? recipe->preload : recipe->module;
+    return granted;
+}
+
+/* A slot that gets one job of a promotion is likely to get the others. */
+static void expect_promotions(zygotes_t *zygotes)
+{
+    for (kind_t kind = 0; kind < KIND_COUNT; kind++)
+        if (recipes[kind].module && !recipes[kind].in_repository)
+            zygotes_keep_warm(zygotes, profile_for(&recipes[kind], (profile_t){0}));
+}
+
+static int open_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
+{
+    const job_t *job = attempt->job;
+    profile_t profile = profile_for(attempt->recipe, attempt->grants.profile);
+    if (attempt->kind == KIND_PREPARE || attempt->kind == KIND_TRIAL)
+        expect_promotions(attempt->outfit->zygotes);
+    if (attempt->recipe->in_repository) {
+        profile.toolchains = true;
+        profile.files_mb = job->memory_mb; /* its files are in memory */
+        profile.processes_max = job->processes_max;
+        zygotes_keep_warm(attempt->outfit->zygotes, profile);
+    }
+    if (profile.modules)
+        return zygotes_open(attempt->outfit->zygotes, profile, cell, fault);
+
+    CLEANUP(buffer_free) buffer_t imports = {0};
+    buffer_add(&imports, buffer_bytes(&job->preload));
+    if (job->environment.data)
+        buffer_join(&imports, " ", bytes_of("reflex_cell.environment"));
+    if (attempt->kind == KIND_TRIAL) /* many of which raise */
+        buffer_join(&imports, " ", bytes_of("inspect traceback"));
+    profile.modules = imports.data;
+    return zygotes_open_for_imports(attempt->outfit->zygotes, profile, cell, fault);
+}
+
+static int start_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
+{
+    const job_t *job = attempt->job;
+    int r = open_cell(attempt, cell, fault);
+    if (r < 0)
+        return r;
+    int sandbox_fd = cell->fds[CELL_SANDBOX], tap_fd = cell->fds[CELL_TAP];
+    cache_path_t path = {attempt->outfit->host->cache, client_chunks(attempt->outfit->client)};
+    chunk_store_t cached = cache_store(&path);
+    if (furniture_write(job, &cached, sandbox_fd, fault) < 0 ||
+        (tap_fd >= 0 && relay_new(tap_fd, &attempt->relay, fault) < 0) ||
+        cell_start(cell, job->timeout_ms, job->memory_mb * MIB, fault) < 0) {
+        relay_destroy(&attempt->relay);
+        cell_close(cell);
+        zygotes_discard(attempt->outfit->zygotes, cell->zygote);
+        return fault_code(fault);
+    }
+    return 0;
+}
+
+static int run_in_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
+{
+    /* A zygote may have died while it was idle, so a second gets a chance. */
+    int r = start_cell(attempt, cell, fault);
+    if (r == -ECHILD)
+        r = start_cell(attempt, cell, fault);
+    if (r < 0)
+        return r;
+
+    attempt->started = true;
+    int64_t log_bytes = attempt->terms.settings->log_mb * MIB;
+    logs_t logs[] = {{log_bytes, send_log, attempt, STREAM_STDOUT},
+                     {log_bytes, send_log, attempt, STREAM_STDERR}};
+    attempt->oracle =
+        (oracle_t){attempt->terms.settings, attempt->grants.profile.network == NETWORK_EXTERNAL,
+                   attempt->job->model.data};
+    execution_t execution = {cell, attempt->job->timeout_ms, attempt->job->revoked_fd,
+                             logs, &attempt->report,         &attempt->oracle};
+    r = execution_run(&execution, buffer_bytes(&attempt->frames), &attempt->ended, fault);
+    relay_destroy(&attempt->relay);
+    logs_finish(&logs[0]);
+    logs_finish(&logs[1]);
+    if (r < 0)
+        zygotes_discard(attempt->outfit->zygotes, cell->zygote);
+    return r;
+}
+
+static int store_results(attempt_t *attempt, int sandbox_fd, fault_t *fault)
+{
+    const chunk_store_t *store = client_chunks(attempt->outfit->client);
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    if (attempt->recipe->kept && saved_files_collect(sandbox_fd, attempt->recipe->kept,
+                                                     attempt->terms.settings->files_mb * MIB, store,
+                                                     &manifest, &attempt->report, fault) < 0)
+        return fault_code(fault);
+    int r = payload_make(store, buffer_bytes(&manifest), &attempt->files, fault);
+    return r < 0 ? r
+                 : payload_make(store, buffer_bytes(&attempt->report.output), &attempt->output,
+                                fault);
+}
+
+static int perform(attempt_t *attempt, fault_t *fault)
+{
+    const job_t *job = attempt->job;
+    attempt->kind = kind_parse(buffer_bytes(&job->kind));
+    attempt->recipe = &recipes[attempt->kind];
+    if (attempt->kind == KIND_NONE) {
+        report_overrule(&attempt->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE,
+                        "every worker is too old for a job of kind '%.*s'; upgrade one",
+                        BYTES_FORMAT(job->kind));
+        return 0;
+    }
+    attempt->terms.is_script =
+        !attempt->recipe->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
+    attempt->terms.in_repository = attempt->recipe->in_repository;
+    if (attempt->recipe->in_repository) /* whose report has a line for each test */
+        attempt->report.output_bytes_max = PAYLOAD_VALUE_MAX;
+
+    int r = build_frames(attempt, fault);
+    if (r < 0 || attempt->report.outcome == OUTCOME_REFUSED)
+        return r;
+    if (kind_executes(attempt->kind) && grants_gather(&attempt->grants, attempt->outfit->host,
+                                                      attempt->outfit->runtimes, job, fault) < 0) {
+        report_overrule(&attempt->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);
+        return 0;
+    }
+    CLEANUP(cell_close) cell_t cell = CELL_NONE;
+    r = run_in_cell(attempt, &cell, fault);
+    if (r < 0)
+        return r;
+    if (attempt->report.code.data)
+        programs_keep_code(attempt->outfit->programs, attempt->program,
+                           buffer_bytes(&attempt->report.code));
+    verdict_on_run(&attempt->terms, &attempt->ended, &attempt->report);
+    return store_results(attempt, cell.fds[CELL_SANDBOX], fault);
+}
+
+static void pack_result(const attempt_t *attempt, packer_t *out)
+{
+    const report_t *report = &attempt->report;
+    job_begin_item(attempt->job, out);
+    pack_string(out, "outcome", outcome_name(report->outcome));
+    pack_binary(out, "output", buffer_bytes(&attempt->output));
+    pack_binary(out, "files", buffer_bytes(&attempt->files));
+    if (report->outcome != OUTCOME_OK) {
+        pack_text(out, "error_type", buffer_bytes(&report->error_type));
+        pack_text(out, "error_message", buffer_bytes(&report->error_message));
+        pack_text(out, "traceback", buffer_bytes(&report->traceback));
+    }
+    pack_array(out, "warnings");
+    for (size_t i = 0; i < report->warning_count; i++)
+        pack_text(out, NULL, buffer_bytes(&report->warnings[i]));
+    pack_end(out);
+    pack_text(out, "pinned", buffer_bytes(&attempt->grants.pinned));
+    pack_int(out, "wall_us", attempt->ended.wall_us);
+    pack_int(out, "cpu_us", attempt->ended.cpu_us);
+    pack_int(out, "memory_peak_bytes", attempt->ended.memory_peak_bytes);
+    pack_int(out, "tokens", attempt->oracle.tokens);
+    pack_end(out);
+}
+
+/* What was sent with the job is missing, malformed or too large for a cell. */
+static bool is_submitters_fault(int code)
+{
+    return code == -ENOENT || code == -EINVAL || code == -ENOSPC || code == -ENOTDIR ||
+           code == -EISDIR;
+}
+
+/* Whose fault it was that a job has no verdict. If this worker can start nothing at all, the job
+ * goes back untouched; or else a sick worker would use up the attempts of the whole queue. */
+static void assign_blame(attempt_t *attempt, const fault_t *fault, job_news_t *news)
+{
+    fault_t trouble;
+    if (!attempt->started && is_submitters_fault(fault->code)) {
+        report_overrule(&attempt->report, OUTCOME_REFUSED, "BadJob", "%s", fault->message);
+    } else if (!attempt->started &&
+               zygote_probe(attempt->outfit->host, (profile_t){""}, &(int){0}, &trouble) < 0) {
+        news->trouble = string_format("%s", trouble.message);
+    } else {
+        log_about((subject_t){attempt->job->id}, "error", "job_failed", "%s", fault->message);
+        report_overrule(&attempt->report, OUTCOME_LOST, "FleetFault", "its worker failed: %s",
+                        fault->message);
+    }
+}
+
+void attempt_serve(const outfit_t *outfit, job_t *job)
+{
+    const settings_t *settings = outfit->host->settings;
+    attempt_t attempt = {outfit, job, .terms = {settings, false, job->timeout_ms, job->memory_mb},
+                         .report = {.output_bytes_max = settings->output_mb * MIB}};
+    fault_t fault;
+    client_set_interrupt(outfit->client, job->revoked_fd);
+    client_set_job(outfit->client, job->id);
+    int r = perform(&attempt, &fault);
+
+    job_news_t *news = memory_new(1, sizeof(*news));
+    *news = (job_news_t){job, .is_result = true};
+    /* A job that is dropped goes back to the queue, which one that may have had its effect must
+     * not. */
+    bool dropped = job_is_revoked(job);
+    bool wanted = !dropped || (attempt.started && needs_have_effects(buffer_bytes(&job->needs)));
+    if (wanted && dropped && (r < 0 || attempt.ended.ending == ENDING_KILLED))
+        report_overrule(&attempt.report, OUTCOME_LOST, "FleetFault", "its worker was stopped");
+    else if (wanted && r < 0)
+        assign_blame(&attempt, &fault, news);
+    if (wanted && !news->trouble)
+        pack_result(&attempt, &news->item);
+    mailbox_put(outfit->news, news);
+    report_free(&attempt.report);
+    grants_free(&attempt.grants);
+    buffer_free(&attempt.frames);
+    buffer_free(&attempt.output);
+    buffer_free(&attempt.files);
+}
