@@ -82,6 +82,8 @@ static void add_to_manual(const command_t *command)
 int help_manual(void)
 {
     manual_begin("reflex", 1, "run small Python programs in isolation, and keep score of them");
+    manual_section("SYNOPSIS");
+    manual_lines("reflex COMMAND [OPTIONS]\n");
     manual_section("DESCRIPTION");
     add_to_manual(NULL);
     manual_section("COMMANDS");
@@ -89,6 +91,8 @@ int help_manual(void)
         manual_subsection(command->name);
         add_to_manual(command);
     }
+    manual_section("FILES");
+    manual_lines(".reflex/ in the workspace has the local fleet's database and log.\n");
     manual_end();
     return STATUS_OK;
 }
@@ -105,8 +109,11 @@ int help_complete(char **words, int count)
     const char *typed = words[count - 1];
     CLEANUP(buffer_free) buffer_t before = {0};
     buffer_add(&before, bytes_of(""));
-    for (int i = 0; i < count - 1; i++)
+    for (int i = 0; i < count - 1; i++) {
+        if (string_is(words[i], "--")) /* the rest is another program's */
+            return STATUS_OK;
         buffer_format(&before, "%s ", words[i]);
+    }
     for (const command_t *command = commands; command->name; command++) {
         if (strncmp(command->name, before.data, before.size) == 0) {
             const char *next = command->name + before.size;

@@ -2,11 +2,12 @@
 
 #include <stdio.h>
 
-static void put_escaped(const char *text)
+#include "base/bytes.h"
+
+static void put_escaped(bytes_t line)
 {
-    for (const char *at = text; *at; at++) {
-        if (*at == '.' && (at == text || at[-1] == '\n'))
-            fputs("\\&", stdout);
+    fputs("\\&", stdout); /* so that no line is taken for a request */
+    for (const char *at = line.data; at < line.data + line.size; at++) {
         const char *escape = *at == '\\'   ? "\\e"
                              : *at == '-'  ? "\\-"
                              : *at == '\'' ? "\\(aq"
@@ -14,11 +15,12 @@ static void put_escaped(const char *text)
                                            : NULL;
         fputs(escape ? escape : (char[]){*at, '\0'}, stdout);
     }
+    putchar('\n');
 }
 
 void manual_begin(const char *name, int section, const char *summary)
 {
-    printf(".TH %s %d \"\" \"Reflex Fleet %s\"\n.SH NAME\n%s \\- %s\n", name, section,
+    printf(".TH %s %d \"\" \"Reflex Fleet %s\"\n.nh\n.ad l\n.SH NAME\n%s \\- %s\n", name, section,
            REFLEX_VERSION, name, summary);
 }
 
@@ -34,13 +36,26 @@ void manual_subsection(const char *title)
 
 void manual_lines(const char *text)
 {
-    puts(".nf");
-    put_escaped(text);
-    puts(".fi");
+    for (bytes_t rest = bytes_of(text), line; bytes_split(&rest, '\n', &line);) {
+        bool is_indented = line.size > 0 && line.data[0] == ' ';
+        if (is_indented)
+            puts(".in +8n\n.ti -8n");
+        if (line.size > 0)
+            put_escaped(line);
+        else
+            puts(".PP");
+        if (is_indented)
+            puts(".in");
+    }
 }
 
 void manual_end(void)
 {
+    manual_section("ENVIRONMENT");
+    manual_lines("Each setting is a variable. docs/settings.md lists them, with their defaults.\n");
     manual_section("SEE ALSO");
-    puts("/usr/share/doc/reflex\\-fleet/README.md");
+    manual_lines(
+        "reflex(1), reflex-broker(8), reflex-gateway(8), reflex-scheduler(8) and\n"
+        "reflex-worker(8). README.md and docs/ are in share/doc/reflex-fleet/, under /usr\n"
+        "or the installation's own prefix.\n");
 }

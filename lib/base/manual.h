@@ -4,6 +4,6 @@
 void manual_begin(const char *name, int section, const char *summary);
 void manual_section(const char *title);
 void manual_subsection(const char *title);
-/* Keeps their breaks and spaces. */
+/* Prose is filled; an indented line keeps its spaces, and a line of its own. */
 void manual_lines(const char *text);
 void manual_end(void);

@@ -36,6 +36,9 @@ void process_start_daemon(int argc, char **argv, const char *about, settings_t *
         manual_begin(program_invocation_short_name, 8, "a daemon of Reflex Fleet");
         manual_section("DESCRIPTION");
         manual_lines(about);
+        manual_section("FILES");
+        manual_lines(
+            "Its systemd unit reads settings from /etc/reflex-fleet/; see docs/deploy.md.\n");
         manual_end();
         exit(0);
     }

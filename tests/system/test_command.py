@@ -122,6 +122,7 @@ def test_every_command_has_help_with_an_example(fleet):
         ("box file d", "delete download"),
         ("sandbox run a.py --inp", "--input --inputs"),
         ("sandbox run ", ""),
+        ("ci -- pytest --", ""),
     ],
 )
 def test_completion(fleet, typed, offered):

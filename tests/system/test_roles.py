@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import ECHO, ROOT, TAGS, wait_for
+from hosts import POSTGRES
 from operations import OPERATIONS
 
 ROLES = ["bot", "operator", "admin"]
@@ -65,7 +66,7 @@ def test_a_token_is_stored_hashed_and_can_be_renewed(fleet):
     fleet.command("sandbox", "run", name, env=new)
     fleet.command("token", "revoke", "owner", status=2)
 
-    dump = os.popen(f"pg_dump '{fleet.one('status')['database_url']}'").read()
+    dump = os.popen(f"{POSTGRES}/pg_dump '{fleet.one('status')['database_url']}'").read()
     secret = new["REFLEX_TOKEN"]
     assert (
         "renewed" in dump and secret not in dump + fleet.log() and secret.encode().hex() not in dump
