@@ -83,3 +83,25 @@ def test_a_result_from_an_older_daemon_is_in_the_figures(fleet):
         run,
     )
     assert fleet.one("metrics", name)["runs"] == 1
+
+
+def test_a_log_does_not_grow_after_its_run_is_cancelled(new_fleet):
+    """Or else one who follows it would see the end, and miss its last lines."""
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    with contextlib.closing(psycopg2.connect(fleet.database_url())) as stall:
+        [run] = fleet.submit(fleet.write("import time\nwhile True: print(0), time.sleep(0.01)"))
+        fleet.wait_for_log(run)
+        stall.cursor().execute(  # so that the broker is held up in the middle of storing a chunk
+            "INSERT INTO fleet.log (job_id, attempt, sequence, stream, data)"
+            " SELECT %s, 1, generate_series(1, 9999), 1, '' ON CONFLICT DO NOTHING",
+            [run],
+        )
+        wait_for(lambda: fleet.sql(WAITING, "%Stores the chunks%"))
+        cancel = fleet.start("cancel", run)
+        wait_for(lambda: cancel.poll() == 0 or fleet.sql(WAITING, "%Ends those of the jobs%"))
+        if cancel.poll() is None:
+            stall.rollback()
+        cancel.communicate()
+        followed = fleet.command("logs", run, "--follow").stdout
+    fleet.output(ECHO, [1])  # after which the worker's earlier syncs are all stored
+    assert fleet.one("result", run, status=1)["stdout"] == followed
