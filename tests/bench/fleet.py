@@ -41,7 +41,7 @@ class Fleet:
             text=True,
             capture_output=True,
         )
-        if done.returncode and not done.stdout.startswith('{"kind":"patch"'):
+        if done.returncode and not (words[0] == "patch" and done.stdout):  # a verdict
             raise SystemExit(f"reflex {words[0]} failed: {done.stdout[-999:]}{done.stderr}")
         return done.stdout
 

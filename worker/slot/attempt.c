@@ -23,7 +23,8 @@ typedef struct {
     READING "inspector " READING "simulation " READING "preparation " READING "edge_cases"
 
 #define REPOSITORY "reflex_cell.repository."
-#define REPOSITORY_JOBS REPOSITORY "survey " REPOSITORY "command"
+/* Most suites import asyncio, through unittest.mock or a plugin. */
+#define REPOSITORY_JOBS REPOSITORY "survey " REPOSITORY "command asyncio"
 
 static const recipe_t recipes[KIND_COUNT] = {
     [KIND_RUN] = {NULL, .kept = "."},

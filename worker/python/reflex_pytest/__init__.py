@@ -51,6 +51,8 @@ def pytest_configure(config: Any) -> None:
     if orders["to_the_end"]:
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
+    if orders["only"]:  # only their outcomes count, and the other styles parse the test's file
+        config.option.tbstyle = "native"
 
     # pytest names a test from its rootdir, and we from the top of the repository.
     rootdir = os.path.relpath(config.rootdir, orders["top"])
