@@ -109,6 +109,7 @@ static void record(db_t *db, call_t **calls, size_t count, bool row_by_row)
         WIRE_EACH (item, calls[i]->arguments, "results")
             *next_result++ = result_of(db, calls[i], item);
     }
+    record_hold(db, chunks, chunk_count, results, result_count);
     if (row_by_row) {
         record_row_by_row(db, chunks, chunk_count, results, result_count);
     } else {

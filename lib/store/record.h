@@ -20,7 +20,11 @@ typedef struct {
     int64_t wall_us, cpu_us, memory_peak_bytes, tokens;
 } result_t;
 
-/* Both drop what was reported under a lease that no longer stands. Logs go first. */
+/* Call these three in order. Without the first, a cancel could commit before a chunk, and a log
+ * would grow after its readers had seen the end. What was reported under a lease that no longer
+ * stands is dropped. */
+void record_hold(db_t *db, const log_chunk_t *chunks, size_t chunk_count, const result_t *results,
+                 size_t result_count);
 void record_logs(db_t *db, const log_chunk_t *chunks, size_t count);
 void record_results(db_t *db, const result_t *results, size_t count);
 

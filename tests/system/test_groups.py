@@ -85,17 +85,24 @@ def test_a_result_from_an_older_daemon_is_in_the_figures(fleet):
     assert fleet.one("metrics", name)["runs"] == 1
 
 
-def test_a_log_does_not_grow_after_its_run_is_cancelled(new_fleet):
-    """Or else one who follows it would see the end, and miss its last lines."""
-    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+@contextlib.contextmanager
+def holding_up_the_log(fleet, run):
+    """The broker waits in the middle of storing the run's next chunk."""
     with contextlib.closing(psycopg2.connect(fleet.database_url())) as stall:
-        [run] = fleet.submit(fleet.write("import time\nwhile True: print(0), time.sleep(0.01)"))
-        fleet.wait_for_log(run)
-        stall.cursor().execute(  # so that the broker is held up in the middle of storing a chunk
+        stall.cursor().execute(
             "INSERT INTO fleet.log (job_id, attempt, sequence, stream, data)"
             " SELECT %s, 1, generate_series(1, 9999), 1, '' ON CONFLICT DO NOTHING",
             [run],
         )
+        yield stall
+
+
+def test_a_log_does_not_grow_after_its_run_is_cancelled(new_fleet):
+    """Or else one who follows it would see the end, and miss its last lines."""
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    [run] = fleet.submit(fleet.write("import time\nwhile True: print(0), time.sleep(0.01)"))
+    fleet.wait_for_log(run)
+    with holding_up_the_log(fleet, run) as stall:
         wait_for(lambda: fleet.sql(WAITING, "%Stores the chunks%"))
         cancel = fleet.start("cancel", run)
         wait_for(lambda: cancel.poll() == 0 or fleet.sql(WAITING, "%Ends those of the jobs%"))
@@ -105,3 +112,31 @@ def test_a_log_does_not_grow_after_its_run_is_cancelled(new_fleet):
         followed = fleet.command("logs", run, "--follow").stdout
     fleet.output(ECHO, [1])  # after which the worker's earlier syncs are all stored
     assert fleet.one("result", run, status=1)["stdout"] == followed
+
+
+def test_a_cancel_and_a_sync_of_the_same_runs_do_not_deadlock(new_fleet):
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    name = fleet.write(ECHO)
+    fleet.run_named(name)
+    fleet.command("worker", "drain", fleet.one("worker", "list")["name"])
+    first, second = fleet.submit(name, [[1], [2]])
+    with fleet.peer("workers") as peer:
+        leased = peer.ask("worker.sync", worker=7, sequence=1, name="w", credit=2)["ok"]["jobs"]
+        assert len(leased) == 2
+        sync = {
+            "worker": 7,
+            "sequence": 2,
+            "name": "w",
+            "logs": [{"job": second, "attempt": 1, "sequence": 1, "stream": 1, "data": b"x"}],
+            "results": [{"job": first, "attempt": 1, "outcome": "ok", "output": "1"}],
+        }
+        with holding_up_the_log(fleet, second):
+            peer.socket.send(
+                msgpack.packb({"v": 1, "id": bytes(16), "op": "worker.sync", "args": sync})
+            )
+            wait_for(lambda: fleet.sql(WAITING, "%Stores the chunks%"))
+            cancel = fleet.start("cancel", first, second)
+            wait_for(lambda: fleet.sql(WAITING, "%Ends those of the jobs%"))
+        cancel.communicate()
+    assert [run["outcome"] for run in fleet.results([first, second])] == ["ok", "cancelled"]
+    assert "deadlock" not in (fleet.folder / ".reflex/postgres.log").read_text()
