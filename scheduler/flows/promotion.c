@@ -44,9 +44,11 @@ static void fail(step_t *self, stage_t failed, const char *detail, const json_t 
                  bool refused)
 {
     record_verdict(self, failed, VERDICT_FAILED, detail, evidence);
-    for (stage_t stage = 0; stage < STAGE_COUNT; stage++)
-        if (!self->dossier.verdicts[stage])
+    for (stage_t stage = 0; stage < STAGE_COUNT; stage++) {
+        verdict_t verdict = self->dossier.verdicts[stage];
+        if (!verdict || (stage == STAGE_approval && verdict == VERDICT_WAITING))
             record_verdict(self, stage, VERDICT_SKIPPED, "not reached", NULL);
+    }
     settle(self, "failed", refused, BYTES_NONE);
     audit(self, "promotion_failed", db_format(self->db, "%s: %s", stage_name(failed), detail));
 }
@@ -121,7 +123,7 @@ static bool take_stage(step_t *self, stage_t stage)
         return false;
     }
     /* The stage is from a later release than the request, so the person did not see this. */
-    if (ruling.verdict == VERDICT_WAITING && self->dossier.decision.data)
+    if (ruling.verdict == VERDICT_WAITING && bytes_is(self->dossier.decision, "approved"))
         ruling_give(&ruling, VERDICT_FAILED,
                     "; the decision came before that, so promote it again");
     if (ruling.verdict == VERDICT_FAILED) {
