@@ -163,10 +163,12 @@ void suggestion_offer(suggestion_t *self, bytes_t name)
 {
     if (name.size >= sizeof(self->best) || self->typed.size >= sizeof(self->best))
         return;
+    size_t typed_size = self->typed.size, distance_max = MIN(1 + typed_size / 4, 3);
+    bool begins_it = typed_size >= 3 && bytes_equal(self->typed, bytes_slice(name, 0, typed_size));
+    if (!begins_it && MAX(typed_size, name.size) - MIN(typed_size, name.size) > distance_max)
+        return;
     size_t distance = edit_distance(self->typed, name);
-    bool begins_it =
-        self->typed.size >= 3 && bytes_equal(self->typed, bytes_slice(name, 0, self->typed.size));
-    bool close = distance <= MIN(1 + self->typed.size / 4, 3) || begins_it;
+    bool close = distance <= distance_max || begins_it;
     if (close && (!self->best[0] || distance < self->distance)) {
         memcpy(self->best, name.data, name.size);
         self->best[name.size] = '\0';

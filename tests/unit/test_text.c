@@ -74,6 +74,8 @@ TEST(test_suggestions)
         {"two edits in four letters", "lixx", "list", "list"},
         {"three edits in a long word", "abcdefghijklmxxx", "abcdefghijklmnop", "abcdefghijklmnop"},
         {"four edits in a long word", "abcdefghijklxxxx", "abcdefghijklmnop", ""},
+        {"three letters more", "abcdefghijklmnopxxx", "abcdefghijklmnop", "abcdefghijklmnop"},
+        {"four letters more", "abcdefghijklmnopxxxx", "abcdefghijklmnop", ""},
         {"three letters of the front", "qua", "quarantine", "quarantine"},
         {"two letters of the front", "qu", "quarantine", ""},
         {"the nearest wins", "relese", "reless2 release", "release"},
