@@ -4,8 +4,10 @@
 function(reflex_sanitize target sanitizers)
     if(REFLEX_SANITIZE)
         target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all
-                               -fno-omit-frame-pointer -O1)
-        target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
+                               -fno-omit-frame-pointer -O1 -g1)
+        # Linked statically, as clang does anyway, each of the tests' commands starts sooner.
+        target_link_options(${target} PRIVATE -fsanitize=${sanitizers}
+                            "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
     endif()
 endfunction()
 
