@@ -14,7 +14,7 @@ void record_hold(db_t *db, const log_chunk_t *chunks, size_t chunk_count, const 
     table_t table = db_table(db, types, ARRAY_LEN(types));
     for (size_t i = 0; i < chunk_count; i++)
         table_add(&table, LEASE_VALUES(chunks[i].lease));
-    /* A result locks its own job, but would do so out of order after these. */
+    /* Results lock their jobs in order, but that would be out of order after these. */
     for (size_t i = 0; chunk_count > 0 && i < result_count; i++)
         table_add(&table, LEASE_VALUES(results[i].lease));
     db_post_table(db, SQL_queue_hold, &table);

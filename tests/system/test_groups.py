@@ -114,29 +114,58 @@ def test_a_log_does_not_grow_after_its_run_is_cancelled(new_fleet):
     assert fleet.one("result", run, status=1)["stdout"] == followed
 
 
-def test_a_cancel_and_a_sync_of_the_same_runs_do_not_deadlock(new_fleet):
-    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
-    name = fleet.write(ECHO)
-    fleet.run_named(name)
-    fleet.command("worker", "drain", fleet.one("worker", "list")["name"])
-    first, second = fleet.submit(name, [[1], [2]])
+def cancel_during_a_sync(fleet, runs, hindrance, statement, cancelled, **reports):
+    """The cancel comes while the sync waits in the statement. Returns the outcomes of the runs."""
+    sync = {"worker": 7, "sequence": 2, "name": "w", **reports}
     with fleet.peer("workers") as peer:
-        leased = peer.ask("worker.sync", worker=7, sequence=1, name="w", credit=2)["ok"]["jobs"]
-        assert len(leased) == 2
-        sync = {
-            "worker": 7,
-            "sequence": 2,
-            "name": "w",
-            "logs": [{"job": second, "attempt": 1, "sequence": 1, "stream": 1, "data": b"x"}],
-            "results": [{"job": first, "attempt": 1, "outcome": "ok", "output": "1"}],
-        }
-        with holding_up_the_log(fleet, second):
+        leased = peer.ask("worker.sync", worker=7, sequence=1, name="w", credit=len(runs))
+        assert len(leased["ok"]["jobs"]) == len(runs)
+        with hindrance:
             peer.socket.send(
                 msgpack.packb({"v": 1, "id": bytes(16), "op": "worker.sync", "args": sync})
             )
-            wait_for(lambda: fleet.sql(WAITING, "%Stores the chunks%"))
-            cancel = fleet.start("cancel", first, second)
+            wait_for(lambda: fleet.sql(WAITING, statement))
+            cancel = fleet.start("cancel", *cancelled)
             wait_for(lambda: fleet.sql(WAITING, "%Ends those of the jobs%"))
         cancel.communicate()
-    assert [run["outcome"] for run in fleet.results([first, second])] == ["ok", "cancelled"]
+    outcomes = [run["outcome"] for run in fleet.results(runs)]
     assert "deadlock" not in (fleet.folder / ".reflex/postgres.log").read_text()
+    return outcomes
+
+
+def queued_with_no_worker(fleet, count):
+    name = fleet.write(ECHO)
+    fleet.run_named(name)
+    fleet.command("worker", "drain", fleet.one("worker", "list")["name"])
+    return fleet.submit(name, [[number] for number in range(count)])
+
+
+def result_of(run):
+    return {"job": run, "attempt": 1, "outcome": "ok", "output": "1"}
+
+
+def test_a_cancel_does_not_deadlock_with_a_log_and_a_result(new_fleet):
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    first, second = runs = queued_with_no_worker(fleet, 2)
+    chunk = {"job": second, "attempt": 1, "sequence": 1, "stream": 1, "data": b"x"}
+    hindrance = holding_up_the_log(fleet, second)
+    reports = {"logs": [chunk], "results": [result_of(first)]}
+    outcomes = cancel_during_a_sync(fleet, runs, hindrance, "%Stores the chunks%", runs, **reports)
+    assert outcomes == ["ok", "cancelled"]
+
+
+@contextlib.contextmanager
+def holding_up_the_result(fleet, run):
+    with contextlib.closing(psycopg2.connect(fleet.database_url())) as stall:
+        stall.cursor().execute("SELECT FROM fleet.queue WHERE job_id = %s FOR UPDATE", [run])
+        yield
+
+
+def test_a_cancel_does_not_deadlock_with_results_that_come_last_first(new_fleet):
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    first, second, third = runs = queued_with_no_worker(fleet, 3)
+    results = [result_of(run) for run in reversed(runs)]
+    hindrance = holding_up_the_result(fleet, second)
+    assert cancel_during_a_sync(
+        fleet, runs, hindrance, "%Records the results%", [first, third], results=results
+    ) == ["ok", "ok", "ok"]

@@ -7,6 +7,7 @@ WITH given AS MATERIALIZED (
                          $15::text[]) WITH ORDINALITY
         AS given(worker_id, job_id, attempt, outcome, output, files, error_type, error_message,
                  traceback, warnings, wall_us, cpu_us, memory_peak_bytes, tokens, pinned, place)
+    ORDER BY job_id -- to lock them as a cancel does
 ), accepted AS MATERIALIZED (
     SELECT given.*, lease.*, job.*
     FROM given
