@@ -123,7 +123,7 @@ static bool take_stage(step_t *self, stage_t stage)
         return false;
     }
     /* The stage is from a later release than the request, so the person did not see this. */
-    if (ruling.verdict == VERDICT_WAITING && bytes_is(self->dossier.decision, "approved"))
+    if (ruling.verdict == VERDICT_WAITING && self->dossier.decision.data)
         ruling_give(&ruling, VERDICT_FAILED,
                     "; the decision came before that, so promote it again");
     if (ruling.verdict == VERDICT_FAILED) {
@@ -154,7 +154,8 @@ static int proceed(step_t *self, fault_t *fault)
              NULL, false);
         return 0;
     }
-    for (stage_t stage = 0; stage < STAGE_COUNT; stage++) {
+    stage_t first = bytes_is(self->dossier.decision, "denied") ? STAGE_approval : 0;
+    for (stage_t stage = first; stage < STAGE_COUNT; stage++) {
         if (self->dossier.verdicts[stage] && stage != STAGE_approval)
             continue;
         /* Not before the tests have passed, since it costs tokens. */

@@ -361,9 +361,11 @@ def test_an_approval_does_not_cover_what_a_newer_stage_finds(fleet):
     assert "waiting" not in [stage["verdict"] for stage in stages]
 
 
-def test_a_denial_stands_whatever_a_newer_stage_finds(fleet):
+def test_a_denied_promotion_takes_no_newer_stage(fleet):
     waiting = fleet.promote(fleet.candidate("def run(): return eval('2')"), status=3)
     forget_stage(fleet, waiting, "security")
     stages = fleet.one("deny", waiting["id"], "--reason", "no eval")["stages"]
     [failed] = [stage for stage in stages if stage["verdict"] == "failed"]
     assert failed["name"] == "approval" and "no eval" in failed["detail"]
+    assert "waiting" not in [stage["verdict"] for stage in stages]
+    assert {stage["name"]: stage["verdict"] for stage in stages}["security"] == "skipped"
