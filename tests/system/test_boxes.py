@@ -72,7 +72,10 @@ def test_a_life(fleet):
         assert seconds_between(shown["started_at"], later["timeout_at"]) >= 1800
         assert api.delete(first)["sandbox_id"] == shown["sandbox_id"]
         api.post(f"{second}/timeout", timeout=1)
-        assert "ended" in api.shell(second, "sleep 30", 404)["error"]
+        assert api.shell(second, "sleep 30", 404)["error"] in (
+            "it has been ended",  # from the worker, which cuts the call short
+            "sandbox not found: its time was up",  # from the broker, if it sees the call after that
+        )
         for gone in (first, second):
             api.get(gone, 404)
             api.delete(gone, 404)
