@@ -31,6 +31,11 @@ static int decide_promotion(call_t *call, row_t promotion, class_t class)
 {
     pack_string(&call->reply, "kind", "promotion");
     bytes_t state = row_bytes(promotion, "state");
+    if (bytes_is(state, "failed") && row_bytes(promotion, "decision").data)
+        return fault_set(&call->fault, -EEXIST,
+                         "promotion %" PRId64 " waits for nobody: it was %.*s already, and has "
+                         "failed; `reflex promote` asks again",
+                         row_number(promotion, "id"), ROW_FORMAT(promotion, "decision"));
     /* Whether or not the scheduler has seen to it yet, the caller goes on to read why it failed. */
     if (bytes_is(state, "failed") || row_bytes(promotion, "void").data) {
         db_query(call->db, promotion_wake, row_value(promotion, "id"));

@@ -243,10 +243,12 @@ def test_approval(fleet):
     waiting = fleet.promote(name, status=3)
     assert "dangerous" in waiting["approval"]["detail"]
     fleet.command("deny", waiting["id"], "--reason", "drop the tag")
+    for decision in ("deny", "approve"):
+        assert "denied already" in fleet.command(decision, waiting["id"], status=2).stderr
     [denied] = fleet.lines("approvals", waiting["id"])
     assert_fails_at({**denied, "approval": denied["stages"][5]}, "approval", "owner: drop the tag")
     again = fleet.promote(fleet.candidate(ADD_ONE, name=name), status=0)
-    assert again["warnings"] == ["0.1.0 was denied: drop the tag"]
+    assert again["warnings"] == [f"0.1.0 was denied in request {waiting['id']}: drop the tag"]
 
 
 @pytest.mark.parametrize("module", ["{}", "reflexes.sandbox.{}"])

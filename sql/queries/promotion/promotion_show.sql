@@ -12,7 +12,8 @@ SELECT id, reflex, version, state, refused, classification, requested_by, decide
        (SELECT warnings FROM source WHERE id = source_id) || ARRAY(
            -- What was held against this reflex between its last promotion and this request.
            SELECT format('%s was %s: %s', coalesce(version.label, 'it'),
-                         CASE action WHEN 'deny' THEN 'denied' ELSE 'quarantined' END,
+                         CASE action WHEN 'deny' THEN 'denied in request ' || subject_id
+                                     ELSE 'quarantined' END,
                          coalesce(detail, 'no reason was given'))
            FROM audit LEFT JOIN version ON version.id = audit.version_id
            WHERE audit.reflex_id = promotion_detail.reflex_id AND action IN ('deny', 'quarantine')
