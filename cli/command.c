@@ -20,8 +20,11 @@ static int unknown_option(const command_t *command, const char *typed, fault_t *
     if (suggestion.best[0])
         return fault_set(fault, -EINVAL, "`reflex %s` has no option --%.*s; did you mean --%s?",
                          command->name, BYTES_FORMAT(suggestion.typed), suggestion.best);
-    return fault_set(fault, -EINVAL, "`reflex %s` has no option '%.*s'; --help lists those it has",
-                     command->name, BYTES_FORMAT(suggestion.typed));
+    bool takes_command = command->arguments && strstr(command->arguments, "COMMAND");
+    return fault_set(fault, -EINVAL,
+                     "`reflex %s` has no option '%.*s'; --help lists those it has%s", command->name,
+                     BYTES_FORMAT(suggestion.typed),
+                     takes_command ? "; put -- before a command with options of its own" : "");
 }
 
 static void free_context(poptContext *context)

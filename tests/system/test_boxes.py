@@ -72,10 +72,8 @@ def test_a_life(fleet):
         assert seconds_between(shown["started_at"], later["timeout_at"]) >= 1800
         assert api.delete(first)["sandbox_id"] == shown["sandbox_id"]
         api.post(f"{second}/timeout", timeout=1)
-        assert api.shell(second, "sleep 30", 404)["error"] in (
-            "it has been ended",  # from the worker, which cuts the call short
-            "sandbox not found: its time was up",  # from the broker, if it sees the call after that
-        )
+        assert "its time was up" in api.shell(second, "sleep 30", 404)["error"]
+        assert api.get(second, 404)["error"] == "sandbox not found: its time was up"
         for gone in (first, second):
             api.get(gone, 404)
             api.delete(gone, 404)
@@ -398,6 +396,7 @@ def test_the_command(fleet, tmp_path):
     assert box in say("list") and fleet.one("box", "get", box)["metadata"] == {"a": 1}
     assert say("run", box, "echo $A") == say("run", box, "--", "printf", "b\n") == "b\n"
     assert "status 3" in fleet.command("box", "run", box, "exit 3", status=1).stderr
+    assert "put -- before" in fleet.command("box", "run", box, "ls", "-la", status=2).stderr
     assert say("code", box, "x = 20; print('é')") + say("code", box, "x + 1") == "é\n21\n"
     assert "NameError" in fleet.command("box", "code", box, "y", status=1).stderr
     context = say("context", "create", box).strip()

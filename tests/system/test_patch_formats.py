@@ -149,6 +149,7 @@ def test_one_that_does_not_apply_is_invalid_with_its_hunk(repo):
     diff = repo.diff(TEXT).decode()
     reason, hunk = refusal(repo, diff.replace("-line 30", "-line thirty"))
     assert "pkg/a.txt" in reason and "-line thirty" in hunk and "+three" not in hunk
+    assert "--base" in reason
     reason, hunk = refusal(repo, diff.replace("@@ -1,7 +1,7", "@@ -1,9 +1,9"))
     assert "must count" in reason and "+three" in hunk
     reason, hunk = refusal(repo, "--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+counted\n+not counted\n")

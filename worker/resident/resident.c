@@ -274,7 +274,9 @@ static void live(resident_t *self)
         if (fds[STOP].revents && self->is_worker_stopping)
             note_end(self, -EOWNERDEAD, "its worker has stopped");
         if (fds[STOP].revents)
-            note_end(self, -ENOENT, "it has been ended");
+            note_end(self, -ENOENT,
+                     "it ended in the middle of this call: its time was up, or it was stopped; "
+                     "`reflex box get` or `reflex service list` says which");
         for (int which = OUT; which < POLL_COUNT; which++)
             if (fds[which].revents & ~POLLOUT)
                 read_once(self, which);

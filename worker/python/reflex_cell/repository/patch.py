@@ -169,6 +169,8 @@ def _explain(complaint: str) -> str:
         said += f"; {_MISCOUNTED}"
     elif "No such file" in said:
         said += "; its paths must start at the top of --repo"
+    elif "patch does not apply" in said:
+        said += "; the base (--base, or else HEAD) is not what it was made from, or has it already"
     return f"the patch does not apply: {said}"
 
 

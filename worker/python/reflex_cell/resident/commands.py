@@ -58,7 +58,8 @@ async def run(call: Call) -> Json:
     if not is_in_time:
         raise Refusal(
             "timeout",
-            f"the command timed out after {call.timeout_s:g} s, and was killed; see its log",
+            f"the command timed out after {call.timeout_s:g} s, and was killed; give it a longer "
+            "timeout, or see what it printed with `reflex box logs`",
         )
     status = child.status or 0
     error = await child.receive(0)
