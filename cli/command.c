@@ -20,7 +20,7 @@ static int unknown_option(const command_t *command, const char *typed, fault_t *
     if (suggestion.best[0])
         return fault_set(fault, -EINVAL, "`reflex %s` has no option --%.*s; did you mean --%s?",
                          command->name, BYTES_FORMAT(suggestion.typed), suggestion.best);
-    bool takes_command = command->arguments && strstr(command->arguments, "COMMAND");
+    bool takes_command = strstr(command->arguments, "COMMAND") != NULL;
     return fault_set(fault, -EINVAL,
                      "`reflex %s` has no option '%.*s'; --help lists those it has%s", command->name,
                      BYTES_FORMAT(suggestion.typed),

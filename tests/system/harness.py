@@ -323,12 +323,19 @@ class Peer:
         self.monitor.close()
         self.socket.close()
 
-    def exchange(self, *frames):
-        self.socket.send_multipart(frames)
+    def receive(self):
         while "notice" in (reply := msgpack.unpackb(self.socket.recv())):
             pass
         return reply
 
-    def ask(self, op, envelope=(), **arguments):
+    def exchange(self, *frames):
+        self.socket.send_multipart(frames)
+        return self.receive()
+
+    def send(self, op, envelope=(), **arguments):
         request = {"v": 1, "id": os.urandom(16), "op": op, "args": arguments, **dict(envelope)}
-        return self.exchange(msgpack.packb(request))
+        self.socket.send(msgpack.packb(request))
+
+    def ask(self, op, envelope=(), **arguments):
+        self.send(op, envelope, **arguments)
+        return self.receive()

@@ -16,8 +16,7 @@ def in_one_group(fleet, syncs):
 
         def send(number, **arguments):
             sync = {"name": "w", "sequence": 1, **arguments}
-            request = {"v": 1, "id": bytes([number]) * 16, "op": "worker.sync", "args": sync}
-            peer.socket.send(msgpack.packb(request))
+            peer.send("worker.sync", {"id": bytes([number]) * 16}, **sync)
 
         with contextlib.closing(psycopg2.connect(fleet.database_url())) as stall:
             stall.cursor().execute("LOCK fleet.worker IN EXCLUSIVE MODE")
@@ -33,11 +32,17 @@ def in_one_group(fleet, syncs):
     return [replies[number] for number in range(len(syncs))]
 
 
-def test_one_claim_is_dealt_by_credit_and_offers(new_fleet):
-    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+def echo_with_no_worker(fleet):
+    """A reflex whose runs stay queued, for a test to lease."""
     name = fleet.write(ECHO)
     fleet.run_named(name)
     fleet.command("worker", "drain", fleet.one("worker", "list")["name"])
+    return name
+
+
+def test_one_claim_is_dealt_by_credit_and_offers(new_fleet):
+    fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
+    name = echo_with_no_worker(fleet)
     plain = fleet.submit(name, [[n] for n in range(5)])
     choosy = fleet.one("sandbox", "run", name, "--on", "gpu", "--no-wait")["id"]
     replies = in_one_group(
@@ -116,14 +121,11 @@ def test_a_log_does_not_grow_after_its_run_is_cancelled(new_fleet):
 
 def cancel_during_a_sync(fleet, runs, hindrance, statement, cancelled, **reports):
     """The cancel comes while the sync waits in the statement. Returns the outcomes of the runs."""
-    sync = {"worker": 7, "sequence": 2, "name": "w", **reports}
     with fleet.peer("workers") as peer:
         leased = peer.ask("worker.sync", worker=7, sequence=1, name="w", credit=len(runs))
         assert len(leased["ok"]["jobs"]) == len(runs)
         with hindrance:
-            peer.socket.send(
-                msgpack.packb({"v": 1, "id": bytes(16), "op": "worker.sync", "args": sync})
-            )
+            peer.send("worker.sync", worker=7, sequence=2, name="w", **reports)
             wait_for(lambda: fleet.sql(WAITING, statement))
             cancel = fleet.start("cancel", *cancelled)
             wait_for(lambda: fleet.sql(WAITING, "%Ends those of the jobs%"))
@@ -133,20 +135,13 @@ def cancel_during_a_sync(fleet, runs, hindrance, statement, cancelled, **reports
     return outcomes
 
 
-def queued_with_no_worker(fleet, count):
-    name = fleet.write(ECHO)
-    fleet.run_named(name)
-    fleet.command("worker", "drain", fleet.one("worker", "list")["name"])
-    return fleet.submit(name, [[number] for number in range(count)])
-
-
 def result_of(run):
     return {"job": run, "attempt": 1, "outcome": "ok", "output": "1"}
 
 
 def test_a_cancel_does_not_deadlock_with_a_log_and_a_result(new_fleet):
     fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
-    first, second = runs = queued_with_no_worker(fleet, 2)
+    first, second = runs = fleet.submit(echo_with_no_worker(fleet), [[0], [1]])
     chunk = {"job": second, "attempt": 1, "sequence": 1, "stream": 1, "data": b"x"}
     hindrance = holding_up_the_log(fleet, second)
     reports = {"logs": [chunk], "results": [result_of(first)]}
@@ -163,7 +158,7 @@ def holding_up_the_result(fleet, run):
 
 def test_a_cancel_does_not_deadlock_with_results_that_come_last_first(new_fleet):
     fleet = new_fleet(1, REFLEX_LEASE_MS=60_000)
-    first, second, third = runs = queued_with_no_worker(fleet, 3)
+    first, second, third = runs = fleet.submit(echo_with_no_worker(fleet), [[0], [1], [2]])
     results = [result_of(run) for run in reversed(runs)]
     hindrance = holding_up_the_result(fleet, second)
     assert cancel_during_a_sync(

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 
-import msgpack
 import pytest
 from harness import BUILD, ECHO, TAGS, wait_for
 
@@ -251,9 +250,7 @@ def test_runs_go_on_while_the_serving_version_changes(fleet):
     with fleet.peer() as switcher, fleet.peer() as runner:
         ids = []
         for turn in range(100):
-            switch = {"name": name, "version": f"1.{turn % 2}.0"}
-            request = {"v": 1, "id": os.urandom(16), "op": "reflex.rollback", "args": switch}
-            switcher.socket.send(msgpack.packb(request))
+            switcher.send("reflex.rollback", name=name, version=f"1.{turn % 2}.0")
             reply = runner.ask("run.submit", programs=[{"name": name}], runs=[{}], verified=True)
             ids += reply["ok"]["ids"]
             switcher.socket.recv()
