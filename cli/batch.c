@@ -246,7 +246,7 @@ static void follow_in_workspace(session_t *session, wire_t *fields, buffer_t *la
         return;
     buffer_set(last_seen, buffer_bytes(&seen));
     if (bytes_is(state, "quarantined") && !bytes_is(wire_bytes(fields, "outcome"), "refused") &&
-        kind_executes(kind_parse(wire_bytes(fields, "kind"))))
+        kinds[kind_parse(wire_bytes(fields, "kind"))].executes)
         terminal_note("%.*s %.*s is now quarantined; change the file, or `reflex release` it",
                       BYTES_FORMAT(name), BYTES_FORMAT(wire_bytes(fields, "version")));
     if (name.data && placement_is_wrong(session->root, name, state, hash))

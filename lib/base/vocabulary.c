@@ -19,13 +19,6 @@ static const char *const roles[ROLE_COUNT] = {
     [ROLE_ADMIN] = "admin",
 };
 
-static const char *const kinds[KIND_COUNT] = {
-    [KIND_RUN] = "run",         [KIND_TRIAL] = "trial",       [KIND_TEST] = "test",
-    [KIND_INSPECT] = "inspect", [KIND_SIMULATE] = "simulate", [KIND_PREPARE] = "prepare",
-    [KIND_PLAN] = "plan",       [KIND_SCAN] = "scan",         [KIND_SURVEY] = "survey",
-    [KIND_COMMAND] = "command",
-};
-
 static const char *const classes[CLASS_COUNT] = {
     [CLASS_TRUSTED] = "trusted",
     [CLASS_RESTRICTED] = "restricted",
@@ -59,21 +52,6 @@ const char *role_name(role_t role)
 role_t role_parse(bytes_t name)
 {
     return find(roles, ROLE_COUNT, name);
-}
-
-const char *kind_name(kind_t kind)
-{
-    return kinds[kind];
-}
-
-kind_t kind_parse(bytes_t name)
-{
-    return find(kinds, KIND_COUNT, name);
-}
-
-bool kind_executes(kind_t kind)
-{
-    return kind == KIND_RUN || kind == KIND_TRIAL || kind == KIND_TEST || kind == KIND_COMMAND;
 }
 
 bool needs_have_effects(bytes_t needs)

@@ -1,6 +1,6 @@
 /* The words that the protocol, the rules and the database share. */
 #pragma once
-#include "base/bytes.h"
+#include "base/kind.h"
 
 typedef enum {
     OUTCOME_NONE, /* unfinished, or a word that we do not know */
@@ -26,26 +26,6 @@ outcome_t outcome_parse(bytes_t name);
 #define ERROR_INPUT_MISMATCH "InputMismatch"
 /* Of one that needs what a worker lacks. From a worker, it asks that another be tried. */
 #define ERROR_UNAVAILABLE "Unavailable"
-
-typedef enum {
-    KIND_NONE,
-    KIND_RUN,      /* the only kind that scores */
-    KIND_TRIAL,    /* a run for a promotion */
-    KIND_TEST,     /* the reflex's suite */
-    KIND_INSPECT,  /* what sources declare */
-    KIND_SIMULATE, /* what one would do */
-    KIND_PREPARE,  /* a promotion's first: where the tags are, and a summary */
-    KIND_PLAN,     /* the edge cases to try */
-    KIND_SCAN,     /* the security findings */
-    KIND_SURVEY,   /* what a repository holds, and what a patch does to it */
-    KIND_COMMAND,  /* a command in a repository */
-    KIND_COUNT,
-} kind_t;
-
-const char *kind_name(kind_t kind);
-kind_t kind_parse(bytes_t name);
-/* Whether it runs a user's code. The others only read it. */
-bool kind_executes(kind_t kind);
 
 /* A reflex's suite, in a workspace and in a job's tree, is FOLDER/NAME and the suffix. */
 #define SUITE_FOLDER "tests/reflex"

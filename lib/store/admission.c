@@ -90,7 +90,7 @@ static bool check_version(group_t *group)
 static bool check_allowance(group_t *group)
 {
     group->allowance = ALLOWANCE_TO_READ;
-    if (!kind_executes(group->kind))
+    if (!kinds[group->kind].executes)
         return true;
     allowance_t requested = {.timeout_ms = row_number(group->row, "timeout_ms")};
     allowance_t declared = {row_number(group->row, "declared_timeout_ms"),
@@ -123,7 +123,7 @@ static void grant(const group_t *group)
     db_t *db = group->db;
     row_t row = group->row;
     CLEANUP(buffer_free) buffer_t needs = {0};
-    if (kind_executes(group->kind))
+    if (kinds[group->kind].executes)
         list_needs(group, &needs);
     bool waits =
         group->verified && class_parse(row_bytes(row, "classification")) == CLASS_RESTRICTED;

@@ -1,6 +1,5 @@
 #include "store/db.h"
 
-#include <czmq.h>
 #include <poll.h>
 
 #define IDLE_IN_TRANSACTION_MS_MIN 5000
@@ -19,30 +18,18 @@ struct db {
     size_t posted_count;
     fault_t failure;
     news_t news;
-    zlistx_t *results, *arrays, *allocations, *documents;
+    arena_t arena;
 };
 
-static void destroy_result(void **result_p)
+static void destroy_result(void *result)
 {
-    PQclear(*result_p);
+    PQclear(result);
 }
 
-static void destroy_array(void **array_p)
+static void destroy_array(void *array)
 {
-    buffer_free(&((array_t *)*array_p)->encoded);
-    free(*array_p);
-}
-
-static void destroy_document(void **json_p)
-{
-    json_decref(*json_p);
-}
-
-static zlistx_t *list_that_owns(zlistx_destructor_fn *destructor)
-{
-    zlistx_t *list = zlistx_new();
-    zlistx_set_destructor(list, destructor);
-    return list;
+    buffer_free(&((array_t *)array)->encoded);
+    free(array);
 }
 
 int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault)
@@ -58,10 +45,6 @@ int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault)
 
     db_t *self = memory_new(1, sizeof(*self));
     self->settings = settings;
-    self->results = list_that_owns(destroy_result);
-    self->arrays = list_that_owns(destroy_array);
-    self->allocations = list_that_owns((zlistx_destructor_fn *)memory_free);
-    self->documents = list_that_owns(destroy_document);
     *ret_db = self;
     return 0;
 }
@@ -81,10 +64,7 @@ void db_destroy(db_t **self_p)
     if (!self)
         return;
     disconnect(self);
-    zlistx_destroy(&self->results);
-    zlistx_destroy(&self->arrays);
-    zlistx_destroy(&self->allocations);
-    zlistx_destroy(&self->documents);
+    arena_free(&self->arena);
     memory_free(self_p);
 }
 
@@ -112,8 +92,7 @@ static int classify(const char *state)
 /* Takes a statement's result, and spoils the unit if it is a failure. */
 static PGresult *accept_result(db_t *self, PGresult *result, const char *what)
 {
-    if (result)
-        zlistx_add_end(self->results, result);
+    arena_keep(&self->arena, result, destroy_result);
     ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
         return result;
@@ -342,10 +321,7 @@ int db_finish(db_t *self, int status, fault_t *fault)
     }
     self->failure.code = 0;
     self->news = (news_t){0};
-    zlistx_purge(self->results);
-    zlistx_purge(self->arrays);
-    zlistx_purge(self->allocations);
-    zlistx_purge(self->documents);
+    arena_free(&self->arena);
     return status;
 }
 
@@ -371,8 +347,7 @@ array_t *db_array(db_t *self, Oid item_type)
 {
     array_t *array = memory_new(1, sizeof(*array));
     array_init(array, item_type);
-    zlistx_add_end(self->arrays, array);
-    return array;
+    return arena_keep(&self->arena, array, destroy_array);
 }
 
 table_t db_table(db_t *self, const Oid *column_types, size_t width)
@@ -384,36 +359,9 @@ table_t db_table(db_t *self, const Oid *column_types, size_t width)
     return table;
 }
 
-void *db_alloc(db_t *self, size_t count, size_t size)
+arena_t *db_arena(db_t *self)
 {
-    void *memory = memory_new(count, size);
-    zlistx_add_end(self->allocations, memory);
-    return memory;
-}
-
-char *db_format(db_t *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = string_vformat(format, arguments);
-    va_end(arguments);
-    zlistx_add_end(self->allocations, text);
-    return text;
-}
-
-bytes_t db_json_text(db_t *self, const json_t *json)
-{
-    char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    if (text)
-        zlistx_add_end(self->allocations, text);
-    return bytes_of(text);
-}
-
-json_t *db_json_keep(db_t *self, json_t *json)
-{
-    if (json)
-        zlistx_add_end(self->documents, json);
-    return json;
+    return &self->arena;
 }
 
 json_t *db_json(db_t *self, bytes_t text)

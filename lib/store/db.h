@@ -4,8 +4,7 @@
  * the unit: later statements do nothing and return no rows, and db_finish() reports that failure.
  * So code between the two checks no errors. Rows, arrays and db_alloc() memory last until then. */
 #pragma once
-#include <jansson.h>
-
+#include "base/arena.h"
 #include "base/mailbox.h"
 #include "base/settings.h"
 #include "sql/statements.h"
@@ -58,14 +57,14 @@ bool db_try_end(db_t *self, fault_t *fault);
 
 array_t *db_array(db_t *self, Oid item_type);
 table_t db_table(db_t *self, const Oid *column_types, size_t width);
-void *db_alloc(db_t *self, size_t count, size_t size);
-/* As string_format(), for as long as the unit. */
-char *db_format(db_t *self, const char *format, ...) PRINTF(2);
-/* JSON as text and back, for as long as the unit. Absent, or not JSON, is NULL. */
-bytes_t db_json_text(db_t *self, const json_t *json);
+/* Its memory lasts as long as the unit. The macros are short forms of its functions. */
+arena_t *db_arena(db_t *self);
+#define db_alloc(self, count, size) arena_alloc(db_arena(self), count, size)
+#define db_format(self, ...) arena_format(db_arena(self), __VA_ARGS__)
+#define db_json_text(self, json) arena_json_text(db_arena(self), json)
+#define db_json_keep(self, json) arena_keep_json(db_arena(self), json)
+/* Parses JSON text, for as long as the unit. Text that is absent, or is not JSON, gives NULL. */
 json_t *db_json(db_t *self, bytes_t text);
-/* Takes a reference, and drops it when the unit ends. */
-json_t *db_json_keep(db_t *self, json_t *json);
 /* Sent with the commit. */
 news_t *db_news(db_t *self);
 

@@ -22,7 +22,7 @@ static program_t program_for(row_t promotion, const order_t *order)
     if (order->own_environment) {
         program.environment = order->environment;
         program.environment_files = order->environment_files;
-    } else if (kind_executes(order->kind)) {
+    } else if (kinds[order->kind].executes) {
         program.environment = row_bytes(promotion, "environment");
         program.environment_files = row_bytes(promotion, "environment_files");
     }

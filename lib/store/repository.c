@@ -20,7 +20,7 @@ int64_t repository_enqueue(db_t *db, const repository_job_t *job)
 {
     news_add_queued(db_news(db), 1, job->labels.data);
     row_t added = db_query(
-        db, repository_job_add, value_number(job->token_id), value_string(kind_name(job->kind)),
+        db, repository_job_add, value_number(job->token_id), value_string(kinds[job->kind].name),
         value_binary(job->tarball), value_text(job->requires),
         value_binary(chunk_keep(db, db_json_text(db, job->inputs))),
         value_binary(chunk_keep(db, job->files)), value_number(job->processes_max),
@@ -35,7 +35,7 @@ static value_t key_of(db_t *db, const repository_job_t *job, int64_t round)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
     buffer_format(&text, "%s %" PRId64 " %" PRId64 " %" PRId64 " %.*s %zu %.*s",
-                  kind_name(job->kind), round, job->allowance.memory_mb, job->processes_max,
+                  kinds[job->kind].name, round, job->allowance.memory_mb, job->processes_max,
                   BYTES_FORMAT(db_json_text(db, job->inputs)), job->requires.size,
                   BYTES_FORMAT(job->requires));
     buffer_format(&text, " %zu %.*s", job->labels.size, BYTES_FORMAT(job->labels));

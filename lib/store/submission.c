@@ -129,7 +129,7 @@ static row_t add_jobs(db_t *db, const submission_t *submission, int64_t like_job
     for (size_t i = 0; i < submission->run_count; i++) {
         const submitted_run_t *run = &submission->runs[i];
         const program_t *program = &submission->programs[run->program];
-        table_add(&jobs, value_string(kind_name(program->kind)), value_number(program->reflex_id),
+        table_add(&jobs, value_string(kinds[program->kind].name), value_number(program->reflex_id),
                   value_id(program->source_id), value_binary(run->inputs),
                   value_binary(program->files), value_number(run->timeout_ms),
                   value_text(program->environment), value_binary(program->environment_files));

@@ -223,8 +223,8 @@ static int perform(attempt_t *attempt, fault_t *fault)
     int r = build_frames(attempt, fault);
     if (r < 0 || attempt->report.outcome == OUTCOME_REFUSED)
         return r;
-    if (kind_executes(attempt->kind) && grants_gather(&attempt->grants, attempt->outfit->host,
-                                                      attempt->outfit->runtimes, job, fault) < 0) {
+    if (kinds[attempt->kind].executes && grants_gather(&attempt->grants, attempt->outfit->host,
+                                                       attempt->outfit->runtimes, job, fault) < 0) {
         report_overrule(&attempt->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);
         return 0;
     }

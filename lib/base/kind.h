@@ -1,0 +1,35 @@
+/* The kinds of job, and what sets each apart. base/kinds.def is the table. The broker reads it to
+ * admit a job, a worker to build the job's cell, and a flow to decode the job's report. */
+#pragma once
+#include "base/bytes.h"
+
+typedef enum {
+    KIND_NONE, /* a name that this release does not know */
+#define KIND(identifier, ...) KIND_##identifier,
+#include "base/kinds.def"
+#undef KIND
+    KIND_COUNT,
+} kind_t;
+
+/* Kinds that come in quick succession share a zygote, which has imported all their modules. */
+typedef enum {
+    ZYGOTE_OF_ITS_OWN,
+    ZYGOTE_OF_READERS,
+    ZYGOTE_OF_REPOSITORIES,
+} zygote_group_t;
+
+typedef struct {
+    const char *name;
+    /* The job is a call of run() in this module of worker/python/. NULL runs the reflex itself. */
+    const char *module;
+    const char *kept_folder; /* Its files are stored with the result. NULL keeps none. */
+    zygote_group_t zygote;
+    bool executes;      /* It runs a user's code. The other kinds only read it. */
+    bool runs_tests;    /* Its report opens with whether they `passed`. */
+    bool in_repository; /* It works on a repository, and has no reflex. */
+    bool has_loopback;
+} kind_traits_t;
+
+extern const kind_traits_t kinds[KIND_COUNT];
+
+kind_t kind_parse(bytes_t name);
