@@ -113,9 +113,8 @@ typedef enum {
 #define SOURCE_FOLDER "/reflex"
 #define ENVIRONMENT_FOLDER SOURCE_FOLDER "/environment"
 
-/* In /sandbox, for a repository's job: its tar stream, and the folder whose files are kept. */
+/* A job on a repository finds the repository's tar stream under this name in /sandbox. */
 #define TARBALL_FILE "tarball"
-#define KEPT_FOLDER "kept"
 
 /* A networked cell's own address, and the one at which it finds its gateway and name server. */
 #define CELL_ADDRESS "169.254.77.2"

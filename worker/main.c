@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/kind.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -10,7 +11,6 @@
 #include "model/model.h"
 #include "worker/dispatcher.h"
 #include "worker/resident/line.h"
-#include "worker/slot/attempt.h"
 #include "worker/slot/slot.h"
 
 static const char about[] =
@@ -73,11 +73,11 @@ static const char *memory_limiter(const worker_t *self)
     return self->host.cgroup ? cgroup_kind(self->host.cgroup) : MEMORY_BY_SAMPLING;
 }
 
-static const char *can_load(const worker_t *self, const fault_t *failure, const char *module)
+static const char *can_load(const worker_t *self, const fault_t *failure, kind_t kind)
 {
     fault_t unused;
-    bool loads =
-        !failure && zygote_probe(&self->host, (profile_t){module}, &(int){0}, &unused) == 0;
+    bool loads = !failure && zygote_probe(&self->host, (profile_t){kinds[kind].module}, &(int){0},
+                                          &unused) == 0;
     return loads ? "true" : "false";
 }
 
@@ -87,8 +87,8 @@ static int print_probe(const worker_t *self, const fault_t *failure)
     buffer_format(
         &out,
         "{\"user\":%u,\"landlock\":%d,\"pytest\":%s,\"bandit\":%s,\"memory\":\"%s\",\"no_cgroup\":",
-        geteuid(), self->landlock_abi, can_load(self, failure, SUITE_MODULE),
-        can_load(self, failure, SCANNER_MODULE), memory_limiter(self));
+        geteuid(), self->landlock_abi, can_load(self, failure, KIND_TEST),
+        can_load(self, failure, KIND_SCAN), memory_limiter(self));
     text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
     buffer_format(&out, ",\"failure\":");
     text_add_json(&out, bytes_of(failure ? failure->message : ""));

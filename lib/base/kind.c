@@ -13,3 +13,22 @@ kind_t kind_parse(bytes_t name)
         kind--;
     return kind;
 }
+
+static void add_own_preloads(const kind_traits_t *kind, buffer_t *modules)
+{
+    if (kind->module)
+        buffer_join(modules, " ", bytes_of(kind->module));
+    if (kind->preload)
+        buffer_join(modules, " ", bytes_of(kind->preload));
+}
+
+void kind_add_preloads(const kind_traits_t *kind, buffer_t *modules)
+{
+    if (kind->zygote == ZYGOTE_OF_ITS_OWN) {
+        add_own_preloads(kind, modules);
+        return;
+    }
+    for (const kind_traits_t *other = kinds; other < kinds + KIND_COUNT; other++)
+        if (other->zygote == kind->zygote)
+            add_own_preloads(other, modules);
+}

@@ -22,14 +22,21 @@ typedef struct {
     const char *name;
     /* The job is a call of run() in this module of worker/python/. NULL runs the reflex itself. */
     const char *module;
-    const char *kept_folder; /* Its files are stored with the result. NULL keeps none. */
+    const char *preload; /* More modules for its zygote to import, separated by spaces; or NULL. */
+    /* The files in this folder of /sandbox are stored with the result. NULL keeps none. */
+    const char *kept_folder;
     zygote_group_t zygote;
-    bool executes;      /* It runs a user's code. The other kinds only read it. */
-    bool runs_tests;    /* Its report opens with whether they `passed`. */
-    bool in_repository; /* It works on a repository, and has no reflex. */
-    bool has_loopback;
+    bool executes;   /* It runs a user's code. The other kinds only read it. */
+    bool runs_tests; /* Its report opens with whether the tests `passed`. */
+    /* It works on a repository and has no reflex. Its cell has the toolchains and loopback. */
+    bool in_repository;
+    bool has_loopback;    /* Its cell has a loopback interface, for tests that start a server. */
+    bool warms_promotion; /* A slot that gets it starts the zygotes of a promotion's other jobs. */
 } kind_traits_t;
 
 extern const kind_traits_t kinds[KIND_COUNT];
 
 kind_t kind_parse(bytes_t name);
+
+/* Adds the modules that this kind's zygote imports to a list that is separated by spaces. */
+void kind_add_preloads(const kind_traits_t *kind, buffer_t *modules);

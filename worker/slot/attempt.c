@@ -1,5 +1,6 @@
 #include "worker/slot/attempt.h"
 
+#include "base/kind.h"
 #include "base/log.h"
 #include "worker/grants/grants.h"
 #include "worker/grants/relay.h"
@@ -8,42 +9,10 @@
 #include "worker/slot/saved_files.h"
 #include "worker/slot/verdict.h"
 
-/* Every kind of job is files, an entry point and a profile. */
-typedef struct {
-    const char *module;  /* of ours, whose run() is the job; NULL to run the reflex itself */
-    const char *preload; /* what its zygote holds, if that is more */
-    network_t network;
-    const char *kept; /* the folder whose files are kept with the result; or NULL */
-    bool in_repository;
-} recipe_t;
-
-#define READING "reflex_cell.reading."
-/* They come in quick succession, and one zygote is enough for all. */
-#define READERS \
-    READING "inspector " READING "simulation " READING "preparation " READING "edge_cases"
-
-#define REPOSITORY "reflex_cell.repository."
-/* Most suites import asyncio, through unittest.mock or a plugin. */
-#define REPOSITORY_JOBS REPOSITORY "survey " REPOSITORY "command asyncio"
-
-static const recipe_t recipes[KIND_COUNT] = {
-    [KIND_RUN] = {NULL, .kept = "."},
-    [KIND_TRIAL] = {NULL},
-    [KIND_TEST] = {SUITE_MODULE, .network = NETWORK_LOOPBACK},
-    [KIND_INSPECT] = {READING "inspector", READERS},
-    [KIND_SIMULATE] = {READING "simulation", READERS},
-    [KIND_PREPARE] = {READING "preparation", READERS},
-    [KIND_PLAN] = {READING "edge_cases", READERS},
-    [KIND_SCAN] = {SCANNER_MODULE},
-    [KIND_SURVEY] = {REPOSITORY "survey", REPOSITORY_JOBS, NETWORK_LOOPBACK, NULL, true},
-    [KIND_COMMAND] = {REPOSITORY "command", REPOSITORY_JOBS, NETWORK_LOOPBACK, KEPT_FOLDER, true},
-};
-
 typedef struct {
     const outfit_t *outfit;
     job_t *job;
-    kind_t kind;
-    const recipe_t *recipe;
+    const kind_traits_t *kind;
     grants_t grants;
     relay_t *relay;
     model_proxy_t model_proxy;
@@ -66,7 +35,7 @@ static int build_frames(attempt_t *attempt, fault_t *fault)
     if (programs_find(attempt->outfit->programs, job, store, &attempt->program, fault) < 0 ||
         job_read_inputs(job, store, &inputs, fault) < 0)
         return fault_code(fault);
-    const char *module = attempt->recipe->module;
+    const char *module = attempt->kind->module;
     frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
     frame_add(&inner, FRAME_NAME, buffer_bytes(&job->name));
     frame_add(&inner, FRAME_SOURCE, buffer_bytes(&attempt->program->source));
@@ -96,44 +65,52 @@ static void send_log(void *context, int stream, bytes_t chunk)
     mailbox_put(attempt->outfit->news, news);
 }
 
-static profile_t profile_for(const recipe_t *recipe, profile_t granted)
+/* Returns the network that a job of this kind has without any grant. */
+static network_t least_network(const kind_traits_t *kind)
 {
-    granted.network = MAX(granted.network, recipe->network);
-    granted.modules = recipe->preload ? recipe->preload : recipe->module;
-    return granted;
+    return kind->has_loopback || kind->in_repository ? NETWORK_LOOPBACK : NETWORK_NONE;
 }
 
-/* A slot that gets one job of a promotion is likely to get the others. */
-static void expect_promotions(zygotes_t *zygotes)
+/* Starts the zygotes that the rest of a promotion needs, since a slot that gets one job of a
+ * promotion is likely to get the others. */
+static void warm_up_for_promotion(zygotes_t *zygotes)
 {
-    for (kind_t kind = 0; kind < KIND_COUNT; kind++)
-        if (recipes[kind].module && !recipes[kind].in_repository)
-            zygotes_keep_warm(zygotes, profile_for(&recipes[kind], (profile_t){0}));
+    for (const kind_traits_t *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
+        if (kind->module && !kind->in_repository) {
+            CLEANUP(buffer_free) buffer_t modules = {0};
+            kind_add_preloads(kind, &modules);
+            zygotes_keep_warm(zygotes, (profile_t){modules.data, least_network(kind)});
+        }
+    }
 }
 
 static int open_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
 {
     const job_t *job = attempt->job;
-    profile_t profile = profile_for(attempt->recipe, attempt->grants.profile);
-    if (attempt->kind == KIND_PREPARE || attempt->kind == KIND_TRIAL)
-        expect_promotions(attempt->outfit->zygotes);
-    if (attempt->recipe->in_repository) {
-        profile.toolchains = true;
-        profile.files_mb = job->memory_mb; /* its files are in memory */
-        profile.processes_max = job->processes_max;
-        zygotes_keep_warm(attempt->outfit->zygotes, profile);
-    }
-    if (profile.modules)
-        return zygotes_open(attempt->outfit->zygotes, profile, cell, fault);
+    const kind_traits_t *kind = attempt->kind;
+    zygotes_t *zygotes = attempt->outfit->zygotes;
+    if (kind->warms_promotion)
+        warm_up_for_promotion(zygotes);
 
-    CLEANUP(buffer_free) buffer_t imports = {0};
-    buffer_add(&imports, buffer_bytes(&job->preload));
-    if (job->environment.data)
-        buffer_join(&imports, " ", bytes_of("reflex_cell.environment"));
-    if (attempt->kind == KIND_TRIAL) /* many of which raise */
-        buffer_join(&imports, " ", bytes_of("inspect traceback"));
-    profile.modules = imports.data;
-    return zygotes_open_for_imports(attempt->outfit->zygotes, profile, cell, fault);
+    CLEANUP(buffer_free) buffer_t modules = {0};
+    if (!kind->module) {
+        buffer_add(&modules, buffer_bytes(&job->preload));
+        if (job->environment.data)
+            buffer_join(&modules, " ", bytes_of("reflex_cell.environment"));
+    }
+    kind_add_preloads(kind, &modules);
+
+    profile_t profile = attempt->grants.profile;
+    profile.modules = modules.data;
+    profile.network = MAX(profile.network, least_network(kind));
+    if (kind->in_repository) {
+        profile.toolchains = true;
+        profile.files_mb = job->memory_mb; /* The repository's files are kept in memory. */
+        profile.processes_max = job->processes_max;
+        zygotes_keep_warm(zygotes, profile);
+    }
+    return kind->module ? zygotes_open(zygotes, profile, cell, fault)
+                        : zygotes_open_for_imports(zygotes, profile, cell, fault);
 }
 
 static int start_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
@@ -192,9 +169,9 @@ static int store_results(attempt_t *attempt, int sandbox_fd, fault_t *fault)
     const chunk_store_t *store = client_chunks(attempt->outfit->client);
     CLEANUP(buffer_free) buffer_t manifest = {0};
     client_set_interrupt(attempt->outfit->client, attempt->job->dropped_fd);
-    if (attempt->recipe->kept && saved_files_collect(sandbox_fd, attempt->recipe->kept,
-                                                     attempt->terms.settings->files_mb * MIB, store,
-                                                     &manifest, &attempt->report, fault) < 0)
+    const char *kept = attempt->kind->kept_folder;
+    if (kept && saved_files_collect(sandbox_fd, kept, attempt->terms.settings->files_mb * MIB,
+                                    store, &manifest, &attempt->report, fault) < 0)
         return fault_code(fault);
     int r = payload_make(store, buffer_bytes(&manifest), &attempt->files, fault);
     return r < 0 ? r
@@ -205,26 +182,24 @@ static int store_results(attempt_t *attempt, int sandbox_fd, fault_t *fault)
 static int perform(attempt_t *attempt, fault_t *fault)
 {
     const job_t *job = attempt->job;
-    attempt->kind = kind_parse(buffer_bytes(&job->kind));
-    attempt->recipe = &recipes[attempt->kind];
-    if (attempt->kind == KIND_NONE) {
+    const kind_traits_t *kind = attempt->kind;
+    if (kind == &kinds[KIND_NONE]) {
         report_overrule(&attempt->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE,
                         "every worker is too old for a job of kind '%.*s'; upgrade one",
                         BYTES_FORMAT(job->kind));
         return 0;
     }
-    attempt->terms.is_script =
-        !attempt->recipe->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
-    attempt->terms.in_repository = attempt->recipe->in_repository;
-    attempt->terms.runs_tests = attempt->kind == KIND_TEST || attempt->kind == KIND_COMMAND;
-    if (attempt->recipe->in_repository) /* whose report has a line for each test */
+    attempt->terms.is_script = !kind->module && bytes_is(buffer_bytes(&job->entry), ENTRY_SCRIPT);
+    attempt->terms.in_repository = kind->in_repository;
+    attempt->terms.runs_tests = kind->runs_tests;
+    if (kind->in_repository) /* A repository's report has a line for each test. */
         attempt->report.output_bytes_max = PAYLOAD_VALUE_MAX;
 
     int r = build_frames(attempt, fault);
     if (r < 0 || attempt->report.outcome == OUTCOME_REFUSED)
         return r;
-    if (kinds[attempt->kind].executes && grants_gather(&attempt->grants, attempt->outfit->host,
-                                                       attempt->outfit->runtimes, job, fault) < 0) {
+    if (kind->executes && grants_gather(&attempt->grants, attempt->outfit->host,
+                                        attempt->outfit->runtimes, job, fault) < 0) {
         report_overrule(&attempt->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);
         return 0;
     }
@@ -250,7 +225,7 @@ static int perform(attempt_t *attempt, fault_t *fault)
 static bool has_failed_tests(const attempt_t *attempt)
 {
     static const char opening[] = "{\"passed\":false";
-    return (attempt->kind == KIND_TEST || attempt->kind == KIND_COMMAND) &&
+    return attempt->kind->runs_tests &&
            bytes_is(bytes_slice(buffer_bytes(&attempt->report.output), 0, strlen(opening)),
                     opening);
 }
@@ -309,7 +284,8 @@ static void assign_blame(attempt_t *attempt, const fault_t *fault, job_news_t *n
 void attempt_serve(const outfit_t *outfit, job_t *job)
 {
     const settings_t *settings = outfit->host->settings;
-    attempt_t attempt = {outfit, job, .terms = {settings, false, job->timeout_ms, job->memory_mb},
+    attempt_t attempt = {outfit, job, &kinds[kind_parse(buffer_bytes(&job->kind))],
+                         .terms = {settings, false, job->timeout_ms, job->memory_mb},
                          .report = {.output_bytes_max = settings->output_mb * MIB}};
     fault_t fault;
     client_set_interrupt(outfit->client, job->revoked_fd);

@@ -7,9 +7,6 @@
 #include "worker/slot/programs.h"
 #include "worker/slot/zygotes.h"
 
-#define SUITE_MODULE "reflex_cell.suite"
-#define SCANNER_MODULE "reflex_cell.reading.scanner"
-
 /* What a slot keeps from job to job. */
 typedef struct {
     const host_t *host;

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from reflex_cell.repository import PATCH, TOP, Unusable, entropy, patch, text_of, tree, versions
+from reflex_cell.repository import PATCH, TOP, Unusable
+from reflex_cell.repository import entropy, patch, patched_tree, text_of, tree, versions
 from reflex_cell.repository.changes import describe
 from reflex_cell.repository.renames import Renames
 from reflex_cell.repository.requirements import Reader
@@ -38,9 +39,7 @@ def _of_patch(with_entropy: bool) -> dict[str, Any]:
     before, given = tree.stamps(), PATCH.read_bytes()
     roots, tops = tree.import_roots(), set(os.listdir(TOP))
     originals = tree.set_aside(before)
-    patch.apply(given)
-    after = tree.stamps()
-    written, deleted = tree.written_since(before, after), sorted(before.keys() - after.keys())
+    written, deleted, after = patched_tree.apply(before)
     if not written and not deleted:
         raise Unusable("the patch changes no file")
     for path in written + deleted:
