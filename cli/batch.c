@@ -131,7 +131,7 @@ static int submit_more(batch_t *self, const targets_t *targets, inputs_t *inputs
 {
     invocation_t *invocation = self->invocation;
     fault_t *fault = &invocation->fault;
-    const char *key = invocation->options[OPTION_KEY];
+    const char *key = invocation_option(invocation, &option_key);
     int64_t timeout_ms = 0;
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
@@ -139,7 +139,7 @@ static int submit_more(batch_t *self, const targets_t *targets, inputs_t *inputs
     int packed;
     pack_map(&arguments, NULL);
     if (invocation_timeout(invocation, &timeout_ms) < 0 ||
-        invocation_pack_labels(invocation, &arguments) < 0 ||
+        invocation_pack_labels(invocation, &option_on, &arguments) < 0 ||
         (packed = pack_runs(self, &arguments, targets, inputs, fault)) < 0)
         return fault_code(fault);
     pack_int(&arguments, "timeout_ms", timeout_ms);
@@ -179,7 +179,7 @@ int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs)
 {
     session_t *session = &self->invocation->session;
     fault_t *fault = &self->invocation->fault;
-    const char *key = self->invocation->options[OPTION_KEY];
+    const char *key = invocation_option(self->invocation, &option_key);
     if (key && !key[0])
         return fault_set(fault, -EINVAL, "--key is empty; give it a value, or leave it out");
     if (session_connect(session, fault) < 0)
@@ -188,7 +188,7 @@ int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs)
     /* A request is seen through even after Ctrl-C: only its reply says what there is to cancel. */
     catch_interrupt(SIGINT);
     size_t total = targets->count * inputs->count;
-    if (!self->invocation->options[OPTION_NO_WAIT])
+    if (!invocation_option(self->invocation, &option_no_wait))
         client_set_while_busy(session->client, wait_for_room, self);
     int r = 0;
     while (r == 0 && self->count < total && !is_interrupted(0))

@@ -1,7 +1,7 @@
 /* The runs that one command submits or waits for. */
 #pragma once
-#include "cli/command.h"
 #include "cli/inputs.h"
+#include "cli/invocation.h"
 #include "cli/targets.h"
 #include "cli/view/run.h"
 

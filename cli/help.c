@@ -2,20 +2,16 @@
 
 #include "base/manual.h"
 
-static bool is_under(const char *name, const char *words)
+void help_list(FILE *out, const char *group)
 {
-    return strncmp(name, words, strlen(words)) == 0 && name[strlen(words)] == ' ';
-}
-
-/* Those that begin with `words`; or, for NULL, those that the overview has room for. */
-void help_list(FILE *out, const char *words)
-{
-    for (const command_t *command = commands; command->name; command++) {
-        if (words ? !is_under(command->name, words)
-                  : is_under(command->name, "box") || is_under(command->name, "service"))
+    CLEANUP(memory_free) const command_t **commands = commands_sorted();
+    for (const command_t **each = commands; *each; each++) {
+        const command_t *command = *each;
+        if (group ? !command_is_in_group(command, group)
+                  : command_is_in_group(command, "box") || command_is_in_group(command, "service"))
             continue;
         CLEANUP(memory_free)
-        char *usage = string_format("%s %s", command->name, command->arguments);
+        char *usage = string_format("%s %s", command->name, command_arguments(command));
         fprintf(out, "  %-27s%s%s\n", usage,
                 strlen(usage) > 27 ? "\n                              " : " ", command->summary);
     }
@@ -43,28 +39,18 @@ void help_overview(FILE *out)
 
 void help_command(FILE *out, const command_t *command)
 {
-    fprintf(out, "Usage: reflex %s %s%s[OPTIONS]\n\n%s.\n\n", command->name, command->arguments,
-            command->arguments[0] ? " " : "", command->summary);
-    for (option_t option = 0; option < OPTION_COUNT; option++) {
+    fprintf(out, "Usage: reflex %s %s%s[OPTIONS]\n\n%s.\n\n", command->name,
+            command_arguments(command), command_arguments(command)[0] ? " " : "", command->summary);
+    for (const option_t *const *each = command_options(command); *each; each++) {
+        const option_t *option = *each;
         CLEANUP(memory_free)
-        char *usage =
-            string_format("--%s %s", command_options[option].name,
-                          command_options[option].value ? command_options[option].value : "");
-        if (command_takes(command, option))
-            fprintf(out, "  %-19s%s\n", usage, command_options[option].help);
+        char *usage = string_format("--%s %s", option->name, option->value ? option->value : "");
+        fprintf(out, "  %-19s%s\n", usage, option->help);
     }
     fprintf(out, "\n%s", command->help);
 }
 
-bool help_is_group(const char *words)
-{
-    const command_t *command = commands;
-    while (command->name && !is_under(command->name, words))
-        command++;
-    return command->name;
-}
-
-/* Of the overview, for NULL. */
+/* Adds a command's help to the manual page, or the overview if `command` is NULL. */
 static void add_to_manual(const command_t *command)
 {
     CLEANUP(memory_free) char *text = NULL;
@@ -87,9 +73,10 @@ int help_manual(void)
     manual_section("DESCRIPTION");
     add_to_manual(NULL);
     manual_section("COMMANDS");
-    for (const command_t *command = commands; command->name; command++) {
-        manual_subsection(command->name);
-        add_to_manual(command);
+    CLEANUP(memory_free) const command_t **commands = commands_sorted();
+    for (const command_t **each = commands; *each; each++) {
+        manual_subsection((*each)->name);
+        add_to_manual(*each);
     }
     manual_section("FILES");
     manual_lines(".reflex/ in the workspace has the local fleet's database and log.\n");
@@ -107,22 +94,26 @@ static void offer(const char *dashes, bytes_t word, const char *typed)
 int help_complete(char **words, int count)
 {
     const char *typed = words[count - 1];
+    const command_t *named = NULL; /* by the words before the last */
     CLEANUP(buffer_free) buffer_t before = {0};
     buffer_add(&before, bytes_of(""));
     for (int i = 0; i < count - 1; i++) {
-        if (string_is(words[i], "--")) /* the rest is another program's */
+        if (string_is(words[i], "--")) /* The words after this are another program's. */
             return STATUS_OK;
-        buffer_format(&before, "%s ", words[i]);
+        buffer_add(&before, bytes_of(words[i]));
+        const command_t *command = commands_find(before.data);
+        named = command ? command : named;
+        buffer_add(&before, bytes_of(" "));
     }
-    for (const command_t *command = commands; command->name; command++) {
-        if (strncmp(command->name, before.data, before.size) == 0) {
-            const char *next = command->name + before.size;
+    CLEANUP(memory_free) const command_t **commands = commands_sorted();
+    for (const command_t **each = commands; *each; each++) {
+        if (strncmp((*each)->name, before.data, before.size) == 0) {
+            const char *next = (*each)->name + before.size;
             offer("", (bytes_t){next, strcspn(next, " ")}, typed);
         }
-        for (option_t option = 0; option < OPTION_COUNT; option++)
-            if (typed[0] == '-' && is_under(before.data, command->name) &&
-                command_takes(command, option))
-                offer("--", bytes_of(command_options[option].name), typed);
     }
+    if (named && typed[0] == '-')
+        for (const option_t *const *option = command_options(named); *option; option++)
+            offer("--", bytes_of((*option)->name), typed);
     return STATUS_OK;
 }

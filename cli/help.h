@@ -1,4 +1,5 @@
-/* What the tables of commands and options say to people: help, the manual page and completion. */
+/* Describes the commands to people, from their declarations: as --help, as the manual page, and as
+ * words for a shell to complete. dispatch.c calls these functions in place of a command. */
 #pragma once
 #include <stdio.h>
 
@@ -6,12 +7,10 @@
 
 void help_overview(FILE *out);
 void help_command(FILE *out, const command_t *command);
+/* Lists the commands of a group. If `group` is NULL, lists those that the overview shows. */
+void help_list(FILE *out, const char *group);
 
-/* Whether commands begin with these words, and a list of those. */
-bool help_is_group(const char *words);
-void help_list(FILE *out, const char *words);
-
-/* These print to standard output, and return an exit status. */
+/* The next two print to standard output, and return an exit status. */
 int help_manual(void);
-/* A line for each thing that the last of a command line's words could become. */
+/* Prints a line for each word that the last of `words` could become. */
 int help_complete(char **words, int count);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/process.h"
-#include "cli/command.h"
+#include "cli/dispatch.h"
 #include "cli/local/supervisor.h"
 #include "cli/view/terminal.h"
 
@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 
     signal(SIGPIPE, SIG_DFL); /* so that `reflex ... | head` ends quietly */
     if (r == 0)
-        r = command_dispatch(&invocation, argc, argv);
+        r = dispatch_command_line(&invocation, argc, argv);
     if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
         r = fault_set(&invocation.fault, -EIO, "cannot write to standard output");
     if (r >= 0)

@@ -29,7 +29,9 @@ static void packing_free(packing_t *self)
 
 int repository_find(invocation_t *invocation, char **ret_folder)
 {
-    const char *given = invocation->options[OPTION_REPO] ? invocation->options[OPTION_REPO] : ".";
+    const char *given = invocation_option(invocation, &option_repo)
+                            ? invocation_option(invocation, &option_repo)
+                            : ".";
     struct stat status;
     if (stat(given, &status) < 0 || !(*ret_folder = realpath(given, NULL)))
         return fault_errno(&invocation->fault, "cannot use --repo %s", given);
@@ -44,7 +46,7 @@ static int packing_start(packing_t *self, invocation_t *invocation, const char *
     CLEANUP(memory_free) char *folder = NULL;
     if (repository_find(invocation, &folder) < 0)
         return fault_code(&invocation->fault);
-    const char *base = invocation->options[OPTION_BASE];
+    const char *base = invocation_option(invocation, &option_base);
     if (base && !base[0])
         return fault_set(&invocation->fault, -EINVAL,
                          "--base is empty; name a revision, or leave it out");
@@ -98,7 +100,8 @@ int repository_send(invocation_t *invocation, bool working, const char *excluded
 int repository_diff(invocation_t *invocation, buffer_t *out)
 {
     CLEANUP(packing_free) packing_t packing = PACKING_NONE;
-    if (packing_start(&packing, invocation, "diff", invocation->options[OPTION_HEAD], NULL) < 0)
+    if (packing_start(&packing, invocation, "diff", invocation_option(invocation, &option_head),
+                      NULL) < 0)
         return fault_code(&invocation->fault);
     int r = fd_read_all(packing.output_fd, PAYLOAD_VALUE_MAX, out);
     if (r < 0)

@@ -2,6 +2,11 @@
 #pragma once
 #include "cli/session.h"
 
+/* This paragraph opens the help of the commands that run targets. */
+#define TARGETS_HELP \
+    "REFLEX is a name, NAME.py, NAME@VERSION, a path, or a folder of reflexes. Ctrl-C cancels\n" \
+    "what has not finished.\n\n"
+
 typedef struct {
     char *name;
     char *path;                                /* its file; or NULL, for a stored version */

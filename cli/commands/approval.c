@@ -76,7 +76,7 @@ static int show_patch(invocation_t *invocation, int64_t id, bool in_full)
     return MIN(r, STATUS_OK);
 }
 
-int command_approvals(invocation_t *invocation)
+static int command_approvals(invocation_t *invocation)
 {
     int64_t wanted = 0;
     CLEANUP(listing_free) listing_t requests = {0};
@@ -113,6 +113,16 @@ int command_approvals(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(approvals) = {
+    .name = "approvals",
+    .arguments = "[ID]",
+    .summary = "Show what waits for a person, with its evidence",
+    .help = "With an ID, shows that promotion or patch, whatever its state.\n\n"
+            "  reflex approvals\n",
+    .position = 90,
+    .run = command_approvals,
+};
+
 static void print_decided_run(const invocation_t *invocation, wire_t *run)
 {
     if (invocation->json) {
@@ -142,7 +152,7 @@ static int decide(invocation_t *invocation, op_t op)
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_int(&arguments, "id", id);
-    pack_string(&arguments, "class", invocation->options[OPTION_CLASS]);
+    pack_string(&arguments, "class", invocation_option(invocation, &option_class));
     if (invocation_call(invocation, op, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
     if (bytes_is(wire_bytes(message_body(reply), "kind"), "run")) {
@@ -164,12 +174,32 @@ static int decide(invocation_t *invocation, op_t op)
     return op == OP_approval_deny ? STATUS_OK : status;
 }
 
-int command_approve(invocation_t *invocation)
+static int command_approve(invocation_t *invocation)
 {
     return decide(invocation, OP_approval_approve);
 }
 
-int command_deny(invocation_t *invocation)
+COMMAND(approve) = {
+    .name = "approve",
+    .arguments = "ID",
+    .options = OPTIONS(&option_class, &option_reason),
+    .summary = "Approve a promotion, a patch, or one run of a restricted reflex",
+    .help = "  reflex approve 12 --class trusted --reason 'read it all'\n",
+    .position = 100,
+    .run = command_approve,
+};
+
+static int command_deny(invocation_t *invocation)
 {
     return decide(invocation, OP_approval_deny);
 }
+
+COMMAND(deny) = {
+    .name = "deny",
+    .arguments = "ID",
+    .options = OPTIONS(&option_reason),
+    .summary = "Turn a promotion, a patch or a run down",
+    .help = "  reflex deny 12 --reason 'needs no eval'\n",
+    .position = 110,
+    .run = command_deny,
+};

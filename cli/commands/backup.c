@@ -50,7 +50,7 @@ static void print_summary(const invocation_t *invocation, backup_summary_t summa
     json_print(&line);
 }
 
-int command_backup(invocation_t *invocation)
+static int command_backup(invocation_t *invocation)
 {
     session_t *session = &invocation->session;
     const settings_t *settings = &session->settings;
@@ -83,3 +83,15 @@ int command_backup(invocation_t *invocation)
     print_summary(invocation, summary);
     return STATUS_OK;
 }
+
+COMMAND(backup) = {
+    .name = "backup",
+    .arguments = "FILE",
+    .summary = "Save the database and the main memory in one file",
+    .help = "The fleet goes on meanwhile. Only its owner can read the file, which has the fleet's "
+            "keys.\n\n"
+            "  reflex backup fleet.tar\n"
+            "  reflex up --restore fleet.tar   # in a folder that has no fleet\n",
+    .position = 830,
+    .run = command_backup,
+};

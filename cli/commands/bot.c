@@ -1,7 +1,13 @@
 /* bot report and policy next. */
 #include "cli/batch.h"
+#include "cli/command.h"
 #include "cli/view/json.h"
 #include "cli/view/thresholds.h"
+
+static const option_t option_roi = {"roi", "X", "its return on investment now"};
+static const option_t option_errors = {"errors", "N", "its errors"};
+static const option_t option_test_failures = {"test-failures", "N", "its failing tests"};
+static const option_t option_seed = {"seed", "N", "for the random choice, to repeat one"};
 
 static void print_health(wire_t *reply)
 {
@@ -31,15 +37,15 @@ static void print_health(wire_t *reply)
     }
 }
 
-int command_bot_report(invocation_t *invocation)
+static int command_bot_report(invocation_t *invocation)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_string(&arguments, "bot", invocation->arguments[0]);
-    if (invocation_pack_real(invocation, OPTION_ROI, "roi", &arguments) < 0 ||
-        invocation_pack_real(invocation, OPTION_ERRORS, "errors", &arguments) < 0 ||
-        invocation_pack_real(invocation, OPTION_TEST_FAILURES, "test_failures", &arguments) < 0 ||
+    if (invocation_pack_real(invocation, &option_roi, "roi", &arguments) < 0 ||
+        invocation_pack_real(invocation, &option_errors, "errors", &arguments) < 0 ||
+        invocation_pack_real(invocation, &option_test_failures, "test_failures", &arguments) < 0 ||
         invocation_call(invocation, OP_bot_report, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
     wire_t *body = message_body(reply);
@@ -51,6 +57,17 @@ int command_bot_report(invocation_t *invocation)
     return wire_bool(body, "degraded") ? STATUS_FAILED : STATUS_OK;
 }
 
+COMMAND(bot_report) = {
+    .name = "bot report",
+    .arguments = "BOT",
+    .options = OPTIONS(&option_roi, &option_errors, &option_test_failures),
+    .summary = "Compare a reading with a bot's baseline",
+    .help = "Exit status 1 means that the bot is degraded.\n\n"
+            "  reflex bot report tuner --roi 0.93 --errors 0\n",
+    .position = 240,
+    .run = command_bot_report,
+};
+
 static int ask_policy(invocation_t *invocation, int64_t planner_run, message_t **ret_reply)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -59,7 +76,7 @@ static int ask_policy(invocation_t *invocation, int64_t planner_run, message_t *
     pack_strings(&arguments, "strategies", invocation->arguments + 1,
                  invocation->argument_count - 1);
     pack_int(&arguments, "planner_run", planner_run);
-    if (invocation_pack_number(invocation, OPTION_SEED, 0, INT64_MAX, "seed", &arguments) < 0)
+    if (invocation_pack_number(invocation, &option_seed, 0, INT64_MAX, "seed", &arguments) < 0)
         return -EINVAL;
     return invocation_call(invocation, OP_policy_next, &arguments, ret_reply);
 }
@@ -70,7 +87,7 @@ static int pass_over(void *context, const run_t *run)
     return STATUS_OK;
 }
 
-int command_policy_next(invocation_t *invocation)
+static int command_policy_next(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = ask_policy(invocation, 0, &reply);
@@ -90,3 +107,14 @@ int command_policy_next(invocation_t *invocation)
         terminal_print(PLAIN, "%.*s\n", WIRE_FORMAT(message_body(reply), "strategy"));
     return STATUS_OK;
 }
+
+COMMAND(policy_next) = {
+    .name = "policy next",
+    .arguments = "BOT STRATEGY...",
+    .options = OPTIONS(&option_seed),
+    .summary = "Say which strategy a bot should try next",
+    .help = "It learns from the verdicts on patches that were submitted with --strategy.\n\n"
+            "  reflex policy next tuner inline cache rewrite\n",
+    .position = 250,
+    .run = command_policy_next,
+};

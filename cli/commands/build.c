@@ -6,6 +6,10 @@
 #include "cli/workspace/placement.h"
 #include "cli/workspace/workspace.h"
 
+static const option_t option_name = {"name", "NAME",
+                                     "what to call it (default: from its first words)"};
+static const option_t option_tries = {"tries", "N", "how often the model may try (default: 4)"};
+
 /* A file that is in the way is kept beside it. */
 static int write_file(const char *path, bytes_t content, fault_t *fault)
 {
@@ -64,7 +68,7 @@ static void print_build(wire_t *build, bool is_built)
 
 static int request(invocation_t *invocation, int64_t *ret_id)
 {
-    const char *name = invocation->options[OPTION_NAME];
+    const char *name = invocation_option(invocation, &option_name);
     CLEANUP(memory_free)
     char *taken = name ? workspace_find(invocation->session.root, bytes_of(name)) : NULL;
     if (taken)
@@ -74,7 +78,7 @@ static int request(invocation_t *invocation, int64_t *ret_id)
     pack_map(&arguments, NULL);
     pack_string(&arguments, "goal", invocation->arguments[0]);
     pack_string(&arguments, "name", name);
-    if (invocation_pack_number(invocation, OPTION_TRIES, 1, BUILD_TRIES_MAX, "tries", &arguments) <
+    if (invocation_pack_number(invocation, &option_tries, 1, BUILD_TRIES_MAX, "tries", &arguments) <
             0 ||
         invocation_call(invocation, OP_build_request, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
@@ -83,7 +87,7 @@ static int request(invocation_t *invocation, int64_t *ret_id)
     return 0;
 }
 
-int command_build(invocation_t *invocation)
+static int command_build(invocation_t *invocation)
 {
     int64_t id = 0;
     if (request(invocation, &id) < 0)
@@ -104,3 +108,16 @@ int command_build(invocation_t *invocation)
     fflush(stdout);
     return is_built ? write_files(invocation, build) : STATUS_FAILED;
 }
+
+COMMAND(build) = {
+    .name = "build",
+    .arguments = "WHAT",
+    .options = OPTIONS(&option_name, &option_tries),
+    .summary = "Have the model write a reflex and its tests",
+    .help = "The tests run in the sandbox, and the model is told what failed. The result is "
+            "auto-generated:\n"
+            "only a person can have it verified.\n\n"
+            "  reflex build 'total an invoice, with tax' --name total_invoice\n",
+    .position = 60,
+    .run = command_build,
+};

@@ -54,7 +54,7 @@ static void print_list(wire_t **reflexes, size_t count)
     }
 }
 
-int command_list(invocation_t *invocation)
+static int command_list(invocation_t *invocation)
 {
     CLEANUP(listing_free) listing_t listing = {0};
     if (listing_fetch(&listing, &invocation->session, OP_reflex_list, BYTES_NONE, SIZE_MAX,
@@ -74,10 +74,19 @@ int command_list(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(list) = {
+    .name = "list",
+    .summary = "List the reflexes, the most trusted first",
+    .help = "  reflex list\n",
+    .position = 300,
+    .run = command_list,
+};
+
 static int ask(invocation_t *invocation, op_t op, message_t **ret_reply)
 {
     return targets_ask(&invocation->session, op, invocation->arguments[0],
-                       invocation->options[OPTION_REASON], ret_reply, &invocation->fault);
+                       invocation_option(invocation, &option_reason), ret_reply,
+                       &invocation->fault);
 }
 
 static void print_field(const char *label, style_t style, bytes_t value)
@@ -115,7 +124,7 @@ static void print_version(wire_t *version)
     putchar('\n');
 }
 
-int command_show(invocation_t *invocation)
+static int command_show(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = ask(invocation, OP_reflex_show, &reply);
@@ -123,6 +132,15 @@ int command_show(invocation_t *invocation)
         (invocation->json ? json_print_wire : print_version)(message_body(reply));
     return r;
 }
+
+COMMAND(show) = {
+    .name = "show",
+    .arguments = "NAME",
+    .summary = "Describe a reflex's newest version, or NAME@VERSION",
+    .help = "  reflex show summarize_invoice\n",
+    .position = 310,
+    .run = command_show,
+};
 
 static int act(invocation_t *invocation, op_t op, const char *if_changed, const char *if_not)
 {
@@ -142,23 +160,64 @@ static int act(invocation_t *invocation, op_t op, const char *if_changed, const 
     return STATUS_OK;
 }
 
-int command_rate(invocation_t *invocation)
+static int command_rate(invocation_t *invocation)
 {
     return act(invocation, OP_reflex_rate, "has your rating", "had your rating already");
 }
 
-int command_quarantine(invocation_t *invocation)
+COMMAND(rate) = {
+    .name = "rate",
+    .arguments = "NAME",
+    .summary = "Vouch for a version: +5 trust, once for each person",
+    .help = "  reflex rate summarize_invoice\n",
+    .position = 340,
+    .run = command_rate,
+};
+
+static int command_quarantine(invocation_t *invocation)
 {
     return act(invocation, OP_reflex_quarantine, "is quarantined", "was quarantined already");
 }
 
-int command_release(invocation_t *invocation)
+COMMAND(quarantine) = {
+    .name = "quarantine",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_reason),
+    .summary = "Refuse new runs of a version",
+    .help = "  reflex quarantine summarize_invoice --reason 'rounds the wrong way'\n",
+    .position = 350,
+    .run = command_quarantine,
+};
+
+static int command_release(invocation_t *invocation)
 {
     return act(invocation, OP_reflex_release, "may run again", "was not quarantined");
 }
 
-int command_allow(invocation_t *invocation)
+COMMAND(release) = {
+    .name = "release",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_reason),
+    .summary = "Let a quarantined version run again",
+    .help = "  reflex release summarize_invoice@0.1.0\n",
+    .position = 360,
+    .run = command_release,
+};
+
+static int command_allow(invocation_t *invocation)
 {
     return act(invocation, OP_reflex_allow, "may use the network",
                "was allowed the network already");
 }
+
+COMMAND(allow) = {
+    .name = "allow",
+    .arguments = "NAME@VERSION",
+    .options = OPTIONS(&option_reason),
+    .summary = "Let a version use the network, or the model in the sandbox",
+    .help = "It gets the network if it declares ALLOW_EXTERNAL, on a worker that was started with\n"
+            "ALLOW_EXTERNAL=True. It gets the model if it calls llm().\n\n"
+            "  reflex allow scraper@0.1.0\n",
+    .position = 120,
+    .run = command_allow,
+};

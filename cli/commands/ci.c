@@ -1,4 +1,5 @@
 /* ci */
+#include "cli/command.h"
 #include "cli/repository.h"
 #include "cli/view/json.h"
 #include "cli/view/junit.h"
@@ -6,6 +7,11 @@
 
 #define STATUS_TIMEOUT 124
 #define STATUS_KILLED 137
+
+static const option_t option_shards = {"shards", "N", "split a pytest suite over this many jobs"};
+static const option_t option_requirements = {
+    "requirements", "R", "a file of the repository, or a package, in place of requirements.txt",
+    .repeats = true};
 
 /* The shards' reports, as one. */
 typedef struct {
@@ -48,16 +54,16 @@ static int pack_command(invocation_t *invocation, const char *project, packer_t 
     int64_t timeout_ms;
     pack_map(out, NULL);
     if (invocation_timeout(invocation, &timeout_ms) < 0 ||
-        invocation_pack_number(invocation, OPTION_MEMORY, MEMORY_MB_MIN, INT32_MAX, "memory_mb",
+        invocation_pack_number(invocation, &option_memory, MEMORY_MB_MIN, INT32_MAX, "memory_mb",
                                out) < 0 ||
-        invocation_pack_labels(invocation, out) < 0 ||
-        invocation_pack_number(invocation, OPTION_SHARDS, 1, SHARDS_MAX, "shards", out) < 0)
+        invocation_pack_labels(invocation, &option_on, out) < 0 ||
+        invocation_pack_number(invocation, &option_shards, 1, SHARDS_MAX, "shards", out) < 0)
         return -EINVAL;
     pack_int(out, "timeout_ms", timeout_ms);
     pack_string(out, "project", project);
     pack_strings(out, "command", invocation->arguments, invocation->argument_count);
     pack_array(out, "variables");
-    for (bytes_t rest = buffer_bytes(&invocation->repeats[OPTION_SETENV]), each;
+    for (bytes_t rest = invocation_values(invocation, &option_setenv), each;
          bytes_split(&rest, '\0', &each);)
         if (add_variable(invocation, each, out) < 0)
             return -EINVAL;
@@ -70,13 +76,13 @@ static int survey(invocation_t *invocation, bytes_t tarball, json_t **ret_report
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_binary(&arguments, "tree", tarball);
-    if (invocation_pack_number(invocation, OPTION_MEMORY, MEMORY_MB_MIN, INT32_MAX, "memory_mb",
+    if (invocation_pack_number(invocation, &option_memory, MEMORY_MB_MIN, INT32_MAX, "memory_mb",
                                &arguments) < 0 ||
-        invocation_pack_labels(invocation, &arguments) < 0)
+        invocation_pack_labels(invocation, &option_on, &arguments) < 0)
         return -EINVAL;
-    if (invocation->options[OPTION_REQUIREMENTS]) {
+    if (invocation_option(invocation, &option_requirements)) {
         pack_array(&arguments, "requirements");
-        for (bytes_t rest = buffer_bytes(&invocation->repeats[OPTION_REQUIREMENTS]), each;
+        for (bytes_t rest = invocation_values(invocation, &option_requirements), each;
              bytes_split(&rest, '\0', &each);)
             pack_text(&arguments, NULL, each);
         pack_end(&arguments);
@@ -176,7 +182,7 @@ static int conclude(const merged_t *self, const batch_t *batch, const char *proj
     if (self->status == 0 && self->doubt)
         return fault_set(&self->invocation->fault, -EINVAL, "%s", self->doubt);
     json_auto_t *tests = json_array();
-    const char *name, *path = self->invocation->options[OPTION_JUNIT];
+    const char *name, *path = invocation_option(self->invocation, &option_junit);
     const json_t *test;
     json_object_foreach (self->tests, name, test)
         json_array_append_new(tests, json_pack("{s:s, s:O?, s:O?, s:O?}", "name", name, "outcome",
@@ -192,7 +198,7 @@ static int conclude(const merged_t *self, const batch_t *batch, const char *proj
     return r < 0 ? r : self->status;
 }
 
-int command_ci(invocation_t *invocation)
+static int command_ci(invocation_t *invocation)
 {
     CLEANUP(memory_free) char *folder = NULL;
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -202,7 +208,8 @@ int command_ci(invocation_t *invocation)
         return fault_code(&invocation->fault);
     const char *project = strrchr(folder, '/') + 1;
     if (pack_command(invocation, project, &arguments) < 0 ||
-        repository_send(invocation, true, invocation->options[OPTION_JUNIT], &tarball) < 0 ||
+        repository_send(invocation, true, invocation_option(invocation, &option_junit), &tarball) <
+            0 ||
         survey(invocation, buffer_bytes(&tarball), &surveyed) < 0)
         return fault_code(&invocation->fault);
     pack_binary(&arguments, "tree", buffer_bytes(&tarball));
@@ -220,3 +227,20 @@ int command_ci(invocation_t *invocation)
     return r < 0 ? batch_conclude(&batch, r)
                  : conclude(&merged, &batch, project, json_text_of(surveyed, "tree"));
 }
+
+COMMAND(ci) = {
+    .name = "ci",
+    .arguments = "COMMAND...",
+    .options = OPTIONS(&option_timeout, &option_junit, &option_repo, &option_shards, &option_memory,
+                       &option_setenv, &option_requirements, &option_on),
+    .summary = "Run a command on a working tree, on the fleet",
+    .help =
+        "The exit status is the command's: 124 at the time limit, 137 at the memory limit, and 125 "
+        "for a\n"
+        "fault of our own.\n\n"
+        "  reflex ci --repo . --shards 4 --junit report.xml -- pytest -q\n"
+        "  reflex ci --setenv CC=clang -- make test\n",
+    .position = 260,
+    .passes_on_status = true,
+    .run = command_ci,
+};

@@ -45,12 +45,32 @@ static int sweep_up(invocation_t *invocation, bool removes)
     return tally.left > 0 ? STATUS_FAILED : STATUS_OK;
 }
 
-int command_cleanup(invocation_t *invocation)
+static int command_cleanup(invocation_t *invocation)
 {
     return sweep_up(invocation, true);
 }
 
-int command_check_resources(invocation_t *invocation)
+COMMAND(cleanup) = {
+    .name = "cleanup",
+    .summary = "Remove what a killed fleet has left behind",
+    .help = "That is this folder's processes, sockets and shared memory, and the cgroups of "
+            "workers that\n"
+            "are dead. A fleet that is up, and all data, are left alone.\n\n"
+            "  reflex cleanup\n",
+    .position = 870,
+    .run = command_cleanup,
+};
+
+static int command_check_resources(invocation_t *invocation)
 {
     return sweep_up(invocation, false);
 }
+
+COMMAND(check_resources) = {
+    .name = "check-resources",
+    .summary = "List what a killed fleet has left behind",
+    .help = "It changes nothing. The exit status is 1 if there is anything.\n\n"
+            "  reflex check-resources\n",
+    .position = 860,
+    .run = command_check_resources,
+};

@@ -8,6 +8,8 @@
 /* What a URL of a gateway can be made of. None of it is special in the page that leads there. */
 #define URL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~:/[]%"
 
+static const option_t option_no_open = {"no-open", NULL, "only print the link"};
+
 static int find_gateway(session_t *session, buffer_t *url, fault_t *fault)
 {
     const settings_t *settings = &session->settings;
@@ -58,7 +60,7 @@ static int warn_if_bot(invocation_t *invocation)
     return r;
 }
 
-int command_dashboard(invocation_t *invocation)
+static int command_dashboard(invocation_t *invocation)
 {
     CLEANUP(buffer_free) buffer_t link = {0};
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -76,9 +78,20 @@ int command_dashboard(invocation_t *invocation)
     printf(invocation->json ? "{\"url\":\"%s\"}\n" : "%s\n", link.data);
     fflush(stdout);
     fault_t why;
-    if (!invocation->json && !invocation->options[OPTION_NO_OPEN] &&
+    if (!invocation->json && !invocation_option(invocation, &option_no_open) &&
         open_browser(&invocation->session, link.data, &why) < 0)
         terminal_note("%s; open that link yourself. It signs in once, within five minutes",
                       why.message);
     return STATUS_OK;
 }
+
+COMMAND(dashboard) = {
+    .name = "dashboard",
+    .options = OPTIONS(&option_no_open),
+    .summary = "Open the dashboard, signed in",
+    .help = "The link signs in one browser, within five minutes. For another host's fleet, set "
+            "REFLEX_URL.\n\n"
+            "  reflex dashboard\n",
+    .position = 840,
+    .run = command_dashboard,
+};

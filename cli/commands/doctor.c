@@ -133,7 +133,7 @@ static void check_programs(checkup_t *self, const session_t *session, const json
                 "Install Debian's python3-bandit.");
 }
 
-int command_doctor(invocation_t *invocation)
+static int command_doctor(invocation_t *invocation)
 {
     CLEANUP(memory_free) char *worker = process_installed_path("bin/reflex-worker");
     CLEANUP(buffer_free) buffer_t output = {0};
@@ -152,3 +152,11 @@ int command_doctor(invocation_t *invocation)
     check_programs(&checkup, &invocation->session, probe);
     return checkup.worst == BROKEN ? STATUS_FAILED : STATUS_OK;
 }
+
+COMMAND(doctor) = {
+    .name = "doctor",
+    .summary = "Say which isolation this host gives, and how to get the rest",
+    .help = "  reflex doctor\n",
+    .position = 850,
+    .run = command_doctor,
+};

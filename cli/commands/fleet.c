@@ -6,6 +6,13 @@
 #include "cli/view/terminal.h"
 #include "proto/address.h"
 
+static const option_t option_listen = {"listen", "ADDRESS",
+                                       "let other hosts connect here: HOST, HOST:PORT or PORT"};
+static const option_t option_http = {"http", "ADDRESS",
+                                     "serve the API and the dashboard here: PORT, or HOST:PORT"};
+static const option_t option_restore = {"restore", "FILE",
+                                        "make the fleet from this backup, or this pg_dump"};
+
 static const char *broker_of(const session_t *session)
 {
     return session_route(session).addresses;
@@ -125,7 +132,7 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
     print_warnings(state, fleet);
 }
 
-int command_status(invocation_t *invocation)
+static int command_status(invocation_t *invocation)
 {
     session_t *session = &invocation->session;
     bool is_local = string_is(broker_of(session), session->layout.client_endpoint);
@@ -146,24 +153,33 @@ int command_status(invocation_t *invocation)
     return r;
 }
 
+COMMAND(status) = {
+    .name = "status",
+    .summary = "Show the fleet's processes, workers and queue",
+    .help = "  reflex status\n"
+            "  psql \"$(reflex status --json | jq -r .database_url)\"\n",
+    .position = 820,
+    .run = command_status,
+};
+
 /* Each option of `up` stands for a setting. */
 static const struct {
-    option_t option;
-    const char *name, *setting;
+    const option_t *option;
+    const char *setting;
 } shorthands[] = {
-    {OPTION_SLOTS, "--slots", "REFLEX_SLOTS"},
-    {OPTION_LISTEN, "--listen", "REFLEX_LISTEN"},
-    {OPTION_LABEL, "--label", "REFLEX_LABELS"},
-    {OPTION_HTTP, "--http", "REFLEX_HTTP"},
+    {&option_slots, "REFLEX_SLOTS"},
+    {&option_listen, "REFLEX_LISTEN"},
+    {&option_label, "REFLEX_LABELS"},
+    {&option_http, "REFLEX_HTTP"},
 };
 
 static int check_options(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
-    const char *listen = invocation->options[OPTION_LISTEN];
+    const char *listen = invocation_option(invocation, &option_listen);
     if (listen && address_parse_own(listen, &(address_t){0}, fault) < 0)
         return fault_wrap(fault, "--listen");
-    const char *http = invocation->options[OPTION_HTTP];
+    const char *http = invocation_option(invocation, &option_http);
     if (http && address_parse_http(http, &(address_t){0}, fault) < 0)
         return fault_wrap(fault, "--http");
     return invocation_check_worker_options(invocation);
@@ -174,29 +190,30 @@ static int check_in_force(invocation_t *invocation)
 {
     json_auto_t *state = layout_read_state(&invocation->session.layout);
     for (size_t i = 0; i < ARRAY_LEN(shorthands); i++) {
-        const char *given = invocation->options[shorthands[i].option];
+        const char *given = invocation_option(invocation, shorthands[i].option);
         const char *actual = json_text_of(json_object_get(state, "options"), shorthands[i].setting);
         if (given && !string_is(given, actual))
             return fault_set(&invocation->fault, -EEXIST,
-                             "the fleet is already up, with%s %s%s%s; run `reflex down` first",
-                             actual[0] ? "" : "out", shorthands[i].name, actual[0] ? " " : "",
-                             actual);
+                             "the fleet is already up, with%s --%s%s%s; run `reflex down` first",
+                             actual[0] ? "" : "out", shorthands[i].option->name,
+                             actual[0] ? " " : "", actual);
     }
     return 0;
 }
 
-int command_up(invocation_t *invocation)
+static int command_up(invocation_t *invocation)
 {
     session_t *session = &invocation->session;
-    const char *given = invocation->options[OPTION_RESTORE];
+    const char *given = invocation_option(invocation, &option_restore);
     CLEANUP(memory_free) char *backup = given ? realpath(given, NULL) : NULL;
     if (given && !backup)
         return fault_errno(&invocation->fault, "cannot read %s", given);
     if (check_options(invocation) < 0)
         return fault_code(&invocation->fault);
     for (size_t i = 0; i < ARRAY_LEN(shorthands); i++)
-        if (invocation->options[shorthands[i].option])
-            setenv(shorthands[i].setting, invocation->options[shorthands[i].option], true);
+        if (invocation_option(invocation, shorthands[i].option))
+            setenv(shorthands[i].setting, invocation_option(invocation, shorthands[i].option),
+                   true);
     if (fleet_start(&session->layout, &session->settings, backup, &invocation->fault) < 0 ||
         check_in_force(invocation) < 0)
         return fault_code(&invocation->fault);
@@ -207,7 +224,20 @@ int command_up(invocation_t *invocation)
     return command_status(invocation);
 }
 
-int command_down(invocation_t *invocation)
+COMMAND(up) = {
+    .name = "up",
+    .options = OPTIONS(&option_slots, &option_listen, &option_label, &option_http, &option_restore),
+    .summary = "Start this folder's fleet, with a private PostgreSQL",
+    .help = "Other commands do this by themselves when they need to. Settings are read from the\n"
+            "environment now, and hold until `reflex down`.\n\n"
+            "  reflex up --slots 4\n"
+            "  reflex up --listen 10.0.0.5\n"
+            "  REFLEX_DATABASE_URL=postgresql://db.internal/reflex reflex up\n",
+    .position = 800,
+    .run = command_up,
+};
+
+static int command_down(invocation_t *invocation)
 {
     bool was_up = layout_supervisor(&invocation->session.layout);
     int r = fleet_stop(&invocation->session.layout, &invocation->fault);
@@ -217,3 +247,12 @@ int command_down(invocation_t *invocation)
         puts(was_up ? "The fleet is down." : "The fleet was down already.");
     return r;
 }
+
+COMMAND(down) = {
+    .name = "down",
+    .summary = "Stop this folder's fleet",
+    .help = "Unfinished runs stay queued, and start again when the fleet does.\n\n"
+            "  reflex down\n",
+    .position = 810,
+    .run = command_down,
+};

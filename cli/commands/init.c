@@ -28,7 +28,7 @@ static int create(invocation_t *invocation, const embedded_t *file)
     return 0;
 }
 
-int command_init(invocation_t *invocation)
+static int command_init(invocation_t *invocation)
 {
     CLEANUP(memory_free)
     char *verified = string_format("%s/reflexes/verified/", invocation->session.root);
@@ -42,3 +42,12 @@ int command_init(invocation_t *invocation)
              "  reflex promote summarize_invoice");
     return r;
 }
+
+COMMAND(init) = {
+    .name = "init",
+    .summary = "Make this folder a workspace, with an example and its test",
+    .help = "Files that exist are left as they are.\n\n"
+            "  mkdir my-reflexes && cd my-reflexes && reflex init\n",
+    .position = 10,
+    .run = command_init,
+};

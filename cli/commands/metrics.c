@@ -75,7 +75,7 @@ static void print_trend(wire_t *metrics)
     putchar('\n');
 }
 
-int command_metrics(invocation_t *invocation)
+static int command_metrics(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = targets_ask(&invocation->session, OP_reflex_metrics, invocation->arguments[0], NULL,
@@ -94,3 +94,13 @@ int command_metrics(invocation_t *invocation)
     }
     return STATUS_OK;
 }
+
+COMMAND(metrics) = {
+    .name = "metrics",
+    .arguments = "NAME",
+    .summary = "Show a reflex's counts, percentiles and trend",
+    .help = "Percentiles are of the latest 1,000 runs. NAME@VERSION shows one version's.\n\n"
+            "  reflex metrics summarize_invoice\n",
+    .position = 330,
+    .run = command_metrics,
+};

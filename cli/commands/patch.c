@@ -1,11 +1,21 @@
 /* patch submit and patch show. */
 #include "cli/view/patch.h"
+#include "cli/command.h"
 #include "cli/repository.h"
 #include "cli/view/thresholds.h"
 
+static const option_t option_bot = {"bot", "BOT", "whose thresholds decide"};
+static const option_t option_roi_before = {"roi-before", "X",
+                                           "the ROI of the base, for a bot with no roi_command"};
+static const option_t option_roi_after = {"roi-after", "Y", "and that with the patch"};
+static const option_t option_strategy = {"strategy", "S",
+                                         "what made the patch; the policy learns from its verdict"};
+static const option_t option_prompt = {"prompt", "TEXT",
+                                       "what the engine asked for, for the record"};
+
 static int read_patch(invocation_t *invocation, const char *path, buffer_t *out)
 {
-    if (!path == !invocation->options[OPTION_HEAD])
+    if (!path == !invocation_option(invocation, &option_head))
         return fault_set(&invocation->fault, -EINVAL,
                          "give a patch's FILE (- for standard input) or --head REV%s",
                          path ? ", not both" : "");
@@ -19,9 +29,8 @@ static int read_patch(invocation_t *invocation, const char *path, buffer_t *out)
 
 static int submit(invocation_t *invocation, message_t **ret_reply)
 {
-    char **options = invocation->options;
     const char *path = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
-    if (!options[OPTION_BOT])
+    if (!invocation_option(invocation, &option_bot))
         return fault_set(&invocation->fault, -EINVAL,
                          "give --bot, the name whose thresholds decide");
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -29,29 +38,29 @@ static int submit(invocation_t *invocation, message_t **ret_reply)
     CLEANUP(buffer_free) buffer_t diff = {0};
     CLEANUP(buffer_free) buffer_t tarball = {0};
     pack_map(&arguments, NULL);
-    if (invocation_pack_real(invocation, OPTION_ROI_BEFORE, "roi_before", &arguments) < 0 ||
-        invocation_pack_real(invocation, OPTION_ROI_AFTER, "roi_after", &arguments) < 0 ||
+    if (invocation_pack_real(invocation, &option_roi_before, "roi_before", &arguments) < 0 ||
+        invocation_pack_real(invocation, &option_roi_after, "roi_after", &arguments) < 0 ||
         read_patch(invocation, path, &text) < 0 ||
         repository_send(invocation, false, path, &tarball) < 0 ||
         payload_make(client_chunks(invocation->session.client), buffer_bytes(&text), &diff,
                      &invocation->fault) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&arguments, "bot", options[OPTION_BOT]);
+    pack_string(&arguments, "bot", invocation_option(invocation, &option_bot));
     pack_binary(&arguments, "tree", buffer_bytes(&tarball));
     pack_binary(&arguments, "diff", buffer_bytes(&diff));
-    pack_string(&arguments, "strategy", options[OPTION_STRATEGY]);
-    pack_string(&arguments, "prompt", options[OPTION_PROMPT]);
+    pack_string(&arguments, "strategy", invocation_option(invocation, &option_strategy));
+    pack_string(&arguments, "prompt", invocation_option(invocation, &option_prompt));
     return invocation_call(invocation, OP_patch_submit, &arguments, ret_reply);
 }
 
-int command_patch_submit(invocation_t *invocation)
+static int command_patch_submit(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     if (submit(invocation, &reply) < 0)
         return fault_code(&invocation->fault);
     int64_t id = wire_int(message_body(reply), "id");
     thresholds_note_surprises(&invocation->session, message_body(reply));
-    if (invocation->options[OPTION_NO_WAIT]) {
+    if (invocation_option(invocation, &option_no_wait)) {
         printf(invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", id);
         return STATUS_OK;
     }
@@ -61,11 +70,38 @@ int command_patch_submit(invocation_t *invocation)
                  : r;
 }
 
-int command_patch_show(invocation_t *invocation)
+COMMAND(patch_submit) = {
+    .name = "patch submit",
+    .arguments = "[FILE]",
+    .options = OPTIONS(&option_no_wait, &option_bot, &option_repo, &option_base, &option_head,
+                       &option_roi_before, &option_roi_after, &option_strategy, &option_prompt),
+    .summary = "Judge a patch by its repository's tests and its bot's thresholds",
+    .help = "FILE, or - for standard input, is the output of git diff, git format-patch or diff "
+            "-u. The\n"
+            "repository is only read. Exit status: 0 accepted, 1 rejected, 2 invalid, 3 a person "
+            "decides.\n\n"
+            "  git diff | reflex patch submit - --bot tuner --repo .\n"
+            "  reflex patch submit --base main --head fix --bot tuner --repo ../shop --json\n",
+    .position = 180,
+    .run = command_patch_submit,
+};
+
+static int command_patch_show(invocation_t *invocation)
 {
     int64_t id;
     if (invocation_id(invocation, &id) < 0)
         return -EINVAL;
-    return patch_show(invocation, id,
-                      invocation->options[OPTION_WAIT] ? PATCH_ONCE_FINAL : PATCH_AS_IT_IS, false);
+    return patch_show(
+        invocation, id,
+        invocation_option(invocation, &option_wait) ? PATCH_ONCE_FINAL : PATCH_AS_IT_IS, false);
 }
+
+COMMAND(patch_show) = {
+    .name = "patch show",
+    .arguments = "ID",
+    .options = OPTIONS(&option_wait),
+    .summary = "Show a patch's verdict",
+    .help = "  reflex patch show 12 --wait\n",
+    .position = 190,
+    .run = command_patch_show,
+};

@@ -5,6 +5,13 @@
 #include "cli/workspace/bundles.h"
 #include "cli/workspace/derived.h"
 
+static const option_t option_summary = {"summary", "TEXT",
+                                        "for the changelog, in place of the docstring"};
+static const option_t option_force = {"force", NULL,
+                                      "skip the stages; for an admin, with a --reason"};
+static const option_t option_skip = {
+    "skip", "STAGE", "with --force: skip only this stage, or these", .repeats = true};
+
 /* Whether it is set here; or else the fleet's own applies. */
 static bool is_set(const char *setting)
 {
@@ -27,18 +34,18 @@ static void note_if_overruled(const char *setting, int64_t asked, int64_t applie
 
 static int request(invocation_t *invocation, const target_t *target, int64_t *ret_id)
 {
-    char **options = invocation->options;
     const settings_t *settings = &invocation->session.settings;
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     target_pack(target, &arguments);
-    pack_string(&arguments, "summary", options[OPTION_SUMMARY]);
+    pack_string(&arguments, "summary", invocation_option(invocation, &option_summary));
     pack_setting(&arguments, "threat_intensity", "THREAT_INTENSITY", settings->threat_intensity);
     pack_setting(&arguments, "security_level", "SECURITY_LEVEL", settings->security_level);
-    pack_bool(&arguments, "force", options[OPTION_FORCE]);
-    pack_string(&arguments, "class", options[OPTION_CLASS]);
+    pack_bool(&arguments, "force", invocation_option(invocation, &option_force));
+    pack_string(&arguments, "class", invocation_option(invocation, &option_class));
     pack_array(&arguments, "skip");
-    for (bytes_t rest = bytes_of(options[OPTION_SKIP]), name; bytes_split(&rest, ',', &name);)
+    for (bytes_t rest = bytes_of(invocation_option(invocation, &option_skip)), name;
+         bytes_split(&rest, ',', &name);)
         pack_text(&arguments, NULL, name);
     pack_end(&arguments);
 
@@ -58,8 +65,8 @@ static int load(invocation_t *invocation, targets_t *targets)
 {
     session_t *session = &invocation->session;
     fault_t *fault = &invocation->fault;
-    const char *environment = invocation->options[OPTION_ENV],
-               *skip = invocation->options[OPTION_SKIP];
+    const char *environment = invocation_option(invocation, &option_env),
+               *skip = invocation_option(invocation, &option_skip);
     if (environment && strchr(environment, ','))
         return fault_set(fault, -EINVAL,
                          "a promotion is judged in one environment; give --env once");
@@ -75,7 +82,7 @@ static int load(invocation_t *invocation, targets_t *targets)
 
 static int await(invocation_t *invocation, int64_t id, bool *promoted_any)
 {
-    bool wait = !invocation->options[OPTION_NO_WAIT];
+    bool wait = !invocation_option(invocation, &option_no_wait);
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = promotion_fetch(invocation, id, wait, &reply);
     if (r < 0)
@@ -95,7 +102,7 @@ static int await(invocation_t *invocation, int64_t id, bool *promoted_any)
     return !wait && status == STATUS_WAITING ? STATUS_OK : status;
 }
 
-int command_promote(invocation_t *invocation)
+static int command_promote(invocation_t *invocation)
 {
     CLEANUP(targets_free) targets_t targets = {0};
     if (load(invocation, &targets) < 0)
@@ -120,9 +127,25 @@ int command_promote(invocation_t *invocation)
             return r;
         status = MAX(status, r);
     }
-    if (invocation->options[OPTION_ENV] && status != STATUS_FAILED && status != STATUS_REFUSED)
+    if (invocation_option(invocation, &option_env) && status != STATUS_FAILED &&
+        status != STATUS_REFUSED)
         terminal_note("the environment was only for judging; `reflex run` brings none");
     if (promoted_any)
         derived_follow(&invocation->session, BYTES_NONE, DERIVED_TRUST | DERIVED_CHANGELOG);
     return status;
 }
+
+COMMAND(promote) = {
+    .name = "promote",
+    .arguments = "REFLEX...",
+    .options = OPTIONS(&option_env, &option_no_wait, &option_summary, &option_force, &option_skip,
+                       &option_class, &option_reason),
+    .summary = "Take a reflex through the stages that make it verified",
+    .help = "It shows each stage with its verdict. After Ctrl-C the promotion goes on; the same "
+            "command\n"
+            "shows it again.\n\n"
+            "  reflex promote summarize_invoice\n"
+            "  reflex promote hotfix --force --skip resources --reason 'slower on purpose'\n",
+    .position = 70,
+    .run = command_promote,
+};

@@ -30,15 +30,34 @@ static int change(invocation_t *invocation, op_t op, const char *if_changed)
     return STATUS_OK;
 }
 
-int command_regression_add(invocation_t *invocation)
+static int command_regression_add(invocation_t *invocation)
 {
     return change(invocation, OP_regression_add, "is pinned: later versions must give its output");
 }
 
-int command_regression_remove(invocation_t *invocation)
+COMMAND(regression_add) = {
+    .name = "regression add",
+    .arguments = "RUN_ID",
+    .summary = "Pin a good run: later versions must give its output",
+    .help = "  reflex regression add 12\n",
+    .position = 150,
+    .run = command_regression_add,
+};
+
+static int command_regression_remove(invocation_t *invocation)
 {
     return change(invocation, OP_regression_remove, "is no longer pinned");
 }
+
+COMMAND(regression_remove) = {
+    .name = "regression remove",
+    .arguments = "RUN_ID",
+    .options = OPTIONS(&option_reason),
+    .summary = "Remove a pin",
+    .help = "  reflex regression remove 12 --reason 'the rounding rule changed'\n",
+    .position = 170,
+    .run = command_regression_remove,
+};
 
 static int show_pin(invocation_t *invocation, wire_t *pin)
 {
@@ -70,7 +89,7 @@ static int show_pin(invocation_t *invocation, wire_t *pin)
     return 0;
 }
 
-int command_regression_list(invocation_t *invocation)
+static int command_regression_list(invocation_t *invocation)
 {
     bytes_t name =
         invocation->argument_count ? workspace_stem(invocation->arguments[0]) : BYTES_NONE;
@@ -83,3 +102,12 @@ int command_regression_list(invocation_t *invocation)
         puts("No run is pinned. `reflex regression add RUN_ID` pins one.");
     return r;
 }
+
+COMMAND(regression_list) = {
+    .name = "regression list",
+    .arguments = "[NAME]",
+    .summary = "List the pinned runs",
+    .help = "  reflex regression list summarize_invoice\n",
+    .position = 160,
+    .run = command_regression_list,
+};

@@ -9,6 +9,10 @@
 #define DAY_S 86400
 #define AGE_S_MAX ((double)50 * 365 * DAY_S)
 
+static const option_t option_since = {
+    "since", "WHEN", "an age such as 30m, 12h or 7d; or 2026-03-01 [09:30], in UTC"};
+static const option_t option_csv = {"csv", NULL, "print CSV, for a spreadsheet"};
+
 /* In seconds; or -1. */
 static int64_t read_age(const char *text)
 {
@@ -70,7 +74,7 @@ static void show(const invocation_t *invocation, wire_t *report)
     table.columns = columns;
     table.rows = rows;
 
-    if (invocation->options[OPTION_CSV])
+    if (invocation_option(invocation, &option_csv))
         table_print_csv(table);
     else if (invocation->json)
         for (size_t i = 0; i < table.height; i++)
@@ -83,18 +87,32 @@ static void show(const invocation_t *invocation, wire_t *report)
         terminal_note("these are the first %d rows; schema `report` has all", REPORT_ROWS_MAX);
 }
 
-int command_report(invocation_t *invocation)
+static int command_report(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
-    if (invocation->json && invocation->options[OPTION_CSV])
+    if (invocation->json && invocation_option(invocation, &option_csv))
         return fault_set(fault, -EINVAL, "give --csv or --json, not both");
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_string(&arguments, "name", invocation->arguments[0]);
-    if (pack_since(invocation->options[OPTION_SINCE], &arguments, fault) < 0 ||
+    if (pack_since(invocation_option(invocation, &option_since), &arguments, fault) < 0 ||
         invocation_call(invocation, OP_report_get, &arguments, &reply) < 0)
         return fault_code(fault);
     show(invocation, message_body(reply));
     return STATUS_OK;
 }
+
+COMMAND(report) = {
+    .name = "report",
+    .arguments = "[NAME]",
+    .options = OPTIONS(&option_since, &option_csv),
+    .summary = "Answer one of the usual questions",
+    .help = "Without a NAME, lists the reports. Each has at most 1,000 rows; for other questions, "
+            "query\n"
+            "schema `report`.\n\n"
+            "  reflex report slowest --since 7d\n"
+            "  reflex report acceptance --csv > bots.csv\n",
+    .position = 410,
+    .run = command_report,
+};

@@ -1,5 +1,6 @@
 /* sandbox run, run, result, logs and cancel. */
 #include "cli/batch.h"
+#include "cli/command.h"
 #include "cli/commands/test.h"
 #include "cli/saving.h"
 #include "cli/view/comparison.h"
@@ -8,6 +9,12 @@
 #include "cli/workspace/bundles.h"
 
 #define NAME_WIDTH_MAX 40
+
+static const option_t option_inputs = {
+    "inputs", "FILE", "a run for each line of JSON, or each item of a .json array"};
+static const option_t option_files = {"files", "DIR",
+                                      "save the run's files here (in DIR/ID for several runs)"};
+static const option_t option_follow = {"follow", NULL, "keep printing until the run ends"};
 
 typedef struct {
     invocation_t *invocation;
@@ -33,7 +40,7 @@ static int status_of(outcome_t outcome)
 
 static int save_files(invocation_t *invocation, const run_t *run)
 {
-    const char *given = invocation->options[OPTION_FILES];
+    const char *given = invocation_option(invocation, &option_files);
     size_t size = strlen(given);
     CLEANUP(memory_free)
     char *folder = size
@@ -71,7 +78,7 @@ static int show_run(void *context, const run_t *run)
     } else {
         run_print_whole(run, !display->logs_shown);
     }
-    int r = invocation->options[OPTION_FILES] ? save_files(invocation, run) : 0;
+    int r = invocation_option(invocation, &option_files) ? save_files(invocation, run) : 0;
     return r < 0 ? r : status_of(run_shown_as(run));
 }
 
@@ -139,19 +146,19 @@ static bool leaves_runs_behind(int submitted)
     return submitted < 0 && submitted != -EINTR && submitted != -ENOTCONN && submitted != -EEXIST;
 }
 
-int command_run(invocation_t *invocation)
+static int command_sandbox_run(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
-    char **options = invocation->options;
     CLEANUP(inputs_free) inputs_t inputs = {0};
     CLEANUP(targets_free) targets_t targets = {0};
     CLEANUP(batch_free) batch_t batch = {invocation, .has_plain_runs = true};
-    if (inputs_load(&inputs, options[OPTION_INPUT], options[OPTION_INPUTS], fault) < 0 ||
+    if (inputs_load(&inputs, invocation_option(invocation, &option_input),
+                    invocation_option(invocation, &option_inputs), fault) < 0 ||
         targets_load(&targets, &invocation->session, invocation->arguments,
                      invocation->argument_count, fault) < 0)
         return fault_code(fault);
-    int environments =
-        bundles_attach_environments(&invocation->session, &targets, options[OPTION_ENV], fault);
+    int environments = bundles_attach_environments(
+        &invocation->session, &targets, invocation_option(invocation, &option_env), fault);
     if (environments < 0)
         return environments;
     CLEANUP(comparison_destroy)
@@ -159,12 +166,27 @@ int command_run(invocation_t *invocation)
 
     int64_t started_us = clock_us();
     int r = batch_submit(&batch, &targets, &inputs);
-    if (options[OPTION_NO_WAIT] || leaves_runs_behind(r))
+    if (invocation_option(invocation, &option_no_wait) || leaves_runs_behind(r))
         print_ids(&batch);
     else if (r == 0)
         r = await(&batch, &targets, comparison, started_us);
     return batch_update_workspace(&batch, batch_conclude(&batch, r));
 }
+
+COMMAND(sandbox_run) = {
+    .name = "sandbox run",
+    .arguments = "REFLEX...",
+    .options = OPTIONS(&option_input, &option_inputs, &option_env, &option_timeout, &option_no_wait,
+                       &option_key, &option_on),
+    .summary = "Run reflexes, each in a fresh isolated process",
+    .help = TARGETS_HELP
+    "  reflex sandbox run summarize_invoice --input '{\"amounts\": [40, 60]}'\n"
+    "  reflex sandbox run summarize_invoice --inputs invoices.jsonl --json\n"
+    "  reflex sandbox run summarize_invoice --env dev --env prod   # and compare\n"
+    "  reflex sandbox run answers/ --timeout 3\n",
+    .position = 20,
+    .run = command_sandbox_run,
+};
 
 static int note_if_waiting(void *context, const run_t *run)
 {
@@ -184,42 +206,66 @@ static int await_verified(batch_t *batch, const targets_t *targets, int64_t star
         terminal_note("%s is restricted: a person must run `reflex approve %" PRId64 "`%s",
                       targets->items[0].name, batch->ids[0],
                       batch->count > 1 ? ", and so for each of its runs" : "");
-    if (!waits || invocation->options[OPTION_WAIT])
+    if (!waits || invocation_option(invocation, &option_wait))
         return await(batch, targets, NULL, started_us);
     terminal_note("it then runs by itself; `reflex result %" PRId64 " --wait` shows the result",
                   batch->ids[0]);
     return batch_collect(batch, false, show_run, &(display_t){invocation});
 }
 
-int command_run_verified(invocation_t *invocation)
+static int command_run(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
-    char **options = invocation->options;
     CLEANUP(inputs_free) inputs_t inputs = {0};
     CLEANUP(targets_free) targets_t targets = {0};
     CLEANUP(batch_free) batch_t batch = {invocation, .verified = true, .has_plain_runs = true};
-    if (inputs_load(&inputs, options[OPTION_INPUT], options[OPTION_INPUTS], fault) < 0 ||
+    if (inputs_load(&inputs, invocation_option(invocation, &option_input),
+                    invocation_option(invocation, &option_inputs), fault) < 0 ||
         targets_name(&targets, invocation->arguments[0], fault) < 0)
         return fault_code(fault);
 
     int64_t started_us = clock_us();
     int r = batch_submit(&batch, &targets, &inputs);
-    if (options[OPTION_NO_WAIT] || leaves_runs_behind(r))
+    if (invocation_option(invocation, &option_no_wait) || leaves_runs_behind(r))
         print_ids(&batch);
     else if (r == 0)
         r = await_verified(&batch, &targets, started_us);
     return batch_update_workspace(&batch, batch_conclude(&batch, r));
 }
 
-int command_result(invocation_t *invocation)
+COMMAND(run) = {
+    .name = "run",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_input, &option_inputs, &option_timeout, &option_no_wait, &option_key,
+                       &option_wait, &option_on),
+    .summary = "Run a reflex's verified version, as its class allows",
+    .help = "A run of a restricted reflex waits for `reflex approve`.\n\n"
+            "  reflex run summarize_invoice --input '{\"amounts\": [40, 60]}'\n",
+    .position = 80,
+    .run = command_run,
+};
+
+static int command_result(invocation_t *invocation)
 {
     CLEANUP(batch_free) batch_t batch = {invocation};
     int r = batch_parse_ids(&batch);
     if (r == 0)
-        r = batch_collect(&batch, invocation->options[OPTION_WAIT], show_run,
+        r = batch_collect(&batch, invocation_option(invocation, &option_wait), show_run,
                           &(display_t){invocation});
     return batch_update_workspace(&batch, r == -EINTR ? batch_conclude(&batch, r) : r);
 }
+
+COMMAND(result) = {
+    .name = "result",
+    .arguments = "ID...",
+    .options = OPTIONS(&option_wait, &option_files),
+    .summary = "Show runs, and fetch their files",
+    .help = "Ctrl-C ends the wait, and the runs go on. --files replaces no file.\n\n"
+            "  reflex result 12 13 --wait\n"
+            "  reflex result 12 --files out/\n",
+    .position = 270,
+    .run = command_result,
+};
 
 static void print_log(void *context, int stream, bytes_t chunk)
 {
@@ -238,17 +284,28 @@ static void print_log(void *context, int stream, bytes_t chunk)
     }
 }
 
-int command_logs(invocation_t *invocation)
+static int command_logs(invocation_t *invocation)
 {
     CLEANUP(batch_free) batch_t batch = {invocation};
     if (batch_parse_ids(&batch) < 0 ||
         session_connect(&invocation->session, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     return logs_read(invocation->session.client, logs_watch(batch.ids[0], print_log, &batch),
-                     invocation->options[OPTION_FOLLOW], &invocation->fault);
+                     invocation_option(invocation, &option_follow), &invocation->fault);
 }
 
-int command_cancel(invocation_t *invocation)
+COMMAND(logs) = {
+    .name = "logs",
+    .arguments = "ID",
+    .options = OPTIONS(&option_follow),
+    .summary = "Print what a run printed",
+    .help = "Each stream goes to the same stream here.\n\n"
+            "  reflex logs 12 --follow\n",
+    .position = 280,
+    .run = command_logs,
+};
+
+static int command_cancel(invocation_t *invocation)
 {
     CLEANUP(batch_free) batch_t batch = {invocation, .has_plain_runs = true};
     CLEANUP(memory_free) bool *cancelled = memory_new(invocation->argument_count, sizeof(bool));
@@ -264,3 +321,12 @@ int command_cancel(invocation_t *invocation)
     }
     return batch_update_workspace(&batch, STATUS_OK);
 }
+
+COMMAND(cancel) = {
+    .name = "cancel",
+    .arguments = "ID...",
+    .summary = "Stop runs; that costs them no trust",
+    .help = "  reflex cancel 12\n",
+    .position = 290,
+    .run = command_cancel,
+};

@@ -1,5 +1,6 @@
 /* sandbox simulate */
 #include "cli/batch.h"
+#include "cli/command.h"
 #include "cli/view/json.h"
 
 static void add_item(buffer_t *out, const json_t *item)
@@ -103,7 +104,7 @@ static int show(void *context, const run_t *run)
     return is_whole ? STATUS_OK : run->outcome == OUTCOME_REFUSED ? STATUS_REFUSED : STATUS_FAILED;
 }
 
-int command_simulate(invocation_t *invocation)
+static int command_sandbox_simulate(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
     CLEANUP(inputs_free) inputs_t none = {0};
@@ -118,3 +119,13 @@ int command_simulate(invocation_t *invocation)
         r = batch_collect(&batch, true, show, invocation);
     return batch_conclude(&batch, r);
 }
+
+COMMAND(sandbox_simulate) = {
+    .name = "sandbox simulate",
+    .arguments = "REFLEX...",
+    .summary = "Say what a reflex would do, without executing it",
+    .help = "It reads the syntax tree, and so sees only what is written out.\n\n"
+            "  reflex sandbox simulate summarize_invoice\n",
+    .position = 40,
+    .run = command_sandbox_simulate,
+};

@@ -1,5 +1,6 @@
 /* sandbox test */
 #include "cli/commands/test.h"
+#include "cli/command.h"
 
 #include "base/text.h"
 #include "cli/batch.h"
@@ -69,7 +70,7 @@ static int show_suite(void *context, const run_t *run)
     return test_show(run, testing->as_json, &testing->junit);
 }
 
-int command_test(invocation_t *invocation)
+static int command_sandbox_test(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
     CLEANUP(inputs_free) inputs_t none = {0};
@@ -79,12 +80,12 @@ int command_test(invocation_t *invocation)
         targets_load(&targets, &invocation->session, invocation->arguments,
                      invocation->argument_count, fault) < 0 ||
         bundles_attach_suites(&invocation->session, &targets, fault) < 0 ||
-        bundles_attach_environments(&invocation->session, &targets, invocation->options[OPTION_ENV],
-                                    fault) < 0)
+        bundles_attach_environments(&invocation->session, &targets,
+                                    invocation_option(invocation, &option_env), fault) < 0)
         return fault_code(fault);
 
     testing_t testing = {invocation->json};
-    const char *junit_path = invocation->options[OPTION_JUNIT];
+    const char *junit_path = invocation_option(invocation, &option_junit);
     int r = batch_submit(&batch, &targets, &none);
     if (r == 0)
         r = batch_collect(&batch, true, show_suite, &testing);
@@ -93,3 +94,14 @@ int command_test(invocation_t *invocation)
     buffer_free(&testing.junit);
     return batch_conclude(&batch, r);
 }
+
+COMMAND(sandbox_test) = {
+    .name = "sandbox test",
+    .arguments = "REFLEX...",
+    .options = OPTIONS(&option_env, &option_timeout, &option_junit, &option_on),
+    .summary = "Run each reflex's tests/reflex/NAME_tests.py under pytest, isolated",
+    .help = TARGETS_HELP "  reflex sandbox test summarize_invoice\n"
+                         "  reflex sandbox test reflexes/sandbox --junit report.xml\n",
+    .position = 30,
+    .run = command_sandbox_test,
+};

@@ -1,10 +1,11 @@
 /* thresholds load, show and set; and bot pin, which sets one. */
 #include "cli/view/thresholds.h"
 #include "base/file.h"
+#include "cli/command.h"
 #include "cli/repository.h"
 #include "cli/view/json.h"
 
-int command_thresholds_load(invocation_t *invocation)
+static int command_thresholds_load(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
     CLEANUP(memory_free)
@@ -41,6 +42,17 @@ int command_thresholds_load(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(thresholds_load) = {
+    .name = "thresholds load",
+    .arguments = "[FILE]",
+    .options = OPTIONS(&option_reason),
+    .summary = "Put a thresholds file in force, in place of the one before",
+    .help = "FILE is config/self_coding_thresholds.yaml unless you name another.\n\n"
+            "  reflex thresholds load\n",
+    .position = 200,
+    .run = command_thresholds_load,
+};
+
 static int ask(invocation_t *invocation, op_t op, char *const *assignments, size_t count)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -58,18 +70,38 @@ static int ask(invocation_t *invocation, op_t op, char *const *assignments, size
     return STATUS_OK;
 }
 
-int command_thresholds_show(invocation_t *invocation)
+static int command_thresholds_show(invocation_t *invocation)
 {
     return ask(invocation, OP_thresholds_show, NULL, 0);
 }
 
-int command_thresholds_set(invocation_t *invocation)
+COMMAND(thresholds_show) = {
+    .name = "thresholds show",
+    .arguments = "BOT",
+    .summary = "Show a bot's thresholds, and where each comes from",
+    .help = "  reflex thresholds show tuner\n",
+    .position = 210,
+    .run = command_thresholds_show,
+};
+
+static int command_thresholds_set(invocation_t *invocation)
 {
     return ask(invocation, OP_thresholds_set, invocation->arguments + 1,
                invocation->argument_count - 1);
 }
 
-int command_bot_pin(invocation_t *invocation)
+COMMAND(thresholds_set) = {
+    .name = "thresholds set",
+    .arguments = "BOT KEY=VALUE...",
+    .options = OPTIONS(&option_reason),
+    .summary = "Set a bot's thresholds, over the file's",
+    .help = "KEY= takes one back.\n\n"
+            "  reflex thresholds set tuner roi_drop=-0.05 test_command='make test'\n",
+    .position = 220,
+    .run = command_thresholds_set,
+};
+
+static int command_bot_pin(invocation_t *invocation)
 {
     CLEANUP(buffer_free) buffer_t tarball = {0};
     if (repository_send(invocation, false, NULL, &tarball) < 0)
@@ -85,3 +117,14 @@ int command_bot_pin(invocation_t *invocation)
     CLEANUP(memory_free) char *assignment = string_format("base=%s", json_text_of(survey, "tree"));
     return ask(invocation, OP_thresholds_set, &assignment, 1);
 }
+
+COMMAND(bot_pin) = {
+    .name = "bot pin",
+    .arguments = "BOT",
+    .options = OPTIONS(&option_reason, &option_repo, &option_base),
+    .summary = "Have a bot patch only this base",
+    .help = "It sets the threshold `base`, so `reflex thresholds set BOT base=` ends it.\n\n"
+            "  reflex bot pin tuner --repo ../shop --base main\n",
+    .position = 230,
+    .run = command_bot_pin,
+};

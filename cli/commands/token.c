@@ -6,9 +6,11 @@
 
 #define NAME_WIDTH 24
 
-int command_token_create(invocation_t *invocation)
+static const option_t option_role = {"role", "ROLE", "bot, operator or admin"};
+
+static int command_token_create(invocation_t *invocation)
 {
-    if (!invocation->options[OPTION_ROLE])
+    if (!invocation_option(invocation, &option_role))
         return fault_set(&invocation->fault, -EINVAL, "give --role bot, operator or admin");
     credential_t made = credential_make(CREDENTIAL_TOKEN);
     token_hash_t hash = credential_hash(bytes_of(made.secret));
@@ -17,7 +19,7 @@ int command_token_create(invocation_t *invocation)
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_string(&arguments, "name", invocation->arguments[0]);
-    pack_string(&arguments, "role", invocation->options[OPTION_ROLE]);
+    pack_string(&arguments, "role", invocation_option(invocation, &option_role));
     pack_binary(&arguments, "secret_hash", token_hash_bytes(hash));
     pack_binary(&arguments, "public_key", curve_key_bytes(made.public_key));
     if (invocation_call(invocation, OP_token_create, &arguments, &reply) < 0)
@@ -43,6 +45,17 @@ int command_token_create(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(token_create) = {
+    .name = "token create",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_role),
+    .summary = "Make a token for a bot or a person",
+    .help = "It is shown once. Its holder sets REFLEX_TOKEN to it.\n\n"
+            "  reflex token create nightly --role bot\n",
+    .position = 380,
+    .run = command_token_create,
+};
+
 static void print_token(wire_t *token)
 {
     terminal_cell(BOLD, wire_bytes(token, "name"), NAME_WIDTH, true);
@@ -53,7 +66,7 @@ static void print_token(wire_t *token)
     putchar('\n');
 }
 
-int command_token_list(invocation_t *invocation)
+static int command_token_list(invocation_t *invocation)
 {
     CLEANUP(listing_free) listing_t tokens = {0};
     int r = listing_fetch(&tokens, &invocation->session, OP_token_list, BYTES_NONE, SIZE_MAX,
@@ -63,7 +76,15 @@ int command_token_list(invocation_t *invocation)
     return r;
 }
 
-int command_token_revoke(invocation_t *invocation)
+COMMAND(token_list) = {
+    .name = "token list",
+    .summary = "List the tokens",
+    .help = "  reflex token list\n",
+    .position = 390,
+    .run = command_token_list,
+};
+
+static int command_token_revoke(invocation_t *invocation)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
@@ -79,3 +100,13 @@ int command_token_revoke(invocation_t *invocation)
                                                                  : "was revoked already");
     return STATUS_OK;
 }
+
+COMMAND(token_revoke) = {
+    .name = "token revoke",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_reason),
+    .summary = "Make a token useless",
+    .help = "  reflex token revoke nightly\n",
+    .position = 400,
+    .run = command_token_revoke,
+};

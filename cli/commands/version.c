@@ -39,7 +39,7 @@ static void print_version(wire_t *version)
     putchar('\n');
 }
 
-int command_history(invocation_t *invocation)
+static int command_history(invocation_t *invocation)
 {
     CLEANUP(listing_free) listing_t versions = {0};
     if (listing_fetch(&versions, &invocation->session, OP_reflex_history, name_of(invocation),
@@ -53,7 +53,16 @@ int command_history(invocation_t *invocation)
     return STATUS_OK;
 }
 
-int command_diff(invocation_t *invocation)
+COMMAND(history) = {
+    .name = "history",
+    .arguments = "NAME",
+    .summary = "List a reflex's versions",
+    .help = "  reflex history summarize_invoice\n",
+    .position = 320,
+    .run = command_history,
+};
+
+static int command_sandbox_diff(invocation_t *invocation)
 {
     bytes_t from = bytes_of(invocation->arguments[1]), to = bytes_of(invocation->arguments[2]);
     CLEANUP(buffer_free) buffer_t diff = {0};
@@ -80,6 +89,15 @@ int command_diff(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(sandbox_diff) = {
+    .name = "sandbox diff",
+    .arguments = "NAME V1 V2",
+    .summary = "Show what changed between two versions",
+    .help = "  reflex sandbox diff summarize_invoice v1.0.0 v1.1.0\n",
+    .position = 50,
+    .run = command_sandbox_diff,
+};
+
 static int write_draft(invocation_t *invocation, const char *path, bytes_t version)
 {
     fault_t *fault = &invocation->fault;
@@ -99,7 +117,7 @@ static int write_draft(invocation_t *invocation, const char *path, bytes_t versi
                      path);
 }
 
-int command_edit(invocation_t *invocation)
+static int command_edit(invocation_t *invocation)
 {
     session_t *session = &invocation->session;
     fault_t *fault = &invocation->fault;
@@ -133,7 +151,16 @@ int command_edit(invocation_t *invocation)
     return STATUS_OK;
 }
 
-int command_rollback(invocation_t *invocation)
+COMMAND(edit) = {
+    .name = "edit",
+    .arguments = "NAME",
+    .summary = "Copy the verified version to the sandbox; it keeps serving",
+    .help = "  reflex edit summarize_invoice\n",
+    .position = 130,
+    .run = command_edit,
+};
+
+static int command_rollback(invocation_t *invocation)
 {
     CLEANUP(memory_free)
     char *word =
@@ -142,7 +169,7 @@ int command_rollback(invocation_t *invocation)
             : string_format("%s", invocation->arguments[0]);
     CLEANUP(message_destroy) message_t *reply = NULL;
     if (targets_ask(&invocation->session, OP_reflex_rollback, word,
-                    invocation->options[OPTION_REASON], &reply, &invocation->fault) < 0)
+                    invocation_option(invocation, &option_reason), &reply, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     wire_t *version = message_body(reply);
     if (invocation->json)
@@ -155,7 +182,18 @@ int command_rollback(invocation_t *invocation)
     return STATUS_OK;
 }
 
-int command_sync(invocation_t *invocation)
+COMMAND(rollback) = {
+    .name = "rollback",
+    .arguments = "NAME [VERSION]",
+    .options = OPTIONS(&option_reason),
+    .summary = "Have the verified version before, or the one named, serve",
+    .help = "  reflex rollback summarize_invoice\n"
+            "  reflex rollback summarize_invoice 1.1.0\n",
+    .position = 140,
+    .run = command_rollback,
+};
+
+static int command_sync(invocation_t *invocation)
 {
     session_t *session = &invocation->session;
     if (!workspace_exists(session->root))
@@ -169,3 +207,13 @@ int command_sync(invocation_t *invocation)
         printf("The workspace is up to date with %d reflex%s.\n", count, count == 1 ? "" : "es");
     return MIN(count, STATUS_OK);
 }
+
+COMMAND(sync) = {
+    .name = "sync",
+    .summary = "Bring the workspace's files up to date with the fleet",
+    .help = "Puts each reflex's file in its folder, and writes the run log, the trust scores, the\n"
+            "changelog, and each reflex's history and performance.\n\n"
+            "  reflex sync\n",
+    .position = 370,
+    .run = command_sync,
+};

@@ -26,7 +26,7 @@ static int by_name(const void *a, const void *b)
     return strverscmp(first, second);
 }
 
-int command_worker_list(invocation_t *invocation)
+static int command_worker_list(invocation_t *invocation)
 {
     CLEANUP(listing_free) listing_t workers = {0};
     if (fetch_workers(invocation, &workers) < 0)
@@ -50,6 +50,14 @@ int command_worker_list(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(worker_list) = {
+    .name = "worker list",
+    .summary = "List the workers, and the keys that have none",
+    .help = "  reflex worker list\n",
+    .position = 420,
+    .run = command_worker_list,
+};
+
 /* The values have been checked, and none has a quote. */
 static void add_setting(buffer_t *line, const char *name, const char *value)
 {
@@ -58,7 +66,7 @@ static void add_setting(buffer_t *line, const char *name, const char *value)
         buffer_format(line, "%s=%s%s%s ", name, quote, value, quote);
 }
 
-int command_worker_enroll(invocation_t *invocation)
+static int command_worker_enroll(invocation_t *invocation)
 {
     credential_t made = credential_make(CREDENTIAL_WORKER);
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -66,13 +74,8 @@ int command_worker_enroll(invocation_t *invocation)
     pack_map(&arguments, NULL);
     pack_string(&arguments, "name", invocation->arguments[0]);
     pack_binary(&arguments, "public_key", curve_key_bytes(made.public_key));
-    pack_array(&arguments, "labels");
-    for (bytes_t rest = bytes_of(invocation->options[OPTION_LABEL]), label;
-         bytes_split(&rest, ',', &label);)
-        if (label.size > 0)
-            pack_text(&arguments, NULL, label);
-    pack_end(&arguments);
-    if (invocation_check_worker_options(invocation) < 0 ||
+    if (invocation_pack_labels(invocation, &option_label, &arguments) < 0 ||
+        invocation_check_worker_options(invocation) < 0 ||
         invocation_call(invocation, OP_worker_enroll, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
 
@@ -85,8 +88,8 @@ int command_worker_enroll(invocation_t *invocation)
     /* In the environment, so that the key is in no list of processes. */
     add_setting(&command, "REFLEX_BROKER", brokers.data);
     add_setting(&command, "REFLEX_WORKER_KEY", key);
-    add_setting(&command, "REFLEX_LABELS", invocation->options[OPTION_LABEL]);
-    add_setting(&command, "REFLEX_SLOTS", invocation->options[OPTION_SLOTS]);
+    add_setting(&command, "REFLEX_LABELS", invocation_option(invocation, &option_label));
+    add_setting(&command, "REFLEX_SLOTS", invocation_option(invocation, &option_slots));
     buffer_format(&command, "reflex-worker");
     if (invocation->json) {
         CLEANUP(buffer_free) buffer_t line = {0};
@@ -108,7 +111,18 @@ int command_worker_enroll(invocation_t *invocation)
     return STATUS_OK;
 }
 
-int command_worker_label(invocation_t *invocation)
+COMMAND(worker_enroll) = {
+    .name = "worker enroll",
+    .arguments = "[NAME]",
+    .options = OPTIONS(&option_slots, &option_label),
+    .summary = "Print the line that joins another host to the fleet",
+    .help = "The line holds a new key, which is shown once. The fleet must be up with --listen.\n\n"
+            "  reflex worker enroll build-2 --label gpu\n",
+    .position = 430,
+    .run = command_worker_enroll,
+};
+
+static int command_worker_label(invocation_t *invocation)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
@@ -132,6 +146,19 @@ int command_worker_label(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(worker_label) = {
+    .name = "worker label",
+    .arguments = "NAME [LABEL...]",
+    .options = OPTIONS(&option_reason),
+    .summary = "Say which labels the workers of a key may declare",
+    .help = "These replace the key's labels. A worker that declares any other in REFLEX_LABELS "
+            "gets no\n"
+            "jobs, and those that it has run again elsewhere.\n\n"
+            "  reflex worker label build-2 gpu big\n",
+    .position = 440,
+    .run = command_worker_label,
+};
+
 static int call_on_name(invocation_t *invocation, op_t op, message_t **ret_reply)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -140,7 +167,7 @@ static int call_on_name(invocation_t *invocation, op_t op, message_t **ret_reply
     return invocation_call(invocation, op, &arguments, ret_reply);
 }
 
-int command_worker_revoke(invocation_t *invocation)
+static int command_worker_revoke(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     if (call_on_name(invocation, OP_worker_revoke, &reply) < 0)
@@ -153,6 +180,17 @@ int command_worker_revoke(invocation_t *invocation)
                                                                  : "was revoked already");
     return STATUS_OK;
 }
+
+COMMAND(worker_revoke) = {
+    .name = "worker revoke",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_reason),
+    .summary = "Make a worker's key useless, and end its connection",
+    .help = "Its jobs run again elsewhere.\n\n"
+            "  reflex worker revoke build-2 --reason 'the host is retired'\n",
+    .position = 470,
+    .run = command_worker_revoke,
+};
 
 /* Returns how many jobs the workers that `changed` names hold. */
 static int64_t count_jobs(invocation_t *invocation, wire_t *changed)
@@ -174,7 +212,7 @@ static int set_drained(invocation_t *invocation, op_t op, const char *result)
     if (call_on_name(invocation, op, &reply) < 0)
         return fault_code(&invocation->fault);
     int64_t jobs = 0;
-    while (invocation->options[OPTION_WAIT] &&
+    while (invocation_option(invocation, &option_wait) &&
            (jobs = count_jobs(invocation, message_body(reply))) > 0)
         poll(NULL, 0, LOOK_AGAIN_MS);
     if (jobs < 0)
@@ -188,14 +226,37 @@ static int set_drained(invocation_t *invocation, op_t op, const char *result)
     return STATUS_OK;
 }
 
-int command_worker_drain(invocation_t *invocation)
+static int command_worker_drain(invocation_t *invocation)
 {
     return set_drained(invocation, OP_worker_drain,
-                       invocation->options[OPTION_WAIT] ? "is empty, and takes no jobs"
-                                                        : "takes no more jobs");
+                       invocation_option(invocation, &option_wait) ? "is empty, and takes no jobs"
+                                                                   : "takes no more jobs");
 }
 
-int command_worker_resume(invocation_t *invocation)
+COMMAND(worker_drain) = {
+    .name = "worker drain",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_wait, &option_reason),
+    .summary = "Give a worker no more jobs; those that it has finish",
+    .help =
+        "NAME is a worker's, a host's or a key's. That lasts until `worker resume`, or until the\n"
+        "worker starts again. With --wait, returns once it is empty.\n\n"
+        "  reflex worker drain build-2 --wait\n",
+    .position = 450,
+    .run = command_worker_drain,
+};
+
+static int command_worker_resume(invocation_t *invocation)
 {
     return set_drained(invocation, OP_worker_resume, "takes jobs");
 }
+
+COMMAND(worker_resume) = {
+    .name = "worker resume",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_reason),
+    .summary = "Have a drained worker take jobs again",
+    .help = "  reflex worker resume build-2\n",
+    .position = 460,
+    .run = command_worker_resume,
+};

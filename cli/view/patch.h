@@ -1,6 +1,6 @@
 /* A patch and its verdict, as people and scripts see them. */
 #pragma once
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 typedef enum {
     PATCH_AS_IT_IS,

@@ -1,6 +1,6 @@
 /* A promotion, as people and scripts see it. */
 #pragma once
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* A reply of promotion.get; with `wait`, once it has ended or waits for a person. */
 int promotion_fetch(invocation_t *invocation, int64_t id, bool wait, message_t **ret_reply);

@@ -44,7 +44,7 @@ int asking_pack_variables(asking_t *self, const char *key)
 {
     CLEANUP(buffer_free) buffer_t json = {0};
     buffer_format(&json, "{");
-    for (bytes_t rest = buffer_bytes(&self->invocation->repeats[OPTION_SETENV]), pair;
+    for (bytes_t rest = invocation_values(self->invocation, &option_setenv), pair;
          bytes_split(&rest, '\0', &pair);) {
         const char *equals = strchr(pair.data, '='),
                    *value = equals ? equals + 1 : getenv(pair.data);

@@ -1,7 +1,7 @@
 /* What the commands for boxes and services share. The first argument is the resident's id. */
 #pragma once
 #include "base/json_scan.h"
-#include "cli/command.h"
+#include "cli/invocation.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 

@@ -1,9 +1,19 @@
 /* box: its life, its commands and code, its contexts, and templates. */
 #include "base/text.h"
+#include "cli/command.h"
 #include "cli/commands/resident/asking.h"
 #include "cli/inputs.h"
 #include "cli/view/logs.h"
 #include "cli/view/table.h"
+
+static const option_t option_template = {"template", "NAME",
+                                         "what to make it from (default: python-base-v1)"};
+static const option_t option_metadata = {"metadata", "JSON", "an object to keep with it"};
+static const option_t option_cwd = {"cwd", "DIR", "the folder to work in (default: /home/user)"};
+static const option_t option_language = {"language", "L",
+                                         "python or javascript (default: the template's)"};
+static const option_t option_context = {
+    "context", "ID", "from `reflex box context create`, in place of the usual one"};
 
 /* With the second argument, if there is one, as `key`. Prints the reply's `shown`, or all of it. */
 static int ask_simply(invocation_t *invocation, op_t op, const char *key, const char *shown)
@@ -21,8 +31,8 @@ static int ask_simply(invocation_t *invocation, op_t op, const char *key, const 
         return -EINVAL;
     else if (field)
         pack_int(&asking.arguments, key, number);
-    pack_string(&asking.arguments, "language", invocation->options[OPTION_LANGUAGE]);
-    pack_string(&asking.arguments, "cwd", invocation->options[OPTION_CWD]);
+    pack_string(&asking.arguments, "language", invocation_option(invocation, &option_language));
+    pack_string(&asking.arguments, "cwd", invocation_option(invocation, &option_cwd));
     if (asking_finish(&asking) < 0)
         return fault_code(&invocation->fault);
     if (!shown)
@@ -32,22 +42,150 @@ static int ask_simply(invocation_t *invocation, op_t op, const char *key, const 
     return STATUS_OK;
 }
 
-#define SIMPLE(name, op, key, shown) \
-    int command_##name(invocation_t *invocation) \
-    { \
-        return ask_simply(invocation, OP_##op, key, shown); \
-    }
+static int command_box_get(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_get, NULL, NULL);
+}
 
-SIMPLE(box_get, box_get, NULL, NULL)
-SIMPLE(box_kill, box_kill, NULL, "message")
-SIMPLE(box_timeout, box_timeout, "timeout", "timeout_at")
-SIMPLE(box_metrics, box_metrics, NULL, NULL)
-SIMPLE(box_host, box_host, "port", "url")
-SIMPLE(file_delete, box_delete, "path", "message")
-SIMPLE(file_mkdir, box_mkdir, "path", "path")
-SIMPLE(context_create, context_create, NULL, "context_id")
-SIMPLE(context_get, context_get, "context_id", NULL)
-SIMPLE(context_delete, context_delete, "context_id", "message")
+COMMAND(box_get) = {
+    .name = "box get",
+    .arguments = "ID",
+    .summary = "Show a box",
+    .help = "  reflex box get $box\n",
+    .position = 500,
+    .run = command_box_get,
+};
+
+static int command_box_kill(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_kill, NULL, "message");
+}
+
+COMMAND(box_kill) = {
+    .name = "box kill",
+    .arguments = "ID",
+    .summary = "End a box, with its files",
+    .help = "  reflex box kill $box\n",
+    .position = 510,
+    .run = command_box_kill,
+};
+
+static int command_box_timeout(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_timeout, "timeout", "timeout_at");
+}
+
+COMMAND(box_timeout) = {
+    .name = "box timeout",
+    .arguments = "ID SECONDS",
+    .summary = "Have a box end that long from now",
+    .help = "  reflex box timeout $box 1800\n",
+    .position = 520,
+    .run = command_box_timeout,
+};
+
+static int command_box_metrics(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_metrics, NULL, NULL);
+}
+
+COMMAND(box_metrics) = {
+    .name = "box metrics",
+    .arguments = "ID",
+    .summary = "Show what a box uses",
+    .help = "  reflex box metrics $box\n",
+    .position = 530,
+    .run = command_box_metrics,
+};
+
+static int command_box_host(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_host, "port", "url");
+}
+
+COMMAND(box_host) = {
+    .name = "box host",
+    .arguments = "ID PORT",
+    .summary = "Print the URL of a server in a box",
+    .help = "Whoever has the URL can reach that server.\n"
+            "\n"
+            "  reflex box run $box 'python -m http.server 8000 &'\n"
+            "  curl $(reflex box host $box 8000)\n",
+    .position = 550,
+    .run = command_box_host,
+};
+
+static int command_box_file_delete(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_delete, "path", "message");
+}
+
+COMMAND(box_file_delete) = {
+    .name = "box file delete",
+    .arguments = "ID PATH",
+    .summary = "Remove a file, or a folder and all in it",
+    .help = "  reflex box file delete $box work\n",
+    .position = 610,
+    .run = command_box_file_delete,
+};
+
+static int command_box_file_mkdir(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_box_mkdir, "path", "path");
+}
+
+COMMAND(box_file_mkdir) = {
+    .name = "box file mkdir",
+    .arguments = "ID PATH",
+    .summary = "Make a folder, and those above it",
+    .help = "  reflex box file mkdir $box work/data\n",
+    .position = 620,
+    .run = command_box_file_mkdir,
+};
+
+static int command_box_context_create(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_context_create, NULL, "context_id");
+}
+
+COMMAND(box_context_create) = {
+    .name = "box context create",
+    .arguments = "ID",
+    .options = OPTIONS(&option_cwd, &option_language),
+    .summary = "Make a context with variables of its own",
+    .help = "  context=$(reflex box context create $box)\n"
+            "  reflex box code $box --context $context 'x = 1'\n",
+    .position = 650,
+    .run = command_box_context_create,
+};
+
+static int command_box_context_get(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_context_get, "context_id", NULL);
+}
+
+COMMAND(box_context_get) = {
+    .name = "box context get",
+    .arguments = "ID CONTEXT",
+    .summary = "Show a context",
+    .help = "  reflex box context get $box $context\n",
+    .position = 660,
+    .run = command_box_context_get,
+};
+
+static int command_box_context_delete(invocation_t *invocation)
+{
+    return ask_simply(invocation, OP_context_delete, "context_id", "message");
+}
+
+COMMAND(box_context_delete) = {
+    .name = "box context delete",
+    .arguments = "ID CONTEXT",
+    .summary = "End a context",
+    .help = "  reflex box context delete $box $context\n",
+    .position = 670,
+    .run = command_box_context_delete,
+};
 
 /* --timeout, in the operation's unit. */
 static int pack_timeout(asking_t *asking, int64_t unit_ms)
@@ -59,25 +197,38 @@ static int pack_timeout(asking_t *asking, int64_t unit_ms)
     return r;
 }
 
-int command_box_create(invocation_t *invocation)
+static int command_box_create(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t asking = {0};
     if (asking_begin(&asking, invocation, OP_box_create) < 0)
         return fault_code(&invocation->fault);
     pack_string(&asking.arguments, "provider", "reflex");
     pack_string(&asking.arguments, "region", "any");
-    pack_string(&asking.arguments, "template", invocation->options[OPTION_TEMPLATE]);
+    pack_string(&asking.arguments, "template", invocation_option(invocation, &option_template));
     if (pack_timeout(&asking, 1000) < 0 || asking_pack_variables(&asking, "env_vars") < 0 ||
         asking_pack(&asking, "metadata",
-                    text_trim(bytes_of(invocation->options[OPTION_METADATA]
-                                           ? invocation->options[OPTION_METADATA]
+                    text_trim(bytes_of(invocation_option(invocation, &option_metadata)
+                                           ? invocation_option(invocation, &option_metadata)
                                            : "{}"))) < 0 ||
-        invocation_pack_labels(invocation, &asking.arguments) < 0 || asking_finish(&asking) < 0)
+        invocation_pack_labels(invocation, &option_on, &asking.arguments) < 0 ||
+        asking_finish(&asking) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json)
         terminal_print(PLAIN, "%.*s\n", WIRE_FORMAT(message_body(asking.reply), "sandbox_id"));
     return STATUS_OK;
 }
+
+COMMAND(box_create) = {
+    .name = "box create",
+    .options = OPTIONS(&option_timeout, &option_setenv, &option_on, &option_template,
+                       &option_metadata),
+    .summary = "Make a sandbox that stays alive, and print its id",
+    .help = "It ends after --timeout, which is 300 s unless given and at most 3600.\n"
+            "\n"
+            "  box=$(reflex box create --timeout 900)\n",
+    .position = 480,
+    .run = command_box_create,
+};
 
 /* A table for each page. */
 static int list(invocation_t *invocation, op_t op, const bytes_t *columns, size_t width)
@@ -107,17 +258,34 @@ static int list(invocation_t *invocation, op_t op, const bytes_t *columns, size_
     }
 }
 
-int command_box_list(invocation_t *invocation)
+static int command_box_list(invocation_t *invocation)
 {
     const bytes_t columns[] = {bytes_of("sandbox_id"), bytes_of("status"), bytes_of("template"),
                                bytes_of("timeout_at"), bytes_of("metadata")};
     return list(invocation, OP_box_list, columns, ARRAY_LEN(columns));
 }
 
-int command_box_logs(invocation_t *invocation)
+COMMAND(box_list) = {
+    .name = "box list",
+    .summary = "List your boxes",
+    .help = "  reflex box list\n",
+    .position = 490,
+    .run = command_box_list,
+};
+
+static int command_box_logs(invocation_t *invocation)
 {
     return asking_print_logs(invocation, bytes_of(invocation->arguments[0]));
 }
+
+COMMAND(box_logs) = {
+    .name = "box logs",
+    .arguments = "ID",
+    .summary = "Print the end of what has been printed in a box",
+    .help = "  reflex box logs $box\n",
+    .position = 540,
+    .run = command_box_logs,
+};
 
 static void print_streams(bytes_t said)
 {
@@ -148,7 +316,7 @@ static int finish_call(asking_t *asking)
     return fault_code(&invocation->fault);
 }
 
-int command_box_run(invocation_t *invocation)
+static int command_box_run(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t asking = {0};
     if (asking_begin(&asking, invocation, OP_box_run) < 0)
@@ -156,7 +324,7 @@ int command_box_run(invocation_t *invocation)
     pack_string(&asking.arguments, "command", invocation->arguments[1]);
     pack_strings(&asking.arguments, "args", invocation->arguments + 2,
                  invocation->argument_count - 2);
-    pack_string(&asking.arguments, "working_dir", invocation->options[OPTION_CWD]);
+    pack_string(&asking.arguments, "working_dir", invocation_option(invocation, &option_cwd));
     if (pack_timeout(&asking, 1) < 0 || asking_pack_variables(&asking, "environment") < 0 ||
         finish_call(&asking) < 0)
         return fault_code(&invocation->fault);
@@ -168,6 +336,21 @@ int command_box_run(invocation_t *invocation)
     }
     return bytes_is(status, "0") ? STATUS_OK : STATUS_FAILED;
 }
+
+COMMAND(box_run) = {
+    .name = "box run",
+    .arguments = "ID COMMAND...",
+    .options = OPTIONS(&option_timeout, &option_setenv, &option_cwd),
+    .summary = "Run a command in a box",
+    .help =
+        "One word goes to /bin/sh; several are a program and its arguments. The exit status is 1\n"
+        "unless the command's is 0.\n"
+        "\n"
+        "  reflex box run $box 'ls -l | wc -l'\n"
+        "  reflex box run $box -- python -c 'print(1)'\n",
+    .position = 560,
+    .run = command_box_run,
+};
 
 static void print_lines(FILE *out, bytes_t lines)
 {
@@ -196,7 +379,7 @@ static void print_execution(bytes_t said)
     }
 }
 
-int command_box_code(invocation_t *invocation)
+static int command_box_code(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t asking = {0};
     CLEANUP(buffer_free) buffer_t code = {0};
@@ -208,8 +391,8 @@ int command_box_code(invocation_t *invocation)
     }
     if (asking_begin(&asking, invocation, OP_box_code) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking.arguments, "language", invocation->options[OPTION_LANGUAGE]);
-    pack_string(&asking.arguments, "context_id", invocation->options[OPTION_CONTEXT]);
+    pack_string(&asking.arguments, "language", invocation_option(invocation, &option_language));
+    pack_string(&asking.arguments, "context_id", invocation_option(invocation, &option_context));
     if (asking_pack(&asking, "code", buffer_bytes(&code)) < 0 || pack_timeout(&asking, 1000) < 0 ||
         asking_pack_variables(&asking, "environment") < 0 || finish_call(&asking) < 0)
         return fault_code(&invocation->fault);
@@ -218,12 +401,33 @@ int command_box_code(invocation_t *invocation)
     return json_scan_member(buffer_bytes(&asking.json), "error").data ? STATUS_FAILED : STATUS_OK;
 }
 
-int command_template_list(invocation_t *invocation)
+COMMAND(box_code) = {
+    .name = "box code",
+    .arguments = "ID CODE",
+    .options = OPTIONS(&option_timeout, &option_setenv, &option_language, &option_context),
+    .summary = "Run code in a box, which keeps its variables",
+    .help = "CODE may be - for standard input.\n"
+            "\n"
+            "  reflex box code $box 'x = 20'\n"
+            "  reflex box code $box 'x + 1'\n",
+    .position = 570,
+    .run = command_box_code,
+};
+
+static int command_box_template_list(invocation_t *invocation)
 {
     const bytes_t columns[] = {bytes_of("name"), bytes_of("memory_mb"), bytes_of("disk_size_mb"),
                                bytes_of("description")};
     return list(invocation, OP_template_list, columns, ARRAY_LEN(columns));
 }
+
+COMMAND(box_template_list) = {
+    .name = "box template list",
+    .summary = "List what a box can be made from",
+    .help = "  reflex box template list\n",
+    .position = 680,
+    .run = command_box_template_list,
+};
 
 static int change_template(invocation_t *invocation, op_t op)
 {
@@ -235,7 +439,7 @@ static int change_template(invocation_t *invocation, op_t op)
     for (size_t i = 1; i < invocation->argument_count; i++)
         pack_string(&asking.arguments, NULL, invocation->arguments[i]);
     pack_end(&asking.arguments);
-    if (invocation_pack_number(invocation, OPTION_MEMORY, 1, INT32_MAX, "memory_mb",
+    if (invocation_pack_number(invocation, &option_memory, 1, INT32_MAX, "memory_mb",
                                &asking.arguments) < 0 ||
         asking_finish(&asking) < 0)
         return fault_code(&invocation->fault);
@@ -245,12 +449,34 @@ static int change_template(invocation_t *invocation, op_t op)
     return STATUS_OK;
 }
 
-int command_template_create(invocation_t *invocation)
+static int command_box_template_create(invocation_t *invocation)
 {
     return change_template(invocation, OP_template_put);
 }
 
-int command_template_delete(invocation_t *invocation)
+COMMAND(box_template_create) = {
+    .name = "box template create",
+    .arguments = "NAME [PACKAGE...]",
+    .options = OPTIONS(&option_reason, &option_memory),
+    .summary = "Make or replace a template, with Python packages",
+    .help = "A worker installs them from its REFLEX_WHEELS, for the first box that needs them.\n"
+            "\n"
+            "  reflex box template create science numpy==1.24.2 --memory 2048\n",
+    .position = 690,
+    .run = command_box_template_create,
+};
+
+static int command_box_template_delete(invocation_t *invocation)
 {
     return change_template(invocation, OP_template_remove);
 }
+
+COMMAND(box_template_delete) = {
+    .name = "box template delete",
+    .arguments = "NAME",
+    .options = OPTIONS(&option_reason),
+    .summary = "Remove a template; its boxes live on",
+    .help = "  reflex box template delete science\n",
+    .position = 700,
+    .run = command_box_template_delete,
+};

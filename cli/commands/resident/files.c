@@ -2,6 +2,7 @@
 #include <libgen.h>
 
 #include "base/file.h"
+#include "cli/command.h"
 #include "cli/commands/resident/asking.h"
 #include "cli/view/logs.h"
 #include "proto/pieces.h"
@@ -41,14 +42,23 @@ static void close_file(FILE **file)
         fclose(*file);
 }
 
-int command_file_write(invocation_t *invocation)
+static int command_box_file_write(invocation_t *invocation)
 {
     char *text = (char *)argument(invocation, 2);
     CLEANUP(close_file) FILE *in = text ? fmemopen(text, strlen(text), "r") : stdin;
     return upload(invocation, in, invocation->arguments[1], NULL);
 }
 
-int command_file_upload(invocation_t *invocation)
+COMMAND(box_file_write) = {
+    .name = "box file write",
+    .arguments = "ID PATH [TEXT]",
+    .summary = "Write a file, from TEXT or standard input",
+    .help = "  reflex box file write $box notes.txt 'first line'\n",
+    .position = 590,
+    .run = command_box_file_write,
+};
+
+static int command_box_file_upload(invocation_t *invocation)
 {
     const char *name = invocation->arguments[1];
     CLEANUP(close_file) FILE *in = fopen(name, "re");
@@ -56,6 +66,15 @@ int command_file_upload(invocation_t *invocation)
         return fault_errno(&invocation->fault, "cannot read %s", name);
     return upload(invocation, in, argument(invocation, 2), name);
 }
+
+COMMAND(box_file_upload) = {
+    .name = "box file upload",
+    .arguments = "ID FILE [PATH]",
+    .summary = "Copy a file into a box",
+    .help = "  reflex box file upload $box data.csv work/\n",
+    .position = 630,
+    .run = command_box_file_upload,
+};
 
 static int open_download(const char *name, bool replaces, FILE **ret_file, fault_t *fault)
 {
@@ -87,7 +106,7 @@ static int download(invocation_t *invocation, const char *name, bool replaces, p
     return STATUS_OK;
 }
 
-int command_file_download(invocation_t *invocation)
+static int command_box_file_download(invocation_t *invocation)
 {
     CLEANUP(memory_free) char *path = string_format("%s", invocation->arguments[1]);
     const char *given = argument(invocation, 2), *own = basename(path);
@@ -110,6 +129,15 @@ int command_file_download(invocation_t *invocation)
     return STATUS_OK;
 }
 
+COMMAND(box_file_download) = {
+    .name = "box file download",
+    .arguments = "ID PATH [FILE]",
+    .summary = "Copy a file out of a box",
+    .help = "  reflex box file download $box work/plot.png\n",
+    .position = 640,
+    .run = command_box_file_download,
+};
+
 static int ask_about_path(asking_t *asking, invocation_t *invocation, op_t op)
 {
     if (asking_begin(asking, invocation, op) < 0)
@@ -119,14 +147,23 @@ static int ask_about_path(asking_t *asking, invocation_t *invocation, op_t op)
     return (op == OP_box_read ? asking_finish : asking_finish_quietly)(asking);
 }
 
-int command_file_read(invocation_t *invocation)
+static int command_box_file_read(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t asking = {0};
     return invocation->json ? ask_about_path(&asking, invocation, OP_box_read)
                             : download(invocation, NULL, false, &(pieces_t){0});
 }
 
-int command_file_list(invocation_t *invocation)
+COMMAND(box_file_read) = {
+    .name = "box file read",
+    .arguments = "ID PATH",
+    .summary = "Print a file of a box",
+    .help = "  reflex box file read $box notes.txt\n",
+    .position = 580,
+    .run = command_box_file_read,
+};
+
+static int command_box_file_list(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t asking = {0};
     CLEANUP(buffer_free) buffer_t text = {0};
@@ -145,3 +182,12 @@ int command_file_list(invocation_t *invocation)
     }
     return STATUS_OK;
 }
+
+COMMAND(box_file_list) = {
+    .name = "box file list",
+    .arguments = "ID [PATH]",
+    .summary = "List a folder of a box",
+    .help = "  reflex box file list $box /tmp\n",
+    .position = 600,
+    .run = command_box_file_list,
+};

@@ -1,10 +1,13 @@
 /* service: start, call, reload, rollback, restart, stop, list, health and logs. */
+#include "cli/command.h"
 #include "cli/commands/resident/asking.h"
 #include "cli/inputs.h"
 #include "cli/listing.h"
 #include "cli/view/run.h"
 #include "cli/view/table.h"
 #include "cli/workspace/bundles.h"
+
+static const option_t option_prefix = {"prefix", "P", "only those whose id begins so"};
 
 static style_t style_of(wire_t *service)
 {
@@ -32,16 +35,17 @@ static int change(invocation_t *invocation, op_t op)
         return fault_code(&invocation->fault);
     pack_binary(&asking.arguments, "files", buffer_bytes(&files));
     pack_string(&asking.arguments, "version", takes_files ? NULL : second);
-    if (invocation_pack_number(invocation, OPTION_MEMORY, 1, INT32_MAX, "memory_mb",
+    if (invocation_pack_number(invocation, &option_memory, 1, INT32_MAX, "memory_mb",
                                &asking.arguments) < 0 ||
-        invocation_pack_labels(invocation, &asking.arguments) < 0 || asking_finish(&asking) < 0)
+        invocation_pack_labels(invocation, &option_on, &asking.arguments) < 0 ||
+        asking_finish(&asking) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json)
         print_title(message_body(asking.reply), "result");
     return STATUS_OK;
 }
 
-int command_service_start(invocation_t *invocation)
+static int command_service_start(invocation_t *invocation)
 {
     int r = change(invocation, OP_service_start);
     if (r == -EEXIST && invocation->json &&
@@ -55,25 +59,73 @@ int command_service_start(invocation_t *invocation)
     return r;
 }
 
-int command_service_reload(invocation_t *invocation)
+COMMAND(service_start) = {
+    .name = "service start",
+    .arguments = "ID DIR",
+    .options = OPTIONS(&option_memory, &option_on),
+    .summary = "Start a service from a folder of modules",
+    .help = "  reflex service start counter examples/services/counter/v1\n",
+    .position = 710,
+    .run = command_service_start,
+};
+
+static int command_service_reload(invocation_t *invocation)
 {
     return change(invocation, OP_service_reload);
 }
 
-int command_service_rollback(invocation_t *invocation)
+COMMAND(service_reload) = {
+    .name = "service reload",
+    .arguments = "ID DIR",
+    .summary = "Swap a service's code, and keep its state",
+    .help = "If any module fails to load or to migrate, nothing changes.\n"
+            "\n"
+            "  reflex service reload counter examples/services/counter/v2\n",
+    .position = 730,
+    .run = command_service_reload,
+};
+
+static int command_service_rollback(invocation_t *invocation)
 {
     return change(invocation, OP_service_rollback);
 }
 
-int command_service_restart(invocation_t *invocation)
+COMMAND(service_rollback) = {
+    .name = "service rollback",
+    .arguments = "ID [VERSION]",
+    .summary = "Reload the version before, or the one named",
+    .help = "  reflex service rollback counter\n",
+    .position = 740,
+    .run = command_service_rollback,
+};
+
+static int command_service_restart(invocation_t *invocation)
 {
     return change(invocation, OP_service_restart);
 }
 
-int command_service_stop(invocation_t *invocation)
+COMMAND(service_restart) = {
+    .name = "service restart",
+    .arguments = "ID",
+    .summary = "Start a service afresh, without its state",
+    .help = "  reflex service restart counter\n",
+    .position = 750,
+    .run = command_service_restart,
+};
+
+static int command_service_stop(invocation_t *invocation)
 {
     return change(invocation, OP_service_stop);
 }
+
+COMMAND(service_stop) = {
+    .name = "service stop",
+    .arguments = "ID",
+    .summary = "Unload a service",
+    .help = "  reflex service stop counter\n",
+    .position = 760,
+    .run = command_service_stop,
+};
 
 static void print_call(bytes_t said, outcome_t outcome)
 {
@@ -90,13 +142,14 @@ static void print_call(bytes_t said, outcome_t outcome)
         terminal_indented("  ", FAINT, buffer_bytes(&text));
 }
 
-int command_service_call(invocation_t *invocation)
+static int command_service_call(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t asking = {0};
     CLEANUP(inputs_free) inputs_t inputs = {0};
     CLEANUP(buffer_free) buffer_t text = {0};
     int64_t timeout_ms;
-    if (inputs_load(&inputs, invocation->options[OPTION_INPUT], NULL, &invocation->fault) < 0 ||
+    if (inputs_load(&inputs, invocation_option(invocation, &option_input), NULL,
+                    &invocation->fault) < 0 ||
         invocation_timeout(invocation, &timeout_ms) < 0 ||
         asking_begin(&asking, invocation, OP_service_call) < 0)
         return fault_code(&invocation->fault);
@@ -112,11 +165,22 @@ int command_service_call(invocation_t *invocation)
                                         : STATUS_FAILED;
 }
 
-int command_service_list(invocation_t *invocation)
+COMMAND(service_call) = {
+    .name = "service call",
+    .arguments = "ID FUNCTION",
+    .options = OPTIONS(&option_input, &option_timeout),
+    .summary = "Call [MODULE.]FUNCTION with its module's state",
+    .help = "  reflex service call counter increment\n"
+            "  reflex service call plugin_stock store.add --input '{\"item\": \"pen\"}'\n",
+    .position = 720,
+    .run = command_service_call,
+};
+
+static int command_service_list(invocation_t *invocation)
 {
     CLEANUP(listing_free) listing_t services = {0};
     if (listing_fetch(&services, &invocation->session, OP_service_list,
-                      bytes_of(invocation->options[OPTION_PREFIX]), SIZE_MAX,
+                      bytes_of(invocation_option(invocation, &option_prefix)), SIZE_MAX,
                       &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     const bytes_t columns[] = {bytes_of("service"), bytes_of("status"), bytes_of("version"),
@@ -128,6 +192,15 @@ int command_service_list(invocation_t *invocation)
         json_print_wire(services.items[i]);
     return STATUS_OK;
 }
+
+COMMAND(service_list) = {
+    .name = "service list",
+    .options = OPTIONS(&option_prefix),
+    .summary = "List the services that run or have failed",
+    .help = "  reflex service list --prefix plugin_\n",
+    .position = 770,
+    .run = command_service_list,
+};
 
 static void print_health(wire_t *health, wire_t *explained)
 {
@@ -158,7 +231,7 @@ static void print_health(wire_t *health, wire_t *explained)
                        WIRE_FORMAT(explained, "left_out"));
 }
 
-int command_service_health(invocation_t *invocation)
+static int command_service_health(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t health = {0};
     CLEANUP(asking_free) asking_t explained = {0};
@@ -180,7 +253,18 @@ int command_service_health(invocation_t *invocation)
     return bytes_is(wire_bytes(service, "status"), "running") ? STATUS_OK : STATUS_FAILED;
 }
 
-int command_service_logs(invocation_t *invocation)
+COMMAND(service_health) = {
+    .name = "service health",
+    .arguments = "ID",
+    .summary = "Show how a service is, and which way it is going",
+    .help = "The exit status is 1 unless it is running.\n"
+            "\n"
+            "  reflex service health counter\n",
+    .position = 780,
+    .run = command_service_health,
+};
+
+static int command_service_logs(invocation_t *invocation)
 {
     CLEANUP(asking_free) asking_t health = {0};
     if (asking_begin(&health, invocation, OP_service_health) < 0 ||
@@ -188,3 +272,12 @@ int command_service_logs(invocation_t *invocation)
         return fault_code(&invocation->fault);
     return asking_print_logs(invocation, wire_bytes(message_body(health.reply), "resident"));
 }
+
+COMMAND(service_logs) = {
+    .name = "service logs",
+    .arguments = "ID",
+    .summary = "Print the end of what a service has printed",
+    .help = "  reflex service logs counter\n",
+    .position = 790,
+    .run = command_service_logs,
+};
