@@ -7,7 +7,7 @@
 
 #include "cli/view/terminal.h"
 #include "cli/workspace/derived.h"
-#include "cli/workspace/placement.h"
+#include "cli/workspace/reflex_file.h"
 
 /* After this many waits that bring no result, a command asks whether the fleet is in trouble. */
 #define WAITS_A_STATUS 3
@@ -166,7 +166,7 @@ static bool is_interrupted(int64_t within_ms)
     return poll(&(struct pollfd){interrupt_fd, POLLIN}, 1, (int)within_ms) != 0;
 }
 
-static bool wait_for_room(void *context, const char *why, int64_t retry_after_ms)
+static bool wait_while_busy(void *context, const char *why, int64_t retry_after_ms)
 {
     batch_t *self = context;
     if (!self->has_waited)
@@ -189,7 +189,7 @@ int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs)
     catch_interrupt(SIGINT);
     size_t total = targets->count * inputs->count;
     if (!invocation_option(self->invocation, &option_no_wait))
-        client_set_while_busy(session->client, wait_for_room, self);
+        client_set_while_busy(session->client, wait_while_busy, self);
     int r = 0;
     while (r == 0 && self->count < total && !is_interrupted(0))
         r = submit_more(self, targets, inputs);
@@ -249,7 +249,7 @@ static void follow_in_workspace(session_t *session, wire_t *fields, buffer_t *la
         kinds[kind_parse(wire_bytes(fields, "kind"))].executes)
         terminal_note("%.*s %.*s is now quarantined; change the file, or `reflex release` it",
                       BYTES_FORMAT(name), BYTES_FORMAT(wire_bytes(fields, "version")));
-    if (name.data && placement_is_wrong(session->root, name, state, hash))
+    if (name.data && reflex_file_is_misplaced(session->root, name, state, hash))
         derived_follow(session, name, DERIVED_TRUST | DERIVED_CHANGELOG);
     else if (name.data && hash.data && wire_get(fields, "version"))
         derived_follow_version(session, name, wire_bytes(fields, "version"), hash);

@@ -80,15 +80,15 @@ static void advance(position_t *position, bytes_t text)
     }
 }
 
-static int complain(const char *origin, position_t position, const char *problem, const char *hint,
-                    fault_t *fault)
+static int report_mistake(const char *origin, position_t position, const char *problem,
+                          const char *hint, fault_t *fault)
 {
     return fault_set(fault, -EINVAL, "%s, line %zu, column %zu: %s%s", origin, position.line,
                      position.column, problem, hint);
 }
 
 /* Of a scan that began at the current place. */
-static int complain_of_file(const inputs_t *self, const json_scan_t *scan, fault_t *fault)
+static int report_file_mistake(const inputs_t *self, const json_scan_t *scan, fault_t *fault)
 {
     if (memchr(scan->text.data, '\0', scan->text.size))
         return fault_set(fault, -EINVAL, "%s has NUL bytes in it; save it as UTF-8, not UTF-16",
@@ -100,11 +100,12 @@ static int complain_of_file(const inputs_t *self, const json_scan_t *scan, fault
             return fault_code(fault);
         advance(&position, bytes_slice(text, 0, end - at));
     }
-    return complain(self->path, position, scan->problem,
-                    self->is_array ? ""
-                                   : " (each line must be one whole JSON value; for one array of "
-                                     "runs, name the file .json or pass it through `jq -c '.[]'`)",
-                    fault);
+    return report_mistake(self->path, position, scan->problem,
+                          self->is_array
+                              ? ""
+                              : " (each line must be one whole JSON value; for one array of "
+                                "runs, name the file .json or pass it through `jq -c '.[]'`)",
+                          fault);
 }
 
 /* Takes one step from the current place, with more of the file until the step ends inside it. */
@@ -125,7 +126,7 @@ static int take_step(inputs_t *self, bytes_t *ret_input, fault_t *fault)
         if (may_be_cut)
             step = mistake(&scan, TOO_LARGE);
         if (step == STEP_MISTAKE)
-            return complain_of_file(self, &scan, fault);
+            return report_file_mistake(self, &scan, fault);
         self->place.offset += (int64_t)MIN(scan.offset, text.size);
         self->place.index += step == STEP_INPUT;
         return (int)step;
@@ -179,7 +180,7 @@ int inputs_load(inputs_t *self, const char *json, const char *path, fault_t *fau
         return 0;
     position_t position = {1, 1};
     advance(&position, bytes_slice(scan.text, 0, scan.offset));
-    return complain("--input is not JSON", position, scan.problem, "", fault);
+    return report_mistake("--input is not JSON", position, scan.problem, "", fault);
 }
 
 void inputs_free(inputs_t *self)

@@ -81,7 +81,7 @@ static int ask_policy(invocation_t *invocation, int64_t planner_run, message_t *
     return invocation_call(invocation, OP_policy_next, &arguments, ret_reply);
 }
 
-static int pass_over(void *context, const run_t *run)
+static int ignore_run(void *context, const run_t *run)
 {
     (void)context, (void)run;
     return STATUS_OK;
@@ -95,7 +95,7 @@ static int command_policy_next(invocation_t *invocation)
         int64_t planner_run = wire_int(message_body(reply), "planner_run");
         batch_t batch = {invocation, &planner_run, 1};
         message_destroy(&reply);
-        r = batch_conclude(&batch, batch_collect(&batch, true, pass_over, NULL));
+        r = batch_conclude(&batch, batch_collect(&batch, true, ignore_run, NULL));
         if (r == 0)
             r = ask_policy(invocation, planner_run, &reply);
     }

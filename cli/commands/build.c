@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/view/run.h"
 #include "cli/workspace/derived.h"
-#include "cli/workspace/placement.h"
+#include "cli/workspace/reflex_file.h"
 #include "cli/workspace/workspace.h"
 
 static const option_t option_name = {"name", "NAME",
@@ -13,7 +13,7 @@ static const option_t option_tries = {"tries", "N", "how often the model may try
 /* A file that is in the way is kept beside it. */
 static int write_file(const char *path, bytes_t content, fault_t *fault)
 {
-    if (file_make_parents(AT_FDCWD, path, fault) < 0 || placement_set_aside(path, fault) < 0)
+    if (file_make_parents(AT_FDCWD, path, fault) < 0 || reflex_file_set_aside(path, fault) < 0)
         return fault_code(fault);
     return file_replace(path, 0666, content, fault);
 }

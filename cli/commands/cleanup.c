@@ -10,7 +10,7 @@ typedef struct {
     size_t found, left;
 } tally_t;
 
-static void tell(void *context, const char *kind, const char *name, bool is_gone)
+static void report(void *context, const char *kind, const char *name, bool is_gone)
 {
     tally_t *tally = context;
     tally->found++;
@@ -27,13 +27,13 @@ static void tell(void *context, const char *kind, const char *name, bool is_gone
     }
 }
 
-static int sweep_up(invocation_t *invocation, bool removes)
+static int find_leftovers(invocation_t *invocation, bool removes)
 {
     const layout_t *layout = &invocation->session.layout;
     tally_t tally = {invocation->json};
-    sweep_t sweep = {removes, tell, &tally};
-    CLEANUP(fd_close) int turn_fd = layout_take_turn(layout);
-    if (turn_fd < 0 && errno != ENOENT)
+    sweep_t sweep = {removes, report, &tally};
+    CLEANUP(fd_close) int lock_fd = layout_lock_data(layout);
+    if (lock_fd < 0 && errno != ENOENT)
         return fault_errno(&invocation->fault, "cannot open %s", layout->data);
     leftovers_of_fleet(layout, &sweep);
     leftovers_of_workers(&sweep);
@@ -47,7 +47,7 @@ static int sweep_up(invocation_t *invocation, bool removes)
 
 static int command_cleanup(invocation_t *invocation)
 {
-    return sweep_up(invocation, true);
+    return find_leftovers(invocation, true);
 }
 
 COMMAND(cleanup) = {
@@ -63,7 +63,7 @@ COMMAND(cleanup) = {
 
 static int command_check_resources(invocation_t *invocation)
 {
-    return sweep_up(invocation, false);
+    return find_leftovers(invocation, false);
 }
 
 COMMAND(check_resources) = {

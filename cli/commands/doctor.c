@@ -5,7 +5,7 @@
 #include "cli/local/child.h"
 #include "cli/local/fleet.h"
 #include "cli/local/postgres.h"
-#include "cli/scope.h"
+#include "cli/local/scope.h"
 #include "cli/view/json.h"
 #include "cli/view/run.h"
 
@@ -18,10 +18,10 @@ typedef enum {
 typedef struct {
     bool as_json;
     health_t worst;
-} checkup_t;
+} findings_t;
 
-static void finding(checkup_t *self, const char *check, health_t health, const char *detail,
-                    const char *fix)
+static void add_finding(findings_t *self, const char *check, health_t health, const char *detail,
+                        const char *fix)
 {
     static const char *const names[] = {"ok", "warning", "failed"};
     static const outcome_t looks[] = {OUTCOME_OK, OUTCOME_NONE, OUTCOME_ERROR};
@@ -47,7 +47,7 @@ static char *memory_limiter(const session_t *session, const json_t *probe)
     fault_t unused;
     CLEANUP(message_destroy) message_t *reply = NULL;
     if (layout_supervisor(&session->layout) &&
-        fleet_ask_status(fleet_owners_route(&session->layout), FLEET_STATUS_PATIENCE_MS, &reply,
+        fleet_ask_status(fleet_local_route(&session->layout), FLEET_STATUS_PATIENCE_MS, &reply,
                          &unused) == 0) {
         CLEANUP(memory_free)
         char *isolation =
@@ -59,7 +59,7 @@ static char *memory_limiter(const session_t *session, const json_t *probe)
     return string_format("%s", json_text_of(probe, "memory"));
 }
 
-static void check_memory(checkup_t *self, const session_t *session, const json_t *probe)
+static void check_memory(findings_t *self, const session_t *session, const json_t *probe)
 {
     CLEANUP(memory_free) char *limiter = memory_limiter(session, probe);
     const char *why = json_text_of(probe, "no_cgroup");
@@ -69,7 +69,7 @@ static void check_memory(checkup_t *self, const session_t *session, const json_t
                        ? string_format("sampled every 10 ms, so a run can briefly overshoot (%s)",
                                        why[0] ? why : "the fleet was started without a cgroup")
                        : string_format("limited by the kernel (%s)", limiter);
-    finding(
+    add_finding(
         self, "memory", sampled ? MISSING : IN_FORCE, detail,
         sampled
             ? "For a hard limit, run `reflex up` from a login session under systemd, with\n"
@@ -78,59 +78,62 @@ static void check_memory(checkup_t *self, const session_t *session, const json_t
             : NULL);
 }
 
-static void check_isolation(checkup_t *self, const session_t *session, const json_t *probe)
+static void check_isolation(findings_t *self, const session_t *session, const json_t *probe)
 {
     if (json_text_of(probe, "failure")[0]) {
-        finding(self, "namespaces", BROKEN, json_text_of(probe, "failure"),
-                "A worker needs Linux 5.14, seccomp and unprivileged user namespaces. Check\n"
-                "the sysctls user.max_user_namespaces (not 0) and\n"
-                "kernel.unprivileged_userns_clone (1). On Ubuntu, install the package, for its\n"
-                "AppArmor profile, or set kernel.apparmor_restrict_unprivileged_userns to 0.\n"
-                "Docker needs --security-opt with seccomp=unconfined, apparmor=unconfined and\n"
-                "systempaths=unconfined.");
+        add_finding(
+            self, "namespaces", BROKEN, json_text_of(probe, "failure"),
+            "A worker needs Linux 5.14, seccomp and unprivileged user namespaces. Check\n"
+            "the sysctls user.max_user_namespaces (not 0) and\n"
+            "kernel.unprivileged_userns_clone (1). On Ubuntu, install the package, for its\n"
+            "AppArmor profile, or set kernel.apparmor_restrict_unprivileged_userns to 0.\n"
+            "Docker needs --security-opt with seccomp=unconfined, apparmor=unconfined and\n"
+            "systempaths=unconfined.");
         return;
     }
     CLEANUP(memory_free)
     char *user = string_format("cells run as user %lld, with no capabilities",
                                json_integer_value(json_object_get(probe, "user")));
-    finding(self, "user", IN_FORCE, user, NULL);
-    finding(self, "namespaces", IN_FORCE,
-            "own users, processes, mounts, IPC and network; a read-only root", NULL);
-    finding(self, "seccomp", IN_FORCE,
-            "an allow-list of system calls; only a granted program can be started", NULL);
+    add_finding(self, "user", IN_FORCE, user, NULL);
+    add_finding(self, "namespaces", IN_FORCE,
+                "own users, processes, mounts, IPC and network; a read-only root", NULL);
+    add_finding(self, "seccomp", IN_FORCE,
+                "an allow-list of system calls; only a granted program can be started", NULL);
     if (json_integer_value(json_object_get(probe, "landlock")) > 0)
-        finding(self, "landlock", IN_FORCE, "writing only in /sandbox, /tmp and /dev/shm", NULL);
+        add_finding(self, "landlock", IN_FORCE, "writing only in /sandbox, /tmp and /dev/shm",
+                    NULL);
     else
-        finding(self, "landlock", MISSING, "not available; the read-only mounts stand alone",
-                "It needs Linux 5.19, with landlock among the kernel's lsm= boot parameter.");
+        add_finding(self, "landlock", MISSING, "not available; the read-only mounts stand alone",
+                    "It needs Linux 5.19, with landlock among the kernel's lsm= boot parameter.");
     check_memory(self, session, probe);
-    finding(self, "limits", IN_FORCE, "time, processes and files written", NULL);
+    add_finding(self, "limits", IN_FORCE, "time, processes and files written", NULL);
 }
 
-static void check_programs(checkup_t *self, const session_t *session, const json_t *probe)
+static void check_programs(findings_t *self, const session_t *session, const json_t *probe)
 {
     fault_t why;
     CLEANUP(memory_free) char *folder = NULL;
     if (session->settings.database_url)
-        finding(self, "postgresql", IN_FORCE, "the server at REFLEX_DATABASE_URL; not tried", NULL);
+        add_finding(self, "postgresql", IN_FORCE, "the server at REFLEX_DATABASE_URL; not tried",
+                    NULL);
     else if (postgres_find(&session->layout, &session->settings, &folder, &why) == 0)
-        finding(self, "postgresql", IN_FORCE, folder, NULL);
+        add_finding(self, "postgresql", IN_FORCE, folder, NULL);
     else
-        finding(self, "postgresql", BROKEN, why.message, NULL);
+        add_finding(self, "postgresql", BROKEN, why.message, NULL);
 
     if (json_is_true(json_object_get(probe, "pytest")))
-        finding(self, "pytest", IN_FORCE, "available to `reflex sandbox test`", NULL);
+        add_finding(self, "pytest", IN_FORCE, "available to `reflex sandbox test`", NULL);
     else if (!json_text_of(probe, "failure")[0])
-        finding(self, "pytest", MISSING,
-                "not in a cell's Python, so `reflex sandbox test` cannot run",
-                "Install Debian's python3-pytest.");
+        add_finding(self, "pytest", MISSING,
+                    "not in a cell's Python, so `reflex sandbox test` cannot run",
+                    "Install Debian's python3-pytest.");
 
     if (json_is_true(json_object_get(probe, "bandit")))
-        finding(self, "bandit", IN_FORCE, "available to `reflex promote`", NULL);
+        add_finding(self, "bandit", IN_FORCE, "available to `reflex promote`", NULL);
     else if (!json_text_of(probe, "failure")[0])
-        finding(self, "bandit", MISSING,
-                "not in a cell's Python, so no promotion can pass its scan",
-                "Install Debian's python3-bandit.");
+        add_finding(self, "bandit", MISSING,
+                    "not in a cell's Python, so no promotion can pass its scan",
+                    "Install Debian's python3-bandit.");
 }
 
 static int command_doctor(invocation_t *invocation)
@@ -147,10 +150,10 @@ static int command_doctor(invocation_t *invocation)
         return fault_set(&invocation->fault, -EIO, "%s --probe failed: %.*s", worker,
                          BYTES_FORMAT(output));
 
-    checkup_t checkup = {invocation->json};
-    check_isolation(&checkup, &invocation->session, probe);
-    check_programs(&checkup, &invocation->session, probe);
-    return checkup.worst == BROKEN ? STATUS_FAILED : STATUS_OK;
+    findings_t findings = {invocation->json};
+    check_isolation(&findings, &invocation->session, probe);
+    check_programs(&findings, &invocation->session, probe);
+    return findings.worst == BROKEN ? STATUS_FAILED : STATUS_OK;
 }
 
 COMMAND(doctor) = {

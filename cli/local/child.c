@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 
-static int show_folder(const child_t *self, fault_t *fault)
+static int bind_folder(const child_t *self, fault_t *fault)
 {
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
         (mkdir(self->folder_seen_at, 0700) < 0 && errno != EEXIST) ||
@@ -20,7 +20,7 @@ static int show_folder(const child_t *self, fault_t *fault)
     return 0;
 }
 
-static int appear_as_nobody(fault_t *fault)
+static int map_to_nobody(fault_t *fault)
 {
     CLEANUP(memory_free) char *map = string_format("65534 %u 1", geteuid());
     if (unshare(CLONE_NEWUSER) < 0)
@@ -28,7 +28,7 @@ static int appear_as_nobody(fault_t *fault)
     return file_write(AT_FDCWD, "/proc/self/uid_map", 0, bytes_of(map), fault);
 }
 
-static int become(const child_t *self, int output_fd, fault_t *fault)
+static int exec_in_child(const child_t *self, int output_fd, fault_t *fault)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -48,9 +48,9 @@ static int become(const child_t *self, int output_fd, fault_t *fault)
     /* By descriptor, because the account may not be able to reach the program's folder either. */
     int program_fd = open(self->arguments[0], O_PATH | O_CLOEXEC);
     if (program_fd >= 0) {
-        if ((self->folder && show_folder(self, fault) < 0) ||
+        if ((self->folder && bind_folder(self, fault) < 0) ||
             (self->account && account_become(*self->account, fault) < 0) ||
-            (self->needs_name && !getpwuid(geteuid()) && appear_as_nobody(fault) < 0))
+            (self->needs_name && !getpwuid(geteuid()) && map_to_nobody(fault) < 0))
             return fault_code(fault);
         execve(self->arguments[0], self->arguments, self->environment);
         fexecve(program_fd, self->arguments, self->environment);
@@ -64,7 +64,7 @@ int child_start(const child_t *self, int output_fd, pid_t *ret_pid, fault_t *fau
     if (pid < 0)
         return fault_errno(fault, "cannot start %s", self->arguments[0]);
     if (pid == 0) {
-        become(self, output_fd, fault);
+        exec_in_child(self, output_fd, fault);
         dprintf(STDERR_FILENO, "%s\n", fault->message);
         _exit(127);
     }

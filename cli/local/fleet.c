@@ -28,7 +28,7 @@
 #define POSTGRES_FAILURES_MAX 7
 #define LOG_BYTES_MAX (16 * MIB)
 
-route_t fleet_owners_route(const layout_t *layout)
+route_t fleet_local_route(const layout_t *layout)
 {
     return (route_t){"the fleet's socket", layout->client_endpoint};
 }
@@ -55,7 +55,7 @@ int fleet_stop(const layout_t *layout, fault_t *fault)
 }
 
 /* The cause of a failed start: the log's last error, or else its last complaint. */
-static int blame(const char *log, const char *what, fault_t *fault)
+static int explain_failed_start(const char *log, const char *what, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
     CLEANUP(buffer_free) buffer_t cause = {0};
@@ -84,13 +84,14 @@ static int check_failures(const layout_t *layout, const json_t *state, fault_t *
         bool is_postgres = string_is(role, "postgres");
         CLEANUP(memory_free) char *what = string_format("the fleet's %s cannot start", role);
         if (json_integer_value(count) > (is_postgres ? POSTGRES_FAILURES_MAX : 0))
-            return blame(is_postgres ? layout->postgres_log : layout->log, what, fault);
+            return explain_failed_start(is_postgres ? layout->postgres_log : layout->log, what,
+                                        fault);
     }
     return 0;
 }
 
 /* On a full disk the supervisor cannot even write down what has failed. */
-static int check_room(const layout_t *layout, const json_t *state, fault_t *fault)
+static int check_disk(const layout_t *layout, const json_t *state, fault_t *fault)
 {
     const json_t *failures = json_object_get(json_object_get(state, "failures"), "postgres");
     if (access(layout->spare, F_OK) == 0)
@@ -107,7 +108,7 @@ static bool is_ready(const layout_t *layout, const json_t *state)
     char *name = process_name((pid_t)json_integer_value(json_object_get(last, "pid")));
     CLEANUP(message_destroy) message_t *reply = NULL;
     fault_t unused;
-    if (!state || fleet_ask_status(fleet_owners_route(layout), ASK_FOR_MS, &reply, &unused) < 0)
+    if (!state || fleet_ask_status(fleet_local_route(layout), ASK_FOR_MS, &reply, &unused) < 0)
         return false;
     WIRE_EACH (worker, message_body(reply), "workers")
         if (bytes_is(wire_bytes(worker, "name"), name))
@@ -147,7 +148,7 @@ static int await_ready(const layout_t *layout, const settings_t *settings, pid_t
         json_auto_t *state = layout_read_state(layout);
         if (is_ready(layout, state))
             return 0;
-        if (check_room(layout, state, fault) < 0 || check_failures(layout, state, fault) < 0)
+        if (check_disk(layout, state, fault) < 0 || check_failures(layout, state, fault) < 0)
             return fault_code(fault);
         if (clock_ms() >= look_at_ms) {
             if (is_migrating(layout->log))
@@ -156,7 +157,7 @@ static int await_ready(const layout_t *layout, const settings_t *settings, pid_t
         }
         poll(NULL, 0, LOOK_AGAIN_MS);
     }
-    return blame(layout->log, "the fleet did not become ready", fault);
+    return explain_failed_start(layout->log, "the fleet did not become ready", fault);
 }
 
 static void rotate(const char *log)
@@ -231,7 +232,7 @@ static int launch(const layout_t *layout, const settings_t *settings, const char
 }
 
 /* A fleet that is up already may still work, and then says itself that the disk is full. */
-static int check_room_to_start(const layout_t *layout, fault_t *fault)
+static int check_disk_to_start(const layout_t *layout, fault_t *fault)
 {
     if (layout_supervisor(layout))
         return 0;
@@ -242,10 +243,10 @@ static int check_room_to_start(const layout_t *layout, fault_t *fault)
 int fleet_start(const layout_t *layout, const settings_t *settings, const char *backup,
                 fault_t *fault)
 {
-    if (check_room_to_start(layout, fault) < 0 || layout_make_data(layout, fault) < 0)
+    if (check_disk_to_start(layout, fault) < 0 || layout_make_data(layout, fault) < 0)
         return fault_code(fault);
-    CLEANUP(fd_close) int turn_fd = layout_take_turn(layout);
-    if (turn_fd < 0)
+    CLEANUP(fd_close) int lock_fd = layout_lock_data(layout);
+    if (lock_fd < 0)
         return fault_errno(fault, "cannot lock %s", layout->data);
 
     if (layout_is_linked_copy(layout))

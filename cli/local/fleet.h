@@ -13,4 +13,4 @@ int fleet_stop(const layout_t *layout, fault_t *fault);
 /* One fleet.status, over a connection of its own. */
 #define FLEET_STATUS_PATIENCE_MS 3000
 int fleet_ask_status(route_t route, int64_t patience_ms, message_t **ret_reply, fault_t *fault);
-route_t fleet_owners_route(const layout_t *layout);
+route_t fleet_local_route(const layout_t *layout);

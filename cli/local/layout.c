@@ -123,7 +123,7 @@ int layout_make_sockets(const layout_t *self, account_t daemons, account_t worke
                        worker.gid, fault);
 }
 
-int layout_take_turn(const layout_t *self)
+int layout_lock_data(const layout_t *self)
 {
     CLEANUP(fd_close) int fd = open(self->data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd >= 0 && flock(fd, LOCK_EX) == 0 ? fd_take(&fd) : -1;

@@ -38,7 +38,7 @@ int layout_make_sockets(const layout_t *self, account_t daemons, account_t worke
 
 /* Commands that start the fleet or clean up after it take turns. Returns the descriptor that holds
  * the turn, or -1. */
-int layout_take_turn(const layout_t *self);
+int layout_lock_data(const layout_t *self);
 
 /* Whether the data folder was copied by hard links, as `cp -l` does, from a fleet that is up. It
  * then shares that fleet's lock and database files. */

@@ -20,10 +20,10 @@
 #define CLUSTER_LINE 1
 #define SHARED_MEMORY_LINE 6
 
-static void tell(const sweep_t *sweep, const char *kind, const char *name, bool is_gone)
+static void report(const sweep_t *sweep, const char *kind, const char *name, bool is_gone)
 {
-    if (sweep->tell)
-        sweep->tell(sweep->context, kind, name, is_gone);
+    if (sweep->report)
+        sweep->report(sweep->context, kind, name, is_gone);
 }
 
 static bytes_t piece(bytes_t text, char separator, int number)
@@ -50,7 +50,7 @@ static int64_t read_status(pid_t pid, int number)
     return digits.data ? strtoll(digits.data, NULL, 10) : -1;
 }
 
-char *leftovers_birth_of(pid_t pid)
+char *leftovers_process_identity(pid_t pid)
 {
     fault_t unused;
     CLEANUP(buffer_free) buffer_t boot = {0};
@@ -68,15 +68,15 @@ static void sweep_process(const json_t *process, int64_t supervisor, const sweep
 {
     pid_t pid = (pid_t)json_integer_value(json_object_get(process, "pid"));
     CLEANUP(fd_close) int fd = pidfd_open(pid, 0);
-    CLEANUP(memory_free) char *birth = leftovers_birth_of(pid);
+    CLEANUP(memory_free) char *birth = leftovers_process_identity(pid);
     if (fd < 0 || !string_is(birth, json_string_value(json_object_get(process, "birth"))) ||
         read_status(pid, STAT_PARENT) == supervisor)
         return;
     CLEANUP(memory_free)
     char *name = string_format("%d (%s)", pid, json_string_value(json_object_get(process, "role")));
-    tell(sweep, "process", name,
-         sweep->removes && pidfd_send_signal(fd, SIGKILL, NULL, 0) == 0 &&
-             poll(&(struct pollfd){fd, POLLIN}, 1, END_MS_MAX) > 0);
+    report(sweep, "process", name,
+           sweep->removes && pidfd_send_signal(fd, SIGKILL, NULL, 0) == 0 &&
+               poll(&(struct pollfd){fd, POLLIN}, 1, END_MS_MAX) > 0);
 }
 
 /* PostgreSQL refuses to start while an old backend is attached to this, so it must stay till then.
@@ -104,10 +104,10 @@ static void sweep_shared_memory(const buffer_t *text, const sweep_t *sweep)
         segment.shm_cpid != strtol(text->data, NULL, 10))
         return;
     /* A server that somebody has started on the cluster by hand is theirs. */
-    CLEANUP(memory_free) char *server = leftovers_birth_of(segment.shm_cpid);
+    CLEANUP(memory_free) char *server = leftovers_process_identity(segment.shm_cpid);
     CLEANUP(memory_free) char *name = string_format("%d", id);
     if (!server)
-        tell(sweep, "shared_memory", name, sweep->removes && remove_segment(id));
+        report(sweep, "shared_memory", name, sweep->removes && remove_segment(id));
 }
 
 /* Only if it is `owner`'s: anyone can make a name in /tmp. */
@@ -119,7 +119,7 @@ static void sweep_path(const char *path, uid_t owner, const sweep_t *sweep)
     const char *kind = S_ISDIR(status.st_mode) ? "folder" : "file";
     if (sweep->removes)
         file_remove_all(path);
-    tell(sweep, kind, path, lstat(path, &status) < 0);
+    report(sweep, kind, path, lstat(path, &status) < 0);
 }
 
 /* Whether postmaster.pid, given as `text`, names a cluster that exists and is not this one. */
@@ -167,7 +167,7 @@ void leftovers_of_fleet(const layout_t *layout, const sweep_t *sweep)
 static void sweep_cgroup(void *context, const char *path)
 {
     const sweep_t *sweep = context;
-    tell(sweep, "cgroup", path, sweep->removes && cgroups_remove_tree(path));
+    report(sweep, "cgroup", path, sweep->removes && cgroups_remove_tree(path));
 }
 
 void leftovers_of_workers(const sweep_t *sweep)

@@ -5,7 +5,7 @@
 typedef struct {
     bool removes;
     /* `kind` is process, shared_memory, folder, file or cgroup. May be NULL. */
-    void (*tell)(void *context, const char *kind, const char *name, bool is_gone);
+    void (*report)(void *context, const char *kind, const char *name, bool is_gone);
     void *context;
 } sweep_t;
 
@@ -16,4 +16,4 @@ void leftovers_of_workers(const sweep_t *sweep);
 
 /* What tells a process from every other that has had its id, or will. NULL if it has ended. The
  * caller frees it. */
-char *leftovers_birth_of(pid_t pid);
+char *leftovers_process_identity(pid_t pid);

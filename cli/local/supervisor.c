@@ -12,7 +12,7 @@
 #include "cli/local/disk.h"
 #include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
-#include "cli/scope.h"
+#include "cli/local/scope.h"
 #include "proto/port.h"
 
 #define RESTART_MS_MIN 25
@@ -20,7 +20,7 @@
 /* One that ran this long was healthy, and starts again at once. */
 #define HEALTHY_AFTER_MS 5000
 #define STOP_MS_MAX 15000
-#define LOOK_AROUND_MS 2000
+#define POLL_MS 2000
 
 /* In the order of starting; they stop in the reverse. */
 enum {
@@ -147,7 +147,7 @@ static bool write_state(const supervisor_t *self)
 {
     json_t *processes = json_array(), *failures = json_object();
     for (int i = self->first; i < MEMBER_COUNT; i++) {
-        CLEANUP(memory_free) char *birth = leftovers_birth_of(self->members[i].pid);
+        CLEANUP(memory_free) char *birth = leftovers_process_identity(self->members[i].pid);
         if (self->members[i].pid)
             json_array_append_new(processes,
                                   json_pack("{s:s, s:i, s:s?}", "role", roles[i].role, "pid",
@@ -219,7 +219,7 @@ static void keep_running(supervisor_t *self)
         if (data_is_gone(self))
             return;
         watch_disk(self);
-        int64_t wait_ms = LOOK_AROUND_MS;
+        int64_t wait_ms = POLL_MS;
         for (int i = self->first; i < MEMBER_COUNT; i++) {
             member_t *member = &self->members[i];
             if (!member->pid && clock_ms() >= member->start_at_ms) {
@@ -246,7 +246,7 @@ static void stop(supervisor_t *self, int index)
     for (int64_t kill_at_ms = clock_ms() + STOP_MS_MAX; member->pid; reap(self, true)) {
         if (clock_ms() >= kill_at_ms)
             kill(member->pid, SIGKILL);
-        process_signals_wait(self->signals_fd, LOOK_AROUND_MS);
+        process_signals_wait(self->signals_fd, POLL_MS);
     }
 }
 
@@ -259,7 +259,7 @@ static void stop_all(supervisor_t *self)
         if (orphan < 0)
             break;
         if (orphan == 0)
-            process_signals_wait(self->signals_fd, LOOK_AROUND_MS);
+            process_signals_wait(self->signals_fd, POLL_MS);
     }
     unlink(self->layout.spare);
     unlink(self->layout.state);
@@ -321,7 +321,7 @@ static int open_http(supervisor_t *self, fault_t *fault)
     return 0;
 }
 
-static int take_charge(supervisor_t *self, const char *data, fault_t *fault)
+static int set_up(supervisor_t *self, const char *data, fault_t *fault)
 {
     if (layout_init(&self->layout, NULL, data, fault) < 0)
         return fault_code(fault);
@@ -354,7 +354,7 @@ int supervisor_main(const settings_t *settings, const char *data)
 {
     supervisor_t self = {settings, .signals_fd = process_signals_open(SIGCHLD)};
     fault_t fault;
-    int r = take_charge(&self, data, &fault);
+    int r = set_up(&self, data, &fault);
     if (r == 0) {
         keep_running(&self);
         stop_all(&self);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "pack/listing.h"
+#include "pack/worktree.h"
 
 #define NEVER_SENT ".git .hg .svn .reflex .tox .nox .mypy_cache .pytest_cache __pycache__"
 /* The cell reads this entry and removes it. No path of a tree that we send begins with .git/. */
@@ -52,12 +52,12 @@ static bool is_unwanted(const walk_t *self, const FTSENT *entry)
            (entry->fts_info == FTS_D && access(marker, F_OK) == 0);
 }
 
-static int visit(walk_t *self, FTS *walk, FTSENT *entry, listed_t listed, fault_t *fault)
+static int visit(walk_t *self, FTS *walk, FTSENT *entry, path_status_t in_git, fault_t *fault)
 {
     const char *path = entry->fts_path + strlen(self->top) + 1;
     entry->fts_number = is_unwanted(self, entry);
-    bool is_tracked = listed == LISTED_TRACKED || listed == LISTED_SUBMODULE;
-    if (listed == LISTED_IGNORED || (entry->fts_number && !is_tracked))
+    bool is_tracked = in_git == PATH_TRACKED || in_git == PATH_SUBMODULE;
+    if (in_git == PATH_IGNORED || (entry->fts_number && !is_tracked))
         return fts_set(walk, entry, FTS_SKIP);
     if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
         return fault_set(fault, -EACCES, "cannot read %s: %s", entry->fts_path,
@@ -71,7 +71,7 @@ static int visit(walk_t *self, FTS *walk, FTSENT *entry, listed_t listed, fault_
         if (stream_announce(self->stream, path, S_ISREG(mode) ? status->st_size : 0, fault) < 0)
             return fault_code(fault);
     }
-    if (listed != LISTED_SUBMODULE && listed != LISTED_REPOSITORY)
+    if (in_git != PATH_SUBMODULE && in_git != PATH_REPOSITORY)
         return 0;
     fts_set(walk, entry, FTS_SKIP);
     if (place_is_top(entry->fts_path))
@@ -82,8 +82,8 @@ static int visit(walk_t *self, FTS *walk, FTSENT *entry, listed_t listed, fault_
 
 static int walk_folder(walk_t *self, const char *folder, bool is_in_git, fault_t *fault)
 {
-    CLEANUP(listing_destroy) listing_t *listing = NULL;
-    if (is_in_git && listing_new(folder, &listing, fault) < 0)
+    CLEANUP(worktree_destroy) worktree_t *worktree = NULL;
+    if (is_in_git && worktree_new(folder, &worktree, fault) < 0)
         return fault_code(fault);
     FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
     if (!walk)
@@ -95,7 +95,7 @@ static int walk_folder(walk_t *self, const char *folder, bool is_in_git, fault_t
         const char *path = entry->fts_path + strlen(folder) + 1;
         bool is_folder = entry->fts_info == FTS_D || entry->fts_info == FTS_DNR;
         r = visit(self, walk, entry,
-                  listing ? listing_find(listing, path, is_folder) : LISTED_UNTRACKED, fault);
+                  worktree ? worktree_find(worktree, path, is_folder) : PATH_UNTRACKED, fault);
     }
     fts_close(walk);
     return r;

@@ -20,25 +20,25 @@ static const struct {
     {NULL, STATUS_WAITING, OUTCOME_NONE},
 };
 
-static size_t place_of(wire_t *patch)
+static size_t verdict_index(wire_t *patch)
 {
-    size_t place = 0;
-    while (verdicts[place].verdict &&
-           !bytes_is(wire_bytes(patch, "verdict"), verdicts[place].verdict))
-        place++;
-    return place;
+    size_t index = 0;
+    while (verdicts[index].verdict &&
+           !bytes_is(wire_bytes(patch, "verdict"), verdicts[index].verdict))
+        index++;
+    return index;
 }
 
-static int fetch(invocation_t *invocation, int64_t id, patience_t patience, bool with_diff,
+static int fetch(invocation_t *invocation, int64_t id, patch_wait_t wait, bool with_diff,
                  message_t **ret_reply)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_int(&arguments, "id", id);
-    pack_bool(&arguments, "until_final", patience == PATCH_ONCE_FINAL);
+    pack_bool(&arguments, "until_final", wait == PATCH_ONCE_FINAL);
     pack_bool(&arguments, "with_diff", with_diff);
-    return (patience == PATCH_AS_IT_IS ? invocation_call : invocation_await)(
-        invocation, OP_patch_get, &arguments, ret_reply);
+    return (wait == PATCH_AS_IT_IS ? invocation_call : invocation_await)(invocation, OP_patch_get,
+                                                                         &arguments, ret_reply);
 }
 
 static json_int_t count_in(const json_t *side, const char *key)
@@ -186,8 +186,8 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     json_auto_t *summary = json_of(wire_bytes(patch, "summary"));
     json_auto_t *lists = json_of(lists_text);
     int64_t id = wire_int(patch, "id");
-    const char *verdict = verdicts[place_of(patch)].verdict;
-    outcome_t like = verdicts[place_of(patch)].like;
+    const char *verdict = verdicts[verdict_index(patch)].verdict;
+    outcome_t like = verdicts[verdict_index(patch)].like;
     terminal_print(outcome_style(like), "%s ", outcome_mark(like));
     terminal_write(stdout, BOLD, wire_bytes(patch, "bot"));
     terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
@@ -205,22 +205,22 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
                        id, id);
 }
 
-int patch_show(invocation_t *invocation, int64_t id, patience_t patience, bool in_full)
+int patch_show(invocation_t *invocation, int64_t id, patch_wait_t wait, bool in_full)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     CLEANUP(buffer_free) buffer_t lists = {0};
     CLEANUP(buffer_free) buffer_t diff = {0};
-    if (fetch(invocation, id, patience, in_full, &reply) < 0)
+    if (fetch(invocation, id, wait, in_full, &reply) < 0)
         return fault_code(&invocation->fault);
     wire_t *patch = message_body(reply);
     if (invocation->json)
         return invocation_print(invocation, OP_patch_get, patch) < 0
                    ? fault_code(&invocation->fault)
-                   : verdicts[place_of(patch)].status;
+                   : verdicts[verdict_index(patch)].status;
     const chunk_store_t *store = client_chunks(invocation->session.client);
     if (payload_read(store, wire_bytes(patch, "lists"), &lists, &invocation->fault) < 0 ||
         payload_read(store, wire_bytes(patch, "diff"), &diff, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     print_for_person(patch, buffer_bytes(&lists), buffer_bytes(&diff));
-    return verdicts[place_of(patch)].status;
+    return verdicts[verdict_index(patch)].status;
 }

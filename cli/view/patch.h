@@ -6,7 +6,7 @@ typedef enum {
     PATCH_AS_IT_IS,
     PATCH_ONCE_JUDGED,
     PATCH_ONCE_FINAL, /* after a person has decided, if one must */
-} patience_t;
+} patch_wait_t;
 
 /* Returns its exit status. With `in_full`, also shows its diff. */
-int patch_show(invocation_t *invocation, int64_t id, patience_t patience, bool in_full);
+int patch_show(invocation_t *invocation, int64_t id, patch_wait_t wait, bool in_full);

@@ -102,7 +102,7 @@ static void print_figures(const run_t *self)
     putchar('\n');
 }
 
-static bytes_t standing(const run_t *self)
+static bytes_t state_text(const run_t *self)
 {
     if (self->has_tests && self->outcome == OUTCOME_OK)
         return self->why_not_passed.data ? buffer_bytes(&self->why_not_passed) : bytes_of("passed");
@@ -113,7 +113,7 @@ void run_print_whole(const run_t *self, bool with_logs)
 {
     fault_t unused;
     run_print_title(self, run_shown_as(self));
-    terminal_print(outcome_style(run_shown_as(self)), "  %.*s", BYTES_FORMAT(standing(self)));
+    terminal_print(outcome_style(run_shown_as(self)), "  %.*s", BYTES_FORMAT(state_text(self)));
     terminal_print(FAINT, "  run %" PRId64 "\n", wire_int(self->fields, "id"));
     if (with_logs) {
         terminal_indented("  stdout  ", PLAIN, buffer_bytes(&self->out));
@@ -141,7 +141,7 @@ void run_print_brief(const run_t *self, size_t name_width)
     terminal_cell(PLAIN, wire_bytes(fields, "reflex"), name_width, true);
     if (wire_get(fields, "env"))
         terminal_print(FAINT, "  %-8.*s", BYTES_FORMAT(wire_bytes(fields, "env")));
-    terminal_print(style, "  %-9.*s", BYTES_FORMAT(standing(self)));
+    terminal_print(style, "  %-9.*s", BYTES_FORMAT(state_text(self)));
     terminal_print(FAINT, "%9s  ",
                    wire_get(fields, "wall_ms") ? figure_of_ms(wire_real(fields, "wall_ms")).text
                                                : "");

@@ -3,7 +3,7 @@
 #include "cli/view/logs.h"
 
 /* A request can be held for only one job, so the others are looked at this often. */
-#define TURN_MS 100
+#define POLL_MS 100
 /* A line that is still growing, such as pytest's dots, is shown after this long. */
 #define UNFINISHED_LINE_MS 2000
 
@@ -38,7 +38,7 @@ static void show_lines(shard_t *self, int stream, bool even_unfinished)
     self->shown_ms = clock_ms();
 }
 
-static void hear(void *context, int stream, bytes_t chunk)
+static void take_chunk(void *context, int stream, bytes_t chunk)
 {
     shard_t *self = context;
     if (self->batch->count == 1) {
@@ -53,10 +53,10 @@ static void hear(void *context, int stream, bytes_t chunk)
 }
 
 /* Returns how many have not ended. */
-static int take_turns(shard_t *shards, size_t count, int going)
+static int poll_shards(shard_t *shards, size_t count, int running)
 {
     invocation_t *invocation = shards->batch->invocation;
-    int64_t wait_ms = going > 1 ? TURN_MS : CLIENT_WAIT_MS;
+    int64_t wait_ms = running > 1 ? POLL_MS : CLIENT_WAIT_MS;
     for (shard_t *shard = shards; shard < shards + count; shard++) {
         if (shard->cursor.at_end)
             continue;
@@ -64,24 +64,24 @@ static int take_turns(shard_t *shards, size_t count, int going)
         if (r < 0)
             return r;
         wait_ms = 0;
-        going -= shard->cursor.at_end;
+        running -= shard->cursor.at_end;
         if (shard->cursor.at_end || clock_ms() - shard->shown_ms >= UNFINISHED_LINE_MS)
             for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
                 show_lines(shard, stream, true);
     }
-    return going;
+    return running;
 }
 
 int shards_follow(const batch_t *batch)
 {
     CLEANUP(memory_free) shard_t *shards = memory_new(batch->count, sizeof(*shards));
     for (size_t i = 0; i < batch->count; i++)
-        shards[i] = (shard_t){batch, i, logs_watch(batch->ids[i], hear, &shards[i])};
-    int going = (int)batch->count;
-    while (going > 0)
-        going = take_turns(shards, batch->count, going);
+        shards[i] = (shard_t){batch, i, logs_watch(batch->ids[i], take_chunk, &shards[i])};
+    int running = (int)batch->count;
+    while (running > 0)
+        running = poll_shards(shards, batch->count, running);
     for (size_t i = 0; i < batch->count; i++)
         for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
             buffer_free(&shards[i].unfinished[stream]);
-    return going;
+    return running;
 }

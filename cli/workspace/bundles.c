@@ -50,7 +50,7 @@ static int add_folder(bundle_t *self, char *folder, const char *prefix, fault_t 
     return r;
 }
 
-static int seal(const bundle_t *self, buffer_t *payload, fault_t *fault)
+static int make_payload(const bundle_t *self, buffer_t *payload, fault_t *fault)
 {
     bytes_t manifest = self->manifest.size > 0 ? buffer_bytes(&self->manifest) : bytes_of("[]");
     return payload_make(client_chunks(self->session->client), manifest, payload, fault);
@@ -73,7 +73,7 @@ int bundles_attach_suites(session_t *session, targets_t *targets, fault_t *fault
         if ((access(path, F_OK) == 0 &&
              tree_add_file(&own.manifest, path + strlen(session->root) + 1, AT_FDCWD, path,
                            client_chunks(session->client), &own.bytes_left, fault) < 0) ||
-            seal(&own, &target->tests, fault) < 0)
+            make_payload(&own, &target->tests, fault) < 0)
             return fault_code(fault);
     }
     return 0;
@@ -88,7 +88,7 @@ int bundles_load_folder(session_t *session, const char *given, buffer_t *payload
     CLEANUP(bundle_free) bundle_t bundle = {session, .bytes_left = BYTES_MAX};
     if (session_connect(session, fault) < 0 || add_folder(&bundle, folder, folder, fault) < 0)
         return fault_code(fault);
-    return seal(&bundle, payload, fault);
+    return make_payload(&bundle, payload, fault);
 }
 
 static int load_environment(session_t *session, bytes_t name, buffer_t *payload, fault_t *fault)

@@ -8,7 +8,7 @@
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 #include "cli/workspace/history.h"
-#include "cli/workspace/placement.h"
+#include "cli/workspace/reflex_file.h"
 #include "cli/workspace/run_log.h"
 #include "cli/workspace/workspace.h"
 #include "cli/workspace/writing.h"
@@ -107,7 +107,7 @@ static int write_run_log(session_t *session, wanted_runs_t wanted, listing_t *ru
     wanted.log = &log;
     if (listing_fetch_some(runs, session, OP_run_recent, pack_wanted_runs, &wanted, RUN_LOG_RUNS,
                            fault) < 0 ||
-        (!is_log && placement_set_aside(path, fault) < 0))
+        (!is_log && reflex_file_set_aside(path, fault) < 0))
         return fault_code(fault);
     for (size_t i = runs->count; i > 0; i--)
         run_log_add(&log, runs->items[i - 1]);
@@ -121,7 +121,7 @@ static int write_run_log(session_t *session, wanted_runs_t wanted, listing_t *ru
 /* Commands take turns to ask and to write, so that an older answer never replaces a newer one.
  * Returns the descriptor that holds the turn. Where folders cannot be locked, they go on without.
  */
-static int take_turn(const session_t *session)
+static int lock_workspace(const session_t *session)
 {
     CLEANUP(memory_free) char *path = string_format("%s/reflexes", session->root);
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -132,7 +132,7 @@ static int take_turn(const session_t *session)
 
 static int write_shared(session_t *session, unsigned shared, fault_t *fault)
 {
-    CLEANUP(fd_close) int turn_fd = shared ? take_turn(session) : -1;
+    CLEANUP(fd_close) int lock_fd = shared ? lock_workspace(session) : -1;
     CLEANUP(listing_free) listing_t runs = {0};
     if ((shared & DERIVED_TRUST && write_trust(session, fault) < 0) ||
         (shared & DERIVED_CHANGELOG && write_changelog(session, fault) < 0) ||
@@ -158,10 +158,10 @@ static int write_performance(session_t *session, bytes_t name, fault_t *fault)
 
 static int update_reflex(session_t *session, bytes_t name, fault_t *fault)
 {
-    CLEANUP(fd_close) int turn_fd = take_turn(session);
+    CLEANUP(fd_close) int lock_fd = lock_workspace(session);
     CLEANUP(listing_free) listing_t versions = {0};
     if (listing_fetch(&versions, session, OP_reflex_history, name, SIZE_MAX, fault) < 0 ||
-        placement_update(session, name, &versions, fault) < 0 ||
+        reflex_file_place(session, name, &versions, fault) < 0 ||
         history_write(session, name, &versions, fault) < 0)
         return fault_code(fault);
     return write_performance(session, name, fault);
@@ -186,7 +186,7 @@ void derived_follow_runs(session_t *session, const int64_t *ids, size_t count)
     if (!workspace_exists(session->root))
         return;
     fault_t fault;
-    CLEANUP(fd_close) int turn_fd = take_turn(session);
+    CLEANUP(fd_close) int lock_fd = lock_workspace(session);
     CLEANUP(listing_free) listing_t runs = {0};
     if (write_run_log(session, (wanted_runs_t){ids, count}, &runs, &fault) < 0 ||
         update_trust(session, &runs, &fault) < 0)
@@ -199,7 +199,7 @@ void derived_follow_version(session_t *session, bytes_t name, bytes_t version, b
     if (!own || history_has(session, name, version, hash))
         return;
     fault_t fault;
-    CLEANUP(fd_close) int turn_fd = take_turn(session);
+    CLEANUP(fd_close) int lock_fd = lock_workspace(session);
     CLEANUP(listing_free) listing_t versions = {0};
     if (listing_fetch(&versions, session, OP_reflex_history, name, SIZE_MAX, &fault) < 0 ||
         history_write(session, name, &versions, &fault) < 0)

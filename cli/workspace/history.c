@@ -3,7 +3,7 @@
 #include "base/diff.h"
 #include "base/file.h"
 #include "cli/targets.h"
-#include "cli/workspace/placement.h"
+#include "cli/workspace/reflex_file.h"
 #include "cli/workspace/workspace.h"
 #include "cli/workspace/writing.h"
 
@@ -31,7 +31,7 @@ static int write_source(session_t *session, bytes_t name, wire_t *version, const
         return 0;
     CLEANUP(buffer_free) buffer_t source = {0};
     if (targets_fetch(session, name, label, "source", &source, fault) < 0 ||
-        placement_set_aside(path, fault) < 0)
+        reflex_file_set_aside(path, fault) < 0)
         return fault_code(fault);
     return writing_file(session, inside, buffer_bytes(&source), fault) < 0 ? fault_code(fault) : 1;
 }
@@ -65,7 +65,7 @@ static int write_diff(const session_t *session, bytes_t name, bytes_t from, byte
     if (file_read(AT_FDCWD, path, diff.size, &found, fault) == 0 &&
         bytes_equal(buffer_bytes(&found), buffer_bytes(&diff)))
         return 0;
-    return placement_set_aside(path, fault) < 0
+    return reflex_file_set_aside(path, fault) < 0
                ? fault_code(fault)
                : writing_file(session, inside, buffer_bytes(&diff), fault);
 }

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/tree.h"
 #include "cli/view/json.h"
-#include "cli/workspace/placement.h"
+#include "cli/workspace/reflex_file.h"
 
 int writing_file(const session_t *session, const char *inside, bytes_t content, fault_t *fault)
 {
@@ -56,7 +56,7 @@ int writing_list(const session_t *session, const char *inside, const listing_t *
                  const char *const *fields, const char *const keys[2], fault_t *fault)
 {
     CLEANUP(memory_free) char *path = string_format("%s/%s", session->root, inside);
-    if (has_more(path, listing, keys) && placement_set_aside(path, fault) < 0)
+    if (has_more(path, listing, keys) && reflex_file_set_aside(path, fault) < 0)
         return fault_code(fault);
     return write_array(session, inside, listing, fields, fault);
 }

@@ -1,7 +1,7 @@
 /* box: its life, its commands and code, its contexts, and templates. */
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/commands/resident/asking.h"
+#include "cli/commands/resident/request.h"
 #include "cli/inputs.h"
 #include "cli/view/logs.h"
 #include "cli/view/table.h"
@@ -16,35 +16,35 @@ static const option_t option_context = {
     "context", "ID", "from `reflex box context create`, in place of the usual one"};
 
 /* With the second argument, if there is one, as `key`. Prints the reply's `shown`, or all of it. */
-static int ask_simply(invocation_t *invocation, op_t op, const char *key, const char *shown)
+static int request_and_print(invocation_t *invocation, op_t op, const char *key, const char *shown)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(request_free) resident_request_t request = {0};
     CLEANUP(buffer_free) buffer_t text = {0};
     int64_t number;
-    if (asking_begin(&asking, invocation, op) < 0)
+    if (request_begin(&request, invocation, op) < 0)
         return fault_code(&invocation->fault);
     const field_t *field = field_named(operations[op].fields, bytes_of(key));
     if (field && field->type != FIELD_NUMBER)
-        pack_string(&asking.arguments, key, invocation->arguments[1]);
+        pack_string(&request.arguments, key, invocation->arguments[1]);
     else if (field && settings_parse_number(key, invocation->arguments[1], 1, field->max, &number,
                                             &invocation->fault) < 0)
         return -EINVAL;
     else if (field)
-        pack_int(&asking.arguments, key, number);
-    pack_string(&asking.arguments, "language", invocation_option(invocation, &option_language));
-    pack_string(&asking.arguments, "cwd", invocation_option(invocation, &option_cwd));
-    if (asking_finish(&asking) < 0)
+        pack_int(&request.arguments, key, number);
+    pack_string(&request.arguments, "language", invocation_option(invocation, &option_language));
+    pack_string(&request.arguments, "cwd", invocation_option(invocation, &option_cwd));
+    if (request_finish(&request) < 0)
         return fault_code(&invocation->fault);
     if (!shown)
-        asking_print_fields(&asking);
+        request_print_fields(&request);
     else if (!invocation->json)
-        terminal_indented("", PLAIN, asking_text(buffer_bytes(&asking.json), shown, &text));
+        terminal_indented("", PLAIN, json_member_text(buffer_bytes(&request.json), shown, &text));
     return STATUS_OK;
 }
 
 static int command_box_get(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_get, NULL, NULL);
+    return request_and_print(invocation, OP_box_get, NULL, NULL);
 }
 
 COMMAND(box_get) = {
@@ -58,7 +58,7 @@ COMMAND(box_get) = {
 
 static int command_box_kill(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_kill, NULL, "message");
+    return request_and_print(invocation, OP_box_kill, NULL, "message");
 }
 
 COMMAND(box_kill) = {
@@ -72,7 +72,7 @@ COMMAND(box_kill) = {
 
 static int command_box_timeout(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_timeout, "timeout", "timeout_at");
+    return request_and_print(invocation, OP_box_timeout, "timeout", "timeout_at");
 }
 
 COMMAND(box_timeout) = {
@@ -86,7 +86,7 @@ COMMAND(box_timeout) = {
 
 static int command_box_metrics(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_metrics, NULL, NULL);
+    return request_and_print(invocation, OP_box_metrics, NULL, NULL);
 }
 
 COMMAND(box_metrics) = {
@@ -100,7 +100,7 @@ COMMAND(box_metrics) = {
 
 static int command_box_host(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_host, "port", "url");
+    return request_and_print(invocation, OP_box_host, "port", "url");
 }
 
 COMMAND(box_host) = {
@@ -117,7 +117,7 @@ COMMAND(box_host) = {
 
 static int command_box_file_delete(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_delete, "path", "message");
+    return request_and_print(invocation, OP_box_delete, "path", "message");
 }
 
 COMMAND(box_file_delete) = {
@@ -131,7 +131,7 @@ COMMAND(box_file_delete) = {
 
 static int command_box_file_mkdir(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_box_mkdir, "path", "path");
+    return request_and_print(invocation, OP_box_mkdir, "path", "path");
 }
 
 COMMAND(box_file_mkdir) = {
@@ -145,7 +145,7 @@ COMMAND(box_file_mkdir) = {
 
 static int command_box_context_create(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_context_create, NULL, "context_id");
+    return request_and_print(invocation, OP_context_create, NULL, "context_id");
 }
 
 COMMAND(box_context_create) = {
@@ -161,7 +161,7 @@ COMMAND(box_context_create) = {
 
 static int command_box_context_get(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_context_get, "context_id", NULL);
+    return request_and_print(invocation, OP_context_get, "context_id", NULL);
 }
 
 COMMAND(box_context_get) = {
@@ -175,7 +175,7 @@ COMMAND(box_context_get) = {
 
 static int command_box_context_delete(invocation_t *invocation)
 {
-    return ask_simply(invocation, OP_context_delete, "context_id", "message");
+    return request_and_print(invocation, OP_context_delete, "context_id", "message");
 }
 
 COMMAND(box_context_delete) = {
@@ -188,33 +188,33 @@ COMMAND(box_context_delete) = {
 };
 
 /* --timeout, in the operation's unit. */
-static int pack_timeout(asking_t *asking, int64_t unit_ms)
+static int pack_timeout(resident_request_t *request, int64_t unit_ms)
 {
     int64_t timeout_ms;
-    int r = invocation_timeout(asking->invocation, &timeout_ms);
+    int r = invocation_timeout(request->invocation, &timeout_ms);
     if (r == 0 && timeout_ms)
-        pack_int(&asking->arguments, "timeout", (timeout_ms + unit_ms - 1) / unit_ms);
+        pack_int(&request->arguments, "timeout", (timeout_ms + unit_ms - 1) / unit_ms);
     return r;
 }
 
 static int command_box_create(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
-    if (asking_begin(&asking, invocation, OP_box_create) < 0)
+    CLEANUP(request_free) resident_request_t request = {0};
+    if (request_begin(&request, invocation, OP_box_create) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking.arguments, "provider", "reflex");
-    pack_string(&asking.arguments, "region", "any");
-    pack_string(&asking.arguments, "template", invocation_option(invocation, &option_template));
-    if (pack_timeout(&asking, 1000) < 0 || asking_pack_variables(&asking, "env_vars") < 0 ||
-        asking_pack(&asking, "metadata",
-                    text_trim(bytes_of(invocation_option(invocation, &option_metadata)
-                                           ? invocation_option(invocation, &option_metadata)
-                                           : "{}"))) < 0 ||
-        invocation_pack_labels(invocation, &option_on, &asking.arguments) < 0 ||
-        asking_finish(&asking) < 0)
+    pack_string(&request.arguments, "provider", "reflex");
+    pack_string(&request.arguments, "region", "any");
+    pack_string(&request.arguments, "template", invocation_option(invocation, &option_template));
+    if (pack_timeout(&request, 1000) < 0 || request_pack_variables(&request, "env_vars") < 0 ||
+        request_pack(&request, "metadata",
+                     text_trim(bytes_of(invocation_option(invocation, &option_metadata)
+                                            ? invocation_option(invocation, &option_metadata)
+                                            : "{}"))) < 0 ||
+        invocation_pack_labels(invocation, &option_on, &request.arguments) < 0 ||
+        request_finish(&request) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json)
-        terminal_print(PLAIN, "%.*s\n", WIRE_FORMAT(message_body(asking.reply), "sandbox_id"));
+        terminal_print(PLAIN, "%.*s\n", WIRE_FORMAT(message_body(request.reply), "sandbox_id"));
     return STATUS_OK;
 }
 
@@ -235,21 +235,21 @@ static int list(invocation_t *invocation, op_t op, const bytes_t *columns, size_
 {
     const field_t *rows = operations[op].reply;
     for (size_t offset = 0;;) {
-        CLEANUP(asking_free) asking_t asking = {0};
-        if (asking_begin(&asking, invocation, op) < 0)
+        CLEANUP(request_free) resident_request_t request = {0};
+        if (request_begin(&request, invocation, op) < 0)
             return fault_code(&invocation->fault);
-        pack_int(&asking.arguments, "limit", BOX_LIST_MAX);
-        pack_int(&asking.arguments, "offset", (int64_t)offset);
-        if (asking_finish_quietly(&asking) < 0)
+        pack_int(&request.arguments, "limit", BOX_LIST_MAX);
+        pack_int(&request.arguments, "offset", (int64_t)offset);
+        if (request_finish_quietly(&request) < 0)
             return fault_code(&invocation->fault);
-        size_t count = wire_count(message_body(asking.reply), rows->name);
+        size_t count = wire_count(message_body(request.reply), rows->name);
         CLEANUP(memory_free) wire_t **items = memory_new(count, sizeof(wire_t *));
-        json_scan_t scan = {json_scan_member(buffer_bytes(&asking.json), rows->name),
+        json_scan_t scan = {json_scan_member(buffer_bytes(&request.json), rows->name),
                             JSON_DEPTH_CEILING};
         for (bytes_t item; invocation->json && json_scan_next(&scan, NULL, &item); putchar('\n'))
             json_write(item);
         for (size_t i = 0; i < count; i++)
-            items[i] = wire_item(message_body(asking.reply), rows->name, i);
+            items[i] = wire_item(message_body(request.reply), rows->name, i);
         if (!invocation->json && (count > 0 || offset == 0))
             table_print((rows_t){columns, width, items, count});
         offset += count;
@@ -275,7 +275,7 @@ COMMAND(box_list) = {
 
 static int command_box_logs(invocation_t *invocation)
 {
-    return asking_print_logs(invocation, bytes_of(invocation->arguments[0]));
+    return resident_print_logs(invocation, bytes_of(invocation->arguments[0]));
 }
 
 COMMAND(box_logs) = {
@@ -287,29 +287,29 @@ COMMAND(box_logs) = {
     .run = command_box_logs,
 };
 
-static void print_streams(bytes_t said)
+static void print_streams(bytes_t reply)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
-    logs_write(stdout, asking_text(said, "stdout", &text));
+    logs_write(stdout, json_member_text(reply, "stdout", &text));
     fflush(stdout);
-    logs_write(stderr, asking_text(said, "stderr", &text));
+    logs_write(stderr, json_member_text(reply, "stderr", &text));
 }
 
-/* As asking_finish(). A command or code that is cut short still shows what it printed. */
-static int finish_call(asking_t *asking)
+/* As request_finish(). A command or code that is cut short still shows what it printed. */
+static int finish_call(resident_request_t *request)
 {
-    if (asking_finish(asking) == 0)
+    if (request_finish(request) == 0)
         return 0;
-    invocation_t *invocation = asking->invocation;
+    invocation_t *invocation = request->invocation;
     client_t *client = invocation->session.client;
     CLEANUP(buffer_free) buffer_t printed = {0};
     client_fetch_printed(client, client_printed(client), &printed);
     if (printed.data && invocation->json) {
-        buffer_set(&asking->json, bytes_of("{"));
-        json_add_text(&asking->json, "error", bytes_of(invocation->fault.message));
-        json_add_object(&asking->json, buffer_bytes(&printed));
-        buffer_format(&asking->json, "}");
-        json_print(&asking->json);
+        buffer_set(&request->json, bytes_of("{"));
+        json_add_text(&request->json, "error", bytes_of(invocation->fault.message));
+        json_add_object(&request->json, buffer_bytes(&printed));
+        buffer_format(&request->json, "}");
+        json_print(&request->json);
     } else if (printed.data) {
         print_streams(buffer_bytes(&printed));
     }
@@ -318,19 +318,19 @@ static int finish_call(asking_t *asking)
 
 static int command_box_run(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
-    if (asking_begin(&asking, invocation, OP_box_run) < 0)
+    CLEANUP(request_free) resident_request_t request = {0};
+    if (request_begin(&request, invocation, OP_box_run) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking.arguments, "command", invocation->arguments[1]);
-    pack_strings(&asking.arguments, "args", invocation->arguments + 2,
+    pack_string(&request.arguments, "command", invocation->arguments[1]);
+    pack_strings(&request.arguments, "args", invocation->arguments + 2,
                  invocation->argument_count - 2);
-    pack_string(&asking.arguments, "working_dir", invocation_option(invocation, &option_cwd));
-    if (pack_timeout(&asking, 1) < 0 || asking_pack_variables(&asking, "environment") < 0 ||
-        finish_call(&asking) < 0)
+    pack_string(&request.arguments, "working_dir", invocation_option(invocation, &option_cwd));
+    if (pack_timeout(&request, 1) < 0 || request_pack_variables(&request, "environment") < 0 ||
+        finish_call(&request) < 0)
         return fault_code(&invocation->fault);
-    bytes_t said = buffer_bytes(&asking.json), status = json_scan_member(said, "exit_code");
+    bytes_t reply = buffer_bytes(&request.json), status = json_scan_member(reply, "exit_code");
     if (!invocation->json) {
-        print_streams(said);
+        print_streams(reply);
         if (!bytes_is(status, "0"))
             terminal_note("it ended with status %.*s", BYTES_FORMAT(status));
     }
@@ -357,22 +357,22 @@ static void print_lines(FILE *out, bytes_t lines)
     CLEANUP(buffer_free) buffer_t text = {0};
     json_scan_t scan = {lines, JSON_DEPTH_CEILING};
     for (bytes_t line; lines.data && json_scan_next(&scan, NULL, &line); fputc('\n', out))
-        logs_write(out, asking_text(line, NULL, &text));
+        logs_write(out, json_member_text(line, NULL, &text));
     fflush(out);
 }
 
-static void print_execution(bytes_t said)
+static void print_execution(bytes_t reply)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
-    bytes_t logs = json_scan_member(said, "logs"), error = json_scan_member(said, "error");
+    bytes_t logs = json_scan_member(reply, "logs"), error = json_scan_member(reply, "error");
     bytes_t result =
-        json_scan_member(json_scan_member(json_scan_member(said, "results"), "result"), "data");
+        json_scan_member(json_scan_member(json_scan_member(reply, "results"), "result"), "data");
     print_lines(stdout, json_scan_member(logs, "stdout"));
     print_lines(stderr, json_scan_member(logs, "stderr"));
     if (result.data)
-        terminal_indented("", PLAIN, asking_text(result, "text/plain", &text));
-    if (error.data && (asking_text(error, "traceback", &text).size > 0 ||
-                       asking_text(error, "value", &text).data)) {
+        terminal_indented("", PLAIN, json_member_text(result, "text/plain", &text));
+    if (error.data && (json_member_text(error, "traceback", &text).size > 0 ||
+                       json_member_text(error, "value", &text).data)) {
         buffer_trim_newlines(&text);
         buffer_format(&text, "\n");
         logs_write(stderr, buffer_bytes(&text));
@@ -381,7 +381,7 @@ static void print_execution(bytes_t said)
 
 static int command_box_code(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(request_free) resident_request_t request = {0};
     CLEANUP(buffer_free) buffer_t code = {0};
     buffer_set(&code, bytes_of(invocation->arguments[1]));
     if (string_is(code.data, "-")) {
@@ -389,16 +389,17 @@ static int command_box_code(invocation_t *invocation)
         if (inputs_read_file("-", PAYLOAD_VALUE_MAX, &code, &invocation->fault) < 0)
             return fault_code(&invocation->fault);
     }
-    if (asking_begin(&asking, invocation, OP_box_code) < 0)
+    if (request_begin(&request, invocation, OP_box_code) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking.arguments, "language", invocation_option(invocation, &option_language));
-    pack_string(&asking.arguments, "context_id", invocation_option(invocation, &option_context));
-    if (asking_pack(&asking, "code", buffer_bytes(&code)) < 0 || pack_timeout(&asking, 1000) < 0 ||
-        asking_pack_variables(&asking, "environment") < 0 || finish_call(&asking) < 0)
+    pack_string(&request.arguments, "language", invocation_option(invocation, &option_language));
+    pack_string(&request.arguments, "context_id", invocation_option(invocation, &option_context));
+    if (request_pack(&request, "code", buffer_bytes(&code)) < 0 ||
+        pack_timeout(&request, 1000) < 0 || request_pack_variables(&request, "environment") < 0 ||
+        finish_call(&request) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json)
-        print_execution(buffer_bytes(&asking.json));
-    return json_scan_member(buffer_bytes(&asking.json), "error").data ? STATUS_FAILED : STATUS_OK;
+        print_execution(buffer_bytes(&request.json));
+    return json_scan_member(buffer_bytes(&request.json), "error").data ? STATUS_FAILED : STATUS_OK;
 }
 
 COMMAND(box_code) = {
@@ -431,17 +432,17 @@ COMMAND(box_template_list) = {
 
 static int change_template(invocation_t *invocation, op_t op)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
-    if (asking_begin(&asking, invocation, op) < 0)
+    CLEANUP(request_free) resident_request_t request = {0};
+    if (request_begin(&request, invocation, op) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking.arguments, "name", invocation->arguments[0]);
-    pack_array(&asking.arguments, "requires");
+    pack_string(&request.arguments, "name", invocation->arguments[0]);
+    pack_array(&request.arguments, "requires");
     for (size_t i = 1; i < invocation->argument_count; i++)
-        pack_string(&asking.arguments, NULL, invocation->arguments[i]);
-    pack_end(&asking.arguments);
+        pack_string(&request.arguments, NULL, invocation->arguments[i]);
+    pack_end(&request.arguments);
     if (invocation_pack_number(invocation, &option_memory, 1, INT32_MAX, "memory_mb",
-                               &asking.arguments) < 0 ||
-        asking_finish(&asking) < 0)
+                               &request.arguments) < 0 ||
+        request_finish(&request) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json)
         terminal_print(PLAIN, "The template %s is %s.\n", invocation->arguments[0],

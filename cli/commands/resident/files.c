@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "cli/command.h"
-#include "cli/commands/resident/asking.h"
+#include "cli/commands/resident/request.h"
 #include "cli/view/logs.h"
 #include "proto/pieces.h"
 
@@ -18,19 +18,20 @@ static int upload(invocation_t *invocation, FILE *in, const char *path, const ch
     pieces_t pieces = {bytes_of(invocation->arguments[0]), bytes_of(path)};
     CLEANUP(memory_free) char *data = memory_new(PIECE_BYTES_MAX, 1);
     for (;;) {
-        CLEANUP(asking_free) asking_t asking = {invocation, OP_box_upload};
+        CLEANUP(request_free) resident_request_t request = {invocation, OP_box_upload};
         size_t size = fread(data, 1, PIECE_BYTES_MAX, in);
         if (ferror(in))
             return fault_errno(&invocation->fault, "cannot read %s",
                                filename ? filename : "the input");
-        pieces_pack_upload(&pieces, (bytes_t){data, size}, &asking.arguments);
-        pack_string(&asking.arguments, "filename", filename);
-        pack_bool(&asking.arguments, "is_last", feof(in));
-        if ((feof(in) ? asking_finish : asking_finish_quietly)(&asking) < 0)
+        pieces_pack_upload(&pieces, (bytes_t){data, size}, &request.arguments);
+        pack_string(&request.arguments, "filename", filename);
+        pack_bool(&request.arguments, "is_last", feof(in));
+        if ((feof(in) ? request_finish : request_finish_quietly)(&request) < 0)
             return fault_code(&invocation->fault);
         CLEANUP(buffer_free) buffer_t text = {0};
         if (feof(in) && !invocation->json)
-            terminal_indented("", PLAIN, asking_text(buffer_bytes(&asking.json), "path", &text));
+            terminal_indented("", PLAIN,
+                              json_member_text(buffer_bytes(&request.json), "path", &text));
         if (feof(in))
             return STATUS_OK;
     }
@@ -90,11 +91,11 @@ static int download(invocation_t *invocation, const char *name, bool replaces, p
     CLEANUP(close_file) FILE *out = name ? NULL : stdout;
     *pieces = (pieces_t){bytes_of(invocation->arguments[0]), bytes_of(invocation->arguments[1])};
     for (int more = true; more;) {
-        CLEANUP(asking_free) asking_t asking = {0};
+        CLEANUP(request_free) resident_request_t request = {0};
         CLEANUP(buffer_free) buffer_t piece = {0};
-        pieces_pack_download(pieces, &asking.arguments);
-        if (invocation_call(invocation, OP_box_download, &asking.arguments, &asking.reply) < 0 ||
-            (more = pieces_take(pieces, message_body(asking.reply), &piece, &invocation->fault)) <
+        pieces_pack_download(pieces, &request.arguments);
+        if (invocation_call(invocation, OP_box_download, &request.arguments, &request.reply) < 0 ||
+            (more = pieces_take(pieces, message_body(request.reply), &piece, &invocation->fault)) <
                 0)
             return fault_code(&invocation->fault);
         if (name && !out && open_download(name, replaces, &out, &invocation->fault) < 0)
@@ -138,19 +139,19 @@ COMMAND(box_file_download) = {
     .run = command_box_file_download,
 };
 
-static int ask_about_path(asking_t *asking, invocation_t *invocation, op_t op)
+static int ask_about_path(resident_request_t *request, invocation_t *invocation, op_t op)
 {
-    if (asking_begin(asking, invocation, op) < 0)
+    if (request_begin(request, invocation, op) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking->arguments, "path",
+    pack_string(&request->arguments, "path",
                 argument(invocation, 1) ? argument(invocation, 1) : ".");
-    return (op == OP_box_read ? asking_finish : asking_finish_quietly)(asking);
+    return (op == OP_box_read ? request_finish : request_finish_quietly)(request);
 }
 
 static int command_box_file_read(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
-    return invocation->json ? ask_about_path(&asking, invocation, OP_box_read)
+    CLEANUP(request_free) resident_request_t request = {0};
+    return invocation->json ? ask_about_path(&request, invocation, OP_box_read)
                             : download(invocation, NULL, false, &(pieces_t){0});
 }
 
@@ -165,20 +166,20 @@ COMMAND(box_file_read) = {
 
 static int command_box_file_list(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(request_free) resident_request_t request = {0};
     CLEANUP(buffer_free) buffer_t text = {0};
-    if (ask_about_path(&asking, invocation, OP_box_files) < 0)
+    if (ask_about_path(&request, invocation, OP_box_files) < 0)
         return fault_code(&invocation->fault);
-    json_scan_t scan = {json_scan_member(buffer_bytes(&asking.json), "files"), JSON_DEPTH_CEILING};
+    json_scan_t scan = {json_scan_member(buffer_bytes(&request.json), "files"), JSON_DEPTH_CEILING};
     for (bytes_t entry; scan.text.data && json_scan_next(&scan, NULL, &entry); putchar('\n')) {
         if (invocation->json) {
             json_write(entry);
             continue;
         }
-        terminal_cell(FAINT, asking_text(entry, "mode", &text), 11, true);
+        terminal_cell(FAINT, json_member_text(entry, "mode", &text), 11, true);
         terminal_print(PLAIN, "%12.*s  ", BYTES_FORMAT(json_scan_member(entry, "size")));
-        terminal_cell(FAINT, asking_text(entry, "modified_at", &text), 22, true);
-        terminal_write(stdout, PLAIN, asking_text(entry, "name", &text));
+        terminal_cell(FAINT, json_member_text(entry, "modified_at", &text), 22, true);
+        terminal_write(stdout, PLAIN, json_member_text(entry, "name", &text));
     }
     return STATUS_OK;
 }

@@ -1,6 +1,6 @@
 /* service: start, call, reload, rollback, restart, stop, list, health and logs. */
 #include "cli/command.h"
-#include "cli/commands/resident/asking.h"
+#include "cli/commands/resident/request.h"
 #include "cli/inputs.h"
 #include "cli/listing.h"
 #include "cli/view/run.h"
@@ -25,23 +25,23 @@ static void print_title(wire_t *service, const char *key)
 /* The second argument is a folder, or else a version. */
 static int change(invocation_t *invocation, op_t op)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(request_free) resident_request_t request = {0};
     CLEANUP(buffer_free) buffer_t files = {0};
     char *second = invocation->argument_count > 1 ? invocation->arguments[1] : NULL;
     bool takes_files = field_of_type(operations[op].fields, FIELD_FILES);
-    if (asking_begin(&asking, invocation, op) < 0 ||
+    if (request_begin(&request, invocation, op) < 0 ||
         (takes_files &&
          bundles_load_folder(&invocation->session, second, &files, &invocation->fault) < 0))
         return fault_code(&invocation->fault);
-    pack_binary(&asking.arguments, "files", buffer_bytes(&files));
-    pack_string(&asking.arguments, "version", takes_files ? NULL : second);
+    pack_binary(&request.arguments, "files", buffer_bytes(&files));
+    pack_string(&request.arguments, "version", takes_files ? NULL : second);
     if (invocation_pack_number(invocation, &option_memory, 1, INT32_MAX, "memory_mb",
-                               &asking.arguments) < 0 ||
-        invocation_pack_labels(invocation, &option_on, &asking.arguments) < 0 ||
-        asking_finish(&asking) < 0)
+                               &request.arguments) < 0 ||
+        invocation_pack_labels(invocation, &option_on, &request.arguments) < 0 ||
+        request_finish(&request) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json)
-        print_title(message_body(asking.reply), "result");
+        print_title(message_body(request.reply), "result");
     return STATUS_OK;
 }
 
@@ -127,39 +127,40 @@ COMMAND(service_stop) = {
     .run = command_service_stop,
 };
 
-static void print_call(bytes_t said, outcome_t outcome)
+static void print_call(bytes_t reply, outcome_t outcome)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
-    bytes_t error = json_scan_member(said, "error"), output = json_scan_member(said, "output");
+    bytes_t error = json_scan_member(reply, "error"), output = json_scan_member(reply, "output");
     if (outcome == OUTCOME_OK) {
         terminal_indented("", PLAIN, output.data ? output : bytes_of("null"));
         return;
     }
     terminal_print(outcome_style(outcome), "%s %s  ", outcome_mark(outcome), outcome_name(outcome));
-    terminal_write(stdout, BOLD, asking_text(error, "type", &text));
-    terminal_indented(": ", PLAIN, asking_text(error, "message", &text));
-    if (asking_text(error, "traceback", &text).data)
+    terminal_write(stdout, BOLD, json_member_text(error, "type", &text));
+    terminal_indented(": ", PLAIN, json_member_text(error, "message", &text));
+    if (json_member_text(error, "traceback", &text).data)
         terminal_indented("  ", FAINT, buffer_bytes(&text));
 }
 
 static int command_service_call(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t asking = {0};
+    CLEANUP(request_free) resident_request_t request = {0};
     CLEANUP(inputs_free) inputs_t inputs = {0};
     CLEANUP(buffer_free) buffer_t text = {0};
     int64_t timeout_ms;
     if (inputs_load(&inputs, invocation_option(invocation, &option_input), NULL,
                     &invocation->fault) < 0 ||
         invocation_timeout(invocation, &timeout_ms) < 0 ||
-        asking_begin(&asking, invocation, OP_service_call) < 0)
+        request_begin(&request, invocation, OP_service_call) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&asking.arguments, "function", invocation->arguments[1]);
-    pack_int(&asking.arguments, "timeout_ms", timeout_ms);
-    if (asking_pack(&asking, "inputs", inputs.only) < 0 || asking_finish(&asking) < 0)
+    pack_string(&request.arguments, "function", invocation->arguments[1]);
+    pack_int(&request.arguments, "timeout_ms", timeout_ms);
+    if (request_pack(&request, "inputs", inputs.only) < 0 || request_finish(&request) < 0)
         return fault_code(&invocation->fault);
-    outcome_t outcome = outcome_parse(asking_text(buffer_bytes(&asking.json), "outcome", &text));
+    outcome_t outcome =
+        outcome_parse(json_member_text(buffer_bytes(&request.json), "outcome", &text));
     if (!invocation->json)
-        print_call(buffer_bytes(&asking.json), outcome ? outcome : OUTCOME_LOST);
+        print_call(buffer_bytes(&request.json), outcome ? outcome : OUTCOME_LOST);
     return outcome == OUTCOME_OK        ? STATUS_OK
            : outcome == OUTCOME_REFUSED ? STATUS_REFUSED
                                         : STATUS_FAILED;
@@ -233,11 +234,11 @@ static void print_health(wire_t *health, wire_t *explained)
 
 static int command_service_health(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t health = {0};
-    CLEANUP(asking_free) asking_t explained = {0};
-    if (asking_begin(&health, invocation, OP_service_health) < 0 ||
-        asking_finish_quietly(&health) < 0 ||
-        asking_begin(&explained, invocation, OP_service_explain) < 0 ||
+    CLEANUP(request_free) resident_request_t health = {0};
+    CLEANUP(request_free) resident_request_t explained = {0};
+    if (request_begin(&health, invocation, OP_service_health) < 0 ||
+        request_finish_quietly(&health) < 0 ||
+        request_begin(&explained, invocation, OP_service_explain) < 0 ||
         invocation_await(invocation, OP_service_explain, &explained.arguments, &explained.reply) <
             0)
         return fault_code(&invocation->fault);
@@ -266,11 +267,11 @@ COMMAND(service_health) = {
 
 static int command_service_logs(invocation_t *invocation)
 {
-    CLEANUP(asking_free) asking_t health = {0};
-    if (asking_begin(&health, invocation, OP_service_health) < 0 ||
-        asking_finish_quietly(&health) < 0)
+    CLEANUP(request_free) resident_request_t health = {0};
+    if (request_begin(&health, invocation, OP_service_health) < 0 ||
+        request_finish_quietly(&health) < 0)
         return fault_code(&invocation->fault);
-    return asking_print_logs(invocation, wire_bytes(message_body(health.reply), "resident"));
+    return resident_print_logs(invocation, wire_bytes(message_body(health.reply), "resident"));
 }
 
 COMMAND(service_logs) = {

@@ -4,10 +4,10 @@
 #include "cli/listing.h"
 
 /* A quick look, for a version of which only the state and the source's hash are known. */
-bool placement_is_wrong(const char *root, bytes_t name, bytes_t state, bytes_t hash);
+bool reflex_file_is_misplaced(const char *root, bytes_t name, bytes_t state, bytes_t hash);
 
 /* `versions` is the reflex's history. Tells the user of each move. */
-int placement_update(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault);
+int reflex_file_place(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault);
 
 /* Frees `path`, if a file is there. */
-int placement_set_aside(const char *path, fault_t *fault);
+int reflex_file_set_aside(const char *path, fault_t *fault);

@@ -1,4 +1,4 @@
-#include "pack/listing.h"
+#include "pack/worktree.h"
 
 /* Paths in byte order, which point into git's output. */
 typedef struct {
@@ -6,7 +6,7 @@ typedef struct {
     size_t count;
 } paths_t;
 
-struct listing {
+struct worktree {
     buffer_t kept_output, ignored_output;
     paths_t tracked, submodules;
     paths_t untracked, ignored; /* A folder's path ends with a slash. */
@@ -56,7 +56,7 @@ static bool paths_have_below(const paths_t *self, const char *folder)
 }
 
 /* A line is "? PATH" for an untracked file, and otherwise "TAG MODE ID STAGE\tPATH". */
-static void take_kept(listing_t *self, const char *line)
+static void take_kept(worktree_t *self, const char *line)
 {
     const char *tab = strchr(line, '\t');
     if (line[0] == '?')
@@ -66,9 +66,9 @@ static void take_kept(listing_t *self, const char *line)
                   tab + 1);
 }
 
-int listing_new(const char *folder, listing_t **ret_listing, fault_t *fault)
+int worktree_new(const char *folder, worktree_t **ret_worktree, fault_t *fault)
 {
-    CLEANUP(listing_destroy) listing_t *self = memory_new(1, sizeof(*self));
+    CLEANUP(worktree_destroy) worktree_t *self = memory_new(1, sizeof(*self));
     git_t git = {GIT_TO_READ, folder};
     if (git_run(git,
                 GIT_ARGUMENTS("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"),
@@ -86,14 +86,14 @@ int listing_new(const char *folder, listing_t **ret_listing, fault_t *fault)
     paths_sort(&self->submodules);
     paths_sort(&self->untracked);
     paths_sort(&self->ignored);
-    *ret_listing = self;
+    *ret_worktree = self;
     self = NULL;
     return 0;
 }
 
-void listing_destroy(listing_t **self_p)
+void worktree_destroy(worktree_t **self_p)
 {
-    listing_t *self = *self_p;
+    worktree_t *self = *self_p;
     if (!self)
         return;
     buffer_free(&self->kept_output);
@@ -106,23 +106,23 @@ void listing_destroy(listing_t **self_p)
     *self_p = NULL;
 }
 
-listed_t listing_find(const listing_t *self, const char *path, bool is_folder)
+path_status_t worktree_find(const worktree_t *self, const char *path, bool is_folder)
 {
     if (!is_folder) {
         if (paths_have(&self->tracked, path) || paths_have(&self->submodules, path))
-            return LISTED_TRACKED;
-        return paths_have(&self->untracked, path) ? LISTED_UNTRACKED : LISTED_IGNORED;
+            return PATH_TRACKED;
+        return paths_have(&self->untracked, path) ? PATH_UNTRACKED : PATH_IGNORED;
     }
     CLEANUP(memory_free) char *folder = string_format("%s/", path);
     if (paths_have(&self->submodules, path))
-        return LISTED_SUBMODULE;
+        return PATH_SUBMODULE;
     if (paths_have_below(&self->tracked, folder) || paths_have_below(&self->submodules, folder))
-        return LISTED_TRACKED;
+        return PATH_TRACKED;
     if (paths_have(&self->untracked, folder))
-        return LISTED_REPOSITORY;
+        return PATH_REPOSITORY;
     /* git also lists a folder that merely has nothing but ignored files, and then lists those. */
     bool is_ignored = paths_have(&self->ignored, folder) &&
                       !paths_have_below(&self->ignored, folder) &&
                       !paths_have_below(&self->untracked, folder);
-    return is_ignored ? LISTED_IGNORED : LISTED_UNTRACKED;
+    return is_ignored ? PATH_IGNORED : PATH_UNTRACKED;
 }

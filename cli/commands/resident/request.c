@@ -1,20 +1,20 @@
-#include "cli/commands/resident/asking.h"
+#include "cli/commands/resident/request.h"
 
 #include "cli/view/logs.h"
 
-void asking_free(asking_t *self)
+void request_free(resident_request_t *self)
 {
     packer_free(&self->arguments);
     message_destroy(&self->reply);
     buffer_free(&self->json);
 }
 
-int asking_begin(asking_t *self, invocation_t *invocation, op_t op)
+int request_begin(resident_request_t *self, invocation_t *invocation, op_t op)
 {
     const operation_t *operation = &operations[op];
     const char *field = operation->fields[0].name;
     bool names_one = string_is(field, "sandbox_id") || string_is(field, "service");
-    *self = (asking_t){invocation, op};
+    *self = (resident_request_t){invocation, op};
     pack_map(&self->arguments, NULL);
     if (names_one)
         pack_string(&self->arguments, field, invocation->arguments[0]);
@@ -27,7 +27,7 @@ int asking_begin(asking_t *self, invocation_t *invocation, op_t op)
     return 0;
 }
 
-int asking_pack(asking_t *self, const char *key, bytes_t value)
+int request_pack(resident_request_t *self, const char *key, bytes_t value)
 {
     if (field_named(operations[self->op].fields, bytes_of(key))->type == FIELD_INLINE_VALUE) {
         pack_binary(&self->arguments, key, value);
@@ -40,7 +40,7 @@ int asking_pack(asking_t *self, const char *key, bytes_t value)
     return r;
 }
 
-int asking_pack_variables(asking_t *self, const char *key)
+int request_pack_variables(resident_request_t *self, const char *key)
 {
     CLEANUP(buffer_free) buffer_t json = {0};
     buffer_format(&json, "{");
@@ -58,10 +58,10 @@ int asking_pack_variables(asking_t *self, const char *key)
         json_add_string(&json, bytes_of(value));
     }
     buffer_format(&json, "}");
-    return asking_pack(self, key, buffer_bytes(&json));
+    return request_pack(self, key, buffer_bytes(&json));
 }
 
-int asking_finish_quietly(asking_t *self)
+int request_finish_quietly(resident_request_t *self)
 {
     invocation_t *invocation = self->invocation;
     if (invocation_call(invocation, self->op, &self->arguments, &self->reply) < 0 ||
@@ -72,15 +72,15 @@ int asking_finish_quietly(asking_t *self)
     return 0;
 }
 
-int asking_finish(asking_t *self)
+int request_finish(resident_request_t *self)
 {
-    int r = asking_finish_quietly(self);
+    int r = request_finish_quietly(self);
     if (r == 0 && self->invocation->json)
         json_print(&self->json);
     return r;
 }
 
-bytes_t asking_text(bytes_t object, const char *name, buffer_t *scratch)
+bytes_t json_member_text(bytes_t object, const char *name, buffer_t *scratch)
 {
     bytes_t json = name ? json_scan_member(object, name) : object;
     json_auto_t *value =
@@ -92,7 +92,7 @@ bytes_t asking_text(bytes_t object, const char *name, buffer_t *scratch)
     return buffer_bytes(scratch);
 }
 
-void asking_print_fields(const asking_t *self)
+void request_print_fields(const resident_request_t *self)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
     json_scan_t scan = {buffer_bytes(&self->json), JSON_DEPTH_CEILING};
@@ -100,12 +100,12 @@ void asking_print_fields(const asking_t *self)
         if (bytes_is(value, "null"))
             continue;
         terminal_print(FAINT, "%-14.*s", BYTES_FORMAT(bytes_slice(key, 1, key.size - 2)));
-        terminal_write(stdout, PLAIN, asking_text(value, NULL, &text));
+        terminal_write(stdout, PLAIN, json_member_text(value, NULL, &text));
         putchar('\n');
     }
 }
 
-int asking_print_logs(invocation_t *invocation, bytes_t id)
+int resident_print_logs(invocation_t *invocation, bytes_t id)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;

@@ -12,25 +12,25 @@ typedef struct {
     packer_t arguments; /* an open map */
     message_t *reply;
     buffer_t json; /* the reply, as --json prints it */
-} asking_t;
+} resident_request_t;
 
-void asking_free(asking_t *self);
+void request_free(resident_request_t *self);
 
 /* Connects, and names the resident if the operation takes one. */
-int asking_begin(asking_t *self, invocation_t *invocation, op_t op);
+int request_begin(resident_request_t *self, invocation_t *invocation, op_t op);
 /* Adds a value of any size. */
-int asking_pack(asking_t *self, const char *key, bytes_t value);
+int request_pack(resident_request_t *self, const char *key, bytes_t value);
 /* Adds --setenv, as a JSON object. */
-int asking_pack_variables(asking_t *self, const char *key);
+int request_pack_variables(resident_request_t *self, const char *key);
 /* Makes the call. With --json it prints the reply too. */
-int asking_finish(asking_t *self);
+int request_finish(resident_request_t *self);
 /* The same, and never prints. */
-int asking_finish_quietly(asking_t *self);
+int request_finish_quietly(resident_request_t *self);
 
 /* A member of `object`, or with no `name` that value itself, for as long as `scratch`: a string's
  * text, or else the JSON. */
-bytes_t asking_text(bytes_t object, const char *name, buffer_t *scratch);
+bytes_t json_member_text(bytes_t object, const char *name, buffer_t *scratch);
 /* For a person: each member of the reply on a line. */
-void asking_print_fields(const asking_t *self);
+void request_print_fields(const resident_request_t *self);
 /* What a resident has printed lately. */
-int asking_print_logs(invocation_t *invocation, bytes_t id);
+int resident_print_logs(invocation_t *invocation, bytes_t id);

@@ -1,4 +1,4 @@
-#include "cli/workspace/placement.h"
+#include "cli/workspace/reflex_file.h"
 
 #include <sys/stat.h>
 
@@ -13,7 +13,7 @@ static bool holds(const char *root, folder_t folder, bytes_t name, bytes_t hash)
     return workspace_file_is(path, hash);
 }
 
-bool placement_is_wrong(const char *root, bytes_t name, bytes_t state, bytes_t hash)
+bool reflex_file_is_misplaced(const char *root, bytes_t name, bytes_t state, bytes_t hash)
 {
     if (bytes_is(state, "quarantined"))
         return holds(root, FOLDER_SANDBOX, name, hash) || holds(root, FOLDER_VERIFIED, name, hash);
@@ -29,16 +29,16 @@ typedef struct {
     bytes_t name;
     const listing_t *versions;
     char *paths[FOLDER_COUNT];
-} placement_t;
+} reflex_file_t;
 
-static void placement_free(placement_t *self)
+static void reflex_file_free(reflex_file_t *self)
 {
     for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
         free(self->paths[folder]);
 }
 
 /* The version that the file in this folder is, or NULL. */
-static wire_t *version_in(const placement_t *self, folder_t folder)
+static wire_t *version_in(const reflex_file_t *self, folder_t folder)
 {
     file_hash_t file;
     wire_t *found = NULL;
@@ -60,7 +60,7 @@ static bool has_state(wire_t *version, const char *state)
     return bytes_is(wire_bytes(version, "state"), state);
 }
 
-static bool exists(const placement_t *self, folder_t folder)
+static bool exists(const reflex_file_t *self, folder_t folder)
 {
     return access(self->paths[folder], F_OK) == 0;
 }
@@ -70,7 +70,7 @@ static int rename_new(const char *from, const char *to)
     return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
 }
 
-int placement_set_aside(const char *path, fault_t *fault)
+int reflex_file_set_aside(const char *path, fault_t *fault)
 {
     for (int number = 1; access(path, F_OK) == 0; number++) {
         CLEANUP(memory_free) char *aside = string_format("%s.%d", path, number);
@@ -82,33 +82,33 @@ int placement_set_aside(const char *path, fault_t *fault)
     return 0;
 }
 
-static void tell_of_move(const placement_t *self, folder_t to)
+static void note_move(const reflex_file_t *self, folder_t to)
 {
     terminal_note("moved %.*s.py to %s/", BYTES_FORMAT(self->name), workspace_folder(to));
 }
 
-static int move(const placement_t *self, folder_t from, folder_t to, fault_t *fault)
+static int move(const reflex_file_t *self, folder_t from, folder_t to, fault_t *fault)
 {
     if (file_make_parents(AT_FDCWD, self->paths[to], fault) < 0 ||
-        placement_set_aside(self->paths[to], fault) < 0)
+        reflex_file_set_aside(self->paths[to], fault) < 0)
         return fault_code(fault);
     if (rename_new(self->paths[from], self->paths[to]) < 0)
         return fault_errno(fault, "cannot move %s to %s", self->paths[from], self->paths[to]);
-    tell_of_move(self, to);
+    note_move(self, to);
     return 0;
 }
 
 /* The user has changed the verified file itself, which makes it a draft. */
-static int make_way(const placement_t *self, fault_t *fault)
+static int move_edited_file(const reflex_file_t *self, fault_t *fault)
 {
     if (!exists(self, FOLDER_VERIFIED) || has_state(version_in(self, FOLDER_VERIFIED), "verified"))
         return 0;
-    return exists(self, FOLDER_SANDBOX) ? placement_set_aside(self->paths[FOLDER_VERIFIED], fault)
+    return exists(self, FOLDER_SANDBOX) ? reflex_file_set_aside(self->paths[FOLDER_VERIFIED], fault)
                                         : move(self, FOLDER_VERIFIED, FOLDER_SANDBOX, fault);
 }
 
 /* That of the file which the verified one comes from, or replaces. */
-static mode_t mode_to_keep(const placement_t *self)
+static mode_t mode_to_keep(const reflex_file_t *self)
 {
     struct stat status;
     for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
@@ -119,7 +119,7 @@ static mode_t mode_to_keep(const placement_t *self)
 
 /* Only when this changes the file is its copy in the sandbox the one that has been promoted; later,
  * it is one that `reflex edit` made. */
-static int show_serving(const placement_t *self, wire_t *serving, fault_t *fault)
+static int write_serving(const reflex_file_t *self, wire_t *serving, fault_t *fault)
 {
     const char *path = self->paths[FOLDER_VERIFIED];
     if (workspace_file_is(path, wire_bytes(serving, "promoted_sha256")))
@@ -128,27 +128,27 @@ static int show_serving(const placement_t *self, wire_t *serving, fault_t *fault
     CLEANUP(buffer_free) buffer_t content = {0};
     if (targets_fetch(self->session, self->name, wire_bytes(serving, "version"), "promoted",
                       &content, fault) < 0 ||
-        make_way(self, fault) < 0 || file_make_parents(AT_FDCWD, path, fault) < 0 ||
+        move_edited_file(self, fault) < 0 || file_make_parents(AT_FDCWD, path, fault) < 0 ||
         file_replace(path, mode, buffer_bytes(&content), fault) < 0)
         return fault_code(fault);
     for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
         if (folder != FOLDER_VERIFIED && version_in(self, folder) == serving &&
             unlink(self->paths[folder]) == 0)
-            tell_of_move(self, FOLDER_VERIFIED);
+            note_move(self, FOLDER_VERIFIED);
     return 0;
 }
 
 /* Not the copy of a promoted version, which `reflex edit` has made to be mended. */
-static bool belongs_in_quarantine(const placement_t *self, folder_t folder)
+static bool belongs_in_quarantine(const reflex_file_t *self, folder_t folder)
 {
     wire_t *version = version_in(self, folder);
     bool is_draft = folder == FOLDER_SANDBOX && wire_get(version, "promoted_at");
     return has_state(version, "quarantined") && !is_draft;
 }
 
-int placement_update(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault)
+int reflex_file_place(session_t *session, bytes_t name, const listing_t *versions, fault_t *fault)
 {
-    CLEANUP(placement_free) placement_t self = {session, name, versions};
+    CLEANUP(reflex_file_free) reflex_file_t self = {session, name, versions};
     for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
         self.paths[folder] = workspace_path(session->root, folder, name);
 
@@ -161,7 +161,7 @@ int placement_update(session_t *session, bytes_t name, const listing_t *versions
             r = move(&self, folder, FOLDER_QUARANTINE, fault);
     for (size_t i = 0; r == 0 && i < versions->count; i++)
         if (wire_bool(versions->items[i], "serving") && has_state(versions->items[i], "verified"))
-            r = show_serving(&self, versions->items[i], fault);
+            r = write_serving(&self, versions->items[i], fault);
     /* Released, with another version in its place. The history has its content. */
     wire_t *released = version_in(&self, FOLDER_QUARANTINE);
     if (r == 0 && released && !has_state(released, "quarantined") &&

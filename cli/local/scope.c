@@ -1,4 +1,4 @@
-#include "cli/scope.h"
+#include "cli/local/scope.h"
 
 #include <sodium.h>
 
