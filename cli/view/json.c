@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/json_scan.h"
 #include "base/text.h"
 
 json_t *json_of(bytes_t text)
@@ -14,6 +15,18 @@ const char *json_text_of(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+bytes_t json_member_text(bytes_t object, const char *name, buffer_t *scratch)
+{
+    bytes_t json = name ? json_scan_member(object, name) : object;
+    json_auto_t *value =
+        json.data && json.data[0] == '"'
+            ? json_loadb(json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
+            : NULL;
+    buffer_set(scratch,
+               value ? (bytes_t){json_string_value(value), json_string_length(value)} : json);
+    return buffer_bytes(scratch);
 }
 
 void json_write(bytes_t json)

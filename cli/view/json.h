@@ -1,17 +1,22 @@
-/* Output for scripts: one JSON object a line. */
+/* Prints for scripts, as --json asks: one JSON object a line. It also has the small readers of JSON
+ * that the other views share. */
 #pragma once
 #include <jansson.h>
 
 #include "proto/json/reply.h"
 #include "proto/json/write.h"
 
-/* NULL if it is absent or is not JSON. */
+/* Parses `text`. Returns NULL if the text is absent or is not JSON. */
 json_t *json_of(bytes_t text);
-/* A string member of a report that has been read; empty if there is none. */
+/* Returns a string member of a parsed object, or "" if there is no such string. */
 const char *json_text_of(const json_t *object, const char *key);
+/* Returns a member of the JSON text `object`, or the whole value if `name` is NULL. A string is
+ * decoded, and any other value stays JSON. The result lives in `scratch`. */
+bytes_t json_member_text(bytes_t object, const char *name, buffer_t *scratch);
 
 /* Writes JSON that may be a reflex's own. A pipe gets it byte for byte, and a terminal gets escapes
- * for the characters that could steer it. */
+ * in place of control characters. */
 void json_write(bytes_t json);
+/* Each of these writes one line in that way. */
 void json_print(const buffer_t *line);
 void json_print_wire(wire_t *value);

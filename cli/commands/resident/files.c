@@ -192,3 +192,31 @@ COMMAND(box_file_list) = {
     .position = 600,
     .run = command_box_file_list,
 };
+
+static int command_box_file_delete(invocation_t *invocation)
+{
+    return resident_ask(invocation, OP_box_delete, "path", "message");
+}
+
+COMMAND(box_file_delete) = {
+    .name = "box file delete",
+    .arguments = "ID PATH",
+    .summary = "Remove a file, or a folder and all in it",
+    .help = "  reflex box file delete $box work\n",
+    .position = 610,
+    .run = command_box_file_delete,
+};
+
+static int command_box_file_mkdir(invocation_t *invocation)
+{
+    return resident_ask(invocation, OP_box_mkdir, "path", "path");
+}
+
+COMMAND(box_file_mkdir) = {
+    .name = "box file mkdir",
+    .arguments = "ID PATH",
+    .summary = "Make a folder, and those above it",
+    .help = "  reflex box file mkdir $box work/data\n",
+    .position = 620,
+    .run = command_box_file_mkdir,
+};

@@ -1,6 +1,7 @@
 #include "cli/commands/resident/request.h"
 
 #include "cli/view/logs.h"
+#include "cli/view/table.h"
 
 void request_free(resident_request_t *self)
 {
@@ -80,31 +81,6 @@ int request_finish(resident_request_t *self)
     return r;
 }
 
-bytes_t json_member_text(bytes_t object, const char *name, buffer_t *scratch)
-{
-    bytes_t json = name ? json_scan_member(object, name) : object;
-    json_auto_t *value =
-        json.data && json.data[0] == '"'
-            ? json_loadb(json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
-            : NULL;
-    buffer_set(scratch,
-               value ? (bytes_t){json_string_value(value), json_string_length(value)} : json);
-    return buffer_bytes(scratch);
-}
-
-void request_print_fields(const resident_request_t *self)
-{
-    CLEANUP(buffer_free) buffer_t text = {0};
-    json_scan_t scan = {buffer_bytes(&self->json), JSON_DEPTH_CEILING};
-    for (bytes_t key, value; !self->invocation->json && json_scan_next(&scan, &key, &value);) {
-        if (bytes_is(value, "null"))
-            continue;
-        terminal_print(FAINT, "%-14.*s", BYTES_FORMAT(bytes_slice(key, 1, key.size - 2)));
-        terminal_write(stdout, PLAIN, json_member_text(value, NULL, &text));
-        putchar('\n');
-    }
-}
-
 int resident_print_logs(invocation_t *invocation, bytes_t id)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -120,4 +96,77 @@ int resident_print_logs(invocation_t *invocation, bytes_t id)
             logs_write(stdout, wire_bytes(chunk, "text"));
     }
     return STATUS_OK;
+}
+
+int request_pack_timeout(resident_request_t *self, int64_t unit_ms)
+{
+    int64_t timeout_ms;
+    int r = invocation_timeout(self->invocation, &timeout_ms);
+    if (r == 0 && timeout_ms)
+        pack_int(&self->arguments, "timeout", (timeout_ms + unit_ms - 1) / unit_ms);
+    return r;
+}
+
+static void print_fields(const resident_request_t *self)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    json_scan_t scan = {buffer_bytes(&self->json), JSON_DEPTH_CEILING};
+    for (bytes_t key, value; !self->invocation->json && json_scan_next(&scan, &key, &value);) {
+        if (bytes_is(value, "null"))
+            continue;
+        terminal_print(FAINT, "%-14.*s", BYTES_FORMAT(bytes_slice(key, 1, key.size - 2)));
+        terminal_write(stdout, PLAIN, json_member_text(value, NULL, &text));
+        putchar('\n');
+    }
+}
+
+int resident_ask(invocation_t *invocation, op_t op, const char *key, const char *shown)
+{
+    CLEANUP(request_free) resident_request_t request = {0};
+    CLEANUP(buffer_free) buffer_t text = {0};
+    int64_t number;
+    if (request_begin(&request, invocation, op) < 0)
+        return fault_code(&invocation->fault);
+    const field_t *field = field_named(operations[op].fields, bytes_of(key));
+    if (field && field->type != FIELD_NUMBER)
+        pack_string(&request.arguments, key, invocation->arguments[1]);
+    else if (field && settings_parse_number(key, invocation->arguments[1], 1, field->max, &number,
+                                            &invocation->fault) < 0)
+        return -EINVAL;
+    else if (field)
+        pack_int(&request.arguments, key, number);
+    if (request_finish(&request) < 0)
+        return fault_code(&invocation->fault);
+    if (!shown)
+        print_fields(&request);
+    else if (!invocation->json)
+        terminal_indented("", PLAIN, json_member_text(buffer_bytes(&request.json), shown, &text));
+    return STATUS_OK;
+}
+
+int resident_print_list(invocation_t *invocation, op_t op, const bytes_t *columns, size_t width)
+{
+    const field_t *rows = operations[op].reply;
+    for (size_t offset = 0;;) {
+        CLEANUP(request_free) resident_request_t request = {0};
+        if (request_begin(&request, invocation, op) < 0)
+            return fault_code(&invocation->fault);
+        pack_int(&request.arguments, "limit", BOX_LIST_MAX);
+        pack_int(&request.arguments, "offset", (int64_t)offset);
+        if (request_finish_quietly(&request) < 0)
+            return fault_code(&invocation->fault);
+        size_t count = wire_count(message_body(request.reply), rows->name);
+        CLEANUP(memory_free) wire_t **items = memory_new(count, sizeof(wire_t *));
+        json_scan_t scan = {json_scan_member(buffer_bytes(&request.json), rows->name),
+                            JSON_DEPTH_CEILING};
+        for (bytes_t item; invocation->json && json_scan_next(&scan, NULL, &item); putchar('\n'))
+            json_write(item);
+        for (size_t i = 0; i < count; i++)
+            items[i] = wire_item(message_body(request.reply), rows->name, i);
+        if (!invocation->json && (count > 0 || offset == 0))
+            table_print((rows_t){columns, width, items, count});
+        offset += count;
+        if (count == 0)
+            return STATUS_OK;
+    }
 }
