@@ -57,7 +57,7 @@ static void pack_program(const batch_t *self, packer_t *out, const target_t *tar
     pack_end(out);
 }
 
-/* Packs as many runs as fit in a request, of those that are not yet submitted. Returns how many. */
+/* Packs the next runs, as many as fit in one request, and returns their number. */
 static int pack_runs(const batch_t *self, packer_t *out, const targets_t *targets, inputs_t *inputs,
                      fault_t *fault)
 {
@@ -117,7 +117,8 @@ static void take_ids(batch_t *self, wire_t *reply)
         self->is_own[i] = self->ids[i] > last_repeated;
 }
 
-/* After a request that was accepted in part, goes back to the first input that was left out. */
+/* After the fleet has accepted only part of a request, goes back to the first input that it left
+ * out. */
 static int resume_inputs(inputs_t *inputs, inputs_place_t first, size_t accepted, fault_t *fault)
 {
     inputs->place = first;
@@ -185,7 +186,8 @@ int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs)
     if (session_connect(session, fault) < 0)
         return fault_code(fault);
 
-    /* A request is seen through even after Ctrl-C: only its reply says what there is to cancel. */
+    /* A request is completed even after Ctrl-C, because only its reply says which runs to
+     * cancel. */
     catch_interrupt(SIGINT);
     size_t total = targets->count * inputs->count;
     if (!invocation_option(self->invocation, &option_no_wait))
@@ -218,7 +220,7 @@ int batch_start(batch_t *self, op_t op, const packer_t *arguments)
     return 0;
 }
 
-/* Names up to `count_max` runs, from number `first` on. */
+/* Makes a request that names up to `count_max` of the runs, from the index `first` on. */
 static int ask_about(batch_t *self, op_t op, size_t first, size_t count_max, int64_t wait_ms,
                      message_t **ret_reply)
 {
@@ -234,7 +236,8 @@ static int ask_about(batch_t *self, op_t op, size_t first, size_t count_max, int
                         &self->invocation->fault);
 }
 
-/* Only when a run tells something that the one before it did not. */
+/* Brings the workspace into line with what a run says of its reflex. Most runs of a batch say the
+ * same as the run before, which `last_seen` remembers, and those cost nothing. */
 static void follow_in_workspace(session_t *session, wire_t *fields, buffer_t *last_seen)
 {
     bytes_t name = wire_bytes(fields, "reflex"), state = wire_bytes(fields, "version_state");

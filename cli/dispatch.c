@@ -70,6 +70,7 @@ static int parse(invocation_t *self, const command_t *command, int argc, char **
     return 0;
 }
 
+/* The command's usage is also the rule for how many arguments it takes. */
 static int check_arguments(invocation_t *self, const command_t *command)
 {
     size_t least = 0, most = 0;
@@ -125,6 +126,7 @@ static bool continues_name(const char *name, const char *next)
 
 int dispatch_command_line(invocation_t *invocation, int argc, char **argv)
 {
+    /* --help and --json may also come before the command's name. */
     bool help = false;
     for (; argc > 1 && (asks_for_help(argv[1]) || string_is(argv[1], "--json")); argc--, argv++)
         *(asks_for_help(argv[1]) ? &help : &invocation->json) = true;

@@ -12,7 +12,7 @@
 #define SCAN_BYTES_MAX (PAYLOAD_VALUE_MAX + SCAN_BYTES_MIN)
 #define TOO_LARGE "far past the limit on inputs (REFLEX_INPUTS_MB)"
 
-/* What a step of a scan comes to. After a mistake, the scan has the problem and its offset. */
+/* The result of one step of a scan. After a mistake, the scan holds the problem and its offset. */
 typedef enum {
     STEP_INPUT,
     STEP_BLANK,
@@ -87,7 +87,8 @@ static int report_mistake(const char *origin, position_t position, const char *p
                      position.column, problem, hint);
 }
 
-/* Of a scan that began at the current place. */
+/* Reports the mistake of a scan that began at the current place. It reads the file again from its
+ * start, to count the lines. */
 static int report_file_mistake(const inputs_t *self, const json_scan_t *scan, fault_t *fault)
 {
     if (memchr(scan->text.data, '\0', scan->text.size))
@@ -108,7 +109,8 @@ static int report_file_mistake(const inputs_t *self, const json_scan_t *scan, fa
                           fault);
 }
 
-/* Takes one step from the current place, with more of the file until the step ends inside it. */
+/* Takes one step from the current place. While the step runs into the end of the text that is in
+ * memory, it tries again with twice as much. */
 static int take_step(inputs_t *self, bytes_t *ret_input, fault_t *fault)
 {
     for (size_t wanted = SCAN_BYTES_MIN;;) {
@@ -133,7 +135,7 @@ static int take_step(inputs_t *self, bytes_t *ret_input, fault_t *fault)
     }
 }
 
-/* Returns 1, or 0 at the end of the file. */
+/* Returns 1 with the next input, or 0 at the end of the file. */
 static int read_input(inputs_t *self, bytes_t *ret_input, fault_t *fault)
 {
     int step;

@@ -1,6 +1,7 @@
 #include "cli/listing.h"
 
-/* Returns whether there are more. */
+/* Returns whether there are more pages. The first field of a page's last item is the cursor for the
+ * next page. */
 static int fetch_page(listing_t *self, session_t *session, op_t op, listing_filter_t *filter,
                       const void *context, fault_t *fault)
 {

@@ -1,4 +1,6 @@
-/* reflex: the command. */
+/* reflex: the command that people and scripts run. It is a client of a broker, with one thread.
+ * Each command is declared in a file under commands/, and dispatch.c finds and runs it. The same
+ * program also serves as the supervisor of a local fleet (local/supervisor.h). */
 #include <signal.h>
 #include <stdio.h>
 
@@ -7,6 +9,7 @@
 #include "cli/local/supervisor.h"
 #include "cli/view/terminal.h"
 
+/* Returns the exit status for the code of a fault. */
 static int status_for(int code)
 {
     switch (code) {
@@ -30,7 +33,7 @@ int main(int argc, char **argv)
     if (r == 0 && argc == 3 && string_is(argv[1], SUPERVISOR_ARGUMENT))
         return supervisor_main(&invocation.session.settings, argv[2]);
 
-    signal(SIGPIPE, SIG_DFL); /* so that `reflex ... | head` ends quietly */
+    signal(SIGPIPE, SIG_DFL); /* This lets `reflex ... | head` end quietly. */
     if (r == 0)
         r = dispatch_command_line(&invocation, argc, argv);
     if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))

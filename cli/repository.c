@@ -10,7 +10,7 @@
 #include "cli/view/json.h"
 #include "proto/upload.h"
 
-/* A reflex-pack at work. */
+/* A running reflex-pack. Its standard error goes to `notes_fd`, a file in memory. */
 typedef struct {
     pid_t pid;
     int output_fd, notes_fd;
@@ -64,7 +64,7 @@ static int packing_start(packing_t *self, invocation_t *invocation, const char *
                  : 0;
 }
 
-/* Once all its output has been read. */
+/* Waits for reflex-pack, whose output must have been read, and passes on its notes or its error. */
 static int packing_finish(packing_t *self, fault_t *fault)
 {
     int status = 0;

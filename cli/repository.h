@@ -1,16 +1,19 @@
-/* Sending the repository that --repo names. It is only read. */
+/* Sends the repository that --repo names to the fleet, for `reflex ci`, `patch submit` and `bot
+ * pin`. The program reflex-pack (pack/main.c) reads the repository and writes a tar stream, which
+ * this module uploads. Nothing in the repository is changed. */
 #pragma once
 #include "cli/batch.h"
 
-/* The folder's real path, which the caller frees. */
+/* Gives the real path of the repository's folder. The caller frees it. */
 int repository_find(invocation_t *invocation, char **ret_folder);
 
-/* At --base; or as it is on disk, if it is a plain folder or `working` is set. `excluded` is a file
- * that does not belong to it, or NULL. Gives its tarball. */
+/* Uploads the repository's files, and gives the payload that stands for their tarball. The files
+ * are those of --base; or those on disk, if the folder is a plain one or `working` is set.
+ * `excluded` is a file to leave out, or NULL. */
 int repository_send(invocation_t *invocation, bool working, const char *excluded,
                     buffer_t *ret_tarball);
 
-/* What --head has changed since its merge base with --base, as a patch to --base. */
+/* Appends what --head has changed since its merge base with --base, as a patch to --base. */
 int repository_diff(invocation_t *invocation, buffer_t *out);
 
 /* Asks for tree.survey with `arguments`, a finished map, and waits for its report. */

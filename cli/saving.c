@@ -9,7 +9,7 @@ typedef struct {
     const chunk_store_t *store;
     const char *folder, *inside;
     int folder_fd;
-    bool writes; /* or only looks for what is in the way */
+    bool writes; /* false in the first pass, which only looks for files in the way */
 } saving_t;
 
 /* Opens the folder that holds `*path`, and leaves only the file's name in that. Returns the
@@ -54,7 +54,7 @@ static int create(const saving_t *self, int at, const char *name, bytes_t payloa
         return fault_code(fault);
     int r = file_write(at, name, O_CREAT | O_EXCL, buffer_bytes(&content), fault);
     if (r < 0 && r != -EEXIST)
-        unlinkat(at, name, 0); /* or half a file would be in the way of the next try */
+        unlinkat(at, name, 0); /* Half a file would be in the way of the next try. */
     return r < 0 ? fault_wrap(fault, "in %s", self->folder) : 0;
 }
 

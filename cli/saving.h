@@ -1,5 +1,6 @@
-/* Saves a run's files in a folder of the user's. The run chose their names, so they replace nothing
- * that is there, and no symbolic link below the folder is followed. */
+/* Saves a run's files in a folder of the user's, for `reflex result --files`. The run chose their
+ * names, so they replace nothing that is there, and no symbolic link below the folder is
+ * followed. */
 #pragma once
 #include "base/payload.h"
 

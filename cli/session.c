@@ -6,7 +6,7 @@
 #include "cli/view/terminal.h"
 #include "cli/workspace/workspace.h"
 
-/* A wrong address should not take all our patience. */
+/* The first contact has a short limit, so that a wrong address is reported soon. */
 #define FIRST_CONTACT_MS 3000
 
 int session_open(session_t *self, fault_t *fault)
@@ -26,8 +26,9 @@ void session_close(session_t *self)
     memory_free(&self->root);
 }
 
-/* The supervisor restarts the others, and nothing but us restarts the supervisor. It removes its
- * state file when it is stopped on purpose. */
+/* The client calls this each second while it has no connection. The supervisor restarts the fleet's
+ * other processes, but only a command can restart the supervisor. A supervisor that was stopped on
+ * purpose has removed its state file, and is not restarted. */
 static void look_after_local_fleet(void *context)
 {
     session_t *self = context;

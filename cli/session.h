@@ -1,4 +1,5 @@
-/* Where a command runs, and its way to the fleet. */
+/* A session holds what every command needs: the settings, the workspace, and the connection to the
+ * fleet. It connects at the first request, and starts the local fleet then if that is down. */
 #pragma once
 #include "cli/local/layout.h"
 #include "proto/client.h"
@@ -11,14 +12,15 @@ typedef struct {
     bool knows_it_is_down;
 } session_t;
 
-/* With `settings` loaded. Starts nothing. */
+/* Finds the workspace and the local fleet's paths. `settings` must be loaded. It starts nothing. */
 int session_open(session_t *self, fault_t *fault);
 void session_close(session_t *self);
 
-/* To REFLEX_BROKER, or else to the local fleet. */
+/* Returns the route to REFLEX_BROKER if that is set, and otherwise to the local fleet. */
 route_t session_route(const session_t *self);
-/* Connects by that. Starts the local fleet if that is the one, and is down. */
+/* Connects by that route. If it leads to the local fleet and that fleet is down, starts it
+ * first. */
 int session_connect(session_t *self, fault_t *fault);
-/* As client_call(), connecting first if need be. */
+/* Makes a request as client_call() does, and connects first if need be. */
 int session_call(session_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,
                  fault_t *fault);

@@ -48,7 +48,8 @@ static bytes_t split_name(const char *word, const char **ret_version)
     return at ? (bytes_t){word, at - word} : workspace_stem(word);
 }
 
-/* An act is meant for the file that the user has, which may be an older version again. */
+/* Returns the path of the workspace's file that an operation is meant for, or NULL. The user means
+ * the version in that file, which need not be the newest. */
 static char *file_meant(const session_t *session, op_t op, bytes_t name)
 {
     if (op == OP_reflex_release) {
@@ -130,7 +131,8 @@ static int resolve(targets_t *self, session_t *session, const char *word, fault_
         return add(self, name, here, NULL, fault);
     if (word[0] == '{' || word[0] == '[')
         return fault_set(fault, -EINVAL, "%s looks like inputs; put --input before it", word);
-    /* Asked now, so that a mistake in one name stops the command before any run is submitted. */
+    /* The fleet is asked now, so that a mistake in one name stops the command before any run is
+     * submitted. */
     int r = targets_ask(session, OP_reflex_show, word, NULL, NULL, fault);
     return r < 0 ? r : add(self, name, NULL, version, fault);
 }
@@ -173,7 +175,7 @@ int targets_name(targets_t *self, const char *word, fault_t *fault)
 
 void targets_repeat(targets_t *self, size_t copies)
 {
-    fault_t unused; /* the names have been checked */
+    fault_t unused; /* The names have been checked, so add() cannot fail. */
     targets_t repeated = {0};
     for (size_t i = 0; i < self->count * copies; i++) {
         const target_t *original = &self->items[i / copies];

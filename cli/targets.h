@@ -1,4 +1,5 @@
-/* The reflexes that a command's arguments name. */
+/* A target is a reflex that a command's argument names: a file, or a version that the fleet has
+ * stored. This module resolves the arguments, reads the files, and asks the catalog about names. */
 #pragma once
 #include "cli/session.h"
 
@@ -10,7 +11,7 @@
 typedef struct {
     char *name;
     char *path;                                /* its file; or NULL, for a stored version */
-    char *version;                             /* of a stored one; NULL for the newest */
+    char *version;                             /* of a stored reflex; NULL for the newest */
     char *environment;                         /* or NULL */
     buffer_t source, tests, environment_files; /* payloads */
 } target_t;
@@ -20,21 +21,22 @@ typedef struct {
     size_t count;
 } targets_t;
 
-/* Each word is a name, NAME.py, NAME@VERSION, a path or a folder. Long sources are uploaded. */
+/* Resolves each word, which is a name, NAME.py, NAME@VERSION, a path or a folder, and reads the
+ * sources. Long sources are uploaded. */
 int targets_load(targets_t *self, session_t *session, char **words, size_t count, fault_t *fault);
-/* By name alone, which the fleet will resolve. */
+/* Adds a target by its name alone, for the fleet to resolve to the version that is serving. */
 int targets_name(targets_t *self, const char *word, fault_t *fault);
 /* Puts each target in the list `copies` times in a row. */
 void targets_repeat(targets_t *self, size_t copies);
-/* Into the map that is open. */
+/* Adds the target's fields to the open map `out`. */
 void target_pack(const target_t *self, packer_t *out);
 void targets_free(targets_t *self);
 
-/* An operation of the catalog on the name or NAME@VERSION in `word`. `reason` may be NULL. */
+/* Calls an operation of the catalog on the name or NAME@VERSION in `word`. `reason` may be NULL. */
 int targets_ask(session_t *session, op_t op, const char *word, const char *reason,
                 message_t **ret_reply, fault_t *fault);
 
-/* A stored version's file. `which` is "source", or "promoted" for the one with its tags rewritten.
- */
+/* Fetches a stored version's file. `which` is "source", or "promoted" for the file with its tags
+ * rewritten. */
 int targets_fetch(session_t *session, bytes_t name, bytes_t version, const char *which,
                   buffer_t *out, fault_t *fault);

@@ -13,9 +13,9 @@
 struct window {
     const char *path;
     int fd;
-    int64_t start; /* in `fd`, of offset 0; standard input may have been read in part */
+    int64_t start; /* Where offset 0 is in `fd`. Standard input may have been read in part. */
     char *data;
-    int64_t offset; /* of `data` */
+    int64_t offset; /* where `data` begins in the file */
     size_t size, capacity;
     bool has_end;
 };

@@ -1,4 +1,5 @@
-/* approvals, approve and deny. */
+/* `approvals`, `approve` and `deny`: the commands by which a person sees and decides what waits. An
+ * id may be a promotion's, a patch's, or that of a restricted reflex's run. */
 #include "cli/command.h"
 #include "cli/listing.h"
 #include "cli/view/diff.h"
@@ -69,7 +70,7 @@ static int show_run(invocation_t *invocation, wire_t *run)
     return STATUS_OK;
 }
 
-/* Whatever its verdict, it has been shown. */
+/* Showing a patch succeeds whatever the patch's verdict is. */
 static int show_patch(invocation_t *invocation, int64_t id, bool in_full)
 {
     int r = patch_show(invocation, id, PATCH_AS_IT_IS, in_full);

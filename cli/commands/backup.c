@@ -1,4 +1,5 @@
-/* backup */
+/* `backup`: finds the database and the main memory of the fleet, and has local/backup.c save them.
+ * It reads them directly, and not through a broker. */
 #include "cli/local/backup.h"
 
 #include <unistd.h>
@@ -8,8 +9,8 @@
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
-/* Gives the state of the local fleet, which it starts if need be; or NULL if the settings name a
- * server for a fleet that does not run in this folder. */
+/* Gives the state of the local fleet, which it starts if need be. The state stays NULL if the
+ * settings name the database server of a fleet that does not run in this folder. */
 static int find_fleet(session_t *session, json_t **ret_state, fault_t *fault)
 {
     const settings_t *settings = &session->settings;

@@ -1,4 +1,5 @@
-/* bot report and policy next. */
+/* `bot report` and `policy next`: the commands by which a self-coding bot reports its health and
+ * asks which strategy to try. */
 #include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/view/json.h"
@@ -91,6 +92,8 @@ static int command_policy_next(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = ask_policy(invocation, 0, &reply);
+    /* A bot with a meta planner gets the id of the planner's run first, and asks again once that
+     * run has ended. */
     if (r == 0 && !wire_get(message_body(reply), "strategy")) {
         int64_t planner_run = wire_int(message_body(reply), "planner_run");
         batch_t batch = {invocation, &planner_run, 1};

@@ -1,4 +1,5 @@
-/* build */
+/* `build`: asks the fleet to have the model write a reflex, waits for the build, and writes the
+ * reflex and its tests into the workspace. */
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/view/run.h"
@@ -10,7 +11,7 @@ static const option_t option_name = {"name", "NAME",
                                      "what to call it (default: from its first words)"};
 static const option_t option_tries = {"tries", "N", "how often the model may try (default: 4)"};
 
-/* A file that is in the way is kept beside it. */
+/* A file that is already at `path` is kept under another name. */
 static int write_file(const char *path, bytes_t content, fault_t *fault)
 {
     if (file_make_parents(AT_FDCWD, path, fault) < 0 || reflex_file_set_aside(path, fault) < 0)

@@ -1,4 +1,5 @@
-/* list, show, rate, quarantine, release and allow. */
+/* The commands that read the catalog of reflexes (`list` and `show`), and those that change one
+ * version's standing in it (`rate`, `quarantine`, `release` and `allow`). */
 #include "cli/command.h"
 #include "cli/listing.h"
 #include "cli/targets.h"
@@ -7,7 +8,7 @@
 #include "cli/workspace/derived.h"
 
 #define NAME_WIDTH_MAX 40
-#define COLUMNS_WIDTH 67 /* between the name and the summary */
+#define COLUMNS_WIDTH 67 /* of the columns between the name and the summary */
 #define SUMMARY_WIDTH 48
 
 static style_t state_style(wire_t *reflex)

@@ -1,4 +1,5 @@
-/* cleanup and check-resources. */
+/* `cleanup` and `check-resources`, which remove or list what a killed fleet has left behind.
+ * local/leftovers.c does the finding, and this file prints what it finds. */
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/local/leftovers.h"

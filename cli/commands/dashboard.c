@@ -1,11 +1,13 @@
-/* dashboard */
+/* `dashboard`: has the fleet issue a ticket that signs in one browser, prints the link that holds
+ * it, and opens that link. */
 #include "base/file.h"
 #include "base/spawn.h"
 #include "cli/command.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
-/* What a URL of a gateway can be made of. None of it is special in the page that leads there. */
+/* The characters that a gateway's URL may have. None is special in the HTML page that redirects to
+ * it. */
 #define URL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~:/[]%"
 
 static const option_t option_no_open = {"no-open", NULL, "only print the link"};
@@ -27,7 +29,8 @@ static int find_gateway(session_t *session, buffer_t *url, fault_t *fault)
     return 0;
 }
 
-/* Through a file that only this user can read, since arguments are in the process list. */
+/* The browser is given a page that only this user can read, and that redirects to the link. The
+ * link itself would show its ticket in the process list. */
 static int open_browser(const session_t *session, const char *link, fault_t *fault)
 {
     CLEANUP(memory_free) char *path = string_format("%s/dashboard.html", session->layout.data);

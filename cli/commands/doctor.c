@@ -1,4 +1,5 @@
-/* doctor: asks a real worker to build a real cell, and explains what it found. */
+/* `doctor`: runs `reflex-worker --probe`, which builds a real cell, and explains which isolation
+ * and which programs this host has. */
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/command.h"
@@ -41,7 +42,8 @@ static void add_finding(findings_t *self, const char *check, health_t health, co
     terminal_indented("              ", FAINT, bytes_of(fix));
 }
 
-/* A running fleet may have been started in another cgroup than ours, so its own word counts. */
+/* Returns how memory is limited. A running fleet may have been started in another cgroup than this
+ * command, so what its worker reports comes before the probe. */
 static char *memory_limiter(const session_t *session, const json_t *probe)
 {
     fault_t unused;

@@ -1,4 +1,5 @@
-/* up, down and status. */
+/* `up`, `down` and `status`. local/fleet.c starts and stops the folder's own fleet, and this file
+ * has the options and the printing. */
 #include "cli/local/fleet.h"
 #include "cli/command.h"
 #include "cli/local/disk.h"
@@ -23,7 +24,8 @@ static const char *http_url_of(const session_t *session, const json_t *state)
     return state ? json_text_of(state, "http_url") : session->settings.url;
 }
 
-/* `state` is NULL for a fleet that is not this folder's, and `fleet` for one that is down. */
+/* `state` is the supervisor's state file, or NULL if the fleet is not this folder's. `fleet` is the
+ * reply of fleet.status, or NULL if the fleet is down. */
 static void print_json(const session_t *session, const json_t *state, wire_t *fleet)
 {
     CLEANUP(buffer_free) buffer_t line = {0};
@@ -144,7 +146,7 @@ static int command_status(invocation_t *invocation)
                                    &invocation->fault);
     if (is_local && r == -ENOTCONN)
         disk_check(&session->layout, layout_supervisor(&session->layout) ? DISK_LOW_BYTES : 0,
-                   &invocation->fault); /* a better reason, if it holds */
+                   &invocation->fault); /* This replaces the fault if a full disk is the cause. */
     json_auto_t *state = is_local ? layout_read_state(&session->layout) : NULL;
     if (invocation->json && (r == 0 || r == -ENOTCONN))
         print_json(session, state, reply ? message_body(reply) : NULL);
@@ -162,7 +164,7 @@ COMMAND(status) = {
     .run = command_status,
 };
 
-/* Each option of `up` stands for a setting. */
+/* Each of these options of `up` stands for a setting. */
 static const struct {
     const option_t *option;
     const char *setting;
@@ -185,7 +187,7 @@ static int check_options(invocation_t *invocation)
     return invocation_check_worker_options(invocation);
 }
 
-/* Those of a fleet that was up already may be others. */
+/* Fails if the fleet was up already, with other values than the options ask for. */
 static int check_in_force(invocation_t *invocation)
 {
     json_auto_t *state = layout_read_state(&invocation->session.layout);

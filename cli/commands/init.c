@@ -1,4 +1,4 @@
-/* init */
+/* `init`: writes the starter files of a workspace. The build embeds them from examples/. */
 #include "base/embedded.h"
 #include "base/file.h"
 #include "cli/command.h"
@@ -12,7 +12,7 @@ static int create(invocation_t *invocation, const embedded_t *file)
 {
     const char *root = invocation->session.root;
     CLEANUP(memory_free) char *path = string_format("%s/%s", root, file->path);
-    /* The example may have moved to another folder since. */
+    /* The example reflex may have moved to another folder, as when it was promoted. */
     CLEANUP(memory_free)
     char *moved =
         workspace_is_python(file->path) ? workspace_find(root, workspace_stem(file->path)) : NULL;

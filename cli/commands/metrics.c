@@ -1,4 +1,5 @@
-/* metrics */
+/* `metrics`: prints a reflex's counts of outcomes, its percentiles, and the trend of its latest
+ * runs. */
 #include "cli/command.h"
 #include "cli/targets.h"
 #include "cli/view/json.h"
@@ -49,7 +50,7 @@ static void print_percentiles(wire_t *metrics)
     putchar('\n');
 }
 
-/* Scaled from 0 to `top`, or to the highest value if that is 0. */
+/* The bars are scaled from 0 to `top`, or to the highest value if that is more. */
 static void print_sparkline(wire_t *metrics, const char *label, const char *key, double top)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

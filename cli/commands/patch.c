@@ -1,4 +1,5 @@
-/* patch submit and patch show. */
+/* `patch submit` and `patch show`. The first uploads a patch with the repository that it applies
+ * to, and the fleet judges it. view/patch.c prints the verdict. */
 #include "cli/view/patch.h"
 #include "cli/command.h"
 #include "cli/repository.h"

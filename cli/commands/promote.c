@@ -1,4 +1,5 @@
-/* promote */
+/* `promote`: asks the fleet to take reflexes through the stages of promotion, waits for each, and
+ * updates the workspace. view/promotion.c prints the stages. */
 #include "cli/command.h"
 #include "cli/view/promotion.h"
 #include "cli/view/terminal.h"
@@ -12,7 +13,8 @@ static const option_t option_force = {"force", NULL,
 static const option_t option_skip = {
     "skip", "STAGE", "with --force: skip only this stage, or these", .repeats = true};
 
-/* Whether it is set here; or else the fleet's own applies. */
+/* Whether this command's environment has the setting. If it does not, the fleet's own value
+ * applies. */
 static bool is_set(const char *setting)
 {
     const char *given = getenv(setting);
@@ -108,7 +110,8 @@ static int command_promote(invocation_t *invocation)
     if (load(invocation, &targets) < 0)
         return fault_code(&invocation->fault);
 
-    /* All are asked for first, so that the fleet works on them together. */
+    /* All the promotions are requested before any is awaited, so that the fleet works on them
+     * together. */
     int status = STATUS_OK;
     CLEANUP(memory_free) int64_t *ids = memory_new(targets.count, sizeof(*ids));
     for (size_t i = 0; i < targets.count; i++) {

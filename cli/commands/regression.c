@@ -1,4 +1,5 @@
-/* regression add, list and remove. */
+/* `regression add`, `list` and `remove`. They manage pinned runs, whose outputs later versions of a
+ * reflex must repeat. */
 #include "cli/command.h"
 #include "cli/listing.h"
 #include "cli/view/json.h"
@@ -17,7 +18,7 @@ static int change(invocation_t *invocation, op_t op, const char *if_changed)
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_int(&arguments, "id", id);
-    /* A run is repeated before it is pinned. */
+    /* The fleet repeats a run before it pins it, so adding has to wait. */
     if ((op == OP_regression_add ? invocation_await : invocation_call)(invocation, op, &arguments,
                                                                        &reply) < 0)
         return fault_code(&invocation->fault);

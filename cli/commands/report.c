@@ -1,4 +1,5 @@
-/* report */
+/* `report`: fetches one of the fleet's ready-made reports, and prints it as a table, as CSV or as
+ * JSON. */
 #include <time.h>
 
 #include "cli/command.h"
@@ -13,7 +14,7 @@ static const option_t option_since = {
     "since", "WHEN", "an age such as 30m, 12h or 7d; or 2026-03-01 [09:30], in UTC"};
 static const option_t option_csv = {"csv", NULL, "print CSV, for a spreadsheet"};
 
-/* In seconds; or -1. */
+/* Returns the seconds of an age such as "12h", or -1 if the text is not an age. */
 static int64_t read_age(const char *text)
 {
     static const struct {
@@ -32,7 +33,7 @@ static int64_t read_age(const char *text)
     return -1;
 }
 
-/* As a Unix time; or -1. */
+/* Returns the Unix time of a date, or -1 if the text is not a date. */
 static int64_t read_date(const char *text)
 {
     static const char *const formats[] = {"%Y-%m-%d",       "%Y-%m-%d %H:%M", "%Y-%m-%d %T",
@@ -42,7 +43,8 @@ static int64_t read_date(const char *text)
         const char *end = strptime(text, formats[i], &time);
         struct tm given = time;
         int64_t seconds = timegm(&time) - given.tm_gmtoff;
-        if (end && !*end && time.tm_mday == given.tm_mday) /* not the 30th of February */
+        /* timegm() moves a day that does not exist, such as the 30th of February. */
+        if (end && !*end && time.tm_mday == given.tm_mday)
             return seconds;
     }
     return -1;

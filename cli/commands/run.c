@@ -1,4 +1,5 @@
-/* sandbox run, run, result, logs and cancel. */
+/* `sandbox run` and `run`. Both submit a batch of runs and print the results. The first runs any
+ * version of any reflexes, and the second runs one reflex's verified version. */
 #include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/view/display.h"
@@ -10,7 +11,7 @@
 static const option_t option_inputs = {
     "inputs", "FILE", "a run for each line of JSON, or each item of a .json array"};
 
-/* The context says whether standard output is in the middle of a line. */
+/* `context` is a flag that says whether standard output is in the middle of a line. */
 static void echo_log(void *context, int stream, bytes_t chunk)
 {
     terminal_write(stream == STREAM_STDOUT ? stdout : stderr, PLAIN, chunk);
@@ -51,8 +52,9 @@ static void print_ids(const batch_t *batch)
         printf(batch->invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", batch->ids[i]);
 }
 
-/* Whether a submission was refused in its middle. The runs before that go on, and their ids are the
- * only way to see or to cancel them. After -EEXIST they are another submission's, with its key. */
+/* Whether a submission may have been refused part of the way through. The runs that were accepted
+ * go on, and their ids are the only way to see or to cancel them. After -EEXIST the runs belong to
+ * an earlier submission with the same key. */
 static bool leaves_runs_behind(int submitted)
 {
     return submitted < 0 && submitted != -EINTR && submitted != -ENOTCONN && submitted != -EEXIST;
@@ -106,7 +108,7 @@ static int note_if_waiting(void *context, const run_t *run)
     return STATUS_OK;
 }
 
-/* The runs of one name share their fate, so the first tells whether all wait for a person. */
+/* All the runs are of one version, so the first tells whether they wait for a person. */
 static int await_verified(batch_t *batch, const targets_t *targets, int64_t started_us)
 {
     invocation_t *invocation = batch->invocation;

@@ -1,4 +1,5 @@
-/* sandbox simulate */
+/* `sandbox simulate`: submits jobs that read a reflex's syntax tree without executing it, and
+ * prints what each reflex would do. */
 #include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/view/json.h"

@@ -1,4 +1,5 @@
-/* sandbox test */
+/* `sandbox test`: submits each reflex with its pytest suite, and prints the results through
+ * view/suite.c. */
 #include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/view/junit.h"

@@ -1,4 +1,5 @@
-/* thresholds load, show and set; and bot pin, which sets one. */
+/* `thresholds load`, `show` and `set`, which manage the limits that a bot's patches are judged by.
+ * `bot pin` is here too, because it sets the threshold `base`. */
 #include "cli/view/thresholds.h"
 #include "base/file.h"
 #include "cli/command.h"
@@ -110,7 +111,9 @@ static int command_bot_pin(invocation_t *invocation)
     json_auto_t *survey = NULL;
     pack_map(&arguments, NULL);
     pack_binary(&arguments, "tree", buffer_bytes(&tarball));
-    pack_strings(&arguments, "requirements", NULL, 0); /* which do not matter here */
+    /* An empty list keeps the survey from reading requirements.txt, since only the tree's hash is
+     * wanted. */
+    pack_strings(&arguments, "requirements", NULL, 0);
     pack_end(&arguments);
     if (repository_survey(invocation, &arguments, &survey) < 0)
         return fault_code(&invocation->fault);

@@ -1,4 +1,5 @@
-/* token create, list and revoke. */
+/* `token create`, `list` and `revoke`. A token's secret is made here, and the fleet is sent only
+ * its hash and its public key. */
 #include "cli/command.h"
 #include "cli/listing.h"
 #include "cli/view/json.h"

@@ -1,4 +1,5 @@
-/* history, sandbox diff, edit, rollback and sync. */
+/* The commands that work with a reflex's versions: `history`, `sandbox diff`, `edit` and
+ * `rollback`. `sync` is here too, and writes every reflex's versions into the workspace. */
 #include "base/file.h"
 #include "base/name.h"
 #include "cli/command.h"
@@ -11,7 +12,7 @@
 #include "cli/workspace/workspace.h"
 
 #define AUTHOR_WIDTH 10
-#define COLUMNS_WIDTH 78 /* before the summary */
+#define COLUMNS_WIDTH 78 /* of the columns before the summary */
 #define SUMMARY_WIDTH 48
 
 static bytes_t name_of(const invocation_t *invocation)
@@ -84,7 +85,8 @@ static int command_sandbox_diff(invocation_t *invocation)
     } else if (isatty(STDOUT_FILENO)) {
         diff_print("", buffer_bytes(&diff));
     } else {
-        fwrite(diff.data, 1, diff.size, stdout); /* exactly, so that `patch` can apply it */
+        /* A pipe gets the exact bytes, so that `patch` can apply them. */
+        fwrite(diff.data, 1, diff.size, stdout);
     }
     return STATUS_OK;
 }
@@ -131,7 +133,9 @@ static int command_edit(invocation_t *invocation)
         return fault_set(fault, -ENOENT, "%.*s has no verified version; edit its file where it is",
                          BYTES_FORMAT(name));
     CLEANUP(memory_free) char *path = workspace_path(session->root, FOLDER_SANDBOX, name);
-    derived_follow(session, name, 0); /* first, or it would take the copy for the promoted file */
+    /* This comes before the copy is written, or the copy would be taken for the file that was
+     * promoted, and removed. */
+    derived_follow(session, name, 0);
     if (write_draft(invocation, path, serving) < 0)
         return fault_code(fault);
 

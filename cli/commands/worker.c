@@ -1,4 +1,5 @@
-/* worker list, enroll, label, revoke, drain and resume. */
+/* The `worker` commands, which manage the fleet's workers and their keys. A key's secret is made
+ * here, and the fleet is sent only the public key. */
 #include <poll.h>
 
 #include "cli/command.h"
@@ -58,7 +59,7 @@ COMMAND(worker_list) = {
     .run = command_worker_list,
 };
 
-/* The values have been checked, and none has a quote. */
+/* Appends NAME=VALUE as a shell reads it. The values have been checked, and none has a quote. */
 static void add_setting(buffer_t *line, const char *name, const char *value)
 {
     const char *quote = value && strpbrk(value, "[] \t\r\n") ? "'" : "";
@@ -85,7 +86,7 @@ static int command_worker_enroll(invocation_t *invocation)
     CLEANUP(buffer_free) buffer_t command = {0};
     WIRE_EACH (address, enrolled, "brokers")
         buffer_join(&brokers, ",", wire_as_bytes(address));
-    /* In the environment, so that the key is in no list of processes. */
+    /* The key goes in the worker's environment, so that it is in no list of processes. */
     add_setting(&command, "REFLEX_BROKER", brokers.data);
     add_setting(&command, "REFLEX_WORKER_KEY", key);
     add_setting(&command, "REFLEX_LABELS", invocation_option(invocation, &option_label));
@@ -192,7 +193,7 @@ COMMAND(worker_revoke) = {
     .run = command_worker_revoke,
 };
 
-/* Returns how many jobs the workers that `changed` names hold. */
+/* Returns how many jobs are held by the workers that the reply `changed` names. */
 static int64_t count_jobs(invocation_t *invocation, wire_t *changed)
 {
     CLEANUP(listing_free) listing_t workers = {0};

@@ -15,8 +15,8 @@
 #define DUMP "reflex.dump"
 #define ARCHIVE "backup.tar"
 
-/* The private folder in which a backup is put together, beside its file. A signal handler can reach
- * nothing else. */
+/* The private folder in which a backup is put together, beside its file. It is a global so that a
+ * signal handler can remove it. */
 static struct {
     char *path;
     int fd, memory_fd;
@@ -40,7 +40,7 @@ static void on_ending_signal(int signal_number)
     raise(signal_number);
 }
 
-/* One that the caller ignores, as under nohup, stays ignored. */
+/* A signal that this process was started to ignore, as under nohup, stays ignored. */
 static void set_ending_handler(void (*handler)(int))
 {
     for (size_t i = 0; i < ARRAY_LEN(ending_signals); i++) {
@@ -72,7 +72,7 @@ static void close_draft(void)
     memory_free(&draft.path);
 }
 
-/* `arguments` has a free place at its front. */
+/* The first of `arguments` is left free for the program's path. */
 static int run_tar(char **arguments, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t output = {0};

@@ -1,4 +1,5 @@
-/* A backup is a tar file with the database and the main memory, as they were at one instant:
+/* Writes a backup for `reflex backup`, and restores one for `reflex up --restore`. A backup is a
+ * tar file with the database and the main memory, as they were at one instant:
  *
  *     production/     the main memory's files, if there are any
  *     reflex.dump     a pg_dump in the custom format
@@ -19,7 +20,8 @@ typedef struct {
     bool has_main_memory;
 } backup_summary_t;
 
-/* Makes or replaces `path`, which only its owner can read. A failure leaves what was there. */
+/* Writes a backup to `path`, which only its owner can read. After a failure, any earlier file is
+ * still there. */
 int backup_write(const backup_source_t *source, const char *path, backup_summary_t *ret_summary,
                  fault_t *fault);
 

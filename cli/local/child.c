@@ -28,6 +28,7 @@ static int map_to_nobody(fault_t *fault)
     return file_write(AT_FDCWD, "/proc/self/uid_map", 0, bytes_of(map), fault);
 }
 
+/* This runs in the forked child, and returns only if it fails. */
 static int exec_in_child(const child_t *self, int output_fd, fault_t *fault)
 {
     sigset_t none;
@@ -39,13 +40,14 @@ static int exec_in_child(const child_t *self, int output_fd, fault_t *fault)
         prctl(PR_SET_PDEATHSIG, self->death_signal) < 0 ||
         sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         return fault_errno(fault, "cannot prepare to start %s", self->arguments[0]);
-    /* Whatever our caller ignored or left open is not the fleet's to inherit. */
+    /* The fleet must not inherit the signals that our caller ignored, or the descriptors that it
+     * left open. */
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
     close_range(STDERR_FILENO + 1, ~0U, 0);
     umask(007);
 
-    /* By descriptor, because the account may not be able to reach the program's folder either. */
+    /* The program is opened now, because the account may not be able to reach its folder either. */
     int program_fd = open(self->arguments[0], O_PATH | O_CLOEXEC);
     if (program_fd >= 0) {
         if ((self->folder && bind_folder(self, fault) < 0) ||

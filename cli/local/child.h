@@ -1,4 +1,5 @@
-/* Starting the programs of a local fleet. */
+/* Starts a child process with fork and exec: a daemon of the local fleet, or a tool such as initdb.
+ * Unlike base/spawn.h, it can run the child as another user and in a mount namespace of its own. */
 #pragma once
 #include "base/account.h"
 #include "base/bytes.h"
@@ -6,19 +7,22 @@
 typedef struct {
     char **arguments; /* the first is the program's path */
     char **environment;
-    const account_t *account; /* to become; NULL to stay as we are */
+    const account_t *account; /* the user to run as, or NULL for our own */
     /* A folder that `account` may not be able to reach, such as one under /root, and where the
      * child alone is to see it instead. */
     const char *folder, *folder_seen_at;
-    bool needs_name;  /* it looks its user up, so an id without a name is shown to it as `nobody` */
+    /* Whether the program looks up its user's name. If the user id has none, the program runs in a
+     * user namespace where it is `nobody`. */
+    bool needs_name;
     int input_fd;     /* its standard input; or 0 for none */
     int second_fd;    /* its standard output, in place of `output_fd`; or 0 */
     int death_signal; /* sent to it when we die; or 0 */
 } child_t;
 
-/* In a session of its own, writing to `output_fd`. If it cannot start it says why there, and exits
- * with status 127. */
+/* Starts the child in a session of its own, with its output going to `output_fd`. If the child
+ * cannot start, it writes the reason there and exits with status 127. */
 int child_start(const child_t *self, int output_fd, pid_t *ret_pid, fault_t *fault);
 
-/* To its end. Returns its exit status, or 128 and more for a signal. */
+/* Runs the child to its end, and appends its output. Returns its exit status, or 128 plus the
+ * number of the signal that killed it. */
 int child_run(const child_t *self, buffer_t *output, fault_t *fault);

@@ -9,7 +9,8 @@
 #define FULL_BYTES MIB
 #define FULL_INODES 16
 
-/* On the disk that has `path`, or will. A disk that has run out of inodes has no room either. */
+/* Returns the free bytes of the disk that has `path`, or that will have it once it is made. A disk
+ * that has run out of inodes counts as full. */
 static int64_t free_bytes(const char *path)
 {
     struct statvfs disk;

@@ -1,13 +1,14 @@
-/* The disk that holds a local fleet's data.
+/* Watches the disk that holds a local fleet's data, for the supervisor and for commands that start
+ * the fleet.
  *
  * PostgreSQL must write even to cancel a run, or to recover from a crash. So a fleet that is up
- * holds some room in a spare file, and gives that up when the disk is full. */
+ * holds some space in a spare file, and removes that file when the disk is full. */
 #pragma once
 #include "cli/local/layout.h"
 
 /* PostgreSQL stops if it cannot make the next file of its log, which has 16 MiB. */
 #define DISK_LOW_BYTES (18 * MIB)
-/* About what a new cluster takes. */
+/* A new cluster takes about this much. */
 #define DISK_CLUSTER_BYTES (48 * MIB)
 
 /* Returns -ENOTCONN, naming the disk and the fix, unless it has room for the fleet's own logs and

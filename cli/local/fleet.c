@@ -54,7 +54,8 @@ int fleet_stop(const layout_t *layout, fault_t *fault)
     return 0;
 }
 
-/* The cause of a failed start: the log's last error, or else its last complaint. */
+/* Fills the fault with the cause of a failed start. That is the log's last fatal error or, if it
+ * has none, its last complaint. */
 static int explain_failed_start(const char *log, const char *what, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
@@ -95,7 +96,7 @@ static int check_disk(const layout_t *layout, const json_t *state, fault_t *faul
 {
     const json_t *failures = json_object_get(json_object_get(state, "failures"), "postgres");
     if (access(layout->spare, F_OK) == 0)
-        return 0; /* the supervisor is about to give that up */
+        return 0; /* The supervisor is about to remove the spare file. */
     return disk_check(layout, json_integer_value(failures) > 1 ? DISK_LOW_BYTES : 0, fault);
 }
 
@@ -136,8 +137,9 @@ static bool is_migrating(const char *log)
     return under_way > 0;
 }
 
-/* `child` is the supervisor if we have just started it, or 0. A migration takes as long as the data
- * needs, and stopping the fleet would undo it, so its time does not count. */
+/* Waits until the fleet can run a job. `child` is the supervisor if we have just started it, or 0.
+ * A migration takes as long as the data needs, and stopping the fleet would undo it, so the time
+ * limit starts again while one is under way. */
 static int await_ready(const layout_t *layout, const settings_t *settings, pid_t child,
                        fault_t *fault)
 {
@@ -168,7 +170,7 @@ static void rotate(const char *log)
         rename(log, older);
 }
 
-/* The fleet's processes do not run in the current folder. */
+/* Makes a setting's path absolute, since the fleet's processes do not run in the current folder. */
 static void make_absolute(const char *setting)
 {
     const char *path = getenv(setting);
@@ -179,7 +181,8 @@ static void make_absolute(const char *setting)
     setenv(setting, absolute, true);
 }
 
-/* A private database in its place would be empty or stale, and look like the fleet's. */
+/* Refuses to start a private database for a fleet that has moved to a server. That database would
+ * be empty or stale, and would look like the fleet's. */
 static int check_has_not_moved(const layout_t *layout, const settings_t *settings, fault_t *fault)
 {
     if (settings->database_url || access(layout->moved, F_OK) < 0)

@@ -9,7 +9,7 @@
 
 #define HASH_DIGITS 16
 
-/* As realpath(), but the end of the path need not exist yet. */
+/* Does what realpath() does, except that the end of the path need not exist yet. */
 static char *resolve(const char *path)
 {
     char *real = realpath(path, NULL);

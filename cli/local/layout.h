@@ -1,4 +1,5 @@
-/* Where a local fleet keeps things.
+/* The paths at which a local fleet keeps its files, and the lock and the state file by which a
+ * command finds its supervisor. Commands and the supervisor both use this module.
  *
  *     DATA/                SANDBOX_DATA_DIR, or .reflex in the workspace
  *         postgres/        the cluster
@@ -28,22 +29,22 @@ typedef struct {
     char *client_endpoint, *worker_endpoint, *database_url;
 } layout_t;
 
-/* Touches nothing on disk. */
+/* Works out the paths. It changes nothing on disk. */
 int layout_init(layout_t *self, const char *root, const char *data_dir, fault_t *fault);
 void layout_free(layout_t *self);
 
 int layout_make_data(const layout_t *self, fault_t *fault);
-/* `daemons` runs PostgreSQL and the broker. */
+/* Makes the folders of the sockets. `daemons` is the user that runs PostgreSQL and the broker. */
 int layout_make_sockets(const layout_t *self, account_t daemons, account_t worker, fault_t *fault);
 
-/* Commands that start the fleet or clean up after it take turns. Returns the descriptor that holds
- * the turn, or -1. */
+/* Locks the data folder, so that only one command at a time starts the fleet or cleans up after it.
+ * Returns the descriptor that holds the lock, or -1. */
 int layout_lock_data(const layout_t *self);
 
 /* Whether the data folder was copied by hard links, as `cp -l` does, from a fleet that is up. It
  * then shares that fleet's lock and database files. */
 bool layout_is_linked_copy(const layout_t *self);
-/* The living supervisor's process id, or 0. */
+/* Returns the supervisor's process id, or 0 if none is running. */
 pid_t layout_supervisor(const layout_t *self);
-/* What a living supervisor last wrote, or NULL. */
+/* Returns the state file of the running supervisor, or NULL. */
 json_t *layout_read_state(const layout_t *self);

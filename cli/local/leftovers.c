@@ -13,10 +13,11 @@
 #define ANYONE ((uid_t)UINT32_MAX)
 #define END_MS_MAX 5000
 #define DETACH_PAUSE_MS 10
-/* In /proc/PID/stat, after the name. */
+/* The numbers of fields in /proc/PID/stat, counted from 0 after the name. */
 #define STAT_PARENT 1
 #define STAT_START_TIME 19
-/* In postmaster.pid, from 0: the cluster's path, and "KEY ID". */
+/* The numbers of lines in postmaster.pid, counted from 0. One has the cluster's path, and the other
+ * the key and the id of the shared memory. */
 #define CLUSTER_LINE 1
 #define SHARED_MEMORY_LINE 6
 
@@ -35,7 +36,7 @@ static bytes_t piece(bytes_t text, char separator, int number)
     return found;
 }
 
-/* A number of /proc/PID/stat, or -1 if the process has ended. */
+/* Returns a field of /proc/PID/stat, or -1 if the process has ended. */
 static int64_t read_status(pid_t pid, int number)
 {
     fault_t unused;
@@ -62,8 +63,9 @@ char *leftovers_process_identity(pid_t pid)
     return string_format("%s/%" PRId64, boot.data, start_time);
 }
 
-/* Each is told to stop when its supervisor dies, so one that outlives that is stuck. One that still
- * has its supervisor belongs to another folder's fleet, of whose state file ours is a copy. */
+/* Each process is signalled when its supervisor dies, so one that is still there is stuck. A
+ * process that still has its supervisor belongs to another folder's fleet, and our state file is a
+ * copy of that fleet's. */
 static void sweep_process(const json_t *process, int64_t supervisor, const sweep_t *sweep)
 {
     pid_t pid = (pid_t)json_integer_value(json_object_get(process, "pid"));
@@ -79,8 +81,8 @@ static void sweep_process(const json_t *process, int64_t supervisor, const sweep
                poll(&(struct pollfd){fd, POLLIN}, 1, END_MS_MAX) > 0);
 }
 
-/* PostgreSQL refuses to start while an old backend is attached to this, so it must stay till then.
- */
+/* PostgreSQL uses this segment to see that an old backend still runs, and then refuses to start. So
+ * the segment is removed only once no process is attached to it. */
 static bool remove_segment(int id)
 {
     struct shmid_ds segment;
@@ -110,7 +112,7 @@ static void sweep_shared_memory(const buffer_t *text, const sweep_t *sweep)
         report(sweep, "shared_memory", name, sweep->removes && remove_segment(id));
 }
 
-/* Only if it is `owner`'s: anyone can make a name in /tmp. */
+/* A path that is not `owner`'s is left alone, since anyone can make a name in /tmp. */
 static void sweep_path(const char *path, uid_t owner, const sweep_t *sweep)
 {
     struct stat status;

@@ -16,8 +16,8 @@
 /* This byte of the header says whether the database has a write-ahead log. */
 #define VERSION_OFFSET 19
 #define VERSION_WAL 2
-/* In the log's index. The first two readers' locks keep checkpoints out of the database, and keep
- * the log from starting again. */
+/* These locks are bytes of the log's index. The first two readers' locks keep checkpoints out of
+ * the database, and keep the log from starting again. */
 #define WAL_WRITE_LOCK 120
 #define WAL_READ_LOCKS 123
 

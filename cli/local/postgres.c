@@ -22,7 +22,8 @@ static bool has_server(const char *folder)
     return access(path, X_OK) == 0;
 }
 
-/* The major version that made the cluster, or else the newest that is installed; or 0. */
+/* Returns the major version that made the cluster. Without a cluster, returns the newest that is
+ * installed, or 0. */
 static long wanted_version(const layout_t *layout)
 {
     fault_t unused;
@@ -201,7 +202,8 @@ int postgres_create(const layout_t *layout, const settings_t *settings, account_
     if (r < 0 || access(layout->cluster, F_OK) == 0)
         return r;
 
-    /* Made aside, so that an interrupted initdb or restore never looks like a cluster. */
+    /* The cluster is made under another name, so that an interrupted initdb or restore never looks
+     * like a cluster. */
     if (mkdir(draft, 0700) < 0 || chown(draft, account.uid, account.gid) < 0)
         return fault_errno(fault, "cannot create %s", draft);
     CLEANUP(buffer_free) buffer_t output = {0};

@@ -69,7 +69,7 @@ static void set_arguments(scope_t *self, char *const *command)
     memcpy(next, command, count_of(command) * sizeof(char *));
 }
 
-/* Whether systemd-run can start the child's own program in a scope. */
+/* Whether systemd-run can start the child's program in a scope. It tries that with --version. */
 static bool is_offered(scope_t *self, const child_t *child)
 {
     CLEANUP(buffer_free) buffer_t said = {0};

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "cli/local/child.h"
 
-/* Loaded when it is needed: linked, it and its own libraries would slow the start of every command.
- */
+/* libpq is loaded only when it is needed. If it were linked, it and its own libraries would slow
+ * the start of every command. */
 #define LIBRARY "libpq.so.5"
 #define PQ(self, function) ((__typeof__(function) *)dlsym((self)->library, #function))
 

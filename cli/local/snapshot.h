@@ -1,5 +1,6 @@
-/* The fleet's database at one instant, and a pg_dump of that. Taking the snapshot is quick and
- * apart from dumping it, so that the main memory can be held still at the same instant. */
+/* Takes a snapshot of the fleet's database and has pg_dump write it out, for backup.c. Taking the
+ * snapshot is a quick step of its own, so that the main memory need be locked only for that
+ * moment. */
 #pragma once
 #include "base/fault.h"
 
@@ -9,5 +10,5 @@ int snapshot_connect(const char *database_url, snapshot_t **ret_snapshot, fault_
 void snapshot_destroy(snapshot_t **self_p);
 
 int snapshot_take(snapshot_t *self, fault_t *fault);
-/* Has the program `pg_dump` write it to `path`, which is absolute, in the custom format. */
+/* Has the program `pg_dump` write the snapshot to the absolute `path`, in the custom format. */
 int snapshot_dump(snapshot_t *self, const char *pg_dump, const char *path, fault_t *fault);

@@ -17,12 +17,12 @@
 
 #define RESTART_MS_MIN 25
 #define RESTART_MS_MAX 2000
-/* One that ran this long was healthy, and starts again at once. */
+/* A process that ran this long was healthy, and starts again at once. */
 #define HEALTHY_AFTER_MS 5000
 #define STOP_MS_MAX 15000
 #define POLL_MS 2000
 
-/* In the order of starting; they stop in the reverse. */
+/* The fleet's processes start in this order, and stop in the reverse order. */
 enum {
     POSTGRES,
     BROKER,
@@ -52,11 +52,13 @@ typedef struct {
     layout_t layout;
     accounts_t accounts;
     const char *database_url;
-    char *cluster_seen_at; /* by the broker, which watches its disk */
+    char *cluster_seen_at; /* where the broker, which watches the disk, sees the cluster */
     int lock_fd, signals_fd;
-    int http_fd;  /* ours, so that connections wait while the gateway starts again */
-    int boxes_fd; /* likewise, for their host URLs */
-    int first;    /* BROKER when the database is not ours */
+    /* The supervisor owns the gateway's listening sockets, so that connections wait while the
+     * gateway restarts. */
+    int http_fd;
+    int boxes_fd; /* the socket for the host URLs of boxes */
+    int first;    /* the first member: BROKER if the database is not ours */
     member_t members[MEMBER_COUNT];
 } supervisor_t;
 
@@ -71,8 +73,9 @@ int supervisor_prepare(const layout_t *layout, const settings_t *settings, accou
     return layout_make_sockets(layout, ret_accounts->daemons, ret_accounts->worker, fault);
 }
 
-/* A gateway gets no credentials, and a worker only the model's. Nor does the private
- * server's client get libpq's variables. */
+/* Whether a member inherits this variable. A gateway gets no credentials, and a worker gets only
+ * the model's. A daemon that uses the private database gets only settings, so that libpq's
+ * variables cannot lead it elsewhere. */
 static bool passes_on(const supervisor_t *self, int member, const char *assignment)
 {
     if (strncmp(assignment, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) == 0)
@@ -102,7 +105,8 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
         if (passes_on(self, member, *assignment))
             environment[count++] = *assignment;
 
-    /* The others give up root themselves, once they have their cgroup or their certificate. */
+    /* The gateway and the worker give up root themselves, once they have their certificate or their
+     * cgroup. */
     child_t child = {(char *[]){program, NULL},
                      environment,
                      has_database ? &self->accounts.daemons : NULL,
@@ -142,7 +146,7 @@ static void start(supervisor_t *self, int index)
     }
 }
 
-/* Returns whether it could. */
+/* Writes state.json, and returns whether that succeeded. */
 static bool write_state(const supervisor_t *self)
 {
     json_t *processes = json_array(), *failures = json_object();
@@ -173,7 +177,8 @@ static bool write_state(const supervisor_t *self)
     return r == 0;
 }
 
-/* Orphans come to us too: PostgreSQL's backends, and a killed worker's zygotes. */
+/* Collects the children that have ended, and returns whether any was a member. As a subreaper, the
+ * supervisor also gets orphans: PostgreSQL's backends, and a killed worker's zygotes. */
 static bool reap(supervisor_t *self, bool expected)
 {
     bool changed = false;
@@ -183,7 +188,8 @@ static bool reap(supervisor_t *self, bool expected)
             if (self->members[i].pid != pid)
                 continue;
             int fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-            /* One that has only just started dies of the signal that asks it to stop. */
+            /* A process that has only just started has no handler yet, and dies of the signal that
+             * asks it to stop. */
             bool obeyed = status == 0 || fatal_signal == roles[i].stop_signal;
             if (!expected || !obeyed)
                 log_warning("process_ended", "the %s ended with %s %d", roles[i].role,
@@ -240,7 +246,8 @@ static void stop(supervisor_t *self, int index)
     member_t *member = &self->members[index];
     if (!member->pid)
         return;
-    /* First, since it would cancel the SIGSTOP of a leak check in a process that is ending. */
+    /* SIGCONT goes first. Sent later, it would cancel the SIGSTOP that the leak checker uses in a
+     * process that is ending. */
     kill(member->pid, SIGCONT);
     kill(member->pid, roles[index].stop_signal);
     for (int64_t kill_at_ms = clock_ms() + STOP_MS_MAX; member->pid; reap(self, true)) {
@@ -282,7 +289,8 @@ static int open_port(const char *setting, const char *where, int *ret_fd, fault_
     return 0;
 }
 
-/* On the host of `near`: at the port that is noted in `file` if that is free, and else at any. */
+/* Opens a port on the host of `near`. It takes the port that is noted in `file` if that is free,
+ * and any other if not, and notes which. */
 static int open_usual_port(const supervisor_t *self, address_t near, const char *file, int *ret_fd,
                            fault_t *fault)
 {
@@ -294,7 +302,7 @@ static int open_usual_port(const supervisor_t *self, address_t near, const char 
               any = address_of_host(near.host, 0);
     if ((*ret_fd = port_open(&before, fault)) < 0 && (*ret_fd = port_open(&any, fault)) < 0)
         return fault_code(fault);
-    /* If this fails, the next start has another. */
+    /* If the port cannot be noted, the next start only gets another port. */
     file_replace(path, 0600, bytes_of(digits_of(port_address(*ret_fd).port).text), fault);
     return 0;
 }

@@ -1,16 +1,20 @@
-/* The process behind `reflex up`: keeps a local fleet's processes running until it is signalled. */
+/* The supervisor is the process that `reflex up` leaves running. It starts a local fleet's
+ * PostgreSQL, broker, scheduler, gateway and worker as its children, restarts any that dies, and
+ * stops them all when it is signalled. Commands learn of it through its lock and its state file
+ * (layout.h). */
 #pragma once
 #include "cli/local/layout.h"
 
-/* `reflex --supervise DATA`, which only fleet_start() runs. */
+/* The supervisor is started as `reflex --supervise DATA`, which only fleet_start() runs. */
 #define SUPERVISOR_ARGUMENT "--supervise"
 
 int supervisor_main(const settings_t *settings, const char *data);
 
-/* Whom the fleet's processes run as, with its socket folders made for them. */
+/* The users that the fleet's processes run as. */
 typedef struct {
     account_t daemons, worker;
 } accounts_t;
 
+/* Chooses those users, and makes the socket folders for them. */
 int supervisor_prepare(const layout_t *layout, const settings_t *settings, accounts_t *ret_accounts,
                        fault_t *fault);

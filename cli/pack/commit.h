@@ -1,4 +1,5 @@
-/* A folder as a checkout of a revision has it, with its submodules. */
+/* Writes a folder to the tar stream as a checkout of a revision would have it, with its submodules.
+ * It serves the `base` mode of reflex-pack. */
 #pragma once
 #include "pack/place.h"
 #include "pack/stream.h"

@@ -1,4 +1,5 @@
-/* Running the git program: in a user's repository, which it only reads, or in a scratch one. */
+/* Runs the git program for the rest of reflex-pack: in the user's repository, which it only reads,
+ * or in a scratch repository. The mode says how much of the user's configuration applies. */
 #pragma once
 #include <sys/types.h>
 
@@ -34,10 +35,11 @@ typedef struct {
 
 void git_process_free(git_process_t *self);
 int git_start(git_t git, const char *const *arguments, git_process_t *process, fault_t *fault);
-/* Appends the rest of its output, and waits for it. A fault has git's own words. */
+/* Appends the rest of git's output, and waits for it to end. A fault holds git's own message. */
 int git_finish(git_process_t *process, buffer_t *out, fault_t *fault);
 
-/* Both of the above. */
+/* Does git_start() and then git_finish(). */
 int git_run(git_t git, const char *const *arguments, buffer_t *out, fault_t *fault);
-/* For a command whose first line of output is an object's id. The caller frees that. */
+/* Runs a command whose first line of output is an object's id, and gives that id. The caller frees
+ * it. */
 int git_ask_id(git_t git, const char *const *arguments, char **ret_id, fault_t *fault);

@@ -1,18 +1,21 @@
-/* Where a folder lies in a git repository, if it does. */
+/* Finds where a folder lies in a git repository, if it lies in one, and resolves a revision there.
+ * Every mode of reflex-pack begins with this. */
 #pragma once
 #include "pack/git.h"
 
 /* Starts as {0}. */
 typedef struct {
     const char *folder;
-    char *git_folder; /* that has the objects; NULL for a plain folder, as are those below */
-    char *hash_name;  /* "sha1" or "sha256" */
-    char *prefix;     /* the folder's path in the repository: empty, or with a slash at its end */
-    char *id;         /* of the revision that it was opened at; NULL if there is none such */
+    /* The folder that has the objects. For a plain folder, this and the strings below are NULL. */
+    char *git_folder;
+    char *hash_name; /* "sha1" or "sha256" */
+    char *prefix;    /* the folder's path in the repository: empty, or with a slash at its end */
+    char *id;        /* of the revision that it was opened at; NULL if there is none such */
     bool is_bare;
 } place_t;
 
-/* `folder` is a real path. One that git tracks nothing in is plain, whatever it lies in. */
+/* `folder` is a real path. A folder in which git tracks nothing is plain, even inside a
+ * repository. */
 int place_open(place_t *self, const char *folder, const char *revision, fault_t *fault);
 void place_close(place_t *self);
 

@@ -1,4 +1,5 @@
-/* The tar stream of a tree that is being sent. Equal trees make equal streams. */
+/* Writes the tar stream that reflex-pack sends to the command, with libarchive. Equal trees make
+ * equal streams, so that the fleet already has most chunks of a tree that it has seen before. */
 #pragma once
 #include <sys/types.h>
 

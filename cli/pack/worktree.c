@@ -29,7 +29,7 @@ static void paths_sort(paths_t *self)
         qsort(self->items, self->count, sizeof(*self->items), by_bytes);
 }
 
-/* The place of the first path that sorts after `path`. */
+/* Returns the index of the first path that sorts after `path`. */
 static size_t paths_after(const paths_t *self, const char *path)
 {
     size_t low = 0, high = self->count;

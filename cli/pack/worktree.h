@@ -1,4 +1,5 @@
-/* What git makes of the paths in one working tree. It says nothing of those in a submodule. */
+/* Asks git which paths of one working tree are tracked, untracked or ignored, so that folder.c
+ * knows what to send. A submodule needs a worktree_t of its own. */
 #pragma once
 #include "pack/git.h"
 
@@ -7,7 +8,7 @@ typedef struct worktree worktree_t;
 typedef enum {
     PATH_IGNORED,
     PATH_UNTRACKED,
-    PATH_TRACKED, /* of a folder: something in it is */
+    PATH_TRACKED, /* A folder is tracked if anything in it is. */
     PATH_SUBMODULE,
     PATH_REPOSITORY, /* another repository, which is no submodule */
 } path_status_t;
@@ -15,5 +16,5 @@ typedef enum {
 int worktree_new(const char *folder, worktree_t **ret_worktree, fault_t *fault);
 void worktree_destroy(worktree_t **self_p);
 
-/* Paths start at the worktree's folder. */
+/* `path` is relative to the folder that worktree_new() was given. */
 path_status_t worktree_find(const worktree_t *self, const char *path, bool is_folder);

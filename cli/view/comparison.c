@@ -39,7 +39,7 @@ void comparison_destroy(comparison_t **self_p)
     memory_free(self_p);
 }
 
-/* Its output or, for a script, what it printed. */
+/* A run's answer is its output. For a script, which has none, it is what the script printed. */
 static void set_answer(buffer_t *answer, const run_t *run)
 {
     buffer_set(answer, buffer_bytes(&run->output));

@@ -43,7 +43,8 @@ static void add_case(buffer_t *out, bytes_t suite, bytes_t name, double wall_ms,
     buffer_format(out, "</testcase>\n");
 }
 
-/* As pytest's own report has it: tests/test_a.py::B::c[x::y] is c[x::y] of tests.test_a.B. */
+/* Splits a test's name as pytest's own report does. For tests/test_a.py::B::c[x::y], it returns
+ * c[x::y] and sets `class` to tests.test_a.B. */
 static bytes_t split_path(bytes_t name, buffer_t *class)
 {
     for (const char *colons;

@@ -1,13 +1,14 @@
-/* Test results as JUnit XML. */
+/* Writes test results as JUnit XML, for the --junit of `sandbox test` and `ci`. */
 #pragma once
 #include <jansson.h>
 
 #include "base/bytes.h"
 #include "base/fault.h"
 
-/* Adds a <testsuite>. A suite that has not passed, with no test to blame, gets an error case that
- * gives the `reason`; or else a CI server would show it as green. With `by_path`, the tests' names
- * begin with their files and classes. */
+/* Appends a <testsuite> to `suites`. `reason` says why the suite did not pass, or is NULL. If there
+ * is a reason and no test failed, the suite gets an error case that gives it, since a CI server
+ * would otherwise show the suite as green. With `by_path`, the tests' names begin with their files
+ * and classes. */
 void junit_add_suite(buffer_t *suites, bytes_t name, const json_t *tests, bool by_path,
                      const char *reason);
 

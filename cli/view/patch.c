@@ -99,8 +99,9 @@ static const json_t *details_of(const json_t *details, const json_t *name)
     return NULL;
 }
 
-/* With the end of what pytest said of each of the first few, since that is where it says why. The
- * summary has the outcomes of only so many tests, and a list shows them for all or for none. */
+/* Prints a list of tests. The first few tests also get the end of their detail, which is where
+ * pytest says why they failed. The summary has the outcomes of only so many tests, so a list shows
+ * outcomes only if it has them for all. */
 static void print_tests(const char *title, const json_t *names, const json_t *details,
                         size_t *detailed)
 {

@@ -1,12 +1,15 @@
-/* A promotion, as people and scripts see it. */
+/* Fetches a promotion and prints its stages, as text or as JSON, for `promote` and the commands
+ * that approve and deny. */
 #pragma once
 #include "cli/invocation.h"
 
-/* A reply of promotion.get; with `wait`, once it has ended or waits for a person. */
+/* Gives a reply of promotion.get. With `wait`, it first waits until the promotion has ended or
+ * needs a person. */
 int promotion_fetch(invocation_t *invocation, int64_t id, bool wait, message_t **ret_reply);
 
-/* With `in_full`, also the findings, rejections and tests that the stages only count. */
+/* Prints the promotion as text. With `in_full`, it also lists the findings, rejections and tests
+ * that the stages only count. */
 void promotion_print(wire_t *promotion, bool in_full);
 
-/* In the form that the command was asked for. Returns its exit status. */
+/* Prints the promotion as text or as JSON, and returns the exit status for its state. */
 int promotion_show(invocation_t *invocation, wire_t *promotion);

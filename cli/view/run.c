@@ -38,7 +38,8 @@ void run_print_title(const run_t *self, outcome_t marked_as)
 
 static buffer_t error_line(const run_t *self)
 {
-    /* Without a traceback, the type is a name of ours, and the message says it better. */
+    /* Without a traceback, the error's type is one of the fleet's own names, and the message says
+     * the same more clearly. */
     bytes_t message = wire_bytes(self->fields, "error_message");
     buffer_t line = {0};
     if (wire_get(self->fields, "traceback") || message.size == 0)

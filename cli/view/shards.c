@@ -2,7 +2,7 @@
 
 #include "cli/view/logs.h"
 
-/* A request can be held for only one job, so the others are looked at this often. */
+/* The broker can hold a request open for only one job, so the other jobs are polled this often. */
 #define POLL_MS 100
 /* A line that is still growing, such as pytest's dots, is shown after this long. */
 #define UNFINISHED_LINE_MS 2000
@@ -52,7 +52,7 @@ static void take_chunk(void *context, int stream, bytes_t chunk)
     show_lines(self, stream, false);
 }
 
-/* Returns how many have not ended. */
+/* Reads what is new from each shard, and returns how many shards are still running. */
 static int poll_shards(shard_t *shards, size_t count, int running)
 {
     invocation_t *invocation = shards->batch->invocation;

@@ -18,7 +18,7 @@ static bool is_number(wire_t *value)
     return value && !wire_as_bytes(value).data && value->type != MSGPACK_OBJECT_ARRAY;
 }
 
-/* With no character that could steer a terminal. Null is empty. */
+/* Sets `out` to the value as text, with its control characters escaped. Null gives empty text. */
 static void format(wire_t *value, buffer_t *out)
 {
     buffer_set(out, bytes_of(""));

@@ -1,4 +1,5 @@
-/* Rows of a reply, which are maps, under named columns. */
+/* Prints the rows of a reply as a table or as CSV. Each row is a map, and each column is one of its
+ * keys. */
 #pragma once
 #include "proto/wire.h"
 
@@ -9,7 +10,8 @@ typedef struct {
     size_t height;
 } rows_t;
 
-/* Aligned, for a person. */
+/* Prints aligned columns, for a person. */
 void table_print(rows_t table);
-/* By RFC 4180. Text that a spreadsheet would take for a formula gets an apostrophe before it. */
+/* Prints CSV as RFC 4180 has it. Text that a spreadsheet would take for a formula gets an
+ * apostrophe before it. */
 void table_print_csv(rows_t table);

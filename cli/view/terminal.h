@@ -1,4 +1,5 @@
-/* Output for people. Colour and the progress bar appear only on a terminal. */
+/* Prints for people. Much of the text comes from reflexes, so every function here writes control
+ * characters as escapes. Colour and the progress bar appear only on a terminal. */
 #pragma once
 #include <stdio.h>
 
@@ -13,27 +14,29 @@ typedef enum {
     YELLOW,
 } style_t;
 
-/* For a version's state. */
+/* Returns the colour for a version's state. */
 style_t state_style_of(bytes_t state);
 
-/* To standard output, with whatever could steer a terminal written as an escape. */
+/* Prints to standard output. */
 void terminal_print(style_t style, const char *format, ...) PRINTF(2);
 void terminal_write(FILE *out, style_t style, bytes_t text);
-/* Each line after `indent`, with a newline at the end. */
+/* Prints each line of `text` after `indent`, and ends the last with a newline. */
 void terminal_indented(const char *indent, style_t style, bytes_t text);
-/* The first line of `text`, cut to `width` characters; padded to that with `pad`. */
+/* Prints the first line of `text`, cut to `width` characters. With `pad`, spaces fill the rest of
+ * that width. */
 void terminal_cell(style_t style, bytes_t text, size_t width, bool pad);
 
-/* The characters left on a line after `used`: on a terminal, by its width; and at most `most`. */
+/* Returns how many characters fit on the terminal's line after `used`, up to `most`. Without a
+ * terminal, returns `most`. */
 size_t terminal_room(size_t used, size_t most);
 
-/* "reflex: ..." on standard error. */
+/* Prints a line that begins with "reflex: " to standard error. */
 void terminal_note(const char *format, ...) PRINTF(1);
 
 void terminal_progress(size_t done, size_t total, int64_t elapsed_ms);
 void terminal_clear_progress(void);
 
-/* A figure in the unit that suits it. */
+/* A time or a size as text, in the unit that suits it. */
 typedef struct {
     char text[32];
 } figure_t;

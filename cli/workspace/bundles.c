@@ -25,13 +25,14 @@ static bool is_suite(const char *name)
     return size >= suffix && string_is(name + size - suffix, SUITE_SUFFIX);
 }
 
-/* So that the same files always make the same tree. */
+/* Files are taken in order of name, so that the same files always make the same tree. */
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* All below `folder` but suites and hidden files, each named by its path without `prefix`. */
+/* Adds the files below `folder`, except for suites and hidden files. Each is named by its path
+ * without `prefix`. */
 static int add_folder(bundle_t *self, char *folder, const char *prefix, fault_t *fault)
 {
     FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);

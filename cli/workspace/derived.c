@@ -44,12 +44,14 @@ static int write_changelog(session_t *session, fault_t *fault)
                         (const char *[]){"reflex", "promoted_on"}, fault);
 }
 
-/* Only the scores of the reflexes that have run, if the file is there to take them. */
+/* Updates the scores of the reflexes in `runs`. It writes the file afresh if the file cannot be
+ * read, or if `runs` is so long that it may have left some out. */
 static int update_trust(session_t *session, const listing_t *runs, fault_t *fault)
 {
     CLEANUP(memory_free) char *path = string_format("%s/" TRUST_SCORES, session->root);
     json_auto_t *scores = json_load_file(path, 0, NULL);
-    if (!json_is_object(scores) || runs->count == RUN_LOG_RUNS) /* or more may have run */
+    /* A full list may have left runs out. */
+    if (!json_is_object(scores) || runs->count == RUN_LOG_RUNS)
         return write_trust(session, fault);
     bool changed = false;
     for (size_t i = runs->count; i > 0; i--) {
@@ -71,7 +73,7 @@ static int update_trust(session_t *session, const listing_t *runs, fault_t *faul
 typedef struct {
     const int64_t *ids; /* the command's own */
     size_t count;
-    bool all; /* and not only those that the log lacks */
+    bool all; /* whether to ask also for the runs that the log has */
     const run_log_t *log;
 } wanted_runs_t;
 
@@ -92,7 +94,7 @@ static void pack_wanted_runs(const void *context, packer_t *arguments)
     pack_end(arguments);
 }
 
-/* `runs` gets those that were fetched. */
+/* Merges the wanted runs into the run log. `runs` gets the runs that were fetched. */
 static int write_run_log(session_t *session, wanted_runs_t wanted, listing_t *runs, fault_t *fault)
 {
     CLEANUP(memory_free) char *path = string_format("%s/" RUN_LOG, session->root);
@@ -118,9 +120,9 @@ static int write_run_log(session_t *session, wanted_runs_t wanted, listing_t *ru
                : writing_file(session, RUN_LOG, buffer_bytes(&text), fault);
 }
 
-/* Commands take turns to ask and to write, so that an older answer never replaces a newer one.
- * Returns the descriptor that holds the turn. Where folders cannot be locked, they go on without.
- */
+/* Returns a descriptor that holds the workspace's lock. A command holds it from asking the fleet
+ * until it has written the answer, so that an older answer never replaces a newer one. If the file
+ * system cannot lock a folder, the command goes on without the lock. */
 static int lock_workspace(const session_t *session)
 {
     CLEANUP(memory_free) char *path = string_format("%s/reflexes", session->root);

@@ -20,7 +20,7 @@ bool history_has(const session_t *session, bytes_t name, bytes_t version, bytes_
     return workspace_file_is(path, hash);
 }
 
-/* Returns 1 if the file was not there as it should be. */
+/* Writes a version's source, and returns 1. Returns 0 if the right file was there already. */
 static int write_source(session_t *session, bytes_t name, wire_t *version, const char *label_key,
                         fault_t *fault)
 {
@@ -44,8 +44,9 @@ static int read_source(const session_t *session, bytes_t name, bytes_t label, bu
     return file_read(AT_FDCWD, path, PAYLOAD_VALUE_MAX, out, fault);
 }
 
-/* From the version labelled `from`, or from no file if that is absent. Both sources are in the
- * folder. A diff that is there stands, unless one of them `is_new`. */
+/* Writes the diff from the version labelled `from`, or from an empty file if that is absent. Both
+ * sources must be in the folder. An existing diff is kept, unless `is_new` says that one of the
+ * sources has just been written. */
 static int write_diff(const session_t *session, bytes_t name, bytes_t from, bytes_t to, bool is_new,
                       fault_t *fault)
 {

@@ -1,5 +1,5 @@
-/* A reflex's folder in reflex_sandbox/history/: each version's source and diff, and versions.json.
- */
+/* Writes a reflex's folder in reflex_sandbox/history/, which has each version's source and diff,
+ * and versions.json. derived.c is the only caller. */
 #pragma once
 #include "cli/listing.h"
 

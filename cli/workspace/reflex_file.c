@@ -37,7 +37,7 @@ static void reflex_file_free(reflex_file_t *self)
         free(self->paths[folder]);
 }
 
-/* The version that the file in this folder is, or NULL. */
+/* Returns the version whose content the file in this folder has, or NULL. */
 static wire_t *version_in(const reflex_file_t *self, folder_t folder)
 {
     file_hash_t file;
@@ -98,7 +98,8 @@ static int move(const reflex_file_t *self, folder_t from, folder_t to, fault_t *
     return 0;
 }
 
-/* The user has changed the verified file itself, which makes it a draft. */
+/* If the user has changed the verified file itself, that file is a draft. This moves it to the
+ * sandbox, or sets it aside if the sandbox has a file already. */
 static int move_edited_file(const reflex_file_t *self, fault_t *fault)
 {
     if (!exists(self, FOLDER_VERIFIED) || has_state(version_in(self, FOLDER_VERIFIED), "verified"))
@@ -107,7 +108,7 @@ static int move_edited_file(const reflex_file_t *self, fault_t *fault)
                                         : move(self, FOLDER_VERIFIED, FOLDER_SANDBOX, fault);
 }
 
-/* That of the file which the verified one comes from, or replaces. */
+/* Returns the mode of the file that the verified file comes from, or replaces. */
 static mode_t mode_to_keep(const reflex_file_t *self)
 {
     struct stat status;
@@ -117,8 +118,8 @@ static mode_t mode_to_keep(const reflex_file_t *self)
     return 0666;
 }
 
-/* Only when this changes the file is its copy in the sandbox the one that has been promoted; later,
- * it is one that `reflex edit` made. */
+/* Writes the serving version as the verified file, and removes the copy that was promoted. If the
+ * verified file is right already, a copy in the sandbox was made by `reflex edit`, and stays. */
 static int write_serving(const reflex_file_t *self, wire_t *serving, fault_t *fault)
 {
     const char *path = self->paths[FOLDER_VERIFIED];
@@ -138,7 +139,8 @@ static int write_serving(const reflex_file_t *self, wire_t *serving, fault_t *fa
     return 0;
 }
 
-/* Not the copy of a promoted version, which `reflex edit` has made to be mended. */
+/* A quarantined version's file belongs there, except for the copy of a promoted version that
+ * `reflex edit` has put in the sandbox to be mended. */
 static bool belongs_in_quarantine(const reflex_file_t *self, folder_t folder)
 {
     wire_t *version = version_in(self, folder);
@@ -162,7 +164,8 @@ int reflex_file_place(session_t *session, bytes_t name, const listing_t *version
     for (size_t i = 0; r == 0 && i < versions->count; i++)
         if (wire_bool(versions->items[i], "serving") && has_state(versions->items[i], "verified"))
             r = write_serving(&self, versions->items[i], fault);
-    /* Released, with another version in its place. The history has its content. */
+    /* A released file that is still in quarantine has another version in its place. It can be
+     * removed, because the history has its content. */
     wire_t *released = version_in(&self, FOLDER_QUARANTINE);
     if (r == 0 && released && !has_state(released, "quarantined") &&
         unlink(self.paths[FOLDER_QUARANTINE]) == 0)

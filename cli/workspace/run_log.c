@@ -14,8 +14,9 @@ void run_log_free(run_log_t *self)
     *self = (run_log_t){0};
 }
 
-/* What follows the first `words` in `text`, or absent. A string cannot hold a key, since its quotes
- * are escaped, and our own keys come before those of inputs and outputs. */
+/* Returns what follows the first `words` in `text`, or absent bytes. This finds an entry's keys
+ * safely: a string cannot hold a key, since its quotes are escaped, and the entry's own keys come
+ * before those of its inputs and output. */
 static bytes_t after(bytes_t text, const char *words)
 {
     const char *found = text.data ? memmem(text.data, text.size, words, strlen(words)) : NULL;

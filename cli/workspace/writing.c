@@ -15,7 +15,7 @@ int writing_file(const session_t *session, const char *inside, bytes_t content, 
     return r < 0 ? r : file_replace(path, 0666, content, fault);
 }
 
-/* An item a line, with only `fields` if there are any. */
+/* Writes an item on each line, with only `fields` unless that is NULL. */
 static int write_array(const session_t *session, const char *inside, const listing_t *listing,
                        const char *const *fields, fault_t *fault)
 {

@@ -19,7 +19,8 @@ static void print_streams(bytes_t reply)
     logs_write(stderr, json_member_text(reply, "stderr", &text));
 }
 
-/* As request_finish(). A command or code that is cut short still shows what it printed. */
+/* Makes the request as request_finish() does. If the command or the code was cut short, also shows
+ * what it had printed. */
 static int finish_call(resident_request_t *request)
 {
     if (request_finish(request) == 0)

@@ -1,4 +1,5 @@
-/* box file: read, write, list, upload and download. */
+/* The `box file` commands. A file of any size goes to or from a box in pieces (proto/pieces.h), a
+ * request for each. */
 #include <libgen.h>
 
 #include "base/file.h"
@@ -12,7 +13,8 @@ static const char *argument(const invocation_t *invocation, size_t place)
     return place < invocation->argument_count ? invocation->arguments[place] : NULL;
 }
 
-/* From `in`, to `path` or else to `filename` in the box's home. */
+/* Copies `in` to `path` in the box. If `path` is NULL, the file goes to `filename` in the box's
+ * home. */
 static int upload(invocation_t *invocation, FILE *in, const char *path, const char *filename)
 {
     pieces_t pieces = {bytes_of(invocation->arguments[0]), bytes_of(path)};
@@ -85,7 +87,8 @@ static int open_download(const char *name, bool replaces, FILE **ret_file, fault
     return *ret_file ? 0 : fault_errno(fault, "cannot write %s", name);
 }
 
-/* The file is opened only once there is something for it. Without a name, to standard output. */
+/* Copies a file of the box to the file `name`, or to standard output if that is NULL. The file is
+ * opened only once the first piece has come. */
 static int download(invocation_t *invocation, const char *name, bool replaces, pieces_t *pieces)
 {
     CLEANUP(close_file) FILE *out = name ? NULL : stdout;

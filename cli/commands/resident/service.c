@@ -1,4 +1,5 @@
-/* service: start, call, reload, rollback, restart, stop, list, health and logs. */
+/* The `service` commands. A service is a set of modules that stays loaded on one worker, and whose
+ * code can be replaced while it keeps its state. */
 #include "cli/command.h"
 #include "cli/commands/resident/request.h"
 #include "cli/inputs.h"
@@ -22,7 +23,8 @@ static void print_title(wire_t *service, const char *key)
     terminal_print(style_of(service), "%.*s\n", WIRE_FORMAT(service, key));
 }
 
-/* The second argument is a folder, or else a version. */
+/* Starts, reloads, rolls back, restarts or stops a service. The second argument is a folder if the
+ * operation takes files, and otherwise a version. */
 static int change(invocation_t *invocation, op_t op)
 {
     CLEANUP(request_free) resident_request_t request = {0};
