@@ -10,15 +10,21 @@
 
 void exchange_free(exchange_t *self)
 {
-    packer_free(&self->errand.arguments);
-    message_destroy(&self->errand.reply);
+    packer_free(&self->broker_request.arguments);
+    message_destroy(&self->broker_request.reply);
     free(self->token);
     free(self->idempotency_key);
     json_decref(self->parameters);
     packer_free(&self->packed);
     msgpack_unpacked_destroy(&self->unpacked);
-    buffer_t *buffers[] = {&self->body,  &self->encoded, &self->kept,           &self->out,
-                           &self->allow, &self->headers, &self->errand.printed, &self->printed};
+    buffer_t *buffers[] = {&self->body,
+                           &self->encoded,
+                           &self->kept,
+                           &self->out,
+                           &self->allow,
+                           &self->headers,
+                           &self->broker_request.printed,
+                           &self->printed};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
 }
@@ -45,17 +51,17 @@ static message_id_t id_for(const exchange_t *self, op_t op, const packer_t *argu
 
 int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 {
-    packer_free(&self->errand.arguments);
-    message_destroy(&self->errand.reply);
-    buffer_free(&self->errand.printed);
-    self->errand =
-        (errand_t){op, self->token, .id = id_for(self, op, arguments), .patience_ms = PATIENCE_MS};
-    self->errand.waits_if_busy = self->has_had_effect || self->endpoint.takes_form;
+    packer_free(&self->broker_request.arguments);
+    message_destroy(&self->broker_request.reply);
+    buffer_free(&self->broker_request.printed);
+    self->broker_request = (broker_request_t){op, self->token, .id = id_for(self, op, arguments),
+                                              .patience_ms = PATIENCE_MS};
+    self->broker_request.waits_if_busy = self->has_had_effect || self->endpoint.takes_form;
     if (arguments) {
-        self->errand.arguments = *arguments;
+        self->broker_request.arguments = *arguments;
         *arguments = (packer_t){0};
     } else {
-        pack_map(&self->errand.arguments, NULL);
+        pack_map(&self->broker_request.arguments, NULL);
     }
     self->want = WANT_REPLY;
     self->next = next;
@@ -65,20 +71,20 @@ int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 int exchange_await(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 {
     exchange_ask(self, op, arguments, next);
-    self->errand.wait_until_ms = self->wait_until_ms;
+    self->broker_request.wait_until_ms = self->wait_until_ms;
     return 0;
 }
 
 int exchange_read_on(exchange_t *self)
 {
-    message_destroy(&self->errand.reply);
+    message_destroy(&self->broker_request.reply);
     self->want = WANT_BODY;
     return 0;
 }
 
 int exchange_answer(exchange_t *self, unsigned status)
 {
-    message_destroy(&self->errand.reply);
+    message_destroy(&self->broker_request.reply);
     self->want = WANT_ANSWER;
     self->next = NULL;
     self->status = status;
@@ -118,9 +124,9 @@ static unsigned status_of(int code)
 static unsigned status_in_dialect(const exchange_t *self)
 {
     unsigned status = status_of(self->fault.code);
-    if (self->dialect == DIALECT_VISIT && self->fault.code == -EOWNERDEAD)
+    if (self->dialect == DIALECT_BOX_PROXY && self->fault.code == -EOWNERDEAD)
         return MHD_HTTP_BAD_GATEWAY;
-    if (self->dialect == DIALECT_VISIT && self->fault.code == -ETIME)
+    if (self->dialect == DIALECT_BOX_PROXY && self->fault.code == -ETIME)
         return MHD_HTTP_GATEWAY_TIMEOUT;
     bool is_repeated = status == MHD_HTTP_SERVICE_UNAVAILABLE ||
                        (status == MHD_HTTP_TOO_MANY_REQUESTS &&
@@ -159,12 +165,13 @@ void exchange_fail(exchange_t *self)
 
 int exchange_fail_with_printed(exchange_t *self)
 {
-    client_fetch_printed(self->client, buffer_bytes(&self->errand.printed), &self->printed);
+    client_fetch_printed(self->client, buffer_bytes(&self->broker_request.printed), &self->printed);
     return fault_code(&self->fault);
 }
 
 size_t exchange_size(const exchange_t *self)
 {
     return self->body.size + self->encoded.size + self->kept.size + self->out.size +
-           self->errand.arguments.buffer.size + (self->errand.reply ? self->errand.reply->cost : 0);
+           self->broker_request.arguments.buffer.size +
+           (self->broker_request.reply ? self->broker_request.reply->cost : 0);
 }

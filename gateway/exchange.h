@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/settings.h"
-#include "gateway/relay.h"
+#include "gateway/multiplexer.h"
 #include "proto/client.h"
 #include "proto/pieces.h"
 
@@ -28,8 +28,8 @@ typedef struct {
 /* Whose conventions a request follows. */
 typedef enum {
     DIALECT_OWN,
-    DIALECT_AGENTS, /* the sandbox API's, whose SDKs repeat whatever gets a 429 or a 503 */
-    DIALECT_VISIT,  /* none: it is for a server in a box */
+    DIALECT_AGENTS,    /* the sandbox API's, whose SDKs repeat whatever gets a 429 or a 503 */
+    DIALECT_BOX_PROXY, /* none: it is for a server in a box */
 } dialect_t;
 
 #define AGENTS_PREFIX "/v1/agents/"
@@ -41,7 +41,7 @@ typedef enum {
 } want_t;
 
 struct exchange {
-    errand_t errand; /* first, so that the relay's is the exchange's */
+    broker_request_t broker_request; /* first, so that the multiplexer's is the exchange's */
 
     /* The request. */
     const settings_t *settings;
@@ -92,7 +92,7 @@ int exchange_answer(exchange_t *self, unsigned status);
 
 static inline wire_t *exchange_reply(const exchange_t *self)
 {
-    return message_body(self->errand.reply);
+    return message_body(self->broker_request.reply);
 }
 
 /* Makes `fault` the answer. */

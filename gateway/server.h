@@ -1,4 +1,4 @@
-/* The gateway's loop: libmicrohttpd and the relay on one thread, which never blocks. */
+/* The gateway's loop: libmicrohttpd and the multiplexer on one thread, which never blocks. */
 #pragma once
 #include "base/settings.h"
 #include "proto/link.h"
@@ -6,16 +6,16 @@
 typedef struct server server_t;
 
 enum {
-    DOOR_API,
-    DOOR_BOXES,
-    DOOR_COUNT,
+    LISTENER_API,
+    LISTENER_BOXES,
+    LISTENER_COUNT,
 };
 
 typedef struct {
     const settings_t *settings;
     route_t route;
-    int listener_fds[DOOR_COUNT];  /* the second may be -1 */
-    const char *certificate, *key; /* PEM; both NULL for plain HTTP */
+    int listener_fds[LISTENER_COUNT]; /* the second may be -1 */
+    const char *certificate, *key;    /* PEM; both NULL for plain HTTP */
 } server_options_t;
 
 /* The options' strings must outlive the server. */

@@ -13,12 +13,12 @@ typedef struct {
     step_pool_t *step_pool;
     client_t *client;
     pthread_t thread;
-} member_t;
+} step_thread_t;
 
 struct step_pool {
     mailbox_t *exchanges, *finished;
     int stop_fd;
-    member_t members[THREADS];
+    step_thread_t threads[THREADS];
     size_t count;
 };
 
@@ -41,9 +41,9 @@ static void run_step(exchange_t *exchange, client_t *client)
         exchange_fail(exchange);
 }
 
-static void *run_member(void *argument)
+static void *run_thread(void *argument)
 {
-    member_t *self = argument;
+    step_thread_t *self = argument;
     while (!mailbox_is_closed(self->step_pool->exchanges)) {
         exchange_t *exchange = mailbox_wait(self->step_pool->exchanges, IDLE_WAIT_MS);
         if (!exchange)
@@ -61,11 +61,11 @@ int step_pool_new(const route_t *route, mailbox_t *finished, step_pool_t **ret_s
     *self = (step_pool_t){mailbox_new(), finished, eventfd(0, EFD_CLOEXEC)};
     client_options_t options = {*route, PATIENCE_MS, PATIENCE_MS, self->stop_fd};
     for (; self->count < THREADS; self->count++) {
-        member_t *member = &self->members[self->count];
-        member->step_pool = self;
-        if (client_new(&options, &member->client, fault) < 0 ||
-            process_start_thread(&member->thread, run_member, member, fault) < 0) {
-            client_destroy(&member->client);
+        step_thread_t *each = &self->threads[self->count];
+        each->step_pool = self;
+        if (client_new(&options, &each->client, fault) < 0 ||
+            process_start_thread(&each->thread, run_thread, each, fault) < 0) {
+            client_destroy(&each->client);
             step_pool_destroy(&self);
             return fault_code(fault);
         }
@@ -82,8 +82,8 @@ void step_pool_destroy(step_pool_t **self_p)
     mailbox_close(self->exchanges);
     eventfd_write(self->stop_fd, 1);
     for (size_t i = 0; i < self->count; i++) {
-        pthread_join(self->members[i].thread, NULL);
-        client_destroy(&self->members[i].client);
+        pthread_join(self->threads[i].thread, NULL);
+        client_destroy(&self->threads[i].client);
     }
     for (exchange_t *exchange; (exchange = mailbox_take(self->exchanges));) {
         exchange->fault.code = -EINTR;

@@ -18,14 +18,14 @@ typedef struct {
     packer_t *out;
     fault_t *fault;
     bytes_t name; /* the JSON of the reflex's name, for its suite */
-} reader_t;
+} argument_packer_t;
 
-/* The JSON that is given for each field of a record. */
+/* The JSON that is given for each field of a given. */
 typedef struct {
     const field_t *fields;
     bool is_lenient; /* with a field that it does not know */
     bytes_t values[FIELDS_MAX];
-} record_t;
+} given_fields_t;
 
 const char *arguments_name(const field_t *field)
 {
@@ -44,7 +44,7 @@ static bytes_t bytes_in(const json_t *string)
     return (bytes_t){json_string_value(string), json_string_length(string)};
 }
 
-static int record_put(record_t *self, bytes_t name, bytes_t value, fault_t *fault)
+static int given_put(given_fields_t *self, bytes_t name, bytes_t value, fault_t *fault)
 {
     suggestion_t suggestion = {.typed = name};
     CLEANUP(buffer_free) buffer_t known = {0};
@@ -74,14 +74,14 @@ static int record_put(record_t *self, bytes_t name, bytes_t value, fault_t *faul
                      known.data ? known.data : "none");
 }
 
-static int record_put_members(record_t *self, bytes_t json, fault_t *fault)
+static int given_put_members(given_fields_t *self, bytes_t json, fault_t *fault)
 {
     if (json.data[0] != '{')
         return fault_set(fault, -EINVAL, "must be an object");
     json_scan_t scan = {json, JSON_DEPTH_CEILING};
     for (bytes_t key, value; json_scan_next(&scan, &key, &value);) {
         json_auto_t *name = decode(key);
-        if (record_put(self, name ? bytes_in(name) : key, value, fault) < 0)
+        if (given_put(self, name ? bytes_in(name) : key, value, fault) < 0)
             return fault_code(fault);
     }
     return 0;
@@ -108,14 +108,14 @@ static int read_bytes(bytes_t json, buffer_t *out, fault_t *fault)
     return 0;
 }
 
-static int read_document(const reader_t *self, bytes_t json, buffer_t *ret_payload)
+static int read_document(const argument_packer_t *self, bytes_t json, buffer_t *ret_payload)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
     int r = read_bytes(json, &text, self->fault);
     return r < 0 ? r : payload_make(self->store, buffer_bytes(&text), ret_payload, self->fault);
 }
 
-static int add_file(const reader_t *self, bytes_t path, bytes_t json, buffer_t *manifest)
+static int add_file(const argument_packer_t *self, bytes_t path, bytes_t json, buffer_t *manifest)
 {
     CLEANUP(buffer_free) buffer_t payload = {0};
     if (!tree_path_is_safe(path))
@@ -127,7 +127,8 @@ static int add_file(const reader_t *self, bytes_t path, bytes_t json, buffer_t *
     return 0;
 }
 
-static int read_files(const reader_t *self, const field_t *field, bytes_t json, buffer_t *manifest)
+static int read_files(const argument_packer_t *self, const field_t *field, bytes_t json,
+                      buffer_t *manifest)
 {
     if (field->type == FIELD_SUITE && json.data[0] == '"') {
         json_auto_t *name = decode(self->name);
@@ -163,7 +164,8 @@ static int read_hex(bytes_t json, buffer_t *out, fault_t *fault)
     return 0;
 }
 
-static int read_binary(const reader_t *self, const field_t *field, bytes_t json, buffer_t *out)
+static int read_binary(const argument_packer_t *self, const field_t *field, bytes_t json,
+                       buffer_t *out)
 {
     CLEANUP(buffer_free) buffer_t manifest = {0};
     switch (field->type) {
@@ -204,10 +206,11 @@ static void pack_leaf(packer_t *out, const char *key, bytes_t json)
     }
 }
 
-static int pack_record(reader_t self, const record_t *record);
-static int pack_field(const reader_t *self, const field_t *field, const char *key, bytes_t json);
+static int pack_record(argument_packer_t self, const given_fields_t *given);
+static int pack_field(const argument_packer_t *self, const field_t *field, const char *key,
+                      bytes_t json);
 
-static int pack_list(const reader_t *self, const field_t *field, bytes_t json)
+static int pack_list(const argument_packer_t *self, const field_t *field, bytes_t json)
 {
     if (json.data[0] != '[')
         return fault_set(self->fault, -EINVAL, "must be an array");
@@ -222,7 +225,8 @@ static int pack_list(const reader_t *self, const field_t *field, bytes_t json)
     return 0;
 }
 
-static int pack_field(const reader_t *self, const field_t *field, const char *key, bytes_t json)
+static int pack_field(const argument_packer_t *self, const field_t *field, const char *key,
+                      bytes_t json)
 {
     int r = 0;
     if (field->type == FIELD_LIST) {
@@ -230,10 +234,10 @@ static int pack_field(const reader_t *self, const field_t *field, const char *ke
         r = pack_list(self, field, json);
         pack_end(self->out);
     } else if (field->type == FIELD_RECORD) {
-        record_t record = {field->inner};
+        given_fields_t given = {field->inner};
         pack_map(self->out, key);
-        if ((r = record_put_members(&record, json, self->fault)) == 0)
-            r = pack_record(*self, &record);
+        if ((r = given_put_members(&given, json, self->fault)) == 0)
+            r = pack_record(*self, &given);
         pack_end(self->out);
     } else if (field_is_payload(field->type) || field->type == FIELD_BINARY ||
                field->type == FIELD_BYTES || field->type == FIELD_INLINE_VALUE) {
@@ -247,11 +251,11 @@ static int pack_field(const reader_t *self, const field_t *field, const char *ke
 }
 
 /* In the order of the fields, so that the order of the keys makes no other request of it. */
-static int pack_record(reader_t self, const record_t *record)
+static int pack_record(argument_packer_t self, const given_fields_t *given)
 {
-    for (size_t i = 0; record->fields[i].name; i++) {
-        const field_t *field = &record->fields[i];
-        bytes_t json = field->type == FIELD_BY_HTTP ? bytes_of("true") : record->values[i];
+    for (size_t i = 0; given->fields[i].name; i++) {
+        const field_t *field = &given->fields[i];
+        bytes_t json = field->type == FIELD_BY_HTTP ? bytes_of("true") : given->values[i];
         if (field->type == FIELD_NAME)
             self.name = json;
         if (json.data && !bytes_is(json, "null") && field->type != FIELD_WAIT &&
@@ -303,10 +307,10 @@ static void add_parameters(const exchange_t *exchange, buffer_t *out)
 
 static bool is_raw(const exchange_t *exchange)
 {
-    return exchange->endpoint.take_window || exchange->dialect == DIALECT_VISIT;
+    return exchange->endpoint.take_window || exchange->dialect == DIALECT_BOX_PROXY;
 }
 
-static int put_body(exchange_t *exchange, record_t *record)
+static int put_body(exchange_t *exchange, given_fields_t *given)
 {
     bytes_t body = buffer_bytes(&exchange->body), whole;
     if (bytes_is(bytes_slice(body, 0, strlen(BYTE_ORDER_MARK)), BYTE_ORDER_MARK))
@@ -319,13 +323,13 @@ static int put_body(exchange_t *exchange, record_t *record)
                          scan.problem, scan.offset);
     if (whole.data[0] != '{')
         return fault_set(&exchange->fault, -EINVAL, "the body must be a JSON object");
-    return record_put_members(record, whole, &exchange->fault);
+    return given_put_members(given, whole, &exchange->fault);
 }
 
-static int read_wait(exchange_t *exchange, const record_t *record)
+static int read_wait(exchange_t *exchange, const given_fields_t *given)
 {
-    const field_t *field = field_of_type(record->fields, FIELD_WAIT);
-    bytes_t json = field ? record->values[field - record->fields] : BYTES_NONE;
+    const field_t *field = field_of_type(given->fields, FIELD_WAIT);
+    bytes_t json = field ? given->values[field - given->fields] : BYTES_NONE;
     if (!json.data || bytes_is(json, "null"))
         return 0;
     json_auto_t *value = decode(json);
@@ -363,17 +367,17 @@ static int check(exchange_t *exchange, const field_t *fields)
 
 int arguments_read(exchange_t *exchange, const chunk_store_t *store)
 {
-    record_t record = {exchange->endpoint.operation->fields, exchange->dialect != DIALECT_OWN};
+    given_fields_t given = {exchange->endpoint.operation->fields, exchange->dialect != DIALECT_OWN};
     CLEANUP(buffer_free) buffer_t parameters = {0};
     add_parameters(exchange, &parameters);
     pack_map(&exchange->packed, NULL);
-    make_secret(exchange, record.fields);
-    reader_t reader = {store, &exchange->packed, &exchange->fault};
-    if (record_put_members(&record, buffer_bytes(&parameters), &exchange->fault) < 0 ||
-        put_body(exchange, &record) < 0 || read_wait(exchange, &record) < 0 ||
-        pack_record(reader, &record) < 0)
+    make_secret(exchange, given.fields);
+    argument_packer_t packer = {store, &exchange->packed, &exchange->fault};
+    if (given_put_members(&given, buffer_bytes(&parameters), &exchange->fault) < 0 ||
+        put_body(exchange, &given) < 0 || read_wait(exchange, &given) < 0 ||
+        pack_record(packer, &given) < 0)
         return fault_code(&exchange->fault);
     if (!is_raw(exchange))
         buffer_free(&exchange->body);
-    return check(exchange, record.fields);
+    return check(exchange, given.fields);
 }

@@ -71,7 +71,7 @@ unsigned endpoint_status(const endpoint_t *self)
 int endpoints_give_reply(exchange_t *self)
 {
     wire_t *reply = exchange_reply(self);
-    const field_t *fields = operations[self->errand.op].reply;
+    const field_t *fields = operations[self->broker_request.op].reply;
     const field_t *secret = field_of_type(fields, FIELD_SECRET);
     if (reply_add_json(fields, reply, self->client, &self->out, &self->fault) < 0)
         return fault_code(&self->fault);

@@ -93,8 +93,8 @@ static int give_health(exchange_t *self)
 int health_check(exchange_t *self)
 {
     exchange_ask(self, OP_session_show, NULL, give_health);
-    self->errand.token = "";
-    self->errand.patience_ms = HEALTH_PATIENCE_MS;
+    self->broker_request.token = "";
+    self->broker_request.patience_ms = HEALTH_PATIENCE_MS;
     self->on_fault = give_health;
     return 0;
 }

@@ -5,7 +5,7 @@
 #include "gateway/api/endpoints.h"
 
 /* All but what is written below from the fields. */
-static const char frame[] =
+static const char skeleton[] =
     "{\"openapi\":\"3.1.0\","
     "\"info\":{\"title\":\"Reflex Fleet\",\"version\":\"" REFLEX_VERSION "\"},"
     "\"security\":[{\"token\":[]}],\"paths\":{},"
@@ -236,7 +236,7 @@ static void add_path(json_t *paths, const endpoint_t *endpoint)
 
 int openapi_describe(exchange_t *self)
 {
-    json_auto_t *document = json_loads(frame, 0, NULL);
+    json_auto_t *document = json_loads(skeleton, 0, NULL);
     json_object_set_new(json_object_get(json_object_get(document, "components"), "schemas"), "Run",
                         record_schema(run_fields, GIVEN, ""));
     endpoint_t endpoint;

@@ -8,7 +8,7 @@ export class ApiError extends Error {
     this.status = status; // 0 if there was no answer
   }
 
-  get mayPass() {
+  get isTransient() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }

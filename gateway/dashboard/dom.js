@@ -22,7 +22,7 @@ function nodes(children) {
   return fragment;
 }
 
-function dress(element, classes, parts) {
+function populate(element, classes, parts) {
   if (classes.length) element.setAttribute("class", classes.join(" "));
   const attributes = parts[0]?.constructor === Object ? parts.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
@@ -38,12 +38,12 @@ function dress(element, classes, parts) {
 /** h("tag.class", {attribute: value, onevent: listener}?, ...children) */
 export function h(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
-  return dress(document.createElement(tag), classes, parts);
+  return populate(document.createElement(tag), classes, parts);
 }
 
 export function svg(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
-  return dress(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
+  return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
 }
 
 /** Replaces the children. The keyboard's place is kept, and so is what has been unfolded. */

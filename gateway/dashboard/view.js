@@ -63,7 +63,7 @@ export class View {
           }
           ms = text !== shown ? 500 : typeof every === "function" ? every(data) : every;
         } catch (error) {
-          ms = error.mayPass === false ? null : 2000;
+          ms = error.isTransient === false ? null : 2000;
           if (shown === undefined || ms === null) content.replaceChildren();
           if (notice.dataset.message !== error.message || !notice.firstChild)
             fill(notice, problem(error, ms !== null));

@@ -19,7 +19,7 @@ T = TypeVar("T")
 def _blocking(plan: Callable[Concatenate[Handle, P], Plan[T]]) -> Callable[Concatenate[Box, P], T]:
     @functools.wraps(plan)
     def method(self: Box, /, *arguments: P.args, **options: P.kwargs) -> T:
-        result: T = self._carry_out(plan(self, *arguments, **options))
+        result: T = self._execute(plan(self, *arguments, **options))
         return result
 
     return method
@@ -30,7 +30,7 @@ def _awaitable(
 ) -> Callable[Concatenate[AsyncBox, P], Coroutine[Any, Any, T]]:
     @functools.wraps(plan)
     async def method(self: AsyncBox, /, *arguments: P.args, **options: P.kwargs) -> T:
-        result: T = await self._carry_out(plan(self, *arguments, **options))
+        result: T = await self._execute(plan(self, *arguments, **options))
         return result
 
     return method
@@ -46,9 +46,9 @@ def _unless_gone() -> Iterator[None]:
 
 
 class _Bound(Handle):
-    def __init__(self, api: Api, id: str, carry_out: Callable[[Plan[Any]], Any]) -> None:
+    def __init__(self, api: Api, id: str, execute: Callable[[Plan[Any]], Any]) -> None:
         super().__init__(api, id)
-        self._carry_out = carry_out
+        self._execute = execute
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.id!r})"
@@ -112,7 +112,7 @@ class AsyncBox(_Bound):
     download = _awaitable(_plans.download)
 
 
-class Opening:
+class PendingBox:
     """A box that is yet to be made: to await, or for `async with`."""
 
     def __init__(self, make: Callable[[], Awaitable[AsyncBox]]) -> None:

@@ -16,9 +16,9 @@ import httpx
 
 from . import _plans
 from . import _resident_plans as _resident
-from ._boxes import AsyncBox, Box, Opening
+from ._boxes import AsyncBox, Box, PendingBox
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
-from ._logs import Follower
+from ._logs import LogFollower
 from ._results import Log
 
 P = ParamSpec("P")
@@ -77,7 +77,7 @@ def _build(http: httpx.Client | httpx.AsyncClient, request: Request) -> httpx.Re
 def _blocking(plan: Callable[Concatenate[Api, P], Plan[T]]) -> Callable[Concatenate[Client, P], T]:
     @functools.wraps(plan)
     def method(self: Client, /, *arguments: P.args, **options: P.kwargs) -> T:
-        return self._carry_out(plan(self, *arguments, **options))
+        return self._execute(plan(self, *arguments, **options))
 
     return method
 
@@ -87,30 +87,30 @@ def _awaitable(
 ) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
     @functools.wraps(plan)
     async def method(self: AsyncClient, /, *arguments: P.args, **options: P.kwargs) -> T:
-        return await self._carry_out(plan(self, *arguments, **options))
+        return await self._execute(plan(self, *arguments, **options))
 
     return method
 
 
-def _making_box(
+def _blocking_box(
     plan: Callable[Concatenate[Api, P], Plan[str]]
 ) -> Callable[Concatenate[Client, P], Box]:
     @functools.wraps(plan)
     def method(self: Client, /, *arguments: P.args, **options: P.kwargs) -> Box:
-        return self.box(self._carry_out(plan(self, *arguments, **options)))
+        return self.box(self._execute(plan(self, *arguments, **options)))
 
     return method
 
 
-def _opening_box(
+def _awaitable_box(
     plan: Callable[Concatenate[Api, P], Plan[str]]
-) -> Callable[Concatenate[AsyncClient, P], Opening]:
+) -> Callable[Concatenate[AsyncClient, P], PendingBox]:
     @functools.wraps(plan)
-    def method(self: AsyncClient, /, *arguments: P.args, **options: P.kwargs) -> Opening:
+    def method(self: AsyncClient, /, *arguments: P.args, **options: P.kwargs) -> PendingBox:
         async def make() -> AsyncBox:
-            return self.box(await self._carry_out(plan(self, *arguments, **options)))
+            return self.box(await self._execute(plan(self, *arguments, **options)))
 
-        return Opening(make)
+        return PendingBox(make)
 
     return method
 
@@ -138,37 +138,37 @@ class Client(Api):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _do(self, need: Request | Pause | Blocking) -> Any:
-        if isinstance(need, Pause):
-            return time.sleep(need.seconds)
-        if isinstance(need, Blocking):
-            return need.function()
+    def _do(self, action: Request | Pause | Blocking) -> Any:
+        if isinstance(action, Pause):
+            return time.sleep(action.seconds)
+        if isinstance(action, Blocking):
+            return action.function()
         try:
-            response = self._http.send(_build(self._http, need), stream=True)
+            response = self._http.send(_build(self._http, action), stream=True)
             with contextlib.closing(response):
-                if need.sink and response.is_success:
-                    need.sink.truncate()
+                if action.sink and response.is_success:
+                    action.sink.truncate()
                     for data in response.iter_bytes():
-                        need.sink.write(data)
+                        action.sink.write(data)
                 else:
                     response.read()
             return response
         except httpx.TransportError as error:
             return error
 
-    def _carry_out(self, plan: Plan[T]) -> T:
+    def _execute(self, plan: Plan[T]) -> T:
         with contextlib.closing(plan):
             try:
-                need = next(plan)
+                action = next(plan)
                 while True:
-                    need = plan.send(self._do(need))
+                    action = plan.send(self._do(action))
             except StopIteration as end:
                 result: T = end.value
                 return result
 
     def logs(self, id: int) -> Iterator[Log]:
         """All that a run prints, as it does, until it ends."""
-        follower = Follower(id, self._patience_s)
+        follower = LogFollower(id, self._patience_s)
         while not follower.has_ended:
             try:
                 response = self._http.send(_build(self._http, follower.request()), stream=True)
@@ -201,11 +201,11 @@ class Client(Api):
     reload_service = _blocking(_resident.reload_service)
     stop_service = _blocking(_resident.stop_service)
     call_service = _blocking(_resident.call_service)
-    create_box = _making_box(_resident.create)
+    create_box = _blocking_box(_resident.create)
 
     def box(self, id: str) -> Box:
         """One that exists."""
-        return Box(self, id, self._carry_out)
+        return Box(self, id, self._execute)
 
 
 class AsyncClient(Api):
@@ -231,37 +231,37 @@ class AsyncClient(Api):
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    async def _do(self, need: Request | Pause | Blocking) -> Any:
-        if isinstance(need, Pause):
-            return await asyncio.sleep(need.seconds)
-        if isinstance(need, Blocking):
-            return await asyncio.to_thread(need.function)
+    async def _do(self, action: Request | Pause | Blocking) -> Any:
+        if isinstance(action, Pause):
+            return await asyncio.sleep(action.seconds)
+        if isinstance(action, Blocking):
+            return await asyncio.to_thread(action.function)
         try:
-            response = await self._http.send(_build(self._http, need), stream=True)
+            response = await self._http.send(_build(self._http, action), stream=True)
             async with contextlib.aclosing(response):
-                if need.sink and response.is_success:
-                    need.sink.truncate()
+                if action.sink and response.is_success:
+                    action.sink.truncate()
                     async for data in response.aiter_bytes():
-                        need.sink.write(data)
+                        action.sink.write(data)
                 else:
                     await response.aread()
             return response
         except httpx.TransportError as error:
             return error
 
-    async def _carry_out(self, plan: Plan[T]) -> T:
+    async def _execute(self, plan: Plan[T]) -> T:
         with contextlib.closing(plan):
             try:
-                need = next(plan)
+                action = next(plan)
                 while True:
-                    need = plan.send(await self._do(need))
+                    action = plan.send(await self._do(action))
             except StopIteration as end:
                 result: T = end.value
                 return result
 
     async def logs(self, id: int) -> AsyncIterator[Log]:
         """All that a run prints, as it does, until it ends."""
-        follower = Follower(id, self._patience_s)
+        follower = LogFollower(id, self._patience_s)
         while not follower.has_ended:
             try:
                 request = _build(self._http, follower.request())
@@ -296,8 +296,8 @@ class AsyncClient(Api):
     reload_service = _awaitable(_resident.reload_service)
     stop_service = _awaitable(_resident.stop_service)
     call_service = _awaitable(_resident.call_service)
-    create_box = _opening_box(_resident.create)
+    create_box = _awaitable_box(_resident.create)
 
     def box(self, id: str) -> AsyncBox:
         """One that exists."""
-        return AsyncBox(self, id, self._carry_out)
+        return AsyncBox(self, id, self._execute)

@@ -61,7 +61,7 @@ def reader(folder: Path) -> Git:
 
 
 @dataclass
-class Place:
+class Location:
     """Where a folder lies in a repository."""
 
     folder: Path
@@ -71,7 +71,7 @@ class Place:
     id: str | None  # of the revision that was asked for, if there is one such
 
 
-def find(folder: Path, revision: str) -> Place | None:
+def find(folder: Path, revision: str) -> Location | None:
     """Returns None for a plain folder, as an untracked one inside a repository is too."""
     is_bare = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
     if not is_bare and not any((it / ".git").exists() for it in (folder, *folder.parents)):
@@ -86,28 +86,28 @@ def find(folder: Path, revision: str) -> Place | None:
     hash_name, prefix, git_folder, found = os.fsdecode(done.stdout).split("\n")[:4]
     if prefix and not reader(folder).run("ls-files", "-z"):
         return None
-    return Place(folder, hash_name, prefix, Path(git_folder), None if done.returncode else found)
+    return Location(folder, hash_name, prefix, Path(git_folder), None if done.returncode else found)
 
 
-def _fetch_missing(place: Place, revision: str, objects: Path) -> None:
+def _fetch_missing(location: Location, revision: str, objects: Path) -> None:
     """To count a diff's lines git fetches its files in one request, and not one by one."""
     settings = ["core.fsmonitor=", "maintenance.auto=false", "fetch.writeCommitGraph=false"]
     environment = _environment(GIT_OBJECT_DIRECTORY=str(objects), GIT_NO_REPLACE_OBJECTS="1")
-    empty = hashlib.new(place.hash_name, b"tree 0\0").hexdigest()
-    Git(place.folder, settings, environment).run(
-        "diff-tree", "-r", "--shortstat", empty, revision, "--", f":(top,literal){place.prefix}"
+    empty = hashlib.new(location.hash_name, b"tree 0\0").hexdigest()
+    Git(location.folder, settings, environment).run(
+        "diff-tree", "-r", "--shortstat", empty, revision, "--", f":(top,literal){location.prefix}"
     )
 
 
 @contextmanager
-def scratch(place: Place, revision: str) -> Iterator[Git]:
+def scratch(location: Location, revision: str) -> Iterator[Git]:
     """A temporary repository with the revision's objects, and none of the user's configuration."""
     files = {
         "HEAD": "ref: refs/heads/none\n",
         "refs/.keep": "",
         "config": "[core]\nrepositoryFormatVersion = 1\nbare = true\n"
-        f"[extensions]\nobjectFormat = {place.hash_name}\n",
-        "objects/info/alternates": f"{place.git_folder / 'objects'}\n",
+        f"[extensions]\nobjectFormat = {location.hash_name}\n",
+        "objects/info/alternates": f"{location.git_folder / 'objects'}\n",
         # These outrank the tree's own attributes, and make an archive equal a checkout.
         "info/attributes": "* -export-ignore -export-subst\n",
     }
@@ -119,8 +119,8 @@ def scratch(place: Place, revision: str) -> Iterator[Git]:
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(os.fsencode(content))
         git = Git(Path(folder), [f"core.attributesFile={os.devnull}"], environment)
-        is_partial = any(place.git_folder.glob("objects/pack/*.promisor"))
-        check = ("rev-list", "--objects", "--quiet", f"{revision}:{place.prefix}", "--")
+        is_partial = any(location.git_folder.glob("objects/pack/*.promisor"))
+        check = ("rev-list", "--objects", "--quiet", f"{revision}:{location.prefix}", "--")
         if is_partial and git.attempt(*check).returncode != 0:
-            _fetch_missing(place, revision, Path(folder, "objects"))
+            _fetch_missing(location, revision, Path(folder, "objects"))
         yield git

@@ -89,7 +89,7 @@ def _is_bad_certificate(error: BaseException | None) -> bool:
     )
 
 
-class Patience:
+class Backoff:
     """Decides, for one failure after another, whether to try again and when."""
 
     def __init__(self, seconds: float) -> None:
@@ -129,14 +129,14 @@ class Api:
 
     def _send(self, request: Request) -> Plan[httpx.Response]:
         is_for_resident = request.path.lstrip("/").startswith(("v1/agents/", "v1/services"))
-        patience = Patience(
+        backoff = Backoff(
             min(self._patience_s, _RESIDENT_PATIENCE_S) if is_for_resident else self._patience_s
         )
         while True:
             result = yield request
             if isinstance(result, httpx.Response) and result.is_success:
                 return result
-            yield Pause(patience.pause_after(result))
+            yield Pause(backoff.pause_after(result))
 
     def _call(
         self, method: str, path: str, given: Json, key: str | None = None, takes_s: float = 0

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 import httpx
 
-from ._http import Patience, Request
+from ._http import Backoff, Request
 from ._results import Log
 
 
-class Follower:
+class LogFollower:
     def __init__(self, run_id: int, patience_s: float) -> None:
         self.has_ended = False
         self._request = Request("GET", f"v1/runs/{run_id}/events")
         self._patience_s = patience_s
-        self._patience = Patience(patience_s)
+        self._backoff = Backoff(patience_s)
         self._rest = b""
 
     def request(self) -> Request:
@@ -25,7 +25,7 @@ class Follower:
         return self._request
 
     def feed(self, data: bytes) -> Iterator[Log]:
-        self._patience = Patience(self._patience_s)
+        self._backoff = Backoff(self._patience_s)
         *blocks, self._rest = (self._rest + data).split(b"\n\n")
         for block in blocks:
             event = dict(line.partition(": ")[::2] for line in block.decode().split("\n"))
@@ -40,4 +40,4 @@ class Follower:
         """A stream that ends early is asked for again, and any lasting error comes then."""
         if isinstance(failure, httpx.Response) and failure.is_success:
             return 0 if self.has_ended else 0.1
-        return self._patience.pause_after(failure)
+        return self._backoff.pause_after(failure)

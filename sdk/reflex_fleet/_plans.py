@@ -70,18 +70,18 @@ def folder_files(folder: str | os.PathLike[str]) -> Json:
     }
 
 
-def _shares(inputs: Iterable[Any]) -> Iterator[list[Json]]:
-    share: list[Json] = []
+def _split(inputs: Iterable[Any]) -> Iterator[list[Json]]:
+    part: list[Json] = []
     size = 0
     for each in inputs:
         more = len(encode(each))
-        if share and (len(share) == _SUBMIT_RUNS_MAX or size + more > _SUBMIT_BYTES_MAX):
-            yield share
-            share, size = [], 0
-        share.append({"inputs": each})
+        if part and (len(part) == _SUBMIT_RUNS_MAX or size + more > _SUBMIT_BYTES_MAX):
+            yield part
+            part, size = [], 0
+        part.append({"inputs": each})
         size += more
-    if share:
-        yield share
+    if part:
+        yield part
 
 
 def submit(
@@ -110,19 +110,19 @@ def submit(
         "labels": [labels] if isinstance(labels, str) else labels,
         "in_part": True,
     }
-    shares = list(_shares(inputs))  # what is not JSON fails before anything is queued
+    parts = list(_split(inputs))  # what is not JSON fails before anything is queued
     if key is not None:  # so that it never stands for the runs of another call
-        request["key"] = f"{key}:{hashlib.sha256(encode([request, shares])).hexdigest()[:32]}"
+        request["key"] = f"{key}:{hashlib.sha256(encode([request, parts])).hexdigest()[:32]}"
     ids: list[int] = []
     try:
-        for share in shares:
-            while share:
-                given = {**request, "runs": share, "position": len(ids)}
+        for part in parts:
+            while part:
+                given = {**request, "runs": part, "position": len(ids)}
                 reply = yield from api._call("POST", "v1/runs", given)
                 if reply["unplaced"] and not ids:
                     warnings.warn(f"no worker has the labels {labels}, so this waits for one")
                 ids += reply["ids"]
-                share = share[len(reply["ids"]) :]
+                part = part[len(reply["ids"]) :]
     except FleetError as error:
         error.accepted = ids
         raise

@@ -24,16 +24,16 @@ def write(repo: Path, base: str | None, out: IO[bytes], patch: Path | None = Non
     if not repo.is_dir():
         raise NotADirectoryError(f"{repo} is not a folder")
     folder = repo.resolve()
-    place = _git.find(folder, base or "HEAD")
+    location = _git.find(folder, base or "HEAD")
     with tarfile.open(fileobj=out, mode="w", format=tarfile.GNU_FORMAT) as tar:
-        if place and place.id:
-            _add_commit(tar, place, place.id, "")
-        elif base and place:
+        if location and location.id:
+            _add_commit(tar, location, location.id, "")
+        elif base and location:
             raise ValueError(f"cannot find the revision {base!r} in {repo}")
         elif base:
             raise ValueError(f"{repo} is a plain folder, which has no revision {base!r}")
         else:
-            paths = _list_working_tree(folder) if place else _list_folder(folder)
+            paths = _list_working_tree(folder) if location else _list_folder(folder)
             excluded = patch and patch.resolve()
             for path in sorted(it for it, is_tracked in paths if is_tracked or it != excluded):
                 _add_from_disk(tar, path, path.relative_to(folder).as_posix())
@@ -93,30 +93,30 @@ def _list_working_tree(folder: Path) -> Iterator[tuple[Path, bool]]:
 
 
 def _add_submodule(tar: tarfile.TarFile, folder: Path, commit: str, sent: str) -> None:
-    place = _git.find(folder, f"{commit}^{{commit}}") if (folder / ".git").exists() else None
-    if place and place.id:
-        _add_commit(tar, place, place.id, f"{sent}/")
+    location = _git.find(folder, f"{commit}^{{commit}}") if (folder / ".git").exists() else None
+    if location and location.id:
+        _add_commit(tar, location, location.id, f"{sent}/")
     else:
         warnings.warn(f"the submodule {sent} is not checked out, so it is empty")
 
 
-def _add_commit(tar: tarfile.TarFile, place: _git.Place, revision: str, sent: str) -> None:
+def _add_commit(tar: tarfile.TarFile, location: _git.Location, revision: str, sent: str) -> None:
     """`sent` is the folder's path in the stream: empty, or with a slash at its end."""
-    paths, has_files = [place.prefix] if place.prefix else [], False
-    with _git.scratch(place, revision) as git, tempfile.TemporaryFile() as archive:
+    paths, has_files = [location.prefix] if location.prefix else [], False
+    with _git.scratch(location, revision) as git, tempfile.TemporaryFile() as archive:
         for line in git.run("ls-tree", "-r", "-z", revision, "--", *paths).split("\0")[:-1]:
             about, path = line.split("\t", 1)
             if not about.startswith(_SUBMODULE):
                 has_files = True
-            elif inside := path[len(place.prefix) :]:
-                _add_submodule(tar, place.folder / inside, about.split()[2], sent + inside)
+            elif inside := path[len(location.prefix) :]:
+                _add_submodule(tar, location.folder / inside, about.split()[2], sent + inside)
         if not has_files:
             return
         git.run("archive", "--format=tar", revision, "--", *paths, out=archive)
         archive.seek(0)
         with tarfile.open(fileobj=archive, mode="r:") as exported:
             for entry in exported:
-                name = sent + entry.name[len(place.prefix) :]
+                name = sent + entry.name[len(location.prefix) :]
                 if entry.issym():
                     _add_link(tar, name, entry.linkname)
                 elif entry.isfile():

@@ -229,7 +229,7 @@ def test_metrics_pass_promtool_and_count_runs(api):
     assert sum(step["failed"] for step in api.get("/v1/fleet/activity")["steps"]) > 0
 
 
-def visit_reflexes(api, tuner):
+def call_routes_of_reflexes(api, tuner):
     run = api.result(api.submit(ECHO, "echo", inputs=[1]))["id"]
     for path in ("", "/submission", "/logs"):
         api.get(f"/v1/runs/{run}{path}")
@@ -264,7 +264,7 @@ def visit_reflexes(api, tuner):
     assert [api.result(run)["outcome"] for run in (first, second)] == ["ok", "refused"]
 
 
-def visit_bots(api, tuner, repository):
+def call_routes_of_bots(api, tuner, repository):
     api.post("/v1/thresholds", text="bots: {tuner: {reruns: 0}}")
     assert api.post("/v1/bots/tuner/thresholds", assignments=["roi_drop=-1"])["roi_drop"] == -1
     assert tuner.get("/v1/bots/tuner/thresholds")["reruns"] == 0
@@ -285,7 +285,7 @@ def visit_bots(api, tuner, repository):
     assert api.result(job)["stdout"] == "calc.py\ntests\n"
 
 
-def visit_residents(api):
+def call_routes_of_residents(api):
     api.post("/v1/templates", name="own")
     box = api.box(template="own")
     api.delete("/v1/templates/own")
@@ -321,7 +321,7 @@ def visit_residents(api):
     api.delete("/v1/services/s")
 
 
-def visit_the_rest(api):
+def call_routes_of_the_rest(api):
     for made in (api.post("/v1/tokens", name="a/b", role="bot"), api.post("/v1/session")):
         with contextlib.closing(Api(api.url, made["token"])) as other:
             other.get("/v1/runs")
@@ -345,15 +345,15 @@ def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
         fleet = new_fleet(**model.settings, REFLEX_LISTEN=tcp_address())
         api = stack.enter_context(contextlib.closing(Api.of(fleet)))
         tuner = stack.enter_context(contextlib.closing(Api.of(fleet, "bot", "tuner")))
-        visit_reflexes(api, tuner)
-        visit_bots(api, tuner, new_repo(on=fleet))
+        call_routes_of_reflexes(api, tuner)
+        call_routes_of_bots(api, tuner, new_repo(on=fleet))
         assert api.post("/v1/reflexes/echo/explain", wait=50)["model_summary"] == "Words."
         model.say(draft("one", "1", "run(0) == 1"))
         build = tuner.post("/v1/builds", 202, goal="give one", name="one")["id"]
         assert tuner.get(f"/v1/builds/{build}", wait=50)["state"] == "built"
         wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
-        visit_residents(api)
-        visit_the_rest(api)
+        call_routes_of_residents(api)
+        call_routes_of_the_rest(api)
     paths = api.document["paths"].values()
     described = {each["operationId"] for path in paths for each in path.values()}
     assert described == api.succeeded | tuner.succeeded

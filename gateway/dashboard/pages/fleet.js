@@ -11,7 +11,7 @@ const WORKERS_SHOWN = 100;
 
 const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
 
-function glance(status, metrics, steps) {
+function summary(status, metrics, steps) {
   const ready = status.workers.filter((worker) => worker.state === "ready");
   const queued = metrics.queue.find((row) => row.state === "queued");
   const [ok, failed, other] = ["ok", "failed", "other"].map((key) => sum(steps, key));
@@ -75,7 +75,7 @@ export function fleetPage(view) {
     ]);
   const render = ([status, metrics, { steps }, { runs }]) => [
     status.troubles.map((trouble) => notice("bad", trouble)),
-    glance(status, metrics, steps),
+    summary(status, metrics, steps),
     charts(steps),
     workers(status.workers),
     card("Latest runs", runsTable(runs)),

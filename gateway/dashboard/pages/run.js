@@ -19,7 +19,7 @@ async function follow(view, id, log) {
         if (batch.at(-1)?.name === "end") return;
       }
     } catch (error) {
-      if (error.mayPass === false) return; // the rest of the page says why
+      if (error.isTransient === false) return; // the rest of the page says why
     }
   }
 }
@@ -60,7 +60,7 @@ function about(run, submission) {
 }
 
 /** A job whose tests fail has the outcome "ok" too, since it ran to its end. */
-function standing(run) {
+function shownState(run) {
   if (run.outcome !== "ok" || run.passed === undefined) return run.outcome ?? run.state;
   return run.passed ? "passed" : "failed";
 }
@@ -74,10 +74,10 @@ export function runPage(view, id) {
     log.dataset.ifEmpty = run.outcome ? "It printed nothing." : "Nothing yet…";
     return [
       heading(`Run ${id}`, {
-        beside: badge(standing(run)),
+        beside: badge(shownState(run)),
         actions: actions(view, run),
       }),
-      standing(run) === "failed" && notice("bad", run.reason),
+      shownState(run) === "failed" && notice("bad", run.reason),
       run.warnings.map((warning) => notice("wait", warning)),
       h("div.grid", card("About", about(run, submission)), card("Inputs", json(submission.inputs))),
       run.error &&

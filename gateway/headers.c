@@ -1,4 +1,4 @@
-#include "gateway/request.h"
+#include "gateway/headers.h"
 
 #include <stdio.h>
 
@@ -24,7 +24,7 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-int64_t request_body_size(struct MHD_Connection *connection)
+int64_t headers_body_size(struct MHD_Connection *connection)
 {
     const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     if (header(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
@@ -32,7 +32,7 @@ int64_t request_body_size(struct MHD_Connection *connection)
     return length ? strtoll(length, NULL, 10) : 0;
 }
 
-int request_check_size(exchange_t *exchange, int64_t body_bytes)
+int headers_check_body_size(exchange_t *exchange, int64_t body_bytes)
 {
     const settings_t *settings = exchange->settings;
     if (exchange->endpoint.take_window)
@@ -83,10 +83,10 @@ static int read_headers(struct MHD_Connection *connection, exchange_t *exchange)
     exchange->idempotency_key = key ? bytes_string(bytes_of(key)) : NULL;
     if (last_event && string_is(exchange->endpoint.media_type, MEDIA_EVENTS))
         json_object_set_new(exchange->parameters, "after", json_string_nocheck(last_event));
-    return request_check_size(exchange, request_body_size(connection));
+    return headers_check_body_size(exchange, headers_body_size(connection));
 }
 
-int request_open(struct MHD_Connection *connection, const char *method, const char *url,
+int headers_read(struct MHD_Connection *connection, const char *method, const char *url,
                  exchange_t *exchange)
 {
     exchange->parameters = json_object();
@@ -120,12 +120,12 @@ static void add_own_headers(const exchange_t *exchange, struct MHD_Response *res
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
 }
 
-enum MHD_Result request_respond(struct MHD_Connection *connection, const exchange_t *exchange,
-                                struct MHD_Response *response)
+enum MHD_Result headers_queue_response(struct MHD_Connection *connection,
+                                       const exchange_t *exchange, struct MHD_Response *response)
 {
     if (!response)
         return MHD_NO;
-    if (exchange->dialect != DIALECT_VISIT || exchange->fault.code)
+    if (exchange->dialect != DIALECT_BOX_PROXY || exchange->fault.code)
         add_own_headers(exchange, response);
     for (bytes_t rest = buffer_bytes(&exchange->headers), line, name;
          bytes_split(&rest, '\n', &line) && bytes_split(&line, ':', &name);) {

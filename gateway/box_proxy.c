@@ -1,8 +1,8 @@
-#include "gateway/visit.h"
+#include "gateway/box_proxy.h"
 
 #include "base/text.h"
+#include "gateway/headers.h"
 #include "gateway/isolation.h"
-#include "gateway/request.h"
 
 /* These headers belong to one connection, or we write them ourselves. */
 static const char *const not_passed_on[] = {
@@ -47,7 +47,7 @@ static void take_headers(exchange_t *self, bytes_t *rest)
             isolation_add_header(&isolation, name, value, &self->headers);
 }
 
-static step_t go_on;
+static step_t send_piece;
 
 static int give_piece(exchange_t *self)
 {
@@ -65,12 +65,12 @@ static int give_piece(exchange_t *self)
                          "what listens on that port gave no HTTP response");
     buffer_add(&self->out, data);
     exchange_answer(self, (unsigned)status);
-    self->next = json_is_true(json_object_get(result, "is_last")) ? NULL : go_on;
+    self->next = json_is_true(json_object_get(result, "is_last")) ? NULL : send_piece;
     return 0;
 }
 
 /* `kept` has the head, until that has been sent. */
-static int go_on(exchange_t *self)
+static int send_piece(exchange_t *self)
 {
     bytes_t piece = bytes_slice(buffer_bytes(&self->body), self->pieces.offset, PIECE_BYTES_MAX);
     self->pieces.offset += (int64_t)piece.size;
@@ -84,14 +84,14 @@ static int go_on(exchange_t *self)
     buffer_free(&self->kept);
     if (reads)
         buffer_free(&self->body);
-    return exchange_ask(self, OP_box_visit, &arguments, reads ? give_piece : go_on);
+    return exchange_ask(self, OP_box_visit, &arguments, reads ? give_piece : send_piece);
 }
 
 static int begin(exchange_t *self)
 {
     self->pieces.id = pieces_new_id();
     buffer_format(&self->kept, "Connection: close\r\nContent-Length: %zu\r\n\r\n", self->body.size);
-    return go_on(self);
+    return send_piece(self);
 }
 
 static int redirect(exchange_t *self)
@@ -173,8 +173,8 @@ static void share_origin(struct MHD_Connection *connection, const char *method, 
     }
 }
 
-int visit_open(struct MHD_Connection *connection, const char *method, const char *target,
-               exchange_t *exchange)
+int box_proxy_open(struct MHD_Connection *connection, const char *method, const char *target,
+                   exchange_t *exchange)
 {
     static const field_t none[] = {{0}};
     static const operation_t row = {.role = ROLE_BOT, .fields = none};
@@ -185,7 +185,7 @@ int visit_open(struct MHD_Connection *connection, const char *method, const char
                                               : key_in_referrer(connection);
     *exchange = (exchange_t){.settings = exchange->settings,
                              {&row, begin},
-                             DIALECT_VISIT,
+                             DIALECT_BOX_PROXY,
                              bytes_string(bytes_slice(bytes_of(key), 0, BOX_KEY_DIGITS)),
                              .parameters = json_object()};
     if (!key || target[0] != '/' || (host && !has_one_key(host)))
@@ -203,5 +203,5 @@ int visit_open(struct MHD_Connection *connection, const char *method, const char
         buffer_format(&exchange->kept, "X-Forwarded-Proto: https\r\n");
     if (is_in_path)
         share_origin(connection, method, target, exchange);
-    return request_check_size(exchange, request_body_size(connection));
+    return headers_check_body_size(exchange, headers_body_size(connection));
 }

@@ -2,9 +2,9 @@
 #pragma once
 #include "proto/link.h"
 
-typedef struct relay relay_t;
+typedef struct multiplexer multiplexer_t;
 
-/* One request, from the relay's taking it until it is handed back. */
+/* One request, from the multiplexer's taking it until it is handed back. */
 typedef struct {
     op_t op;
     const char *token;  /* never NULL, which on a Unix socket would mean the owner */
@@ -20,20 +20,22 @@ typedef struct {
     fault_t fault;
     int64_t retry_after_ms;
     buffer_t printed; /* the fault's message_printed() */
-} errand_t;
+} broker_request_t;
 
 typedef struct {
-    void (*hand_back)(void *context, errand_t *errand);
-    bool (*is_wanted)(void *context, errand_t *errand); /* asked now and then during a wait */
+    void (*complete)(void *context, broker_request_t *request);
+    bool (*is_wanted)(void *context,
+                      broker_request_t *request); /* asked now and then during a wait */
     void *context;
-} relay_actions_t;
+} multiplexer_actions_t;
 
-int relay_new(const route_t *route, relay_actions_t actions, relay_t **ret_relay, fault_t *fault);
+int multiplexer_new(const route_t *route, multiplexer_actions_t actions,
+                    multiplexer_t **ret_multiplexer, fault_t *fault);
 /* Hands back all that it has, as failed. */
-void relay_destroy(relay_t **self_p);
+void multiplexer_destroy(multiplexer_t **self_p);
 
 /* It may be handed back before this returns. */
-void relay_take(relay_t *self, errand_t *errand);
+void multiplexer_take(multiplexer_t *self, broker_request_t *request);
 
 /* Does what is due, and waits as link_wait() does. */
-void relay_work(relay_t *self, const int *fds, size_t fd_count, int64_t timeout_ms);
+void multiplexer_work(multiplexer_t *self, const int *fds, size_t fd_count, int64_t timeout_ms);

@@ -1,4 +1,4 @@
-#include "gateway/linger.h"
+#include "gateway/lingering_close.h"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -11,49 +11,49 @@
 typedef struct {
     int fd;
     int64_t until_ms;
-} lingerer_t;
+} closing_socket_t;
 
-struct lingerers {
+struct lingering_close {
     int epoll_fd;
     size_t count;
-    lingerer_t all[CONNECTIONS_MAX];
+    closing_socket_t all[CONNECTIONS_MAX];
 };
 
-linger_t *linger_new(void)
+lingering_close_t *lingering_close_new(void)
 {
-    linger_t *self = memory_new(1, sizeof(*self));
+    lingering_close_t *self = memory_new(1, sizeof(*self));
     self->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     assert(self->epoll_fd >= 0);
     return self;
 }
 
-void linger_destroy(linger_t **self_p)
+void lingering_close_destroy(lingering_close_t **self_p)
 {
     if (*self_p) {
-        linger_work(*self_p, INT64_MAX);
+        lingering_close_work(*self_p, INT64_MAX);
         fd_close(&(*self_p)->epoll_fd);
     }
     memory_free(self_p);
 }
 
-void linger_add(linger_t *self, int fd)
+void lingering_close_add(lingering_close_t *self, int fd)
 {
     CLEANUP(fd_close) int own = self->count < CONNECTIONS_MAX ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (own >= 0 &&
         epoll_ctl(self->epoll_fd, EPOLL_CTL_ADD, own, &(struct epoll_event){EPOLLIN}) == 0)
-        self->all[self->count++] = (lingerer_t){fd_take(&own), clock_ms() + LINGER_MS};
+        self->all[self->count++] = (closing_socket_t){fd_take(&own), clock_ms() + LINGER_MS};
 }
 
-int linger_fd(const linger_t *self)
+int lingering_close_fd(const lingering_close_t *self)
 {
     return self->epoll_fd;
 }
 
-int64_t linger_work(linger_t *self, int64_t now_ms)
+int64_t lingering_close_work(lingering_close_t *self, int64_t now_ms)
 {
     int64_t due_ms = INT64_MAX;
     for (size_t i = self->count; i-- > 0;) {
-        lingerer_t *each = &self->all[i];
+        closing_socket_t *each = &self->all[i];
         /* For TCP, MSG_TRUNC discards without a copy. */
         ssize_t size = recv(each->fd, NULL, MIB, MSG_DONTWAIT | MSG_TRUNC);
         if (now_ms < each->until_ms && (size > 0 || (size < 0 && errno == EAGAIN))) {

@@ -4,14 +4,14 @@
 #pragma once
 #include "base/base.h"
 
-typedef struct lingerers linger_t;
+typedef struct lingering_close lingering_close_t;
 
-linger_t *linger_new(void);
-void linger_destroy(linger_t **self_p);
+lingering_close_t *lingering_close_new(void);
+void lingering_close_destroy(lingering_close_t **self_p);
 
 /* Keeps a descriptor of its own, unless it has too many. */
-void linger_add(linger_t *self, int fd);
+void lingering_close_add(lingering_close_t *self, int fd);
 /* Readable when there is work. */
-int linger_fd(const linger_t *self);
+int lingering_close_fd(const lingering_close_t *self);
 /* Returns when to call again, or INT64_MAX. */
-int64_t linger_work(linger_t *self, int64_t now_ms);
+int64_t lingering_close_work(lingering_close_t *self, int64_t now_ms);

@@ -5,6 +5,6 @@
 
 #include "gateway/exchange.h"
 
-/* As request_open(). `target` is as it was sent, with its query. */
-int visit_open(struct MHD_Connection *connection, const char *method, const char *target,
-               exchange_t *exchange);
+/* As headers_read(). `target` is as it was sent, with its query. */
+int box_proxy_open(struct MHD_Connection *connection, const char *method, const char *target,
+                   exchange_t *exchange);
