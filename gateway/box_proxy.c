@@ -4,7 +4,8 @@
 #include "gateway/headers.h"
 #include "gateway/isolation.h"
 
-/* These headers belong to one connection, or we write them ourselves. */
+/* These headers are not passed on, because they describe one connection or the gateway writes
+ * them itself. */
 static const char *const not_passed_on[] = {
     "Connection", "Keep-Alive", "Transfer-Encoding", "TE",   "Trailer",
     "Upgrade",    "Expect",     "Content-Length",    "Date",
@@ -49,6 +50,8 @@ static void take_headers(exchange_t *self, bytes_t *rest)
 
 static step_t send_piece;
 
+/* Sends the client a piece of the box's response. The first piece brings the status and the
+ * headers. */
 static int give_piece(exchange_t *self)
 {
     bytes_t text = wire_bytes(exchange_reply(self), "result"),
@@ -69,7 +72,9 @@ static int give_piece(exchange_t *self)
     return 0;
 }
 
-/* `kept` has the head, until that has been sent. */
+/* Sends the box the next piece of the request. The first piece includes the request line and the
+ * headers, which `kept` has until then. From the end of the body on, each call reads a piece of
+ * the response. */
 static int send_piece(exchange_t *self)
 {
     bytes_t piece = bytes_slice(buffer_bytes(&self->body), self->pieces.offset, PIECE_BYTES_MAX);
@@ -108,7 +113,8 @@ static enum MHD_Result add_header(void *head, enum MHD_ValueKind kind, const cha
     return MHD_YES;
 }
 
-/* A page that names /style.css means its own. Its address says whose that is. */
+/* A page at /KEY/ that links to /style.css means its own box's file, but the link has lost the
+ * key. This finds the key in the page's address, which comes as the Referer. */
 static const char *key_in_referrer(struct MHD_Connection *connection)
 {
     const char *at = header(connection, MHD_HTTP_HEADER_REFERER);
@@ -117,7 +123,8 @@ static const char *key_in_referrer(struct MHD_Connection *connection)
     return at && begins_with_key(at + 1) ? at + 1 : NULL;
 }
 
-/* A page at KEY.OTHER.localhost would be within the other box's domain. */
+/* A host name with two keys is refused, since a page at KEY.OTHER.localhost would be within the
+ * other box's domain. */
 static bool has_one_key(const char *host)
 {
     for (const char *dot = host; (dot = strchr(dot, '.'));)
@@ -137,7 +144,8 @@ static int allow_request(exchange_t *self)
     return exchange_answer(self, MHD_HTTP_NO_CONTENT);
 }
 
-/* A sandboxed page asks before most requests to its own server, which would not expect that. */
+/* A sandboxed page sends a CORS preflight before most requests to its own server. That server
+ * would not expect one, so the gateway answers it. */
 static void answer_preflight(struct MHD_Connection *connection, exchange_t *exchange)
 {
     const char *wanted = header(connection, "Access-Control-Request-Headers");
@@ -149,7 +157,8 @@ static void answer_preflight(struct MHD_Connection *connection, exchange_t *exch
     exchange->endpoint.begin = allow_request;
 }
 
-/* For a request whose key is in its path. `rest` is what follows the key. */
+/* Prepares a request whose key is in its path, and which so shares its origin with other boxes.
+ * `rest` is the part of the target after the key. */
 static void share_origin(struct MHD_Connection *connection, const char *method, const char *rest,
                          exchange_t *exchange)
 {
@@ -159,8 +168,9 @@ static void share_origin(struct MHD_Connection *connection, const char *method, 
     json_object_set_new(exchange->parameters, "is_from_sandbox", json_boolean(is_from_sandbox));
     buffer_format(&exchange->kept, "X-Forwarded-Prefix: /%s\r\n", exchange->token);
 
-    /* Browsers take any NAME.localhost for loopback and for a site of its own. Other clients may
-     * not find such a name, so only a browser that opens a page is sent there. */
+    /* Browsers resolve any NAME.localhost to loopback, and treat it as a site of its own, which
+     * isolates a box better. Other clients may not resolve such a name, so only a browser that
+     * opens a page is redirected there. */
     const char *port = isolation_localhost_port(header(connection, MHD_HTTP_HEADER_HOST));
     if (port && !is_behind_tls(exchange->settings) &&
         string_is(header(connection, "Sec-Fetch-Mode"), "navigate")) {
@@ -198,7 +208,7 @@ int box_proxy_open(struct MHD_Connection *connection, const char *method, const 
     buffer_format(&exchange->kept, "%s %s%s HTTP/1.0\r\n", method, target[0] == '/' ? "" : "/",
                   target);
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &exchange->kept);
-    /* A server goes by this to make its cookies Secure. */
+    /* A server uses this header to decide whether to mark its cookies Secure. */
     if (is_behind_tls(exchange->settings) && !header(connection, "X-Forwarded-Proto"))
         buffer_format(&exchange->kept, "X-Forwarded-Proto: https\r\n");
     if (is_in_path)

@@ -7,7 +7,8 @@
 
 struct budget {
     size_t total;
-    zhashx_t *shares; /* size_t, by token */
+    /* This maps each token to a size_t: the bytes that its requests hold. */
+    zhashx_t *shares;
 };
 
 budget_t *budget_new(void)

@@ -5,7 +5,8 @@
 
 #include "proto/json/write.h"
 
-/* Long enough for a broker or the database to start again. */
+/* A request waits this long for a fleet that does not answer, which lets a broker or the
+ * database start again. */
 #define PATIENCE_MS 8000
 
 void exchange_free(exchange_t *self)
@@ -29,8 +30,12 @@ void exchange_free(exchange_t *self)
         buffer_free(buffers[i]);
 }
 
-/* A new secret is another request each time, so no key can stand for it. Nor does one for
- * a transfer's many pieces. */
+/* Chooses the id of a broker request. The fleet carries out each id once, so an Idempotency-Key
+ * is honoured by deriving the id from the key and the caller.
+ *
+ * Two kinds of request get a random id even so. One that makes a secret has a new secret each
+ * time, and so is never the same request. One that has no route is a piece of a transfer, and a
+ * single key cannot stand for all the pieces. */
 static message_id_t id_for(const exchange_t *self, op_t op, const packer_t *arguments)
 {
     message_id_t id = message_id_new();
@@ -40,7 +45,8 @@ static message_id_t id_for(const exchange_t *self, op_t op, const packer_t *argu
     token_hash_t caller = credential_hash(bytes_of(self->token));
     CLEANUP(buffer_free) buffer_t text = {0};
     buffer_add(&text, bytes_of(self->idempotency_key));
-    if (operation_calls_resident(&operations[op]) && arguments) { /* whose worker knows only ids */
+    /* A resident's worker compares only ids, so the id must also stand for the call's content. */
+    if (operation_calls_resident(&operations[op]) && arguments) {
         buffer_format(&text, "\n%s\n", operations[op].name);
         buffer_add(&text, buffer_bytes(&arguments->buffer));
     }
@@ -121,6 +127,8 @@ static unsigned status_of(int code)
     }
 }
 
+/* The sandbox API's SDKs repeat a request that gets a 429 or a 503. They get a 500 instead
+ * wherever the request may already have had an effect. */
 static unsigned status_in_dialect(const exchange_t *self)
 {
     unsigned status = status_of(self->fault.code);

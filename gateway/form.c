@@ -17,7 +17,8 @@ static enum MHD_Result take_part(void *context, enum MHD_ValueKind kind, const c
     form_t *self = context;
     json_t *parameters = self->exchange->parameters;
     if (string_is(key, "file")) {
-        if (offset != self->file_bytes) /* a second one */
+        /* An offset that starts again belongs to a second file, which is refused. */
+        if (offset != self->file_bytes)
             return MHD_NO;
         self->file_bytes += size;
         buffer_append(&self->exchange->body, data, size);

@@ -56,7 +56,8 @@ static int read_token(struct MHD_Connection *connection, exchange_t *exchange)
 {
     const char *given = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
     bool is_bearer = given && strncasecmp(given, BEARER, strlen(BEARER)) == 0;
-    /* The sandbox API's SDK for JavaScript sends an upload no key, but the URL's password. */
+    /* With an upload, the sandbox API's SDK for JavaScript sends no bearer token. The token then
+     * comes as the password in the URL, by basic authentication. */
     char *password = NULL;
     if (exchange->endpoint.takes_form)
         MHD_free(MHD_basic_auth_get_username_password(connection, &password));
@@ -116,7 +117,8 @@ static void add_own_headers(const exchange_t *exchange, struct MHD_Response *res
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, exchange->allow.data);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, seconds);
-    if (string_is(exchange->media_type, MEDIA_EVENTS)) /* for nginx */
+    /* Without this header, nginx would hold the events back in a buffer. */
+    if (string_is(exchange->media_type, MEDIA_EVENTS))
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
 }
 

@@ -1,5 +1,6 @@
 /* While the step pool or the multiplexer has an exchange, its connection is suspended.
- * libmicrohttpd ends no such connection, so an exchange is freed only when it is ours. */
+ * libmicrohttpd never ends a suspended connection, so an exchange cannot be freed while either
+ * of them uses it. */
 #include "gateway/http_request.h"
 
 #include <netinet/tcp.h>
@@ -11,19 +12,24 @@
 #include "gateway/form.h"
 #include "gateway/headers.h"
 
-/* Of a tar stream, for one step. */
+/* A streamed body is given to a step whenever this much of it has gathered. */
 #define WINDOW_BYTES (2 * MIB)
-/* No answer can be given during a body. After a refusal, the rest is thrown away for this long. */
+/* libmicrohttpd cannot answer in the middle of a body. So after a refusal there, the rest of the
+ * body is discarded for up to this long, and then the connection is closed. */
 #define DISCARD_MS_MAX 10000
 
 typedef struct {
-    exchange_t exchange; /* first, so that one is the other */
+    /* This member comes first, so that a pointer to it is also a pointer to the request. */
+    exchange_t exchange;
     http_context_t *context;
     struct MHD_Connection *connection;
-    char *target; /* as it was sent */
+    /* The path and the query, as the client sent them. This is NULL once the headers have been
+     * read. */
+    char *target;
     form_t *form;
     bool is_past_headers, is_suspended, must_linger;
-    bool is_authenticated; /* a broker has accepted its token */
+    /* A broker has given its decision on the request's token. */
+    bool is_authenticated;
     bool is_authenticating;
     want_t want_once_authenticated;
     int64_t body_bytes, discard_until_ms;
@@ -59,8 +65,9 @@ static void run_step(http_request_t *self, step_t *step)
     }
 }
 
-/* Counts what it holds, and refuses it if that is too much now. What has had its effect is not
- * refused, since a client would take that for leave to send it again. */
+/* Reports the request's size to the budget, and returns a fault if that is now too much. A
+ * request that has already had its effect is not refused, since its client would then send it
+ * again. */
 static int charge(http_request_t *self)
 {
     exchange_t *exchange = &self->exchange;
@@ -79,6 +86,9 @@ static void fail(http_request_t *self)
     charge(self);
 }
 
+/* Most tokens are checked by the operation that they come with. Two cases need a check of their
+ * own, so that a stranger gets nothing from the gateway: before a large body is read, and before
+ * the gateway gives an answer for which it has asked no broker. */
 static bool must_be_authenticated(const http_request_t *self)
 {
     const exchange_t *exchange = &self->exchange;
@@ -93,8 +103,8 @@ static bool must_be_authenticated(const http_request_t *self)
            exchange->status < MHD_HTTP_TOO_MANY_REQUESTS;
 }
 
-/* Sees to what the exchange wants. Most tokens are checked by the operation that they come with;
- * where there is none yet, a broker is asked first who is calling. */
+/* Provides what the exchange wants: sends its request to a broker, or resumes its connection so
+ * that libmicrohttpd reads more of the body or sends the answer. */
 static void proceed(http_request_t *self)
 {
     exchange_t *exchange = &self->exchange;
@@ -162,6 +172,8 @@ bool http_request_is_connected(void *context, broker_request_t *broker_request)
            0;
 }
 
+/* libmicrohttpd calls this for more of a streamed answer. Once `out` has all been sent, the next
+ * step runs to fill it again. */
 static ssize_t give_stream(void *context, uint64_t position, char *data, size_t size_max)
 {
     (void)position;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* All that a page may usually do, but allow-same-origin. */
+/* This policy allows all that a page may usually do, except allow-same-origin. */
 #define SANDBOX \
     "sandbox allow-scripts allow-forms allow-modals allow-downloads allow-popups " \
     "allow-popups-to-escape-sandbox allow-pointer-lock allow-top-navigation-by-user-activation"
@@ -25,7 +25,8 @@ void isolation_add_own_headers(const isolation_t *self, buffer_t *out)
     buffer_format(out, "Referrer-Policy:same-origin\n");
     if (self->prefix[0])
         buffer_format(out, "Content-Security-Policy:" SANDBOX "\n");
-    else /* Two siblings cannot then become one origin through document.domain. */
+    /* This header keeps two boxes from becoming one origin through document.domain. */
+    else
         buffer_format(out, "Origin-Agent-Cluster:?1\n");
     /* To a sandboxed page, even its own server is another origin. A browser honours "*" only for a
      * request with no cookies, which whoever has the URL could make anyway. */
@@ -46,7 +47,8 @@ static void add_cookie(const isolation_t *self, bytes_t cookie, buffer_t *out)
     bytes_t pair = BYTES_NONE;
     bytes_split(&cookie, ';', &pair);
     buffer_format(out, "Set-Cookie:%.*s", BYTES_FORMAT(pair));
-    if (self->is_at_prefix) /* A later Path replaces this one. */
+    /* This Path is only a default: the cookie's own comes later, and replaces it. */
+    if (self->is_at_prefix)
         buffer_format(out, "; Path=%s", self->prefix);
     for (bytes_t attribute; bytes_split(&cookie, ';', &attribute);) {
         bytes_t value = attribute, name = BYTES_NONE;
@@ -68,7 +70,7 @@ static bool is_dropped(const isolation_t *self, bytes_t name)
 
 void isolation_add_header(const isolation_t *self, bytes_t name, bytes_t value, buffer_t *out)
 {
-    /* What follows a NUL would be judged here, and yet not be sent. */
+    /* A header with a NUL is dropped: the text after the NUL would be checked here but not sent. */
     if (memchr(name.data, 0, name.size) || (value.size && memchr(value.data, 0, value.size)) ||
         is_dropped(self, name))
         return;
@@ -76,7 +78,8 @@ void isolation_add_header(const isolation_t *self, bytes_t name, bytes_t value, 
         add_cookie(self, value, out);
         return;
     }
-    /* A browser gives a password to whatever page of the origin names its realm. */
+    /* A browser gives a saved password to any page of the origin that names the same realm, so
+     * each box gets a realm of its own. */
     if (self->prefix[0] && is_named(name, "WWW-Authenticate") &&
         is_named(bytes_slice(value, 0, strlen("Basic ")), "Basic")) {
         buffer_format(out, "WWW-Authenticate:Basic realm=\"%s\"\n", self->prefix);

@@ -1,24 +1,27 @@
-/* Keeps one box's pages from another's cookies and storage in a browser, by the headers of its
- * responses. No I/O.
+/* Keeps the web pages of one box from the cookies and storage of another, in a browser.
+ * box_proxy.c passes the headers of each response from a box through these functions, which do
+ * no I/O.
  *
- * A host URL with its key in the host's name is an origin of its own, and only its cookies' Domain
- * could reach a sibling. Those with the key in the path share an origin. There a page is sandboxed,
- * which gives it no storage and no document.cookie, and its server's cookies stay under its path.
- */
+ * A box's URL has a secret key, either in the host name or in the path. With the key in the host
+ * name, the box has an origin of its own, and only a cookie's Domain attribute could reach
+ * another box. URLs with the key in the path all share one origin. There each page is sandboxed,
+ * so that it has no storage and no document.cookie, and its server's cookies are confined to the
+ * box's path. */
 #pragma once
 #include "base/bytes.h"
 
 typedef struct {
-    const char *prefix;   /* "/KEY" on the shared origin; or else empty */
+    /* This is "/KEY" on the shared origin, and empty if the key is in the host name. */
+    const char *prefix;
     bool is_at_prefix;    /* The path is the prefix alone, so a cookie's default path is "/". */
     bool is_from_sandbox; /* The request is on the shared origin, and its Origin is "null". */
 } isolation_t;
 
-/* Both append "NAME:VALUE" lines: the gateway's own headers, and what becomes of one of the box's.
- */
+/* Both functions append "NAME:VALUE" lines to `out`. The first adds the gateway's own headers.
+ * The second adds one of the box's headers, rewritten if need be, or leaves it out. */
 void isolation_add_own_headers(const isolation_t *self, buffer_t *out);
 void isolation_add_header(const isolation_t *self, bytes_t name, bytes_t value, buffer_t *out);
 
-/* If `host` is a Host header that browsers' *.localhost can stand for, returns its ":PORT", which
- * may be empty. Otherwise returns NULL. */
+/* If the Host header `host` names loopback, so that a browser would reach the same gateway at
+ * KEY.localhost, returns the header's ":PORT", which may be empty. Otherwise returns NULL. */
 const char *isolation_localhost_port(const char *host);

@@ -1,5 +1,8 @@
-/* reflex-gateway: the HTTP API and the dashboard. It keeps no state, and has no rights of its own:
- * each request goes to a broker with its caller's token. */
+/* reflex-gateway serves the HTTP API, the dashboard and the URLs of servers in boxes. It keeps
+ * no state and has no rights of its own: each request goes to a broker with its caller's token.
+ *
+ * This file opens the sockets, reads the certificate and gives up root. server.h is the event
+ * loop, and describes the way of a request through the other modules. */
 #include <libgen.h>
 #include <sys/stat.h>
 
@@ -19,7 +22,8 @@ static const char about[] =
     "docs/settings.md describes them. If its standard input is a listening socket it serves that,\n"
     "and boxes likewise on standard output.\n";
 
-/* `given_fd` if that listens, or else one at `where`; or -1 with neither. */
+/* Gives `given_fd` if that is a listening socket already, as a local fleet's supervisor passes
+ * it. Otherwise opens a socket at the address `where`, or gives -1 if `where` is NULL. */
 static int open_listener(int given_fd, const char *setting, const char *where,
                          const settings_t *settings, int *ret_fd, fault_t *fault)
 {
@@ -53,8 +57,9 @@ static int read_tls(const settings_t *settings, buffer_t *certificate, buffer_t 
     return 0;
 }
 
-/* Root may be needed for the port and the key. After that, a Unix socket needs the owner of its
- * folder, and TCP needs nobody. */
+/* Root may be needed to open the port and to read the key, but not afterwards. To reach a broker
+ * on a Unix socket, the gateway becomes the owner of the socket's folder. To reach one over TCP,
+ * it becomes an account with no rights. */
 static int give_up_root(const char *broker, fault_t *fault)
 {
     account_t account;

@@ -3,11 +3,15 @@
 #include <czmq.h>
 #include <sodium.h>
 
-/* A longer wait is made of several, so that a lost request or a departed client is noticed. */
+/* A broker is asked to hold a request for at most this long. A longer wait is made of several,
+ * so that a lost request or a client that has left is noticed. */
 #define HOLD_MS_MAX 10000
-/* A broker that holds too many answers early. Asking again at once would only displace another. */
+/* A broker that is holding too many waiting requests answers some of them early. Such a request
+ * pauses for this long, since sending it again at once would only displace another. */
 #define EARLY_PAUSE_MS 1000
-/* Looking for the broker that has a resident's worker disturbs every other request. */
+/* A call to a resident needs a broker that the resident's worker is connected to. Moving to the
+ * next broker makes every request in flight start again, so such calls cause it at most this
+ * often. */
 #define SEARCH_EVERY_MS 1000
 #define REPLIES_A_TURN 256
 
@@ -17,17 +21,23 @@ typedef struct {
 
 typedef struct {
     broker_request_t *request;
-    void *handle;             /* in `all` */
-    bool in_flight, was_held; /* the latter also if a resident may have it */
+    /* This is the request's handle in the list `all`. */
+    void *handle;
+    /* A request is in flight from its sending until its reply. It was held if a broker has made
+     * it wait, or if a resident may already have received it. */
+    bool in_flight, was_held;
     int64_t first_sent_ms, held_until_ms, send_at_ms, give_up_ms;
 } tracked_request_t;
 
 struct multiplexer {
     link_t *link;
     multiplexer_actions_t actions;
-    zlistx_t *all;       /* tracked_request_t */
-    zhashx_t *in_flight; /* the same, by id */
-    int64_t due_ms;      /* no tracked is to be sent or given up before this */
+    /* This list has a tracked_request_t for each unfinished request. */
+    zlistx_t *all;
+    /* This table has the requests that are in flight, by their ids. */
+    zhashx_t *in_flight;
+    /* No request needs to be sent or given up before this time. */
+    int64_t due_ms;
     int64_t moved_ms;
 };
 
@@ -109,7 +119,9 @@ static void send_now(multiplexer_t *self, tracked_request_t *tracked)
     int64_t now_ms = clock_ms(), hold_ms = next_hold_ms(request);
     CLEANUP(packer_free) packer_t arguments = packer_copy(&request->arguments);
     CLEANUP(packer_free) packer_t message = {0};
-    if (request->wait_until_ms) /* and with no time left, it is still a wait */
+    /* Even with no time left the request asks for 1 ms, since a reply to a wait has another
+     * form. */
+    if (request->wait_until_ms)
         pack_int(&arguments, "wait_ms", MAX(hold_ms, 1));
     pack_end(&arguments);
     if (!tracked->was_held)
@@ -120,7 +132,8 @@ static void send_now(multiplexer_t *self, tracked_request_t *tracked)
         complete(self, tracked);
         return;
     }
-    /* Two with one idempotency key take turns, or their replies could not be told apart. */
+    /* Two requests with one idempotency key have the same id. They take turns, since their
+     * replies could not be told apart. */
     id_key_t key = key_of_tracked(tracked);
     if (zhashx_lookup(self->in_flight, key.text) ||
         !link_send(self->link, packer_bytes(&message))) {
@@ -168,7 +181,8 @@ static void keep_waiting(multiplexer_t *self, tracked_request_t *tracked, int64_
     send_later(self, tracked, pause_ms);
 }
 
-/* Takes the reply, if the request ends with it. */
+/* Completes the request that `*reply` answers, or arranges to send it again. If the request
+ * succeeds, it takes the reply and `*reply` becomes NULL. */
 static void handle_reply(multiplexer_t *self, message_t **reply)
 {
     tracked_request_t *tracked =
@@ -244,7 +258,8 @@ void multiplexer_work(multiplexer_t *self, const int *fds, size_t fd_count, int6
     int64_t now_ms = clock_ms();
     if (now_ms >= self->due_ms) {
         handle_deadlines(self, now_ms);
-        timeout_ms = 0; /* what has been handed back is not to wait */
+        /* A request may just have been completed, and its answer must not wait for the timeout. */
+        timeout_ms = 0;
     }
     timeout_ms = MIN(timeout_ms, self->due_ms - now_ms);
     for (int i = 0; i < REPLIES_A_TURN; i++, timeout_ms = 0) {

@@ -1,41 +1,55 @@
-/* Any number of requests under way on one connection to a broker. None of them holds a thread. */
+/* Carries any number of requests at once over one connection to a broker, so that a request that
+ * waits holds no thread. It matches replies to requests by id, and resends a request when a
+ * broker is silent, busy or lost. It runs on the server thread: http_request.c gives it the
+ * requests, and server.c calls multiplexer_work() in its loop. */
 #pragma once
 #include "proto/link.h"
 
 typedef struct multiplexer multiplexer_t;
 
-/* One request, from the multiplexer's taking it until it is handed back. */
+/* One request to a broker. The caller owns it, but must leave it alone from multiplexer_take()
+ * until the `complete` action is called with it. */
 typedef struct {
     op_t op;
-    const char *token;  /* never NULL, which on a Unix socket would mean the owner */
-    packer_t arguments; /* an open map, without `wait_ms` */
+    /* The token is never NULL, since on a Unix socket no token would mean the fleet's owner. */
+    const char *token;
+    /* The arguments are an open map, to which the multiplexer adds `wait_ms`. */
+    packer_t arguments;
     message_id_t id;
-    int64_t wait_until_ms; /* for so long, a reply that is `pending` is asked for again */
-    int64_t patience_ms;   /* with a fleet that does not answer */
+    /* Until this time, the request is sent again whenever its reply says `pending`. */
+    int64_t wait_until_ms;
+    /* The request fails once the fleet has not answered for this long. */
+    int64_t patience_ms;
 
+    /* If a broker is busy, the request is sent again later instead of failing. */
     bool waits_if_busy;
 
-    /* What came of it: a good reply, or else a fault. */
+    /* The result is a successful `reply`. If that is NULL, the other members describe the
+     * failure. */
     message_t *reply;
     fault_t fault;
     int64_t retry_after_ms;
-    buffer_t printed; /* the fault's message_printed() */
+    /* What a call to a box printed before it failed, from message_printed(). */
+    buffer_t printed;
 } broker_request_t;
 
 typedef struct {
+    /* This is called once for each request, when its result has been filled in. */
     void (*complete)(void *context, broker_request_t *request);
-    bool (*is_wanted)(void *context,
-                      broker_request_t *request); /* asked now and then during a wait */
+    /* This is called now and then during a long wait. If it returns false, the request fails. */
+    bool (*is_wanted)(void *context, broker_request_t *request);
     void *context;
 } multiplexer_actions_t;
 
 int multiplexer_new(const route_t *route, multiplexer_actions_t actions,
                     multiplexer_t **ret_multiplexer, fault_t *fault);
-/* Hands back all that it has, as failed. */
+/* Completes each unfinished request with a fault. */
 void multiplexer_destroy(multiplexer_t **self_p);
 
-/* It may be handed back before this returns. */
+/* Sends a request. The request may be completed before this returns. */
 void multiplexer_take(multiplexer_t *self, broker_request_t *request);
 
-/* Does what is due, and waits as link_wait() does. */
+/* Resends or gives up the requests that are due, and handles the replies that have come. Waits
+ * as link_wait() does: until a reply comes, one of `fds` is readable, or `timeout_ms` has
+ * passed. */
 void multiplexer_work(multiplexer_t *self, const int *fds, size_t fd_count, int64_t timeout_ms);

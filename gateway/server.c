@@ -16,7 +16,8 @@ struct server {
     mailbox_t *finished;
 };
 
-/* An escaped slash is no end of a path's part, so each is decoded only once they are apart. */
+/* Keeps libmicrohttpd from decoding a URL. An escaped slash does not separate two segments of a
+ * path, so api/endpoints.c splits the path first and then decodes each segment. */
 static size_t leave_escaped(void *context, struct MHD_Connection *connection, char *text)
 {
     (void)context, (void)connection;
@@ -82,6 +83,8 @@ int server_new(const server_options_t *options, server_t **ret_server, fault_t *
     for (http_listener_t * (listener) = (self)->listeners; \
          (listener) < (self)->listeners + LISTENER_COUNT && (listener)->daemon; (listener)++)
 
+/* Passes on the steps that have finished, and lets libmicrohttpd do all that it can without
+ * blocking. "Daemon" is that library's word for its state for one listening socket. */
 static void run_daemons(server_t *self)
 {
     for (exchange_t *exchange; (exchange = mailbox_take(self->finished));)
@@ -97,7 +100,8 @@ void server_destroy(server_t **self_p)
     if (!self)
         return;
     step_pool_destroy(&self->context.step_pool);
-    /* Or else it would shut the socket down, for the next gateway too. */
+    /* Without this, MHD_stop_daemon() would shut down the listening socket, which the next
+     * gateway is to inherit. */
     LISTENERS_EACH(listener, self)
     MHD_quiesce_daemon(listener->daemon);
     run_daemons(self);

@@ -1,4 +1,10 @@
-/* The gateway's loop: libmicrohttpd and the multiplexer on one thread, which never blocks. */
+/* The gateway's event loop, which main() runs. This one thread, the server thread, drives
+ * libmicrohttpd and the connection to a broker, and never blocks.
+ *
+ * libmicrohttpd reports each request to http_request.h. There headers.h finds its endpoint, or
+ * box_proxy.h takes it if it is for a server in a box. The request is then handled as a chain of
+ * steps (exchange.h). The steps run on the threads of step_pool.h, and between two steps
+ * multiplexer.h gets the broker's reply. */
 #pragma once
 #include "base/settings.h"
 #include "proto/link.h"
@@ -14,14 +20,16 @@ enum {
 typedef struct {
     const settings_t *settings;
     route_t route;
-    int listener_fds[LISTENER_COUNT]; /* the second may be -1 */
-    const char *certificate, *key;    /* PEM; both NULL for plain HTTP */
+    /* The socket for boxes is -1 if their URLs are not served. */
+    int listener_fds[LISTENER_COUNT];
+    /* These are in PEM format, or both NULL for plain HTTP. */
+    const char *certificate, *key;
 } server_options_t;
 
 /* The options' strings must outlive the server. */
 int server_new(const server_options_t *options, server_t **ret_server, fault_t *fault);
-/* Clients that are waiting are told to ask again. */
+/* Stops serving. Clients that are waiting for an answer are told to ask again. */
 void server_destroy(server_t **self_p);
 
-/* Until `stop_fd` is readable. */
+/* Serves until `stop_fd` is readable. */
 void server_run(server_t *self, int stop_fd);

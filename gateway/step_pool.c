@@ -22,7 +22,8 @@ struct step_pool {
     size_t count;
 };
 
-/* A call to a resident has its large values at that one's worker. */
+/* Tells the client where the request's chunks are. The large values of a call to a box or a
+ * service are kept by its worker, and all others by the database. */
 static void choose_chunks(const exchange_t *exchange, client_t *client)
 {
     const char *field = json_object_get(exchange->parameters, "service") ? "service" : "sandbox_id";

@@ -1,5 +1,5 @@
-/* The body is taken apart by json_scan.h, so that inputs reach their cell as they were written.
- * Jansson decodes only its leaves. */
+/* The body is split up by json_scan.h, which does not re-encode it, so that a run's inputs reach
+ * their cell exactly as they were written. Jansson decodes only single strings and numbers. */
 #include "gateway/api/arguments.h"
 
 #include <sodium.h>
@@ -17,13 +17,15 @@ typedef struct {
     const chunk_store_t *store;
     packer_t *out;
     fault_t *fault;
-    bytes_t name; /* the JSON of the reflex's name, for its suite */
+    /* The reflex's name, as JSON. A suite that comes as one text gets its file name from this. */
+    bytes_t name;
 } argument_packer_t;
 
-/* The JSON that is given for each field of a given. */
+/* The JSON text that a request gives for each of `fields`, in their order. */
 typedef struct {
     const field_t *fields;
-    bool is_lenient; /* with a field that it does not know */
+    /* An unknown field is ignored instead of refused. */
+    bool is_lenient;
     bytes_t values[FIELDS_MAX];
 } given_fields_t;
 
@@ -87,7 +89,7 @@ static int given_put_members(given_fields_t *self, bytes_t json, fault_t *fault)
     return 0;
 }
 
-/* A string; or, for what is not UTF-8, {"base64": ...}. */
+/* Reads bytes that are given as a JSON string or, if they are not UTF-8, as {"base64": ...}. */
 static int read_bytes(bytes_t json, buffer_t *out, fault_t *fault)
 {
     json_auto_t *value = decode(json);
@@ -188,7 +190,8 @@ static int read_binary(const argument_packer_t *self, const field_t *field, byte
     }
 }
 
-/* As it is, for fields_check() to judge. Whatever else it may be, no field takes a map here. */
+/* Packs a string, a number or a boolean as it is, and leaves its type for fields_check() to
+ * judge. Any other JSON becomes an empty map, which that check refuses for each such field. */
 static void pack_leaf(packer_t *out, const char *key, bytes_t json)
 {
     json_auto_t *value = strchr("{[", json.data[0]) ? NULL : decode(json);
@@ -250,7 +253,8 @@ static int pack_field(const argument_packer_t *self, const field_t *field, const
     return r;
 }
 
-/* In the order of the fields, so that the order of the keys makes no other request of it. */
+/* Packs the values in the order of the fields. Two requests that differ only in the order of
+ * their keys are then the same bytes, as an idempotency key requires. */
 static int pack_record(argument_packer_t self, const given_fields_t *given)
 {
     for (size_t i = 0; given->fields[i].name; i++) {
@@ -265,7 +269,8 @@ static int pack_record(argument_packer_t self, const given_fields_t *given)
     return 0;
 }
 
-/* A parameter is only text, so its field says what JSON it stands for. */
+/* Appends a parameter of the path or the query as JSON. A parameter is only text, so its field's
+ * type says whether it stands for a string, a number, a flag or a list. */
 static void add_parameter(buffer_t *out, const field_t *field, bytes_t text)
 {
     field_type_t type = field ? field->type : FIELD_WAIT;
@@ -305,6 +310,7 @@ static void add_parameters(const exchange_t *exchange, buffer_t *out)
     buffer_format(out, "}");
 }
 
+/* Returns whether the body is data to pass on, and not JSON arguments. */
 static bool is_raw(const exchange_t *exchange)
 {
     return exchange->endpoint.take_window || exchange->dialect == DIALECT_BOX_PROXY;
@@ -341,6 +347,8 @@ static int read_wait(exchange_t *exchange, const given_fields_t *given)
     return 0;
 }
 
+/* For an operation that makes a token, a session or a worker's key, makes the secret here. A
+ * broker is sent only its hash and its public key. */
 static void make_secret(exchange_t *exchange, const field_t *fields)
 {
     if (!field_of_type(fields, FIELD_OF_SECRET))

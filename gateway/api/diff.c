@@ -1,4 +1,6 @@
-/* What changed between two versions of a reflex. */
+/* The steps of GET /v1/reflexes/{name}/diff. They fetch the source of two versions from a
+ * broker, one after the other, and answer with the diff. `kept` holds the older source
+ * meanwhile. */
 #include "base/diff.h"
 
 #include <microhttpd.h>

@@ -7,7 +7,7 @@
 #include "proto/json/reply.h"
 #include "proto/json/write.h"
 
-/* The name of a parameter that takes all the rest of a path. */
+/* In a route, this parameter matches all the rest of the path, slashes included. */
 #define REST "{path}"
 
 /* clang-format off */
@@ -87,7 +87,8 @@ int endpoints_give_reply(exchange_t *self)
 
 static int pass_on(exchange_t *self)
 {
-    /* A pin takes effect only if its caller is still there when the run has been repeated. */
+    /* A run is pinned only if the caller is still waiting when the run has been repeated, so
+     * this request waits without a limit. */
     if (self->endpoint.operation == &operations[OP_regression_add])
         self->wait_until_ms = INT64_MAX;
     return exchange_await(self, self->endpoint.operation - operations, &self->packed,
@@ -121,7 +122,8 @@ int endpoints_add_parameter(exchange_t *exchange, bytes_t name, bytes_t value)
     return 0;
 }
 
-/* Returns -1 if it does not fit, and else its number of parameters, which go to any `exchange`. */
+/* Returns -1 if `path` does not match `pattern`, and otherwise the pattern's number of
+ * parameters. Their values are added to `exchange`, unless that is NULL. */
 static int match(bytes_t pattern, bytes_t path, exchange_t *exchange)
 {
     int count = 0;
@@ -149,7 +151,8 @@ static bytes_t path_of(const endpoint_t *endpoint)
 
 int endpoints_find(const char *method, const char *path, exchange_t *exchange)
 {
-    int fewest = INT_MAX; /* a fixed word comes before a parameter */
+    /* The route with the fewest parameters wins, so /v1/runs/cancel comes before /v1/runs/{id}. */
+    int fewest = INT_MAX;
     suggestion_t suggestion = {.typed = bytes_of(path)};
     endpoint_t each;
     for (size_t place = 0; endpoints_next(&place, &each);) {

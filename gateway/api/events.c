@@ -1,11 +1,13 @@
-/* A run's logs as server-sent events. An event's id is the cursor after it. */
+/* The steps of GET /v1/runs/{id}/events, which streams a run's logs as server-sent events. They
+ * ask a broker for one page of the logs after another, with the cursor in `kept`. An event's id
+ * is the cursor's position after that event, so a client can resume from it. */
 #include <microhttpd.h>
 
 #include "gateway/api/endpoints.h"
 #include "proto/json/write.h"
 #include "proto/logs.h"
 
-/* With no event for this long, a comment keeps proxies from hanging up. */
+/* After this long without an event, a comment is sent, so that proxies keep the connection open. */
 #define QUIET_MS_MAX 10000
 
 static logs_cursor_t *cursor_of(exchange_t *self)
@@ -64,7 +66,7 @@ static int give_page(exchange_t *self)
     return 0;
 }
 
-/* The first is not waited for, so that the headers come at once. */
+/* The request for the first page does not wait, so that the client gets the headers at once. */
 static int ask_for_page(exchange_t *self)
 {
     packer_t arguments = {0};

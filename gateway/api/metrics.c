@@ -1,11 +1,13 @@
-/* For monitors: /metrics in Prometheus's text format, and /healthz. */
+/* The steps of the two endpoints for monitors. /metrics writes a broker's reply to fleet.metrics
+ * in Prometheus's text format, and /healthz says whether the fleet can be reached. */
 #include <microhttpd.h>
 
 #include "gateway/api/endpoints.h"
 
 #define HEALTH_PATIENCE_MS 2000
 
-/* Each is a column of a list of fleet.metrics. The labels' values are words of the fleet's own. */
+/* Each series is one column of a list in the reply to fleet.metrics. The values of its labels
+ * are the fleet's own words, so they need no escaping. */
 static const struct {
     const char *name, *type, *list, *column, *labels[3], *help;
 } series[] = {
@@ -77,8 +79,9 @@ int metrics_scrape(exchange_t *self)
     return exchange_ask(self, OP_fleet_metrics, NULL, give_metrics);
 }
 
-/* A refusal of the empty token takes a broker and its database. Why else it failed is for callers
- * that have one. */
+/* The health check sends an empty token. Only a broker that reaches its database can refuse
+ * that, so a refusal means health. The cause of any other failure is not shown, since the caller
+ * has no token. */
 static int give_health(exchange_t *self)
 {
     if (self->fault.code != -EACCES && self->fault.code != -EAGAIN) {

@@ -1,10 +1,13 @@
-/* The OpenAPI 3.1 document, made from the routes' fields. */
+/* The step of GET /v1/openapi.json. It builds the OpenAPI 3.1 document from the same fields by
+ * which requests are checked and replies are written, so that the document cannot disagree with
+ * them. */
 #include <microhttpd.h>
 
 #include "gateway/api/arguments.h"
 #include "gateway/api/endpoints.h"
 
-/* All but what is written below from the fields. */
+/* The fixed part of the document, to which the code below adds the paths and the schema of a
+ * run. */
 static const char skeleton[] =
     "{\"openapi\":\"3.1.0\","
     "\"info\":{\"title\":\"Reflex Fleet\",\"version\":\"" REFLEX_VERSION "\"},"
@@ -117,7 +120,8 @@ static bool is_in_path(const char *route, const char *name)
     return strstr(route, braced);
 }
 
-/* Without the fields that `route` has in its path. */
+/* Returns the schema of an object with these fields, less those that are parameters in the path
+ * of `route`. */
 static json_t *record_schema(const field_t *fields, direction_t direction, const char *route)
 {
     json_t *properties = json_object(), *required = json_array();

@@ -1,4 +1,5 @@
-/* The dashboard's files. They hold no data, so they need no token. */
+/* The step that serves the dashboard's files, which are compiled into the program. They hold
+ * none of the fleet's data, so they need no token. */
 #include <microhttpd.h>
 
 #include "base/embedded.h"

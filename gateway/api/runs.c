@@ -1,4 +1,6 @@
-/* One run at a time: submitting it, and reading its result and its files. */
+/* The steps of the endpoints for a single run: submitting it, reading its result, and reading a
+ * file that it left. A broker's operations work on batches, so each of these asks for a batch of
+ * one. */
 #include <microhttpd.h>
 
 #include "base/tree.h"
@@ -6,12 +8,13 @@
 #include "proto/json/write.h"
 #include "proto/run.h"
 
-/* What an environment is called that comes as an object of variables. */
+/* An environment that the request gives no name is stored under this name. */
 #define UNNAMED_ENVIRONMENT "request"
 
 typedef struct {
     json_t *name;
-    buffer_t files; /* a payload */
+    /* This is the payload of the manifest of the environment's files. */
+    buffer_t files;
 } environment_t;
 
 static void environment_free(environment_t *self)
@@ -109,7 +112,8 @@ static int ask_for_run(exchange_t *self, step_t *next)
 static int give_run(exchange_t *self)
 {
     CLEANUP(run_free) run_t run = {wire_item(exchange_reply(self), "runs", 0)};
-    if (!run.fields && self->wait_until_ms) { /* the wait is over, so it is shown as it is */
+    /* A wait gives only a finished run. This one is unfinished, so it is fetched without a wait. */
+    if (!run.fields && self->wait_until_ms) {
         self->wait_until_ms = 0;
         return ask_for_run(self, give_run);
     }

@@ -1,4 +1,5 @@
-/* Files into a box and out of it. Neither is ever held whole. */
+/* The steps that upload a file to a box and download one from it. The file passes through in
+ * pieces, so the gateway never holds all of it. */
 #include <microhttpd.h>
 
 #include "gateway/api/endpoints.h"
@@ -40,7 +41,8 @@ int upload_finish(exchange_t *self)
                         self->body.size == 0 ? endpoints_give_reply : upload_finish);
 }
 
-/* As plain ASCII, and beside that as it is. */
+/* Adds the Content-Disposition header. It has the file's name in plain ASCII and, if that
+ * differs, the exact name too. */
 static void name_attachment(exchange_t *self)
 {
     bytes_t name = BYTES_NONE;

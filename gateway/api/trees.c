@@ -1,4 +1,5 @@
-/* A repository's upload. It passes through a window at a time, and `kept` gathers its hashes. */
+/* The steps of POST /v1/trees, which stores a repository's tar stream as chunks. The stream
+ * passes through a window at a time, and `kept` gathers the hashes of its chunks. */
 #include <microhttpd.h>
 
 #include "gateway/api/endpoints.h"
@@ -10,7 +11,8 @@
 
 static int send_window(exchange_t *self, bool is_last)
 {
-    /* A compressed one would get round the limit on its size, and share no chunk with the next. */
+    /* A compressed stream is refused. It would get round the limit on size, and would share no
+     * chunk with the next upload of the same repository. */
     if (self->kept.size == 0 &&
         !bytes_is(bytes_slice(buffer_bytes(&self->body), TAR_MAGIC_OFFSET, strlen(TAR_MAGIC)),
                   TAR_MAGIC))
