@@ -125,6 +125,7 @@ async function route() {
       error.message = "That link has been used, or is too old; `reflex dashboard` makes another.";
     if (!hasSession()) return showSignIn(ticket && error);
     fill(document.body, h("main.sign-in", problem(error, true)));
+    frame?.close();
     frame = undefined;
     setTimeout(route, 2000);
   }

@@ -141,5 +141,6 @@ export function json(value) {
 
 /** Without its colours. */
 export function logText(stream, text) {
+  // eslint-disable-next-line no-control-regex
   return h(`span.${stream}`, text.replace(/\x1b\[[\d;]*m/g, ""));
 }
