@@ -1,11 +1,13 @@
-// The gateway's API, as the signed-in person. The browser keeps a session, and never a token.
+// The pages reach the fleet only through these functions, which call the gateway's HTTP API as the
+// signed-in person. The browser stores a session, which expires, and never the person's token.
 
 const SESSION = "reflex-session";
 
 export class ApiError extends Error {
   constructor(status, message) {
     super(message);
-    this.status = status; // 0 if there was no answer
+    // The status is 0 if the gateway did not answer.
+    this.status = status;
   }
 
   get isTransient() {
@@ -13,12 +15,13 @@ export class ApiError extends Error {
   }
 }
 
-/** A template tag: each value is one part of the path, whatever it contains. */
+/** A template tag for paths. It escapes each value, so that the value stays one segment. */
 export function path(texts, ...values) {
   return String.raw(texts, ...values.map(encodeURIComponent));
 }
 
-/** In a user's own values, each number stays as it was written, for JSON.stringify. */
+/** Parses a reply. In `inputs` and `output`, which are a user's own values, each number keeps its
+ * text, so that JSON.stringify shows even a huge integer exactly. */
 function parse(text) {
   const keep = (key, value, context) =>
     typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
@@ -59,7 +62,7 @@ export function remove(route, body) {
   return call("DELETE", route, { body });
 }
 
-/** The first `count` rows of a list, over as many pages as that takes. */
+/** Fetches the first `count` rows of a list, over as many pages as that takes. */
 export async function list(route, key, count, query = {}) {
   const rows = [];
   let after = null;
@@ -71,7 +74,8 @@ export async function list(route, key, count, query = {}) {
   return { rows, hasMore: after !== null };
 }
 
-/** Server-sent events, in the batches in which they come. EventSource cannot send a token. */
+/** Yields server-sent events, in the batches in which they arrive. The browser's EventSource is
+ * not used, because it cannot send an Authorization header. */
 export async function* events(route, signal) {
   const reader = (await send("GET", route, { signal })).body
     .pipeThrough(new TextDecoderStream())
@@ -90,7 +94,7 @@ export function hasSession() {
   return localStorage.getItem(SESSION) !== null;
 }
 
-/** With a token, or a ticket from `reflex dashboard`. */
+/** Trades a token, or a ticket from `reflex dashboard`, for a session. */
 export async function signIn(token) {
   localStorage.setItem(SESSION, (await call("POST", "v1/session", { token })).token);
 }
@@ -104,7 +108,7 @@ function forget() {
   dispatchEvent(new Event("signedout"));
 }
 
-/** Saves a file. A link could not send the session. */
+/** Downloads a file. A plain link would not send the session. */
 export async function download(route, name) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await (await send("GET", route)).blob());

@@ -1,14 +1,16 @@
-// Charts. Only the marks are SVG, stretched to their box, so labels keep their size in any window.
+// Draws the bar and line charts of the pages. Only the bars and lines are SVG, stretched to fill
+// their box. The labels are HTML, so they keep their size in any window.
 import { h, svg } from "./dom.js";
 
 const SIZE = 1000;
 
-/** The next round number, of which half is round too. */
+/** Rounds up to a number that suits the top of an axis: a round one whose half is round too. */
 function ceiling(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
   return unit * [1, 2, 4, 6, 8, 10].find((step) => step * unit >= value);
 }
 
+/** Draws a chart's title, axes and tooltips, and has `draw(scale)` add the bars or lines. */
 function frame({ title, points, series, name, write, unit = 1, least = 1, top }, draw) {
   const values = points.flatMap((point) => series.map(({ of }) => of(point) ?? 0));
   const highest = top ?? unit * ceiling(Math.max(least, ...values) / unit);
@@ -47,8 +49,10 @@ function frame({ title, points, series, name, write, unit = 1, least = 1, top },
   );
 }
 
-/** Each chart takes: a `title`; its `points`, at least one; `series` of {label, tone, of(point)};
- * `name(point)`; `write(value)`; and perhaps its `top`, or the `unit` of which that is round. */
+/** Draws a stacked bar chart. The options of both kinds of chart are a `title`; `points`, of
+ * which there is at least one; `series`, each {label, tone, of(point)}; `name(point)`, which
+ * labels a point; and `write(value)`, which formats a value. `top` fixes the top of the axis,
+ * which is otherwise a round multiple of `unit`. */
 export function bars(options) {
   const { points, series } = options;
   const totals = points.map((point) => series.reduce((sum, { of }) => sum + of(point), 0));
@@ -69,7 +73,7 @@ export function bars(options) {
   );
 }
 
-/** With `toneOf(point)`, each dot has a colour of its own. A null leaves a gap. */
+/** Draws a line chart, with a gap for each null. `toneOf(point)` gives each dot its own colour. */
 export function lines(options) {
   const { points, series, toneOf } = options;
   return frame(options, ({ x, y }) =>

@@ -1,4 +1,5 @@
-// Asking a person before an act, which is done while the question stays up.
+// The dialog in which a person confirms an action, such as approving or cancelling. It stays open
+// while the request is made, so that it can show a refusal.
 import { fill, h } from "./dom.js";
 import { problem, prose } from "./parts.js";
 
@@ -10,7 +11,8 @@ export function reasonField() {
   return field("Reason, for the record", h("input", { name: "reason", autocomplete: "off" }));
 }
 
-/** `act` gets the fields that were filled in. */
+/** Opens the dialog. When the person confirms, `act` is called with the fields that were filled
+ * in. */
 export function ask({ title, about, fields, verb, tone = "primary", act }) {
   const trouble = h("div");
   const button = h(`button.${tone}`, verb);

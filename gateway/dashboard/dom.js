@@ -1,17 +1,19 @@
-// Every node of the dashboard is made here, and a string only ever becomes text.
+// The pages make all their elements with h() and svg(). A string only ever becomes a text node, so
+// nothing that a user or a bot wrote is read as markup.
 
-// What could hide or reorder code before an approver's eyes: controls, and invisible formatting
-// other than the joiners that scripts and emoji need.
+// These characters could hide or reorder code before an approver's eyes. They are the control
+// characters, and the invisible formatting ones except the joiners that scripts and emoji need.
 const INVISIBLE = /[^\P{Cc}\t\n\r]|\r(?!\n|$)|[^\P{Cf}\u200c\u200d]|[\u2028\u2029]/gu;
-// The attributes whose values a person sees or hears.
+// A person sees or hears the values of these attributes, so they are treated as text is.
 const SHOWN = ["title", "aria-label", "placeholder"];
 
+/** Replaces each invisible character with its code point, such as ⟨U+202E⟩. */
 export function reveal(text) {
   const code = (found) => found.codePointAt(0).toString(16).toUpperCase().padStart(4, "0");
   return text.replace(INVISIBLE, (found) => `⟨U+${code(found)}⟩`);
 }
 
-/** Arrays are flattened, and null, undefined and false are left out. */
+/** Turns children into nodes. Arrays are flattened, and null, undefined and false are left out. */
 function nodes(children) {
   const fragment = document.createDocumentFragment();
   for (const child of children.flat(Infinity)) {
@@ -35,7 +37,8 @@ function populate(element, classes, parts) {
   return element;
 }
 
-/** h("tag.class", {attribute: value, onevent: listener}?, ...children) */
+/** Makes an element: h("tag.class", {attribute: value, onevent: listener}, ...children). The
+ * object of attributes may be left out. */
 export function h(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
   return populate(document.createElement(tag), classes, parts);
@@ -46,7 +49,7 @@ export function svg(selector, ...parts) {
   return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
 }
 
-/** Replaces the children. The keyboard's place is kept, and so is what has been unfolded. */
+/** Replaces an element's children. The keyboard's focus is kept, and open <details> stay open. */
 export function fill(element, ...children) {
   const stops = () => [...element.querySelectorAll("a, button, summary, [tabindex]")];
   const name = (stop) => stop.getAttribute("href") ?? stop.textContent;

@@ -1,4 +1,4 @@
-// Figures and times, as people read them. What is not known is a dash.
+// Formats numbers, sizes and times for the pages. A value that is null or undefined becomes a dash.
 import { h } from "./dom.js";
 
 const known = (write) => (value) => (value === null || value === undefined ? "–" : write(value));

@@ -1,4 +1,6 @@
-// The frame around the pages, and which of them the address asks for.
+// The dashboard's entry point, which index.html loads. It signs the person in, draws the frame (the
+// navigation around the pages), and shows the page that the URL's fragment names. Each page is a
+// function in pages/, which takes a View (view.js) and returns elements.
 import { get, hasSession, signIn, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
 import { refreshAges } from "./format.js";
@@ -17,7 +19,8 @@ import { signInPage } from "./pages/sign_in.js";
 import { empty, heading, problem } from "./parts.js";
 import { View } from "./view.js";
 
-// #/SECTION shows `all`, and #/SECTION/KEY shows `one`.
+// The URL #/SECTION shows the page `all`, and #/SECTION/KEY shows the page `one`. Only a section
+// with a title is in the navigation.
 const SECTIONS = {
   fleet: { title: "Fleet", all: fleetPage },
   reflexes: { title: "Reflexes", all: reflexesPage, one: reflexPage },
@@ -32,7 +35,8 @@ const SECTIONS = {
 const THEME = "reflex-theme";
 const INBOX_COUNT_MAX = 99;
 
-let frame, page; // each a View, while someone is signed in
+// Each of these is a View while someone is signed in.
+let frame, page;
 
 function switchTheme() {
   const root = document.documentElement;

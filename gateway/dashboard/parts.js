@@ -1,9 +1,10 @@
-// The pieces that pages are made of.
+// The components that the pages share, such as badges, cards, tables and listings of code.
 import { path } from "./api.js";
 import { fill, h, reveal } from "./dom.js";
 import { plural, words } from "./format.js";
 
 const LINES_AT_FIRST = 2000;
+/** A tone is the CSS class that colours a badge. Each lists the states that have it. */
 const TONES = {
   good: "ok passed promoted verified accepted ready healthy serving built",
   bad: "error timeout memory violation crashed lost failed failing quarantined invalid degraded \
@@ -20,7 +21,7 @@ export function badge(word, tone = toneOf(word)) {
   return word && h(`span.badge.${tone}`, words(word));
 }
 
-/** A rejected run did no wrong, but a rejected patch did. */
+/** Shows a patch's verdict. "Rejected" is bad for a patch, though it is neutral for a run. */
 export function verdictBadge(verdict) {
   return verdict === "rejected" ? badge(verdict, "bad") : badge(verdict ?? "running");
 }
@@ -30,7 +31,7 @@ export function link(section, key, text = key) {
   return h("a", { href: path`#/${section}/${key}` }, text);
 }
 
-/** A message of the fleet's, in which `this` is a command or a name. */
+/** Shows one of the fleet's messages, with whatever is between backquotes set as code. */
 export function prose(message) {
   return message.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
 }
@@ -66,14 +67,15 @@ export function problem(error, isTryingAgain = false) {
   );
 }
 
-/** Each figure is [label, value, remark?]. */
+/** Shows a row of headline figures. Each is [label, value], with perhaps a remark as a third
+ * item. */
 export function figures(...all) {
   const figure = ([label, value, remark]) =>
     h("div.card", h("dt", label), h("dd", value), remark && h("dd.faint", remark));
   return h("dl.figures", all.map(figure));
 }
 
-/** Those of an object's values that are known. */
+/** Shows an object as a list of labels and values, and leaves out the values that are empty. */
 export function facts(all) {
   const given = Object.entries(all).filter(([, value]) => value || value === 0);
   return h(
@@ -82,8 +84,9 @@ export function facts(all) {
   );
 }
 
-/** `columns` has a function of the row for each title. A title that begins with ">" is set to the
- * right, and one that ends in "?" is left out of a narrow window. */
+/** Shows a table, or `ifEmpty` if there are no rows. `columns` maps each title to a function that
+ * makes a row's cell. A column whose title begins with ">" is aligned right, and one whose title
+ * ends in "?" is left out of a narrow window. */
 export function table(rows, columns, ifEmpty) {
   if (rows.length === 0) return ifEmpty;
   const all = Object.entries(columns);
@@ -139,7 +142,7 @@ export function json(value) {
   return lines("json", JSON.stringify(value, null, 2), () => "");
 }
 
-/** Without its colours. */
+/** Shows a piece of a log, without the escape sequences that colour it in a terminal. */
 export function logText(stream, text) {
   // eslint-disable-next-line no-control-regex
   return h(`span.${stream}`, text.replace(/\x1b\[[\d;]*m/g, ""));

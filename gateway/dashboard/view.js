@@ -1,4 +1,5 @@
-// A page while it is shown: its parts that keep themselves fresh, and stop when it is left.
+// A View keeps the data of one page fresh, by polling the API while the page is visible. main.js
+// makes a View when a page is opened, and closes it when the page is left, which stops the polling.
 import { list } from "./api.js";
 import { fill, h } from "./dom.js";
 import { problem } from "./parts.js";
@@ -28,11 +29,12 @@ export class View {
     this.refresh();
   }
 
-  /** Has each live part load again now. */
+  /** Has each part that live() made load its data again now. */
   refresh() {
     for (const wake of this.#sleepers) wake();
   }
 
+  // Resolves after `ms`, or at the next refresh(). While the tab is hidden, only refresh() ends it.
   pause(ms) {
     return new Promise((resolve) => {
       const wake = () => {
@@ -45,8 +47,9 @@ export class View {
     });
   }
 
-  /** Shows render(await load()), and again when that changes. `every` is in ms, or a function of
-   * the data that may give null for "never again". Through an outage the last data stays. */
+  /** Returns an element that shows render(await load()), and is redrawn when the data changes.
+   * `every` is the time between loads in ms, or a function of the data that gives that time, or
+   * null to stop. During an outage the last data stays on the page. */
   live(load, render, every = 3000) {
     const notice = h("div");
     const content = h("div.stack", h("p.loading", { role: "status" }, "Loading…"));
@@ -76,7 +79,7 @@ export class View {
     return h("div.stack", notice, content);
   }
 
-  /** The same for a list, which grows a page at a time. */
+  /** Does as live() does for one of the API's lists, with a button that shows more rows. */
   liveList(route, key, render, { query, rows = PAGE_ROWS } = {}) {
     const more = () => {
       rows += PAGE_ROWS;

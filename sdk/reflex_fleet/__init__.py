@@ -1,4 +1,4 @@
-"""The client of Reflex Fleet's HTTP API."""
+"""The Python client of Reflex Fleet's HTTP API: `Client`, and `AsyncClient` for asyncio."""
 
 from ._boxes import AsyncBox, Box
 from ._clients import AsyncClient, Client

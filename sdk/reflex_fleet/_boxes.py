@@ -1,4 +1,8 @@
-"""A box of each client."""
+"""Box and AsyncBox, the objects through which a user works in one box.
+
+A client's create_box() and box() return them. Their methods are the plans of _resident_plans.py,
+which the client that made the box executes.
+"""
 
 from __future__ import annotations
 
@@ -38,6 +42,7 @@ def _awaitable(
 
 @contextlib.contextmanager
 def _unless_gone() -> Iterator[None]:
+    """Ignores the error of a box that has already ended."""
     try:
         yield
     except FleetError as error:
@@ -55,7 +60,7 @@ class _Bound(Handle):
 
 
 class Box(_Bound):
-    """A sandbox that keeps its files and variables. A `with` block kills it at its end."""
+    """A sandbox that keeps its files and variables. A `with` block kills the box when it ends."""
 
     def __enter__(self) -> Box:
         return self
@@ -84,7 +89,7 @@ class Box(_Bound):
 
 
 class AsyncBox(_Bound):
-    """As Box, for asyncio."""
+    """A Box for asyncio, whose methods are awaited."""
 
     async def __aenter__(self) -> AsyncBox:
         return self
@@ -113,7 +118,7 @@ class AsyncBox(_Bound):
 
 
 class PendingBox:
-    """A box that is yet to be made: to await, or for `async with`."""
+    """What AsyncClient.create_box() returns. Awaiting it, or `async with`, creates the box."""
 
     def __init__(self, make: Callable[[], Awaitable[AsyncBox]]) -> None:
         self._make = make

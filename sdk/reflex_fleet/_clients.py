@@ -1,4 +1,8 @@
-"""The two clients, which carry out the same plans."""
+"""Client and AsyncClient, which do all the package's network I/O.
+
+Each operation is written once, as a plan (see _http.py). The two classes turn the same plans into
+methods, and differ only in whether they block or await while they execute one.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +32,7 @@ _PIECE_BYTES = 1 << 20
 
 
 def _options(url: str | None, token: str | None, ca_file: str | None) -> dict[str, Any]:
+    """Returns the keyword arguments of httpx's client."""
     url = (url or os.environ.get("REFLEX_URL") or "").strip()
     token = (token or os.environ.get("REFLEX_TOKEN") or "").strip()
     if not re.match("https?://", url, re.IGNORECASE):
@@ -56,6 +61,9 @@ async def _async_pieces(file: IO[bytes]) -> AsyncIterator[bytes]:
 
 
 def _build(http: httpx.Client | httpx.AsyncClient, request: Request) -> httpx.Request:
+    """Makes httpx's request for one try. Files are rewound, since an earlier try may have used
+    them.
+    """
     body: Any = request.body
     if not isinstance(body, bytes | None):
         body = (_pieces if isinstance(http, httpx.Client) else _async_pieces)(body)
@@ -116,7 +124,10 @@ def _awaitable_box(
 
 
 class Client(Api):
-    """Threads may share one. Through an outage or "busy", a request is tried for `patience_s`."""
+    """A connection to a gateway, which threads may share.
+
+    While the fleet is busy or cannot be reached, each request is tried again for `patience_s`.
+    """
 
     def __init__(
         self,
@@ -167,7 +178,7 @@ class Client(Api):
                 return result
 
     def logs(self, id: int) -> Iterator[Log]:
-        """All that a run prints, as it does, until it ends."""
+        """Yields all that a run prints, as it is printed, until the run ends."""
         follower = LogFollower(id, self._patience_s)
         while not follower.has_ended:
             try:
@@ -204,12 +215,12 @@ class Client(Api):
     create_box = _blocking_box(_resident.create)
 
     def box(self, id: str) -> Box:
-        """One that exists."""
+        """Returns the box that already has this id. No request is made."""
         return Box(self, id, self._execute)
 
 
 class AsyncClient(Api):
-    """As Client, for asyncio. Cancelling a call leaves what it submitted running."""
+    """A Client for asyncio. If a call is cancelled, what it submitted goes on running."""
 
     def __init__(
         self,
@@ -260,7 +271,7 @@ class AsyncClient(Api):
                 return result
 
     async def logs(self, id: int) -> AsyncIterator[Log]:
-        """All that a run prints, as it does, until it ends."""
+        """Yields all that a run prints, as it is printed, until the run ends."""
         follower = LogFollower(id, self._patience_s)
         while not follower.has_ended:
             try:
@@ -299,5 +310,5 @@ class AsyncClient(Api):
     create_box = _awaitable_box(_resident.create)
 
     def box(self, id: str) -> AsyncBox:
-        """One that exists."""
+        """Returns the box that already has this id. No request is made."""
         return AsyncBox(self, id, self._execute)

@@ -1,16 +1,18 @@
+"""The exceptions that the clients raise when a request is refused or gets no answer."""
+
 from __future__ import annotations
 
 
 class FleetError(Exception):
-    """The fleet refused a request. A run that fails is no error, but a result."""
+    """The fleet refused a request. A run that fails does not raise this: it is a result."""
 
     def __init__(self, message: str, code: str = "internal", status: int = 0) -> None:
         super().__init__(message)
         self.code = code
         self.status = status
-        #: Of a batch: the runs that the fleet had accepted before this.
+        #: If a batch was interrupted, these are the ids of the runs that the fleet had accepted.
         self.accepted: list[int] = []
-        #: Of a box's command or code that was cut short: what it had printed.
+        #: If a box's command or code was cut short, this is what it had printed.
         self.stdout = self.stderr = ""
 
 

@@ -1,4 +1,8 @@
-"""Running the git program on a user's repository, which it only reads, as `reflex` runs it."""
+"""Runs the git program on a user's repository, for _tree.py.
+
+The repository is only read. git gets the same options and environment as from the `reflex` command
+(cli/pack/), so that both send the same files.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-#: git sets these for a hook, where they would name another repository than the one that is meant.
+#: git sets these variables for a hook. A client that runs in a hook must not pass them on, since
+#: they would name the hook's repository instead of the one to send.
 _VARIABLES_OF_A_REPOSITORY = set(
     "GIT_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_PREFIX "
     "GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_GRAFT_FILE GIT_SHALLOW_FILE".split()
@@ -21,6 +26,8 @@ _VARIABLES_OF_A_REPOSITORY = set(
 
 @dataclass
 class Git:
+    """A folder to run git in, with the `-c` settings and the environment to give it."""
+
     folder: Path
     settings: list[str]
     environment: dict[str, str]
@@ -37,7 +44,7 @@ class Git:
         )
 
     def run(self, *arguments: str, out: IO[bytes] | None = None) -> str:
-        """Returns the output, unless that goes to `out`."""
+        """Returns git's output, unless that goes to `out`. Raises ValueError if git fails."""
         done = self.attempt(*arguments, out=out)
         if done.returncode != 0:
             raise _failure(done)
@@ -55,7 +62,10 @@ def _environment(**added: str) -> dict[str, str]:
 
 
 def reader(folder: Path) -> Git:
-    """It fetches nothing and starts no configured program, so the repository may be anyone's."""
+    """Returns a Git that is safe to use in anyone's repository.
+
+    It fetches nothing, and starts no program that the repository's configuration names.
+    """
     environment = _environment(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
     return Git(folder, ["core.fsmonitor=", "safe.directory=*"], environment)
 
@@ -66,13 +76,15 @@ class Location:
 
     folder: Path
     hash_name: str
-    prefix: str  # the folder's path in the repository: empty, or with a slash at its end
+    # This is the folder's path in the repository. It is empty, or ends with a slash.
+    prefix: str
     git_folder: Path
-    id: str | None  # of the revision that was asked for, if there is one such
+    # This is the id of the revision that was asked for, or None if there is no such revision.
+    id: str | None
 
 
 def find(folder: Path, revision: str) -> Location | None:
-    """Returns None for a plain folder, as an untracked one inside a repository is too."""
+    """Finds a folder's repository. Returns None if it has none, or git tracks nothing in it."""
     is_bare = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
     if not is_bare and not any((it / ".git").exists() for it in (folder, *folder.parents)):
         return None
@@ -81,7 +93,8 @@ def find(folder: Path, revision: str) -> Location | None:
     done = reader(folder).attempt("rev-parse", *asked, *verified)
     if b"not a git repository (or any" in done.stderr:
         return None
-    if done.returncode not in (0, 1):  # 1 says that there is no such revision.
+    # Status 1 means that there is no such revision.
+    if done.returncode not in (0, 1):
         raise _failure(done)
     hash_name, prefix, git_folder, found = os.fsdecode(done.stdout).split("\n")[:4]
     if prefix and not reader(folder).run("ls-files", "-z"):
@@ -90,7 +103,10 @@ def find(folder: Path, revision: str) -> Location | None:
 
 
 def _fetch_missing(location: Location, revision: str, objects: Path) -> None:
-    """To count a diff's lines git fetches its files in one request, and not one by one."""
+    """Fetches the files that a partial clone lacks into `objects`.
+
+    Counting the lines of a diff makes git fetch them all in one request, and not one by one.
+    """
     settings = ["core.fsmonitor=", "maintenance.auto=false", "fetch.writeCommitGraph=false"]
     environment = _environment(GIT_OBJECT_DIRECTORY=str(objects), GIT_NO_REPLACE_OBJECTS="1")
     empty = hashlib.new(location.hash_name, b"tree 0\0").hexdigest()
@@ -101,14 +117,14 @@ def _fetch_missing(location: Location, revision: str, objects: Path) -> None:
 
 @contextmanager
 def scratch(location: Location, revision: str) -> Iterator[Git]:
-    """A temporary repository with the revision's objects, and none of the user's configuration."""
+    """Yields a temporary repository with the revision's objects, but no user's configuration."""
     files = {
         "HEAD": "ref: refs/heads/none\n",
         "refs/.keep": "",
         "config": "[core]\nrepositoryFormatVersion = 1\nbare = true\n"
         f"[extensions]\nobjectFormat = {location.hash_name}\n",
         "objects/info/alternates": f"{location.git_folder / 'objects'}\n",
-        # These outrank the tree's own attributes, and make an archive equal a checkout.
+        # These attributes override the tree's own, so that an archive has what a checkout has.
         "info/attributes": "* -export-ignore -export-subst\n",
     }
     environment = {name: it for name, it in _environment().items() if not name.startswith("GIT_")}

@@ -1,7 +1,8 @@
-"""Requests and their retries, with no I/O.
+"""Describes HTTP requests and decides on their retries, without doing any I/O.
 
-A plan is a generator that yields what it needs done, and is sent the result. So each operation is
-written once, and the blocking and the asyncio client differ only in how they carry plans out.
+A plan is a generator that yields the actions that it needs (a Request, a Pause or a Blocking call),
+and is sent the result of each. Every operation is written once, as a plan, and the two clients in
+_clients.py differ only in how they execute plans.
 """
 
 from __future__ import annotations
@@ -21,10 +22,11 @@ import httpx
 from ._errors import FleetError, Unreachable
 from ._results import Json
 
-#: The longest that one request waits for a result, so that a dead connection is noticed.
+#: One request waits for a result no longer than this, so that a dead connection is noticed.
 WAIT_S_MAX = 30
 _PAUSE_S_MAX = 2.0
-# A resident's worker remembers a call for longer than this, and so never carries one out twice.
+# A call to a box or a service is tried again for at most this long. Its worker remembers a call for
+# longer, and so never runs one twice.
 _RESIDENT_PATIENCE_S = 60
 _CODES = {
     400: "invalid",
@@ -40,26 +42,31 @@ _CODES = {
 
 @dataclass
 class Request:
-    """Needs its response, or else the httpx.TransportError."""
+    """Asks the client to send a request. The plan gets the response, or the TransportError."""
 
     method: str
     path: str
     query: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | IO[bytes] | None = None
-    form: tuple[str, IO[bytes]] | None = None  # a file and its name, in place of a body
-    sink: IO[bytes] | None = None  # for the body of a response that is a success
-    takes_s: float = 0  # how much longer than usual the answer may be in coming
+    # A file's name and content, to send as a multipart form in place of `body`.
+    form: tuple[str, IO[bytes]] | None = None
+    # The body of a successful response is written to this file.
+    sink: IO[bytes] | None = None
+    # The answer may take this much longer than usual to come.
+    takes_s: float = 0
 
 
 @dataclass
 class Pause:
+    """Asks the client to sleep."""
+
     seconds: float
 
 
 @dataclass
 class Blocking:
-    """Needs what the function returns. It must not hold up an event loop."""
+    """Asks the client to call a slow function, off any event loop. The plan gets its result."""
 
     function: Callable[[], Any]
 
@@ -72,7 +79,8 @@ def error_of(response: httpx.Response) -> FleetError:
     try:
         body = response.json()
         error = body["error"]
-        if isinstance(error, str):  # the sandbox API's
+        # The routes of boxes give an error as a plain string, with no code.
+        if isinstance(error, str):
             made = FleetError(error, _CODES.get(response.status_code, "lost"), response.status_code)
             made.stdout, made.stderr = body.get("stdout", ""), body.get("stderr", "")
             return made
@@ -90,7 +98,7 @@ def _is_bad_certificate(error: BaseException | None) -> bool:
 
 
 class Backoff:
-    """Decides, for one failure after another, whether to try again and when."""
+    """Decides, after each failure of one request, whether to try again and when."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -98,7 +106,7 @@ class Backoff:
         self._pause_s = 0.05
 
     def pause_after(self, failure: httpx.Response | httpx.TransportError) -> float:
-        """Raises if trying again cannot help, or has not."""
+        """Returns the seconds to pause. Raises if another try cannot help, or time is up."""
         self._give_up_at = self._give_up_at or time.monotonic() + self._seconds
         self._pause_s = min(2 * self._pause_s, _PAUSE_S_MAX)
         pause_s = self._pause_s * random.uniform(0.5, 1)
@@ -122,7 +130,7 @@ class Backoff:
 
 
 class Api:
-    """What plans know of their client."""
+    """The base of both clients. Plans make their requests through its methods."""
 
     def __init__(self, patience_s: float) -> None:
         self._patience_s = patience_s
@@ -141,7 +149,7 @@ class Api:
     def _call(
         self, method: str, path: str, given: Json, key: str | None = None, takes_s: float = 0
     ) -> Plan[Json]:
-        """Each try has the same idempotency key, so together they take effect once."""
+        """Calls a JSON route. All tries have one idempotency key, so they take effect once."""
         given = {name: value for name, value in given.items() if value is not None}
         if method == "GET":
             request = Request(method, path, {name: _word(value) for name, value in given.items()})
@@ -154,7 +162,7 @@ class Api:
         return reply
 
     def _await(self, path: str, wait_s: float | None, **query: Any) -> Plan[Json]:
-        """Asks until the answer is not 202, or for `wait_s`."""
+        """Gets `path` until its status is not 202, which means unfinished, or for `wait_s`."""
         until = time.monotonic() + (float("inf") if wait_s is None else wait_s)
         while True:
             left_s = max(until - time.monotonic(), 0)
@@ -167,7 +175,8 @@ class Api:
 
 def encode(value: Any) -> bytes:
     text = json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace")  # a lone surrogate, as JSON writes it
+    # A lone surrogate has no UTF-8, so it becomes the escape that JSON has for it.
+    return text.encode(errors="backslashreplace")
 
 
 def _word(value: Any) -> Any:

@@ -1,4 +1,8 @@
-"""Following a run's logs, over as many connections as that takes. No I/O."""
+"""Reads a run's logs from server-sent events, for the logs() method of both clients.
+
+The clients do the I/O. This module parses what they receive, and remembers where to resume if the
+connection is lost.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ class LogFollower:
         self._rest = b""
 
     def request(self) -> Request:
-        """For a new connection, which goes on after the last whole event."""
+        """Returns the request for a new connection, which resumes after the last whole event."""
         self._rest = b""
         return self._request
 
@@ -37,7 +41,10 @@ class LogFollower:
                 yield Log(name, json.loads(event["data"]).get("text", ""))  # type: ignore[arg-type]
 
     def pause_after(self, failure: httpx.Response | httpx.TransportError) -> float:
-        """A stream that ends early is asked for again, and any lasting error comes then."""
+        """Returns the seconds to pause before reconnecting, or raises a lasting error.
+
+        If a stream ends early it is simply requested again, and any lasting error comes then.
+        """
         if isinstance(failure, httpx.Response) and failure.is_success:
             return 0 if self.has_ended else 0.1
         return self._backoff.pause_after(failure)

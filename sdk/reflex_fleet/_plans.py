@@ -1,4 +1,7 @@
-"""The operations. Each is a method of both clients."""
+"""The operations on runs, promotions and patches, as plans (see _http.py).
+
+Each public function is a method of both clients, with the same docstring.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +21,15 @@ from ._errors import FleetError
 from ._http import WAIT_S_MAX, Api, Blocking, Plan, Request, encode
 from ._results import Json, Patch, Promotion, Run, read_patch, read_promotion, read_run
 
-#: A file's path; or else a name, or NAME@VERSION.
+#: A reflex is given as the path of its file, as its name, or as NAME@VERSION.
 Reflex = str | os.PathLike[str]
-#: A text itself, or a Path to read it from.
+#: A document is given as its content, or as a Path to read it from.
 Document = str | bytes | os.PathLike[str]
-#: Variables; or a Path to an environment's folder; or the name of one that this token has sent.
+#: An environment is given as a mapping of variables, as the Path of its folder, or as the name of
+#: one that this token has sent before.
 Environment = Mapping[str, str] | os.PathLike[str] | str
 
-# One request's share of a batch, well inside a broker's message.
+# A batch is sent in parts of at most this many runs and bytes, which fit a broker's message.
 _SUBMIT_RUNS_MAX = 1000
 _SUBMIT_BYTES_MAX = 512 << 10
 _RESULTS_MAX = 256
@@ -59,7 +63,7 @@ def _environment(given: Environment | None) -> Json:
 
 
 def folder_files(folder: str | os.PathLike[str]) -> Json:
-    """All but what is hidden or compiled."""
+    """Reads a folder's files, by their paths, except hidden files and Python's caches."""
     if not Path(folder).is_dir():
         raise NotADirectoryError(f"{folder} is not a folder")
     paths = {path.relative_to(folder): path for path in sorted(Path(folder).rglob("*"))}
@@ -71,6 +75,7 @@ def folder_files(folder: str | os.PathLike[str]) -> Json:
 
 
 def _split(inputs: Iterable[Any]) -> Iterator[list[Json]]:
+    """Splits a batch into parts that each fit one request."""
     part: list[Json] = []
     size = 0
     for each in inputs:
@@ -110,8 +115,10 @@ def submit(
         "labels": [labels] if isinstance(labels, str) else labels,
         "in_part": True,
     }
-    parts = list(_split(inputs))  # what is not JSON fails before anything is queued
-    if key is not None:  # so that it never stands for the runs of another call
+    # Splitting it all first makes an input that is not JSON fail before anything is queued.
+    parts = list(_split(inputs))
+    # The key includes a hash of the call, so that it never stands for another call's runs.
+    if key is not None:
         request["key"] = f"{key}:{hashlib.sha256(encode([request, parts])).hexdigest()[:32]}"
     ids: list[int] = []
     try:
@@ -130,7 +137,7 @@ def submit(
 
 
 def results(api: Api, ids: Sequence[int]) -> Plan[list[Run]]:
-    """Waits for all these runs."""
+    """Waits for all these runs to end, and returns them in the same order."""
     runs: list[Run] = []
     while rest := list(ids[len(runs) : len(runs) + _RESULTS_MAX]):
         reply = yield from api._call("GET", "v1/results", {"ids": rest, "wait": WAIT_S_MAX})
@@ -139,7 +146,7 @@ def results(api: Api, ids: Sequence[int]) -> Plan[list[Run]]:
 
 
 def result(api: Api, id: int, *, wait_s: float | None = None) -> Plan[Run]:
-    """A run once it has ended, or as it is after `wait_s`."""
+    """Returns a run once it has ended, or as it is after `wait_s`."""
     return read_run((yield from api._await(f"v1/runs/{id}", wait_s)))
 
 
@@ -155,7 +162,7 @@ def batch(
     labels: Sequence[str] | None = None,
     key: str | None = None,
 ) -> Plan[list[Run]]:
-    """As submit(), and then waits. The runs come in the order of their inputs."""
+    """Does as submit() does, and then waits. Returns the runs in the order of their inputs."""
     options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
     ids = yield from submit(api, reflex, inputs, source=source, verified=verified, **options)
     try:
@@ -177,13 +184,16 @@ def run(
     labels: Sequence[str] | None = None,
     key: str | None = None,
 ) -> Plan[Run]:
-    """A batch of one. A dict of `inputs` is keyword arguments, and a list positional ones."""
+    """Runs a reflex once, and returns the run when it has ended.
+
+    A dict of `inputs` gives keyword arguments, and a list gives positional ones.
+    """
     options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
     return (yield from batch(api, reflex, [inputs], source=source, verified=verified, **options))[0]
 
 
 def cancel(api: Api, ids: Sequence[int]) -> Plan[list[int]]:
-    """Returns those that had not ended."""
+    """Cancels runs, and returns the ids of those that had not yet ended."""
     cancelled: list[int] = []
     for start in range(0, len(ids), _CANCEL_MAX):
         given = {"ids": list(ids[start : start + _CANCEL_MAX])}
@@ -192,12 +202,12 @@ def cancel(api: Api, ids: Sequence[int]) -> Plan[list[int]]:
 
 
 def file(api: Api, id: int, path: str) -> Plan[bytes]:
-    """One of a run's `files`."""
+    """Returns the content of one of a run's `files`."""
     return (yield from api._send(Request("GET", f"v1/runs/{id}/files/{quote(path)}"))).content
 
 
 def promotion(api: Api, id: int, *, wait_s: float | None = None) -> Plan[Promotion]:
-    """A promotion once it has ended or needs a person, or as it is after `wait_s`."""
+    """Returns a promotion once it has ended or needs a person, or as it is after `wait_s`."""
     return read_promotion((yield from api._await(f"v1/promotions/{id}", wait_s)))
 
 
@@ -212,7 +222,10 @@ def promote(
     wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[Promotion]:
-    """Asks for a promotion. Without `tests`, the suite is the last that the fleet got for it."""
+    """Asks for a promotion, and waits as promotion() does.
+
+    Without `tests`, the suite is the last one that was sent for this reflex.
+    """
     given = {**_program(reflex, source), "tests": _document(tests), "summary": summary}
     given.update(_environment(env))
     reply = yield from api._call("POST", "v1/promotions", given, key)
@@ -236,7 +249,10 @@ def _upload(api: Api, repo: Path, base: str | None, diff: Document | None) -> Pl
 def patch(
     api: Api, id: int, *, wait_s: float | None = None, until_final: bool = False
 ) -> Plan[Patch]:
-    """A patch once it has a verdict. With `until_final`, a person's decision is waited for too."""
+    """Returns a patch once it has a verdict, or as it is after `wait_s`.
+
+    With `until_final`, this also waits for a person's decision if the patch needs one.
+    """
     return read_patch((yield from api._await(f"v1/patches/{id}", wait_s, until_final=until_final)))
 
 
@@ -272,7 +288,7 @@ def submit_patch(
 
 
 def call(api: Api, method: str, path: str, /, **fields: Any) -> Plan[Json]:
-    """Any other operation, with the same retries: call("GET", "/v1/reflexes", limit=10)."""
+    """Calls any other route, with the same retries: call("GET", "/v1/reflexes", limit=10)."""
     try:
         return (yield from api._call(method.upper(), path, fields))
     except json.JSONDecodeError:

@@ -1,4 +1,8 @@
-"""The operations on boxes and services."""
+"""The operations on boxes and services, which together are called residents, as plans.
+
+A function that takes an Api is a method of both clients. One that takes a Handle is a method of Box
+and AsyncBox. _http.py says what a plan is.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ Variables = Mapping[str, str]
 
 
 class Handle:
-    """What plans know of a box."""
+    """The base of Box and AsyncBox: a box's id, and the client to reach it with."""
 
     def __init__(self, api: Api, id: str) -> None:
         self._api = api
@@ -43,7 +47,7 @@ def create(
     metadata: Json | None = None,
     labels: Sequence[str] | None = None,
 ) -> Plan[str]:
-    """Makes a box. A `with` block kills it at its end."""
+    """Creates a box. A `with` block kills the box when it ends."""
     given = {"provider": "reflex", "region": "any", "template": template, "timeout": timeout_s}
     more = {"env_vars": env and dict(env), "metadata": metadata, "labels": labels}
     return str((yield from api._call("POST", _BOXES, {**given, **more}, takes_s=600))["sandbox_id"])
@@ -59,7 +63,7 @@ def _list(api: Api, path: str) -> Plan[list[Json]]:
 
 
 def boxes(api: Api) -> Plan[list[Json]]:
-    """This token's."""
+    """Lists this token's boxes."""
     return _list(api, _BOXES)
 
 
@@ -76,7 +80,7 @@ def kill(box: Handle) -> Plan[None]:
 
 
 def set_timeout(box: Handle, seconds: int) -> Plan[str]:
-    """From now. Returns when that is."""
+    """Has the box end this many seconds from now, and returns that time."""
     return str((yield from box._post("/timeout", timeout=seconds))["timeout_at"])
 
 
@@ -85,7 +89,7 @@ def metrics(box: Handle) -> Plan[Json]:
 
 
 def host(box: Handle, port: int) -> Plan[str]:
-    """The URL of a server that listens on that port in the box."""
+    """Returns the URL of a server that listens on that port in the box."""
     return str((yield from box._api._call("GET", box._path(f"/host/{port}"), {}))["url"])
 
 
@@ -97,7 +101,7 @@ def run(
     env: Variables | None = None,
     timeout_s: float | None = None,
 ) -> Plan[Command]:
-    """A string goes to /bin/sh. A list is a program and its arguments."""
+    """Runs a command. A string goes to /bin/sh, and a list is a program and its arguments."""
     words = (
         [command]
         if isinstance(command, str)
@@ -168,7 +172,7 @@ def _upload(box: Handle, name: str, file: IO[bytes], path: str | None) -> Plan[s
 
 
 def write(box: Handle, path: str, content: str | bytes) -> Plan[str]:
-    """Returns the whole path."""
+    """Writes a file in the box, and returns its absolute path there."""
     return _upload(
         box, "file", io.BytesIO(content.encode() if isinstance(content, str) else content), path
     )
@@ -186,7 +190,7 @@ def read(box: Handle, path: str) -> Plan[bytes]:
 
 
 def download(box: Handle, path: str, local: str | os.PathLike[str]) -> Plan[None]:
-    """`local` is replaced only by the whole file."""
+    """Copies a file out of the box. `local` is replaced only once the whole file has come."""
     part = Path(f"{os.fspath(local)}.{os.urandom(4).hex()}.part")
     try:
         with part.open("wb") as file:

@@ -1,4 +1,7 @@
-"""What the fleet answers. Each has the fields of the API's JSON, all of which is in `raw`."""
+"""The typed results that the clients return, and the functions that read them from JSON.
+
+A result has the usual fields of the API's answer as attributes, and the whole answer in `raw`.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +51,8 @@ class Run(_Result):
     reflex: str
     version: str | None
     state: str
-    outcome: str | None  # None until it has ended
+    # The outcome is None until the run has ended.
+    outcome: str | None
     output: Any
     error: Failure | None
     stdout: str
@@ -62,7 +66,7 @@ class Run(_Result):
 
     @property
     def ok(self) -> bool:
-        """A suite or a CI job must also have passed."""
+        """Whether the run ended well. A suite or a CI job must also have passed its tests."""
         return self.outcome == "ok" and self.raw.get("passed") is not False
 
 
@@ -94,7 +98,8 @@ class Promotion(_Result):
 class Patch(_Result):
     id: int
     bot: str
-    verdict: str | None  # None while it is being judged
+    # The verdict is None while the patch is being judged.
+    verdict: str | None
     before: Json | None
     after: Json | None
     delta: Json | None
@@ -121,7 +126,8 @@ class Command(_Result):
 class Execution(_Result):
     stdout: str
     stderr: str
-    result: str | None  # the repr of a final expression
+    # If the code ends with an expression, this is the repr of its value.
+    result: str | None
     error: Failure | None
 
     @property
@@ -131,7 +137,7 @@ class Execution(_Result):
 
 @dataclass(frozen=True)
 class Answer(_Result):
-    """Of a call to a service."""
+    """The result of a call to a service."""
 
     outcome: str
     output: Any
@@ -144,7 +150,7 @@ class Answer(_Result):
 
 @dataclass(frozen=True)
 class Log:
-    """A piece of a run's output. After a `restart`, which has no text, it begins again."""
+    """A piece of a run's output. After a `restart`, which has no text, the output begins again."""
 
     stream: Literal["stdout", "stderr", "restart"]
     text: str

@@ -1,4 +1,8 @@
-"""A repository as a tar stream, with the files that `reflex patch submit` would send."""
+"""Writes a repository as a tar stream, for the plans that upload one.
+
+The stream has the files that the `reflex` command would send (cli/pack/), so that a base which was
+pinned by the command matches one that is uploaded from here.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +19,15 @@ from . import _git
 
 _NEVER_SENT = set(".git .hg .svn .reflex .tox .nox .mypy_cache .pytest_cache __pycache__".split())
 _SUBMODULE = "160000"
-#: The same content makes the same stream, which the fleet then stores once.
+#: Every entry has this time, so the same files make the same stream, which is stored only once.
 _TIME = 946684800
 
 
 def write(repo: Path, base: str | None, out: IO[bytes], patch: Path | None = None) -> None:
-    """`patch` is a file that may lie in the folder without belonging to it."""
+    """Writes the revision `base` (by default HEAD), or else the files of a folder with no commit.
+
+    `patch` is the file of the diff, which is left out if it lies untracked in the folder.
+    """
     if not repo.is_dir():
         raise NotADirectoryError(f"{repo} is not a folder")
     folder = repo.resolve()
@@ -66,7 +73,7 @@ def _is_unwanted(path: Path) -> bool:
 
 
 def _list_folder(folder: Path) -> Iterator[tuple[Path, bool]]:
-    """Yields each file and link, and that git does not track it."""
+    """Yields each file and link of a plain folder, paired with False since git tracks none."""
     for path in folder.iterdir():
         if _is_unwanted(path):
             continue
@@ -101,7 +108,7 @@ def _add_submodule(tar: tarfile.TarFile, folder: Path, commit: str, sent: str) -
 
 
 def _add_commit(tar: tarfile.TarFile, location: _git.Location, revision: str, sent: str) -> None:
-    """`sent` is the folder's path in the stream: empty, or with a slash at its end."""
+    """Adds a commit's files. `sent` is their folder in the stream: empty, or ending in a slash."""
     paths, has_files = [location.prefix] if location.prefix else [], False
     with _git.scratch(location, revision) as git, tempfile.TemporaryFile() as archive:
         for line in git.run("ls-tree", "-r", "-z", revision, "--", *paths).split("\0")[:-1]:

@@ -1,3 +1,5 @@
+// The page that lists what waits for a person, and the buttons with which the pages of a promotion,
+// a patch and a run decide on it.
 import { path, post } from "../api.js";
 import { ask, field, reasonField } from "../dialog.js";
 import { h } from "../dom.js";
@@ -23,7 +25,7 @@ function classField(asked = "restricted") {
   return field("Class", select);
 }
 
-/** The two buttons. Only a promotion has a `classification`. */
+/** Makes the Deny and Approve buttons. Only a promotion has a `classification`. */
 export function decision(view, kind, id, classification) {
   if (!view.mayOperate)
     return h("span.faint", "An operator must decide; you are signed in as a bot.");

@@ -1,3 +1,4 @@
+// The page of all bots, each against its thresholds, and the page of one bot with its patches.
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { ago, count, signed, words } from "../format.js";

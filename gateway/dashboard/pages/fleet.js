@@ -1,3 +1,4 @@
+// The first page: the queue, the workers, charts of the jobs that have ended, and the latest runs.
 import { get } from "../api.js";
 import { bars, lines } from "../charts.js";
 import { h } from "../dom.js";
@@ -5,7 +6,7 @@ import { ago, clock, count, duration, plural } from "../format.js";
 import { badge, card, empty, figures, heading, notice, table } from "../parts.js";
 import { runsTable } from "./runs.js";
 
-// The seconds in each of a chart's 60 steps.
+// For each span of time that the charts can show, the seconds in one of their 60 steps.
 const SPANS = { "10 minutes": 10, "1 hour": 60, "2 hours": 120 };
 const WORKERS_SHOWN = 100;
 

@@ -1,3 +1,4 @@
+// The page that lists the fleet's notifications, and says which could not be delivered.
 import { h } from "../dom.js";
 import { ago } from "../format.js";
 import { badge, card, empty, heading, link, prose, table } from "../parts.js";

@@ -1,16 +1,19 @@
+// The page of one patch: its verdict, its checks, its measures against the bot's thresholds, and
+// its diff.
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { ago, number, signed } from "../format.js";
 import { badge, card, diff, facts, heading, link, notice, table, verdictBadge } from "../parts.js";
 import { decision } from "./approvals.js";
 
-/** What a bot is held to. */
+/** The measures for which a bot has thresholds. The bots' pages show them too. */
 export const MEASURES = [
   { title: "ROI", key: "roi", threshold: "roi_drop", breach: "≤" },
   { title: "Errors", key: "errors", threshold: "error_increase", breach: "≥" },
   { title: "Test failures", key: "test_failures", threshold: "test_failure_increase", breach: ">" },
 ];
 
+/** Shows how a patch or a reading changed a measure, marked if that breached the threshold. */
 export function change(judged, { key, threshold }) {
   const delta = judged?.delta?.[key];
   return judged?.breaches?.includes(threshold) ? badge(signed(delta), "bad") : signed(delta);

@@ -1,3 +1,5 @@
+// The page of one promotion: its stages with their evidence, the change to the source, and its
+// tests.
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { ago, words } from "../format.js";
@@ -56,7 +58,7 @@ function about(promotion) {
   });
 }
 
-/** Against the version that serves, since that is what it would replace. */
+/** Shows the diff from the version that serves, since the promotion would replace that one. */
 function change(view, { reflex, version, serving }) {
   const from = serving === version ? null : serving;
   return view.live(

@@ -1,3 +1,4 @@
+// The page of one reflex: its state, trust and runs, its versions and promotions, and its source.
 import { get, list, path, post } from "../api.js";
 import { lines } from "../charts.js";
 import { ask, field, reasonField } from "../dialog.js";
@@ -10,7 +11,8 @@ const { badge, card, empty, link, notice, table } = parts;
 const POINTS_MAX = 100;
 const VERSIONS_MAX = 5000;
 
-/** The state as a toggle. Pressing another starts what leads there. */
+/** Shows the version's state as a toggle. Pressing another state offers the action that leads to
+ * it: a promotion, a quarantine or a release. */
 function stateToggle(view, { name, version, state }, wasPromoted) {
   const apply = (verb) => (given) => post(path`v1/reflexes/${name}/${verb}`, { version, ...given });
   const ways = {

@@ -1,9 +1,10 @@
+// The page that lists the reflexes by their trust, with a filter.
 import { list } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, plural } from "../format.js";
 import { badge, card, empty, heading, link, notice, table, trustMeter } from "../parts.js";
 
-// The fleet lists by name, so the order of trust needs them all.
+// The API lists reflexes by name, so the page must load them all to sort them by trust.
 const LOADED_MAX = 20000;
 const SHOWN_MAX = 200;
 

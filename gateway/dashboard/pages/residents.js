@@ -1,3 +1,5 @@
+// The pages of boxes and services, which the API together calls residents: their list, and one
+// resident with its charts and its log.
 import { get, path, remove } from "../api.js";
 import { lines } from "../charts.js";
 import { ask, reasonField } from "../dialog.js";

@@ -1,3 +1,4 @@
+// The page of one run or other job: its inputs, its result, its files, and its log as it grows.
 import { download, events, get, path, post } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
@@ -5,6 +6,7 @@ import { ago, bytes, count, duration, signed } from "../format.js";
 import { badge, card, facts, heading, json, link, logText, notice } from "../parts.js";
 import { decision } from "./approvals.js";
 
+/** Appends the run's output to `log` until the run ends, and resumes after a lost connection. */
 async function follow(view, id, log) {
   for (let after = ""; !view.signal.aborted; await view.pause(1000)) {
     try {
@@ -19,7 +21,8 @@ async function follow(view, id, log) {
         if (batch.at(-1)?.name === "end") return;
       }
     } catch (error) {
-      if (error.isTransient === false) return; // the rest of the page says why
+      // A lasting error is not shown here, since the rest of the page meets it too and shows it.
+      if (error.isTransient === false) return;
     }
   }
 }
@@ -59,7 +62,8 @@ function about(run, submission) {
   });
 }
 
-/** A job whose tests fail has the outcome "ok" too, since it ran to its end. */
+/** Returns the word for the run's badge. A job whose tests fail still has the outcome "ok", since
+ * it ran to its end, so a job with tests is shown as passed or failed. */
 function shownState(run) {
   if (run.outcome !== "ok" || run.passed === undefined) return run.outcome ?? run.state;
   return run.passed ? "passed" : "failed";

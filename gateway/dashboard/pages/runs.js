@@ -1,3 +1,4 @@
+// The page that lists the latest runs. Other pages use its table too.
 import { h } from "../dom.js";
 import { ago, bytes, duration, signed } from "../format.js";
 import { badge, card, empty, heading, link, table } from "../parts.js";

@@ -1,3 +1,4 @@
+// The form in which a person who has no session pastes a token.
 import { signIn } from "../api.js";
 import { field } from "../dialog.js";
 import { fill, h } from "../dom.js";
