@@ -23,7 +23,7 @@ string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
 set(base ${PROJECT_SOURCE_DIR}/lib/base)
 add_executable(reflex-cell
     cell/confine.c cell/filter.c cell/init.c cell/intercept.c cell/landlock.c cell/main.c
-    cell/mounts.c cell/network.c cell/occupant.c cell/pages.c cell/proc.c cell/split.c
+    cell/mounts.c cell/network.c cell/job_process.c cell/pages.c cell/proc.c cell/split.c
     cell/threads.c cell/unmapped.c cell/usage.c
     python/interpreter.c python/runner.c channel.c core_wait.c
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)

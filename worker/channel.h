@@ -5,25 +5,25 @@
  *         launcher         waits for the zygote      │              │             │
  *           zygote         PID 1 of its namespaces; never sees a job's bytes      │
  *             init         PID 1 of a cell; times, measures, kills ─┘             │
- *               occupant   PID 2: the reflex, with no capabilities ───────────────┘
+ *               job process   PID 2: the reflex, with no capabilities ───────────────┘
  *
  * For boxes and services, one zygote serves many cells at once. Each is split off with a control
- * socket, a user namespace and a cgroup of its own, and its occupant is an agent that stays.
+ * socket, a user namespace and a cgroup of its own, and its job process is an agent that stays.
  *
- * The control socket is trusted: the occupant closes it before any of its job runs. All that comes
- * over the channel is hostile. */
+ * The control socket is trusted: the job process closes it before any of its job runs. All that
+ * comes over the channel is hostile. */
 #pragma once
 #include "base/bytes.h"
 
 typedef enum {
-    CONTROL_READY,  /* from a new occupant, with its descriptors */
+    CONTROL_READY,  /* from a new job process, with its descriptors */
     CONTROL_START,  /* to init: the clock starts */
     CONTROL_LATE,   /* to init: the job was sent only at `started_us`, so the clock starts then */
     CONTROL_KILL,   /* to init */
-    CONTROL_FAILED, /* from an occupant that could not take up its job */
+    CONTROL_FAILED, /* from a job process that could not take up its job */
     CONTROL_ENDED,  /* from init: every process of the cell is dead */
     CONTROL_SPLIT,  /* to a zygote of residents, with a control socket and a way into a cgroup */
-    CONTROL_STIR,   /* to a resident's init: work has come, so look at its memory often again */
+    CONTROL_BUSY,   /* to a resident's init: work has come, so look at its memory often again */
     CONTROL_SAMPLE, /* to a resident's init, and back with what is in use now */
 } control_kind_t;
 
@@ -76,17 +76,17 @@ int control_receive(int fd, control_t *ret_control, int *ret_fds);
 
 /* The channel carries frames: a header, then `size` bytes. */
 typedef enum {
-    /* To the occupant, all inside one FRAME_JOB. */
+    /* To the job process, all inside one FRAME_JOB. */
     FRAME_JOB,
     FRAME_ENTRY, /* ENTRY_FUNCTION, ENTRY_SCRIPT, or one of our modules whose run() is the job */
     FRAME_NAME,
     FRAME_SOURCE,
     FRAME_INPUTS,
     FRAME_ENVIRONMENT, /* its name; its files are in ENVIRONMENT_FOLDER */
-    /* Bytecode, either way. From the occupant it counts only as the first frame, which is written
-     * before any of the reflex has run. */
+    /* Bytecode, either way. From the job process it counts only as the first frame, which is
+     * written before any of the reflex has run. */
     FRAME_CODE,
-    /* From the occupant. */
+    /* From the job process. */
     FRAME_WARNING,
     FRAME_OUTPUT,
     FRAME_ERROR_TYPE,

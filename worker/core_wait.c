@@ -30,17 +30,17 @@ void core_wait_add(core_wait_t *self, const interval_t *interval)
     double run_us = seen_run_us + (double)interval->unseen_run_us;
     double width = MAX(1, MIN((run_us + wait_us) / length_us, interval->cores));
 
-    int64_t room_us =
+    int64_t idle_us =
         MAX(self->unexplained_us + interval->length_us - (int64_t)(run_us / width), 0);
     /* Where figures are missing, a cell that wanted a core at both ends is taken not to have slept.
      */
     int64_t waited_us =
         interval->has_lost_threads && interval->stayed_ready
-            ? MIN(room_us, interval->length_us)
-            : MIN(room_us, (int64_t)waited_for_others(interval, seen_run_us, width));
+            ? MIN(idle_us, interval->length_us)
+            : MIN(idle_us, (int64_t)waited_for_others(interval, seen_run_us, width));
     self->total_us += waited_us;
     self->unexplained_us =
-        run_us > 0 ? MIN(room_us - waited_us, interval->length_us) : room_us - waited_us;
+        run_us > 0 ? MIN(idle_us - waited_us, interval->length_us) : idle_us - waited_us;
 }
 
 int64_t core_wait_deadline_ms(int64_t timeout_ms)

@@ -19,7 +19,7 @@
 #define RETRY_MS 100
 /* A worker that can start no cell tries one job this often. */
 #define REST_MS 1000
-#define FAREWELL_MS 2000
+#define LEAVE_MS 2000
 #define COMPLAINTS_MAX 16
 /* A broker that starts with us may take this long before it is worth a word. */
 #define GRACE_MS 2000
@@ -45,7 +45,7 @@ struct dispatcher {
 
     zlistx_t *held; /* job_t, until its result is acknowledged */
     int64_t unfinished;
-    zlistx_t *reports; /* job_news_t, in order, until acknowledged */
+    zlistx_t *reports; /* job_update_t, in order, until acknowledged */
     int64_t finish_times_ms[AHEAD_MAX];
     size_t finish_count;
     char *trouble; /* why the last job could get no cell; or NULL */
@@ -83,7 +83,7 @@ int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispa
                            .reports = zlistx_new(),
                            .complaints = zhashx_new()};
     zlistx_set_destructor(self->held, (zlistx_destructor_fn *)job_destroy);
-    zlistx_set_destructor(self->reports, (zlistx_destructor_fn *)job_news_destroy);
+    zlistx_set_destructor(self->reports, (zlistx_destructor_fn *)job_update_destroy);
     randombytes_buf(&self->id, sizeof(self->id));
     self->id = (self->id & INT64_MAX) | 1;
     self->name = process_name(getpid());
@@ -96,8 +96,8 @@ void dispatcher_destroy(dispatcher_t **self_p)
     dispatcher_t *self = *self_p;
     if (!self)
         return;
-    for (job_news_t *news; (news = mailbox_take(self->options.news));)
-        job_news_destroy(&news);
+    for (job_update_t *update; (update = mailbox_take(self->options.updates));)
+        job_update_destroy(&update);
     zlistx_destroy(&self->reports);
     zlistx_destroy(&self->held);
     zhashx_destroy(&self->complaints);
@@ -126,20 +126,20 @@ static int64_t ahead(const dispatcher_t *self, int64_t now_ms)
     return MAX(count - self->options.slots, 0);
 }
 
-static int64_t room(const dispatcher_t *self, int64_t now_ms)
+static int64_t spare_capacity(const dispatcher_t *self, int64_t now_ms)
 {
     int64_t wanted =
         self->trouble ? now_ms >= self->rest_until_ms : self->options.slots + ahead(self, now_ms);
     return MAX(0, MIN(wanted - self->unfinished, SYNC_JOBS_MAX));
 }
 
-static void note_health(dispatcher_t *self, job_news_t *news, int64_t now_ms)
+static void note_health(dispatcher_t *self, job_update_t *update, int64_t now_ms)
 {
-    if (news->trouble && !string_is(news->trouble, self->trouble))
-        log_error("cannot_start_cells", "%s", news->trouble);
+    if (update->trouble && !string_is(update->trouble, self->trouble))
+        log_error("cannot_start_cells", "%s", update->trouble);
     free(self->trouble);
-    self->trouble = news->trouble;
-    news->trouble = NULL;
+    self->trouble = update->trouble;
+    update->trouble = NULL;
     self->rest_until_ms = now_ms + REST_MS;
 }
 
@@ -180,16 +180,16 @@ static int64_t hand_back_idle_jobs(dispatcher_t *self, int64_t now_ms)
     return INT64_MAX;
 }
 
-static void take_news(dispatcher_t *self, int64_t now_ms)
+static void take_updates(dispatcher_t *self, int64_t now_ms)
 {
-    for (job_news_t *news; (news = mailbox_take(self->options.news));) {
-        zlistx_add_end(self->reports, news);
+    for (job_update_t *update; (update = mailbox_take(self->options.updates));) {
+        zlistx_add_end(self->reports, update);
         sync_by(self, now_ms + LINGER_MS);
-        if (!news->is_result)
+        if (!update->is_result)
             continue;
-        news->job->started = news->job->finished = true;
+        update->job->started = update->job->finished = true;
         self->unfinished--;
-        note_health(self, news, now_ms);
+        note_health(self, update, now_ms);
         self->finish_times_ms[self->finish_count++ % AHEAD_MAX] = now_ms;
     }
     bool has_cause = self->more_is_likely || zlistx_size(self->reports) > self->sync.report_count;
@@ -201,13 +201,13 @@ static void take_news(dispatcher_t *self, int64_t now_ms)
 static size_t count_fitting_reports(dispatcher_t *self)
 {
     size_t count = 0, size = 0;
-    LIST_EACH (job_news_t, news, self->reports) {
+    LIST_EACH (job_update_t, update, self->reports) {
         if (count == SYNC_ITEMS_MAX || size >= MESSAGE_BYTES_FULL)
             break;
         count++;
-        size += news->item.buffer.size;
-        if (news->is_result)
-            news->job->reported = true;
+        size += update->item.buffer.size;
+        if (update->is_result)
+            update->job->reported = true;
     }
     return count;
 }
@@ -216,11 +216,11 @@ static void pack_reports(dispatcher_t *self, packer_t *out, const char *key, boo
 {
     size_t left = self->sync.report_count;
     pack_array(out, key);
-    LIST_EACH (job_news_t, news, self->reports) {
+    LIST_EACH (job_update_t, update, self->reports) {
         if (left-- == 0)
             break;
-        if (news->is_result == results && news->item.buffer.size > 0)
-            pack_encoded(out, NULL, packer_bytes(&news->item));
+        if (update->is_result == results && update->item.buffer.size > 0)
+            pack_encoded(out, NULL, packer_bytes(&update->item));
     }
     pack_end(out);
 }
@@ -261,7 +261,7 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
     self->sync.sequence++;
     self->sync.report_count = count_fitting_reports(self);
     bool all_fit = self->sync.report_count == zlistx_size(self->reports);
-    self->sync.credit = self->phase == WORKING && all_fit ? room(self, now_ms) : 0;
+    self->sync.credit = self->phase == WORKING && all_fit ? spare_capacity(self, now_ms) : 0;
     self->sync.leaving = self->phase != WORKING && self->unfinished == 0 && all_fit;
 
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -312,7 +312,7 @@ static void stop_job(dispatcher_t *self, wire_t *lease, void (*interrupt)(job_t 
     }
 }
 
-static void note_standing(dispatcher_t *self, wire_t *reply)
+static void note_connection(dispatcher_t *self, wire_t *reply)
 {
     if (!self->has_joined) {
         log_about((subject_t){.worker = bytes_of(self->name)}, "info", "connected",
@@ -330,12 +330,12 @@ static void accept_reply(dispatcher_t *self, wire_t *reply)
 {
     self->sync.under_way = false;
     self->sync.failures = 0;
-    note_standing(self, reply);
+    note_connection(self, reply);
     self->lease_ms = MAX(wire_int(reply, "lease_ms"), HEARTBEATS_A_LEASE);
     for (; self->sync.report_count > 0; self->sync.report_count--) {
-        CLEANUP(job_news_destroy) job_news_t *news = zlistx_detach(self->reports, NULL);
-        if (news->is_result)
-            forget(self, news->job);
+        CLEANUP(job_update_destroy) job_update_t *update = zlistx_detach(self->reports, NULL);
+        if (update->is_result)
+            forget(self, update->job);
     }
     WIRE_EACH (lease, reply, "revoked")
         stop_job(self, lease, job_drop);
@@ -357,7 +357,7 @@ static void accept_reply(dispatcher_t *self, wire_t *reply)
 }
 
 /* True when the broker has acknowledged our leaving. */
-static bool hear(dispatcher_t *self, link_event_t event)
+static bool handle_event(dispatcher_t *self, link_event_t event)
 {
     CLEANUP(message_destroy) message_t *message = event.message;
     fault_t fault;
@@ -393,7 +393,7 @@ static void prepare_to_leave(dispatcher_t *self, int64_t now_ms)
     if (self->phase == WORKING || self->unfinished > 0 || self->give_up_at_ms != INT64_MAX)
         return;
     bool owes_results = self->phase == DRAINING && zlistx_size(self->reports) > 0;
-    int64_t patience_ms = owes_results ? self->options.settings->patience_s * 1000 : FAREWELL_MS;
+    int64_t patience_ms = owes_results ? self->options.settings->patience_s * 1000 : LEAVE_MS;
     self->give_up_at_ms = now_ms + (self->turned_away ? 0 : patience_ms);
     sync_by(self, now_ms);
 }
@@ -415,18 +415,18 @@ static int64_t sync_if_due(dispatcher_t *self, int64_t now_ms)
 
 int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault)
 {
-    const int fds[] = {signals_fd, mailbox_fd(self->options.news)};
+    const int fds[] = {signals_fd, mailbox_fd(self->options.updates)};
     self->started_ms = clock_ms();
     for (int64_t now_ms = clock_ms(); now_ms < self->give_up_at_ms; now_ms = clock_ms()) {
         int signal_number = process_signals_wait(signals_fd, 0);
         if (signal_number || (self->turned_away && self->phase != ABANDONING))
             stop(self, signal_number == SIGTERM);
-        take_news(self, now_ms);
+        take_updates(self, now_ms);
         int64_t wake_ms = hand_back_idle_jobs(self, now_ms);
         prepare_to_leave(self, now_ms);
         int64_t sync_ms = sync_if_due(self, now_ms);
         wake_ms = MIN(MIN(wake_ms, sync_ms), MIN(self->give_up_at_ms, now_ms + WAIT_MS_MAX));
-        if (hear(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms)))
+        if (handle_event(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms)))
             return 0;
     }
     return self->turned_away

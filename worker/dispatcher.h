@@ -14,9 +14,9 @@ typedef struct {
     const settings_t *settings;
     int64_t slots;
     const char *isolation;
-    bytes_t offers;  /* separated by spaces */
-    mailbox_t *jobs; /* job_t, to the slots */
-    mailbox_t *news; /* job_news_t, from them */
+    bytes_t offers;     /* separated by spaces */
+    mailbox_t *jobs;    /* job_t, to the slots */
+    mailbox_t *updates; /* job_update_t, from them */
 } dispatcher_options_t;
 
 int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispatcher,

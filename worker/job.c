@@ -97,7 +97,7 @@ void job_begin_item(const job_t *self, packer_t *out)
     pack_int(out, "attempt", self->attempt);
 }
 
-void job_news_destroy(job_news_t **self_p)
+void job_update_destroy(job_update_t **self_p)
 {
     if (!*self_p)
         return;

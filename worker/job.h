@@ -47,6 +47,6 @@ typedef struct {
     bool is_result;
     packer_t item; /* for a sync's `logs` or `results`; empty for a job that is handed back */
     char *trouble; /* why this worker can start no cell; or NULL */
-} job_news_t;
+} job_update_t;
 
-void job_news_destroy(job_news_t **self_p);
+void job_update_destroy(job_update_t **self_p);

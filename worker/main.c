@@ -10,7 +10,7 @@
 #include "base/vocabulary.h"
 #include "model/model.h"
 #include "worker/dispatcher.h"
-#include "worker/resident/line.h"
+#include "worker/resident/broker_links.h"
 #include "worker/slot/slot.h"
 
 static const char about[] =
@@ -25,9 +25,9 @@ typedef struct {
     host_t host;
     fault_t no_cgroup; /* why, if there is none */
     int landlock_abi;
-} worker_t;
+} worker_process_t;
 
-static void worker_close(worker_t *self)
+static void worker_close(worker_process_t *self)
 {
     cgroup_destroy(&self->host.cgroup);
     fd_close(&self->host.kills_fd);
@@ -37,7 +37,7 @@ static void worker_close(worker_t *self)
 }
 
 /* Does what needs root, gives root up, and proves that a cell can be built. */
-static int worker_open(worker_t *self, fault_t *fault)
+static int worker_open(worker_process_t *self, fault_t *fault)
 {
     const settings_t *settings = self->host.settings;
     self->host.cache = cache_new(settings->cache_mb * MIB);
@@ -68,12 +68,12 @@ static int worker_open(worker_t *self, fault_t *fault)
     return 0;
 }
 
-static const char *memory_limiter(const worker_t *self)
+static const char *memory_limiter(const worker_process_t *self)
 {
     return self->host.cgroup ? cgroup_kind(self->host.cgroup) : MEMORY_BY_SAMPLING;
 }
 
-static const char *can_load(const worker_t *self, const fault_t *failure, kind_t kind)
+static const char *can_load(const worker_process_t *self, const fault_t *failure, kind_t kind)
 {
     fault_t unused;
     bool loads = !failure && zygote_probe(&self->host, (profile_t){kinds[kind].module}, &(int){0},
@@ -81,7 +81,7 @@ static const char *can_load(const worker_t *self, const fault_t *failure, kind_t
     return loads ? "true" : "false";
 }
 
-static int print_probe(const worker_t *self, const fault_t *failure)
+static int print_probe(const worker_process_t *self, const fault_t *failure)
 {
     CLEANUP(buffer_free) buffer_t out = {0};
     buffer_format(
@@ -98,7 +98,7 @@ static int print_probe(const worker_t *self, const fault_t *failure)
 
 /* A slot keeps to one core when there is one each: a cell's processes then wake each other without
  * crossing cores, which nearly doubles the rate of short runs. */
-static int start_slots(const worker_t *self, const dispatcher_options_t *options,
+static int start_slots(const worker_process_t *self, const dispatcher_options_t *options,
                        const cpu_set_t *cores, slot_t **slots, fault_t *fault)
 {
     int core = -1;
@@ -106,14 +106,14 @@ static int start_slots(const worker_t *self, const dispatcher_options_t *options
         if (options->slots == CPU_COUNT(cores))
             while (core++, !CPU_ISSET(core, cores))
                 continue;
-        int r = slot_new(&self->host, core, options->jobs, options->news, &slots[i], fault);
+        int r = slot_new(&self->host, core, options->jobs, options->updates, &slots[i], fault);
         if (r < 0)
             return r;
     }
     return 0;
 }
 
-static int serve(const worker_t *self, int signals, fault_t *fault)
+static int serve(const worker_process_t *self, int signals, fault_t *fault)
 {
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof(cores), &cores) < 0)
@@ -123,18 +123,18 @@ static int serve(const worker_t *self, int signals, fault_t *fault)
     char *isolation = string_format("namespaces, seccomp, %s" ISOLATION_MEMORY_LABEL "%s",
                                     self->landlock_abi ? "Landlock, " : "", memory_limiter(self));
     CLEANUP(mailbox_destroy) mailbox_t *jobs = mailbox_new();
-    CLEANUP(mailbox_destroy) mailbox_t *news = mailbox_new();
+    CLEANUP(mailbox_destroy) mailbox_t *updates = mailbox_new();
     dispatcher_options_t options = {
         settings,  settings->slots ? settings->slots : CPU_COUNT(&cores),
         isolation, buffer_bytes(&self->host.offers.list),
-        jobs,      news};
+        jobs,      updates};
 
     CLEANUP(dispatcher_destroy) dispatcher_t *dispatcher = NULL;
-    CLEANUP(lines_destroy) lines_t *lines = NULL;
+    CLEANUP(broker_links_destroy) broker_links_t *links = NULL;
     slot_t *slots[SLOTS_MAX] = {0};
     int r = dispatcher_new(&options, &dispatcher, fault);
     if (r == 0)
-        r = lines_new(&self->host, dispatcher_id(dispatcher), &lines, fault);
+        r = broker_links_new(&self->host, dispatcher_id(dispatcher), &links, fault);
     if (r == 0)
         r = start_slots(self, &options, &cores, slots, fault);
     if (r == 0) {
@@ -156,7 +156,7 @@ int main(int argc, char **argv)
     int signals = process_signals_open(0);
 
     fault_t fault;
-    CLEANUP(worker_close) worker_t worker = {{&settings, .kills_fd = -1, .program_fd = -1}};
+    CLEANUP(worker_close) worker_process_t worker = {{&settings, .kills_fd = -1, .program_fd = -1}};
     int r = worker_open(&worker, &fault);
     if (probe)
         return print_probe(&worker, r < 0 ? &fault : NULL);

@@ -6,7 +6,7 @@
 #include "worker/grants/gate.h"
 #include "worker/resident/agent.h"
 #include "worker/slot/logs.h"
-#include "worker/slot/verdict.h"
+#include "worker/slot/outcome.h"
 
 #define OUTPUT_BYTES_MAX 2048
 #define LOG_BYTES_MAX 256
@@ -25,7 +25,7 @@ static void feed_channel(bytes_t rest, size_t piece, uint8_t kind)
     report_t report = {.output_bytes_max = OUTPUT_BYTES_MAX, .expects_code = kind & 1};
     while (rest.size > 0 && report_feed(&report, bytes_slice(rest, 0, piece)))
         rest = bytes_slice(rest, piece, SIZE_MAX);
-    verdict_on_run(&(terms_t){&settings, kind & 2}, &(control_t){0}, &report);
+    outcome_decide(&(terms_t){&settings, kind & 2}, &(control_t){0}, &report);
 
     assert(report.outcome != OUTCOME_NONE && report.outcome != OUTCOME_LOST &&
            report.outcome != OUTCOME_CANCELLED);

@@ -1,4 +1,4 @@
-#include "worker/slot/verdict.h"
+#include "worker/slot/outcome.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -37,7 +37,7 @@ TEST(test_inputs_that_fit)
     };
     for (EACH_ROW(row, rows)) {
         CLEANUP(report_free) report_t report = {0};
-        bytes_t passed = verdict_on_inputs(row->terms, bytes_of(row->inputs), &report);
+        bytes_t passed = outcome_check_inputs(row->terms, bytes_of(row->inputs), &report);
         expect_bytes(row->name, passed, bytes_of(row->passed));
         expect_int(row->name, report.outcome, OUTCOME_NONE);
     }
@@ -58,7 +58,7 @@ TEST(test_inputs_that_are_refused)
     };
     for (EACH_ROW(row, rows)) {
         CLEANUP(report_free) report_t report = {0};
-        verdict_on_inputs(row->terms, bytes_of(row->inputs), &report);
+        outcome_check_inputs(row->terms, bytes_of(row->inputs), &report);
         expect_int(row->name, report.outcome, OUTCOME_REFUSED);
         expect_error(row->name, &report, row->error);
     }
@@ -142,7 +142,7 @@ TEST(test_what_was_seen_outranks_a_claim_of_success)
         report.oversized_output_bytes = row->oversized;
         report.output_bytes_max = 8 * MIB;
         buffer_set(&report.output, BYTES("1"));
-        verdict_on_run(&function, &row->ended, &report);
+        outcome_decide(&function, &row->ended, &report);
         expect_int(row->name, report.outcome, row->outcome);
         expect_error(row->name, &report, row->error);
         expect(row->name, !report.output.data);
@@ -178,7 +178,7 @@ TEST(test_a_cell_that_ended_by_itself)
     for (EACH_ROW(row, rows)) {
         CLEANUP(report_free) report_t report = {.outcome = row->claim};
         buffer_set(&report.output, bytes_of(row->output));
-        verdict_on_run(row->terms, &(control_t){EXITED(row->status)}, &report);
+        outcome_decide(row->terms, &(control_t){EXITED(row->status)}, &report);
         expect_int(row->name, report.outcome, row->outcome);
         expect_error(row->name, &report, row->error);
         bool kept = row->outcome == OUTCOME_OK && row->terms == &function;
@@ -201,7 +201,7 @@ TEST(test_an_uncaught_violation_is_not_also_a_warning)
         buffer_set(&report.error_message, BYTES("X"));
         for (const char *warning = "XaXb"; *warning; warning++)
             report_warn(&report, (bytes_t){warning, 1});
-        verdict_on_run(&function, &(control_t){0}, &report);
+        outcome_decide(&function, &(control_t){0}, &report);
         CLEANUP(buffer_free) buffer_t kept = {0};
         for (size_t i = 0; i < report.warning_count; i++)
             buffer_add(&kept, buffer_bytes(&report.warnings[i]));

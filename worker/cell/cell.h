@@ -14,7 +14,7 @@
 #define HOME_FOLDER "/home/user" /* of a box */
 /* The only user and group inside. */
 #define CELL_ID 1000
-#define OCCUPANT_PID 2
+#define JOB_PID 2
 
 typedef struct {
     int control_fd;
@@ -68,7 +68,7 @@ int landlock_prepare(const cell_profile_t *profile, int *ret_ruleset_fd, fault_t
 int landlock_enforce(int ruleset_fd, fault_t *fault);
 
 /* pages.c. Once, when the zygote is warm. */
-void pages_settle(void);
+void pages_prepare_for_forks(void);
 
 /* usage.c. What the processes of this cell have used. */
 typedef struct {
@@ -88,5 +88,5 @@ int init_serve_one(const cell_profile_t *profile, fault_t *fault);
 /* The same, for a process that is PID 1 of the cell's namespaces already. */
 int init_serve_here(const cell_profile_t *profile, fault_t *fault);
 
-/* occupant.c. Gives up every privilege, waits for a job and runs it. */
-_Noreturn void occupant_main(const cell_profile_t *profile);
+/* job_process.c. Gives up every privilege, waits for a job and runs it. */
+_Noreturn void job_process_main(const cell_profile_t *profile);

@@ -50,7 +50,7 @@ static const char *const allowed[] = {
     "accept accept4 bind connect listen shutdown getpeername getsockname getsockopt setsockopt "
     "recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg shmget shmat shmctl shmdt semget semop "
     "semtimedop semctl",
-    /* Building a cell. Its occupant has no capability with which to mount. */
+    /* Building a cell. Its job process has no capability with which to mount. */
     "mount fsopen fsconfig fsmount capset landlock_create_ruleset landlock_add_rule "
     "landlock_restrict_self",
 };
@@ -72,7 +72,7 @@ static const conditional_t allowed_when[] = {
     {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, 0}},
     /* Not init's limits, which the same user could otherwise lower. */
     {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, 0}},
-    {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, OCCUPANT_PID}},
+    {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, JOB_PID}},
     /* Some other families, such as vsock, ignore network namespaces. */
     {SCMP_SYS(socketpair), {0, SCMP_CMP_EQ, AF_UNIX}},
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_UNIX}},

@@ -1,7 +1,8 @@
-/* PID 1 of a cell. It builds the cell, forks the occupant, and times, measures and ends it.
+/* PID 1 of a cell. It builds the cell, forks the job process, and times, measures and ends it.
  *
  * Init borrows the zygote's memory while the zygote waits, so a cell costs one copy of the page
- * tables. The occupant gets a copy and cannot touch init's, so what init reports can be trusted. */
+ * tables. The job process gets a copy and cannot touch init's, so what init reports can be trusted.
+ */
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -31,8 +32,8 @@
 
 typedef struct {
     const cell_profile_t *profile;
-    pid_t occupant;
-    int occupant_fd;
+    pid_t job_pid;
+    int job_pidfd;
     int proc_fd; /* 0 until it is needed, since most jobs end before that */
     intercepted_t seen;
     unmapped_t unmapped;
@@ -51,17 +52,17 @@ static int build(init_t *self)
     if ((bounds_tcp && unmapped_bound_tcp(self->fault) < 0) ||
         mounts_enter_cell(self->profile, self->fault) < 0)
         return fault_code(self->fault);
-    self->occupant = interpreter_fork();
-    if (self->occupant == 0)
-        occupant_main(self->profile);
-    if (self->occupant < 0 || (self->occupant_fd = pidfd_open(self->occupant, 0)) < 0)
-        return fault_errno(self->fault, "cannot fork the occupant");
+    self->job_pid = interpreter_fork();
+    if (self->job_pid == 0)
+        job_process_main(self->profile);
+    if (self->job_pid < 0 || (self->job_pidfd = pidfd_open(self->job_pid, 0)) < 0)
+        return fault_errno(self->fault, "cannot fork the job process");
     return 0;
 }
 
 typedef enum {
     EVENT_NONE,
-    EVENT_OCCUPANT_ENDED,
+    EVENT_JOB_ENDED,
     EVENT_CONTROL,
     EVENT_SLOT_GONE,
 } event_t;
@@ -70,14 +71,14 @@ typedef enum {
 static event_t await(init_t *self, int timeout_ms, control_t *ret_control)
 {
     struct pollfd fds[] = {{self->profile->control_fd, POLLIN},
-                           {self->occupant_fd, POLLIN},
+                           {self->job_pidfd, POLLIN},
                            {self->profile->listener_fd, POLLIN}};
     for (int64_t until_ms = clock_ms() + timeout_ms; poll(fds, ARRAY_LEN(fds), timeout_ms) > 0;) {
         if (fds[0].revents)
             return control_receive(fds[0].fd, ret_control, NULL) < 0 ? EVENT_SLOT_GONE
                                                                      : EVENT_CONTROL;
         if (fds[1].revents)
-            return EVENT_OCCUPANT_ENDED;
+            return EVENT_JOB_ENDED;
         intercept_answer(fds[2].fd, &self->seen);
         if (timeout_ms >= 0 && (timeout_ms = (int)(until_ms - clock_ms())) <= 0)
             break;
@@ -91,7 +92,7 @@ static int await_start(init_t *self, control_t *ret_start)
         event_t event = await(self, -1, ret_start);
         if (event == EVENT_SLOT_GONE)
             return -EPIPE;
-        if (event == EVENT_OCCUPANT_ENDED)
+        if (event == EVENT_JOB_ENDED)
             return fault_set(self->fault, -ECHILD, "the cell ended before it had a job");
         /* Anything else is late, and was meant for the cell before. */
         if (event == EVENT_CONTROL && ret_start->kind == CONTROL_START)
@@ -103,7 +104,7 @@ static void reap(init_t *self, int flags)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, flags | __WALL)) > 0;)
-        if (pid == self->occupant)
+        if (pid == self->job_pid)
             self->ended.wait_status = status;
 }
 
@@ -161,13 +162,13 @@ static ending_t watch(init_t *self, control_t *start)
         int64_t left_ms = time_left_ms(self, start, clock_us());
         control_t control;
         event_t event = await(self, (int)MAX(TIME_AGAIN_MS, MIN(left_ms, every_ms)), &control);
-        if (event == EVENT_OCCUPANT_ENDED && clock_us() - start->started_us >= QUICK_MS * 1000L)
+        if (event == EVENT_JOB_ENDED && clock_us() - start->started_us >= QUICK_MS * 1000L)
             threads_look(&self->threads, proc_of(self),
                          usage_sample(proc_of(self), INT64_MAX).cpu_us);
         if (event == EVENT_CONTROL && control.kind == CONTROL_LATE)
             start->started_us = control.started_us;
         else if (event != EVENT_NONE)
-            return event == EVENT_OCCUPANT_ENDED ? ENDING_BY_ITSELF : ENDING_KILLED;
+            return event == EVENT_JOB_ENDED ? ENDING_BY_ITSELF : ENDING_KILLED;
 
         reap(self, WNOHANG); /* orphans, which would count against the limit on processes */
         usage_t usage = usage_sample(proc_of(self), 0);
@@ -203,7 +204,7 @@ static ending_t watch_resident(init_t *self, int64_t memory_bytes_max)
     for (int64_t every_ms = IDLE_EVERY_MS, cpu_us = 0;;) {
         control_t control;
         event_t event = await(self, (int)every_ms, &control);
-        if (event == EVENT_OCCUPANT_ENDED)
+        if (event == EVENT_JOB_ENDED)
             return ENDING_BY_ITSELF;
         if (event == EVENT_SLOT_GONE || (event == EVENT_CONTROL && control.kind == CONTROL_KILL))
             return ENDING_KILLED;
@@ -216,7 +217,7 @@ static ending_t watch_resident(init_t *self, int64_t memory_bytes_max)
         if (is_past_memory(self, &usage, memory_bytes_max))
             return ENDING_MEMORY;
         bool is_busy =
-            usage.cpu_us != cpu_us || (event == EVENT_CONTROL && control.kind == CONTROL_STIR);
+            usage.cpu_us != cpu_us || (event == EVENT_CONTROL && control.kind == CONTROL_BUSY);
         every_ms = is_busy ? ENFORCE_EVERY_MS : MIN(2 * every_ms, IDLE_EVERY_MS);
         cpu_us = usage.cpu_us;
     }
@@ -279,7 +280,7 @@ int init_serve_here(const cell_profile_t *profile, fault_t *fault)
 __attribute__((noinline)) int init_serve_one(const cell_profile_t *profile, fault_t *fault)
 {
     init_t init = {profile, .ended = {CONTROL_ENDED}, .status = 1, .fault = fault};
-    /* Init goes on down this stack while we wait. So the occupant is on the process's own
+    /* Init goes on down this stack while we wait. So the job process is on the process's own
      * stack, which grows and ends as a Python program expects. */
     char *stack = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
     pid_t pid = clone(init_main, stack,

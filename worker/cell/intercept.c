@@ -33,8 +33,8 @@ typedef struct {
 
 /* The ways in which a job brings SIGKILL on its first process. */
 static const rule_t for_kills[] = {
-    {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, OCCUPANT_PID)}, SCMP_ACT_ALLOW},
-    {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, -OCCUPANT_PID)}, SCMP_ACT_ALLOW},
+    {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, JOB_PID)}, SCMP_ACT_ALLOW},
+    {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, -JOB_PID)}, SCMP_ACT_ALLOW},
     {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, 0)}, SCMP_ACT_ALLOW},
     {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, -1), {2, SCMP_CMP_NE, FROM_INIT}}, SCMP_ACT_ALLOW},
     {SCMP_SYS(tkill), {IS(1, SIGKILL)}, SCMP_ACT_ALLOW},

@@ -82,7 +82,7 @@ static int prepare(cell_profile_t *profile, const char *modules, buffer_t *filte
     if (!profile->is_resident && intercept_load(profile, fault) < 0)
         return fault_code(fault);
 
-    pages_settle();
+    pages_prepare_for_forks();
 
     /* Last, so that the warm interpreter is not charged against each job's memory. */
     if (write(cgroup_fd, "0", 1) < 0)

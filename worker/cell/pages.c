@@ -20,8 +20,8 @@ static void move_code_to_huge_pages(void)
     size_t size = roundup(code_end - program_start, HUGE_PAGE_BYTES);
     if ((uintptr_t)program_start % HUGE_PAGE_BYTES != 0 || program_start + size > writable_start)
         return;
-    size_t room = size + HUGE_PAGE_BYTES;
-    char *area = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t area_size = size + HUGE_PAGE_BYTES;
+    char *area = mmap(NULL, area_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (area == MAP_FAILED)
         return;
     char *copy = area + (HUGE_PAGE_BYTES - (uintptr_t)area % HUGE_PAGE_BYTES) % HUGE_PAGE_BYTES;
@@ -30,7 +30,7 @@ static void move_code_to_huge_pages(void)
         if (mprotect(copy, size, PROT_READ | PROT_EXEC) == 0)
             mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, program_start);
     }
-    munmap(area, room);
+    munmap(area, area_size);
 }
 
 /* Each free chunk that malloc would look at lies on a page of its own, which a cell must copy. */
@@ -44,7 +44,7 @@ static void use_up_free_chunks(void)
     (void)taken;
 }
 
-void pages_settle(void)
+void pages_prepare_for_forks(void)
 {
     move_code_to_huge_pages();
     use_up_free_chunks();

@@ -76,8 +76,9 @@ typedef struct {
 
 typedef struct {
     int proc_fd;
-    /* A repository's occupant is undumpable, but runs only our code, which maps nothing shared. */
-    bool trusts_occupant;
+    /* A repository's job process is undumpable, but runs only our code, which maps nothing shared.
+     */
+    bool trusts_job_process;
     int64_t bytes;
     bool has_closed_process; /* an undumpable one, which init cannot look into */
     int64_t sockets, mappings, largest_mapping_bytes;
@@ -190,7 +191,7 @@ static void add_process(audit_t *self, long pid)
         return;
     self->bytes +=
         slots * (PIPE_BYTES + slots * EPOLL_ITEM_BYTES) + MIN(pages, MAPPINGS_MAX) * MAPPING_BYTES;
-    self->has_closed_process |= pid != OCCUPANT_PID || !self->trusts_occupant;
+    self->has_closed_process |= pid != JOB_PID || !self->trusts_job_process;
 }
 
 /* A pipe's pages may each hold only a byte, so one that is not empty counts as full. */

@@ -98,7 +98,7 @@ static PyObject *ask_model(PyObject *module, PyObject *prompt)
                          (Py_ssize_t)header.size);
 }
 
-static PyObject *shield(PyObject *module, PyObject *on)
+static PyObject *set_private(PyObject *module, PyObject *on)
 {
     (void)module;
     if (prctl(PR_SET_DUMPABLE, on != Py_True) < 0)
@@ -110,7 +110,7 @@ static PyObject *make_module(void)
 {
     static PyMethodDef methods[] = {{"send_warning", send_warning, METH_O},
                                     {"ask_model", ask_model, METH_O},
-                                    {"shield", shield, METH_O},
+                                    {"set_private", set_private, METH_O},
                                     {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_reflex", .m_methods = methods};
     PyObject *made = PyModule_Create(&module);
@@ -343,13 +343,13 @@ static _Noreturn void end_child(run_t *run, bool succeeded)
 
 void runner_run(const cell_job_t *job)
 {
-    pid_t occupant = getpid();
+    pid_t job_pid = getpid();
     run_t run = {job};
     state.channel_fd = job->channel_fd;
     state.model = job->frames[FRAME_MODEL];
     PyGC_Enable();
     bool succeeded = execute(&run);
-    if (getpid() != occupant)
+    if (getpid() != job_pid)
         end_child(&run, succeeded);
     if (succeeded)
         frame_add(&run.report, FRAME_OUTCOME, bytes_of("ok"));

@@ -1,4 +1,4 @@
-/* Runs one job in the occupant. The reflex can rewrite all of this, so it enforces nothing. */
+/* Runs one job in the job process. The reflex can rewrite all of this, so it enforces nothing. */
 #pragma once
 #include "worker/cell/cell.h"
 #include "worker/channel.h"

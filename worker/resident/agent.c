@@ -19,7 +19,7 @@ void agent_add_job(const char *module, buffer_t *out)
     frame_add(out, FRAME_JOB, buffer_bytes(&inner));
 }
 
-int agent_add_call(int64_t number, wire_t *order, const record_t *record,
+int agent_add_call(int64_t number, wire_t *order, const resident_status_t *status,
                    const settings_t *settings, const chunk_store_t *store, buffer_t *out,
                    fault_t *fault)
 {
@@ -32,7 +32,7 @@ int agent_add_call(int64_t number, wire_t *order, const record_t *record,
                   ",\"log_mb\":%" PRId64 ",\"output_mb\":%" PRId64 ",\"memory_bytes\":%" PRId64
                   ",\"cpu_percent\":%.1f",
                   number, operations[op].name, wire_int(order, "timeout_ms"), settings->log_mb,
-                  settings->output_mb, record->memory_bytes, record->cpu_percent);
+                  settings->output_mb, status->memory_bytes, status->cpu_percent);
     json_add_value(&body, "extra", wire_bytes(order, "extra"));
     json_add_key(&body, "given");
     wire_t *arguments = operation_calls_resident(&operations[op]) ? wire_get(order, "args") : NULL;

@@ -4,14 +4,14 @@
 #include "base/payload.h"
 #include "base/settings.h"
 #include "proto/wire.h"
-#include "worker/resident/record.h"
+#include "worker/resident/status.h"
 
 #define AGENT_FRAME_BYTES_MAX PAYLOAD_VALUE_MAX
 
 /* The FRAME_JOB that starts it. */
 void agent_add_job(const char *module, buffer_t *out);
 /* A FRAME_CALL for an order, whose payloads are in `store`. */
-int agent_add_call(int64_t number, wire_t *order, const record_t *record,
+int agent_add_call(int64_t number, wire_t *order, const resident_status_t *status,
                    const settings_t *settings, const chunk_store_t *store, buffer_t *out,
                    fault_t *fault);
 

@@ -18,7 +18,7 @@
 #define GRACE_MS 5000
 #define REPORT_EVERY_MS 500
 /* Building the next cell waits this long, so as not to slow this one's first calls. */
-#define RESTOCK_AFTER_MS 20
+#define BUILD_SPARES_AFTER_MS 20
 
 /* A call that is with the agent. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 } open_call_t;
 
 struct resident {
-    const commons_t *commons;
+    const resident_shared_t *shared;
     pthread_t thread;
     mailbox_t *orders;
     int stop_fd;
@@ -38,11 +38,11 @@ struct resident {
     /* The thread's own. */
     zygote_t *zygote;
     cell_t cell;
-    record_t record;
+    resident_status_t status;
     fault_t ending; /* what its calls are told, once it has ended */
     buffer_t unsent, unread;
     zlistx_t *calls; /* open_call_t */
-    int64_t call_count, report_at_ms, sample_at_ms, restock_at_ms;
+    int64_t call_count, report_at_ms, sample_at_ms, build_spares_at_ms;
 };
 
 enum {
@@ -67,51 +67,51 @@ call_name_t resident_call_name(wire_t *order)
 static void answer(resident_t *self, const open_call_t *call, answer_t answer)
 {
     CLEANUP(packer_free) packer_t report = {0};
-    if (call->wants_report || self->record.ended)
-        record_pack(&self->record, false, &report);
+    if (call->wants_report || self->status.ended)
+        status_pack(&self->status, false, &report);
     answer.report = packer_bytes(&report);
-    calls_answer(self->commons->calls, call->name, answer);
+    calls_answer(self->shared->calls, call->name, answer);
 }
 
 static void measure(resident_t *self)
 {
     control_t sample;
-    if (!self->record.ended && cell_sample(&self->cell, &sample))
-        record_measure(&self->record, sample.cpu_us, sample.memory_peak_bytes, clock_ms());
+    if (!self->status.ended && cell_sample(&self->cell, &sample))
+        status_measure(&self->status, sample.cpu_us, sample.memory_peak_bytes, clock_ms());
 }
 
 /* The first reason stands. `code` is what a call that is cut short gets. */
 #define note_end(self, code, ...) \
     do { \
-        if (!(self)->record.ended) { \
+        if (!(self)->status.ended) { \
             fault_write(&(self)->ending, code, __VA_ARGS__); \
-            (self)->record.ended = string_format("%s", (self)->ending.message); \
+            (self)->status.ended = string_format("%s", (self)->ending.message); \
         } \
     } while (0)
 
 static void pass_to_agent(resident_t *self, wire_t *order, open_call_t call)
 {
-    const commons_t *commons = self->commons;
+    const resident_shared_t *shared = self->shared;
     fault_t fault = {-EAGAIN, "busy: it has too many calls under way"};
     if (zlistx_size(self->calls) >= CALLS_MAX || self->unsent.size > UNSENT_BYTES_MAX ||
-        agent_add_call(call.number, order, &self->record, commons->settings, commons->chunks,
+        agent_add_call(call.number, order, &self->status, shared->settings, shared->chunks,
                        &self->unsent, &fault) < 0) {
         answer(self, &call, (answer_t){&fault});
         return;
     }
-    cell_stir(&self->cell);
+    cell_note_busy(&self->cell);
     zlistx_add_end(self->calls, memcpy(memory_new(1, sizeof(call)), &call, sizeof(call)));
 }
 
 static void open_cell(resident_t *self, wire_t *start)
 {
     fault_t fault;
-    if (zygote_pool_open(self->commons->zygote_pool, start, self->stop_fd, &self->zygote,
+    if (zygote_pool_open(self->shared->zygote_pool, start, self->stop_fd, &self->zygote,
                          &self->cell, &fault) < 0)
         note_end(self, fault.code, "%s", fault.message);
     agent_add_job(zygote_pool_agent(wire_bytes(start, "kind")), &self->unsent);
-    self->record.measured_ms = clock_ms();
-    self->sample_at_ms = clock_ms() + MIN(self->commons->settings->sample_ms, 1000);
+    self->status.measured_ms = clock_ms();
+    self->sample_at_ms = clock_ms() + MIN(self->shared->settings->sample_ms, 1000);
 }
 
 static void take_order(resident_t *self, message_t *message)
@@ -127,7 +127,7 @@ static void take_order(resident_t *self, message_t *message)
                         wire_bool(order, "wants_report"), starts};
     if (is_health || bytes_is(op, operations[OP_box_metrics].name))
         measure(self);
-    if (is_health || self->record.ended)
+    if (is_health || self->status.ended)
         answer(self, &call, (answer_t){is_health ? NULL : &self->ending});
     else
         pass_to_agent(self, order, call);
@@ -143,11 +143,11 @@ static void close_call(resident_t *self, const agent_reply_t *reply)
     CLEANUP(buffer_free) buffer_t printed = {0};
     if (call->starts && reply->fault.code)
         note_end(self, reply->fault.code, "%s", reply->fault.message);
-    self->record.is_ready |= call->starts && !reply->fault.code;
+    self->status.is_ready |= call->starts && !reply->fault.code;
     if (reply->result.size == 0) {
         printed_add_json(&call->printed, &printed);
         answer(self, call, (answer_t){&reply->fault, .data = buffer_bytes(&printed)});
-    } else if (payload_make(self->commons->chunks, reply->result, &result, &(fault_t){0}) == 0) {
+    } else if (payload_make(self->shared->chunks, reply->result, &result, &(fault_t){0}) == 0) {
         answer(self, call,
                reply->fault.code ? (answer_t){&reply->fault, buffer_bytes(&result)}
                                  : (answer_t){NULL, buffer_bytes(&result), reply->data});
@@ -155,11 +155,11 @@ static void close_call(resident_t *self, const agent_reply_t *reply)
     printed_free(&call->printed);
 }
 
-static bool hear_frame(resident_t *self, uint32_t kind, bytes_t body)
+static bool handle_frame(resident_t *self, uint32_t kind, bytes_t body)
 {
     if (kind == FRAME_STANDING && body.size <= STANDING_BYTES_MAX) {
-        buffer_set(&self->record.standing, body);
-        self->record.has_news = true;
+        buffer_set(&self->status.standing, body);
+        self->status.has_news = true;
         return true;
     }
     agent_reply_t reply;
@@ -179,17 +179,17 @@ static bool hear_frame(resident_t *self, uint32_t kind, bytes_t body)
     return true;
 }
 
-static void hear(resident_t *self, bytes_t data)
+static void handle_bytes(resident_t *self, bytes_t data)
 {
     buffer_add(&self->unread, data);
     bytes_t rest = buffer_bytes(&self->unread), body;
     frame_header_t header;
     bool is_sane = true;
     while (is_sane && frame_take(&rest, &header, &body))
-        is_sane = hear_frame(self, header.kind, body);
+        is_sane = handle_frame(self, header.kind, body);
     if (!is_sane || header.size > AGENT_FRAME_BYTES_MAX)
         note_end(self, -EOWNERDEAD, "something in it has disturbed the fleet's agent");
-    if (rest.size == 0 || self->record.ended)
+    if (rest.size == 0 || self->status.ended)
         buffer_free(&self->unread);
     else if (rest.size < self->unread.size)
         buffer_drop_front(&self->unread, self->unread.size - rest.size);
@@ -207,9 +207,9 @@ static bool read_once(resident_t *self, int which)
     if (size == 0 || (size < 0 && errno != EAGAIN))
         fd_close(fd);
     if (size > 0 && which == CHANNEL)
-        hear(self, (bytes_t){data, size});
+        handle_bytes(self, (bytes_t){data, size});
     else if (size > 0)
-        record_add_log(&self->record, which == OUT ? STREAM_STDOUT : STREAM_STDERR,
+        status_add_log(&self->status, which == OUT ? STREAM_STDOUT : STREAM_STDERR,
                        (bytes_t){data, size});
     return size > 0;
 }
@@ -226,33 +226,33 @@ static void send_some(resident_t *self)
 
 static void send_report(resident_t *self)
 {
-    resident_report_t *report = memory_new(1, sizeof(*report));
-    *report = (resident_report_t){self, self->record.ended};
-    record_pack(&self->record, true, &report->item);
+    resident_sync_item_t *report = memory_new(1, sizeof(*report));
+    *report = (resident_sync_item_t){self, self->status.ended};
+    status_pack(&self->status, true, &report->item);
     self->has_report_out = true;
-    mailbox_put(self->commons->reports, report);
+    mailbox_put(self->shared->reports, report);
 }
 
 /* Returns when to look again. */
-static int64_t keep_time(resident_t *self, int64_t now_ms)
+static int64_t run_timers(resident_t *self, int64_t now_ms)
 {
     if (now_ms >= self->sample_at_ms) {
         measure(self);
-        self->record.has_news = self->record.has_sample = true;
-        self->sample_at_ms = now_ms + self->commons->settings->sample_ms;
+        self->status.has_news = self->status.has_sample = true;
+        self->sample_at_ms = now_ms + self->shared->settings->sample_ms;
     }
-    if (self->record.has_news && now_ms >= self->report_at_ms) {
+    if (self->status.has_news && now_ms >= self->report_at_ms) {
         if (!self->has_report_out)
             send_report(self);
-        self->report_at_ms = now_ms + MIN(REPORT_EVERY_MS, self->commons->settings->sample_ms);
+        self->report_at_ms = now_ms + MIN(REPORT_EVERY_MS, self->shared->settings->sample_ms);
     }
     int64_t due_ms =
-        MIN(self->sample_at_ms, self->record.has_news ? self->report_at_ms : INT64_MAX);
-    if (now_ms >= self->restock_at_ms) {
-        zygote_pool_restock(self->commons->zygote_pool);
-        self->restock_at_ms = INT64_MAX;
+        MIN(self->sample_at_ms, self->status.has_news ? self->report_at_ms : INT64_MAX);
+    if (now_ms >= self->build_spares_at_ms) {
+        zygote_pool_build_spares(self->shared->zygote_pool);
+        self->build_spares_at_ms = INT64_MAX;
     }
-    due_ms = MIN(due_ms, self->restock_at_ms);
+    due_ms = MIN(due_ms, self->build_spares_at_ms);
     LIST_EACH (open_call_t, call, self->calls) {
         due_ms = MIN(due_ms, call->give_up_ms);
         if (now_ms >= call->give_up_ms)
@@ -263,15 +263,15 @@ static int64_t keep_time(resident_t *self, int64_t now_ms)
     return due_ms;
 }
 
-static void live(resident_t *self)
+static void serve(resident_t *self)
 {
     const int *own = self->cell.fds;
     self->report_at_ms = clock_ms() + REPORT_EVERY_MS;
-    self->restock_at_ms = clock_ms() + RESTOCK_AFTER_MS;
-    while (!self->record.ended) {
+    self->build_spares_at_ms = clock_ms() + BUILD_SPARES_AFTER_MS;
+    while (!self->status.ended) {
         if (self->unsent.size > 0)
             send_some(self);
-        int64_t now_ms = clock_ms(), due_ms = keep_time(self, now_ms);
+        int64_t now_ms = clock_ms(), due_ms = run_timers(self, now_ms);
         struct pollfd fds[POLL_COUNT] = {
             [CONTROL] = {self->cell.control_fd, POLLIN},
             [STOP] = {self->stop_fd, POLLIN},
@@ -318,8 +318,8 @@ static void *run(void *argument)
 {
     resident_t *self = argument;
     take_order(self, mailbox_wait(self->orders, INT32_MAX));
-    bool has_cell = !self->record.ended;
-    live(self);
+    bool has_cell = !self->status.ended;
+    serve(self);
     if (has_cell)
         close_cell(self);
     while (zlistx_first(self->calls))
@@ -327,8 +327,8 @@ static void *run(void *argument)
     cell_close(&self->cell);
     zygote_destroy(&self->zygote);
     send_report(self);
-    if (has_cell && self->restock_at_ms != INT64_MAX && !self->is_worker_stopping)
-        zygote_pool_restock(self->commons->zygote_pool);
+    if (has_cell && self->build_spares_at_ms != INT64_MAX && !self->is_worker_stopping)
+        zygote_pool_build_spares(self->shared->zygote_pool);
     for (message_t *order; (order = mailbox_wait(self->orders, INT32_MAX));)
         take_order(self, order);
     return NULL;
@@ -337,7 +337,7 @@ static void *run(void *argument)
 static void release(resident_t **self_p)
 {
     resident_t *self = *self_p;
-    record_free(&self->record);
+    status_free(&self->status);
     buffer_free(&self->unsent);
     buffer_free(&self->unread);
     zlistx_destroy(&self->calls);
@@ -346,12 +346,13 @@ static void release(resident_t **self_p)
     memory_free(self_p);
 }
 
-int resident_new(const commons_t *commons, int64_t id, resident_t **ret_resident, fault_t *fault)
+int resident_new(const resident_shared_t *shared, int64_t id, resident_t **ret_resident,
+                 fault_t *fault)
 {
     resident_t *self = memory_new(1, sizeof(*self));
     *self =
-        (resident_t){commons, .orders = mailbox_new(), eventfd(0, EFD_CLOEXEC), .cell = CELL_NONE,
-                     {id},    .calls = zlistx_new()};
+        (resident_t){shared, .orders = mailbox_new(), eventfd(0, EFD_CLOEXEC), .cell = CELL_NONE,
+                     {id},   .calls = zlistx_new()};
     int r = self->stop_fd < 0 ? fault_errno(fault, "cannot make a descriptor")
                               : process_start_thread(&self->thread, run, self, fault);
     if (r < 0)
@@ -372,7 +373,7 @@ void resident_destroy(resident_t **self_p)
 
 int64_t resident_id(const resident_t *self)
 {
-    return self->record.id;
+    return self->status.id;
 }
 
 void resident_give(resident_t *self, message_t *order)

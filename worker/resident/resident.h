@@ -9,8 +9,8 @@ typedef struct {
     zygote_pool_t *zygote_pool;
     calls_t *calls;
     const chunk_store_t *chunks; /* of their large values */
-    mailbox_t *reports;          /* resident_report_t */
-} commons_t;
+    mailbox_t *reports;          /* resident_sync_item_t */
+} resident_shared_t;
 
 typedef struct resident resident_t;
 
@@ -19,10 +19,11 @@ typedef struct {
     resident_t *resident;
     bool is_last; /* once this is acknowledged, the resident is to be destroyed */
     packer_t item;
-} resident_report_t;
+} resident_sync_item_t;
 
 /* Its first order must be the one that starts it. */
-int resident_new(const commons_t *commons, int64_t id, resident_t **ret_resident, fault_t *fault);
+int resident_new(const resident_shared_t *shared, int64_t id, resident_t **ret_resident,
+                 fault_t *fault);
 /* Ends it, and waits for that. */
 void resident_destroy(resident_t **self_p);
 int64_t resident_id(const resident_t *self);

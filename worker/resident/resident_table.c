@@ -9,7 +9,7 @@
 #define EMPTY_SYNC_EVERY_MS 60000
 
 struct resident_table {
-    commons_t commons;
+    resident_shared_t shared;
     cache_path_t cache;
     chunk_store_t chunks;
 
@@ -22,7 +22,7 @@ struct resident_table {
 
 static void report_destroy(void **report_p)
 {
-    packer_free(&((resident_report_t *)*report_p)->item);
+    packer_free(&((resident_sync_item_t *)*report_p)->item);
     memory_free(report_p);
 }
 
@@ -49,12 +49,12 @@ void resident_table_destroy(resident_table_t **self_p)
     TABLE_EACH (resident_t, resident, self->residents)
         resident_stop(resident, true);
     zhashx_destroy(&self->residents);
-    for (void *report; (report = mailbox_take(self->commons.reports));)
+    for (void *report; (report = mailbox_take(self->shared.reports));)
         report_destroy(&report);
     zlistx_destroy(&self->reports);
-    mailbox_destroy(&self->commons.reports);
-    calls_destroy(&self->commons.calls);
-    zygote_pool_destroy(&self->commons.zygote_pool);
+    mailbox_destroy(&self->shared.reports);
+    calls_destroy(&self->shared.calls);
+    zygote_pool_destroy(&self->shared.zygote_pool);
     cache_destroy(&self->cache.cache);
     memory_free(self_p);
 }
@@ -70,7 +70,7 @@ static bool serve_chunk(resident_table_t *self, wire_t *order)
     fault_t fault;
     int r = puts ? self->chunks.put(&self->cache, wire_bytes(arguments, "chunk"), &fault)
                  : self->chunks.get(&self->cache, wire_bytes(arguments, "hash"), &chunk, &fault);
-    calls_answer(self->commons.calls, resident_call_name(order),
+    calls_answer(self->shared.calls, resident_call_name(order),
                  (answer_t){r < 0 ? &fault : NULL, .data = buffer_bytes(&chunk)});
     return true;
 }
@@ -84,7 +84,7 @@ static int give(resident_table_t *self, message_t *order, fault_t *fault)
         return fault_set(fault, -ENOENT, "%.*s", BYTES_FORMAT(wire_as_bytes(refusal)));
     if (!resident && !wire_get(order->envelope, "start"))
         return fault_set(fault, -ENOTCONN, "its worker no longer has it");
-    if (!resident && resident_new(&self->commons, id, &resident, fault) < 0)
+    if (!resident && resident_new(&self->shared, id, &resident, fault) < 0)
         return fault->code = -EOWNERDEAD;
     zhashx_insert(self->residents, digits_of(id).text, resident);
     resident_give(resident, order);
@@ -102,7 +102,7 @@ void resident_table_take_order(resident_table_t *self, message_t *order, mailbox
 {
     call_name_t name = resident_call_name(order->envelope);
     bool ends = wire_bool(order->envelope, "ends");
-    if (ends || (calls_begin(self->commons.calls, name, outbox, clock_ms()) &&
+    if (ends || (calls_begin(self->shared.calls, name, outbox, clock_ms()) &&
                  !serve_chunk(self, order->envelope))) {
         fault_t fault;
         pthread_mutex_lock(&self->lock);
@@ -111,7 +111,7 @@ void resident_table_take_order(resident_table_t *self, message_t *order, mailbox
         else if (give(self, order, &fault) == 0)
             order = NULL;
         else
-            calls_answer(self->commons.calls, name, (answer_t){&fault});
+            calls_answer(self->shared.calls, name, (answer_t){&fault});
         pthread_mutex_unlock(&self->lock);
     }
     message_destroy(&order);
@@ -120,11 +120,11 @@ void resident_table_take_order(resident_table_t *self, message_t *order, mailbox
 static void gather_reports(resident_table_t *self)
 {
     size_t size = 0;
-    LIST_EACH (resident_report_t, report, self->reports)
+    LIST_EACH (resident_sync_item_t, report, self->reports)
         size += report->item.buffer.size;
-    for (resident_report_t *report;
+    for (resident_sync_item_t *report;
          size < MESSAGE_BYTES_FULL / 2 && zlistx_size(self->reports) < SYNC_ITEMS_MAX &&
-         (report = mailbox_take(self->commons.reports));
+         (report = mailbox_take(self->shared.reports));
          size += report->item.buffer.size)
         zlistx_add_end(self->reports, report);
 }
@@ -145,7 +145,7 @@ bool resident_table_begin_sync(resident_table_t *self, packer_t *out, int64_t no
             pack_int(out, NULL, resident_id(resident));
         pack_end(out);
         pack_array(out, "reports");
-        LIST_EACH (resident_report_t, report, self->reports)
+        LIST_EACH (resident_sync_item_t, report, self->reports)
             pack_encoded(out, NULL, packer_bytes(&report->item));
         pack_end(out);
     }
@@ -159,7 +159,7 @@ void resident_table_end_sync(resident_table_t *self, wire_t *reply)
     self->is_syncing = false;
     WIRE_EACH (id, reply, "ended")
         stop(self, wire_as_int(id));
-    for (resident_report_t *report; reply && (report = zlistx_first(self->reports));
+    for (resident_sync_item_t *report; reply && (report = zlistx_first(self->reports));
          zlistx_delete(self->reports, NULL)) {
         resident_acknowledge(report->resident);
         if (report->is_last)

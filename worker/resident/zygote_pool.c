@@ -9,17 +9,17 @@ typedef struct {
     zygote_t *zygote;
     zygote_t *spare; /* the next cell, built and waiting; or NULL */
     int64_t spare_files_mb;
-} brood_t;
+} pool_entry_t;
 
 struct zygote_pool {
     const host_t *host;
     pthread_mutex_t lock;
-    zhashx_t *broods; /* by agent and runtime folder */
+    zhashx_t *entries; /* by agent and runtime folder */
     pthread_mutex_t building;
     runtimes_t *runtimes;
 };
 
-static void brood_destroy(brood_t **self_p)
+static void pool_entry_destroy(pool_entry_t **self_p)
 {
     zygote_destroy(&(*self_p)->spare);
     zygote_destroy(&(*self_p)->zygote);
@@ -31,7 +31,7 @@ zygote_pool_t *zygote_pool_new(const host_t *host)
     zygote_pool_t *self = memory_new(1, sizeof(*self));
     *self = (zygote_pool_t){host, PTHREAD_MUTEX_INITIALIZER, zhashx_new(),
                             PTHREAD_MUTEX_INITIALIZER, runtimes_new(host)};
-    zhashx_set_destructor(self->broods, (zhashx_destructor_fn *)brood_destroy);
+    zhashx_set_destructor(self->entries, (zhashx_destructor_fn *)pool_entry_destroy);
     return self;
 }
 
@@ -39,7 +39,7 @@ void zygote_pool_destroy(zygote_pool_t **self_p)
 {
     if (!*self_p)
         return;
-    zhashx_destroy(&(*self_p)->broods);
+    zhashx_destroy(&(*self_p)->entries);
     runtimes_destroy(&(*self_p)->runtimes);
     memory_free(self_p);
 }
@@ -65,7 +65,7 @@ static int find_runtime(zygote_pool_t *self, bytes_t requires, int stop_fd, char
 }
 
 /* A zygote is replaced only once it is dead, since its cells end with it. */
-static int take_cell(brood_t *self, const host_t *host, profile_t profile, int64_t files_mb,
+static int take_cell(pool_entry_t *self, const host_t *host, profile_t profile, int64_t files_mb,
                      zygote_t **ret_zygote, fault_t *fault)
 {
     if (self->spare && self->spare_files_mb == files_mb && !zygote_has_ended(self->spare)) {
@@ -90,19 +90,19 @@ static int split(zygote_pool_t *self, profile_t profile, int64_t files_mb, zygot
     char *key = string_format("%s %s", profile.modules,
                               profile.runtime_folder ? profile.runtime_folder : "");
     pthread_mutex_lock(&self->lock);
-    brood_t *brood = zhashx_lookup(self->broods, key);
-    if (!brood)
-        zhashx_insert(self->broods, key, brood = memory_new(1, sizeof(*brood)));
-    int r = take_cell(brood, self->host, profile, files_mb, ret_zygote, fault);
-    brood->spare_files_mb = files_mb;
+    pool_entry_t *entry = zhashx_lookup(self->entries, key);
+    if (!entry)
+        zhashx_insert(self->entries, key, entry = memory_new(1, sizeof(*entry)));
+    int r = take_cell(entry, self->host, profile, files_mb, ret_zygote, fault);
+    entry->spare_files_mb = files_mb;
     pthread_mutex_unlock(&self->lock);
     return r;
 }
 
-void zygote_pool_restock(zygote_pool_t *self)
+void zygote_pool_build_spares(zygote_pool_t *self)
 {
     pthread_mutex_lock(&self->lock);
-    for (brood_t *each = zhashx_first(self->broods); each; each = zhashx_next(self->broods))
+    for (pool_entry_t *each = zhashx_first(self->entries); each; each = zhashx_next(self->entries))
         if (each->zygote && !each->spare)
             zygote_split(each->zygote, self->host, each->spare_files_mb, &each->spare,
                          &(fault_t){0});

@@ -17,4 +17,4 @@ const char *zygote_pool_agent(bytes_t kind);
 int zygote_pool_open(zygote_pool_t *self, wire_t *start, int stop_fd, zygote_t **ret_zygote,
                      cell_t *cell, fault_t *fault);
 /* Has the next cell built, like the last that was opened. */
-void zygote_pool_restock(zygote_pool_t *self);
+void zygote_pool_build_spares(zygote_pool_t *self);

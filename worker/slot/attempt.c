@@ -3,21 +3,21 @@
 #include "base/kind.h"
 #include "base/log.h"
 #include "worker/grants/grants.h"
-#include "worker/grants/relay.h"
+#include "worker/grants/tap_bridge.h"
 #include "worker/slot/execution.h"
 #include "worker/slot/input_files.h"
+#include "worker/slot/outcome.h"
 #include "worker/slot/saved_files.h"
-#include "worker/slot/verdict.h"
 
 typedef struct {
-    const outfit_t *outfit;
+    const slot_resources_t *slot;
     job_t *job;
     const kind_traits_t *kind;
     grants_t grants;
-    relay_t *relay;
+    tap_bridge_t *bridge;
     model_proxy_t model_proxy;
     terms_t terms;
-    program_t *program;
+    cached_source_t *cached;
     buffer_t frames;
     bool started; /* its cell was given the job */
     int64_t log_sequence;
@@ -29,25 +29,25 @@ typedef struct {
 static int build_frames(attempt_t *attempt, fault_t *fault)
 {
     const job_t *job = attempt->job;
-    const chunk_store_t *store = client_chunks(attempt->outfit->client);
+    const chunk_store_t *store = client_chunks(attempt->slot->client);
     CLEANUP(buffer_free) buffer_t inputs = {0};
     CLEANUP(buffer_free) buffer_t inner = {0};
-    if (programs_find(attempt->outfit->programs, job, store, &attempt->program, fault) < 0 ||
+    if (source_cache_find(attempt->slot->source_cache, job, store, &attempt->cached, fault) < 0 ||
         job_read_inputs(job, store, &inputs, fault) < 0)
         return fault_code(fault);
     const char *module = attempt->kind->module;
     frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
     frame_add(&inner, FRAME_NAME, buffer_bytes(&job->name));
-    frame_add(&inner, FRAME_SOURCE, buffer_bytes(&attempt->program->source));
+    frame_add(&inner, FRAME_SOURCE, buffer_bytes(&attempt->cached->source));
     frame_add(&inner, FRAME_ENVIRONMENT, buffer_bytes(&job->environment));
     frame_add(&inner, FRAME_MODEL, model_proxy_mode(job));
     if (module) {
         frame_add(&inner, FRAME_INPUTS, buffer_bytes(&inputs));
     } else {
-        frame_add(&inner, FRAME_CODE, buffer_bytes(&attempt->program->code));
+        frame_add(&inner, FRAME_CODE, buffer_bytes(&attempt->cached->code));
         frame_add(&inner, FRAME_INPUTS,
-                  verdict_on_inputs(&attempt->terms, buffer_bytes(&inputs), &attempt->report));
-        attempt->report.expects_code = !attempt->program->code.data;
+                  outcome_check_inputs(&attempt->terms, buffer_bytes(&inputs), &attempt->report));
+        attempt->report.expects_code = !attempt->cached->code.data;
     }
     frame_add(&attempt->frames, FRAME_JOB, buffer_bytes(&inner));
     return 0;
@@ -56,13 +56,13 @@ static int build_frames(attempt_t *attempt, fault_t *fault)
 static void send_log(void *context, int stream, bytes_t chunk)
 {
     attempt_t *attempt = context;
-    job_news_t *news = memory_new(1, sizeof(*news));
-    job_begin_item(attempt->job, &news->item);
-    pack_int(&news->item, "sequence", ++attempt->log_sequence);
-    pack_int(&news->item, "stream", stream);
-    pack_binary(&news->item, "data", chunk);
-    pack_end(&news->item);
-    mailbox_put(attempt->outfit->news, news);
+    job_update_t *update = memory_new(1, sizeof(*update));
+    job_begin_item(attempt->job, &update->item);
+    pack_int(&update->item, "sequence", ++attempt->log_sequence);
+    pack_int(&update->item, "stream", stream);
+    pack_binary(&update->item, "data", chunk);
+    pack_end(&update->item);
+    mailbox_put(attempt->slot->updates, update);
 }
 
 /* Returns the network that a job of this kind has without any grant. */
@@ -88,7 +88,7 @@ static int open_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
 {
     const job_t *job = attempt->job;
     const kind_traits_t *kind = attempt->kind;
-    zygotes_t *zygotes = attempt->outfit->zygotes;
+    zygotes_t *zygotes = attempt->slot->zygotes;
     if (kind->warms_promotion)
         warm_up_for_promotion(zygotes);
 
@@ -120,15 +120,15 @@ static int start_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
     if (r < 0)
         return r;
     int sandbox_fd = cell->fds[CELL_SANDBOX], tap_fd = cell->fds[CELL_TAP];
-    cache_path_t path = {attempt->outfit->host->cache, client_chunks(attempt->outfit->client)};
+    cache_path_t path = {attempt->slot->host->cache, client_chunks(attempt->slot->client)};
     chunk_store_t cached = cache_store(&path);
     if (input_files_write(job, &cached, sandbox_fd, fault) < 0 ||
-        (tap_fd >= 0 && relay_new(tap_fd, &attempt->outfit->host->offers.private_networks,
-                                  &attempt->relay, fault) < 0) ||
+        (tap_fd >= 0 && tap_bridge_new(tap_fd, &attempt->slot->host->offers.private_networks,
+                                       &attempt->bridge, fault) < 0) ||
         cell_start(cell, job->timeout_ms, job->memory_mb * MIB, fault) < 0) {
-        relay_destroy(&attempt->relay);
+        tap_bridge_destroy(&attempt->bridge);
         cell_close(cell);
-        zygotes_discard(attempt->outfit->zygotes, cell->zygote);
+        zygotes_discard(attempt->slot->zygotes, cell->zygote);
         return fault_code(fault);
     }
     return 0;
@@ -152,23 +152,23 @@ static int run_in_cell(attempt_t *attempt, cell_t *cell, fault_t *fault)
                              logs, &attempt->report,         &attempt->model_proxy};
     r = execution_run(&execution, buffer_bytes(&attempt->frames), &attempt->ended, fault);
     CLEANUP(buffer_free) buffer_t refused = {0};
-    if (attempt->relay)
-        relay_finish(attempt->relay, &refused);
+    if (attempt->bridge)
+        tap_bridge_finish(attempt->bridge, &refused);
     if (refused.data)
         report_warn(&attempt->report, buffer_bytes(&refused));
-    relay_destroy(&attempt->relay);
+    tap_bridge_destroy(&attempt->bridge);
     logs_finish(&logs[0]);
     logs_finish(&logs[1]);
     if (r < 0)
-        zygotes_discard(attempt->outfit->zygotes, cell->zygote);
+        zygotes_discard(attempt->slot->zygotes, cell->zygote);
     return r;
 }
 
 static int store_results(attempt_t *attempt, int sandbox_fd, fault_t *fault)
 {
-    const chunk_store_t *store = client_chunks(attempt->outfit->client);
+    const chunk_store_t *store = client_chunks(attempt->slot->client);
     CLEANUP(buffer_free) buffer_t manifest = {0};
-    client_set_interrupt(attempt->outfit->client, attempt->job->dropped_fd);
+    client_set_interrupt(attempt->slot->client, attempt->job->dropped_fd);
     const char *kept = attempt->kind->kept_folder;
     if (kept && saved_files_collect(sandbox_fd, kept, attempt->terms.settings->files_mb * MIB,
                                     store, &manifest, &attempt->report, fault) < 0)
@@ -198,8 +198,8 @@ static int perform(attempt_t *attempt, fault_t *fault)
     int r = build_frames(attempt, fault);
     if (r < 0 || attempt->report.outcome == OUTCOME_REFUSED)
         return r;
-    if (kind->executes && grants_gather(&attempt->grants, attempt->outfit->host,
-                                        attempt->outfit->runtimes, job, fault) < 0) {
+    if (kind->executes && grants_gather(&attempt->grants, attempt->slot->host,
+                                        attempt->slot->runtimes, job, fault) < 0) {
         report_overrule(&attempt->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);
         return 0;
     }
@@ -208,9 +208,9 @@ static int perform(attempt_t *attempt, fault_t *fault)
     if (r < 0)
         return r;
     if (attempt->report.code.data)
-        programs_keep_code(attempt->outfit->programs, attempt->program,
-                           buffer_bytes(&attempt->report.code));
-    verdict_on_run(&attempt->terms, &attempt->ended, &attempt->report);
+        source_cache_keep_code(attempt->slot->source_cache, attempt->cached,
+                               buffer_bytes(&attempt->report.code));
+    outcome_decide(&attempt->terms, &attempt->ended, &attempt->report);
     if (attempt->report.outcome == OUTCOME_LOST) {
         log_about((subject_t){job->id}, "warning", "job_interrupted", "%s",
                   attempt->report.error_message.data);
@@ -266,14 +266,14 @@ static bool is_submitters_fault(int code)
 
 /* Whose fault it was that a job has no verdict. If this worker can start nothing at all, the job
  * goes back untouched; or else a sick worker would use up the attempts of the whole queue. */
-static void assign_blame(attempt_t *attempt, const fault_t *fault, job_news_t *news)
+static void assign_blame(attempt_t *attempt, const fault_t *fault, job_update_t *update)
 {
     fault_t trouble;
     if (!attempt->started && is_submitters_fault(fault->code)) {
         report_overrule(&attempt->report, OUTCOME_REFUSED, "BadJob", "%s", fault->message);
     } else if (!attempt->started &&
-               zygote_probe(attempt->outfit->host, (profile_t){""}, &(int){0}, &trouble) < 0) {
-        news->trouble = string_format("%s", trouble.message);
+               zygote_probe(attempt->slot->host, (profile_t){""}, &(int){0}, &trouble) < 0) {
+        update->trouble = string_format("%s", trouble.message);
     } else {
         log_about((subject_t){attempt->job->id}, "error", "job_failed", "%s", fault->message);
         report_overrule(&attempt->report, OUTCOME_LOST, "FleetFault", "its worker failed: %s",
@@ -281,19 +281,19 @@ static void assign_blame(attempt_t *attempt, const fault_t *fault, job_news_t *n
     }
 }
 
-void attempt_serve(const outfit_t *outfit, job_t *job)
+void attempt_serve(const slot_resources_t *slot, job_t *job)
 {
-    const settings_t *settings = outfit->host->settings;
-    attempt_t attempt = {outfit, job, &kinds[kind_parse(buffer_bytes(&job->kind))],
+    const settings_t *settings = slot->host->settings;
+    attempt_t attempt = {slot, job, &kinds[kind_parse(buffer_bytes(&job->kind))],
                          .terms = {settings, false, job->timeout_ms, job->memory_mb},
                          .report = {.output_bytes_max = settings->output_mb * MIB}};
     fault_t fault;
-    client_set_interrupt(outfit->client, job->revoked_fd);
-    client_set_job(outfit->client, job->id);
+    client_set_interrupt(slot->client, job->revoked_fd);
+    client_set_job(slot->client, job->id);
     int r = perform(&attempt, &fault);
 
-    job_news_t *news = memory_new(1, sizeof(*news));
-    *news = (job_news_t){job, .is_result = true};
+    job_update_t *update = memory_new(1, sizeof(*update));
+    *update = (job_update_t){job, .is_result = true};
     /* A job that is dropped goes back to the queue, which one that may have had its effect must
      * not. */
     bool revoked = job_is_revoked(job), dropped = revoked && job_is_dropped(job);
@@ -303,10 +303,10 @@ void attempt_serve(const outfit_t *outfit, job_t *job)
     else if (revoked && !dropped)
         attempt.report.outcome = OUTCOME_CANCELLED; /* The store has the reason. */
     else if (wanted && r < 0)
-        assign_blame(&attempt, &fault, news);
-    if (wanted && !news->trouble)
-        pack_result(&attempt, &news->item);
-    mailbox_put(outfit->news, news);
+        assign_blame(&attempt, &fault, update);
+    if (wanted && !update->trouble)
+        pack_result(&attempt, &update->item);
+    mailbox_put(slot->updates, update);
     report_free(&attempt.report);
     grants_free(&attempt.grants);
     buffer_free(&attempt.frames);

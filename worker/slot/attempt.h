@@ -4,18 +4,18 @@
 #include "proto/client.h"
 #include "worker/grants/runtimes.h"
 #include "worker/job.h"
-#include "worker/slot/programs.h"
+#include "worker/slot/source_cache.h"
 #include "worker/slot/zygotes.h"
 
 /* What a slot keeps from job to job. */
 typedef struct {
     const host_t *host;
-    mailbox_t *news;
+    mailbox_t *updates;
     client_t *client; /* for blobs */
     zygotes_t *zygotes;
-    programs_t *programs;
+    source_cache_t *source_cache;
     runtimes_t *runtimes;
-} outfit_t;
+} slot_resources_t;
 
-/* Puts job_news_t in `news`: the job's logs as they come, and then its end. */
-void attempt_serve(const outfit_t *outfit, job_t *job);
+/* Puts job_update_t in `updates`: the job's logs as they come, and then its end. */
+void attempt_serve(const slot_resources_t *slot, job_t *job);

@@ -62,8 +62,8 @@ static void answer_question(const execution_t *self, struct pollfd *fds)
     model_proxy_reply(self->model_proxy, buffer_bytes(&self->report->question),
                       &(stop_t){is_over, fds}, &frame);
     buffer_free(&self->report->question);
-    struct pollfd room[] = {fds[CONTROL], fds[REVOKED], {fds[CHANNEL].fd, POLLOUT}};
-    while (frame.size > 0 && poll(room, ARRAY_LEN(room), GRACE_MS) > 0 && !is_over(fds)) {
+    struct pollfd writable[] = {fds[CONTROL], fds[REVOKED], {fds[CHANNEL].fd, POLLOUT}};
+    while (frame.size > 0 && poll(writable, ARRAY_LEN(writable), GRACE_MS) > 0 && !is_over(fds)) {
         ssize_t size = send(fds[CHANNEL].fd, frame.data, frame.size, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (size < 0)
             return;

@@ -5,9 +5,9 @@
 
 typedef struct slot slot_t;
 
-/* Takes job_t from `jobs` and puts job_news_t in `news`. It and its cells keep to `core`, unless
- * that is -1. */
-int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *news, slot_t **ret_slot,
+/* Takes job_t from `jobs` and puts job_update_t in `updates`. It and its cells keep to `core`,
+ * unless that is -1. */
+int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *updates, slot_t **ret_slot,
              fault_t *fault);
 /* After `jobs` has been closed. */
 void slot_destroy(slot_t **self_p);

@@ -9,17 +9,17 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
-#include "worker/slot/verdict.h"
+#include "worker/slot/outcome.h"
 
 #define START_MS_MAX 60000
 #define STOP_MS_MAX 2000
 #define LATE_US 2000
-#define COMPLAINT_BYTES_MAX 700
+#define STDERR_BYTES_MAX 700
 
 struct zygote {
     pid_t launcher;
     int control_fd;
-    int complaints_fd; /* its standard error */
+    int stderr_fd; /* its standard error */
     memory_group_t *memory;
     int kills_fd;         /* the host's, for a zygote of jobs that has no `memory`; or -1 */
     int64_t kills_before; /* as its cell started */
@@ -79,23 +79,22 @@ static int start(zygote_t *self, const host_t *host, profile_t profile, fault_t 
     if (join_fd < 0)
         return fault_code(fault);
 
-    int control[2] = {-1, -1}, complaints[2] = {-1, -1};
-    int r =
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0 ||
-                pipe2(complaints, O_CLOEXEC | O_NONBLOCK) < 0
-            ? -errno
-            : launch(host, profile, (int[]){control[1], join_fd, complaints[1]}, &self->launcher);
+    int control[2] = {-1, -1}, errors[2] = {-1, -1};
+    int r = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0 ||
+                    pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0
+                ? -errno
+                : launch(host, profile, (int[]){control[1], join_fd, errors[1]}, &self->launcher);
     self->control_fd = control[0];
-    self->complaints_fd = complaints[0];
+    self->stderr_fd = errors[0];
     fd_close(&control[1]);
-    fd_close(&complaints[1]);
+    fd_close(&errors[1]);
     return r < 0 ? fault_set(fault, r, "cannot start reflex-cell: %s", strerror(-r)) : 0;
 }
 
 int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fault_t *fault)
 {
     zygote_t *self = memory_new(1, sizeof(*self));
-    *self = (zygote_t){.control_fd = -1, .complaints_fd = -1, .kills_fd = host->kills_fd};
+    *self = (zygote_t){.control_fd = -1, .stderr_fd = -1, .kills_fd = host->kills_fd};
     if (start(self, host, profile, fault) < 0) {
         zygote_destroy(&self);
         return fault->code = -ECHILD;
@@ -108,9 +107,8 @@ int zygote_split(const zygote_t *self, const host_t *host, int64_t files_mb, zyg
                  fault_t *fault)
 {
     zygote_t *own = memory_new(1, sizeof(*own));
-    *own = (zygote_t){.control_fd = -1,
-                      .kills_fd = -1,
-                      .complaints_fd = fcntl(self->complaints_fd, F_DUPFD_CLOEXEC, 0)};
+    *own = (zygote_t){
+        .control_fd = -1, .kills_fd = -1, .stderr_fd = fcntl(self->stderr_fd, F_DUPFD_CLOEXEC, 0)};
     CLEANUP(fd_close) int join_fd = make_cgroup(own, host->cgroup, fault);
     int control[2] = {-1, -1}, r = MIN(join_fd, 0);
     if (r == 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0)
@@ -138,7 +136,7 @@ void zygote_destroy(zygote_t **self_p)
             kill(self->launcher, SIGKILL);
         waitpid(self->launcher, NULL, 0);
     }
-    fd_close(&self->complaints_fd);
+    fd_close(&self->stderr_fd);
     memory_group_destroy(&self->memory);
     memory_free(self_p);
 }
@@ -161,12 +159,12 @@ int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, f
 static int died(zygote_t *self, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t said = {0};
-    fd_read_all(self->complaints_fd, MIB, &said);
+    fd_read_all(self->stderr_fd, MIB, &said);
     buffer_trim_newlines(&said);
     if (said.size == 0)
         return fault_set(fault, -ECHILD, "the zygote stopped answering");
     return fault_set(fault, -ECHILD, "%s",
-                     said.data + said.size - MIN(said.size, COMPLAINT_BYTES_MAX));
+                     said.data + said.size - MIN(said.size, STDERR_BYTES_MAX));
 }
 
 static int receive(zygote_t *self, control_kind_t kind, int timeout_ms, control_t *ret_control,
@@ -220,10 +218,10 @@ void cell_kill(cell_t *self)
     control_send(self->control_fd, &(control_t){CONTROL_KILL}, NULL);
 }
 
-void cell_stir(cell_t *self)
+void cell_note_busy(cell_t *self)
 {
     if (!self->zygote->memory)
-        control_send(self->control_fd, &(control_t){CONTROL_STIR}, NULL);
+        control_send(self->control_fd, &(control_t){CONTROL_BUSY}, NULL);
 }
 
 bool cell_sample(cell_t *self, control_t *ret_sample)

@@ -55,12 +55,12 @@ typedef struct {
 /* After any failure of these the zygote is of no more use. An opened cell must be started. */
 int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault);
 int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *fault);
-/* If the occupant dies while reading the job, cell_finish() says why. */
+/* If the job process dies while reading the job, cell_finish() says why. */
 void cell_send_job(cell_t *self, bytes_t job);
 void cell_kill(cell_t *self);
 /* For a resident. Sampling fills in `cpu_us` and `memory_peak_bytes`, or is false if it has ended.
  */
-void cell_stir(cell_t *self);
+void cell_note_busy(cell_t *self);
 bool cell_sample(cell_t *self, control_t *ret_sample);
 int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault);
 void cell_close(cell_t *self);

@@ -8,14 +8,14 @@
 #define IDLE_MS_MAX 120000
 #define KEPT_WARM_MS ((int64_t)3600 * 1000)
 /* A zygote costs about as much to start as five runs that do their own imports. */
-#define SIGHTINGS_TO_START 3
+#define MISSES_TO_START 3
 /* Light modules that programs import in every mixture. One zygote holds them all, and a mixture
  * gets a smaller one only if it keeps coming. */
 #define COMMON_MODULES \
     "bisect collections copy dataclasses datetime decimal enum fractions functools hashlib heapq " \
     "json random re string typing"
-#define SIGHTINGS_TO_LEAVE_COMMON 200
-#define SIGHTED_SETS_MAX 1024
+#define MISSES_TO_LEAVE_COMMON 200
+#define MISSED_SETS_MAX 1024
 #define PLAIN 0
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 struct zygotes {
     const host_t *host;
     entry_t entries[ZYGOTES_MAX];
-    zhashx_t *sightings; /* how often each set of imports has found no zygote (int) */
+    zhashx_t *misses; /* how often each set of imports has found no zygote (int) */
 };
 
 static void clear(entry_t *entry)
@@ -44,8 +44,8 @@ zygotes_t *zygotes_new(const host_t *host)
 {
     zygotes_t *self = memory_new(1, sizeof(*self));
     self->host = host;
-    self->sightings = zhashx_new();
-    zhashx_set_destructor(self->sightings, (zhashx_destructor_fn *)memory_free);
+    self->misses = zhashx_new();
+    zhashx_set_destructor(self->misses, (zhashx_destructor_fn *)memory_free);
     return self;
 }
 
@@ -55,7 +55,7 @@ void zygotes_destroy(zygotes_t **self_p)
         return;
     for (size_t i = 0; i < ZYGOTES_MAX; i++)
         clear(&(*self_p)->entries[i]);
-    zhashx_destroy(&(*self_p)->sightings);
+    zhashx_destroy(&(*self_p)->misses);
     memory_free(self_p);
 }
 
@@ -81,7 +81,7 @@ static int fill(zygotes_t *self, entry_t *entry, profile_t profile, fault_t *fau
     return r;
 }
 
-void zygotes_tend(zygotes_t *self)
+void zygotes_maintain(zygotes_t *self)
 {
     fault_t unused; /* the next job meets the same failure, and reports it */
     if (!self->entries[PLAIN].zygote)
@@ -166,14 +166,14 @@ static profile_t with_modules(profile_t profile, const char *modules)
     return profile;
 }
 
-static int *count_sighting(zygotes_t *self, const char *modules)
+static int *count_miss(zygotes_t *self, const char *modules)
 {
-    int *count = zhashx_lookup(self->sightings, modules);
+    int *count = zhashx_lookup(self->misses, modules);
     if (!count) {
-        if (zhashx_size(self->sightings) >= SIGHTED_SETS_MAX)
-            zhashx_purge(self->sightings);
+        if (zhashx_size(self->misses) >= MISSED_SETS_MAX)
+            zhashx_purge(self->misses);
         count = memory_new(1, sizeof(*count));
-        zhashx_insert(self->sightings, modules, count);
+        zhashx_insert(self->misses, modules, count);
     }
     ++*count;
     return count;
@@ -196,13 +196,13 @@ int zygotes_open_for_imports(zygotes_t *self, profile_t profile, cell_t *cell, f
 
     if (!best && has_all(COMMON_MODULES, modules))
         profile.modules = COMMON_MODULES;
-    int *sightings = count_sighting(self, profile.modules);
-    if (*sightings >= (best ? SIGHTINGS_TO_LEAVE_COMMON : SIGHTINGS_TO_START)) {
-        *sightings = 0;
+    int *misses = count_miss(self, profile.modules);
+    if (*misses >= (best ? MISSES_TO_LEAVE_COMMON : MISSES_TO_START)) {
+        *misses = 0;
         if (zygotes_open(self, profile, cell, fault) == 0)
             return 0;
         log_warning("preload_failed", "%s: %s", profile.modules, fault->message);
-        *sightings = INT_MIN;
+        *misses = INT_MIN;
     }
     return zygotes_open(self, with_modules(profile, best ? COMMON_MODULES : ""), cell, fault);
 }

@@ -8,7 +8,7 @@ zygotes_t *zygotes_new(const host_t *host);
 void zygotes_destroy(zygotes_t **self_p);
 
 /* Starts the plain one if it is missing, and ends those that have long been idle. */
-void zygotes_tend(zygotes_t *self);
+void zygotes_maintain(zygotes_t *self);
 
 /* Starts one of this profile if there is none, without waiting for it, and keeps it for longer. */
 void zygotes_keep_warm(zygotes_t *self, profile_t profile);

@@ -6,7 +6,7 @@ import errno
 import sys
 
 from reflex_cell import clip
-from reflex_cell.rules import Violation, is_ours, is_reflex
+from reflex_cell.rules import Violation, is_fleet_code, is_reflex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def describe_failure(
     if isinstance(error, BadEnvironment):
         return b"BadEnvironment", clip(str(error), 8000), None, b"refused"
     if function is not None and arguments is not None:
-        why = misfit(error, function, arguments, keywords or {})
+        why = input_mismatch(error, function, arguments, keywords or {})
         if why:
             return b"InputMismatch", clip(why, 8000), None, b"refused"
 
@@ -141,7 +141,7 @@ def _escaped_violation(error: BaseException) -> Violation | None:
     return None
 
 
-def misfit(
+def input_mismatch(
     error: BaseException,
     function: Any,
     arguments: tuple[object, ...],
@@ -178,7 +178,7 @@ def format_traceback(error: BaseException, note: str | None = None) -> str:
         text = _format_chain(traceback.TracebackException.from_exception(error))
     except BaseException:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = traceback.format_list([each for each in frames if not is_ours(each.filename)])
+        lines = traceback.format_list([each for each in frames if not is_fleet_code(each.filename)])
         last = summary(type(error).__name__, text_of(error))
         text = f"Traceback (most recent call last):\n{''.join(lines)}{last}\n"
     return f"{text}{note}\n" if note else text
@@ -194,7 +194,7 @@ def _format_chain(described: TracebackException) -> str:
     pending = [described]
     while pending:
         each = pending.pop()
-        each.stack[:] = [frame for frame in each.stack if not is_ours(frame.filename)]
+        each.stack[:] = [frame for frame in each.stack if not is_fleet_code(frame.filename)]
         pending += filter(None, (each.__cause__, each.__context__))
         pending += getattr(each, "exceptions", None) or ()
     names = [frame.filename for frame in described.stack]

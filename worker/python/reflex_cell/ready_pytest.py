@@ -17,15 +17,15 @@ _own: Any = sys.modules["_pytest"]
 _config: Any = None
 
 
-def _rehearse() -> None:
+def _warm_up() -> None:
     """So that its patterns are compiled, its caches filled and its bytecode specialised."""
-    suite = Path(__file__).with_name("rehearsal.py")
+    suite = Path(__file__).with_name("warm_up_suite.py")
     path = list(sys.path)
     with contextlib.redirect_stdout(io.StringIO()) as said:
         if pytest.main([*_OPTIONS, "--capture=sys", f"--rootdir={suite.parent}", str(suite)]):
             raise RuntimeError(f"pytest does not work: {said.getvalue()}")
     sys.path[:] = path
-    del sys.modules["reflex_cell.rehearsal"]
+    del sys.modules["reflex_cell.warm_up_suite"]
 
 
 def _keep_option_parser(parser: Any) -> None:
@@ -55,7 +55,7 @@ def _pass_over_plugins_without_fixtures(plugins: set[Any]) -> None:
 
 
 def _prepare() -> Any:
-    _rehearse()
+    _warm_up()
     config = _own.config.get_config(_OPTIONS)
     config._parser.prog = "pytest"
     _keep_option_parser(config._parser)

@@ -70,7 +70,7 @@ def explain(event: str, arguments: tuple[Any, ...]) -> None:
         check(*arguments)
 
 
-def is_ours(filename: str) -> bool:
+def is_fleet_code(filename: str) -> bool:
     return filename.startswith(_SUPPORT)
 
 

@@ -64,7 +64,7 @@ class _AsyncTests:
         return True
 
 
-class _Judged:
+class _ReflexImporter:
     """Import hooks. Both of the reflex's names lead the suite to it, whatever lies beside that."""
 
     def __init__(self, path: Path) -> None:
@@ -107,8 +107,8 @@ def run() -> dict[str, Any]:
     home = Path("/sandbox/reflexes/sandbox")
     home.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, home / source.name)
-    judged = _Judged(home / source.name)
-    judged.install()
+    importer = _ReflexImporter(home / source.name)
+    importer.install()
     sys.path.insert(0, "/sandbox")
 
     recorder = _Recorder()
@@ -121,6 +121,6 @@ def run() -> dict[str, Any]:
     return {
         "passed": reason is None,
         "reason": reason,
-        "imported": judged.was_imported,
+        "imported": importer.was_imported,
         "tests": list(map(_shown, recorder.tests.values())),
     }

@@ -11,7 +11,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from reflex_cell.reading import hostile, proposals, syntax
+from reflex_cell.reading import awkward_values, proposals, syntax
 from reflex_cell.runner import encode_json_loosely
 
 Inputs = dict[str, Any] | list[Any]
@@ -61,7 +61,7 @@ def run(
     variants = [
         (place, name, variant)
         for name, value in base.items()
-        for place, variant in enumerate(hostile.variants(value, intensity, generator))
+        for place, variant in enumerate(awkward_values.variants(value, intensity, generator))
     ]
     for _, name, variant in sorted(variants, key=lambda each: each[0]):
         inputs = call.inputs({**base, name: variant.value})
@@ -204,5 +204,5 @@ def _of_type(annotation: ast.expr | None) -> Iterator[Any]:
         yield values if len(values) > 1 else (values or [3])[:1] * 2
     elif name in ("dict", "mapping"):
         yield {"key": values[-1] if len(values) > 1 else 3}
-    elif name in hostile.ORDINARY:
-        yield hostile.ORDINARY[name]
+    elif name in awkward_values.ORDINARY:
+        yield awkward_values.ORDINARY[name]

@@ -89,7 +89,7 @@ def _pytest_arguments(command: list[str], variables: dict[str, str]) -> list[str
 
 def _become_pytest(arguments: list[str], environment: dict[str, str]) -> NoReturn:
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-    _reflex.shield(False)
+    _reflex.set_private(False)
     os.chdir(TOP)
     os.environ.update(environment)
     sys.path = [*map(str, _module_folders()), *(it for it in sys.path if it != "/sandbox")]
@@ -112,7 +112,7 @@ def run(command: list[str], variables: dict[str, str], output: IO[bytes] | None 
         command, variables = command[1:], {**variables, assignment[1]: assignment[2]}
     environment = _environment(variables)
     arguments = None if output else _pytest_arguments(command, variables)
-    _reflex.shield(True)
+    _reflex.set_private(True)
     if arguments is None:
         status = _start(command, environment, output)
     elif child := os.fork():

@@ -4,7 +4,7 @@ import json
 import os
 from typing import NoReturn
 
-from reflex_cell.resident import agent, commands, contexts, files, loop, visits
+from reflex_cell.resident import agent, box_proxy, commands, contexts, files, loop
 from reflex_cell.resident.agent import Call, Handler, Json, Refusal
 
 _MIB = 1 << 20
@@ -37,7 +37,7 @@ async def _metrics(call: Call) -> Json:
         "memory_usage": round(used / _MIB, 2),
         "memory_total": float(_memory_mb),
         **files.moved,
-        **visits.moved,
+        **box_proxy.moved,
     }
 
 
@@ -65,7 +65,7 @@ def run() -> NoReturn:
         {
             "box.create": _create,
             "box.metrics": _metrics,
-            "box.visit": visits.visit,
+            "box.visit": box_proxy.forward,
             "box.read": files.read,
             "box.write": files.write,
             "box.files": files.list_folder,

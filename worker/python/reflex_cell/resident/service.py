@@ -10,7 +10,7 @@ from typing import NoReturn
 from reflex_cell.failure import summary
 from reflex_cell.resident import agent, loop, processes
 from reflex_cell.resident.agent import Call, Json, Refusal
-from reflex_cell.resident.member import Member
+from reflex_cell.resident.service_child import ModuleHost
 from reflex_cell.resident.version import Version
 
 _RESTARTS_MAX, _RESTARTS_WITHIN_S = 3, 5
@@ -28,7 +28,7 @@ class Failed(Exception):
 class Child:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.process = processes.Child(Member(name).serve)
+        self.process = processes.Child(ModuleHost(name).serve)
         self.functions: list[str] = []
         self.turns = loop.Turns()
         self.restarts = 0
@@ -73,10 +73,10 @@ class Supervisor:
         self._restarted_at: deque[float] = deque(maxlen=_RESTARTS_MAX + 1)
         self._failed_restarts = 0
         # Calls pass the gate one at a time, in order. Whoever changes the children keeps it shut.
-        self._gate = loop.Turns()
+        self._entry_lock = loop.Turns()
         self._calls_inside = 0
 
-    def _tell(self) -> None:
+    def _send_standing(self) -> None:
         children = [{"name": name, "restarts": it.restarts} for name, it in self._children.items()]
         agent.tell_standing({**self._counts, "version": self._version.id, "children": children})
 
@@ -109,7 +109,7 @@ class Supervisor:
                 await child.process.end()
             for child in affected:
                 child.restarts += 1
-                child.process = processes.Child(Member(child.name).serve)
+                child.process = processes.Child(ModuleHost(child.name).serve)
                 try:
                     await child.prepare(self._version, False, loop.now() + _INIT_S)
                     await child.settle("commit")
@@ -120,16 +120,16 @@ class Supervisor:
                     break
             else:
                 self._failed_restarts = 0
-        self._tell()
+        self._send_standing()
 
-    async def _mend(self) -> None:
+    async def _restart_dead(self) -> None:
         while dead := self._first_dead():
             await self._restart(dead)
 
     async def _watch(self) -> None:
         while await loop.until(self._first_dead):
-            async with self._gate.take():
-                await self._mend()
+            async with self._entry_lock.take():
+                await self._restart_dead()
 
     # Loading
 
@@ -156,7 +156,7 @@ class Supervisor:
         self._children, self._version = asked, version
         if old:
             old.remove()
-        self._tell()
+        self._send_standing()
 
     async def start(self, call: Call) -> Json:
         try:
@@ -173,14 +173,14 @@ class Supervisor:
             )
         try:
             version = Version(call)
-            async with self._gate.take(call.deadline) as is_shut:
-                if is_shut and version.files == self._version.files:
+            async with self._entry_lock.take(call.deadline) as has_lock:
+                if has_lock and version.files == self._version.files:
                     return {"changed": False}
-                if not is_shut or not await loop.until(
+                if not has_lock or not await loop.until(
                     lambda: not self._calls_inside, loop.now() + _RELOAD_STEP_S
                 ):
                     raise Refusal("timeout", "calls were under way for too long; try again")
-                await self._mend()
+                await self._restart_dead()
                 await self._load(version, self._version, loop.now() + _RELOAD_STEP_S)
         except (Failed, Refusal) as why:
             dead = isinstance(why, Failed) and self._first_dead()
@@ -217,10 +217,10 @@ class Supervisor:
     async def _turn_with(self, call: Call) -> AsyncIterator[tuple[Child, str] | None]:
         """Gives None at the deadline. A call whose child dies before its turn goes round again."""
         while True:
-            async with self._gate.take(call.deadline) as has_passed:
-                if not has_passed:
+            async with self._entry_lock.take(call.deadline) as has_lock:
+                if not has_lock:
                     break
-                await self._mend()
+                await self._restart_dead()
                 child, function = self._choose(call.given["function"])
             self._calls_inside += 1
             try:
@@ -261,7 +261,7 @@ class Supervisor:
             return _outcome("refused", "NoSuchFunction", str(failure))
         self._counts["calls"] += 1
         self._counts["errors"] += outcome not in ("ok", "rejected", "refused")
-        self._tell()
+        self._send_standing()
         return result
 
 

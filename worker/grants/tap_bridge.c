@@ -1,4 +1,4 @@
-#include "worker/grants/relay.h"
+#include "worker/grants/tap_bridge.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -18,8 +18,8 @@
 /* On the socket, each frame comes after its size, in big-endian order. */
 #define PREFIX_BYTES sizeof(uint32_t)
 
-struct relay {
-    int tap_fd, socket_fd, complaints_fd;
+struct tap_bridge {
+    int tap_fd, socket_fd, stderr_fd;
     pid_t passt;
     gate_t gate;
     gate_verdict_t first_refused; /* Its destination is 0 until there is one. */
@@ -28,13 +28,13 @@ struct relay {
     bool has_thread;
 };
 
-static void add_outgoing(relay_t *self, bytes_t frame)
+static void add_outgoing(tap_bridge_t *self, bytes_t frame)
 {
     buffer_append(&self->outgoing, &(uint32_t){htonl(frame.size)}, PREFIX_BYTES);
     buffer_add(&self->outgoing, frame);
 }
 
-static void refuse(relay_t *self, bytes_t frame, gate_verdict_t verdict)
+static void refuse(tap_bridge_t *self, bytes_t frame, gate_verdict_t verdict)
 {
     CLEANUP(buffer_free) buffer_t refusal = {0};
     gate_add_refusal(frame, &refusal);
@@ -45,7 +45,7 @@ static void refuse(relay_t *self, bytes_t frame, gate_verdict_t verdict)
         self->first_refused = verdict;
 }
 
-static void read_tap(relay_t *self)
+static void read_tap(tap_bridge_t *self)
 {
     char data[FRAME_BYTES_MAX];
     for (ssize_t size; self->outgoing.size < FRAME_BYTES_MAX &&
@@ -59,7 +59,7 @@ static void read_tap(relay_t *self)
     }
 }
 
-static void write_socket(relay_t *self)
+static void write_socket(tap_bridge_t *self)
 {
     ssize_t size = send(self->socket_fd, self->outgoing.data, self->outgoing.size,
                         MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -67,7 +67,7 @@ static void write_socket(relay_t *self)
 }
 
 /* False once passt has gone. A frame that the cell has no room for is lost, as on a wire. */
-static bool read_socket(relay_t *self)
+static bool read_socket(tap_bridge_t *self)
 {
     buffer_t *in = &self->incoming;
     ssize_t size = recv(self->socket_fd, buffer_reserve(in, FRAME_BYTES_MAX), FRAME_BYTES_MAX, 0);
@@ -90,7 +90,7 @@ static bool read_socket(relay_t *self)
 
 static void *run(void *argument)
 {
-    relay_t *self = argument;
+    tap_bridge_t *self = argument;
     for (;;) {
         bool has_backlog = self->outgoing.size > 0;
         struct pollfd fds[] = {{self->socket_fd, POLLIN | (has_backlog ? POLLOUT : 0)},
@@ -122,7 +122,7 @@ static int list_host_addresses(gate_t *gate, fault_t *fault)
     return 0;
 }
 
-static int start_passt(relay_t *self, fault_t *fault)
+static int start_passt(tap_bridge_t *self, fault_t *fault)
 {
     char *arguments[] = {"passt",       "--foreground",
                          "--quiet",     "--stderr",
@@ -134,21 +134,21 @@ static int start_passt(relay_t *self, fault_t *fault)
                          CELL_GATEWAY,  "--dns-forward",
                          CELL_GATEWAY,  "--mtu",
                          "1500",        NULL};
-    int sockets[2] = {-1, -1}, complaints[2] = {-1, -1};
+    int sockets[2] = {-1, -1}, errors[2] = {-1, -1};
     int r = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0 ||
-                    pipe2(complaints, O_CLOEXEC | O_NONBLOCK) < 0
+                    pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0
                 ? -errno
                 : spawn(arguments[0], arguments, (char *[]){NULL},
-                        (int[]){sockets[1], complaints[1], complaints[1]}, &self->passt);
+                        (int[]){sockets[1], errors[1], errors[1]}, &self->passt);
     self->socket_fd = sockets[0];
-    self->complaints_fd = complaints[0];
+    self->stderr_fd = errors[0];
     fd_close(&sockets[1]);
-    fd_close(&complaints[1]);
+    fd_close(&errors[1]);
     return r < 0 ? fault_set(fault, r, "cannot start passt: %s", strerror(-r)) : 0;
 }
 
 /* Asks who has the gateway's address, so that no run starts on a network that is not there. */
-static int await_passt(relay_t *self, fault_t *fault)
+static int await_passt(tap_bridge_t *self, fault_t *fault)
 {
     struct {
         struct ether_header header;
@@ -168,15 +168,15 @@ static int await_passt(relay_t *self, fault_t *fault)
     if (poll(&(struct pollfd){self->socket_fd, POLLIN}, 1, START_MS_MAX) > 0 && read_socket(self))
         return 0;
     CLEANUP(buffer_free) buffer_t said = {0};
-    fd_read_all(self->complaints_fd, MIB, &said);
+    fd_read_all(self->stderr_fd, MIB, &said);
     buffer_trim_newlines(&said);
     return fault_set(fault, -ECHILD, "passt did not start: %.*s", BYTES_FORMAT(said));
 }
 
-int relay_new(int tap_fd, const networks_t *listed, relay_t **ret_relay, fault_t *fault)
+int tap_bridge_new(int tap_fd, const networks_t *listed, tap_bridge_t **ret_bridge, fault_t *fault)
 {
-    relay_t *self = memory_new(1, sizeof(*self));
-    *self = (relay_t){tap_fd, -1, -1, .gate = {listed}};
+    tap_bridge_t *self = memory_new(1, sizeof(*self));
+    *self = (tap_bridge_t){tap_fd, -1, -1, .gate = {listed}};
     if (list_host_addresses(&self->gate, fault) == 0 && start_passt(self, fault) == 0 &&
         await_passt(self, fault) == 0) {
         self->has_thread = (errno = pthread_create(&self->thread, NULL, run, self)) == 0;
@@ -184,14 +184,14 @@ int relay_new(int tap_fd, const networks_t *listed, relay_t **ret_relay, fault_t
             fault_write_errno(fault, "cannot start a thread");
     }
     if (!self->has_thread) {
-        relay_destroy(&self);
+        tap_bridge_destroy(&self);
         return fault->code = -ECHILD;
     }
-    *ret_relay = self;
+    *ret_bridge = self;
     return 0;
 }
 
-static void stop(relay_t *self)
+static void stop(tap_bridge_t *self)
 {
     spawn_end(&self->passt);
     if (self->has_thread) {
@@ -201,7 +201,7 @@ static void stop(relay_t *self)
     self->has_thread = false;
 }
 
-void relay_finish(relay_t *self, buffer_t *warning)
+void tap_bridge_finish(tap_bridge_t *self, buffer_t *warning)
 {
     stop(self);
     if (!self->first_refused.destination)
@@ -215,14 +215,14 @@ void relay_finish(relay_t *self, buffer_t *warning)
                       : "no run may reach the worker's own host, or a link-local address");
 }
 
-void relay_destroy(relay_t **self_p)
+void tap_bridge_destroy(tap_bridge_t **self_p)
 {
-    relay_t *self = *self_p;
+    tap_bridge_t *self = *self_p;
     if (!self)
         return;
     stop(self);
     fd_close(&self->socket_fd);
-    fd_close(&self->complaints_fd);
+    fd_close(&self->stderr_fd);
     buffer_free(&self->outgoing);
     buffer_free(&self->incoming);
     free(self->gate.host_addresses);

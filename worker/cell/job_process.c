@@ -64,7 +64,7 @@ static int receive_job(cell_job_t *job, fault_t *fault)
 }
 
 /* The source is a real file, for tracebacks and `inspect`. A script's inputs are its input. */
-static int furnish(const cell_profile_t *profile, cell_job_t *job, fault_t *fault)
+static int write_source_and_inputs(const cell_profile_t *profile, cell_job_t *job, fault_t *fault)
 {
     snprintf(job->path, sizeof(job->path), SOURCE_FOLDER "/%.*s.py",
              BYTES_FORMAT(job->frames[FRAME_NAME]));
@@ -98,7 +98,7 @@ static int seal(const cell_profile_t *profile, int ruleset_fd, fault_t *fault)
     return 0;
 }
 
-void occupant_main(const cell_profile_t *profile)
+void job_process_main(const cell_profile_t *profile)
 {
     fault_t fault;
     cell_job_t job = {.channel_fd = CHANNEL_FD};
@@ -109,7 +109,7 @@ void occupant_main(const cell_profile_t *profile)
         network_raise(profile->network, &tap_fd, &fault) < 0 || drop_capabilities(&fault) < 0 ||
         announce(profile, tap_fd, &fault) < 0)
         cell_fail(&fault);
-    if (receive_job(&job, &fault) < 0 || furnish(profile, &job, &fault) < 0 ||
+    if (receive_job(&job, &fault) < 0 || write_source_and_inputs(profile, &job, &fault) < 0 ||
         seal(profile, ruleset_fd, &fault) < 0) {
         /* Or else the reflex would be blamed for this exit. */
         control_send(profile->control_fd, &(control_t){CONTROL_FAILED}, NULL);

@@ -1,4 +1,4 @@
-#include "worker/resident/line.h"
+#include "worker/resident/broker_links.h"
 
 #include <sys/eventfd.h>
 
@@ -16,7 +16,7 @@
 #define SYNC_RETRY_MS 500
 
 typedef struct {
-    lines_t *lines;
+    broker_links_t *links;
     address_t address;
     link_t *link;
     mailbox_t *outbox; /* buffer_t */
@@ -26,21 +26,21 @@ typedef struct {
     int64_t attach_at_ms, attach_failures;
     bool is_attached, is_syncing;
     int64_t sync_due_ms; /* to begin the next, or to give this one up */
-} line_t;
+} broker_link_t;
 
-struct lines {
+struct broker_links {
     const settings_t *settings;
     int64_t worker_id;
     resident_table_t *resident_table;
     int stop_fd;
-    line_t all[ADDRESSES_MAX];
+    broker_link_t all[ADDRESSES_MAX];
     size_t count, running;
 };
 
-static bool ask(line_t *self, op_t op, packer_t *arguments, message_id_t *ret_id)
+static bool ask(broker_link_t *self, op_t op, packer_t *arguments, message_id_t *ret_id)
 {
     CLEANUP(packer_free) packer_t request = {0};
-    pack_int(arguments, "worker", self->lines->worker_id);
+    pack_int(arguments, "worker", self->links->worker_id);
     pack_end(arguments);
     *ret_id = message_id_new();
     message_pack_request(&request, ret_id, op, NULL, packer_bytes(arguments));
@@ -53,25 +53,25 @@ static int64_t capacity(const settings_t *settings)
     return MIN(settings->residents, spare / DESCRIPTORS_A_RESIDENT);
 }
 
-static void attach(line_t *self, int64_t now_ms)
+static void attach(broker_link_t *self, int64_t now_ms)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
-    pack_int(&arguments, "capacity", capacity(self->lines->settings));
+    pack_int(&arguments, "capacity", capacity(self->links->settings));
     /* With no connection, it is tried whenever the link stirs. */
     if (ask(self, OP_resident_attach, &arguments, &self->attach_id))
         self->attach_at_ms = now_ms + ATTACH_EVERY_MS;
 }
 
-static void end_sync(line_t *self, wire_t *reply)
+static void end_sync(broker_link_t *self, wire_t *reply)
 {
     if (self->is_syncing)
-        resident_table_end_sync(self->lines->resident_table, reply);
+        resident_table_end_sync(self->links->resident_table, reply);
     self->is_syncing = false;
     self->sync_due_ms = clock_ms() + (reply ? TICK_MS : SYNC_RETRY_MS);
 }
 
-static void sync_if_due(line_t *self, int64_t now_ms)
+static void sync_if_due(broker_link_t *self, int64_t now_ms)
 {
     if (now_ms < self->sync_due_ms)
         return;
@@ -82,13 +82,13 @@ static void sync_if_due(line_t *self, int64_t now_ms)
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     self->is_syncing = self->is_attached &&
-                       resident_table_begin_sync(self->lines->resident_table, &arguments, now_ms);
+                       resident_table_begin_sync(self->links->resident_table, &arguments, now_ms);
     self->sync_due_ms = now_ms + (self->is_syncing ? SYNC_SILENCE_MS : TICK_MS);
     if (self->is_syncing && !ask(self, OP_resident_sync, &arguments, &self->sync_id))
         end_sync(self, NULL);
 }
 
-static void hear(line_t *self, link_event_t event)
+static void handle_event(broker_link_t *self, link_event_t event)
 {
     if (event.dropped) {
         end_sync(self, NULL);
@@ -96,7 +96,7 @@ static void hear(line_t *self, link_event_t event)
         self->attach_at_ms = self->attach_failures = 0;
     }
     if (event.message && message_is_order(event.message)) {
-        resident_table_take_order(self->lines->resident_table, event.message, self->outbox);
+        resident_table_take_order(self->links->resident_table, event.message, self->outbox);
         return;
     }
     if (event.message && message_answers(event.message, &self->sync_id))
@@ -112,7 +112,7 @@ static void hear(line_t *self, link_event_t event)
 }
 
 /* An answer that cannot be sent now is asked for again. */
-static void send_answers(line_t *self)
+static void send_answers(broker_link_t *self)
 {
     for (buffer_t *answer; (answer = mailbox_take(self->outbox)); free(answer)) {
         if (self->link)
@@ -123,8 +123,8 @@ static void send_answers(line_t *self)
 
 static void *run(void *argument)
 {
-    line_t *self = argument;
-    const int fds[] = {self->lines->stop_fd, mailbox_fd(self->outbox)};
+    broker_link_t *self = argument;
+    const int fds[] = {self->links->stop_fd, mailbox_fd(self->outbox)};
     while (!mailbox_is_closed(self->outbox)) {
         int64_t now_ms = clock_ms();
         send_answers(self);
@@ -133,43 +133,46 @@ static void *run(void *argument)
         sync_if_due(self, now_ms);
         int64_t wake_ms =
             self->attach_at_ms > now_ms ? self->attach_at_ms : now_ms + ATTACH_EVERY_MS;
-        if (self->is_syncing || !resident_table_is_empty(self->lines->resident_table))
+        if (self->is_syncing || !resident_table_is_empty(self->links->resident_table))
             wake_ms = MIN(wake_ms, self->sync_due_ms);
-        hear(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms));
+        handle_event(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms));
     }
     return NULL;
 }
 
-static int start(lines_t *self, fault_t *fault)
+static int start(broker_links_t *self, fault_t *fault)
 {
     route_t route = worker_route(self->settings);
     address_t addresses[ADDRESSES_MAX];
     int count = address_parse_list(route.addresses, addresses, fault);
     for (; (int)self->count < count; self->count++)
-        self->all[self->count] = (line_t){self, addresses[self->count], .outbox = mailbox_new()};
-    for (line_t *line = self->all; line < self->all + self->count; line++, self->running++) {
-        route.addresses = line->address.text;
-        if (link_new(&route, &line->link, fault) < 0 ||
-            process_start_thread(&line->thread, run, line, fault) < 0)
+        self->all[self->count] =
+            (broker_link_t){self, addresses[self->count], .outbox = mailbox_new()};
+    for (broker_link_t *each = self->all; each < self->all + self->count; each++, self->running++) {
+        route.addresses = each->address.text;
+        if (link_new(&route, &each->link, fault) < 0 ||
+            process_start_thread(&each->thread, run, each, fault) < 0)
             return fault_code(fault);
     }
     return MIN(count, 0);
 }
 
-int lines_new(const host_t *host, int64_t worker_id, lines_t **ret_lines, fault_t *fault)
+int broker_links_new(const host_t *host, int64_t worker_id, broker_links_t **ret_links,
+                     fault_t *fault)
 {
-    lines_t *self = memory_new(1, sizeof(*self));
-    *self = (lines_t){host->settings, worker_id, resident_table_new(host), eventfd(0, EFD_CLOEXEC)};
+    broker_links_t *self = memory_new(1, sizeof(*self));
+    *self = (broker_links_t){host->settings, worker_id, resident_table_new(host),
+                             eventfd(0, EFD_CLOEXEC)};
     int r = start(self, fault);
     if (r < 0)
-        lines_destroy(&self);
-    *ret_lines = self;
+        broker_links_destroy(&self);
+    *ret_links = self;
     return r;
 }
 
-void lines_destroy(lines_t **self_p)
+void broker_links_destroy(broker_links_t **self_p)
 {
-    lines_t *self = *self_p;
+    broker_links_t *self = *self_p;
     if (!self)
         return;
     for (size_t i = 0; i < self->count; i++)
@@ -178,10 +181,10 @@ void lines_destroy(lines_t **self_p)
     for (size_t i = 0; i < self->running; i++)
         pthread_join(self->all[i].thread, NULL);
     resident_table_destroy(&self->resident_table);
-    for (line_t *line = self->all; line < self->all + self->count; line++) {
-        send_answers(line);
-        link_destroy(&line->link);
-        mailbox_destroy(&line->outbox);
+    for (broker_link_t *each = self->all; each < self->all + self->count; each++) {
+        send_answers(each);
+        link_destroy(&each->link);
+        mailbox_destroy(&each->outbox);
     }
     fd_close(&self->stop_fd);
     memory_free(self_p);

@@ -79,11 +79,11 @@ def _functions(module: ModuleType) -> list[str]:
     ]
 
 
-def _describe(error: BaseException, misfit: str | None = None) -> tuple[str, Json]:
+def _describe(error: BaseException, input_mismatch: str | None = None) -> tuple[str, Json]:
     *parts, outcome = failure.describe_failure(error, False, None, None, None)
     kind, message, trace = (None if part is None else part.decode() for part in parts)
-    if misfit:
-        return "refused", {"type": "InputMismatch", "message": misfit, "traceback": None}
+    if input_mismatch:
+        return "refused", {"type": "InputMismatch", "message": input_mismatch, "traceback": None}
     return outcome.decode(), {"type": kind, "message": message, "traceback": trace}
 
 
@@ -94,7 +94,7 @@ def _log(error: Json) -> None:
         agent.write_all(2, f"{text}\n".encode())
 
 
-class Member:
+class ModuleHost:
     def __init__(self, name: str) -> None:
         self._name = name
         self._current: Loaded | None = None
@@ -108,7 +108,7 @@ class Member:
         sys.path.insert(0, folder)
         return _import(self._name, f"{folder}/{path}")
 
-    def _rehearse(self, old: Loaded, folder: str, path: str, migrates: bool) -> None:
+    def _try_loading(self, old: Loaded, folder: str, path: str, migrates: bool) -> None:
         """In a fork, so that what would kill this process is found out at no cost to its state. The
         migration is left out, since what it does to a file would be done twice."""
         pid = os.fork()
@@ -132,7 +132,7 @@ class Member:
     def prepare(self, folder: str, path: str, label: str, migrates: bool) -> Json:
         old = self._current
         if old:
-            self._rehearse(old, folder, path, migrates)
+            self._try_loading(old, folder, path, migrates)
         module = self._load(folder, path)
         if not old:
             held = _invoke(module.init)
@@ -171,9 +171,9 @@ class Member:
             with processes.interruptible():
                 value = _invoke(callee, *arguments, **keywords)
         except BaseException as error:
-            misfit = failure.misfit(error, callee, arguments, keywords, function)
-            outcome, described = _describe(error, misfit)
-            if not misfit:
+            input_mismatch = failure.input_mismatch(error, callee, arguments, keywords, function)
+            outcome, described = _describe(error, input_mismatch)
+            if not input_mismatch:
                 _log(described)
             return outcome, agent.encode({"outcome": outcome, "output": None, "error": described})
         output = runner.encode_output(value).encode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-#include "worker/resident/record.h"
+#include "worker/resident/status.h"
 
 #include "base/text.h"
 #include "base/vocabulary.h"
@@ -7,7 +7,7 @@
 /* The kernel counts CPU time in steps of 10 ms. */
 #define MEASURE_MS_MIN 200
 
-void record_free(record_t *self)
+void status_free(resident_status_t *self)
 {
     buffer_free(&self->standing);
     buffer_free(&self->logs[0].text);
@@ -15,7 +15,7 @@ void record_free(record_t *self)
     memory_free(&self->ended);
 }
 
-void record_add_log(record_t *self, int stream, bytes_t data)
+void status_add_log(resident_status_t *self, int stream, bytes_t data)
 {
     buffer_t *text = &self->logs[stream == STREAM_STDERR].text;
     buffer_add(text, data);
@@ -27,7 +27,7 @@ void record_add_log(record_t *self, int stream, bytes_t data)
     self->has_news = true;
 }
 
-void record_measure(record_t *self, int64_t cpu_us, int64_t memory_bytes, int64_t now_ms)
+void status_measure(resident_status_t *self, int64_t cpu_us, int64_t memory_bytes, int64_t now_ms)
 {
     self->memory_bytes = memory_bytes;
     if (now_ms - self->measured_ms < MEASURE_MS_MIN)
@@ -38,7 +38,7 @@ void record_measure(record_t *self, int64_t cpu_us, int64_t memory_bytes, int64_
     self->measured_ms = now_ms;
 }
 
-static void take_log(record_t *self, int stream, packer_t *out)
+static void take_log(resident_status_t *self, int stream, packer_t *out)
 {
     __typeof__(&self->logs[0]) log = &self->logs[stream == STREAM_STDERR];
     bytes_t whole = text_head(buffer_bytes(&log->text), SIZE_MAX);
@@ -59,7 +59,7 @@ static void take_log(record_t *self, int stream, packer_t *out)
         buffer_free(&log->text);
 }
 
-void record_pack(record_t *self, bool for_sync, packer_t *out)
+void status_pack(resident_status_t *self, bool for_sync, packer_t *out)
 {
     pack_map(out, NULL);
     pack_int(out, "resident", self->id);

@@ -16,8 +16,8 @@ typedef struct {
 
 /* Before a cell is spent on them. Returns the inputs without the space around them; if they will
  * not do, `report` has the outcome `refused`. */
-bytes_t verdict_on_inputs(const terms_t *terms, bytes_t inputs, report_t *report);
+bytes_t outcome_check_inputs(const terms_t *terms, bytes_t inputs, report_t *report);
 
 /* Leaves `report` with its final outcome, and with an output only if that is `ok`. The outcome is
  * `lost` if the host is to blame. */
-void verdict_on_run(const terms_t *terms, const control_t *ended, report_t *report);
+void outcome_decide(const terms_t *terms, const control_t *ended, report_t *report);

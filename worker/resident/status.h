@@ -18,13 +18,13 @@ typedef struct {
         buffer_t text;
         int64_t dropped;
     } logs[2];
-} record_t;
+} resident_status_t;
 
-void record_free(record_t *self);
+void status_free(resident_status_t *self);
 
 /* Between two reports only the last RESIDENT_LOG_BYTES_MAX of a stream are kept. */
-void record_add_log(record_t *self, int stream, bytes_t data);
-void record_measure(record_t *self, int64_t cpu_us, int64_t memory_bytes, int64_t now_ms);
+void status_add_log(resident_status_t *self, int stream, bytes_t data);
+void status_measure(resident_status_t *self, int64_t cpu_us, int64_t memory_bytes, int64_t now_ms);
 
 /* A map. With `for_sync` it takes the news: the logs, and any sample. */
-void record_pack(record_t *self, bool for_sync, packer_t *out);
+void status_pack(resident_status_t *self, bool for_sync, packer_t *out);

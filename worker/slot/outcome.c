@@ -1,4 +1,4 @@
-#include "worker/slot/verdict.h"
+#include "worker/slot/outcome.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 
 #define TOO_DEEP "nested more than %" PRId64 " levels deep; flatten it, or raise REFLEX_JSON_DEPTH"
 
-bytes_t verdict_on_inputs(const terms_t *terms, bytes_t inputs, report_t *report)
+bytes_t outcome_check_inputs(const terms_t *terms, bytes_t inputs, report_t *report)
 {
     if (!inputs.data)
         return inputs;
@@ -62,7 +62,8 @@ static void judge_output(const terms_t *terms, report_t *report)
                         "the output is not one line of JSON");
 }
 
-/* The occupant warns of every blocked act, since it cannot know yet whether it will be caught. */
+/* The job process warns of every blocked act, since it cannot know yet whether it will be caught.
+ */
 static void drop_warning_that_became_the_error(report_t *report)
 {
     size_t kept = 0;
@@ -93,7 +94,7 @@ static void blame_host(const terms_t *terms, const control_t *ended, report_t *r
                         (double)ended->core_wait_us / 1e6);
 }
 
-void verdict_on_run(const terms_t *terms, const control_t *ended, report_t *report)
+void outcome_decide(const terms_t *terms, const control_t *ended, report_t *report)
 {
     if (report->oversized_output_bytes)
         report_overrule(report, OUTCOME_ERROR, ERROR_LIMIT_EXCEEDED,

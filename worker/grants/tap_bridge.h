@@ -7,11 +7,11 @@
 #include "base/bytes.h"
 #include "worker/grants/networks.h"
 
-typedef struct relay relay_t;
+typedef struct tap_bridge tap_bridge_t;
 
 /* Returns once passt answers. It borrows `tap_fd` and `listed`. A failure is -ECHILD. */
-int relay_new(int tap_fd, const networks_t *listed, relay_t **ret_relay, fault_t *fault);
-void relay_destroy(relay_t **self_p);
+int tap_bridge_new(int tap_fd, const networks_t *listed, tap_bridge_t **ret_bridge, fault_t *fault);
+void tap_bridge_destroy(tap_bridge_t **self_p);
 
 /* Stops it, and appends a warning that says which address it first refused and why, if any. */
-void relay_finish(relay_t *self, buffer_t *warning);
+void tap_bridge_finish(tap_bridge_t *self, buffer_t *warning);

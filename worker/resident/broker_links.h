@@ -3,8 +3,9 @@
 #pragma once
 #include "worker/slot/zygote.h"
 
-typedef struct lines lines_t;
+typedef struct broker_links broker_links_t;
 
-int lines_new(const host_t *host, int64_t worker_id, lines_t **ret_lines, fault_t *fault);
+int broker_links_new(const host_t *host, int64_t worker_id, broker_links_t **ret_links,
+                     fault_t *fault);
 /* Ends every resident too. */
-void lines_destroy(lines_t **self_p);
+void broker_links_destroy(broker_links_t **self_p);

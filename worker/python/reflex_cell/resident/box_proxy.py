@@ -19,19 +19,19 @@ _QUIET_S = 20
 moved = {"network_rx": 0, "network_tx": 0}
 
 
-class _Visit:
+class _HttpRequest:
     def __init__(self, number: int, connection: socket.socket, is_head: bool) -> None:
         self.number, self.connection, self.used_at = number, connection, loop.now()
         self._is_head = is_head
         self._has_head = False
         self._left: int | None = None
-        _visits[number] = self
+        _requests[number] = self
         loop.spawn(self._expire())
 
     async def _expire(self) -> None:
-        while self.number in _visits and loop.now() < self.used_at + _IDLE_S:
-            await loop.until(lambda: self.number not in _visits, self.used_at + _IDLE_S)
-        _visits.pop(self.number, None)
+        while self.number in _requests and loop.now() < self.used_at + _IDLE_S:
+            await loop.until(lambda: self.number not in _requests, self.used_at + _IDLE_S)
+        _requests.pop(self.number, None)
         self.connection.close()
 
     async def send(self, data: bytes, deadline: float) -> None:
@@ -86,12 +86,12 @@ class _Visit:
             self._left -= body_size
             has_ended |= self._left <= 0
         if has_ended:
-            del _visits[self.number]
+            del _requests[self.number]
         call.reply_data = data or b""
         return {**result, "is_last": has_ended}
 
 
-_visits: dict[int, _Visit] = {}
+_requests: dict[int, _HttpRequest] = {}
 
 
 async def _connect(port: int, deadline: float) -> socket.socket:
@@ -107,11 +107,12 @@ async def _connect(port: int, deadline: float) -> socket.socket:
     raise Refusal("lost", f"nothing in the sandbox listens on port {port}")
 
 
-async def visit(call: Call) -> Json:
+async def forward(call: Call) -> Json:
     number, head = call.given["visit"], call.given.get("head", "")
     if head:
-        _Visit(number, await _connect(call.extra["port"], call.deadline), head.startswith("HEAD "))
-    own = _visits.get(number)
+        connection = await _connect(call.extra["port"], call.deadline)
+        _HttpRequest(number, connection, head.startswith("HEAD "))
+    own = _requests.get(number)
     if not own:
         raise Refusal("lost", "this request has been given up")
     own.used_at = loop.now()
@@ -119,5 +120,5 @@ async def visit(call: Call) -> Json:
         await own.send(head.encode() + call.data, call.deadline)
         return await own.read(call) if call.given.get("reads") else {}
     except Refusal:
-        _visits.pop(number, None)
+        _requests.pop(number, None)
         raise
