@@ -12,6 +12,7 @@
 #include "worker/dispatcher.h"
 #include "worker/resident/broker_links.h"
 #include "worker/slot/slot.h"
+#include "worker/slot/zygote.h"
 
 static const char about[] =
     "reflex-worker runs the jobs that a broker leases to it, each in a fresh cell.\n"

@@ -1,9 +1,10 @@
-/* What holds for a user namespace and every process in it. */
+#include "worker/cell/confine.h"
+
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "worker/cell/cell.h"
+#include "worker/cell/filter.h"
 
 /* The launcher, the zygote and init count towards the limit on processes. */
 #define OWN_PROCESSES 3

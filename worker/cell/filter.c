@@ -1,7 +1,5 @@
-/* The system calls that a zygote and its cells may make. Any other fails with EPERM.
- *
- * Notably absent: ptrace, unshare, setns, bpf, io_uring, userfaultfd, perf_event_open, the keyrings
- * and, unless the profile grants programs, execve. */
+#include "worker/cell/filter.h"
+
 #include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>

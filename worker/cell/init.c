@@ -1,8 +1,5 @@
-/* PID 1 of a cell. It builds the cell, forks the job process, and times, measures and ends it.
- *
- * Init borrows the zygote's memory while the zygote waits, so a cell costs one copy of the page
- * tables. The job process gets a copy and cannot touch init's, so what init reports can be trusted.
- */
+#include "worker/cell/init.h"
+
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -12,9 +9,13 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "worker/cell/fail.h"
+#include "worker/cell/job_process.h"
+#include "worker/cell/mounts.h"
 #include "worker/cell/proc.h"
 #include "worker/cell/threads.h"
 #include "worker/cell/unmapped.h"
+#include "worker/cell/usage.h"
 #include "worker/channel.h"
 #include "worker/python/interpreter.h"
 

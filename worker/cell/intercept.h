@@ -3,7 +3,7 @@
  * Nothing else tells a job that kills itself from one that the host kills. And without a cgroup,
  * init must know of memory that /proc does not show. No rule of the isolation rests on these. */
 #pragma once
-#include "worker/cell/cell.h"
+#include "worker/cell/profile.h"
 
 /* What init has learnt from them. */
 typedef struct {

@@ -1,5 +1,5 @@
-/* PID 2 of a cell: the process that becomes the reflex. Until seal() has returned it runs only our
- * code. */
+#include "worker/cell/job_process.h"
+
 #include <linux/capability.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,7 +9,9 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "worker/cell/cell.h"
+#include "worker/cell/fail.h"
+#include "worker/cell/landlock.h"
+#include "worker/cell/network.h"
 #include "worker/python/runner.h"
 
 static int drop_capabilities(fault_t *fault)

@@ -1,10 +1,10 @@
-/* A second wall behind the read-only mounts. It also closes what they leave open: writing to /proc,
- * and reaching a file of the host through one of /proc's links. */
+#include "worker/cell/landlock.h"
+
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "worker/cell/cell.h"
+#include "worker/cell/mounts.h"
 
 /* Newer than the headers that we build with. */
 #define ACCESS_FS_TRUNCATE (1ULL << 14)

@@ -8,14 +8,16 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "worker/cell/confine.h"
+#include "worker/cell/fail.h"
+#include "worker/cell/filter.h"
+#include "worker/cell/init.h"
+#include "worker/cell/landlock.h"
+#include "worker/cell/mounts.h"
+#include "worker/cell/pages.h"
+#include "worker/cell/split.h"
 #include "worker/cell/unmapped.h"
 #include "worker/python/interpreter.h"
-
-void cell_fail(const fault_t *fault)
-{
-    dprintf(STDERR_FILENO, "%s\n", fault->message);
-    _exit(1);
-}
 
 static int enter_namespaces(fault_t *fault)
 {

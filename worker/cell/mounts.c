@@ -1,4 +1,5 @@
-/* The file system that a cell sees. */
+#include "worker/cell/mounts.h"
+
 #include <dlfcn.h>
 #include <glob.h>
 #include <stdio.h>
@@ -9,7 +10,6 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
-#include "worker/cell/cell.h"
 
 #define INODES_MAX 4096
 /* For a repository: one for each page that it may fill. */

@@ -1,5 +1,5 @@
-/* A cell's own network namespace. It has no way out but a tap device, whose other end the slot
- * holds; see worker/grants/tap_bridge.h. */
+#include "worker/cell/network.h"
+
 #include <arpa/inet.h>
 #include <linux/if_tun.h>
 #include <net/if.h>
@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 
 #include "base/file.h"
-#include "worker/cell/cell.h"
 
 #define DEVICE "tap0"
 

@@ -1,9 +1,9 @@
-/* Page faults are most of what a short run costs. These arrange the zygote's memory so that its
- * cells take fewer. Neither is needed for a correct result, so a failure is passed over. */
+#include "worker/cell/pages.h"
+
 #include <malloc.h>
 #include <sys/mman.h>
 
-#include "worker/cell/cell.h"
+#include "base/base.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CHUNK_BYTES_MIN 32

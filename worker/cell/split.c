@@ -1,11 +1,14 @@
-/* A zygote of residents. Its cells live side by side, so they share its warm pages and its
- * read-only root, and nothing else: each has a user namespace, which its limits count for. */
+#include "worker/cell/split.h"
+
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "worker/cell/confine.h"
+#include "worker/cell/fail.h"
+#include "worker/cell/init.h"
 #include "worker/cell/intercept.h"
 
 static _Noreturn void become_init(cell_profile_t profile, bytes_t filter, int cgroup_fd)

@@ -3,6 +3,7 @@
  * Without one, init does, and takes what it cannot look into at the most that it could hold. */
 #pragma once
 #include "worker/cell/intercept.h"
+#include "worker/cell/usage.h"
 
 /* Once, before the first cell: fills in how much a socket can hold on this host. */
 int unmapped_measure_sockets(cell_profile_t *profile, fault_t *fault);

@@ -1,8 +1,8 @@
-/* The CPU time and the mapped memory of a cell's processes. */
+#include "worker/cell/usage.h"
+
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "worker/cell/cell.h"
 #include "worker/cell/proc.h"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). Each is followed by that of reaped children. */

@@ -1,6 +1,7 @@
 /* From what a job needs and requires to the profile of its cell. */
 #pragma once
 #include "worker/grants/runtimes.h"
+#include "worker/grants/zygote_profile.h"
 #include "worker/job.h"
 
 /* Starts as {0}, which grants nothing. */

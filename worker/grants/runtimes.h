@@ -1,6 +1,6 @@
 /* What one slot knows of the packages and programs that reflexes pin. */
 #pragma once
-#include "worker/slot/zygote.h"
+#include "worker/host.h"
 
 typedef struct runtimes runtimes_t;
 

@@ -1,6 +1,6 @@
 /* The warm interpreter that a zygote keeps. */
 #pragma once
-#include "worker/cell/cell.h"
+#include "worker/cell/profile.h"
 
 /* Starts Python and imports `modules`, which are separated by spaces. */
 int interpreter_start(const char *modules, const cell_profile_t *profile, fault_t *fault);

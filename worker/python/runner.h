@@ -1,6 +1,6 @@
 /* Runs one job in the job process. The reflex can rewrite all of this, so it enforces nothing. */
 #pragma once
-#include "worker/cell/cell.h"
+#include "worker/cell/profile.h"
 #include "worker/channel.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* A worker's connections for its residents: one to every broker on its list, each with a thread,
  * since a call may come through any of them. They take turns to sync. */
 #pragma once
-#include "worker/slot/zygote.h"
+#include "worker/host.h"
 
 typedef struct broker_links broker_links_t;
 

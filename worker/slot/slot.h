@@ -1,7 +1,7 @@
 /* A thread that runs one job at a time. */
 #pragma once
 #include "base/mailbox.h"
-#include "worker/slot/zygote.h"
+#include "worker/host.h"
 
 typedef struct slot slot_t;
 

@@ -1,30 +1,8 @@
 /* A slot's end of one zygote. The zygote always has its next cell built and waiting. */
 #pragma once
-#include "worker/cache.h"
 #include "worker/channel.h"
-#include "worker/offers.h"
-#include "worker/slot/cgroup.h"
-
-/* What every slot shares, and none changes. */
-typedef struct {
-    const settings_t *settings;
-    cgroup_t *cgroup; /* or NULL */
-    int kills_fd;     /* without one: from cgroup_open_own_kills() */
-    int program_fd;   /* reflex-cell */
-    offers_t offers;
-    cache_t *cache; /* which has its own lock */
-} host_t;
-
-typedef struct {
-    const char *modules; /* to preload, separated by spaces */
-    network_t network;
-    bool main_memory;
-    const char *runtime_folder; /* or NULL */
-    const char *binaries;       /* paths, separated by colons; or NULL */
-    bool toolchains;
-    int64_t files_mb, processes_max; /* 0: as the settings say */
-    bool splits;                     /* it builds no cell until zygote_split() */
-} profile_t;
+#include "worker/grants/zygote_profile.h"
+#include "worker/host.h"
 
 /* Every failure here is -ECHILD: the fault of this zygote or this host, and never of a job. */
 typedef struct zygote zygote_t;

@@ -1,4 +1,4 @@
-#include "worker/slot/cgroup.h"
+#include "worker/cgroup.h"
 
 #include <libgen.h>
 #include <poll.h>
