@@ -5,22 +5,17 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "worker/job.h"
+#include "worker/credit.h"
+#include "worker/held_jobs.h"
 #include "worker/route.h"
 
-/* Besides a job for each slot, a worker takes as many as it has just finished in this much time.
- * So quick jobs come and go in batches, and slow ones wait in the fleet's queue, not in ours. */
-#define AHEAD_WINDOW_MS 100
-#define AHEAD_MAX 128
 /* One that has waited here this long goes back, for a worker with a free slot. */
 #define HAND_BACK_AFTER_MS 250
 /* How long a report may wait for company while the slots have work. */
 #define LINGER_MS 80
 #define RETRY_MS 100
-/* A worker that can start no cell tries one job this often. */
-#define REST_MS 1000
 #define LEAVE_MS 2000
-#define COMPLAINTS_MAX 16
+#define LOGGED_FAILURES_MAX 16
 /* A broker that starts with us may take this long before it is worth a word. */
 #define GRACE_MS 2000
 
@@ -43,22 +38,17 @@ struct dispatcher {
     bool turned_away;
     int64_t give_up_at_ms; /* on the broker, once there is nothing left to do but tell it */
 
-    zlistx_t *held; /* job_t, until its result is acknowledged */
-    int64_t unfinished;
-    zlistx_t *reports; /* job_update_t, in order, until acknowledged */
-    int64_t finish_times_ms[AHEAD_MAX];
-    size_t finish_count;
-    char *trouble; /* why the last job could get no cell; or NULL */
-    int64_t rest_until_ms;
+    held_jobs_t *held;
+    credit_t credit;
 
     int64_t sync_at_ms;
-    bool more_is_likely;  /* the last reply used all our credit */
-    zhashx_t *complaints; /* its keys */
+    bool more_is_likely;       /* the last reply used all our credit */
+    zhashx_t *logged_failures; /* its keys */
     struct {
         bool under_way, leaving;
         message_id_t id;
         int64_t sequence, credit, resend_at_ms;
-        size_t failures, report_count;
+        size_t failures, update_count;
     } sync;
 };
 
@@ -79,11 +69,9 @@ int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispa
                            link,
                            .lease_ms = options->settings->lease_ms,
                            .give_up_at_ms = INT64_MAX,
-                           .held = zlistx_new(),
-                           .reports = zlistx_new(),
-                           .complaints = zhashx_new()};
-    zlistx_set_destructor(self->held, (zlistx_destructor_fn *)job_destroy);
-    zlistx_set_destructor(self->reports, (zlistx_destructor_fn *)job_update_destroy);
+                           .held = held_jobs_new(options->jobs),
+                           .credit = {options->slots},
+                           .logged_failures = zhashx_new()};
     randombytes_buf(&self->id, sizeof(self->id));
     self->id = (self->id & INT64_MAX) | 1;
     self->name = process_name(getpid());
@@ -98,12 +86,11 @@ void dispatcher_destroy(dispatcher_t **self_p)
         return;
     for (job_update_t *update; (update = mailbox_take(self->options.updates));)
         job_update_destroy(&update);
-    zlistx_destroy(&self->reports);
-    zlistx_destroy(&self->held);
-    zhashx_destroy(&self->complaints);
+    held_jobs_destroy(&self->held);
+    zhashx_destroy(&self->logged_failures);
     link_destroy(&self->link);
     free(self->name);
-    free(self->trouble);
+    credit_free(&self->credit);
     memory_free(self_p);
 }
 
@@ -117,112 +104,28 @@ static void sync_by(dispatcher_t *self, int64_t at_ms)
     self->sync_at_ms = MIN(self->sync_at_ms, at_ms);
 }
 
-static int64_t ahead(const dispatcher_t *self, int64_t now_ms)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < MIN(self->finish_count, AHEAD_MAX); i++)
-        count += self->finish_times_ms[i] > now_ms - AHEAD_WINDOW_MS;
-    /* The job that has just ended on each slot says nothing of how long it took. */
-    return MAX(count - self->options.slots, 0);
-}
-
-static int64_t spare_capacity(const dispatcher_t *self, int64_t now_ms)
-{
-    int64_t wanted =
-        self->trouble ? now_ms >= self->rest_until_ms : self->options.slots + ahead(self, now_ms);
-    return MAX(0, MIN(wanted - self->unfinished, SYNC_JOBS_MAX));
-}
-
-static void note_health(dispatcher_t *self, job_update_t *update, int64_t now_ms)
-{
-    if (update->trouble && !string_is(update->trouble, self->trouble))
-        log_error("cannot_start_cells", "%s", update->trouble);
-    free(self->trouble);
-    self->trouble = update->trouble;
-    update->trouble = NULL;
-    self->rest_until_ms = now_ms + REST_MS;
-}
-
-static bool is_running_low(const dispatcher_t *self, int64_t now_ms)
-{
-    return self->unfinished < self->options.slots + ahead(self, now_ms) / 4;
-}
-
-/* The broker takes back whatever a sync does not list. */
-static void forget(dispatcher_t *self, job_t *job)
-{
-    self->unfinished -= !job->finished;
-    zlistx_delete(self->held, zlistx_find(self->held, job));
-}
-
-/* False if a slot has it. */
-static bool withdraw(dispatcher_t *self, job_t *job)
-{
-    job->started = job->started || !mailbox_withdraw(self->options.jobs, job);
-    return !job->started;
-}
-
 /* Returns when to look again. */
 static int64_t hand_back_idle_jobs(dispatcher_t *self, int64_t now_ms)
 {
-    for (job_t *job = zlistx_first(self->held); job;) {
-        if (!job->started && self->phase == WORKING &&
-            now_ms < job->received_ms + HAND_BACK_AFTER_MS)
-            return job->received_ms + HAND_BACK_AFTER_MS;
-        if (withdraw(self, job)) {
-            forget(self, job);
-            sync_by(self, now_ms);
-            job = zlistx_first(self->held);
-        } else {
-            job = zlistx_next(self->held);
-        }
-    }
-    return INT64_MAX;
+    int64_t next_ms, wait_ms = self->phase == WORKING ? HAND_BACK_AFTER_MS : 0;
+    if (held_jobs_hand_back(self->held, wait_ms, now_ms, &next_ms))
+        sync_by(self, now_ms);
+    return next_ms;
 }
 
 static void take_updates(dispatcher_t *self, int64_t now_ms)
 {
     for (job_update_t *update; (update = mailbox_take(self->options.updates));) {
-        zlistx_add_end(self->reports, update);
+        held_jobs_add_update(self->held, update);
         sync_by(self, now_ms + LINGER_MS);
-        if (!update->is_result)
-            continue;
-        update->job->started = update->job->finished = true;
-        self->unfinished--;
-        note_health(self, update, now_ms);
-        self->finish_times_ms[self->finish_count++ % AHEAD_MAX] = now_ms;
-    }
-    bool has_cause = self->more_is_likely || zlistx_size(self->reports) > self->sync.report_count;
-    if (has_cause && !self->sync.under_way && !self->sync.failures && is_running_low(self, now_ms))
-        sync_by(self, now_ms);
-}
-
-/* As many reports as fit, from the front, so that a job's logs never come after its result. */
-static size_t count_fitting_reports(dispatcher_t *self)
-{
-    size_t count = 0, size = 0;
-    LIST_EACH (job_update_t, update, self->reports) {
-        if (count == SYNC_ITEMS_MAX || size >= MESSAGE_BYTES_FULL)
-            break;
-        count++;
-        size += update->item.buffer.size;
         if (update->is_result)
-            update->job->reported = true;
+            credit_note_finish(&self->credit, update->trouble, now_ms);
     }
-    return count;
-}
-
-static void pack_reports(dispatcher_t *self, packer_t *out, const char *key, bool results)
-{
-    size_t left = self->sync.report_count;
-    pack_array(out, key);
-    LIST_EACH (job_update_t, update, self->reports) {
-        if (left-- == 0)
-            break;
-        if (update->is_result == results && update->item.buffer.size > 0)
-            pack_encoded(out, NULL, packer_bytes(&update->item));
-    }
-    pack_end(out);
+    bool has_cause =
+        self->more_is_likely || held_jobs_update_count(self->held) > self->sync.update_count;
+    if (has_cause && !self->sync.under_way && !self->sync.failures &&
+        credit_is_running_low(&self->credit, held_jobs_unfinished(self->held), now_ms))
+        sync_by(self, now_ms);
 }
 
 static void pack_sync(dispatcher_t *self, packer_t *out)
@@ -238,19 +141,10 @@ static void pack_sync(dispatcher_t *self, packer_t *out)
     for (bytes_t rest = self->options.offers, offer; bytes_split(&rest, ' ', &offer);)
         pack_text(out, NULL, offer);
     pack_end(out);
-    pack_string(out, "trouble", self->trouble);
+    pack_string(out, "trouble", self->credit.trouble);
     pack_int(out, "credit", self->sync.credit);
     pack_bool(out, "leaving", self->sync.leaving);
-    pack_reports(self, out, "logs", false);
-    pack_reports(self, out, "results", true);
-    pack_array(out, "held");
-    LIST_EACH (job_t, job, self->held) {
-        if (!job->reported) {
-            job_begin_item(job, out);
-            pack_end(out);
-        }
-    }
-    pack_end(out);
+    held_jobs_pack(self->held, self->sync.update_count, out);
     pack_end(out);
 }
 
@@ -259,10 +153,12 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
 {
     self->sync.id = message_id_new();
     self->sync.sequence++;
-    self->sync.report_count = count_fitting_reports(self);
-    bool all_fit = self->sync.report_count == zlistx_size(self->reports);
-    self->sync.credit = self->phase == WORKING && all_fit ? spare_capacity(self, now_ms) : 0;
-    self->sync.leaving = self->phase != WORKING && self->unfinished == 0 && all_fit;
+    self->sync.update_count = held_jobs_choose_updates(self->held);
+    bool all_fit = self->sync.update_count == held_jobs_update_count(self->held);
+    int64_t unfinished = held_jobs_unfinished(self->held);
+    self->sync.credit =
+        self->phase == WORKING && all_fit ? credit_wanted(&self->credit, unfinished, now_ms) : 0;
+    self->sync.leaving = self->phase != WORKING && unfinished == 0 && all_fit;
 
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(packer_free) packer_t request = {0};
@@ -279,37 +175,27 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
 }
 
 /* Each thing once until a sync succeeds: it may go round its brokers many times a second. */
-static void complain(dispatcher_t *self, const char *why)
+static void log_failure(dispatcher_t *self, const char *why)
 {
     self->has_joined = false;
-    if (zhashx_size(self->complaints) < COMPLAINTS_MAX &&
-        zhashx_insert(self->complaints, why, self) == 0)
+    if (zhashx_size(self->logged_failures) < LOGGED_FAILURES_MAX &&
+        zhashx_insert(self->logged_failures, why, self) == 0)
         log_about((subject_t){.peer = bytes_of(worker_route(self->options.settings).addresses)},
                   "warning", "sync_failed", "%s", why);
 }
 
 static void sync_failed(dispatcher_t *self, const char *why)
 {
-    complain(self, why);
+    log_failure(self, why);
     self->sync.under_way = false;
     self->sync.failures++;
     self->sync_at_ms = clock_ms() + MIN(RETRY_MS, self->lease_ms / HEARTBEATS_A_LEASE);
 }
 
-/* A job that no slot has yet is handed back, and `interrupt` stops any other. */
 static void stop_job(dispatcher_t *self, wire_t *lease, void (*interrupt)(job_t *))
 {
-    LIST_EACH (job_t, job, self->held) {
-        if (job->id != wire_int(lease, "job") || job->attempt != wire_int(lease, "attempt"))
-            continue;
-        if (withdraw(self, job)) {
-            forget(self, job);
-            sync_by(self, clock_ms());
-        } else {
-            interrupt(job);
-        }
-        return;
-    }
+    if (held_jobs_stop(self->held, lease, interrupt))
+        sync_by(self, clock_ms());
 }
 
 static void note_connection(dispatcher_t *self, wire_t *reply)
@@ -317,7 +203,7 @@ static void note_connection(dispatcher_t *self, wire_t *reply)
     if (!self->has_joined) {
         log_about((subject_t){.worker = bytes_of(self->name)}, "info", "connected",
                   "to the broker at %s", link_address(self->link));
-        zhashx_purge(self->complaints);
+        zhashx_purge(self->logged_failures);
     }
     if (wire_bool(reply, "drained") != self->drained)
         log_info(self->drained ? "resumed" : "drained", "an operator has had it take %s",
@@ -332,11 +218,8 @@ static void accept_reply(dispatcher_t *self, wire_t *reply)
     self->sync.failures = 0;
     note_connection(self, reply);
     self->lease_ms = MAX(wire_int(reply, "lease_ms"), HEARTBEATS_A_LEASE);
-    for (; self->sync.report_count > 0; self->sync.report_count--) {
-        CLEANUP(job_update_destroy) job_update_t *update = zlistx_detach(self->reports, NULL);
-        if (update->is_result)
-            forget(self, update->job);
-    }
+    held_jobs_acknowledge(self->held, self->sync.update_count);
+    self->sync.update_count = 0;
     WIRE_EACH (lease, reply, "revoked")
         stop_job(self, lease, job_drop);
     WIRE_EACH (lease, reply, "cancelled")
@@ -350,9 +233,7 @@ static void accept_reply(dispatcher_t *self, wire_t *reply)
             self->more_is_likely = false;
             break;
         }
-        zlistx_add_end(self->held, job);
-        self->unfinished++;
-        mailbox_put(self->options.jobs, job);
+        held_jobs_add(self->held, job);
     }
 }
 
@@ -384,15 +265,15 @@ static void stop(dispatcher_t *self, bool gently)
     log_info("stopping", self->phase == DRAINING ? "finishing the running jobs"
                                                  : "handing the running jobs back");
     if (self->phase == ABANDONING)
-        LIST_EACH (job_t, job, self->held)
-            job_drop(job);
+        held_jobs_drop_all(self->held);
 }
 
 static void prepare_to_leave(dispatcher_t *self, int64_t now_ms)
 {
-    if (self->phase == WORKING || self->unfinished > 0 || self->give_up_at_ms != INT64_MAX)
+    if (self->phase == WORKING || held_jobs_unfinished(self->held) > 0 ||
+        self->give_up_at_ms != INT64_MAX)
         return;
-    bool owes_results = self->phase == DRAINING && zlistx_size(self->reports) > 0;
+    bool owes_results = self->phase == DRAINING && held_jobs_update_count(self->held) > 0;
     int64_t patience_ms = owes_results ? self->options.settings->patience_s * 1000 : LEAVE_MS;
     self->give_up_at_ms = now_ms + (self->turned_away ? 0 : patience_ms);
     sync_by(self, now_ms);
@@ -407,7 +288,7 @@ static int64_t sync_if_due(dispatcher_t *self, int64_t now_ms)
     }
     if (!self->sync.under_way && now_ms >= self->sync_at_ms && !send_sync(self, now_ms)) {
         if (link_trouble(self->link) && now_ms >= self->started_ms + GRACE_MS)
-            complain(self, link_trouble(self->link));
+            log_failure(self, link_trouble(self->link));
         return INT64_MAX;
     }
     return self->sync.under_way ? self->sync.resend_at_ms : self->sync_at_ms;
