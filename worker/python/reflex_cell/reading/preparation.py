@@ -5,6 +5,7 @@ An edit is [start, end, text] in the file's own bytes; lib/rules/retag.h applies
 
 import ast
 import codecs
+import io
 import tokenize
 from typing import Any
 
@@ -38,9 +39,9 @@ class _Places:
     """From a syntax tree's lines and UTF-8 columns to offsets in the file, however it is saved."""
 
     def __init__(self, source: bytes) -> None:
-        # Python lets a comment hold bytes that are not in the file's encoding; tokenize does not.
-        first = (line.decode("ascii", "ignore").encode() for line in source.splitlines(True)[:2])
-        self._encoding = tokenize.detect_encoding(first.__next__)[0]
+        # Python lets a comment hold bytes that are not UTF-8, which detect_encoding() would refuse.
+        file = io.TextIOWrapper(io.BytesIO(source), "utf-8-sig", "replace")
+        self._encoding = tokenize.detect_encoding(lambda: file.readline().encode())[0]
         text = source.removeprefix(codecs.BOM_UTF8)
         self.lines = text.splitlines(keepends=True)
         self._front = len(source) - len(text)

@@ -5,12 +5,20 @@ the connection.
 """
 
 import contextlib
+import io
 import re
 import socket
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 from reflex_cell.resident import loop
 from reflex_cell.resident.agent import PIECE_BYTES, Call, Json, Refusal
 
+if TYPE_CHECKING:
+    from http.client import HTTPResponse
+
+_FOLD = re.compile(r"[\r\n]+[ \t]*")
+_NO_RESPONSE = "what listens on that port gave no HTTP response"
 _HEAD_BYTES_MAX = 32 << 10
 _IDLE_S = 120
 # After this long with nothing to read, the gateway is told so, and asks again.
@@ -19,7 +27,22 @@ _QUIET_S = 20
 moved = {"network_rx": 0, "network_tx": 0}
 
 
+def _parse_head(head: bytes) -> "HTTPResponse":
+    """Parses a status line and its headers. It has all their bytes, so it cannot block."""
+    import http.client  # It brings ssl and email with it, which most boxes never need.
+
+    received: Any = SimpleNamespace(makefile=lambda mode: io.BytesIO(head))
+    response = http.client.HTTPResponse(received)
+    try:
+        response.begin()
+    except http.client.HTTPException as error:
+        raise Refusal("lost", f"{_NO_RESPONSE}: {str(error).strip()[:100]!r}") from None
+    return response
+
+
 class _HttpRequest:
+    """One request to the server, which lasts over several calls if either body is large."""
+
     def __init__(self, number: int, connection: socket.socket, is_head: bool) -> None:
         self.number, self.connection, self.used_at = number, connection, loop.now()
         self._is_head = is_head
@@ -59,19 +82,15 @@ class _HttpRequest:
             if more is None:
                 raise Refusal("timeout", "the server in the sandbox does not answer")
             if not more or len(data) >= _HEAD_BYTES_MAX:
-                raise Refusal("lost", "what listens on that port gave no HTTP response")
+                raise Refusal("lost", _NO_RESPONSE)
             data += more
-        first, *lines = data[: end.start()].split(b"\n")
-        status = re.match(rb"HTTP/1\.\d ([2-5]\d\d)", first)
-        if not status:
-            raise Refusal("lost", "what listens on that port gave no HTTP response")
-        headers = [[part.strip() for part in line.partition(b":")[::2]] for line in lines]
-        length = next((value for name, value in headers if name.lower() == b"content-length"), b"")
-        self._has_head, self._left = True, int(length) if length.isdigit() else None
-        head = {"status": int(status[1]), "length": self._left}
-        if self._is_head or status[1] in (b"204", b"304"):
-            self._left = 0
-        return head, b"\n".join(map(b":".join, headers)) + b"\n\n" + data[end.end() :]
+        response = _parse_head(data[: end.end()])
+        self._has_head, self._left = True, 0 if self._is_head else response.length
+        # The gateway takes each header as one line, so a folded value is joined.
+        lines = [_FOLD.sub(" ", ":".join(header)).rstrip(" \t") for header in response.getheaders()]
+        headers = "\n".join(lines).encode("latin-1")
+        head = {"status": response.status, "length": response.length}
+        return head, headers + b"\n\n" + data[end.end() :]
 
     async def read(self, call: Call) -> Json:
         """The first piece begins with the headers, a line each, and an empty line."""
