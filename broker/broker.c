@@ -3,12 +3,12 @@
 #include <sodium.h>
 
 #include "broker/edge/authenticator.h"
-#include "broker/edge/backlog.h"
+#include "broker/edge/send_queue.h"
 #include "broker/edge/sockets.h"
 #include "broker/edge/throttle.h"
 #include "broker/group.h"
 #include "broker/listener.h"
-#include "broker/relay/switchboard.h"
+#include "broker/relay/relay_table.h"
 #include "broker/waiters.h"
 
 #define POOL_THREADS 3
@@ -25,14 +25,14 @@ struct broker {
     zsock_t *sockets[SOCKET_COUNT];
     authenticator_t *authenticator;
     throttle_t *throttle;
-    backlog_t *backlog;
+    send_queue_t *send_queue;
     size_t pending_cost[2]; /* by is_worker */
     mailbox_t *finished, *news;
     pool_t *group, *pool, *slow, *bulk;
     listener_t *listener;
     waiters_t *waiters;
     worker_peers_t *worker_peers;
-    switchboard_t *switchboard;
+    relay_table_t *relay_table;
 };
 
 static int send_to(void *context, const peer_t *peer, bytes_t message)
@@ -52,7 +52,7 @@ static void answer(void *context, call_t *call)
     broker_t *self = context;
     CLEANUP(packer_free) packer_t reply = {0};
     call_pack_reply(call, &reply);
-    backlog_send(self->backlog, &call->peer, packer_bytes(&reply), clock_ms());
+    send_queue_send(self->send_queue, &call->peer, packer_bytes(&reply), clock_ms());
     self->pending_cost[call->peer.is_worker] -= call->cost;
     call_destroy(&call);
 }
@@ -79,16 +79,16 @@ static void dispatch(void *context, call_t *call)
 
 static int send_order(void *context, const peer_t *worker, bytes_t order)
 {
-    return backlog_send(((broker_t *)context)->backlog, worker, order, clock_ms());
+    return send_queue_send(((broker_t *)context)->send_queue, worker, order, clock_ms());
 }
 
 static void settle(broker_t *self, call_t *call)
 {
     if (call->status == 0 && call->order.buffer.size > 0) {
         self->pending_cost[call->peer.is_worker] -=
-            call->cost; /* the switchboard has its own bound */
+            call->cost; /* the relay table has its own bound */
         call->cost = 0;
-        switchboard_put_through(self->switchboard, call, clock_ms());
+        relay_table_forward(self->relay_table, call, clock_ms());
     } else {
         waiters_settle(self->waiters, call, clock_ms());
     }
@@ -137,7 +137,7 @@ static void receive(broker_t *self, socket_kind_t kind)
         }
         call_t *call = call_new(&peer, message);
         if (call->status == 0 && call->op == OP_resident_answer) {
-            switchboard_hear(self->switchboard, call);
+            relay_table_take_answer(self->relay_table, call);
             continue;
         }
         self->pending_cost[peer.is_worker] += call->cost;
@@ -153,24 +153,24 @@ int broker_new(const settings_t *settings, const curve_key_t *secret_key, broker
     broker_t *self = memory_new(1, sizeof(*self));
     *self = (broker_t){settings,
                        .throttle = throttle_new(settings->requests_per_s),
-                       .backlog = backlog_new(send_to, self),
+                       .send_queue = send_queue_new(send_to, self),
                        .finished = mailbox_new(),
                        .news = mailbox_new(),
                        .waiters = waiters_new((waiters_actions_t){dispatch, answer, wake, self}),
                        .worker_peers = worker_peers_new()};
-    self->switchboard = switchboard_new(
-        self->worker_peers, (switchboard_actions_t){send_order, dispatch, answer, self});
+    self->relay_table = relay_table_new(
+        self->worker_peers, (relay_table_actions_t){send_order, dispatch, answer, self});
     mailbox_t *finished = self->finished;
-    herald_t herald = {self->news};
-    randombytes_buf(&herald.origin, sizeof(herald.origin));
+    local_news_t local_news = {self->news};
+    randombytes_buf(&local_news.origin, sizeof(local_news.origin));
     if ((settings->listen && authenticator_new(settings, &self->authenticator, fault) < 0) ||
         sockets_open(settings, secret_key, self->sockets, fault) < 0 ||
-        pool_new(settings, 1, group_serve, finished, herald, &self->group, fault) < 0 ||
-        pool_new(settings, POOL_THREADS, pool_serve_singly, finished, herald, &self->pool, fault) <
-            0 ||
-        pool_new(settings, 1, pool_serve_singly, finished, herald, &self->slow, fault) < 0 ||
-        pool_new(settings, 1, pool_serve_singly, finished, herald, &self->bulk, fault) < 0 ||
-        listener_new(settings, herald, &self->listener, fault) < 0) {
+        pool_new(settings, 1, group_serve, finished, local_news, &self->group, fault) < 0 ||
+        pool_new(settings, POOL_THREADS, pool_serve_singly, finished, local_news, &self->pool,
+                 fault) < 0 ||
+        pool_new(settings, 1, pool_serve_singly, finished, local_news, &self->slow, fault) < 0 ||
+        pool_new(settings, 1, pool_serve_singly, finished, local_news, &self->bulk, fault) < 0 ||
+        listener_new(settings, local_news, &self->listener, fault) < 0) {
         broker_destroy(&self);
         return fault_code(fault);
     }
@@ -197,11 +197,11 @@ void broker_destroy(broker_t **self_p)
     for (news_t *news; (news = mailbox_take(self->news));)
         free(news);
     waiters_destroy(&self->waiters);
-    switchboard_destroy(&self->switchboard);
+    relay_table_destroy(&self->relay_table);
     worker_peers_destroy(&self->worker_peers);
     mailbox_destroy(&self->finished);
     mailbox_destroy(&self->news);
-    backlog_destroy(&self->backlog);
+    send_queue_destroy(&self->send_queue);
     throttle_destroy(&self->throttle);
     memory_free(self_p);
 }
@@ -219,9 +219,9 @@ void broker_run(broker_t *self, int stop_fd)
     while (!items[SOCKET_COUNT].revents) {
         int64_t now_ms = clock_ms();
         int64_t expire_at_ms = waiters_expire(self->waiters, now_ms);
-        int64_t pending_at_ms = switchboard_expire(self->switchboard, now_ms);
+        int64_t pending_at_ms = relay_table_expire(self->relay_table, now_ms);
         expire_at_ms = MIN(expire_at_ms, pending_at_ms);
-        int64_t flush_at_ms = backlog_flush(self->backlog, now_ms);
+        int64_t flush_at_ms = send_queue_flush(self->send_queue, now_ms);
         int64_t timeout_ms = MIN(MIN(expire_at_ms, flush_at_ms) - now_ms, WAIT_MS_MAX);
         if (zmq_poll(items, ARRAY_LEN(items), timeout_ms) <= 0)
             continue;

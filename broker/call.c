@@ -5,11 +5,11 @@
 
 #include "base/labels.h"
 #include "base/log.h"
-#include "broker/holdings.h"
+#include "broker/capacity.h"
+#include "broker/chunk_access.h"
 #include "broker/ops/cancel.h"
-#include "broker/relay/order.h"
+#include "broker/relay/forward.h"
 #include "broker/reply.h"
-#include "broker/room.h"
 #include "rules/access.h"
 #include "store/journal.h"
 
@@ -168,7 +168,7 @@ int call_admit(call_t *self, db_t *db)
     int r = self->peer.is_worker ? authorise_worker(self) : authorise_client(self);
     if (r == 0 && operations[self->op].flags & REMEMBERED)
         r = recall(self);
-    return r < 0 || self->earlier.data ? r : room_check(self);
+    return r < 0 || self->earlier.data ? r : capacity_check(self);
 }
 
 static int write_reply(call_t *self)
@@ -178,7 +178,7 @@ static int write_reply(call_t *self)
         return 0;
     }
     pack_map(&self->reply, NULL);
-    int r = self->answer ? order_take_answer(self) : holdings_check_request(self);
+    int r = self->answer ? forward_take_answer(self) : chunk_access_check_request(self);
     if (r == 0)
         r = handlers[self->op](self);
     if (r < 0)
@@ -186,7 +186,7 @@ static int write_reply(call_t *self)
     if (self->awaited_job)
         pack_bool(&self->reply, "pending", true);
     pack_end(&self->reply);
-    holdings_add_reply(self);
+    chunk_access_add_reply(self);
     if (operations[self->op].flags & REMEMBERED && !self->awaited_job)
         db_send(self->db, request_save, value_number(self->token_id), value_binary(call_id(self)),
                 value_binary(packer_bytes(&self->reply)), message_hash(self));
@@ -279,7 +279,7 @@ void call_pack_reply(const call_t *self, packer_t *out)
         log_error("request_failed", "%s: %s", operations[self->op].name, self->fault.message);
     if (self->status < 0)
         message_pack_error(out, call_id(self), &self->fault, self->retry_after_ms,
-                           order_printed(self));
+                           forward_printed(self));
     else
         message_pack_reply(out, call_id(self), packer_bytes(&self->reply));
 }

@@ -21,7 +21,7 @@ typedef struct {
     role_t role;
     bool by_session, by_ticket; /* what stands for the token */
     int64_t key_id;             /* of a remote worker */
-    int64_t room;               /* how many jobs the token may add */
+    int64_t capacity;           /* how many jobs the token may add */
     bytes_t earlier;            /* the reply, if this is a resend of what has taken effect */
     packer_t reply;             /* an open map */
 
@@ -35,7 +35,7 @@ typedef struct {
     bool is_new_worker;
     const worker_t *worker; /* for as long as the unit */
 
-    /* With a resident; see relay/switchboard.h. */
+    /* With a resident; see relay/relay_table.h. */
     packer_t order; /* to send to its worker; or empty */
     int64_t addressee_id, resident_id;
     message_t *answer; /* the worker's, once that has come */

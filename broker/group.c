@@ -3,8 +3,8 @@
 #include <sodium.h>
 
 #include "base/log.h"
+#include "broker/capacity.h"
 #include "broker/ops/sync.h"
-#include "broker/room.h"
 
 #define GROUP_CALLS_MAX 256
 /* So that a flood of submissions cannot make one transaction outlast the leases. */
@@ -97,7 +97,7 @@ static void beat(db_t *db, int64_t broker_id, bool *missed_a_sync, bool *reachab
 static void watch_disk(const settings_t *settings, bool *was_full)
 {
     fault_t why;
-    bool is_full = room_check_disk(settings, &why) < 0;
+    bool is_full = capacity_check_disk(settings, &why) < 0;
     if (is_full && !*was_full)
         log_warning("disk_full", "%s", why.message);
     *was_full = is_full;

@@ -37,14 +37,14 @@ static void release(listener_t **self_p)
     memory_free(self_p);
 }
 
-int listener_new(const settings_t *settings, herald_t herald, listener_t **ret_listener,
+int listener_new(const settings_t *settings, local_news_t local_news, listener_t **ret_listener,
                  fault_t *fault)
 {
     listener_t *self = memory_new(1, sizeof(*self));
-    *self = (listener_t){.news = herald.news, .stop_fd = eventfd(0, EFD_CLOEXEC)};
+    *self = (listener_t){.news = local_news.news, .stop_fd = eventfd(0, EFD_CLOEXEC)};
     int r = db_new(settings, &self->db, fault);
     if (r == 0)
-        db_set_herald(self->db, herald);
+        db_set_local_news(self->db, local_news);
     if (r == 0)
         r = self->stop_fd < 0
                 ? fault_errno(fault, "cannot make a descriptor")

@@ -5,6 +5,6 @@
 
 typedef struct listener listener_t;
 
-int listener_new(const settings_t *settings, herald_t herald, listener_t **ret_listener,
+int listener_new(const settings_t *settings, local_news_t local_news, listener_t **ret_listener,
                  fault_t *fault);
 void listener_destroy(listener_t **self_p);

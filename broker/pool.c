@@ -7,38 +7,39 @@
 typedef struct {
     pool_t *pool;
     db_t *db;
-    pthread_t thread;
-} member_t;
+    pthread_t id;
+} pool_thread_t;
 
 struct pool {
     pool_serve_t *serve;
     mailbox_t *calls, *finished;
-    member_t *members;
+    pool_thread_t *threads;
     size_t count;
 };
 
-static void *run_member(void *argument)
+static void *run_thread(void *argument)
 {
-    member_t *member = argument;
-    member->pool->serve(member->db, member->pool->calls, member->pool->finished);
+    pool_thread_t *thread = argument;
+    thread->pool->serve(thread->db, thread->pool->calls, thread->pool->finished);
     return NULL;
 }
 
 int pool_new(const settings_t *settings, size_t thread_count, pool_serve_t *serve,
-             mailbox_t *finished, herald_t herald, pool_t **ret_pool, fault_t *fault)
+             mailbox_t *finished, local_news_t local_news, pool_t **ret_pool, fault_t *fault)
 {
     pool_t *self = memory_new(1, sizeof(*self));
-    *self = (pool_t){serve, mailbox_new(), finished, memory_new(thread_count, sizeof(member_t))};
+    *self =
+        (pool_t){serve, mailbox_new(), finished, memory_new(thread_count, sizeof(pool_thread_t))};
     for (; self->count < thread_count; self->count++) {
-        member_t *member = &self->members[self->count];
-        member->pool = self;
-        int r = db_new(settings, &member->db, fault);
+        pool_thread_t *thread = &self->threads[self->count];
+        thread->pool = self;
+        int r = db_new(settings, &thread->db, fault);
         if (r == 0) {
-            db_set_herald(member->db, herald);
-            r = process_start_thread(&member->thread, run_member, member, fault);
+            db_set_local_news(thread->db, local_news);
+            r = process_start_thread(&thread->id, run_thread, thread, fault);
         }
         if (r < 0) {
-            db_destroy(&member->db);
+            db_destroy(&thread->db);
             pool_destroy(&self);
             return r;
         }
@@ -54,13 +55,13 @@ void pool_destroy(pool_t **self_p)
         return;
     mailbox_close(self->calls);
     for (size_t i = 0; i < self->count; i++) {
-        pthread_join(self->members[i].thread, NULL);
-        db_destroy(&self->members[i].db);
+        pthread_join(self->threads[i].id, NULL);
+        db_destroy(&self->threads[i].db);
     }
     for (call_t *call; (call = mailbox_take(self->calls));)
         call_destroy(&call);
     mailbox_destroy(&self->calls);
-    free(self->members);
+    free(self->threads);
     memory_free(self_p);
 }
 

@@ -9,7 +9,7 @@ typedef struct pool pool_t;
 typedef void pool_serve_t(db_t *db, mailbox_t *calls, mailbox_t *finished);
 
 int pool_new(const settings_t *settings, size_t thread_count, pool_serve_t *serve,
-             mailbox_t *finished, herald_t herald, pool_t **ret_pool, fault_t *fault);
+             mailbox_t *finished, local_news_t local_news, pool_t **ret_pool, fault_t *fault);
 /* Waits for the calls in progress. Those not yet started are dropped; their senders resend. */
 void pool_destroy(pool_t **self_p);
 void pool_submit(pool_t *self, call_t *call);

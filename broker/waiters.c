@@ -10,14 +10,14 @@ typedef struct {
     peer_t peer;
     int64_t credit;
     int64_t heard_ms;
-} idler_t;
+} waiting_worker_t;
 
 struct waiters {
     waiters_actions_t actions;
     zlistx_t *held; /* call_t, the oldest first */
     size_t held_cost;
     int64_t expire_at_ms; /* no held call's wait ends before this */
-    zhashx_t *workers;    /* idler_t, by id */
+    zhashx_t *workers;    /* waiting_worker_t, by id */
     news_t recent[RECENT_NEWS];
     uint64_t news_count;
 };
@@ -70,15 +70,15 @@ static void forget_silent_workers(waiters_t *self, int64_t now_ms)
 {
     CLEANUP(zlistx_destroy) zlistx_t *ids = zhashx_keys(self->workers);
     LIST_EACH (char, id, ids)
-        if (now_ms - ((idler_t *)zhashx_lookup(self->workers, id))->heard_ms >
+        if (now_ms - ((waiting_worker_t *)zhashx_lookup(self->workers, id))->heard_ms >
             FORGET_WORKER_AFTER_MS)
             zhashx_delete(self->workers, id);
 }
 
 static void settle_sync(waiters_t *self, call_t *call, int64_t now_ms)
 {
-    idler_t *worker = memory_new(1, sizeof(*worker));
-    *worker = (idler_t){call->peer, call->credit_left, now_ms};
+    waiting_worker_t *worker = memory_new(1, sizeof(*worker));
+    *worker = (waiting_worker_t){call->peer, call->credit_left, now_ms};
     digits_t id = digits_of(call->worker_id);
     if (!zhashx_lookup(self->workers, id.text))
         forget_silent_workers(self, now_ms);
@@ -125,7 +125,7 @@ static void wake_workers(waiters_t *self, const news_t *news)
 {
     zlistx_t *gone = zlistx_new();
     int64_t unplaced = news->queued;
-    TABLE_EACH (idler_t, worker, self->workers) {
+    TABLE_EACH (waiting_worker_t, worker, self->workers) {
         if (!news->revoked && unplaced <= 0)
             break;
         if (!news->revoked && worker->credit == 0)

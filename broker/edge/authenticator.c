@@ -10,7 +10,7 @@
 #include "broker/edge/connections.h"
 #include "broker/edge/sockets.h"
 
-#define ROUND_EVERY_MS 500
+#define CHECK_EVERY_MS 500
 /* A stranger must not be able to fill the log. */
 #define COMPLAIN_EVERY_MS 1000
 /* A user id is one of these, and the key in hexadecimal. */
@@ -88,7 +88,7 @@ static void note_arrival(authenticator_t *self)
         connections_expect(self->connections, (int)event.value);
 }
 
-static void make_round(authenticator_t *self)
+static void end_revoked_connections(authenticator_t *self)
 {
     size_t count;
     CLEANUP(memory_free) curve_key_t *connected = connections_keys(self->connections, &count);
@@ -110,12 +110,12 @@ static void *run(void *argument)
     zmq_pollitem_t items[] = {{.fd = self->stop_fd, .events = ZMQ_POLLIN},
                               {zsock_resolve(self->handler), .events = ZMQ_POLLIN},
                               {zsock_resolve(self->arrivals), .events = ZMQ_POLLIN}};
-    for (int64_t round_at_ms = 0; !items[0].revents;) {
-        if (clock_ms() >= round_at_ms) {
-            make_round(self);
-            round_at_ms = clock_ms() + ROUND_EVERY_MS;
+    for (int64_t check_at_ms = 0; !items[0].revents;) {
+        if (clock_ms() >= check_at_ms) {
+            end_revoked_connections(self);
+            check_at_ms = clock_ms() + CHECK_EVERY_MS;
         }
-        if (zmq_poll(items, ARRAY_LEN(items), MAX(round_at_ms - clock_ms(), 0)) <= 0)
+        if (zmq_poll(items, ARRAY_LEN(items), MAX(check_at_ms - clock_ms(), 0)) <= 0)
             continue;
         if (items[1].revents)
             answer_handshake(self);

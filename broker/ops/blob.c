@@ -1,7 +1,7 @@
 /* blob.*: the chunks of values that are too large for a message. */
 #include <sodium.h>
 
-#include "broker/holdings.h"
+#include "broker/chunk_access.h"
 #include "store/chunk.h"
 
 int op_blob_put(call_t *call)
@@ -36,8 +36,8 @@ int op_blob_get(call_t *call)
         return fault_set(&call->fault, -ENOENT,
                          "a worker may read only the files of a job that is leased to it");
     CLEANUP(buffer_free) buffer_t chunk = {0};
-    int r = chunk_fetch(call->db, wire_bytes(call->arguments, "hash"), holdings_only_token(call),
-                        &chunk, &call->fault);
+    int r = chunk_fetch(call->db, wire_bytes(call->arguments, "hash"),
+                        chunk_access_only_token(call), &chunk, &call->fault);
     pack_binary(&call->reply, "chunk", buffer_bytes(&chunk));
     return r;
 }
@@ -48,8 +48,8 @@ int op_blob_missing(call_t *call)
     WIRE_EACH (hash, call->arguments, "hashes")
         array_add(hashes, value_binary(wire_as_bytes(hash)));
     pack_array(&call->reply, "missing");
-    ROWS_EACH (row,
-               db_query(call->db, chunk_missing, value_array(hashes), holdings_only_token(call)))
+    ROWS_EACH (
+        row, db_query(call->db, chunk_missing, value_array(hashes), chunk_access_only_token(call)))
         pack_int(&call->reply, NULL, row_number(row, "place"));
     pack_end(&call->reply);
     return 0;

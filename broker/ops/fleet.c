@@ -1,7 +1,7 @@
 /* fleet.* and notification.list: the fleet as a whole. */
+#include "broker/capacity.h"
 #include "broker/ops/joining.h"
 #include "broker/reply.h"
-#include "broker/room.h"
 #include "rules/trust.h"
 
 #define ACTIVITY_STEPS 60
@@ -14,7 +14,7 @@ int op_fleet_status(call_t *call)
     reply_columns(&call->reply, joining_brokers(call));
     fault_t why;
     pack_array(&call->reply, "troubles");
-    if (room_check_disk(db_settings(call->db), &why) < 0)
+    if (capacity_check_disk(db_settings(call->db), &why) < 0)
         pack_string(&call->reply, NULL, why.message);
     ROWS_EACH (stalled, db_query(call->db, fleet_stalled))
         pack_text(&call->reply, NULL, row_bytes(stalled, "why"));

@@ -1,5 +1,5 @@
 /* reflex.*: reading the catalog, and a person's acts on it. */
-#include "broker/ops/withhold.h"
+#include "broker/ops/redact.h"
 #include "broker/reply.h"
 #include "rules/access.h"
 #include "store/catalog.h"
@@ -13,7 +13,7 @@ int op_reflex_list(call_t *call)
 {
     row_t page = db_query(call->db, reflex_list, call_text(call, "after"), call_page_rows(call),
                           call_only_token(call));
-    call_reply_page(call, withhold(call, page, "summary"));
+    call_reply_page(call, redact(call, page, "summary"));
     return 0;
 }
 
@@ -37,7 +37,7 @@ static int find(call_t *call, row_t *ret_version)
 static row_t standing_of(call_t *call, row_t version)
 {
     row_t shown = db_query(call->db, version_show, row_value(version, "id"), call_only_token(call));
-    return withhold(call, shown, "summary", "source_sha256");
+    return redact(call, shown, "summary", "source_sha256");
 }
 
 static int show(call_t *call, row_t version)
@@ -107,7 +107,7 @@ int op_reflex_history(call_t *call)
         return r;
     row_t page = db_query(call->db, version_history, row_value(newest, "reflex_id"),
                           call_number(call, "after"), call_page_rows(call), call_only_token(call));
-    call_reply_page(call, withhold(call, page, "summary", "source_sha256"));
+    call_reply_page(call, redact(call, page, "summary", "source_sha256"));
     return 0;
 }
 

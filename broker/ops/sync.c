@@ -1,8 +1,8 @@
 #include "broker/ops/sync.h"
 
 #include "base/log.h"
+#include "broker/capacity.h"
 #include "broker/reply.h"
-#include "broker/room.h"
 #include "store/record.h"
 
 static lease_t lease_of(const call_t *call, wire_t *item)
@@ -62,7 +62,7 @@ static worker_t worker_of(db_t *db, const call_t *call)
         .offers = bytes_of(db_format(db, "%s", offers.data ? offers.data : "")),
         .leaving = wire_bool(arguments, "leaving"),
         .held = db_alloc(db, wire_count(arguments, "held"), sizeof(lease_t)),
-        .credit = room_is_exhausted(db_settings(db)) ? 0 : wire_int(arguments, "credit"),
+        .credit = capacity_is_exhausted(db_settings(db)) ? 0 : wire_int(arguments, "credit"),
     };
     if (!worker.leaving)
         WIRE_EACH (item, arguments, "held")

@@ -10,7 +10,7 @@ struct db {
     PGconn *connection;
     bool prepared[SQL_COUNT];
     bool listening;
-    herald_t herald;
+    local_news_t local_news;
 
     /* The current unit. */
     bool has_begun;
@@ -293,13 +293,13 @@ static void commit(db_t *self)
     CLEANUP(memory_free) char *news = news_format(&self->news);
     if (news)
         db_send(self, news_send, value_string(NEWS_CHANNEL),
-                value_string(db_format(self, "%s @%" PRId64, news, self->herald.origin)));
+                value_string(db_format(self, "%s @%" PRId64, news, self->local_news.origin)));
     if (self->has_begun)
         post_command(self, "COMMIT");
     collect(self);
     /* Also after a failure, since a commit whose answer is lost may have happened. */
-    if (news && self->herald.news)
-        mailbox_put(self->herald.news,
+    if (news && self->local_news.news)
+        mailbox_put(self->local_news.news,
                     memcpy(memory_new(1, sizeof(news_t)), &self->news, sizeof(news_t)));
 }
 
@@ -374,15 +374,16 @@ news_t *db_news(db_t *self)
     return &self->news;
 }
 
-void db_set_herald(db_t *self, herald_t herald)
+void db_set_local_news(db_t *self, local_news_t local_news)
 {
-    self->herald = herald;
+    self->local_news = local_news;
 }
 
 static bool is_own(const db_t *self, const char *news)
 {
     const char *origin = strchr(news, '@');
-    return self->herald.news && origin && strtoll(origin + 1, NULL, 10) == self->herald.origin;
+    return self->local_news.news && origin &&
+           strtoll(origin + 1, NULL, 10) == self->local_news.origin;
 }
 
 int db_await_news(db_t *self, int stop_fd, int timeout_ms, news_t *ret_news, fault_t *fault)

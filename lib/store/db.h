@@ -73,10 +73,10 @@ news_t *db_news(db_t *self);
 typedef struct {
     mailbox_t *news; /* news_t, for the receiver to free */
     int64_t origin;  /* random */
-} herald_t;
+} local_news_t;
 
 /* Its commits' news go there too, and db_await_news() passes over what came that way. */
-void db_set_herald(db_t *self, herald_t herald);
+void db_set_local_news(db_t *self, local_news_t local_news);
 
 /* Waits for news, until `stop_fd` is readable (-EINTR), the database is lost, or `timeout_ms` (-1:
  * no limit) pass without any. After connecting it first reports news of everything, since any could

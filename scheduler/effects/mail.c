@@ -51,11 +51,11 @@ static bool is_plain(const char *text)
 }
 
 /* A reflex's name is a user's text, so all but the plainest travels encoded. */
-static char *subject_header(row_t letter)
+static char *subject_header(row_t delivery)
 {
     CLEANUP(buffer_free) buffer_t subject = {0};
-    buffer_format(&subject, "[reflex] %.*s: ", ROW_FORMAT(letter, "event"));
-    text_add_printable(&subject, row_bytes(letter, "about"));
+    buffer_format(&subject, "[reflex] %.*s: ", ROW_FORMAT(delivery, "event"));
+    text_add_printable(&subject, row_bytes(delivery, "about"));
     if (is_plain(subject.data))
         return string_format("Subject: %s", subject.data);
     buffer_t header = {0};
@@ -71,29 +71,29 @@ static char *subject_header(row_t letter)
     return header.data;
 }
 
-static void add_headers(transfer_t *transfer, const settings_t *settings, row_t letter)
+static void add_headers(transfer_t *transfer, const settings_t *settings, row_t delivery)
 {
-    time_t made_at = row_number(letter, "made_at");
+    time_t made_at = row_number(delivery, "made_at");
     struct tm utc;
     char date[64];
     strftime(date, sizeof(date), "%a, %d %b %Y %T +0000", gmtime_r(&made_at, &utc));
     transfer_add_header(transfer, string_format("Date: %s", date));
     transfer_add_header(transfer, string_format("From: %s", settings->mail_from));
     transfer_add_header(transfer, string_format("To: %s", settings->mail_to));
-    transfer_add_header(transfer, subject_header(letter));
+    transfer_add_header(transfer, subject_header(delivery));
     transfer_add_header(transfer, string_format("Message-ID: <reflex.%" PRId64 ".%" PRId64 "%s>",
-                                                row_number(letter, "id"), (int64_t)made_at,
+                                                row_number(delivery, "id"), (int64_t)made_at,
                                                 strchr(settings->mail_from, '@')));
     transfer_add_header(transfer, string_format("Auto-Submitted: auto-generated"));
 }
 
 /* Returns the recipients that no earlier attempt has reached. */
-static struct curl_slist *recipients_of(const settings_t *settings, row_t letter)
+static struct curl_slist *recipients_of(const settings_t *settings, row_t delivery)
 {
     struct curl_slist *recipients = NULL;
     CLEANUP(memory_free) char *list = string_format("%s", settings->mail_to);
     for (char *rest = list, *address; (address = strtok_r(rest, SEPARATORS, &rest));)
-        if (!bytes_has_word(row_bytes(letter, "reached"), bytes_of(address)))
+        if (!bytes_has_word(row_bytes(delivery, "reached"), bytes_of(address)))
             recipients = curl_slist_append(recipients, address);
     return recipients;
 }
@@ -116,7 +116,7 @@ static void set_tls(CURL *curl, const settings_t *settings, transfer_url_t url)
 
 typedef struct {
     const settings_t *settings;
-    row_t letter;
+    row_t delivery;
     const stop_t *stop;
     transfer_url_t url;
     long status;                   /* of the server's last reply */
@@ -151,11 +151,11 @@ static int explain_failure(const sending_t *self, fault_t *fault)
 static int send_to(sending_t *self, struct curl_slist *recipients, fault_t *fault)
 {
     CLEANUP(transfer_free) transfer_t transfer = transfer_new(self->settings->smtp_url);
-    add_headers(&transfer, self->settings, self->letter);
+    add_headers(&transfer, self->settings, self->delivery);
     set_tls(transfer.curl, self->settings, self->url);
 
     CLEANUP(buffer_free) buffer_t text = {0};
-    text_add_printable(&text, row_bytes(self->letter, "message"));
+    text_add_printable(&text, row_bytes(self->delivery, "message"));
     curl_mime *body = curl_mime_init(transfer.curl);
     curl_mimepart *part = curl_mime_addpart(body);
     curl_mime_data(part, text.data, text.size);
@@ -196,21 +196,21 @@ static int send_apart(sending_t *self, const struct curl_slist *recipients, int6
     }
     /* When nobody at all can be reached, the fault is more likely the sender's or the server's. */
     progress->is_complete =
-        !may_pass && (progress->reached.size > 0 || row_bytes(self->letter, "reached").size > 0);
+        !may_pass && (progress->reached.size > 0 || row_bytes(self->delivery, "reached").size > 0);
     if (failures.size == 0)
         return 0;
     return fault_set(fault, -EIO, "%.*s",
                      BYTES_FORMAT(text_head(buffer_bytes(&failures), sizeof(fault->message) - 1)));
 }
 
-static int post(const settings_t *settings, row_t letter, const stop_t *stop, progress_t *progress,
-                fault_t *fault)
+static int post(const settings_t *settings, row_t delivery, const stop_t *stop,
+                progress_t *progress, fault_t *fault)
 {
-    sending_t self = {settings, letter, stop};
+    sending_t self = {settings, delivery, stop};
     if (check_url(settings, &self.url, fault) < 0)
         return fault_code(fault);
     int64_t until_ms = clock_ms() + TRANSFER_MS_MAX;
-    struct curl_slist *recipients = recipients_of(settings, letter);
+    struct curl_slist *recipients = recipients_of(settings, delivery);
     bool has_several = recipients && recipients->next;
     int r = has_several ? send_to(&self, recipients, fault) : 0;
     /* libcurl does not say which of several recipients a refusal was about. */

@@ -27,12 +27,12 @@ static char *signature_header(const char *secret, bytes_t body)
                          sodium_bin2hex(hex, sizeof(hex), signature, sizeof(signature)));
 }
 
-static int post(const settings_t *settings, row_t letter, const stop_t *stop, progress_t *progress,
-                fault_t *fault)
+static int post(const settings_t *settings, row_t delivery, const stop_t *stop,
+                progress_t *progress, fault_t *fault)
 {
     (void)progress;
     CLEANUP(buffer_free) buffer_t json = {0};
-    text_add_printable_json(&json, row_bytes(letter, "body"));
+    text_add_printable_json(&json, row_bytes(delivery, "body"));
     bytes_t body = buffer_bytes(&json);
     CLEANUP(transfer_free) transfer_t transfer = transfer_new(settings->webhook_url);
     transfer_add_header(&transfer, string_format("Content-Type: application/json"));

@@ -15,7 +15,7 @@
 #define AGENT_ANSWERS(identifier) \
     int op_##identifier(call_t *call) \
     { \
-        return residents_relay(call, (order_t){0}); \
+        return residents_relay(call, (forward_options_t){0}); \
     }
 
 AGENT_ANSWERS(box_metrics)
@@ -40,14 +40,15 @@ static int check_size(call_t *call, const char *key)
 int op_box_write(call_t *call)
 {
     return check_size(call, "content") < 0 ? fault_code(&call->fault)
-                                           : residents_relay(call, (order_t){0});
+                                           : residents_relay(call, (forward_options_t){0});
 }
 
 static int relay_within(call_t *call, int64_t asked_ms)
 {
-    order_t order = {0};
-    return residents_timeout(call, asked_ms, &order.timeout_ms) < 0 ? fault_code(&call->fault)
-                                                                    : residents_relay(call, order);
+    forward_options_t options = {0};
+    return residents_timeout(call, asked_ms, &options.timeout_ms) < 0
+               ? fault_code(&call->fault)
+               : residents_relay(call, options);
 }
 
 int op_box_run(call_t *call)
@@ -132,9 +133,9 @@ int op_box_create(call_t *call)
         return show(call, row_number(box, "id"));
     const char *extra = db_format(call->db, "{\"language\":\"%.*s\",\"memory_mb\":%" PRId64 "}",
                                   ROW_FORMAT(template, "language"), row_number(box, "memory_mb"));
-    return order_write(
+    return forward_call(
         call, box,
-        (order_t){
+        (forward_options_t){
             .extra = bytes_of(extra), variables, .starts = true, row_bytes(template, "requires")});
 }
 
@@ -163,7 +164,7 @@ int op_box_kill(call_t *call)
     if (residents_find(call, &box) < 0)
         return fault_code(&call->fault);
     resident_dismiss(call->db, row_number(box, "id"), "terminated", "it was killed");
-    order_end(call, box);
+    forward_end(call, box);
     pack_string(&call->reply, "message", "Sandbox terminated");
     pack_text(&call->reply, "sandbox_id", row_bytes(box, "uuid"));
     return 0;
@@ -214,14 +215,15 @@ int op_box_host(call_t *call)
 int op_box_visit(call_t *call)
 {
     if (call->answer)
-        return order_pass_answer_on(call);
+        return forward_pass_answer_on(call);
     row_t box =
         db_query(call->db, box_port_find, value_text(wire_bytes(call->message->envelope, "token")));
     if (!row_exists(box))
         return fault_set(&call->fault, -ENOENT, "no sandbox is at this address; it may have ended");
     if (!wire_get(call->arguments, "visit"))
         return 0;
-    return order_write(call, box,
-                       (order_t){.extra = bytes_of(db_format(call->db, "{\"port\":%" PRId64 "}",
-                                                             row_number(box, "port")))});
+    return forward_call(
+        call, box,
+        (forward_options_t){.extra = bytes_of(db_format(call->db, "{\"port\":%" PRId64 "}",
+                                                        row_number(box, "port")))});
 }

@@ -46,19 +46,19 @@ int op_resident_end(call_t *call)
                                     "an operator ended it");
     if (changed)
         call_audit(call, "resident_end", row_bytes(resident, "uuid"));
-    order_end(call, resident);
+    forward_end(call, resident);
     pack_bool(&call->reply, "changed", changed);
     return 0;
 }
 
 int op_resident_put(call_t *call)
 {
-    return residents_relay(call, (order_t){0});
+    return residents_relay(call, (forward_options_t){0});
 }
 
 int op_resident_get(call_t *call)
 {
-    return residents_relay(call, (order_t){0});
+    return residents_relay(call, (forward_options_t){0});
 }
 
 static int check_worker(call_t *call)
@@ -78,7 +78,7 @@ int op_resident_attach(call_t *call)
     return 0;
 }
 
-/* A well-formed one goes to the switchboard, and never to a thread. */
+/* A well-formed one goes to the relay table, and never to a thread. */
 int op_resident_answer(call_t *call)
 {
     return fault_set(&call->fault, -EINVAL, "an answer has no reply");
@@ -91,7 +91,7 @@ int op_resident_sync(call_t *call)
         return fault_code(&call->fault);
     db_begin(db);
     WIRE_EACH (item, call->arguments, "reports") {
-        resident_report_t report = order_read_report(item, wire_int(call->arguments, "worker"));
+        resident_report_t report = forward_read_report(item, wire_int(call->arguments, "worker"));
         if (resident_record(db, &report))
             WIRE_EACH (log, item, "logs")
                 resident_add_log(db, report.id, wire_int(log, "sequence"),

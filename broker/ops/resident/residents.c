@@ -78,17 +78,17 @@ static bool was_cut_short(call_t *call, row_t box)
            row_exists(db_query(call->db, box_just_ended, row_value(box, "id")));
 }
 
-int residents_relay(call_t *call, order_t order)
+int residents_relay(call_t *call, forward_options_t options)
 {
     row_t resident;
     if (call->answer)
-        return order_pass_answer_on(call);
+        return forward_pass_answer_on(call);
     int r = residents_find_live(call, &resident);
     if (r == -ENOENT && was_cut_short(call, resident))
-        order.refusal = db_format(call->db, "%s", call->fault.message);
+        options.refusal = db_format(call->db, "%s", call->fault.message);
     else if (r < 0)
         return r;
-    return order_write(call, resident, order);
+    return forward_call(call, resident, options);
 }
 
 row_t residents_begin(call_t *call)

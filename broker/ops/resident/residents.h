@@ -1,7 +1,7 @@
 /* What boxes and services have in common: finding one for its caller, and finding one a worker.
  * Each gives a row of resident_detail. */
 #pragma once
-#include "broker/relay/order.h"
+#include "broker/relay/forward.h"
 
 /* The one that the request's `sandbox_id` or `service` names, if it is the caller's to use. It may
  * have failed. */
@@ -11,7 +11,7 @@ int residents_find_live(call_t *call, row_t *ret_resident);
 /* Says why a resident takes no request. */
 int residents_refuse(call_t *call, row_t resident);
 /* Finds it, and has its worker answer. */
-int residents_relay(call_t *call, order_t order);
+int residents_relay(call_t *call, forward_options_t options);
 
 /* Begins the transaction that makes a resident. There is a row if this request has made one. */
 row_t residents_begin(call_t *call);

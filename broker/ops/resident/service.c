@@ -78,9 +78,10 @@ static int show(call_t *call, int64_t id, const char *result)
 static int load(call_t *call, row_t service, int64_t version_id, bool starts)
 {
     row_t version = db_query(call->db, service_version_get, value_number(version_id));
-    return order_write(
+    return forward_call(
         call, service,
-        (order_t){.extra = row_bytes(version, "extra"), row_bytes(version, "files"), true, starts});
+        (forward_options_t){
+            .extra = row_bytes(version, "extra"), row_bytes(version, "files"), true, starts});
 }
 
 /* A resident that this request has made, now or when it first came. */
@@ -147,7 +148,7 @@ int op_service_restart(call_t *call)
 
 static int show_reloaded(call_t *call, const char *result)
 {
-    const json_t *said = db_json(call->db, wire_bytes(order_answer(call), "result"));
+    const json_t *said = db_json(call->db, wire_bytes(forward_answer(call), "result"));
     return show(call, call->resident_id,
                 json_is_true(json_object_get(said, "changed")) ? result : "no_change");
 }
@@ -186,19 +187,19 @@ int op_service_stop(call_t *call)
         return fault_code(&call->fault);
     bool changed =
         resident_dismiss(call->db, row_number(service, "id"), "stopped", "it was stopped");
-    order_end(call, service);
+    forward_end(call, service);
     return show(call, row_number(service, "id"), changed ? "stopped" : "no_change");
 }
 
 int op_service_call(call_t *call)
 {
-    order_t order = {0};
+    forward_options_t options = {0};
     if (allowance_check_sizes(db_settings(call->db), 0,
                               payload_size(wire_bytes(call->arguments, "inputs")),
                               &call->fault) < 0 ||
-        residents_timeout(call, wire_int(call->arguments, "timeout_ms"), &order.timeout_ms) < 0)
+        residents_timeout(call, wire_int(call->arguments, "timeout_ms"), &options.timeout_ms) < 0)
         return fault_code(&call->fault);
-    return residents_relay(call, order);
+    return residents_relay(call, options);
 }
 
 int op_service_list(call_t *call)
@@ -217,7 +218,7 @@ int op_service_health(call_t *call)
         if (residents_find(call, &service) < 0)
             return fault_code(&call->fault);
         if (bytes_is(row_bytes(service, "status"), "running"))
-            return order_write(call, service, (order_t){.wants_report = true});
+            return forward_call(call, service, (forward_options_t){.wants_report = true});
         id = row_number(service, "id");
     }
     packer_t *out = &call->reply;

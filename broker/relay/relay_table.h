@@ -9,22 +9,22 @@
 #include "broker/call.h"
 
 /* Less than a client takes for silence. */
-#define SWITCHBOARD_HOLD_MS 2000
+#define RELAY_TABLE_HOLD_MS 2000
 
-typedef struct switchboard switchboard_t;
+typedef struct relay_table relay_table_t;
 
 typedef struct {
     int (*send)(void *context, const peer_t *worker, bytes_t order); /* fails if it is gone */
     void (*retry)(void *context, call_t *call);  /* has its handler record the answer */
     void (*answer)(void *context, call_t *call); /* sends the reply that it has */
     void *context;
-} switchboard_actions_t;
+} relay_table_actions_t;
 
-switchboard_t *switchboard_new(worker_peers_t *worker_peers, switchboard_actions_t actions);
-void switchboard_destroy(switchboard_t **self_p);
+relay_table_t *relay_table_new(worker_peers_t *worker_peers, relay_table_actions_t actions);
+void relay_table_destroy(relay_table_t **self_p);
 
 /* Each takes the call: one whose handler has written an order, and a worker's resident.answer. */
-void switchboard_put_through(switchboard_t *self, call_t *call, int64_t now_ms);
-void switchboard_hear(switchboard_t *self, call_t *answer);
+void relay_table_forward(relay_table_t *self, call_t *call, int64_t now_ms);
+void relay_table_take_answer(relay_table_t *self, call_t *answer);
 /* Returns when to call again, or INT64_MAX. */
-int64_t switchboard_expire(switchboard_t *self, int64_t now_ms);
+int64_t relay_table_expire(relay_table_t *self, int64_t now_ms);

@@ -16,18 +16,18 @@ typedef struct {
     /* If given, only the answer to an earlier sending is wanted. A worker that has not seen the
      * call says `not_found`, in these words. */
     const char *refusal;
-} order_t;
+} forward_options_t;
 
 /* `resident` is a row of resident_detail, as below. */
-int order_write(call_t *call, row_t resident, order_t order);
+int forward_call(call_t *call, row_t resident, forward_options_t options);
 /* Has its worker end it now, and not at its next sync. The reply does not wait for that. */
-void order_end(call_t *call, row_t resident);
+void forward_end(call_t *call, row_t resident);
 
 /* The worker's error; or else its result becomes the reply. */
-int order_pass_answer_on(call_t *call);
+int forward_pass_answer_on(call_t *call);
 /* What a call printed before the worker's error: a payload of a JSON object, or absent. */
-bytes_t order_printed(const call_t *call);
+bytes_t forward_printed(const call_t *call);
 /* Records its report, and returns its error. */
-int order_take_answer(call_t *call);
-wire_t *order_answer(const call_t *call);
-resident_report_t order_read_report(wire_t *report, int64_t worker_id);
+int forward_take_answer(call_t *call);
+wire_t *forward_answer(const call_t *call);
+resident_report_t forward_read_report(wire_t *report, int64_t worker_id);

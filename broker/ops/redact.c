@@ -1,8 +1,8 @@
-#include "broker/ops/withhold.h"
+#include "broker/ops/redact.h"
 
 #include "rules/access.h"
 
-row_t withhold_columns(const call_t *call, row_t first, const char *const *columns)
+row_t redact_columns(const call_t *call, row_t first, const char *const *columns)
 {
     ROWS_EACH (row, first) {
         if (access_may_read(call->role, row_number(row, "_was_promoted"),

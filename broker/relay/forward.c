@@ -1,4 +1,4 @@
-#include "broker/relay/order.h"
+#include "broker/relay/forward.h"
 
 /* For what is not the caller's own code: files, and loading a service. */
 #define USUAL_TIMEOUT_MS 50000
@@ -11,66 +11,66 @@ static void begin(call_t *call, row_t resident)
     pack_int(&call->order, "resident", call->resident_id);
 }
 
-int order_write(call_t *call, row_t resident, order_t order)
+int forward_call(call_t *call, row_t resident, forward_options_t options)
 {
     packer_t *out = &call->order;
     begin(call, resident);
     pack_binary(out, "call", call_id(call));
     pack_string(out, "op", operations[call->op].name);
     pack_value(out, "args", call->arguments);
-    pack_binary(out, "extra", order.extra);
-    pack_binary(out, "data", order.data);
-    pack_int(out, "timeout_ms", order.timeout_ms ? order.timeout_ms : USUAL_TIMEOUT_MS);
-    pack_bool(out, "wants_report", order.wants_report || order.starts);
-    pack_string(out, "refusal", order.refusal);
-    if (order.starts) {
+    pack_binary(out, "extra", options.extra);
+    pack_binary(out, "data", options.data);
+    pack_int(out, "timeout_ms", options.timeout_ms ? options.timeout_ms : USUAL_TIMEOUT_MS);
+    pack_bool(out, "wants_report", options.wants_report || options.starts);
+    pack_string(out, "refusal", options.refusal);
+    if (options.starts) {
         pack_map(out, "start");
         pack_text(out, "kind", row_bytes(resident, "kind"));
         pack_int(out, "memory_mb", row_number(resident, "memory_mb"));
-        pack_text(out, "requires", order.requires);
+        pack_text(out, "requires", options.requires);
         pack_end(out);
     }
     pack_end(out);
     return message_check_size(out, call->op, &call->fault);
 }
 
-void order_end(call_t *call, row_t resident)
+void forward_end(call_t *call, row_t resident)
 {
     begin(call, resident);
     pack_bool(&call->order, "ends", true);
     pack_end(&call->order);
 }
 
-wire_t *order_answer(const call_t *call)
+wire_t *forward_answer(const call_t *call)
 {
     return wire_get(call->answer->envelope, "args");
 }
 
 static int error_of(call_t *call)
 {
-    wire_t *answer = order_answer(call);
+    wire_t *answer = forward_answer(call);
     if (!wire_get(answer, "code"))
         return 0;
     return fault_set(&call->fault, message_error_code(wire_bytes(answer, "code")), "%.*s",
                      WIRE_FORMAT(answer, "message"));
 }
 
-int order_pass_answer_on(call_t *call)
+int forward_pass_answer_on(call_t *call)
 {
-    pack_value(&call->reply, "result", wire_get(order_answer(call), "result"));
-    pack_value(&call->reply, "data", wire_get(order_answer(call), "data"));
+    pack_value(&call->reply, "result", wire_get(forward_answer(call), "result"));
+    pack_value(&call->reply, "data", wire_get(forward_answer(call), "data"));
     return error_of(call);
 }
 
-bytes_t order_printed(const call_t *call)
+bytes_t forward_printed(const call_t *call)
 {
-    if (!call->answer || !wire_get(order_answer(call), "code"))
+    if (!call->answer || !wire_get(forward_answer(call), "code"))
         return BYTES_NONE;
-    bytes_t result = wire_bytes(order_answer(call), "result");
-    return result.data ? result : wire_bytes(order_answer(call), "data");
+    bytes_t result = wire_bytes(forward_answer(call), "result");
+    return result.data ? result : wire_bytes(forward_answer(call), "data");
 }
 
-resident_report_t order_read_report(wire_t *report, int64_t worker_id)
+resident_report_t forward_read_report(wire_t *report, int64_t worker_id)
 {
     return (resident_report_t){
         .id = wire_int(report, "resident"),
@@ -85,10 +85,10 @@ resident_report_t order_read_report(wire_t *report, int64_t worker_id)
     };
 }
 
-int order_take_answer(call_t *call)
+int forward_take_answer(call_t *call)
 {
     resident_report_t report =
-        order_read_report(wire_get(order_answer(call), "report"), call->addressee_id);
+        forward_read_report(wire_get(forward_answer(call), "report"), call->addressee_id);
     resident_record(call->db, &report);
     return error_of(call);
 }

@@ -1,4 +1,4 @@
-#include "broker/edge/backlog.h"
+#include "broker/edge/send_queue.h"
 
 #include "unit.h"
 
@@ -24,15 +24,15 @@ static const peer_t a = {.routing_id = "a", .size = 1}, b = {.routing_id = "b", 
 TEST(test_a_full_peer_holds_up_no_other)
 {
     peers_t peers = {.room['a'] = 1};
-    CLEANUP(backlog_destroy) backlog_t *backlog = backlog_new(deliver, &peers);
-    backlog_send(backlog, &a, bytes_of("1"), 0);
-    backlog_send(backlog, &a, bytes_of("2"), 0);
-    backlog_send(backlog, &b, bytes_of("x"), 0);
-    backlog_send(backlog, &a, bytes_of("3"), 0);
+    CLEANUP(send_queue_destroy) send_queue_t *queue = send_queue_new(deliver, &peers);
+    send_queue_send(queue, &a, bytes_of("1"), 0);
+    send_queue_send(queue, &a, bytes_of("2"), 0);
+    send_queue_send(queue, &b, bytes_of("x"), 0);
+    send_queue_send(queue, &a, bytes_of("3"), 0);
     peers.room['b'] = 1;
-    assert_true(backlog_flush(backlog, 10) < INT64_MAX);
+    assert_true(send_queue_flush(queue, 10) < INT64_MAX);
     peers.room['a'] = 9;
-    assert_true(backlog_flush(backlog, 20) == INT64_MAX);
+    assert_true(send_queue_flush(queue, 20) == INT64_MAX);
     expect_bytes("sent", buffer_bytes(&peers.sent), bytes_of("1x23"));
     buffer_free(&peers.sent);
 }
@@ -40,16 +40,16 @@ TEST(test_a_full_peer_holds_up_no_other)
 TEST(test_the_old_the_excess_and_the_orphaned_are_dropped)
 {
     peers_t peers = {0};
-    CLEANUP(backlog_destroy) backlog_t *backlog = backlog_new(deliver, &peers);
+    CLEANUP(send_queue_destroy) send_queue_t *queue = send_queue_new(deliver, &peers);
     CLEANUP(buffer_free) buffer_t half = {0};
-    add_repeated(&half, "h", BACKLOG_BYTES_MAX / 2);
-    backlog_send(backlog, &a, buffer_bytes(&half), 5);
-    backlog_send(backlog, &a, bytes_of("old"), 0);
-    backlog_send(backlog, &b, bytes_of("orphan"), 5);
-    backlog_send(backlog, &a, buffer_bytes(&half), 5);
+    add_repeated(&half, "h", SEND_QUEUE_BYTES_MAX / 2);
+    send_queue_send(queue, &a, buffer_bytes(&half), 5);
+    send_queue_send(queue, &a, bytes_of("old"), 0);
+    send_queue_send(queue, &b, bytes_of("orphan"), 5);
+    send_queue_send(queue, &a, buffer_bytes(&half), 5);
     peers.room['a'] = 9;
     peers.room['b'] = -1;
-    assert_true(backlog_flush(backlog, BACKLOG_AGE_MS_MAX) == INT64_MAX);
+    assert_true(send_queue_flush(queue, SEND_QUEUE_AGE_MS_MAX) == INT64_MAX);
     expect_bytes("sent", buffer_bytes(&peers.sent), bytes_of("h"));
     buffer_free(&peers.sent);
 }

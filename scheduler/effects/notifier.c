@@ -1,4 +1,4 @@
-#include "scheduler/effects/courier.h"
+#include "scheduler/effects/notifier.h"
 
 #include <pthread.h>
 
@@ -15,7 +15,7 @@
 
 static const channel_t *const channels[] = {&channel_webhook, &channel_mail};
 
-struct courier {
+struct notifier {
     db_t *db;
     bool in_use[ARRAY_LEN(channels)];
     mailbox_t *stop; /* closed to stop it */
@@ -23,7 +23,7 @@ struct courier {
     bool started;
 };
 
-static void post_new(courier_t *self)
+static void post_new(notifier_t *self)
 {
     fault_t unused; /* the scheduler's own thread reports an outage */
     array_t *names = db_array(self->db, TYPE_TEXT);
@@ -42,24 +42,24 @@ static bool is_closed(void *mailbox)
 }
 
 /* Whether one was due. Each statement commits alone, so no lock is held during the call. */
-static bool deliver_next(courier_t *self, const channel_t *channel)
+static bool deliver_next(notifier_t *self, const channel_t *channel)
 {
     fault_t why;
     value_t name = value_string(channel->name);
-    row_t letter = db_query(self->db, delivery_claim, name, value_number(3 * TRANSFER_MS_MAX));
-    bool was_due = row_exists(letter);
+    row_t delivery = db_query(self->db, delivery_claim, name, value_number(3 * TRANSFER_MS_MAX));
+    bool was_due = row_exists(delivery);
     if (was_due) {
         progress_t progress = {0};
-        bool failed = channel->send(db_settings(self->db), letter, &(stop_t){is_closed, self->stop},
-                                    &progress, &why) < 0;
+        bool failed = channel->send(db_settings(self->db), delivery,
+                                    &(stop_t){is_closed, self->stop}, &progress, &why) < 0;
         bool is_delivered = !failed || progress.is_complete;
-        int64_t attempts = row_number(letter, "attempts");
+        int64_t attempts = row_number(delivery, "attempts");
         int64_t pause_ms = MIN((int64_t)RETRY_MS_MIN << MIN(attempts - 1, 20), RETRY_MS_MAX);
         if (failed)
             log_warning("notification_failed",
                         "%s, notification %" PRId64 ", attempt %" PRId64 ": %s", channel->name,
-                        row_number(letter, "id"), attempts, why.message);
-        db_query(self->db, delivery_finish, row_value(letter, "id"), name,
+                        row_number(delivery, "id"), attempts, why.message);
+        db_query(self->db, delivery_finish, row_value(delivery, "id"), name,
                  value_string(failed ? why.message : NULL),
                  !is_delivered && attempts < ATTEMPTS_MAX ? value_number(pause_ms) : VALUE_NULL,
                  value_number(is_delivered), value_text(buffer_bytes(&progress.reached)));
@@ -70,7 +70,7 @@ static bool deliver_next(courier_t *self, const channel_t *channel)
 
 static void *run(void *argument)
 {
-    courier_t *self = argument;
+    notifier_t *self = argument;
     while (!mailbox_is_closed(self->stop)) {
         post_new(self);
         bool busy = false, has_channel = false;
@@ -84,29 +84,29 @@ static void *run(void *argument)
     return NULL;
 }
 
-int courier_new(const settings_t *settings, courier_t **ret_courier, fault_t *fault)
+int notifier_new(const settings_t *settings, notifier_t **ret_notifier, fault_t *fault)
 {
-    courier_t *self = memory_new(1, sizeof(*self));
+    notifier_t *self = memory_new(1, sizeof(*self));
     self->stop = mailbox_new();
     int r = db_new(settings, &self->db, fault);
     for (size_t i = 0; r == 0 && i < ARRAY_LEN(channels); i++)
         r = channels[i]->check(settings, &self->in_use[i], fault);
     if (r < 0)
-        courier_destroy(&self);
+        notifier_destroy(&self);
     else
-        *ret_courier = self;
+        *ret_notifier = self;
     return r;
 }
 
-int courier_start(courier_t *self, fault_t *fault)
+int notifier_start(notifier_t *self, fault_t *fault)
 {
     self->started = process_start_thread(&self->thread, run, self, fault) == 0;
     return self->started ? 0 : fault_code(fault);
 }
 
-void courier_destroy(courier_t **self_p)
+void notifier_destroy(notifier_t **self_p)
 {
-    courier_t *self = *self_p;
+    notifier_t *self = *self_p;
     if (!self)
         return;
     mailbox_close(self->stop);

@@ -1,4 +1,4 @@
-#include "broker/edge/backlog.h"
+#include "broker/edge/send_queue.h"
 
 #include <czmq.h>
 
@@ -12,37 +12,37 @@ typedef struct {
     char message[];
 } unsent_t;
 
-struct backlog {
-    backlog_send_t *send;
+struct send_queue {
+    send_queue_send_t *send;
     void *context;
     zlistx_t *unsent; /* the oldest first */
     size_t bytes;
     int64_t try_at_ms;
 };
 
-backlog_t *backlog_new(backlog_send_t *send, void *context)
+send_queue_t *send_queue_new(send_queue_send_t *send, void *context)
 {
-    backlog_t *self = memory_new(1, sizeof(*self));
-    *self = (backlog_t){send, context, zlistx_new()};
+    send_queue_t *self = memory_new(1, sizeof(*self));
+    *self = (send_queue_t){send, context, zlistx_new()};
     zlistx_set_destructor(self->unsent, (zlistx_destructor_fn *)memory_free);
     return self;
 }
 
-void backlog_destroy(backlog_t **self_p)
+void send_queue_destroy(send_queue_t **self_p)
 {
     if (*self_p)
         zlistx_destroy(&(*self_p)->unsent);
     memory_free(self_p);
 }
 
-static void drop_current(backlog_t *self)
+static void drop_current(send_queue_t *self)
 {
     unsent_t *unsent = zlistx_detach_cur(self->unsent);
     self->bytes -= sizeof(*unsent) + unsent->size;
     free(unsent);
 }
 
-int backlog_send(backlog_t *self, const peer_t *peer, bytes_t message, int64_t now_ms)
+int send_queue_send(send_queue_t *self, const peer_t *peer, bytes_t message, int64_t now_ms)
 {
     int r = self->send(self->context, peer, message);
     if (r != -EAGAIN)
@@ -52,17 +52,17 @@ int backlog_send(backlog_t *self, const peer_t *peer, bytes_t message, int64_t n
     memcpy(unsent->message, message.data, message.size);
     zlistx_add_end(self->unsent, unsent);
     self->bytes += sizeof(*unsent) + message.size;
-    while (self->bytes > BACKLOG_BYTES_MAX && zlistx_first(self->unsent))
+    while (self->bytes > SEND_QUEUE_BYTES_MAX && zlistx_first(self->unsent))
         drop_current(self);
     return 0;
 }
 
-int64_t backlog_flush(backlog_t *self, int64_t now_ms)
+int64_t send_queue_flush(send_queue_t *self, int64_t now_ms)
 {
     if (now_ms >= self->try_at_ms) {
         const peer_t *full = NULL;
         LIST_EACH (unsent_t, unsent, self->unsent) {
-            bool keeps = now_ms - unsent->since_ms < BACKLOG_AGE_MS_MAX &&
+            bool keeps = now_ms - unsent->since_ms < SEND_QUEUE_AGE_MS_MAX &&
                          ((full && peer_is(full, &unsent->peer)) ||
                           self->send(self->context, &unsent->peer,
                                      (bytes_t){unsent->message, unsent->size}) == -EAGAIN);

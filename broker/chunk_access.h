@@ -7,10 +7,10 @@
 #include "broker/call.h"
 
 /* The token whose chunks alone the caller may use; or NULL, if the caller may use all. */
-value_t holdings_only_token(const call_t *call);
+value_t chunk_access_only_token(const call_t *call);
 
 /* Returns -ENOENT if the request's arguments refer to a chunk that the caller may not use. */
-int holdings_check_request(call_t *call);
+int chunk_access_check_request(call_t *call);
 
 /* Lets the caller read the chunks that the finished reply refers to. */
-void holdings_add_reply(call_t *call);
+void chunk_access_add_reply(call_t *call);

@@ -1,4 +1,4 @@
-#include "broker/room.h"
+#include "broker/capacity.h"
 
 #include <sys/statvfs.h>
 
@@ -14,13 +14,13 @@ static int64_t free_mb(const settings_t *settings)
     return (int64_t)(disk.f_bavail * disk.f_frsize / MIB);
 }
 
-bool room_is_exhausted(const settings_t *settings)
+bool capacity_is_exhausted(const settings_t *settings)
 {
     return free_mb(settings) < settings->disk_reserve_mb / 2;
 }
 
 /* The first half of the reserve is for the results of the work that has been accepted. */
-int room_check_disk(const settings_t *settings, fault_t *fault)
+int capacity_check_disk(const settings_t *settings, fault_t *fault)
 {
     int64_t left_mb = free_mb(settings);
     if (left_mb >= settings->disk_reserve_mb)
@@ -30,19 +30,19 @@ int room_check_disk(const settings_t *settings, fault_t *fault)
                      " (REFLEX_DISK_RESERVE_MB), so new work is refused; what was accepted %s. "
                      "Make room there",
                      left_mb, settings->disk_reserve_mb,
-                     room_is_exhausted(settings) ? "waits, and can be cancelled" : "goes on");
+                     capacity_is_exhausted(settings) ? "waits, and can be cancelled" : "goes on");
 }
 
 /* A worker keeps the large parts of its results until there is room for them. */
 static int check_worker(call_t *call)
 {
-    if (!(operations[call->op].flags & ADDS_DATA) || !room_is_exhausted(db_settings(call->db)))
+    if (!(operations[call->op].flags & ADDS_DATA) || !capacity_is_exhausted(db_settings(call->db)))
         return 0;
     call->retry_after_ms = CHUNK_RETRY_AFTER_MS;
     return fault_set(&call->fault, -EAGAIN, "busy: the database's disk is nearly full");
 }
 
-int room_refuse(call_t *call, int64_t count)
+int capacity_refuse(call_t *call, int64_t count)
 {
     int64_t queued_max = db_settings(call->db)->queued_max;
     if (count > queued_max)
@@ -54,20 +54,21 @@ int room_refuse(call_t *call, int64_t count)
     return fault_set(&call->fault, -EAGAIN,
                      "busy, retry after %d s: this token has %" PRId64
                      " unfinished jobs, and may have %" PRId64 " (REFLEX_QUEUED_MAX)",
-                     QUEUE_RETRY_AFTER_S, queued_max - call->room, queued_max);
+                     QUEUE_RETRY_AFTER_S, queued_max - call->capacity, queued_max);
 }
 
-int room_check(call_t *call)
+int capacity_check(call_t *call)
 {
     if (call->peer.is_worker)
         return check_worker(call);
     const settings_t *settings = db_settings(call->db);
     unsigned flags = operations[call->op].flags;
-    if (flags & ADDS_DATA && room_check_disk(settings, &call->fault) < 0)
+    if (flags & ADDS_DATA && capacity_check_disk(settings, &call->fault) < 0)
         return fault_code(&call->fault);
     if (!(flags & ADDS_JOBS))
         return 0;
-    call->room = settings->queued_max -
-                 row_number(db_query(call->db, backlog_sum, value_number(call->token_id)), "jobs");
-    return call->room > 0 ? 0 : room_refuse(call, 1);
+    call->capacity =
+        settings->queued_max -
+        row_number(db_query(call->db, backlog_sum, value_number(call->token_id)), "jobs");
+    return call->capacity > 0 ? 0 : capacity_refuse(call, 1);
 }

@@ -3,10 +3,10 @@
 #pragma once
 #include "base/settings.h"
 
-typedef struct courier courier_t;
+typedef struct notifier notifier_t;
 
 /* Fails on settings that can never work. They must outlive it. */
-int courier_new(const settings_t *settings, courier_t **ret_courier, fault_t *fault);
+int notifier_new(const settings_t *settings, notifier_t **ret_notifier, fault_t *fault);
 /* Once the schema is there. */
-int courier_start(courier_t *self, fault_t *fault);
-void courier_destroy(courier_t **self_p);
+int notifier_start(notifier_t *self, fault_t *fault);
+void notifier_destroy(notifier_t **self_p);

@@ -1,8 +1,8 @@
-#include "broker/relay/switchboard.h"
+#include "broker/relay/relay_table.h"
 
 #include <czmq.h>
 
-#include "broker/relay/order.h"
+#include "broker/relay/forward.h"
 
 /* Large requests may take half of this, so that small ones still pass. */
 #define HELD_COST_MAX (64 * MIB)
@@ -17,22 +17,22 @@ typedef struct {
     void *place; /* in `by_age` */
 } held_t;
 
-struct switchboard {
+struct relay_table {
     worker_peers_t *worker_peers;
-    switchboard_actions_t actions;
+    relay_table_actions_t actions;
     zhashx_t *by_key;
     zlistx_t *by_age; /* the oldest first */
     size_t held_cost;
 };
 
-switchboard_t *switchboard_new(worker_peers_t *worker_peers, switchboard_actions_t actions)
+relay_table_t *relay_table_new(worker_peers_t *worker_peers, relay_table_actions_t actions)
 {
-    switchboard_t *self = memory_new(1, sizeof(*self));
-    *self = (switchboard_t){worker_peers, actions, zhashx_new(), zlistx_new()};
+    relay_table_t *self = memory_new(1, sizeof(*self));
+    *self = (relay_table_t){worker_peers, actions, zhashx_new(), zlistx_new()};
     return self;
 }
 
-static call_t *release(switchboard_t *self, held_t *held)
+static call_t *release(relay_table_t *self, held_t *held)
 {
     call_t *call = held->call;
     self->held_cost -= call->message->cost;
@@ -42,9 +42,9 @@ static call_t *release(switchboard_t *self, held_t *held)
     return call;
 }
 
-void switchboard_destroy(switchboard_t **self_p)
+void relay_table_destroy(relay_table_t **self_p)
 {
-    switchboard_t *self = *self_p;
+    relay_table_t *self = *self_p;
     if (!self)
         return;
     for (held_t *held; (held = zlistx_first(self->by_age));)
@@ -54,7 +54,7 @@ void switchboard_destroy(switchboard_t **self_p)
     memory_free(self_p);
 }
 
-static void answer_pending(switchboard_t *self, held_t *held)
+static void answer_pending(relay_table_t *self, held_t *held)
 {
     call_t *call = release(self, held);
     packer_free(&call->reply);
@@ -64,7 +64,7 @@ static void answer_pending(switchboard_t *self, held_t *held)
     self->actions.answer(self->actions.context, call);
 }
 
-void switchboard_put_through(switchboard_t *self, call_t *call, int64_t now_ms)
+void relay_table_forward(relay_table_t *self, call_t *call, int64_t now_ms)
 {
     bool has_answer = operations[call->op].flags & RELAYED;
     if (has_answer &&
@@ -94,13 +94,13 @@ void switchboard_put_through(switchboard_t *self, call_t *call, int64_t now_ms)
     if (held)
         answer_pending(self, held);
     held = memory_new(1, sizeof(*held));
-    *held = (held_t){call, worker, key, now_ms + SWITCHBOARD_HOLD_MS,
+    *held = (held_t){call, worker, key, now_ms + RELAY_TABLE_HOLD_MS,
                      zlistx_add_end(self->by_age, held)};
     zhashx_insert(self->by_key, key.text, held);
     self->held_cost += call->message->cost;
 }
 
-void switchboard_hear(switchboard_t *self, call_t *answer)
+void relay_table_take_answer(relay_table_t *self, call_t *answer)
 {
     call_key_t key = message_call_key(wire_bytes(answer->arguments, "call"),
                                       wire_int(answer->arguments, "resident"));
@@ -114,7 +114,7 @@ void switchboard_hear(switchboard_t *self, call_t *answer)
         } else {
             packer_free(&call->reply);
             pack_map(&call->reply, NULL);
-            call->status = order_pass_answer_on(call);
+            call->status = forward_pass_answer_on(call);
             pack_end(&call->reply);
             self->actions.answer(self->actions.context, call);
         }
@@ -122,7 +122,7 @@ void switchboard_hear(switchboard_t *self, call_t *answer)
     call_destroy(&answer);
 }
 
-int64_t switchboard_expire(switchboard_t *self, int64_t now_ms)
+int64_t relay_table_expire(relay_table_t *self, int64_t now_ms)
 {
     for (held_t *held; (held = zlistx_first(self->by_age)); answer_pending(self, held))
         if (held->until_ms > now_ms)

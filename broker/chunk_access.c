@@ -1,4 +1,4 @@
-#include "broker/holdings.h"
+#include "broker/chunk_access.h"
 
 #include "base/tree.h"
 #include "rules/access.h"
@@ -80,7 +80,7 @@ static void add_files(found_t *self)
     }
 }
 
-value_t holdings_only_token(const call_t *call)
+value_t chunk_access_only_token(const call_t *call)
 {
     return call->peer.is_worker || access_to_every_chunk(call->role) ? VALUE_NULL
                                                                      : value_number(call->token_id);
@@ -89,7 +89,7 @@ value_t holdings_only_token(const call_t *call)
 /* The payloads of a call to a resident are with its worker, and not in the database. */
 static bool is_limited(const call_t *call)
 {
-    return holdings_only_token(call).number && !operation_calls_resident(&operations[call->op]);
+    return chunk_access_only_token(call).number && !operation_calls_resident(&operations[call->op]);
 }
 
 static bool holds_all(const call_t *call, const found_t *found)
@@ -100,7 +100,7 @@ static bool holds_all(const call_t *call, const found_t *found)
                                 value_array(found->references), value_binary(found->tarball)));
 }
 
-int holdings_check_request(call_t *call)
+int chunk_access_check_request(call_t *call)
 {
     if (!is_limited(call))
         return 0;
@@ -114,7 +114,7 @@ int holdings_check_request(call_t *call)
                      "upload the tree again");
 }
 
-void holdings_add_reply(call_t *call)
+void chunk_access_add_reply(call_t *call)
 {
     if (!is_limited(call))
         return;

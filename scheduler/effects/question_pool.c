@@ -1,4 +1,4 @@
-#include "scheduler/effects/asker.h"
+#include "scheduler/effects/question_pool.h"
 
 #include "base/log.h"
 #include "base/mailbox.h"
@@ -11,16 +11,16 @@
 #define RENEW_EVERY_MS ((int64_t)1000)
 
 typedef struct {
-    asker_t *asker;
+    question_pool_t *pool;
     db_t *db;
-    pthread_t thread;
+    pthread_t id;
     int64_t question_id, renew_at_ms;
     bool is_unwanted;
-} member_t;
+} pool_thread_t;
 
-struct asker {
+struct question_pool {
     mailbox_t *nudges; /* closed to stop it */
-    member_t members[THREADS];
+    pool_thread_t threads[THREADS];
     size_t count;
 };
 
@@ -31,18 +31,18 @@ static int64_t claim_ms(db_t *db)
 
 static bool renew_or_give_up(void *context)
 {
-    member_t *self = context;
+    pool_thread_t *self = context;
     if (clock_ms() >= self->renew_at_ms) {
         bool is_open = row_exists(db_query(self->db, question_keep, value_number(self->question_id),
                                            value_number(claim_ms(self->db))));
         self->is_unwanted |= db_finish(self->db, 0, &(fault_t){0}) == 0 && !is_open;
         self->renew_at_ms = clock_ms() + RENEW_EVERY_MS;
     }
-    return self->is_unwanted || mailbox_is_closed(self->asker->nudges);
+    return self->is_unwanted || mailbox_is_closed(self->pool->nudges);
 }
 
 /* If the answer cannot be stored, the claim lapses and the question is asked again. */
-static void ask(member_t *self, int64_t subject_id, bytes_t prompt)
+static void ask(pool_thread_t *self, int64_t subject_id, bytes_t prompt)
 {
     db_t *db = self->db;
     const settings_t *settings = db_settings(db);
@@ -70,9 +70,9 @@ static void ask(member_t *self, int64_t subject_id, bytes_t prompt)
 
 static void *run(void *argument)
 {
-    member_t *self = argument;
-    while (!mailbox_is_closed(self->asker->nudges)) {
-        if (!mailbox_wait(self->asker->nudges, IDLE_WAIT_MS))
+    pool_thread_t *self = argument;
+    while (!mailbox_is_closed(self->pool->nudges)) {
+        if (!mailbox_wait(self->pool->nudges, IDLE_WAIT_MS))
             continue;
         row_t claimed = db_query(self->db, question_claim, value_number(claim_ms(self->db)));
         CLEANUP(buffer_free) buffer_t prompt = {0};
@@ -83,52 +83,52 @@ static void *run(void *argument)
         self->is_unwanted = false;
         if (db_finish(self->db, 0, &(fault_t){0}) < 0 || !self->question_id)
             continue; /* the scheduler's own thread reports an outage */
-        asker_nudge(self->asker);
+        question_pool_nudge(self->pool);
         ask(self, subject_id, buffer_bytes(&prompt));
     }
     return NULL;
 }
 
-int asker_start(const settings_t *settings, asker_t **ret_asker, fault_t *fault)
+int question_pool_start(const settings_t *settings, question_pool_t **ret_pool, fault_t *fault)
 {
-    asker_t *self = memory_new(1, sizeof(*self));
+    question_pool_t *self = memory_new(1, sizeof(*self));
     self->nudges = mailbox_new();
     for (; settings->llm_url && self->count < THREADS; self->count++) {
-        member_t *member = &self->members[self->count];
-        member->asker = self;
-        if (db_new(settings, &member->db, fault) < 0 ||
-            process_start_thread(&member->thread, run, member, fault) < 0) {
-            db_destroy(&member->db);
-            asker_destroy(&self);
+        pool_thread_t *thread = &self->threads[self->count];
+        thread->pool = self;
+        if (db_new(settings, &thread->db, fault) < 0 ||
+            process_start_thread(&thread->id, run, thread, fault) < 0) {
+            db_destroy(&thread->db);
+            question_pool_destroy(&self);
             return fault_code(fault);
         }
     }
-    *ret_asker = self;
+    *ret_pool = self;
     return 0;
 }
 
-void asker_destroy(asker_t **self_p)
+void question_pool_destroy(question_pool_t **self_p)
 {
-    asker_t *self = *self_p;
+    question_pool_t *self = *self_p;
     if (!self)
         return;
     mailbox_close(self->nudges);
     for (size_t i = 0; i < self->count; i++) {
-        pthread_join(self->members[i].thread, NULL);
-        db_destroy(&self->members[i].db);
+        pthread_join(self->threads[i].id, NULL);
+        db_destroy(&self->threads[i].db);
     }
     mailbox_destroy(&self->nudges);
     memory_free(self_p);
 }
 
 /* One is enough, since whoever finds a question nudges the next. */
-void asker_nudge(asker_t *self)
+void question_pool_nudge(question_pool_t *self)
 {
     mailbox_withdraw(self->nudges, self);
     mailbox_put(self->nudges, self);
 }
 
-int asker_expire(db_t *db, fault_t *fault)
+int question_pool_expire(db_t *db, fault_t *fault)
 {
     ROWS_EACH (row, db_query(db, question_expire, value_string(QUESTION_OVERDUE)))
         news_add_job(db_news(db), row_number(row, "id"));
