@@ -5,7 +5,6 @@
  * So code between the two checks no errors. Rows, arrays and db_alloc() memory last until then. */
 #pragma once
 #include "base/arena.h"
-#include "base/mailbox.h"
 #include "base/settings.h"
 #include "sql/statements.h"
 #include "store/news.h"
@@ -13,14 +12,15 @@
 
 typedef struct db db_t;
 
-/* Fails only on settings that can never work. They must outlive the connection. */
+/* This fails only on settings that can never work. The settings must outlive the connection. */
 int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault);
 void db_destroy(db_t **self_p);
 const settings_t *db_settings(const db_t *self);
 
 /* Makes the rest of the unit one transaction. Without it, each statement commits alone. */
 void db_begin(db_t *self);
-/* The same, for statements that read whole tables. Each may take `timeout_ms`; 0 is no limit. */
+/* Begins a transaction whose statements may read whole tables. Each statement may take
+ * `timeout_ms`, where 0 means no limit. */
 void db_begin_scans(db_t *self, int64_t timeout_ms);
 
 /* Ends the unit: commits if it is unspoiled and `status` is not negative, and else rolls back.
@@ -31,7 +31,7 @@ void db_begin_scans(db_t *self, int64_t timeout_ms);
  *     -EIO       it refused the statement or the data */
 int db_finish(db_t *self, int status, fault_t *fault);
 
-/* Whether the same unit may succeed if it is tried again. */
+/* Returns whether the same unit may succeed if it is tried again. */
 static inline bool db_may_pass(int status)
 {
     return status == -ENOTCONN || status == -EAGAIN || status == -ETIMEDOUT;
@@ -40,14 +40,14 @@ static inline bool db_may_pass(int status)
 /* Runs sql/queries/.../NAME.sql with the given value_t parameters, and returns its first row. */
 #define db_query(self, name, ...) db_run(self, SQL_##name, VALUES(__VA_ARGS__))
 row_t db_run(db_t *self, statement_t statement, const value_t *values, size_t count);
-/* The parameters are the table's columns. An empty table runs nothing. */
+/* Runs a statement whose parameters are the table's columns. An empty table runs nothing. */
 row_t db_run_table(db_t *self, statement_t statement, const table_t *table);
-/* In a transaction, for a statement whose rows are not wanted: it travels with the next, which
- * saves a round trip. */
+/* These send a statement whose rows are not wanted, inside a transaction. The statement travels
+ * with the next one, which saves a round trip. */
 #define db_send(self, name, ...) db_post(self, SQL_##name, VALUES(__VA_ARGS__))
 void db_post(db_t *self, statement_t statement, const value_t *values, size_t count);
 void db_post_table(db_t *self, statement_t statement, const table_t *table);
-/* Any number of statements, without parameters. */
+/* Runs any number of statements that have no parameters. */
 void db_script(db_t *self, const char *sql);
 
 /* Inside a transaction, these two bracket work that may be given up alone. If PostgreSQL refused
@@ -55,9 +55,10 @@ void db_script(db_t *self, const char *sql);
 void db_try_begin(db_t *self);
 bool db_try_end(db_t *self, fault_t *fault);
 
+/* Each makes an empty parameter, which lasts as long as the unit. */
 array_t *db_array(db_t *self, Oid item_type);
 table_t db_table(db_t *self, const Oid *column_types, size_t width);
-/* Its memory lasts as long as the unit. The macros are short forms of its functions. */
+/* The arena's memory lasts as long as the unit. The macros are short forms of its functions. */
 arena_t *db_arena(db_t *self);
 #define db_alloc(self, count, size) arena_alloc(db_arena(self), count, size)
 #define db_format(self, ...) arena_format(db_arena(self), __VA_ARGS__)
@@ -65,17 +66,11 @@ arena_t *db_arena(db_t *self);
 #define db_json_keep(self, json) arena_keep_json(db_arena(self), json)
 /* Parses JSON text, for as long as the unit. Text that is absent, or is not JSON, gives NULL. */
 json_t *db_json(db_t *self, bytes_t text);
-/* Sent with the commit. */
+/* Returns the unit's news, for the caller to add to. It is sent with the commit. */
 news_t *db_news(db_t *self);
 
-/* How one process's connections pass it their own news, without the way round through PostgreSQL.
- */
-typedef struct {
-    mailbox_t *news; /* news_t, for the receiver to free */
-    int64_t origin;  /* random */
-} local_news_t;
-
-/* Its commits' news go there too, and db_await_news() passes over what came that way. */
+/* Makes this connection put the news of its commits in the process's own mailbox too.
+ * db_await_news() then skips the notifications that repeat that news. */
 void db_set_local_news(db_t *self, local_news_t local_news);
 
 /* Waits for news, until `stop_fd` is readable (-EINTR), the database is lost, or `timeout_ms` (-1:

@@ -1,7 +1,7 @@
 /* What a commit tells every broker and scheduler, through NOTIFY. It only wakes them: the tables
  * are the truth, and a missed notification costs a second at most. */
 #pragma once
-#include "base/base.h"
+#include "base/mailbox.h"
 
 #define NEWS_CHANNEL "reflex_news"
 
@@ -12,6 +12,13 @@ typedef struct {
     int64_t flows;            /* how many things happened that the scheduler may act on */
     int64_t log_min, log_max; /* likewise, the jobs with new logs */
 } news_t;
+
+/* A broker's connections hand their news straight to its loop, which is quicker than the way round
+ * through PostgreSQL. */
+typedef struct {
+    mailbox_t *news; /* It holds news_t, which the receiver frees. */
+    int64_t origin;  /* a random number that marks this process's notifications */
+} local_news_t;
 
 void news_add_job(news_t *self, int64_t job_id);
 void news_add_log(news_t *self, int64_t job_id);
