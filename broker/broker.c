@@ -9,6 +9,7 @@
 #include "broker/group.h"
 #include "broker/listener.h"
 #include "broker/relay/relay_table.h"
+#include "broker/serve.h"
 #include "broker/waiters.h"
 
 #define POOL_THREADS 3
@@ -51,7 +52,7 @@ static void answer(void *context, call_t *call)
 {
     broker_t *self = context;
     CLEANUP(packer_free) packer_t reply = {0};
-    call_pack_reply(call, &reply);
+    serve_pack_reply(call, &reply);
     send_queue_send(self->send_queue, &call->peer, packer_bytes(&reply), clock_ms());
     self->pending_cost[call->peer.is_worker] -= call->cost;
     call_destroy(&call);

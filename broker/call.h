@@ -41,23 +41,20 @@ typedef struct {
     message_t *answer; /* the worker's, once that has come */
 } call_t;
 
-/* A handler returns 0, or fills `call->fault`. A failure undoes all that it wrote. */
-#define OPERATION(identifier, ...) int op_##identifier(call_t *call);
+/* Each operation has a handler, op_NAME(), in broker/ops/. A handler returns 0, or fills
+ * `call->fault` and returns its code, which rolls the unit back.
+ *
+ * An operation with the flag THEN_WAITS also has op_NAME_await(). That runs once the reply has been
+ * written or recalled, and may hold the reply back by setting `call->awaited_job`. */
+#define OPERATION(identifier, ...) \
+    int op_##identifier(call_t *call); \
+    void op_##identifier##_await(call_t *call);
 #include "proto/operations.def"
 #undef OPERATION
 
 /* Decodes and checks `message`, which it takes. If that fails, `status` says so. */
 call_t *call_new(const peer_t *peer, message_t *message);
 void call_destroy(call_t **self_p);
-
-/* Finds the caller, and whether there is room for the request, inside the current unit of `db`. A
- * refusal leaves nothing to undo. */
-int call_admit(call_t *self, db_t *db);
-/* After that: runs the handler. */
-int call_execute(call_t *self);
-
-/* After its unit has been rolled back: puts a refusal for the caller's role on the record. */
-void call_audit_refusal(const call_t *self);
 
 /* For handlers. An argument as a statement's parameter; an absent number is 0. */
 #define call_text(self, key) value_text(wire_bytes((self)->arguments, key))
@@ -82,5 +79,3 @@ bytes_t call_id(const call_t *self);
 token_hash_t call_secret_hash(const call_t *self);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */
 value_t call_only_token(const call_t *self);
-
-void call_pack_reply(const call_t *self, packer_t *out);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "broker/capacity.h"
 #include "broker/ops/sync.h"
+#include "broker/serve.h"
 
 #define GROUP_CALLS_MAX 256
 /* So that a flood of submissions cannot make one transaction outlast the leases. */
@@ -34,17 +35,17 @@ static int execute(db_t *db, group_t *self, mailbox_t *latecomers, bool row_by_r
     size_t sync_count = 0, first_count = self->count;
     for (size_t i = 0; i < self->count; i++) {
         call_t *call = self->calls[i];
-        call->status = call_admit(call, db);
+        call->status = serve_admit(call, db);
         if (call->status == 0 && call->op == OP_worker_sync)
             worker_sync_gather(syncs, &sync_count, call);
-        else if (call->status == 0 && call_execute(call) < 0)
+        else if (call->status == 0 && serve_execute(call) < 0)
             return fault_code(&call->fault);
         if (latecomers && i + 1 == first_count && sync_count < first_count)
             gather(self, latecomers, 0);
     }
     int r = worker_sync_exchange(db, syncs, sync_count, row_by_row);
     for (size_t i = 0; r == 0 && i < sync_count; i++)
-        r = call_execute(syncs[i]);
+        r = serve_execute(syncs[i]);
     return r;
 }
 

@@ -1,6 +1,7 @@
 #include "broker/pool.h"
 
 #include "base/process.h"
+#include "broker/serve.h"
 
 #define IDLE_WAIT_MS 60000
 
@@ -78,9 +79,9 @@ void pool_serve_singly(db_t *db, mailbox_t *calls, mailbox_t *finished)
             continue;
         if (operations[call->op].flags & REMEMBERED)
             db_begin(db);
-        int r = call_admit(call, db);
-        call->status = db_finish(db, r < 0 ? r : call_execute(call), &call->fault);
-        call_audit_refusal(call);
+        int r = serve_admit(call, db);
+        call->status = db_finish(db, r < 0 ? r : serve_execute(call), &call->fault);
+        serve_audit_refusal(call);
         mailbox_put(finished, call);
     }
 }

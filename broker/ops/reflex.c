@@ -5,6 +5,7 @@
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/ledger.h"
+#include "store/quarantine.h"
 
 #define PERCENTILE_RUNS 1000
 #define TREND_RUNS 50
@@ -163,7 +164,7 @@ int op_reflex_quarantine(call_t *call)
     if (r < 0)
         return r;
     bytes_t reason = wire_bytes(call->arguments, "reason");
-    bool changed = catalog_quarantine(call->db, row_number(version, "id"), call->token_id,
+    bool changed = quarantine_version(call->db, row_number(version, "id"), call->token_id,
                                       reason.size > 0 ? reason : bytes_of("by hand"));
     return conclude(call, version, changed, NULL);
 }

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "rules/access.h"
 #include "rules/version.h"
-#include "store/journal.h"
 #include "store/ledger.h"
 
 static int no_such_name(db_t *db, bytes_t name, fault_t *fault)
@@ -94,14 +93,4 @@ const char *catalog_promoted_label(db_t *db, int64_t reflex_id, bytes_t label, b
     char *next =
         version_promoted(label, declared, promoted.items, promoted.count, used.items, used.count);
     return db_format(db, "%s", next);
-}
-
-bool catalog_quarantine(db_t *db, int64_t version_id, int64_t token_id, bytes_t reason)
-{
-    if (!row_exists(db_query(db, version_quarantine, value_number(version_id), value_text(reason))))
-        return false;
-    journal_audit(db, (audit_t){token_id, "quarantine", version_id, .detail = reason});
-    journal_notify(db, "quarantined", version_id, 0,
-                   db_format(db, "is quarantined: %.*s", BYTES_FORMAT(reason)));
-    return true;
 }

@@ -17,7 +17,3 @@ row_t catalog_add_version(db_t *db, int64_t reflex_id, int64_t source_id, bytes_
 
 /* The label that this version takes if it is promoted now. The reflex must be locked. */
 const char *catalog_promoted_label(db_t *db, int64_t reflex_id, bytes_t label, bytes_t declared);
-
-/* On the record, and with a notification. A `token_id` of 0 is the fleet. False if it was already.
- */
-bool catalog_quarantine(db_t *db, int64_t version_id, int64_t token_id, bytes_t reason);

@@ -1,8 +1,8 @@
 #include "store/ledger.h"
 
 #include "rules/trust.h"
-#include "store/catalog.h"
 #include "store/journal.h"
+#include "store/quarantine.h"
 
 typedef struct {
     int64_t version_id;
@@ -74,7 +74,7 @@ static void count_streak(db_t *db, version_t *version, const event_t *event)
             db_format(db, "is verified and has had %s", describe_streak(db, version, event)));
     if (trust_streak_quarantines(version->streak, version->in_sandbox)) {
         version->in_sandbox = false;
-        catalog_quarantine(db, version->id, 0, bytes_of(describe_streak(db, version, event)));
+        quarantine_version(db, version->id, 0, bytes_of(describe_streak(db, version, event)));
     }
 }
 
