@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 
 #define QUEUE_RETRY_AFTER_S 1
-/* Short enough that a worker's client waits it out by itself. */
+/* This is short enough that a worker's client waits it out by itself. */
 #define CHUNK_RETRY_AFTER_MS 500
 
 static int64_t free_mb(const settings_t *settings)
@@ -14,9 +14,21 @@ static int64_t free_mb(const settings_t *settings)
     return (int64_t)(disk.f_bavail * disk.f_frsize / MIB);
 }
 
-bool capacity_is_exhausted(const settings_t *settings)
+static bool is_exhausted(const settings_t *settings, int64_t left_mb)
 {
-    return free_mb(settings) < settings->disk_reserve_mb / 2;
+    return left_mb < settings->disk_reserve_mb / 2;
+}
+
+/* Half of the reserve lies between a reading that is trusted and exhaustion. Inside the reserve,
+ * every call reads the disk. */
+bool capacity_may_start_jobs(disk_gauge_t *gauge, const settings_t *settings, int64_t now_ms)
+{
+    if (now_ms < gauge->ample_until_ms)
+        return true;
+    int64_t left_mb = free_mb(settings);
+    if (left_mb >= settings->disk_reserve_mb)
+        gauge->ample_until_ms = now_ms + DISK_READING_MS;
+    return !is_exhausted(settings, left_mb);
 }
 
 /* The first half of the reserve is for the results of the work that has been accepted. */
@@ -30,13 +42,14 @@ int capacity_check_disk(const settings_t *settings, fault_t *fault)
                      " (REFLEX_DISK_RESERVE_MB), so new work is refused; what was accepted %s. "
                      "Make room there",
                      left_mb, settings->disk_reserve_mb,
-                     capacity_is_exhausted(settings) ? "waits, and can be cancelled" : "goes on");
+                     is_exhausted(settings, left_mb) ? "waits, and can be cancelled" : "goes on");
 }
 
 /* A worker keeps the large parts of its results until there is room for them. */
 static int check_worker(call_t *call)
 {
-    if (!(operations[call->op].flags & ADDS_DATA) || !capacity_is_exhausted(db_settings(call->db)))
+    const settings_t *settings = db_settings(call->db);
+    if (!(operations[call->op].flags & ADDS_DATA) || !is_exhausted(settings, free_mb(settings)))
         return 0;
     call->retry_after_ms = CHUNK_RETRY_AFTER_MS;
     return fault_set(&call->fault, -EAGAIN, "busy: the database's disk is nearly full");

@@ -12,6 +12,7 @@
 #define GROUP_COST_MAX (2 * MIB)
 
 typedef struct {
+    bool may_lease; /* false while the disk is too full for a job to start */
     call_t *calls[GROUP_CALLS_MAX];
     size_t count, cost;
 } group_t;
@@ -43,7 +44,7 @@ static int execute(db_t *db, group_t *self, mailbox_t *latecomers, bool row_by_r
         if (latecomers && i + 1 == first_count && sync_count < first_count)
             gather(self, latecomers, 0);
     }
-    int r = worker_sync_exchange(db, syncs, sync_count, row_by_row);
+    int r = worker_sync_exchange(db, syncs, sync_count, self->may_lease, row_by_row);
     for (size_t i = 0; r == 0 && i < sync_count; i++)
         r = serve_execute(syncs[i]);
     return r;
@@ -65,8 +66,9 @@ static void serve_group(db_t *db, group_t *self, mailbox_t *latecomers)
         call_t *call = self->calls[i];
         if (r == -ENOTCONN)
             call->fault = fault;
-        int own =
-            r == 0 || r == -ENOTCONN ? r : commit(db, &(group_t){{call}, 1}, NULL, &call->fault);
+        int own = r == 0 || r == -ENOTCONN
+                      ? r
+                      : commit(db, &(group_t){self->may_lease, {call}, 1}, NULL, &call->fault);
         call->status = own < 0 ? own : call->status;
         if (call->status == 0 && call->op == OP_worker_sync)
             worker_sync_log(call);
@@ -109,6 +111,7 @@ void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
     int64_t broker_id, beat_at_ms = 0;
     int64_t beat_every_ms = db_settings(db)->lease_ms / HEARTBEATS_A_LEASE;
     bool reachable = true, missed_a_sync = false, disk_is_full = false;
+    disk_gauge_t gauge = {0};
     randombytes_buf(&broker_id, sizeof(broker_id));
     while (!mailbox_is_closed(calls)) {
         group_t group = {0};
@@ -121,8 +124,10 @@ void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
             watch_disk(db_settings(db), &disk_is_full);
             beat_at_ms = clock_ms() + beat_every_ms;
         }
-        if (group.count > 0)
+        if (group.count > 0) {
+            group.may_lease = capacity_may_start_jobs(&gauge, db_settings(db), clock_ms());
             serve_group(db, &group, calls);
+        }
         missed_a_sync |= has_missed_sync(&group);
         for (size_t i = 0; i < group.count; i++)
             mailbox_put(finished, group.calls[i]);

@@ -1,7 +1,6 @@
 #include "broker/ops/sync.h"
 
 #include "base/log.h"
-#include "broker/capacity.h"
 #include "broker/reply.h"
 #include "store/record.h"
 
@@ -44,7 +43,7 @@ static result_t result_of(db_t *db, const call_t *call, wire_t *item)
     };
 }
 
-static worker_t worker_of(db_t *db, const call_t *call)
+static worker_t worker_of(db_t *db, const call_t *call, bool may_lease)
 {
     wire_t *arguments = call->arguments;
     CLEANUP(buffer_free) buffer_t offers = {0};
@@ -62,7 +61,7 @@ static worker_t worker_of(db_t *db, const call_t *call)
         .offers = bytes_of(db_format(db, "%s", offers.data ? offers.data : "")),
         .leaving = wire_bool(arguments, "leaving"),
         .held = db_alloc(db, wire_count(arguments, "held"), sizeof(lease_t)),
-        .credit = capacity_is_exhausted(db_settings(db)) ? 0 : wire_int(arguments, "credit"),
+        .credit = may_lease ? wire_int(arguments, "credit") : 0,
     };
     if (!worker.leaving)
         WIRE_EACH (item, arguments, "held")
@@ -154,11 +153,11 @@ void worker_sync_gather(call_t **calls, size_t *count, call_t *call)
     calls[(*count)++] = call;
 }
 
-int worker_sync_exchange(db_t *db, call_t **calls, size_t count, bool row_by_row)
+int worker_sync_exchange(db_t *db, call_t **calls, size_t count, bool may_lease, bool row_by_row)
 {
     worker_t *workers = db_alloc(db, count, sizeof(*workers));
     for (size_t i = 0; i < count; i++) {
-        workers[i] = worker_of(db, calls[i]);
+        workers[i] = worker_of(db, calls[i], may_lease);
         calls[i]->worker = &workers[i];
     }
     lease_renew(db, workers, count);
