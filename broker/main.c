@@ -6,14 +6,17 @@
 #include "broker/broker.h"
 #include "broker/edge/sockets.h"
 #include "rules/bot/thresholds.h"
-#include "store/migrate.h"
+#include "store/db.h"
+#include "store/schema_guard.h"
+
+#define KEY_RETRY_MS 50
 
 static const char about[] =
     "reflex-broker admits jobs, leases them to workers and records their results.\n"
     "It has no options. Settings: REFLEX_DATABASE_URL, REFLEX_LISTEN, REFLEX_CLIENT_ENDPOINT,\n"
     "REFLEX_WORKER_ENDPOINT and the limits; docs/settings.md describes them.\n";
 
-/* The fleet's, which the first broker to start makes. */
+/* All brokers share one CURVE key pair, which the first broker to start makes. */
 static int load_key(db_t *db, curve_key_t *ret_secret_key, fault_t *fault)
 {
     curve_key_t public_key, secret_key;
@@ -27,16 +30,16 @@ static int load_key(db_t *db, curve_key_t *ret_secret_key, fault_t *fault)
     return db_finish(db, 0, fault);
 }
 
-static int prepare_database(const settings_t *settings, int signals, curve_key_t *ret_secret_key,
-                            fault_t *fault)
+static int load_key_when_reachable(const settings_t *settings, int signals,
+                                   curve_key_t *ret_secret_key, fault_t *fault)
 {
     CLEANUP(db_destroy) db_t *db = NULL;
     int r = db_new(settings, &db, fault);
     if (r < 0)
         return r;
-    do {
-        r = migrate_when_reachable(db, signals, fault);
-    } while (r == 0 && db_may_pass(r = load_key(db, ret_secret_key, fault)));
+    while (db_may_pass(r = load_key(db, ret_secret_key, fault)))
+        if (process_signals_wait(signals, KEY_RETRY_MS))
+            return fault_set(fault, -EINTR, "stopped before the database could be reached");
     return r;
 }
 
@@ -61,14 +64,16 @@ int main(int argc, char **argv)
     settings.advertise = settings.listen ? advertised.text : NULL;
 
     curve_key_t secret_key;
+    CLEANUP(schema_guard_destroy) schema_guard_t *guard = NULL;
     CLEANUP(broker_destroy) broker_t *broker = NULL;
     if (thresholds_check_settings(&settings, &fault) < 0 ||
         check_disk_path(&settings, &fault) < 0 ||
-        prepare_database(&settings, signals, &secret_key, &fault) < 0 ||
+        schema_guard_start(&settings, signals, &guard, &fault) < 0 ||
+        load_key_when_reachable(&settings, signals, &secret_key, &fault) < 0 ||
         broker_new(&settings, &secret_key, &broker, &fault) < 0)
-        return process_end_daemon(&fault);
+        return process_end_daemon(schema_guard_fault(guard, &fault));
     log_info("ready", "listening on %s", settings.listen ? advertised.text : "its Unix sockets");
     process_notify_ready();
     broker_run(broker, signals);
-    return process_end_daemon(NULL);
+    return process_end_daemon(schema_guard_fault(guard, NULL));
 }

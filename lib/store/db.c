@@ -27,6 +27,14 @@ int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault)
     return 0;
 }
 
+int db_new_for_schema(const settings_t *settings, db_t **ret_db, fault_t *fault)
+{
+    if (db_new(settings, ret_db, fault) < 0)
+        return fault_code(fault);
+    (*ret_db)->connection.is_for_schema = true;
+    return 0;
+}
+
 void db_destroy(db_t **self_p)
 {
     db_t *self = *self_p;

@@ -14,6 +14,9 @@ typedef struct db db_t;
 
 /* This fails only on settings that can never work. The settings must outlive the connection. */
 int db_new(const settings_t *settings, db_t **ret_db, fault_t *fault);
+/* Makes a connection that neither takes the schema lock nor checks the schema; see store/schema.h.
+ * It is only for migrating the schema and for watching it. */
+int db_new_for_schema(const settings_t *settings, db_t **ret_db, fault_t *fault);
 void db_destroy(db_t **self_p);
 const settings_t *db_settings(const db_t *self);
 

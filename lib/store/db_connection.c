@@ -1,5 +1,7 @@
 #include "store/db_connection.h"
 
+#include "store/schema.h"
+
 #define IDLE_IN_TRANSACTION_MS_MIN 5000
 
 static void destroy_result(void *result)
@@ -22,9 +24,8 @@ static int classify(const char *state)
     if (string_is(state, "57014"))
         return -ETIMEDOUT;
     /* These classes mean that the server cannot work now: a lost connection, a read-only
-     * transaction, a lack of resources, an operator's intervention and a system error; and a
-     * prepared statement that a migration has outdated. */
-    static const char *const outages[] = {"08", "25", "53", "57", "58", "0A"};
+     * transaction, a lack of resources, an operator's intervention and a system error. */
+    static const char *const outages[] = {"08", "25", "53", "57", "58"};
     for (size_t i = 0; i < ARRAY_LEN(outages); i++)
         if (!state || strncmp(state, outages[i], 2) == 0)
             return -ENOTCONN;
@@ -104,6 +105,19 @@ static void set_up_session(db_connection_t *self)
           VALUES(value_number(MAX(2 * self->settings->lease_ms, IDLE_IN_TRANSACTION_MS_MIN))));
 }
 
+/* The check follows the lock, so no migration can come between them. A refusal counts as an outage,
+ * which sends clients to another broker until the schema guard has stopped this daemon. */
+static void lock_schema(db_connection_t *self)
+{
+    bool is_held = row_number(query(self, SQL_schema_lock_share, VALUES(SCHEMA_LOCK)), "is_held");
+    row_t applied = is_held ? query(self, SQL_migration_list, VALUES()) : (row_t){0};
+    if (self->failure.code)
+        return;
+    if ((is_held ? schema_check(applied, &self->failure)
+                 : schema_refuse_migrating(&self->failure)) < 0)
+        self->failure.code = -ENOTCONN;
+}
+
 /* Connects if there is no connection yet. Returns whether statements may run now. */
 static bool ensure_open(db_connection_t *self)
 {
@@ -112,6 +126,8 @@ static bool ensure_open(db_connection_t *self)
     connect_to_server(self);
     if (!self->failure.code)
         set_up_session(self);
+    if (!self->failure.code && !self->is_for_schema)
+        lock_schema(self);
     if (self->failure.code)
         db_connection_close(self);
     return !self->failure.code;

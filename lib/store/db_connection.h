@@ -12,11 +12,12 @@
 
 #define DB_POSTED_MAX 64
 
-/* Set `settings` and `arena`, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 typedef struct {
     const settings_t *settings;
-    arena_t *arena; /* It keeps the statements' results. */
-    PGconn *pg;     /* NULL while there is no connection */
+    arena_t *arena;     /* It keeps the statements' results. */
+    bool is_for_schema; /* See db_new_for_schema(). */
+    PGconn *pg;         /* NULL while there is no connection */
     bool prepared[SQL_COUNT];
     bool is_listening;                 /* LISTEN has run on this connection. */
     const char *posted[DB_POSTED_MAX]; /* the names of the statements in the pipeline */

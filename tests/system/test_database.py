@@ -1,4 +1,4 @@
-"""The database's own events: failover, restoring a dump, and migrations under running daemons."""
+"""The database's own events: failover, restoring a dump, and locks that others hold."""
 
 import contextlib
 import json
@@ -137,46 +137,6 @@ def test_a_held_lock_costs_a_run_no_attempt(new_fleet, timeout):
         wait_for(lambda: fleet.value(waits, since) or fleet.value(FINISHED) == 2)
     [result] = fleet.results([run])
     assert (result["outcome"], result["output"], result["attempts"]) == ("ok", 7, 1)
-
-
-def test_running_daemons_ride_out_a_later_releases_migration(new_fleet, new_repo):
-    fleet = new_fleet()
-    repository = new_repo(on=fleet)
-
-    def work():
-        name = fleet.candidate(f"# {'x' * 9000}\n{ECHO}")
-        fleet.run_named(name)
-        fleet.promote(name, status=0)
-        repository.submit(HARMLESS, "accepted")
-        for command in (["list"], ["metrics", name], ["worker", "list"], ["report", "workers"]):
-            fleet.command(*command)
-
-    work()
-    processes = fleet.one("status")["processes"]
-    inputs = fleet.write_inputs([n] for n in range(200))
-    waiting = fleet.start("sandbox", "run", fleet.write(SLOWLY), "--inputs", inputs, "--json")
-    wait_for(lambda: fleet.value(FINISHED) > 10)
-    tables = fleet.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'fleet'")
-    migration = "".join(f"ALTER TABLE fleet.{table} ADD later int DEFAULT 1;" for table, in tables)
-
-    def is_applied():
-        with contextlib.suppress(psycopg2.errors.DeadlockDetected):
-            return fleet.sql(f"{migration} INSERT INTO fleet.migration VALUES ('9999') RETURNING 1")
-
-    wait_for(is_applied)
-    outputs = [json.loads(line)["output"] for line in waiting.communicate()[0].splitlines()]
-    assert outputs == list(range(200))
-    work()
-    assert fleet.one("status")["processes"] == processes
-    fleet.kill("broker")
-    assert fleet.output(ECHO, [1]) == 1
-
-
-def test_no_migration_takes_away_what_an_older_daemon_uses():
-    taking = r"\b(DROP\s+(?!NOT NULL|CONSTRAINT)|RENAME\b|SET NOT NULL|"
-    taking += r"ALTER\s+(COLUMN\s+)?\w+\s+TYPE)"
-    migrations = list(ROOT.glob("sql/migrations/*.sql"))
-    assert migrations and [path for path in migrations if re.search(taking, path.read_text())] == []
 
 
 def test_a_role_that_cannot_make_roles_gets_a_warning(new_fleet):

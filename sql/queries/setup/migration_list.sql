@@ -1,0 +1,2 @@
+-- Lists the migrations that have been applied.
+SELECT name FROM migration ORDER BY name
