@@ -12,7 +12,7 @@ static bool key_may_offer(row_t key, bytes_t offer)
     return false;
 }
 
-/* A worker on the Unix socket is the owner's, and may have any label. */
+/* A worker on the Unix socket belongs to the fleet's owner, and may have any label. */
 static int authorise_worker(call_t *call)
 {
     if (!call->peer.is_remote)

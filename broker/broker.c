@@ -13,12 +13,13 @@
 #include "broker/waiters.h"
 
 #define POOL_THREADS 3
-/* The memory that unanswered requests may hold: the clients', and the workers'. Past it, senders
- * hear "busy". */
+/* Clients' unanswered requests may hold this much memory, and workers' as much again. Past that, a
+ * sender is told that the broker is busy. */
 #define PENDING_COST_MAX (32 * MIB)
 #define PENDING_RETRY_AFTER_MS 200
 #define RECEIVES_A_TURN 64
-/* A submission of this many runs has a thread apart, so that syncs do not wait for it. */
+/* A submission of this many runs goes to the bulk thread, so that workers' syncs do not wait for
+ * it. */
 #define BULK_RUNS_MIN 512
 
 struct broker {
@@ -27,7 +28,7 @@ struct broker {
     authenticator_t *authenticator;
     throttle_t *throttle;
     send_queue_t *send_queue;
-    size_t pending_cost[2]; /* by is_worker */
+    size_t pending_cost[2]; /* bytes, indexed by peer.is_worker */
     mailbox_t *finished, *news;
     pool_t *group, *pool, *slow, *bulk;
     listener_t *listener;
@@ -48,6 +49,7 @@ static int send_to(void *context, const peer_t *peer, bytes_t message)
     return 0;
 }
 
+/* Sends the call's reply or error, and destroys the call. */
 static void answer(void *context, call_t *call)
 {
     broker_t *self = context;
@@ -66,6 +68,7 @@ static pool_t *pool_for(const broker_t *self, const call_t *call)
     return flags & GROUPED ? self->group : flags & SLOW ? self->slow : self->pool;
 }
 
+/* Hands a call to the thread that serves its operation. */
 static void dispatch(void *context, call_t *call)
 {
     broker_t *self = context;
@@ -83,11 +86,12 @@ static int send_order(void *context, const peer_t *worker, bytes_t order)
     return send_queue_send(((broker_t *)context)->send_queue, worker, order, clock_ms());
 }
 
+/* Decides what becomes of a call that a thread has finished with. */
 static void settle(broker_t *self, call_t *call)
 {
     if (call->status == 0 && call->order.buffer.size > 0) {
-        self->pending_cost[call->peer.is_worker] -=
-            call->cost; /* the relay table has its own bound */
+        /* The relay table has its own bound on memory. */
+        self->pending_cost[call->peer.is_worker] -= call->cost;
         call->cost = 0;
         relay_table_forward(self->relay_table, call, clock_ms());
     } else {
@@ -184,8 +188,8 @@ void broker_destroy(broker_t **self_p)
     broker_t *self = *self_p;
     if (!self)
         return;
-    /* First, so that peers move on; and before the authenticator, without whom any key would get
-     * in. */
+    /* The sockets close first, so that peers move on to another broker. They must close before the
+     * authenticator does, since ZeroMQ lets any key in without it. */
     sockets_close(self->sockets);
     authenticator_destroy(&self->authenticator);
     listener_destroy(&self->listener);

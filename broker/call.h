@@ -1,4 +1,6 @@
-/* One request, from its arrival to its reply. It belongs to one thread at a time. */
+/* A call is one request, from its arrival to its reply, and this module has what handlers need to
+ * read it. The loop makes the call, a thread serves it (serve.h), and the loop answers it. A call
+ * belongs to one thread at a time, and may go round several times while it waits for a job. */
 #pragma once
 #include "broker/relay/worker_peers.h"
 #include "proto/message.h"
@@ -12,33 +14,33 @@ typedef struct {
     op_t op;
     wire_t *arguments; /* checked against the operation's fields */
     int64_t received_ms, wait_until_ms;
-    uint64_t news_seen; /* how much news had come when it was last handed to a thread */
+    uint64_t news_seen; /* how much news had come when a thread last got the call */
 
-    /* For the handler. */
+    /* The handler may use these. */
     db_t *db;
     worker_peers_t *worker_peers;
     int64_t token_id;
     role_t role;
-    bool by_session, by_ticket; /* what stands for the token */
-    int64_t key_id;             /* of a remote worker */
+    bool by_session, by_ticket; /* Such a secret came in place of the token. */
+    int64_t key_id;             /* the key of a worker that came over TCP */
     int64_t capacity;           /* how many jobs the token may add */
-    bytes_t earlier;            /* the reply, if this is a resend of what has taken effect */
-    packer_t reply;             /* an open map */
+    bytes_t earlier;            /* the stored reply, if this request is a resend */
+    packer_t reply;             /* an open map, for the handler to add to */
 
-    /* What came of it. */
+    /* These say what came of the call. */
     int status;
     fault_t fault;
     int64_t retry_after_ms;
-    int64_t awaited_job; /* the reply has nothing new; news of this job would change that */
-    int64_t worker_id;   /* for a sync: who, and how many more jobs it would take */
+    int64_t awaited_job; /* If set, the reply may be held until news of this job. */
+    int64_t worker_id;   /* A sync's worker would take `credit_left` more jobs. */
     int64_t credit_left;
     bool is_new_worker;
-    const worker_t *worker; /* for as long as the unit */
+    const worker_t *worker; /* It lasts as long as the unit. */
 
-    /* With a resident; see relay/relay_table.h. */
-    packer_t order; /* to send to its worker; or empty */
-    int64_t addressee_id, resident_id;
-    message_t *answer; /* the worker's, once that has come */
+    /* These are for a call to a box or a service; see relay/forward.h. */
+    packer_t order;                    /* the message for the resident's worker, or empty */
+    int64_t addressee_id, resident_id; /* The addressee is that worker. */
+    message_t *answer;                 /* the worker's answer, once it has come */
 } call_t;
 
 /* Each operation has a handler, op_NAME(), in broker/ops/. A handler returns 0, or fills
@@ -52,30 +54,33 @@ typedef struct {
 #include "proto/operations.def"
 #undef OPERATION
 
-/* Decodes and checks `message`, which it takes. If that fails, `status` says so. */
+/* Takes ownership of `message`, and decodes and checks it. If that fails, the call's `status` says
+ * so. */
 call_t *call_new(const peer_t *peer, message_t *message);
 void call_destroy(call_t **self_p);
 
-/* For handlers. An argument as a statement's parameter; an absent number is 0. */
+/* These give an argument as a statement's parameter. An absent number is 0. */
 #define call_text(self, key) value_text(wire_bytes((self)->arguments, key))
 #define call_number(self, key) value_number(wire_int((self)->arguments, key))
-/* The argument `after`, for a list that has the newest first: NULL if it is absent. */
+/* Gives the argument `after` for a list that has the newest first, or NULL if it is absent. */
 #define call_cursor(self) value_id(wire_int((self)->arguments, "after"))
-/* How many rows to ask for: one more than the page takes. */
+/* Returns how many rows to query for a page: one more than fits, which shows whether more follow.
+ */
 value_t call_page_rows(const call_t *self);
-/* Puts that page in the reply, and says whether there are `more`. */
+/* Puts those rows in the reply as a page, with the field `more`. */
 void call_reply_page(call_t *self, row_t first);
-/* NAN if it is absent. */
+/* Returns NAN if the argument is absent. */
 double call_real(const call_t *self, const char *key);
-/* A list of texts as a JSON array, for as long as the unit; NULL if it is absent. */
+/* Returns a list of texts as a JSON array that lasts as long as the unit, or NULL if the argument
+ * is absent. */
 json_t *call_words(const call_t *self, const char *key);
-/* Puts the caller's act on the record: what it was done to, and the argument `reason`. */
+/* Writes an audit entry for the caller's action on `object`, with the argument `reason`. */
 void call_audit(const call_t *self, const char *action, bytes_t object);
-/* The program that a map of a request names. Its kind is the handler's to set. */
+/* Reads the program that a map in a request names. The handler must set the program's kind. */
 program_t call_program(wire_t *map);
-/* The request's id. */
+/* Returns the id that the sender gave the request, which a resend repeats. */
 bytes_t call_id(const call_t *self);
-/* The hash of the secret that the request came with. */
+/* Returns the hash of the secret that the request came with. */
 token_hash_t call_secret_hash(const call_t *self);
 /* A bot sees only its own jobs: its token's id, or NULL for a person. */
 value_t call_only_token(const call_t *self);

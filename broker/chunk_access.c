@@ -4,7 +4,7 @@
 #include "rules/access.h"
 #include "store/chunk.h"
 
-/* The payloads in one message that refer to chunks, or that list other payloads. */
+/* This collects the payloads of one message that refer to chunks, or that list other payloads. */
 typedef struct {
     db_t *db;
     array_t *references;
@@ -43,7 +43,7 @@ static void search_value(found_t *self, const field_t *field, wire_t *value)
         add_tree(self, wire_bytes(value, "files"));
     } else if (field->type == FIELD_FILES || field->type == FIELD_SUITE) {
         add_tree(self, wire_as_bytes(value));
-    } else if (field->type == FIELD_PAYLOAD) { /* which a client sends only for a repository */
+    } else if (field->type == FIELD_PAYLOAD) { /* Only a repository has this type. */
         self->tarball = wire_as_bytes(value);
     } else if (field_is_payload(field->type) || field->type == FIELD_SPREAD) {
         add_payload(self, wire_as_bytes(value));
@@ -68,7 +68,8 @@ static int add_file(void *self, const char *path, bytes_t payload, fault_t *faul
     return 0;
 }
 
-/* Whoever reads a tree stops at the same malformed entry as this does, and says so then. */
+/* Adds the files of the trees that were found. A malformed entry is no error here: whoever reads
+ * the tree later stops at the same entry, and reports it. */
 static void add_files(found_t *self)
 {
     chunk_store_t store = chunk_store(self->db);
@@ -118,7 +119,7 @@ void chunk_access_add_reply(call_t *call)
 {
     if (!is_limited(call))
         return;
-    fault_t unused; /* the broker has just written it */
+    fault_t unused; /* The broker has just written the reply itself. */
     CLEANUP(msgpack_unpacked_destroy) msgpack_unpacked reply = {0};
     CLEANUP(found_free) found_t found = {call->db, db_array(call->db, TYPE_BYTEA)};
     if (wire_decode(packer_bytes(&call->reply), &reply, NULL, &unused) < 0)

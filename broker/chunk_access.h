@@ -1,12 +1,14 @@
-/* Which chunks a bot holds: those that it has sent, and those that a reply to it has named.
+/* Decides which chunks a bot may use. A bot *holds* the chunks that it has sent, and those that a
+ * reply to it has named. serve.c calls this module before and after each handler.
  *
- * Chunks are stored once for everyone, under their hash. So without this record a bot could read
+ * Chunks are stored once for everyone, under their hash. Without this record a bot could read
  * another's file by its hash, or learn whether the fleet has a file whose content it guesses. To a
  * bot, a chunk that it does not hold is missing. */
 #pragma once
 #include "broker/call.h"
 
-/* The token whose chunks alone the caller may use; or NULL, if the caller may use all. */
+/* Returns the caller's token if the caller may use only the chunks that it holds, and NULL if it
+ * may use all. */
 value_t chunk_access_only_token(const call_t *call);
 
 /* Returns -ENOENT if the request's arguments refer to a chunk that the caller may not use. */

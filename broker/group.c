@@ -8,7 +8,7 @@
 #include "broker/serve.h"
 
 #define GROUP_CALLS_MAX 256
-/* So that a flood of submissions cannot make one transaction outlast the leases. */
+/* This bound keeps a flood of submissions from making one transaction outlast the leases. */
 #define GROUP_COST_MAX (2 * MIB)
 
 typedef struct {
@@ -17,6 +17,7 @@ typedef struct {
     size_t count, cost;
 } group_t;
 
+/* Waits up to `timeout_ms` for a first call, and then takes those that have already arrived. */
 static void gather(group_t *self, mailbox_t *calls, int64_t timeout_ms)
 {
     for (call_t *call; self->count < GROUP_CALLS_MAX && self->cost < GROUP_COST_MAX &&
@@ -27,9 +28,10 @@ static void gather(group_t *self, mailbox_t *calls, int64_t timeout_ms)
     }
 }
 
-/* Submissions, then every worker's reports at once, then leases: each broker takes its locks in
- * that order, and a sync can take the jobs that its own group has made ready. So after the first
- * submissions, it takes in what has come meanwhile in `latecomers`. */
+/* Stores the submissions, then every worker's reports at once, and then leases jobs. Every broker
+ * takes its locks in that order, and a sync can take the jobs that its own group has made ready.
+ * For that reason a group with a submission also takes in, once, the calls that have reached
+ * `latecomers` meanwhile: a worker that was woken for the submission may be among them. */
 static int execute(db_t *db, group_t *self, mailbox_t *latecomers, bool row_by_row)
 {
     call_t *syncs[GROUP_CALLS_MAX];
@@ -84,6 +86,7 @@ static bool has_missed_sync(const group_t *self)
     return false;
 }
 
+/* Writes the broker's heartbeat, and logs when the database goes or comes back. */
 static void beat(db_t *db, int64_t broker_id, bool *missed_a_sync, bool *reachable)
 {
     fault_t fault;
@@ -116,7 +119,8 @@ void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
     while (!mailbox_is_closed(calls)) {
         group_t group = {0};
         gather(&group, calls, beat_at_ms - clock_ms());
-        /* With a backlog, a worker that seems silent may only be waiting in line. */
+        /* While calls pile up, a worker that seems silent may only be waiting in line. The broker
+         * then skips its heartbeat, so that no lease expires. */
         bool keeps_up =
             group.count == 0 || clock_ms() - group.calls[0]->received_ms < beat_every_ms;
         if (clock_ms() >= beat_at_ms && keeps_up) {
@@ -134,6 +138,6 @@ void group_serve(db_t *db, mailbox_t *calls, mailbox_t *finished)
     }
     if (reachable && db_settings(db)->advertise) {
         lease_note_listener(db, broker_id, NULL, false);
-        db_finish(db, 0, &(fault_t){0}); /* or else its address lapses by itself */
+        db_finish(db, 0, &(fault_t){0}); /* If this fails, the address lapses by itself. */
     }
 }

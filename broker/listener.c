@@ -22,7 +22,7 @@ static void *listen_until_stopped(void *argument)
     listener_t *self = argument;
     for (;;) {
         news_t news;
-        fault_t fault; /* the group thread's heartbeat reports an outage */
+        fault_t fault; /* The group thread's heartbeat reports an outage. */
         if (db_await_news(self->db, self->stop_fd, -1, &news, &fault) == 0)
             mailbox_put(self->news, memcpy(memory_new(1, sizeof(news)), &news, sizeof(news)));
         else if (poll(&(struct pollfd){self->stop_fd, POLLIN}, 1, RECONNECT_MS) > 0)

@@ -1,4 +1,5 @@
-/* A thread that hears the news of other processes' commits. */
+/* A thread that listens for the news of other processes' commits (store/news.h), and puts it in the
+ * mailbox that the broker's loop reads. */
 #pragma once
 #include "base/settings.h"
 #include "store/db.h"

@@ -1,4 +1,5 @@
-/* reflex-broker: admits jobs, leases them to workers and records their results. */
+/* reflex-broker admits jobs, leases them to workers and records their results. This file prepares
+ * the database and starts the loop; broker.h shows how the parts fit together. */
 #include <sodium.h>
 
 #include "base/log.h"

@@ -3,7 +3,7 @@
 #include <czmq.h>
 
 #define RECENT_NEWS 64
-/* Longer than the longest time between a living worker's syncs. */
+/* This is longer than the longest time between a living worker's syncs. */
 #define FORGET_WORKER_AFTER_MS 600000
 
 typedef struct {
@@ -55,7 +55,8 @@ static bool concerns(const news_t *news, const call_t *call)
                      (call->op == OP_run_logs && news_covers_logs(news, call->awaited_job));
 }
 
-/* Whether news for this call came while a thread had it, perhaps too late for its statements. */
+/* Returns whether news for this call came while a thread had it, perhaps too late for its
+ * statements to see. */
 static bool missed_news(const waiters_t *self, const call_t *call)
 {
     if (self->news_count - call->news_seen > RECENT_NEWS)
@@ -90,7 +91,7 @@ static void settle_sync(waiters_t *self, call_t *call, int64_t now_ms)
         self->actions.wake(self->actions.context, &worker->peer);
 }
 
-/* The one at the list's cursor. */
+/* Stops holding the call at the list's cursor, and returns it. */
 static call_t *release(waiters_t *self)
 {
     call_t *call = zlistx_detach_cur(self->held);
@@ -120,7 +121,8 @@ void waiters_settle(waiters_t *self, call_t *call, int64_t now_ms)
     }
 }
 
-/* Only as many as the new jobs need, unless a lease was revoked: any of them may hold that one. */
+/* Wakes only as many workers as the new jobs need. If a lease was revoked it wakes them all, since
+ * any of them may hold that lease. */
 static void wake_workers(waiters_t *self, const news_t *news)
 {
     zlistx_t *gone = zlistx_new();

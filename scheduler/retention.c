@@ -11,17 +11,19 @@
 #define EVERY_MS ((int64_t)3600 * 1000)
 #define CHUNKS_EVERY_MS (24 * EVERY_MS)
 #define RETRY_MS 60000
-/* A transaction that stays open keeps the queue's dead rows from being vacuumed. */
+/* Each step is a short transaction, because one that stays open keeps the queue's dead rows from
+ * being vacuumed. */
 #define JOBS_A_STEP 1000
 
 struct retention {
     db_t *db;
-    mailbox_t *stop; /* closed to stop it */
+    mailbox_t *stop; /* Closing this stops the thread. */
     pthread_t thread;
     int64_t chunks_at_ms;
 };
 
-/* Returns the row that has `last` and `more`, and adds to `*removed`. */
+/* A step handles one page of the jobs whose ids follow `after`. It adds to `*removed`, and returns
+ * a row with the columns `last` and `more`. */
 typedef row_t step_t(db_t *db, value_t after, value_t days, int64_t *removed);
 
 static row_t remove_logs(db_t *db, value_t after, value_t days, int64_t *removed)
@@ -38,7 +40,8 @@ static row_t remove_jobs(db_t *db, value_t after, value_t days, int64_t *removed
     return page;
 }
 
-/* Ids grow with time, so it stops at the first page that is all too young. */
+/* Takes steps from the oldest job on. Ids grow with time, so the walk stops at the first page whose
+ * jobs are all too young. */
 static int walk(retention_t *self, step_t *step, double days, int64_t *removed, fault_t *fault)
 {
     int64_t after = 0;
@@ -53,7 +56,8 @@ static int walk(retention_t *self, step_t *step, double days, int64_t *removed, 
     return 0;
 }
 
-/* It reads all of history in one snapshot, so it is done seldom. */
+/* Removes the chunks that nothing refers to. This reads all of history in one snapshot, so it is
+ * done seldom. */
 static int remove_chunks(retention_t *self, int64_t *ret_removed, fault_t *fault)
 {
     db_begin_scans(self->db, 0);

@@ -13,12 +13,13 @@
 #define CHECK_EVERY_MS 500
 /* A stranger must not be able to fill the log. */
 #define COMPLAIN_EVERY_MS 1000
-/* A user id is one of these, and the key in hexadecimal. */
+/* ZeroMQ attaches our "user id" to each message of a connection. It is one of these letters,
+ * followed by the key in hexadecimal. */
 #define WORKER 'w'
 #define CLIENT 'c'
 #define USER_ID_BYTES (1 + 2 * CURVE_KEY_BYTES)
 
-/* The frames of a request, by RFC 27. */
+/* These are the frames of a ZAP request, as ZeroMQ's RFC 27 gives them. */
 enum {
     ZAP_VERSION,
     ZAP_REQUEST_ID,
@@ -40,10 +41,10 @@ struct authenticator {
     int64_t complain_at_ms;
 };
 
-/* Returns the status, and fills `user_id` for 200. */
+/* Returns the ZAP status for a key, and fills `user_id` if that is 200, which admits the peer. */
 static int admit(authenticator_t *self, bytes_t key, char *user_id)
 {
-    fault_t unused; /* the group thread reports an outage */
+    fault_t unused; /* The group thread reports an outage. */
     array_t *keys = db_array(self->db, TYPE_BYTEA);
     array_add(keys, value_binary(key));
     bytes_t is_worker = row_bytes(db_query(self->db, key_holders, value_array(keys)), "is_worker");
@@ -135,7 +136,8 @@ static void release(authenticator_t **self_p)
     memory_free(self_p);
 }
 
-/* Without a bound, or ZeroMQ's I/O thread would stop whenever we wait for the database. */
+/* Connects to the monitor that reports new connections. Its queue has no bound, or ZeroMQ's I/O
+ * thread would stop whenever this thread waits for the database. */
 static bool await_arrivals(zsock_t *arrivals)
 {
     zsock_set_rcvhwm(arrivals, 0);

@@ -7,11 +7,12 @@
 #include "base/file.h"
 #include "base/log.h"
 
-/* Until its first, we cannot tell whose a connection is. Enough for 1 MiB on a slow line. */
+/* A connection's key is unknown until its first message, so that message has a deadline. The time
+ * is enough for 1 MiB on a slow line. */
 #define FIRST_MESSAGE_MS_MAX 10000
 
 typedef struct {
-    uint64_t cookie; /* the kernel's number for the socket, which is never used again; or 0 */
+    uint64_t cookie;         /* the socket's SO_COOKIE, which the kernel never reuses, or 0 */
     int64_t silent_until_ms; /* 0 once it has sent a message, and `peer` is known */
     peer_t peer;
 } connection_t;
@@ -46,13 +47,14 @@ static uint64_t cookie_of(int fd)
 
 static bool is_at_port(int fd, int port)
 {
-    struct sockaddr_in6 own = {0}; /* whose family and port are where sockaddr_in has them */
+    struct sockaddr_in6 own = {0}; /* Its family and port lie where sockaddr_in has them. */
     return getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof(own)}) == 0 &&
            own.sin6_family != AF_UNIX && ntohs(own.sin6_port) == port;
 }
 
-/* With the lock held. ZeroMQ may have closed `fd` since, so this is NULL for what is no peer's, and
- * may be another peer's. At worst that one is ended, and connects again. */
+/* Finds or adds the entry for `fd`. The caller holds the lock. ZeroMQ may have closed and reused
+ * the descriptor meanwhile, so this returns NULL if it is no longer a peer's socket, and it may
+ * return another peer's entry. At worst that peer is disconnected, and connects again. */
 static connection_t *find(connections_t *self, int fd)
 {
     uint64_t cookie = cookie_of(fd);
@@ -83,7 +85,8 @@ void connections_note(connections_t *self, const peer_t *peer, int fd)
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Through a copy, since ZeroMQ may close the descriptor at any moment. */
+/* Shuts the socket down through a copy of its descriptor, since ZeroMQ may close the original at
+ * any moment. */
 static bool end(connection_t *connection, int fd)
 {
     CLEANUP(fd_close) int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);

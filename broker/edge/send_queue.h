@@ -1,9 +1,12 @@
-/* Replies that did not fit their peer's queue. A gateway has many requests under way on one
- * connection, and their replies can come faster than that takes them. No I/O and no clock. */
+/* Keeps the messages that did not fit their peer's ZeroMQ queue, and sends them later. A gateway
+ * has many requests under way on one connection, and their replies can come faster than the
+ * connection takes them.
+ *
+ * The broker's loop alone uses this module. It does no I/O of its own and reads no clock. */
 #pragma once
 #include "broker/peer.h"
 
-/* Past either, the oldest are dropped, and their peers ask again. */
+/* Past either bound, the oldest messages are dropped, and their peers ask again. */
 #define SEND_QUEUE_BYTES_MAX (16 * MIB)
 #define SEND_QUEUE_AGE_MS_MAX 3000
 
@@ -15,7 +18,7 @@ typedef int send_queue_send_t(void *context, const peer_t *peer, bytes_t message
 send_queue_t *send_queue_new(send_queue_send_t *send, void *context);
 void send_queue_destroy(send_queue_t **self_p);
 
-/* Now, if it can be; or else a copy is kept. Fails if the peer is gone. */
+/* Sends the message now if it can, and otherwise keeps a copy. Fails if the peer is gone. */
 int send_queue_send(send_queue_t *self, const peer_t *peer, bytes_t message, int64_t now_ms);
-/* Returns when to call again, or INT64_MAX. */
+/* Tries to send the kept messages. Returns when to call again, or INT64_MAX. */
 int64_t send_queue_flush(send_queue_t *self, int64_t now_ms);

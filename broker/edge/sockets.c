@@ -6,7 +6,8 @@
 
 #include "proto/bounds.h"
 
-/* Messages queued for or from one peer. All but a gateway send one request at a time. */
+/* ZeroMQ queues this many messages for or from one peer. Every peer but a gateway sends one request
+ * at a time. */
 #define PEER_QUEUE_MAX 16
 #define KEEPALIVE_S 10
 #define BACKLOG 1024
@@ -21,7 +22,7 @@ static int numeric(const struct sockaddr *socket_address, int port, address_t *r
     return r;
 }
 
-/* The first IPv4 address besides the loopback's; or else that one. */
+/* Returns the host's first IPv4 address that is not on loopback, or 127.0.0.1 if there is none. */
 static address_t first_interface(int port)
 {
     address_t address = address_of_host("127.0.0.1", port);
@@ -46,7 +47,8 @@ int sockets_advertised(const settings_t *settings, address_t *ret_address, fault
     return 0;
 }
 
-/* ZeroMQ binds to no name of a host. Peers connect to a name by IPv4. */
+/* ZeroMQ cannot bind to a host name, so the name is resolved here. It resolves to IPv4, which is
+ * how peers connect to a name. */
 static int resolve(address_t *address, fault_t *fault)
 {
     struct addrinfo wanted = {.ai_family = address_is_ipv6(address) ? AF_INET6 : AF_INET}, *found;

@@ -8,8 +8,8 @@
 #define SECOND_US 1000000
 
 struct throttle {
-    int64_t cost_us;
-    zhashx_t *paid_until; /* int64_t, by token: when all that it has asked for is paid off */
+    int64_t cost_us;      /* Each request is paid for with this much time. */
+    zhashx_t *paid_until; /* int64_t, by token: when its requests so far are paid off */
     int64_t forget_at_us;
 };
 

@@ -1,4 +1,5 @@
-/* blob.*: the chunks of values that are too large for a message. */
+/* The handlers of blob.*. A value that is too large for a message travels in chunks
+ * (base/payload.h), which these operations store and fetch. */
 #include <sodium.h>
 
 #include "broker/chunk_access.h"
@@ -18,6 +19,7 @@ int op_blob_put(call_t *call)
     return 0;
 }
 
+/* The chunks of a job's files are listed when its worker first asks for one of them. */
 static bool worker_may_read(call_t *call)
 {
     value_t job = call_number(call, "job"), key = value_id(call->key_id);

@@ -1,4 +1,5 @@
-/* bot.* */
+/* The handlers of bot.*. A bot reports its own measures, which are compared with its thresholds,
+ * and people list the bots with their health. */
 #include <math.h>
 
 #include "broker/call.h"

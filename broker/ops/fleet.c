@@ -1,11 +1,12 @@
-/* fleet.* and notification.list: the fleet as a whole. */
+/* The handlers of fleet.* and notification.list, which tell of the fleet as a whole: its status,
+ * its metrics and its charts. */
 #include "broker/capacity.h"
 #include "broker/ops/joining.h"
 #include "broker/reply.h"
 #include "rules/trust.h"
 
 #define ACTIVITY_STEPS 60
-/* As table `tally` has them. */
+/* The table `tally` counts results in steps of this many seconds. */
 #define TALLY_STEP_S 10
 
 int op_fleet_status(call_t *call)

@@ -2,7 +2,8 @@
 
 #include "base/labels.h"
 
-/* Every claim takes a step for each. */
+/* A lane is a token's queued jobs that have the same needs. Choosing jobs for a worker takes a step
+ * for each lane, so their number is bounded. */
 #define LANES_MAX 64
 
 int placement_read(call_t *call, bytes_t *ret_needs)

@@ -1,5 +1,7 @@
-/* policy.next. With a meta planner it takes two requests: the first starts the planner's run, and
- * the second names that run, once it has ended. */
+/* The handler of policy.next, which chooses the strategy that a bot should try next
+ * (rules/bot/policy.h). A bot may have a meta planner, a reflex that narrows the candidates first.
+ * The choice then takes two requests: the first starts the planner's run, and the second names that
+ * run once it has ended. */
 #include <sodium.h>
 
 #include "broker/call.h"
@@ -64,6 +66,7 @@ static bool has_item(const json_t *list, const json_t *item)
     return false;
 }
 
+/* Keeps only the candidates that the planner's run returned. */
 static int narrow(call_t *call, const char *planner, json_t *candidates)
 {
     int64_t id = wire_int(call->arguments, "planner_run");
@@ -90,6 +93,7 @@ static int narrow(call_t *call, const char *planner, json_t *candidates)
     return 0;
 }
 
+/* Makes two random numbers from 0 up to 1, which the argument `seed` fixes if it is given. */
 static void throw_dice(const call_t *call, double dice[2])
 {
     uint64_t bits[2],

@@ -1,4 +1,5 @@
-/* reflex.*: reading the catalog, and a person's acts on it. */
+/* The handlers of reflex.*. They read the catalog of reflexes and their versions, and carry out
+ * what a person does to a version: rate, quarantine, release, allow or roll back. */
 #include "broker/ops/redact.h"
 #include "broker/reply.h"
 #include "rules/access.h"
@@ -26,7 +27,8 @@ static int find(call_t *call, row_t *ret_version)
     if (!label.data && hash.data)
         label = row_bytes(db_query(call->db, version_label, value_text(name), value_binary(hash)),
                           "label");
-    /* The newest will do for any act but a grant. */
+    /* A file that the fleet has not seen stands for the newest version. But reflex.allow must never
+     * grant anything to other code than the caller looked at. */
     if (!label.data && hash.data && call->op == OP_reflex_allow)
         return fault_set(&call->fault, -EINVAL,
                          "the fleet has not seen this file; `reflex sandbox simulate %.*s` shows "
@@ -126,7 +128,8 @@ int op_reflex_source(call_t *call)
     return 0;
 }
 
-/* For an act: the version as it is once no promotion of that reflex can come between. */
+/* Finds the version and locks its reflex, so that no promotion can come between the reading and the
+ * caller's change. */
 static int find_locked(call_t *call, row_t *ret_version)
 {
     int r = find(call, ret_version);
@@ -136,8 +139,8 @@ static int find_locked(call_t *call, row_t *ret_version)
     return find(call, ret_version);
 }
 
-/* Each act answers as reflex.show does, and says whether it changed anything. One that did goes on
- * the record as `action`, unless that is NULL. */
+/* Replies as reflex.show does, with the field `changed`. A change gets the audit entry `action`,
+ * unless that is NULL. */
 static int conclude(call_t *call, row_t version, bool changed, const char *action)
 {
     if (changed && action)

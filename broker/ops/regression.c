@@ -1,4 +1,5 @@
-/* regression.*: the runs whose answers later versions must repeat. */
+/* The handlers of regression.*. They pin a run, so that every later version of its reflex must
+ * repeat the run's answer to be promoted, and they list and unpin such runs. */
 #include "broker/call.h"
 #include "broker/reply.h"
 #include "rules/access.h"

@@ -1,5 +1,6 @@
-/* report.get: the usual questions. Each is a statement of a time to begin at and a number of rows.
- */
+/* The handler of report.get, which answers the usual questions about a fleet's history. Each report
+ * is a statement in sql/queries/report/, whose parameters are the time to begin at and the number
+ * of rows. Reports run on the broker's slow thread. */
 #include "broker/call.h"
 #include "broker/reply.h"
 

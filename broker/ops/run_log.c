@@ -1,4 +1,5 @@
-/* run.recent: what a workspace needs to bring its run log up to date. */
+/* The handler of run.recent, which gives a workspace the runs that it needs to bring its run log up
+ * to date. */
 #include "broker/call.h"
 
 int op_run_recent(call_t *call)

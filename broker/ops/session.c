@@ -1,5 +1,6 @@
-/* session.*: secrets that stand for a token for a while, so that a browser never keeps the token.
- */
+/* The handlers of session.*. A session is a secret that stands for a token for some hours, so that
+ * a browser never keeps the token itself. A ticket is a short-lived secret whose only use is to
+ * start one session. */
 #include "broker/ops/joining.h"
 #include "broker/reply.h"
 
@@ -13,6 +14,7 @@ int op_session_show(call_t *call)
     return 0;
 }
 
+/* Ends the session or ticket that the request came with. Returns whether there was one. */
 static bool remove_callers(call_t *call)
 {
     token_hash_t hash = call_secret_hash(call);

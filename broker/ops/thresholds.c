@@ -1,4 +1,5 @@
-/* thresholds.* */
+/* The handlers of thresholds.*, which set and show the limits that a bot's patches and health are
+ * judged by. Every change is stored as a new version, with an audit entry. */
 #include "broker/call.h"
 #include "rules/bot/thresholds_file.h"
 #include "store/bot.h"
@@ -61,7 +62,9 @@ int op_thresholds_set(call_t *call)
             return fault_code(&call->fault);
     add_version(call, row_number(bot, "id"), layer, "thresholds_set");
     in_force_t after = bot_thresholds(db, wire_bytes(call->arguments, "bot"));
-    if (!before.set && !after.warning) /* only until now could its name look mistyped */
+    /* A bot that has its own thresholds is never warned of as mistyped, so the first setting is the
+     * last chance to pass that warning on. */
+    if (!before.set && !after.warning)
         after.warning = thresholds_doubt(before.values) ? NULL : before.warning;
     return show(call, after);
 }

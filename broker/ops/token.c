@@ -1,4 +1,5 @@
-/* token.*. The client makes the secret and sends its hash, so no reply or row ever holds one. */
+/* The handlers of token.*, which create, list and revoke clients' tokens. The client makes the
+ * secret and sends only its hash, so no reply or row ever holds a secret. */
 #include "broker/ops/joining.h"
 #include "broker/reply.h"
 #include "store/journal.h"

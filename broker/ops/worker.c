@@ -1,10 +1,11 @@
-/* worker.*, except sync: what people do to workers. */
+/* The handlers of what people do to workers: enroll, label, revoke, list, drain and resume. sync.c
+ * has the request that workers send themselves. */
 #include "base/labels.h"
 #include "broker/ops/joining.h"
 #include "broker/reply.h"
 #include "store/journal.h"
 
-/* The request's labels, as a worker offers them and separated by spaces. */
+/* Reads the request's labels into the form in which a worker offers them, separated by spaces. */
 static int read_labels(call_t *call, value_t *ret_offers)
 {
     CLEANUP(buffer_free) buffer_t offers = {0};
@@ -103,7 +104,7 @@ static int set_drained(call_t *call, bool drained, const char *action)
     ROWS_EACH (worker, workers)
         if (row_number(worker, "changed"))
             call_audit(call, action, row_bytes(worker, "name"));
-    db_news(call->db)->revoked++; /* which wakes every worker */
+    db_news(call->db)->revoked++; /* This kind of news wakes every worker. */
     reply_rows(&call->reply, "workers", workers);
     return 0;
 }

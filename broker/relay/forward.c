@@ -1,6 +1,7 @@
 #include "broker/relay/forward.h"
 
-/* For what is not the caller's own code: files, and loading a service. */
+/* This limit is for work that is not the caller's own code, such as reading files and loading a
+ * service. */
 #define USUAL_TIMEOUT_MS 50000
 
 static void begin(call_t *call, row_t resident)

@@ -4,7 +4,8 @@
 
 #include "broker/relay/forward.h"
 
-/* Large requests may take half of this, so that small ones still pass. */
+/* The waiting calls may hold this much memory. Large ones may take only half of it, so that small
+ * ones still pass. */
 #define HELD_COST_MAX (64 * MIB)
 #define LARGE_COST_MIN (64 * KIB)
 #define FULL_RETRY_AFTER_MS 200

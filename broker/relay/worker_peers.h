@@ -1,4 +1,6 @@
-/* The workers that take orders through this broker. Its threads share it. No I/O and no clock. */
+/* The table of workers to which this broker can forward calls for boxes and services. A worker
+ * enters it with resident.attach, and repeats that to stay in it. All of the broker's threads share
+ * the table, under its lock. It does no I/O and reads no clock. */
 #pragma once
 #include "broker/peer.h"
 #include "store/rows.h"
@@ -12,5 +14,5 @@ void worker_peers_attach(worker_peers_t *self, int64_t worker_id, const peer_t *
                          int64_t capacity, int64_t now_ms);
 void worker_peers_detach(worker_peers_t *self, int64_t worker_id);
 bool worker_peers_find(worker_peers_t *self, int64_t worker_id, peer_t *ret_peer);
-/* Adds each that has been heard lately to both arrays. */
+/* Adds the id and the capacity of each worker that has attached lately to the two arrays. */
 void worker_peers_list(worker_peers_t *self, array_t *ids, array_t *capacities, int64_t now_ms);

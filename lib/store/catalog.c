@@ -56,7 +56,8 @@ typedef struct {
     size_t count;
 } labels_t;
 
-/* Every label that finds one of these versions; or the present ones of those that were promoted. */
+/* Lists every label that finds one of these versions. With `only_promoted`, it lists only the
+ * present labels of the promoted versions. */
 static labels_t labels_of(db_t *db, row_t versions, bool only_promoted)
 {
     labels_t labels = {db_alloc(db, 2 * rows_count(versions), sizeof(bytes_t))};

@@ -36,7 +36,7 @@ static bytes_t copy_for_unit(db_t *db, const buffer_t *buffer)
 
 bytes_t chunk_keep(db_t *db, bytes_t value)
 {
-    fault_t unused; /* put() reports through the unit */
+    fault_t unused; /* A failure of put() comes out in db_finish(). */
     chunk_store_t store = chunk_store(db);
     CLEANUP(buffer_free) buffer_t payload = {0};
     payload_make(&store, value, &payload, &unused);

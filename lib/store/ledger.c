@@ -6,8 +6,8 @@
 
 typedef struct {
     int64_t version_id;
-    int64_t job_id;   /* a run's event, or */
-    int64_t token_id; /* a person's */
+    int64_t job_id;   /* A run's event has this, */
+    int64_t token_id; /* and a person's event has this. */
     int delta;
     const char *cause;
 } event_t;
@@ -36,6 +36,8 @@ static int compare_ids(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Locks the versions of these events and their reflexes, and reads their present scores and
+ * streaks. */
 static standing_t lock(db_t *db, const event_t *events, size_t count)
 {
     array_t *ids = db_array(db, TYPE_BIGINT);
@@ -87,7 +89,7 @@ static void append(db_t *db, standing_t standing, const event_t *events, size_t 
         version_t *version = bsearch(&event->version_id, standing.versions, standing.count,
                                      sizeof(version_t), compare_ids);
         if (!version)
-            return; /* the unit has failed */
+            return; /* The unit has failed, so lock() found no rows. */
         reflex_t *reflex = version->reflex;
         reflex->trust = trust_next(reflex->trust, event->delta);
         reflex->events++;

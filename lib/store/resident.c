@@ -68,7 +68,8 @@ static json_int_t count_in(const json_t *object, const char *key)
     return MIN(MAX(json_integer_value(json_object_get(object, key)), 0), INT64_MAX / 2);
 }
 
-/* A cell has written it, so nothing in it is passed on as it is. */
+/* Rebuilds the JSON from the members that are expected. A cell has written it, so none of it is
+ * passed on unchecked. */
 static bytes_t rebuild(db_t *db, bytes_t standing)
 {
     const json_t *said = db_json(db, standing), *child;

@@ -1,18 +1,19 @@
-/* Values on their way to and from PostgreSQL, all in its binary format. */
+/* Values on their way to and from PostgreSQL, all in its binary format: the parameters that
+ * db_query() takes, and the rows that it returns. This module does no I/O. */
 #pragma once
 #include <libpq-fe.h>
 
 #include "base/bytes.h"
 
-/* A statement's parameter. Statements cast each: a number to bigint or float8, the others to text,
- * bytea or an array of one of those. */
+/* A value is a statement's parameter. The statement must cast it: a number to bigint or float8, and
+ * any other value to text, bytea or an array. */
 typedef struct {
     enum {
         VALUE_BINARY,
         VALUE_TEXT,
         VALUE_NUMBER
     } type;
-    bytes_t bytes; /* absent: NULL */
+    bytes_t bytes; /* Absent bytes are NULL. */
     int64_t number;
 } value_t;
 
@@ -22,25 +23,26 @@ typedef struct {
 #define value_text(b) ((value_t){VALUE_TEXT, .bytes = (b)})
 #define value_string(s) value_text(bytes_of(s))
 
-/* NULL for 0, which no row has as its id. */
+/* Returns NULL for 0, which no row has as its id. */
 static inline value_t value_id(int64_t id)
 {
     return id ? value_number(id) : VALUE_NULL;
 }
 
-/* For a float8. NAN is NULL. */
+/* Makes a float8 parameter. NAN becomes NULL. */
 value_t value_real(double real);
 
 /* Appends a value's wire form, and returns false for NULL. What `text` cannot hold becomes U+FFFD.
  */
 bool value_encode(value_t value, buffer_t *out);
 
-/* An array parameter. Make one with db_array(). */
+/* This is an array parameter. Make one with db_array(). */
 typedef struct {
     buffer_t encoded;
     size_t count;
 } array_t;
 
+/* These are the OIDs of PostgreSQL's built-in types, which never change. */
 enum {
     TYPE_BOOLEAN = 16,
     TYPE_BYTEA = 17,
@@ -56,14 +58,15 @@ void array_init(array_t *self, Oid item_type);
 void array_add(array_t *self, value_t value);
 #define value_array(array) value_binary(buffer_bytes(&(array)->encoded))
 
-/* Many rows for one statement, as an array for each column. Make one with db_table(). */
+/* A table passes many rows to one statement, as an array for each column. Make one with db_table().
+ */
 #define VALUES_MAX 16
 typedef struct {
     array_t *columns[VALUES_MAX];
     size_t width;
 } table_t;
 
-/* The arguments as an array of value_t, and their number. There may be none. */
+/* Expands to two arguments: an array of the given values, and their number, which may be 0. */
 #define VALUES(...) \
     (const value_t[]){VALUE_NULL, __VA_ARGS__} + 1, \
         sizeof((const value_t[]){VALUE_NULL, __VA_ARGS__}) / sizeof(value_t) - 1
@@ -71,8 +74,8 @@ typedef struct {
 #define table_add(self, ...) table_add_row(self, VALUES(__VA_ARGS__))
 void table_add_row(table_t *self, const value_t *values, size_t count);
 
-/* A row of a result. One past the last, or of a failed statement, reads as all NULL, and NULL reads
- * as 0, false or absent. */
+/* This is a row of a result. A row past the last, or of a failed statement, reads as all NULL. NULL
+ * reads as 0, false or absent. */
 typedef struct {
     const PGresult *result;
     int index;
@@ -85,15 +88,16 @@ size_t rows_count(row_t first);
 bytes_t row_bytes(row_t row, const char *column);
 int64_t row_number(row_t row, const char *column);
 double row_real(row_t row, const char *column); /* NAN for NULL */
-/* The two arguments for a "%.*s". */
+/* Expands to the two arguments of a "%.*s". */
 #define ROW_FORMAT(row, column) BYTES_FORMAT(row_bytes(row, column))
-/* The column as it came, to be handed to another statement. */
+/* Gives a column as it came, to be passed to another statement. */
 #define row_value(row, column) value_binary(row_bytes(row, column))
 
 /* Makes the column NULL in this row. */
 void row_clear(row_t row, const char *column);
 
-/* By position, for code that passes whole rows on. */
+/* These read a column by its position, for code that passes whole rows on. "Cell" here is one
+ * column of one row. */
 bytes_t row_cell(row_t row, int column);
 int64_t cell_number(bytes_t cell);
 double cell_real(bytes_t cell);

@@ -1,5 +1,6 @@
-/* Sends a notification as a plain-text mail over SMTP. It leaves this host only under TLS, and
- * each recipient gets it once, whatever becomes of the others. */
+/* The channel that sends a notification as a plain-text mail over SMTP. notifier.c calls it. A mail
+ * leaves this host only under TLS, and each recipient gets it once, whatever becomes of the others.
+ */
 #include <sodium.h>
 #include <time.h>
 #include <unistd.h>
@@ -8,7 +9,7 @@
 #include "scheduler/effects/channel.h"
 
 #define SEPARATORS ", "
-/* So that an encoded word stays within its 75 characters (RFC 2047). */
+/* This keeps an encoded word of a header within its 75 characters (RFC 2047). */
 #define WORD_BYTES_MAX 45
 #define REPLY_BYTES_MAX 200
 /* From here up, a reply turns a mailbox or a mail down for good. A lower one may mean a passing

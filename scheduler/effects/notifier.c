@@ -18,14 +18,15 @@ static const channel_t *const channels[] = {&channel_webhook, &channel_mail};
 struct notifier {
     db_t *db;
     bool in_use[ARRAY_LEN(channels)];
-    mailbox_t *stop; /* closed to stop it */
+    mailbox_t *stop; /* Closing this stops the thread. */
     pthread_t thread;
     bool started;
 };
 
+/* Logs each new notification, and gives it a delivery on each channel that is in use. */
 static void post_new(notifier_t *self)
 {
-    fault_t unused; /* the scheduler's own thread reports an outage */
+    fault_t unused; /* The scheduler's main thread reports an outage. */
     array_t *names = db_array(self->db, TYPE_TEXT);
     for (size_t i = 0; i < ARRAY_LEN(channels); i++)
         if (self->in_use[i])
@@ -41,7 +42,8 @@ static bool is_closed(void *mailbox)
     return mailbox_is_closed(mailbox);
 }
 
-/* Whether one was due. Each statement commits alone, so no lock is held during the call. */
+/* Attempts the channel's next delivery, and returns whether one was due. Each statement commits
+ * alone, so no lock is held while the receiver is called. */
 static bool deliver_next(notifier_t *self, const channel_t *channel)
 {
     fault_t why;

@@ -19,7 +19,7 @@ typedef struct {
 } pool_thread_t;
 
 struct question_pool {
-    mailbox_t *nudges; /* closed to stop it */
+    mailbox_t *nudges; /* Closing this stops the threads. */
     pool_thread_t threads[THREADS];
     size_t count;
 };
@@ -29,6 +29,8 @@ static int64_t claim_ms(db_t *db)
     return db_settings(db)->lease_ms + 2 * RENEW_EVERY_MS;
 }
 
+/* The model's client calls this while it waits. It renews the claim on the question, and returns
+ * true if the answer is no longer wanted. */
 static bool renew_or_give_up(void *context)
 {
     pool_thread_t *self = context;
@@ -82,7 +84,7 @@ static void *run(void *argument)
         self->renew_at_ms = clock_ms() + RENEW_EVERY_MS;
         self->is_unwanted = false;
         if (db_finish(self->db, 0, &(fault_t){0}) < 0 || !self->question_id)
-            continue; /* the scheduler's own thread reports an outage */
+            continue; /* The scheduler's main thread reports an outage. */
         question_pool_nudge(self->pool);
         ask(self, subject_id, buffer_bytes(&prompt));
     }
@@ -121,7 +123,7 @@ void question_pool_destroy(question_pool_t **self_p)
     memory_free(self_p);
 }
 
-/* One is enough, since whoever finds a question nudges the next. */
+/* One nudge in the mailbox is enough, since a thread that finds a question nudges the next. */
 void question_pool_nudge(question_pool_t *self)
 {
     mailbox_withdraw(self->nudges, self);

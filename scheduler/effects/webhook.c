@@ -1,4 +1,5 @@
-/* A POST of the notification as JSON, signed with HMAC-SHA256. */
+/* The channel that sends a notification to a webhook, as a POST of JSON that is signed with
+ * HMAC-SHA256. notifier.c calls it. */
 #include <sodium.h>
 
 #include "base/text.h"

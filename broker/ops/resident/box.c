@@ -1,4 +1,6 @@
-/* box.* and context.*: the sandbox API. What happens inside a box is its agent's to say. */
+/* The handlers of box.* and context.*, which make up the sandbox API. The broker keeps each box's
+ * row. It forwards whatever happens inside a box to the box's worker, where an agent in the cell
+ * answers. */
 #include <sodium.h>
 
 #include "base/json_scan.h"
@@ -12,6 +14,7 @@
 #define USUAL_LIFE_S 300
 #define LIFE_S_MAX 3600
 
+/* Defines a handler that only forwards its call to the box's agent. */
 #define AGENT_ANSWERS(identifier) \
     int op_##identifier(call_t *call) \
     { \
@@ -74,7 +77,8 @@ static int read_life(call_t *call, int64_t *ret_s)
                      LIFE_S_MAX);
 }
 
-/* The object must be in the request itself. */
+/* Reads an argument that is a JSON object. The object must be in the request itself, and not in
+ * chunks. */
 static int read_object(call_t *call, const char *key, bytes_t *ret_text)
 {
     *ret_text = wire_bytes(call->arguments, key);
@@ -212,6 +216,8 @@ int op_box_host(call_t *call)
     return 0;
 }
 
+/* Forwards an HTTP request that came to a box's host URL. The key in that URL stands in for a
+ * token. */
 int op_box_visit(call_t *call)
 {
     if (call->answer)

@@ -1,4 +1,5 @@
-/* resident.*: boxes and services alike, as operators see them and as their workers report. */
+/* The handlers of resident.*, which treat boxes and services alike. Operators list, show and end
+ * them, and their workers attach to this broker and report on them. */
 #include "broker/ops/resident/residents.h"
 #include "broker/reply.h"
 
@@ -78,7 +79,8 @@ int op_resident_attach(call_t *call)
     return 0;
 }
 
-/* A well-formed one goes to the relay table, and never to a thread. */
+/* The loop passes every well-formed answer to the relay table, so this handler only fills the
+ * operation's place in the table of handlers. */
 int op_resident_answer(call_t *call)
 {
     return fault_set(&call->fault, -EINVAL, "an answer has no reply");

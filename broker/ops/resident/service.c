@@ -1,4 +1,5 @@
-/* service.*: which code a service has, and on which worker. Its supervisor does the rest. */
+/* The handlers of service.*. The broker decides which code a service has, and on which worker it
+ * runs. The service's supervisor, inside its cell, does the rest. */
 #include <sodium.h>
 
 #include "base/tree.h"
@@ -8,7 +9,7 @@
 #include "rules/service/plan.h"
 #include "store/chunk.h"
 
-/* In base64 they go to the worker in one message. */
+/* A service's files go to the worker in one message, in base64. */
 #define FILES_BYTES_MAX (512 * KIB)
 #define FILES_TEXT_BYTES_MAX MESSAGE_BYTES_FULL
 
@@ -84,7 +85,8 @@ static int load(call_t *call, row_t service, int64_t version_id, bool starts)
             .extra = row_bytes(version, "extra"), row_bytes(version, "files"), true, starts});
 }
 
-/* A resident that this request has made, now or when it first came. */
+/* Goes on with a resident that this request has made, now or in an earlier sending: has its worker
+ * start it, or replies if it is running already. */
 static int see_started(call_t *call, row_t resident, const char *result)
 {
     if (!bytes_equal(row_bytes(resident, "service"), wire_bytes(call->arguments, "service")))
@@ -166,8 +168,8 @@ int op_service_reload(call_t *call)
     return load(call, service, version_id, false);
 }
 
-/* With no such version the order is still sent, since this may be the resend of one that has been
- * carried out. If it is not, the supervisor refuses it. */
+/* The call is forwarded even if there is no such version, since it may be the resend of a rollback
+ * that has been carried out. If it is not, the service's supervisor refuses it. */
 int op_service_rollback(call_t *call)
 {
     if (call->answer)

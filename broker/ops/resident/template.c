@@ -1,4 +1,5 @@
-/* template.*: what a box starts from. */
+/* The handlers of template.*. A template is what a box starts from: a language, packages and an
+ * amount of memory. */
 #include "broker/ops/resident/residents.h"
 #include "broker/reply.h"
 

@@ -1,4 +1,5 @@
--- A page of $2 bots whose names come after $1: those that have been heard of, and the file's.
+-- Lists up to $2 bots whose names come after $1. It has the bots that the fleet has heard of, and
+-- those that the thresholds file names.
 SELECT page.name, health::text, reported_at, counted.*,
        (SELECT json_build_object('id', id, 'verdict', verdict, 'delta', summary -> 'delta',
                                  'breaches', summary -> 'breaches')::text

@@ -1,4 +1,5 @@
--- Whoever changes anything of a bot's first locks it. It is made if it is new.
+-- Locks the bot named $1, and adds it if it is new. Whoever changes anything of a bot's runs this
+-- first.
 INSERT INTO bot (name) VALUES ($1::text)
 ON CONFLICT (name) DO UPDATE SET last_verdict = bot.last_verdict
 RETURNING id, last_verdict, health::text

@@ -1,4 +1,4 @@
--- The latest $2 verdicts of the bot named $1, oldest first, as JSON.
+-- Gives the latest $2 verdicts of the bot named $1 as a JSON array, oldest first.
 SELECT coalesce(json_agg(json_build_object('id', id, 'strategy', strategy, 'verdict', verdict,
                                            'delta', summary -> 'delta',
                                            'breaches', summary -> 'breaches') ORDER BY id),

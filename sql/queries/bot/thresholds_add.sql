@@ -1,4 +1,5 @@
--- For bot $1; or, if that is null, a file, whose bots are made known.
+-- Stores the thresholds $2, made by token $3, as a new version for bot $1. If $1 is null they are a
+-- whole file, and the bots that it lists are added too.
 WITH listed AS (
     INSERT INTO bot (name)
     SELECT name FROM json_object_keys(CASE WHEN $1::bigint IS NULL THEN $2::text::json -> 'bots' END)

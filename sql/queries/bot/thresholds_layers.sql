@@ -1,4 +1,5 @@
--- Those in force for the bot named $1.
+-- Gives the layers of thresholds that are in force for the bot named $1: the file's default, the
+-- file's entry for the bot, and what has been set for it.
 SELECT (file.content -> 'default')::text AS file_default,
        (file.content -> 'bots' -> $1::text)::text AS file_bot, own.content::text AS set,
        coalesce(greatest(file.version, own.version), 0) AS version,

@@ -1,3 +1,3 @@
--- The bots of the file that is in force.
+-- Lists the bots that the thresholds file in force names.
 SELECT json_object_keys(content -> 'bots') AS name
 FROM (SELECT content FROM thresholds WHERE bot_id IS NULL ORDER BY version DESC LIMIT 1) AS file

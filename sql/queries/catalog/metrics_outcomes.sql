@@ -1,4 +1,5 @@
--- In this and the other metrics, $1 is the reflex and $2 a version, or null for all.
+-- Counts the runs of reflex $1 by outcome. Here and in the other metrics, $2 is one version, or
+-- null for all versions.
 SELECT outcome, count(*) AS count FROM result
 WHERE job_kind = 'run' AND job_reflex = $1::bigint
   AND ($2::bigint IS NULL OR job_source = (SELECT source_id FROM version WHERE id = $2))

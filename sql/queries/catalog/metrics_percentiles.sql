@@ -1,5 +1,5 @@
--- A row for each measure, over the latest $3 runs that executed. As in run_list.sql, a range keeps
--- the planner on the reflex's index.
+-- Gives a row of percentiles for each measure, over the latest $3 runs that executed. As in
+-- run_list.sql, BETWEEN keeps the planner on the reflex's index.
 WITH latest AS (
     SELECT wall_us / 1000::float8 AS wall_ms, cpu_us / 1000::float8 AS cpu_ms, memory_peak_bytes,
            payload_size(output) AS return_bytes, tokens

@@ -1,4 +1,4 @@
--- The latest $3 runs that executed, in the order in which they were recorded.
+-- Lists the latest $3 runs that executed, in the order in which they were recorded.
 SELECT id, outcome, wall_ms, trust_score AS trust
 FROM (SELECT job_id FROM result
       WHERE job_kind = 'run' AND job_reflex BETWEEN $1::bigint AND $1

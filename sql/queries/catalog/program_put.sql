@@ -1,5 +1,5 @@
--- Stores the names $2 and the sources $3 (payloads) that are new. Returns each source's hash, which
--- is null if it was null or a chunk of it is missing.
+-- Stores those of the reflex names $2 and the sources $3 (payloads) that are new, for token $1.
+-- Returns each source's hash, which is null if the source is null or one of its chunks is missing.
 WITH given AS MATERIALIZED (
     SELECT name, content, sha256(payload_bytes(content)) AS hash, place
     FROM unnest($2::text[], $3::bytea[]) WITH ORDINALITY AS given(name, content, place)

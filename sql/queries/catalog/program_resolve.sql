@@ -1,5 +1,6 @@
--- The ids for each name $1 and hash $2. A promoted file stands for the source that was judged.
--- With $3, a name stands for the version that it serves, if it has one. $4 is the token of a bot.
+-- Gives the ids of the reflex and the source for each pair of a name in $1 and a hash in $2. A
+-- promoted file stands for the source that was judged. With $3, a name stands for the version that
+-- it serves, if it has one. $4 is the caller's token if that is a bot's.
 SELECT reflex.id AS reflex_id, reflex.created_by, source.id AS source_id, inspected,
        has_sent($4::bigint, source.id) AS sent_it
 FROM unnest($1::text[], $2::bytea[]) WITH ORDINALITY AS given(name, hash, place)

@@ -1,4 +1,4 @@
--- A page of $2 reflexes whose names come after $1, for the bot $3 or for a person.
+-- Lists up to $2 reflexes whose names come after $1. $3 is the caller's token if that is a bot's.
 SELECT name, detail.version, detail.state, detail.classification, trust, detail.passes,
        detail.failures, summary, serving, promoted_at IS NOT NULL AS _was_promoted,
        has_sent($3::bigint, source_id) AS _sent_it

@@ -1,4 +1,4 @@
--- A page of $3 events of reflex $1, newest first, after number $2.
+-- Lists up to $3 trust events of reflex $1, newest first, starting below the number $2.
 SELECT number, recorded_at, (SELECT label FROM version WHERE id = version_id) AS version, cause,
        delta, score, job_id AS run_id
 FROM trust_event

@@ -1,5 +1,5 @@
--- The standing of versions $1 and of their reflexes, locked in id order so that writers never
--- deadlock.
+-- Gives the scores and streaks of the versions $1 and of their reflexes. It locks them in the order
+-- of their ids, so that writers never deadlock.
 SELECT reflex.id AS reflex_id, reflex.trust, reflex.events,
        version.id AS version_id, version.streak, version.state = 'sandbox' AS in_sandbox,
        version.state = 'verified' AS is_verified

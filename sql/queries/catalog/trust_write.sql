@@ -1,4 +1,5 @@
--- Appends events, each with the streak after it, and brings their reflexes and versions up to date.
+-- Appends trust events, and brings their reflexes and versions up to date. The parameters are the
+-- events' columns, and `streak` is the version's streak after the event.
 WITH event AS MATERIALIZED (
     SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[],
                          $6::bigint[], $7::bigint[], $8::text[], $9::bigint[])

@@ -1,4 +1,5 @@
--- Broker $1 is listening, at $3. After a gap of over $2 milliseconds it counts as newly started.
+-- Records that broker $1 is listening for workers, at the address $3. After a gap of over $2
+-- milliseconds, the broker counts as newly started.
 INSERT INTO broker (id, address, listening_since, seen_at)
 VALUES ($1::bigint, $3::text, clock_timestamp(), clock_timestamp())
 ON CONFLICT (id) DO UPDATE

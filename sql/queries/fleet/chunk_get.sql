@@ -1,4 +1,5 @@
--- Given a token $2, there is a row only for a chunk that it holds.
+-- Gives the chunk whose hash is $1. If a token $2 is given, there is a row only if that token holds
+-- the chunk.
 SELECT data FROM chunk
 WHERE hash = $1::bytea
   AND ($2::bigint IS NULL

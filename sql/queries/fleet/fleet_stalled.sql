@@ -1,4 +1,4 @@
--- Returns a row, in words, if commits are held up by replication.
+-- Returns a row with an explanation if commits are held up by replication.
 SELECT 'commits are waiting for a synchronous standby; bring it back, or reset '
        'synchronous_standby_names on the primary' AS why
 FROM pg_stat_activity

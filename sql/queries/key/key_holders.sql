@@ -1,4 +1,5 @@
--- For each of the public keys $1, in order: whether it is a worker's; or null if nobody may use it.
+-- Gives a row for each of the public keys $1, in order. `is_worker` is true for a worker's key,
+-- false for a token's, and null for a key that nobody may use.
 SELECT coalesce((SELECT true FROM worker_key WHERE public_key = asked.key AND revoked_at IS NULL),
                 (SELECT false FROM token WHERE public_key = asked.key AND revoked_at IS NULL))
            AS is_worker

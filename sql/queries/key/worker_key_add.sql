@@ -1,4 +1,5 @@
--- With no name $1, it is numbered. Returns no row if the name is in use.
+-- Enrolls the public key $2 under the name $1, with the labels $3. Without a name, the key gets a
+-- numbered one. Returns no row if the name is in use.
 INSERT INTO worker_key (id, name, public_key, may_offer) OVERRIDING SYSTEM VALUE
 SELECT id, coalesce($1::text, 'worker-' || id), $2::bytea,
        string_to_array($3::text, ' ')

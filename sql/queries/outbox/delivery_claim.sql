@@ -1,4 +1,5 @@
--- The next delivery that is due on channel $1. It is due again in $2 ms, in case its sender dies.
+-- Claims the next delivery that is due on channel $1, and gives what there is to send. The delivery
+-- becomes due again in $2 milliseconds, in case its sender dies.
 WITH claimed AS (
     UPDATE delivery SET attempts = attempts + 1, due_at = now() + $2::bigint * interval '1 ms'
     WHERE (notification_id, channel) = (

@@ -1,4 +1,5 @@
--- Of version $2, of bot $5, or of neither. $4 goes on from "NAME VERSION ", or from "BOT ".
+-- Adds a notification of the event $1, about version $2, bot $5 or neither. Its message is the
+-- reflex's name and version, or the bot's name, followed by $4.
 INSERT INTO notification (event, version_id, bot_id, subject_id, message)
 VALUES ($1::text, $2::bigint, $5::bigint, $3::bigint,
         concat_ws(' ', (SELECT reflex.name || ' ' || label FROM version

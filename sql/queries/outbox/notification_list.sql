@@ -1,4 +1,4 @@
--- A page of $2, newest first, after the one with id $1.
+-- Lists up to $2 notifications, newest first, starting below the id $1.
 SELECT notification.id, made_at, event, message, reflex.name AS reflex, version.label AS version,
        bot.name AS bot, subject_id,
        (SELECT string_agg(channel || ': ' || error, '; ') FROM delivery

@@ -1,4 +1,6 @@
--- Each secret has a rate of requests to itself, so a token keeps only its latest $5 besides.
+-- Adds a session of token $2 with the secret's hash $1, which lasts $4 seconds. With $3 it is a
+-- ticket. Each secret has its own rate of requests, so the token keeps only its latest $5 other
+-- sessions.
 WITH dropped AS (
     DELETE FROM session WHERE secret_hash IN (
         SELECT secret_hash FROM session WHERE token_id = $2::bigint

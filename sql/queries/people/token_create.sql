@@ -1,4 +1,5 @@
--- A revoked name comes back with a new secret and the same role, and keeps the reflexes it made.
+-- Adds the token named $1 with the role $2. A revoked token of that name and role comes back with
+-- the new secret, and keeps the reflexes that it made. Otherwise a name in use returns no row.
 INSERT INTO token (name, role, secret_hash, public_key)
 VALUES ($1::text, $2::text, $3::bytea, $4::bytea)
 ON CONFLICT (name) DO UPDATE

@@ -1,4 +1,4 @@
--- Adds up the rows that other connections have left, into this one's.
+-- Moves the counts that closed connections have left in `backlog` into this connection's rows.
 WITH folded AS (
     DELETE FROM backlog WHERE (token_id, backend) IN (
         SELECT token_id, backend FROM backlog

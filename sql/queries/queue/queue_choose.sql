@@ -1,6 +1,7 @@
--- The next $1 jobs that suit any of the workers $2, which all offer $3, in order. Tokens take turns,
--- the longest unserved first.
-WITH RECURSIVE lane AS ( -- One step through the index for each.
+-- Chooses and locks the next $1 jobs that suit any of the workers $2, which all offer $3. Tokens
+-- take turns, and the one that has gone longest unserved is first. A lane is one token's queued
+-- jobs that have the same needs; only the head of each lane is read.
+WITH RECURSIVE lane AS ( -- This takes one step through the index for each lane.
     (SELECT token_id, lane_of(needs) AS id, needs FROM queue WHERE state = 'queued'
      ORDER BY 1, 2 LIMIT 1)
     UNION ALL
@@ -22,7 +23,7 @@ WITH RECURSIVE lane AS ( -- One step through the index for each.
     ) AS next
     WHERE lane.needs IS NULL OR lane.needs <@ string_to_array($3::text, ' ')
     ORDER BY round, token.served_at, trust DESC, job_id LIMIT $1::bigint
-), free AS MATERIALIZED ( -- Brokers serve tokens in any order, so to wait could be to deadlock.
+), free AS MATERIALIZED ( -- Brokers serve tokens in any order, so waiting could deadlock.
     SELECT id FROM token WHERE id = ANY (ARRAY(SELECT token_id FROM chosen))
     FOR NO KEY UPDATE SKIP LOCKED
 ), served AS (

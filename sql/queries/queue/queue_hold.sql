@@ -1,8 +1,9 @@
 -- Locks every job that a sync of the workers $1 may change: the jobs $5, which they report on, and
--- those that they no longer hold. The workers $2 hold the jobs $3, in the attempts $4.
+-- the jobs that they no longer hold. The parallel arrays $2, $3 and $4 give the worker, the job and
+-- the attempt of each lease that they do hold.
 --
--- Lock order: a transaction that waits for several rows of the queue takes them in one statement, by
--- job_id, before it changes any. queue_cancel.sql and queue_spend.sql do the same.
+-- Lock order: a transaction that waits for several rows of the queue takes them in one statement,
+-- by job_id, before it changes any. queue_cancel.sql and queue_spend.sql do the same.
 SELECT FROM queue
 WHERE worker_id = ANY ($1::bigint[])
   AND (job_id = ANY ($5::bigint[])

@@ -1,5 +1,6 @@
--- Leases each of the jobs $2 to the one of the workers $1 whose place is beside it in $3, unless that
--- one has declined it. Returns what they need to run them, by worker and in order.
+-- Leases the jobs $2 to the workers $1. For each job, $3 has the index in $1 of its worker. A job
+-- that this worker has declined is left out. Returns what the workers need to run the jobs, by
+-- worker and in order.
 WITH leased AS (
     UPDATE queue
     SET worker_id = ($1::bigint[])[($3::bigint[])[array_position($2::bigint[], job_id)]],

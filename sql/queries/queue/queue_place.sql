@@ -1,5 +1,6 @@
--- For jobs of token $1 with the needs $2: whether no worker that takes jobs has those, and how many
--- other lanes with needs the token has.
+-- Looks at where jobs of token $1 with the needs $2 would go. `unplaced` says that no worker which
+-- takes jobs offers those needs, and `other_lanes` counts the other sets of needs that the token's
+-- queued jobs have.
 WITH RECURSIVE lane AS (
     SELECT min(lane_of(needs)) AS id FROM queue WHERE state = 'queued' AND token_id = $1::bigint
     UNION ALL

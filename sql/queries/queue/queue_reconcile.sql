@@ -1,7 +1,10 @@
--- Of the workers $1, those at the places $2 hold the jobs $3, in the attempts $4. Whatever else is
--- leased to them is taken back: they never received it, or chose not to start it. That spends no
--- attempt. A row with a place is a held job that must run alone, is cancelled, or has lost its lease.
--- queue_hold.sql has locked the rows that this changes.
+-- Makes the queue agree with what the workers $1 say that they hold. The parallel arrays $2, $3 and
+-- $4 give each held job's worker (as an index in $1), id and attempt. Any other job that is leased
+-- to them is taken back, since they never received it or chose not to start it. That spends no
+-- attempt.
+--
+-- Every row has the summary. A row with a `place` also names a held job that must run alone, is
+-- cancelled, or has lost its lease. queue_hold.sql has locked the rows that this changes.
 WITH held AS MATERIALIZED (
     SELECT *, ($1::bigint[])[place] AS worker
     FROM unnest($2::bigint[], $3::bigint[], $4::bigint[]) AS held(place, job, attempt)

@@ -1,5 +1,6 @@
--- A job on its last attempt for worker $1: any if that worker is empty ($2), or else one that no
--- other living worker is emptying itself for.
+-- Reserves for worker $1 a job that is on its last attempt, and so must run alone. If the worker is
+-- empty ($2), any such job will do. Otherwise it must be a job for which no other living worker is
+-- already letting its slots run empty.
 UPDATE queue SET reserved_for = $1::bigint
 WHERE job_id = (
     SELECT job_id FROM queue

@@ -1,5 +1,6 @@
--- Ends worker $1's lease on job $2 (attempt $3), or all its leases if $2 is null, as a fault.
--- Only in the second case has the worker died, so that the job may have been what killed it.
+-- Ends worker $1's lease on job $2 (attempt $3), or all its leases if $2 is null, and spends an
+-- attempt for the fault $4. Only in the second case has the worker died. A job may then have been
+-- what killed it, so its last attempt runs alone.
 UPDATE queue SET worker_id = NULL, reserved_for = NULL, spent = spent + 1, fault = $4::text,
                  alone = $2::bigint IS NULL AND spent + 2 = attempts_max
 WHERE job_id = ANY (ARRAY(

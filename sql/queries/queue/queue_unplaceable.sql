@@ -1,6 +1,7 @@
--- The waiting jobs that no worker could run, with what none of them offers. A worker that has gone
--- still counts for a day, unless it is revoked or has come back as another. With no worker at all,
--- everything waits; and so does a job whose labels none has, since it may be what starts one.
+-- Lists, in groups, the waiting jobs that no worker could run, with the needs that no worker
+-- offers. A worker that has gone still counts for a day, unless it is revoked or has come back as
+-- another. With no worker at all, every job waits. So does a job whose labels no worker has, since
+-- the waiting job may be what makes an autoscaler start one.
 WITH lately AS MATERIALIZED (
     SELECT id, offers, present, seen_at, lease, key_id,
            joined_at = max(joined_at) OVER (PARTITION BY key_id, host_of(name)) AS is_latest

@@ -1,4 +1,5 @@
--- $2 of token $1's, oldest first, after $3 of them. There is a row even for none, with the total.
+-- Lists up to $2 boxes of token $1, oldest first, skipping $3 of them. Every row has the total, and
+-- there is one row even if there are no boxes.
 WITH own AS (
     SELECT * FROM box_detail
     WHERE is_shown AND id IN (SELECT id FROM resident

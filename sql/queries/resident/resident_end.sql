@@ -1,6 +1,8 @@
--- Returns a row if it was live. `failed_service` names a service that was running and has failed.
--- A box that never ran has no time left, so the sandbox API does not show it.
--- One that was due to end has not failed when its worker says that it is gone.
+-- Ends resident $1 with the status $2 and the detail $3, and returns a row if it was live.
+-- `failed_service` names a service that was running and has failed.
+--
+-- A box that never ran gets no time left, so that the sandbox API does not show it. A resident that
+-- was due to end anyway does not count as failed when its worker says that it is gone.
 UPDATE resident SET status = coalesce(due.status, $2::text),
                     detail = coalesce(due.detail, $3::text), ended_at = now(),
                     timeout_at = CASE WHEN before.status = 'creating' AND service_id IS NULL

@@ -1,1 +1,2 @@
+-- Gives resident $1.
 SELECT * FROM resident_detail WHERE id = $1::bigint

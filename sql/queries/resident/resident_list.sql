@@ -1,5 +1,6 @@
--- A page of $2, newest first, after the one with id $1; given a token $3, only its own. With $4, the
--- live ones, and else those that have ended.
+-- Lists up to $2 residents, newest first, starting below the id $1. If a token $3 is given, it
+-- lists only that token's. With $4 it lists the live residents, and otherwise those that have
+-- ended.
 SELECT id AS number, uuid AS id, kind, service, template, version, owner, worker, status, detail,
        started_at, timeout_at, ended_at, memory_bytes, cpu_percent, calls, errors, restarts
 FROM resident_detail

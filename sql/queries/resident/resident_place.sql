@@ -1,7 +1,9 @@
--- Of the workers $1, which have room for $2, the emptiest that takes work and offers $3. If $5, token
--- $4 must also hold fewer places there than are free, so that it leaves some for other tokens. With
--- no such worker, `with_room` counts those where the token has its share, `candidates` also those
--- that are full, and `workers` also those that are not among $1.
+-- Chooses a worker for a new resident of token $4. The workers $1 are attached to this broker, and
+-- $2 has their capacities. The choice is the emptiest of them that takes work and offers $3. With
+-- $5, the token must also hold fewer places there than are free, so that it leaves some for others.
+--
+-- If there is no such worker, the counts say why. `with_room` counts the workers where the token
+-- has its share, `candidates` adds those that are full, and `workers` adds those not among $1.
 WITH fitting AS (
     SELECT id, capacity, capacity - held.total AS room, held.own
     FROM (SELECT id FROM worker WHERE present AND NOT drained AND trouble IS NULL

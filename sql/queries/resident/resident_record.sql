@@ -1,5 +1,6 @@
--- Report $3 of worker $2 on resident $1. $4 is the agent's own account, as JSON that the broker has
--- rebuilt. Returns a row if the resident is that worker's.
+-- Stores report number $3 of worker $2 on resident $1, unless a later one came first. $4 is the
+-- agent's own account, as JSON that the broker has rebuilt. Returns a row if the resident is on
+-- that worker.
 WITH said AS (
     SELECT calls, errors, restarts, children::text,
            (SELECT id FROM service_version

@@ -1,4 +1,4 @@
--- The latest $2, oldest first.
+-- Lists the latest $2 samples of resident $1, oldest first.
 SELECT at, memory_bytes, cpu_percent, calls, errors, restarts,
        extract(epoch FROM now() - at)::float8 AS age_s
 FROM (SELECT * FROM resident_sample WHERE resident_id = $1::bigint

@@ -1,5 +1,6 @@
--- A page of $2 whose ids come after $1 and begin with $3; given a token $4, only its own. One that
--- has been stopped is left out, and so is one that has never run.
+-- Lists up to $2 services whose names come after $1 and begin with $3. If a token $4 is given, it
+-- lists only that token's. A service that has been stopped is left out, and so is one that has
+-- never run.
 SELECT service.name AS service, plan::json ->> 'name' AS name, status, version, detail, owner, worker,
        started_at, restarts, calls, errors, memory_bytes, uuid AS resident
 FROM service JOIN resident_detail ON resident_detail.id = resident_id

@@ -1,3 +1,4 @@
+-- Gives the service that resident $1 runs, with the labels of its latest versions.
 SELECT service, plan::json ->> 'name' AS name, status, version, detail, owner, worker, started_at,
        restarts, calls, errors, memory_bytes, uuid AS resident,
        plan::json ->> 'strategy' AS strategy, coalesce(children, '[]') AS children,

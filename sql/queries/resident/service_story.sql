@@ -1,4 +1,5 @@
--- What the model is told of resident $1: how it stands, its latest $2 samples, and its log's end.
+-- Gives what the model is told of resident $1: its figures, its latest $2 samples, and the end of
+-- its log.
 SELECT json_build_object(
            'service', service, 'status', status, 'detail', detail, 'version', version,
            'calls', calls, 'errors', errors, 'restarts', restarts, 'memory_bytes', memory_bytes,

@@ -1,5 +1,6 @@
--- The version of service $1 with the files $4, to replace $2: that one itself if they are the same,
--- or one that has been tried in its place, or a new one. $5 is its label, or else it is counted.
+-- Gives the version of service $1 that has the files $4 and is to replace version $2. That is $2
+-- itself if the files are the same, or a version that has been tried in its place before, or else a
+-- new one. A new version has the plan $3, and the label $5 or else the next number.
 WITH known AS (
     SELECT id FROM service_version
     WHERE service_id = $1::bigint AND files = $4::text

@@ -1,4 +1,5 @@
--- At every start, since a role belongs to the cluster and is not in a dump. It has no password.
+-- Makes the role reflex_report, without a password, and lets it read the `report` views. This runs
+-- at every start, since a role belongs to the cluster and is not in a dump.
 DO $$
 BEGIN
     IF to_regrole('reflex_report') IS NULL THEN

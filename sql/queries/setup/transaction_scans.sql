@@ -1,5 +1,5 @@
--- Undoes session_setup for a transaction that reads whole tables. It may take $1 milliseconds, or
--- any time for 0.
+-- Undoes session_setup.sql for one transaction that reads whole tables. Each of its statements may
+-- take $1 milliseconds, where 0 means no limit.
 SELECT set_config(name, value, true)
 FROM (VALUES ('plan_cache_mode', 'force_custom_plan'),
              ('enable_seqscan', 'on'),

@@ -1,5 +1,5 @@
--- Version $2 of the reflex named $1, or its newest if $2 is null. The version's columns are null if
--- the name is known and has no such version.
+-- Gives version $2 of the reflex named $1, or its newest version if $2 is null. If the reflex
+-- exists and has no such version, there is a row whose version's columns are null.
 SELECT reflex.id AS reflex_id, reflex.serving_id, version.id, version.label, version.state,
        version.alias, source.hash, source.content, source.wants_network, version.source_id,
        reflex.name, reflex.created_by, source.uses_model,

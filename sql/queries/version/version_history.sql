@@ -1,5 +1,5 @@
--- A page of $3 versions of reflex $1, oldest first, after the one with id $2, for the bot $4 or
--- for a person.
+-- Lists up to $3 versions of reflex $1, oldest first, after the id $2. $4 is the caller's token if
+-- that is a bot's.
 SELECT version.id, reflex.name, label AS version, first_label AS first_version, version.state,
        version.id IS NOT DISTINCT FROM reflex.serving_id AS serving, version.rolled_back,
        coalesce(version.classification, version.own_class) AS classification,

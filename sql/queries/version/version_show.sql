@@ -1,4 +1,4 @@
--- Version $1, for the bot $2 or for a person.
+-- Gives version $1 with its reflex's trust. $2 is the caller's token if that is a bot's.
 SELECT reflex.name, version.label AS version, version.state,
        coalesce(version.classification, version.own_class) AS classification, reflex.trust,
        source.summary, version.quarantine_reason, version.streak, version.passes, version.failures,

@@ -1,4 +1,5 @@
--- Promotion $5 has verified version $1.
+-- Marks version $1 as verified by promotion $5, with the label $2, the class $3 and the promoted
+-- file $4.
 UPDATE version
 SET state = 'verified', streak = 0, promoted_at = clock_timestamp(), label = $2::text,
     classification = $3::text, alias = $4::bytea, alias_hash = sha256(payload_bytes($4::bytea)),

@@ -1,2 +1,4 @@
+-- Lists the chunks of job $1's files in job_chunk_cache, so that worker_may_read.sql need not read
+-- the job's trees for each chunk.
 INSERT INTO job_chunk_cache SELECT job_id, hash FROM job_chunk WHERE job_id = $1::bigint
 ON CONFLICT DO NOTHING

@@ -1,5 +1,6 @@
--- A worker is gone once some broker has listened for a whole lease without hearing it. So an
--- outage of the brokers or of the database expires nothing.
+-- Marks the silent workers as gone, and lists them. A worker is gone once some broker has listened
+-- for a whole lease without hearing it. So an outage of the brokers or of the database expires
+-- nothing.
 WITH silent AS (
     SELECT id FROM worker
     WHERE present AND EXISTS (

@@ -1,4 +1,5 @@
--- A page of $2 after the id $1: the workers that are present, and the keys in force that have none.
+-- Lists up to $2 workers whose ids come after $1: those that are present, and a row for each key in
+-- force that has no worker.
 SELECT * FROM (
     SELECT id, name, enrolled_as, state, slots, jobs, labels, offers, isolation, trouble, seen_at
     FROM worker_detail WHERE present

@@ -1,5 +1,5 @@
--- Returns a row if job $1 is leased to a worker with the key $2: whether chunk $3 is known to be
--- the job's, and whether the chunks of its files have been listed.
+-- Returns a row if job $1 is leased to a worker that has the key $2. `is_its` says that chunk $3 is
+-- known to belong to the job, and `is_listed` that job_chunks_list.sql has run for the job.
 SELECT $3::bytea IN (SELECT payload_chunks(inputs) UNION ALL SELECT payload_chunks(content))
            OR EXISTS (SELECT FROM job_chunk_cache WHERE job_id = job.id AND hash = $3::bytea)
            AS is_its,

@@ -1,4 +1,4 @@
--- Of the workers that are present and have $1 as their name, their host's or their key's.
+-- Drains ($2) or resumes the present workers whose own name, host or key's name is $1.
 WITH named AS MATERIALIZED (
     SELECT id, drained FROM worker
     WHERE present AND $1::text IN (name, host_of(name),

@@ -1,5 +1,5 @@
--- Renews every lease of the workers $1, whose keys are $11. There is no row for one if a later sync
--- of it came first, or if its id is that of another key's worker.
+-- Renews every lease of the workers $1, whose keys are $11, and adds those that are new. A worker
+-- gets no row if a later sync of its own came first, or if its id belongs to another key's worker.
 INSERT INTO worker (id, sequence, name, slots, isolation, lease, present, trouble, python, offers,
                     key_id, seen_at)
 SELECT id, sequence, name, slots, isolation, lease_ms * interval '1 ms', stays <> 0, trouble, python,
