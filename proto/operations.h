@@ -74,6 +74,8 @@ enum {
     RELAYED = 64,
     BY_KEY = 128,  /* its `token` is the key in a host URL */
     CREATES = 256, /* over HTTP, its status is 201 */
+    /* Its effects are committed at once, and its reply may wait for what follows from them. */
+    THEN_WAITS = 512,
     NEW_WORK = REMEMBERED | ADDS_JOBS | ADDS_DATA,
 };
 

@@ -2,12 +2,12 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "model/model.h"
-#include "scheduler/effects/asker.h"
-#include "scheduler/effects/courier.h"
+#include "scheduler/effects/notifier.h"
+#include "scheduler/effects/question_pool.h"
 #include "scheduler/expiry.h"
 #include "scheduler/flows/flow.h"
 #include "scheduler/retention.h"
-#include "store/migrate.h"
+#include "store/schema_guard.h"
 
 #define TICKS_A_LEASE 5
 #define TICK_MS_MAX 1000
@@ -56,7 +56,7 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
         return fault_code(fault);
     if (is_idle && timers->ticks++ % IDLE_TICKS_A_LOOK != 0)
         return 1;
-    if (asker_expire(db, fault) < 0)
+    if (question_pool_expire(db, fault) < 0)
         return fault_code(fault);
     int spent = expiry_end_spent(db, fault), advanced = flows_advance(db, false, fault);
     int64_t started_ms = clock_ms();
@@ -85,7 +85,7 @@ static int await(db_t *db, int signals, int64_t until_ms)
     return process_signals_wait(signals, 0) ? -EINTR : 0;
 }
 
-static void run(db_t *db, asker_t *asker, int signals)
+static void run(db_t *db, question_pool_t *question_pool, int signals)
 {
     int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
     int64_t tick_at_ms = 0;
@@ -93,7 +93,7 @@ static void run(db_t *db, asker_t *asker, int signals)
     fault_t fault = {0}, said = {0};
     for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
         int r = has_news ? flows_advance(db, false, &fault) : tick(db, &timers, &fault);
-        asker_nudge(asker);
+        question_pool_nudge(question_pool);
         if (!has_news)
             tick_at_ms = clock_ms() + every_ms;
         if (r == 0)
@@ -110,19 +110,21 @@ int main(int argc, char **argv)
     int signals = process_signals_open(0);
 
     fault_t fault;
+    CLEANUP(schema_guard_destroy) schema_guard_t *guard = NULL;
     CLEANUP(db_destroy) db_t *db = NULL;
-    CLEANUP(courier_destroy) courier_t *courier = NULL;
+    CLEANUP(notifier_destroy) notifier_t *notifier = NULL;
     CLEANUP(retention_destroy) retention_t *retention = NULL;
-    CLEANUP(asker_destroy) asker_t *asker = NULL;
+    CLEANUP(question_pool_destroy) question_pool_t *question_pool = NULL;
     if (transfer_start(&fault) < 0 || model_check(&settings, &fault) < 0 ||
-        db_new(&settings, &db, &fault) < 0 || courier_new(&settings, &courier, &fault) < 0 ||
-        migrate_when_reachable(db, signals, &fault) < 0 || courier_start(courier, &fault) < 0 ||
+        db_new(&settings, &db, &fault) < 0 || notifier_new(&settings, &notifier, &fault) < 0 ||
+        schema_guard_start(&settings, signals, &guard, &fault) < 0 ||
+        notifier_start(notifier, &fault) < 0 ||
         retention_start(&settings, &retention, &fault) < 0 ||
-        asker_start(&settings, &asker, &fault) < 0)
+        question_pool_start(&settings, &question_pool, &fault) < 0)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");
     process_notify_ready();
-    run(db, asker, signals);
-    return process_end_daemon(NULL);
+    run(db, question_pool, signals);
+    return process_end_daemon(schema_guard_fault(guard, NULL));
 }

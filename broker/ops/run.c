@@ -1,10 +1,9 @@
 /* run.*: submitting, reading and cancelling jobs. */
 #include "base/payload.h"
-#include "broker/ops/cancel.h"
+#include "broker/capacity.h"
 #include "broker/ops/placement.h"
-#include "broker/ops/withhold.h"
+#include "broker/ops/redact.h"
 #include "broker/reply.h"
-#include "broker/room.h"
 #include "rules/allowance.h"
 #include "store/batch_key.h"
 #include "store/record.h"
@@ -71,9 +70,9 @@ int op_run_submit(call_t *call)
             return fault_code(&call->fault);
     }
 
-    if ((int64_t)submission.run_count > call->room && !wire_bool(arguments, "in_part"))
-        return room_refuse(call, (int64_t)submission.run_count);
-    submission.run_count = MIN(submission.run_count, (size_t)call->room);
+    if ((int64_t)submission.run_count > call->capacity && !wire_bool(arguments, "in_part"))
+        return capacity_refuse(call, (int64_t)submission.run_count);
+    submission.run_count = MIN(submission.run_count, (size_t)call->capacity);
     if (placement_read(call, &submission.labels) < 0)
         return fault_code(&call->fault);
     int r = submission_resolve(call->db, &submission, &call->fault);
@@ -117,7 +116,7 @@ int op_run_get(call_t *call)
             return no_such_run(call, wire_as_int(wire_item(call->arguments, "ids", run.index)));
     if (!row_exists(runs))
         call->awaited_job = wire_as_int(wire_item(call->arguments, "ids", 0));
-    reply_rows(&call->reply, "runs", withhold(call, runs, "source_hash", "warnings"));
+    reply_rows(&call->reply, "runs", redact(call, runs, "source_hash", "warnings"));
     return 0;
 }
 
@@ -176,7 +175,8 @@ int op_run_cancel(call_t *call)
     return 0;
 }
 
-void cancel_await(call_t *call)
+/* Holds the reply back while a worker is still stopping one of the jobs. */
+void op_run_cancel_await(call_t *call)
 {
     call->awaited_job = row_number(db_query(call->db, queue_stopping, given_ids(call)), "job_id");
     call->wait_until_ms = call->received_ms + CANCEL_WAIT_MS;

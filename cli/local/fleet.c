@@ -68,7 +68,7 @@ static int explain_failed_start(const char *log, const char *what, fault_t *faul
         const char *message = json_string_value(json_object_get(entry, "message"));
         if (string_is(event, "starting"))
             is_error = false;
-        bool is_fatal = entry ? string_is(event, "start_failed")
+        bool is_fatal = entry ? string_is(event, "start_failed") || string_is(event, "newer_schema")
                               : memmem(line.data, line.size, "FATAL", 5) != NULL;
         if (is_fatal || (!is_error && (!entry || string_is(event, "database_unreachable"))))
             buffer_set(&cause, entry ? bytes_of(message) : line);

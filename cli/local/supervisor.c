@@ -60,6 +60,7 @@ typedef struct {
     int boxes_fd; /* the socket for the host URLs of boxes */
     int first;    /* the first member: BROKER if the database is not ours */
     member_t members[MEMBER_COUNT];
+    bool is_outdated; /* A daemon has found that the database is a newer release's. */
 } supervisor_t;
 
 int supervisor_prepare(const layout_t *layout, const settings_t *settings, accounts_t *ret_accounts,
@@ -195,6 +196,7 @@ static bool reap(supervisor_t *self, bool expected)
                 log_warning("process_ended", "the %s ended with %s %d", roles[i].role,
                             fatal_signal ? "signal" : "status",
                             fatal_signal ? fatal_signal : WEXITSTATUS(status));
+            self->is_outdated |= WIFEXITED(status) && WEXITSTATUS(status) == PROCESS_EXIT_OUTDATED;
             schedule_restart(&self->members[i], status != 0 && fatal_signal != SIGKILL);
             changed = true;
         }
@@ -222,7 +224,7 @@ static void keep_running(supervisor_t *self)
     bool changed = false; /* since the state was last written */
     for (int signal_number = 0; !signal_number || signal_number == SIGCHLD;) {
         changed |= reap(self, false);
-        if (data_is_gone(self))
+        if (self->is_outdated || data_is_gone(self))
             return;
         watch_disk(self);
         int64_t wait_ms = POLL_MS;
@@ -369,5 +371,9 @@ int supervisor_main(const settings_t *settings, const char *data)
     }
     free(self.cluster_seen_at);
     layout_free(&self.layout);
+    if (self.is_outdated) {
+        log_info("stopped", "the fleet has stopped, since its database is a newer release's");
+        return PROCESS_EXIT_OUTDATED;
+    }
     return process_end_daemon(r < 0 ? &fault : NULL);
 }

@@ -70,6 +70,10 @@ void process_notify_ready(void)
 
 int process_end_daemon(const fault_t *fault)
 {
+    if (fault && fault->code == FAULT_OUTDATED) {
+        log_error("newer_schema", "%s", fault->message);
+        return PROCESS_EXIT_OUTDATED;
+    }
     bool failed = fault && fault->code != -EINTR;
     if (failed)
         log_error(fault->code == -EKEYREJECTED ? "turned_away" : "start_failed", "%s",

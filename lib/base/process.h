@@ -4,6 +4,11 @@
 
 #include "base/settings.h"
 
+/* A daemon whose database is a newer release's ends with this fault, and exits with this status
+ * (EX_CONFIG of sysexits.h). Starting it again cannot help, so systemd and `reflex up` do not. */
+#define FAULT_OUTDATED (-EMEDIUMTYPE)
+#define PROCESS_EXIT_OUTDATED 78
+
 /* Prepares the libraries and loads the settings. Call it before any thread exists. */
 int process_start(settings_t *ret_settings, fault_t *fault);
 
