@@ -4,7 +4,7 @@
 
 /* A longer wait than this for a busy broker is the caller's to decide on. */
 #define BUSY_PAUSE_MS_MAX 1000
-#define APART_MS 1000
+#define DISCONNECTED_CHECK_MS 1000
 
 struct client {
     client_options_t options;
@@ -118,10 +118,10 @@ static bool is_interrupted(const client_t *self)
 typedef struct {
     message_id_t id;
     bytes_t arguments;
-    int64_t first_silence_ms, silence_ms; /* for which to wait before sending it again */
-    int64_t started_ms, first_sent_ms, send_at_ms, apart_since_ms;
+    int64_t first_resend_after_ms, resend_after_ms; /* for which to wait before sending it again */
+    int64_t started_ms, first_sent_ms, send_at_ms, disconnected_since_ms;
     op_t op;
-    bool under_way, was_sent;
+    bool in_flight, was_sent;
     fault_t refusal; /* the last that may pass */
 } request_t;
 
@@ -136,29 +136,30 @@ static int send_if_due(client_t *self, request_t *request, int64_t now_ms, fault
                         now_ms - request->first_sent_ms);
     if (message_check_size(&packed, request->op, fault) < 0)
         return fault_code(fault);
-    if (request->under_way)
+    if (request->in_flight)
         link_move_on(self->link);
-    request->under_way = link_send(self->link, packer_bytes(&packed));
-    if (request->under_way) {
+    request->in_flight = link_send(self->link, packer_bytes(&packed));
+    if (request->in_flight) {
         self->reached = request->was_sent = true;
-        request->apart_since_ms = request->send_at_ms = now_ms + request->silence_ms;
-        request->silence_ms *= 2;
-    } else if (self->options.while_apart && now_ms >= request->apart_since_ms + APART_MS) {
+        request->disconnected_since_ms = request->send_at_ms = now_ms + request->resend_after_ms;
+        request->resend_after_ms *= 2;
+    } else if (self->options.while_apart &&
+               now_ms >= request->disconnected_since_ms + DISCONNECTED_CHECK_MS) {
         self->options.while_apart(self->options.context);
-        request->apart_since_ms = clock_ms();
+        request->disconnected_since_ms = clock_ms();
     }
     return 0;
 }
 
 static void send_again(request_t *request, int64_t after_ms)
 {
-    request->under_way = false;
-    request->apart_since_ms = request->send_at_ms = clock_ms() + after_ms;
-    request->silence_ms = request->first_silence_ms;
+    request->in_flight = false;
+    request->disconnected_since_ms = request->send_at_ms = clock_ms() + after_ms;
+    request->resend_after_ms = request->first_resend_after_ms;
 }
 
 /* Returns 1 for a good reply, 0 to go on waiting, or the refusal that stands. */
-static int hear(client_t *self, request_t *request, const message_t *reply)
+static int handle_reply(client_t *self, request_t *request, const message_t *reply)
 {
     int r = message_fault(reply, &request->refusal);
     int64_t pause_ms = message_retry_after_ms(reply);
@@ -186,7 +187,7 @@ static int hear(client_t *self, request_t *request, const message_t *reply)
 
 static int give_up(const client_t *self, const request_t *request, fault_t *fault)
 {
-    const char *why = request->under_way ? "the broker does not answer; `reflex status` may say why"
+    const char *why = request->in_flight ? "the broker does not answer; `reflex status` may say why"
                       : request->refusal.code    ? request->refusal.message
                       : link_trouble(self->link) ? link_trouble(self->link)
                                                  : "no broker answers";
@@ -197,7 +198,7 @@ static int give_up(const client_t *self, const request_t *request, fault_t *faul
                          : "");
 }
 
-static int see_through(client_t *self, request_t *request, message_t **ret_reply, fault_t *fault)
+static int await_reply(client_t *self, request_t *request, message_t **ret_reply, fault_t *fault)
 {
     const client_options_t *options = &self->options;
     while (!is_interrupted(self)) {
@@ -209,22 +210,23 @@ static int see_through(client_t *self, request_t *request, message_t **ret_reply
             return fault_code(fault);
         int64_t give_up_ms =
             request->started_ms + (self->reached
-                                       ? options->patience_ms + request->first_silence_ms
+                                       ? options->patience_ms + request->first_resend_after_ms
                                        : options->first_patience_ms + link_round_ms(self->link));
         if (now_ms >= give_up_ms)
             return give_up(self, request, fault);
 
-        int64_t wake_ms = now_ms < request->send_at_ms ? request->send_at_ms : now_ms + APART_MS;
+        int64_t wake_ms =
+            now_ms < request->send_at_ms ? request->send_at_ms : now_ms + DISCONNECTED_CHECK_MS;
         link_event_t event =
             link_wait(self->link, &options->interrupt_fd, options->interrupt_fd >= 0,
                       MIN(wake_ms, give_up_ms) - now_ms);
         if (event.turned_away)
             return fault_set(fault, -EACCES, "%s", credential_unknown(options->route.kind));
-        self->reached |= event.put_off;
+        self->reached |= event.broker_unavailable;
         if (event.dropped)
             send_again(request, 0);
         int r = event.message && message_answers(event.message, &request->id)
-                    ? hear(self, request, event.message)
+                    ? handle_reply(self, request, event.message)
                     : 0;
         if (r > 0) {
             *ret_reply = event.message;
@@ -243,14 +245,14 @@ int client_call(client_t *self, op_t op, const packer_t *arguments, message_t **
     request_t request = {
         message_id_new(),
         arguments ? packer_bytes(arguments) : BYTES_NONE,
-        .first_silence_ms = message_silence_ms(op),
+        .first_resend_after_ms = message_silence_ms(op),
         .started_ms = clock_ms(),
         .op = op,
     };
     message_t *reply = NULL;
     buffer_free(&self->printed);
     send_again(&request, 0);
-    int r = see_through(self, &request, &reply, fault);
+    int r = await_reply(self, &request, &reply, fault);
     if (r == 0 && ret_reply)
         *ret_reply = reply;
     else if (r == 0)

@@ -64,7 +64,7 @@ static void secure(link_t *self, const address_t *address)
     zsock_set_tcp_maxrt(self->socket, UNACKNOWLEDGED_MS_MAX);
 }
 
-static void attempt(link_t *self)
+static void start_connecting(link_t *self)
 {
     static _Atomic unsigned serial;
     const address_t *address = &self->addresses[self->current];
@@ -140,7 +140,7 @@ const char *link_trouble(const link_t *self)
     return self->connected || !self->trouble[0] ? NULL : self->trouble;
 }
 
-static void hear_monitor(link_t *self, link_event_t *event)
+static void handle_monitor_event(link_t *self, link_event_t *event)
 {
     socket_event_t report;
     if (!socket_event_receive(zsock_resolve(self->monitor), &report))
@@ -158,7 +158,7 @@ static void hear_monitor(link_t *self, link_event_t *event)
         go_to_next(self, credential_unknown(self->kind));
         self->due_ms += TURNED_AWAY_PAUSE_MS;
     } else if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
-        event->put_off = true;
+        event->broker_unavailable = true;
         go_to_next(self, "the broker cannot reach its database");
     } else if (kind == ZMQ_EVENT_DISCONNECTED && address_is_tcp(&self->addresses[self->current])) {
         go_to_next(self, "what listens there hung up; it may not be a broker of the fleet that "
@@ -168,15 +168,15 @@ static void hear_monitor(link_t *self, link_event_t *event)
     }
 }
 
-static void keep_time(link_t *self, link_event_t *event)
+static void handle_deadline(link_t *self, link_event_t *event)
 {
     if (self->connected || clock_ms() < self->due_ms)
         return;
     if (!self->socket) {
-        attempt(self);
+        start_connecting(self);
     } else {
         self->timeouts++;
-        event->put_off = self->accepted;
+        event->broker_unavailable = self->accepted;
         go_to_next(self, "no broker answers");
     }
 }
@@ -203,9 +203,9 @@ link_event_t link_wait(link_t *self, const int *fds, size_t fd_count, int64_t ti
             message_destroy(&event.message);
         self->failures = self->timeouts = 0;
     } else if (monitor->revents & ZMQ_POLLIN) {
-        hear_monitor(self, &event);
+        handle_monitor_event(self, &event);
     } else {
-        keep_time(self, &event);
+        handle_deadline(self, &event);
     }
     return event;
 }

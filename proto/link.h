@@ -33,10 +33,10 @@ const char *link_address(const link_t *self);
 const char *link_trouble(const link_t *self);
 
 typedef struct {
-    message_t *message; /* decoded, and the caller's to destroy; or NULL */
-    bool dropped;       /* the connection ended, so a request in flight will get no reply */
-    bool put_off;       /* a broker is there, but cannot let us in just now */
-    bool turned_away;   /* a broker of this fleet does not know our key */
+    message_t *message;      /* decoded, and the caller's to destroy; or NULL */
+    bool dropped;            /* the connection ended, so a request in flight will get no reply */
+    bool broker_unavailable; /* a broker is there, but cannot let us in just now */
+    bool turned_away;        /* a broker of this fleet does not know our key */
 } link_event_t;
 
 /* Returns when there is an event, when one of `fds` is readable, on a signal, after `timeout_ms`,

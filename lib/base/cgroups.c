@@ -50,9 +50,9 @@ static int lock_folder(const char *path, int how)
 int cgroups_make_tree(const char *own, char **ret_path, fault_t *fault)
 {
     /* So that nobody finds the tree between its making and its locking. */
-    CLEANUP(fd_close) int turn_fd = lock_folder(own, LOCK_SH);
+    CLEANUP(fd_close) int parent_lock_fd = lock_folder(own, LOCK_SH);
     char *path = string_format("%s" TREE_PREFIX "XXXXXX", own);
-    int fd = turn_fd >= 0 && mkdtemp(path) ? lock_folder(path, LOCK_EX) : -1;
+    int fd = parent_lock_fd >= 0 && mkdtemp(path) ? lock_folder(path, LOCK_EX) : -1;
     if (fd < 0) {
         int r = fault_errno(fault, "cannot create a cgroup in %s", own);
         free(path);
@@ -100,10 +100,10 @@ void cgroups_each_leftover(void (*visit)(void *context, const char *path), void 
         dirname(own);
     CLEANUP(memory_free) char *pattern = string_format("%s" TREE_PREFIX "??????", own);
     CLEANUP(globfree) glob_t trees = {0};
-    int turn_fd = lock_folder(own, LOCK_EX);
-    if (turn_fd >= 0)
+    int parent_lock_fd = lock_folder(own, LOCK_EX);
+    if (parent_lock_fd >= 0)
         glob(pattern, GLOB_NOESCAPE | GLOB_ONLYDIR, NULL, &trees);
-    fd_close(&turn_fd);
+    fd_close(&parent_lock_fd);
     for (size_t i = 0; i < trees.gl_pathc; i++) {
         CLEANUP(fd_close) int fd = lock_folder(trees.gl_pathv[i], LOCK_SH | LOCK_NB);
         if (fd >= 0 && access(trees.gl_pathv[i], F_OK) == 0)

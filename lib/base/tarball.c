@@ -7,14 +7,14 @@
 /* Tar pads every file to these, so a change in one moves the rest by whole blocks. */
 #define BLOCK_BYTES 512
 #define CHUNK_BYTES_MIN (32 * KIB)
-#define BLOCKS_A_CUT 128
+#define BLOCKS_PER_CUT 128
 
 static bool ends_chunk(const char *block)
 {
     static const unsigned char key[crypto_shorthash_KEYBYTES];
     unsigned char hash[crypto_shorthash_BYTES];
     crypto_shorthash(hash, (const unsigned char *)block, BLOCK_BYTES, key);
-    return hash[0] % BLOCKS_A_CUT == 0;
+    return hash[0] % BLOCKS_PER_CUT == 0;
 }
 
 size_t tarball_first_chunk(bytes_t stream, bool is_whole)

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define BASE64 sodium_base64_VARIANT_ORIGINAL
-#define PATH_BYTES_MAX 1024
+#define TREE_PATH_BYTES_MAX 1024
 
 void tree_add(buffer_t *manifest, bytes_t path, bytes_t payload)
 {
@@ -27,7 +27,7 @@ void tree_add(buffer_t *manifest, bytes_t path, bytes_t payload)
 
 bool tree_path_is_safe(bytes_t path)
 {
-    if (path.size == 0 || path.size > PATH_BYTES_MAX || !text_is_clean(path) ||
+    if (path.size == 0 || path.size > TREE_PATH_BYTES_MAX || !text_is_clean(path) ||
         path.data[path.size - 1] == '/')
         return false;
     for (bytes_t part; bytes_split(&path, '/', &part);)

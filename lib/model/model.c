@@ -12,7 +12,7 @@
 #define BUSY_PAUSE_MS 2000
 /* A server that asks for a longer pause is not tried again. */
 #define PAUSE_MS_MAX 20000
-#define LOOK_EVERY_MS 50
+#define STOP_CHECK_MS 50
 
 typedef struct {
     const settings_t *settings;
@@ -21,7 +21,7 @@ typedef struct {
     model_answer_t *answer;
     const char *limit_name; /* by which this server knows `tokens_max` */
     int64_t retry_after_ms; /* as the last reply asked; or 0 */
-} asking_t;
+} model_call_t;
 
 static bytes_t key_of(const settings_t *settings)
 {
@@ -45,7 +45,7 @@ void model_answer_free(model_answer_t *self)
     buffer_free(&self->text);
 }
 
-static char *address(const char *url)
+static char *completions_url(const char *url)
 {
     bytes_t base = {url, strcspn(url, "?")};
     const char *query = url + base.size;
@@ -56,7 +56,7 @@ static char *address(const char *url)
     return string_format("%.*s%s%s", BYTES_FORMAT(base), is_whole ? "" : PATH, query);
 }
 
-static void add_request(const asking_t *self, buffer_t *out)
+static void add_request(const model_call_t *self, buffer_t *out)
 {
     const model_question_t *question = self->question;
     buffer_format(out, "{\"model\":");
@@ -68,7 +68,7 @@ static void add_request(const asking_t *self, buffer_t *out)
     buffer_format(out, "}]}");
 }
 
-static size_t keep(const char *data, size_t size, size_t count, void *reply)
+static size_t append_body(const char *data, size_t size, size_t count, void *reply)
 {
     if (((buffer_t *)reply)->size + size * count > REPLY_BYTES_MAX)
         return 0;
@@ -76,7 +76,7 @@ static size_t keep(const char *data, size_t size, size_t count, void *reply)
     return size * count;
 }
 
-static int read_reply(asking_t *self, CURL *curl, long status, bytes_t body, fault_t *fault)
+static int read_reply(model_call_t *self, CURL *curl, long status, bytes_t body, fault_t *fault)
 {
     const char *query = strchr(self->settings->llm_url, '?');
     model_reply_t reply = {status, body, key_of(self->settings), bytes_of(query)};
@@ -94,10 +94,10 @@ static int read_reply(asking_t *self, CURL *curl, long status, bytes_t body, fau
     return r;
 }
 
-static int attempt(asking_t *self, fault_t *fault)
+static int attempt(model_call_t *self, fault_t *fault)
 {
     const settings_t *settings = self->settings;
-    CLEANUP(memory_free) char *url = address(settings->llm_url);
+    CLEANUP(memory_free) char *url = completions_url(settings->llm_url);
     CLEANUP(buffer_free) buffer_t request = {0};
     CLEANUP(buffer_free) buffer_t text = {0};
     CLEANUP(transfer_free) transfer_t transfer = transfer_new(url);
@@ -108,7 +108,7 @@ static int attempt(asking_t *self, fault_t *fault)
             &transfer, string_format("Authorization: Bearer %.*s", BYTES_FORMAT(key_of(settings))));
     curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDS, request.data);
     curl_easy_setopt(transfer.curl, CURLOPT_TIMEOUT_MS, (long)settings->llm_timeout_s * 1000);
-    curl_easy_setopt(transfer.curl, CURLOPT_WRITEFUNCTION, keep);
+    curl_easy_setopt(transfer.curl, CURLOPT_WRITEFUNCTION, append_body);
     curl_easy_setopt(transfer.curl, CURLOPT_WRITEDATA, &text);
     int r = transfer_perform(&transfer, self->stop, fault);
 
@@ -125,10 +125,10 @@ static int attempt(asking_t *self, fault_t *fault)
 }
 
 /* Returns the pause before the attempt after this failed one, or -1 if there is to be none. */
-static int64_t pause_after(const asking_t *self, int number, int code)
+static int64_t pause_after(const model_call_t *self, int number, int code)
 {
-    bool may_pass = code == -EBUSY || code == -EAGAIN || code == -ETIMEDOUT;
-    if (!may_pass || number == LLM_ATTEMPTS || self->retry_after_ms > PAUSE_MS_MAX)
+    bool is_transient = code == -EBUSY || code == -EAGAIN || code == -ETIMEDOUT;
+    if (!is_transient || number == LLM_ATTEMPTS || self->retry_after_ms > PAUSE_MS_MAX)
         return -1;
     if (self->retry_after_ms > 0)
         return self->retry_after_ms;
@@ -138,7 +138,7 @@ static int64_t pause_after(const asking_t *self, int number, int code)
 /* False if it is stopped first. */
 static bool pause_for(const stop_t *stop, int64_t pause_ms)
 {
-    for (int64_t until_ms = clock_ms() + pause_ms; !stop_is_due(stop); poll(NULL, 0, LOOK_EVERY_MS))
+    for (int64_t until_ms = clock_ms() + pause_ms; !stop_is_due(stop); poll(NULL, 0, STOP_CHECK_MS))
         if (clock_ms() >= until_ms)
             return true;
     return false;
@@ -147,7 +147,7 @@ static bool pause_for(const stop_t *stop, int64_t pause_ms)
 int model_ask(const settings_t *settings, const model_question_t *question, const stop_t *stop,
               model_answer_t *answer, fault_t *fault)
 {
-    asking_t self = {settings, question, stop, answer, "max_tokens"};
+    model_call_t self = {settings, question, stop, answer, "max_tokens"};
     for (int number = 1;; number++) {
         self.retry_after_ms = 0;
         int r = attempt(&self, fault);

@@ -155,8 +155,8 @@ TEST(test_any_bytes_come_out_safe)
         CLEANUP(memory_free) char *copy = exact_copy(buffer_bytes(&source));
         bytes_t bytes = {copy, source.size};
 
-        json_auto_t *model_proxy = json_stringn(copy, bytes.size);
-        expect_int(name, text_is_clean(bytes), model_proxy && !memchr(copy, 0, bytes.size));
+        json_auto_t *reference = json_stringn(copy, bytes.size);
+        expect_int(name, text_is_clean(bytes), reference && !memchr(copy, 0, bytes.size));
         expect(name, text_head(bytes, SIZE_MAX).size + 3 >= bytes.size);
         expect(name, text_tail(bytes, SIZE_MAX).size + 3 >= bytes.size);
 
@@ -166,7 +166,7 @@ TEST(test_any_bytes_come_out_safe)
 
         text_add_json(&json, bytes);
         json_auto_t *read = json_loads(json.data, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-        expect(name, json_is_string(read) && (!model_proxy || json_equal(read, model_proxy)));
+        expect(name, json_is_string(read) && (!reference || json_equal(read, reference)));
 
         text_add_printable(&printable, bytes);
         expect(name, text_is_clean(buffer_bytes(&printable)));

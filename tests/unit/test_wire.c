@@ -175,14 +175,14 @@ static size_t add_random_value(buffer_t *out, uint64_t *seed, int depth)
 /* Compared as msgpack-c writes them, since NaN equals nothing. */
 static void expect_as_msgpack_reads(const char *name, bytes_t bytes, wire_t *got)
 {
-    CLEANUP(msgpack_unpacked_destroy) msgpack_unpacked model_proxy = {0};
+    CLEANUP(msgpack_unpacked_destroy) msgpack_unpacked reference = {0};
     size_t offset = 0;
-    expect_int(name, msgpack_unpack_next(&model_proxy, bytes.data, bytes.size, &offset),
+    expect_int(name, msgpack_unpack_next(&reference, bytes.data, bytes.size, &offset),
                MSGPACK_UNPACK_SUCCESS);
     expect_int(name, offset, bytes.size);
     CLEANUP(msgpack_sbuffer_destroy) msgpack_sbuffer ours = {0}, theirs = {0};
     msgpack_pack_object(&(msgpack_packer){&ours, msgpack_sbuffer_write}, *got);
-    msgpack_pack_object(&(msgpack_packer){&theirs, msgpack_sbuffer_write}, model_proxy.data);
+    msgpack_pack_object(&(msgpack_packer){&theirs, msgpack_sbuffer_write}, reference.data);
     expect_bytes(name, ((bytes_t){ours.data, ours.size}), ((bytes_t){theirs.data, theirs.size}));
 }
 

@@ -5,7 +5,7 @@
 #define WEIGHT 0.1
 
 json_t *health_next(const json_t *health, const json_t *thresholds,
-                    const double reading[MEASURE_COUNT], buffer_t *news)
+                    const double reading[MEASURE_COUNT], buffer_t *new_breaches)
 {
     json_t *next = json_pack("{s:{}, s:{}, s:{}, s:{}, s:[], s:{}}", "reading", "before", "delta",
                              "baseline", "breaches", "breached");
@@ -33,7 +33,7 @@ json_t *health_next(const json_t *health, const json_t *thresholds,
          breach++) {
         json_object_set_new(breached, measure_name(breach->measure), json_string(breach->key));
         if (!json_object_get(was_breached, measure_name(breach->measure)))
-            buffer_join(news, "; ", bytes_of(breach->words));
+            buffer_join(new_breaches, "; ", bytes_of(breach->words));
     }
     const char *name;
     json_t *key;

@@ -11,12 +11,12 @@ typedef enum {
     OUTSIDE_A_WORD, /* between two letters it is part of a name, as in Bob's */
     AT_AN_END,
     AT_A_START, /* of the word, or of one of the words in it, as an option's dash is */
-} place_t;
+} position_t;
 
 static const struct {
     const char *characters, *name, *fix;
-    place_t place;
-} kinds[] = {
+    position_t position;
+} lookalikes[] = {
     {"\u201c\u201d\u201e\u201f\u00ab\u00bb\uff02", "a curly quote", "type \" in its place",
      ANYWHERE},
     {"\u2018\u2019\u201a\u201b\u2039\u203a\u00b4\uff07", "a curly quote", "type ' in its place",
@@ -36,9 +36,9 @@ static bool is_letter(char byte)
     return isalnum((unsigned char)byte) || (unsigned char)byte >= 0x80;
 }
 
-static bool is_at(place_t place, char before, char after)
+static bool is_at(position_t position, char before, char after)
 {
-    switch (place) {
+    switch (position) {
     case OUTSIDE_A_WORD:
         return !is_letter(before) || !is_letter(after);
     case AT_AN_END:
@@ -56,11 +56,13 @@ int lookalikes_check(const char *word, fault_t *fault)
     for (size_t at = 0, size; at < text.size; at += size) {
         size = MAX(text_character_size((bytes_t){word + at, text.size - at}), (size_t)1);
         char before = (char)(at > 0 ? word[at - 1] : '\0');
-        for (size_t i = 0; size > 1 && i < ARRAY_LEN(kinds); i++)
-            if (memmem(kinds[i].characters, strlen(kinds[i].characters), word + at, size) &&
-                is_at(kinds[i].place, before, word[at + size]))
-                return fault_set(fault, -EINVAL, "there is %s in %.*s; %s", kinds[i].name,
-                                 BYTES_FORMAT(text_head(text, WORD_SHOWN_BYTES)), kinds[i].fix);
+        for (size_t i = 0; size > 1 && i < ARRAY_LEN(lookalikes); i++)
+            if (memmem(lookalikes[i].characters, strlen(lookalikes[i].characters), word + at,
+                       size) &&
+                is_at(lookalikes[i].position, before, word[at + size]))
+                return fault_set(fault, -EINVAL, "there is %s in %.*s; %s", lookalikes[i].name,
+                                 BYTES_FORMAT(text_head(text, WORD_SHOWN_BYTES)),
+                                 lookalikes[i].fix);
     }
     return 0;
 }

@@ -43,10 +43,10 @@ static double weight_of(const settings_t *settings, double gap, bool at_random)
 }
 
 choice_t policy_choose(const settings_t *settings, const double *values, size_t count,
-                       const double dice[2])
+                       const double draws[2])
 {
     assert(count > 0);
-    bool at_random = dice[0] < settings->policy_epsilon;
+    bool at_random = draws[0] < settings->policy_epsilon;
     double best = values[0], total = 0;
     for (size_t i = 0; i < count; i++)
         best = fmax(best, values[i]);
@@ -54,7 +54,7 @@ choice_t policy_choose(const settings_t *settings, const double *values, size_t 
         total += weight_of(settings, best - values[i], at_random);
 
     size_t chosen = 0;
-    double left = dice[1] * total;
+    double left = draws[1] * total;
     for (size_t i = 0; i < count && left >= 0; i++) {
         double weight = weight_of(settings, best - values[i], at_random);
         chosen = weight > 0 ? i : chosen;

@@ -21,6 +21,6 @@ typedef struct {
     bool explored; /* it was not one of the best */
 } choice_t;
 
-/* Among `count` strategies with these values. `dice` are uniform in [0, 1). */
+/* Among `count` strategies with these values. `draws` are uniform in [0, 1). */
 choice_t policy_choose(const settings_t *settings, const double *values, size_t count,
-                       const double dice[2]);
+                       const double draws[2]);

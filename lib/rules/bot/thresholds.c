@@ -26,11 +26,11 @@ typedef enum {
     PATTERNS, /* words, which commas separate too */
     LABELS,   /* likewise */
     COMMAND,  /* words, of which there must be one */
-} type_t;
+} threshold_type_t;
 
 struct threshold {
     const char *key;
-    type_t type;
+    threshold_type_t type;
     const char *initial; /* NULL: none, or the fleet's */
 };
 

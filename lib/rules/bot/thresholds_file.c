@@ -16,31 +16,33 @@ typedef struct {
     int64_t pairs_left, bytes_left;
     fault_t *fault;
     bool says_something; /* a bot or the default has a key with a value, or a section is {} */
-} reader_t;
+} thresholds_reader_t;
 
-typedef int visit_t(reader_t *self, const yaml_node_t *key, const yaml_node_t *value, json_t *out);
+typedef int visit_t(thresholds_reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
+                    json_t *out);
 
-#define complain(self, node, ...) \
+#define fail_at(self, node, ...) \
     (fault_write((self)->fault, -EINVAL, __VA_ARGS__), at_line(self, node))
 
-static int at_line(const reader_t *self, const yaml_node_t *node)
+static int at_line(const thresholds_reader_t *self, const yaml_node_t *node)
 {
     return fault_wrap(self->fault, "line %zu", node->start_mark.line + 1);
 }
 
-static const yaml_node_t *node_at(reader_t *self, int index)
+static const yaml_node_t *node_at(thresholds_reader_t *self, int index)
 {
     return yaml_document_get_node(&self->document, index);
 }
 
-static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, json_t *out,
-                       int depth);
+static int visit_pairs(thresholds_reader_t *self, const yaml_node_t *map, visit_t *visit,
+                       json_t *out, int depth);
 
 /* Of several, the earlier wins, so it comes last. */
-static int merge(reader_t *self, const yaml_node_t *value, visit_t *visit, json_t *out, int depth)
+static int merge(thresholds_reader_t *self, const yaml_node_t *value, visit_t *visit, json_t *out,
+                 int depth)
 {
     if (depth > YAML_DEPTH_MAX)
-        return complain(self, value, "this merges itself");
+        return fail_at(self, value, "this merges itself");
     if (value->type != YAML_SEQUENCE_NODE)
         return visit_pairs(self, value, visit, out, depth + 1);
     for (const yaml_node_item_t *item = value->data.sequence.items.top;
@@ -51,15 +53,15 @@ static int merge(reader_t *self, const yaml_node_t *value, visit_t *visit, json_
 }
 
 /* What is merged in with << first, so that the map's own keys win. */
-static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, json_t *out,
-                       int depth)
+static int visit_pairs(thresholds_reader_t *self, const yaml_node_t *map, visit_t *visit,
+                       json_t *out, int depth)
 {
     if (--self->pairs_left < 0)
-        return complain(self, map, "the file's aliases make it too large");
+        return fail_at(self, map, "the file's aliases make it too large");
     if (yaml_text_is_null(map))
         return 0;
     if (map->type != YAML_MAPPING_NODE)
-        return complain(self, map, "expected KEY: VALUE lines here, with a space after each colon");
+        return fail_at(self, map, "expected KEY: VALUE lines here, with a space after each colon");
     json_auto_t *seen = json_object();
     for (int merging = true; merging >= 0; merging--) {
         for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
@@ -67,15 +69,15 @@ static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, j
             const yaml_node_t *key = node_at(self, pair->key), *value = node_at(self, pair->value);
             const char *name = yaml_text_of(key);
             if (!name)
-                return complain(self, key, "a key must be plain text");
+                return fail_at(self, key, "a key must be plain text");
             if (lookalikes_check(name, self->fault) < 0)
                 return at_line(self, key);
             self->pairs_left--;
             if (string_is(name, "<<") != merging)
                 continue;
             if (json_object_get(seen, name))
-                return complain(self, key, "%s is given twice; the first is on line %lld", name,
-                                json_integer_value(json_object_get(seen, name)));
+                return fail_at(self, key, "%s is given twice; the first is on line %lld", name,
+                               json_integer_value(json_object_get(seen, name)));
             json_object_set_new(seen, name, json_integer((json_int_t)key->start_mark.line + 1));
             if ((merging ? merge(self, value, visit, out, depth) : visit(self, key, value, out)) <
                 0)
@@ -85,7 +87,7 @@ static int visit_pairs(reader_t *self, const yaml_node_t *map, visit_t *visit, j
     return 0;
 }
 
-static void note_unused(reader_t *self, const yaml_node_t *key, const char *advice)
+static void note_unused(thresholds_reader_t *self, const yaml_node_t *key, const char *advice)
 {
     const char *name = yaml_text_of(key);
     if (json_object_get(self->unused, name))
@@ -97,14 +99,15 @@ static void note_unused(reader_t *self, const yaml_node_t *key, const char *advi
                : json_string(shown));
 }
 
-static void note_unknown(reader_t *self, const yaml_node_t *key, const suggestion_t *suggestion)
+static void note_unknown(thresholds_reader_t *self, const yaml_node_t *key,
+                         const suggestion_t *suggestion)
 {
     CLEANUP(memory_free) char *advice = string_format("did you mean %s?", suggestion->best);
     note_unused(self, key, suggestion->best[0] ? advice : NULL);
 }
 
 /* A string, or an array of them; or NULL. */
-static json_t *given_value(reader_t *self, const yaml_node_t *node)
+static json_t *given_value(thresholds_reader_t *self, const yaml_node_t *node)
 {
     if (node->type != YAML_SEQUENCE_NODE) {
         self->bytes_left -= (int64_t)bytes_of(yaml_text_of(node)).size;
@@ -121,8 +124,8 @@ static json_t *given_value(reader_t *self, const yaml_node_t *node)
     return json_incref(items);
 }
 
-static int read_threshold(reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
-                          json_t *layer)
+static int read_threshold(thresholds_reader_t *self, const yaml_node_t *key,
+                          const yaml_node_t *value, json_t *layer)
 {
     const threshold_t *threshold = threshold_find(yaml_text_of(key));
     self->says_something |= !yaml_text_is_null(value);
@@ -136,9 +139,9 @@ static int read_threshold(reader_t *self, const yaml_node_t *key, const yaml_nod
         return 0;
     json_auto_t *given = given_value(self, value);
     if (self->bytes_left < 0)
-        return complain(self, key, "the file's aliases make it too large");
+        return fail_at(self, key, "the file's aliases make it too large");
     if (!given)
-        return complain(
+        return fail_at(
             self, key,
             "%s must be a plain value or a list of them; put quotes round one that has a colon",
             yaml_text_of(key));
@@ -147,20 +150,21 @@ static int read_threshold(reader_t *self, const yaml_node_t *key, const yaml_nod
                : 0;
 }
 
-static int read_bot(reader_t *self, const yaml_node_t *key, const yaml_node_t *value, json_t *bots)
+static int read_bot(thresholds_reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
+                    json_t *bots)
 {
     const char *name = yaml_text_of(key);
     if (name_check(bytes_of(name), "bot", self->fault) < 0)
         return at_line(self, key);
     if (threshold_find(name) && value->type != YAML_MAPPING_NODE && !yaml_text_is_null(value))
-        return complain(self, key, "%s stands where a bot's name should; indent it under its bot",
-                        name);
+        return fail_at(self, key, "%s stands where a bot's name should; indent it under its bot",
+                       name);
     json_t *layer = json_object();
     json_object_set_new(bots, name, layer);
     return visit_pairs(self, value, read_threshold, layer, 0);
 }
 
-static int read_section(reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
+static int read_section(thresholds_reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
                         json_t *file)
 {
     const char *name = yaml_text_of(key);
@@ -183,7 +187,7 @@ static int read_section(reader_t *self, const yaml_node_t *key, const yaml_node_
 }
 
 /* Those with advice first, since the list may be cut. */
-static void tell_unused(json_t *unused, buffer_t *warning)
+static void list_unused(json_t *unused, buffer_t *warning)
 {
     size_t count = 0;
     const char *name;
@@ -211,13 +215,13 @@ json_t *thresholds_file_read(const settings_t *settings, bytes_t text, buffer_t 
                              fault_t *fault)
 {
     json_auto_t *unused = json_object();
-    reader_t reader = {settings, .unused = unused, PAIRS_MAX, RESULT_BYTES_MAX, fault};
+    thresholds_reader_t reader = {settings, .unused = unused, PAIRS_MAX, RESULT_BYTES_MAX, fault};
     if (yaml_text_load(text, &reader.document, fault) < 0)
         return NULL;
     json_auto_t *file = json_pack("{s:{}, s:{}}", "default", "bots");
     const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
     int r = root ? visit_pairs(&reader, root, read_section, file, 0) : 0;
-    tell_unused(unused, warning);
+    list_unused(unused, warning);
     if (r == 0 && !reader.says_something)
         r = refuse_empty(root, buffer_bytes(warning), fault);
     yaml_document_delete(&reader.document);
