@@ -17,6 +17,8 @@ reflex_library(popt popt)
 reflex_library(pq libpq)
 reflex_library(seccomp libseccomp)
 reflex_library(sodium libsodium)
+reflex_library(systemd libsystemd)
+reflex_library(uuid uuid)
 reflex_library(yaml yaml-0.1)
 
 # msgpack-c 6's pkg-config file gives a relative include path, which CMake refuses. Its library was
@@ -26,3 +28,11 @@ find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
 add_library(msgpack UNKNOWN IMPORTED)
 set_target_properties(msgpack PROPERTIES IMPORTED_LOCATION ${MSGPACK_LIBRARY}
                       INTERFACE_INCLUDE_DIRECTORIES ${MSGPACK_INCLUDE_DIR})
+
+# libunistring has no pkg-config file. Its static library is preferred, because we call only two
+# small functions, and loading the shared one adds 0.3 ms to the start of every command.
+find_path(UNISTRING_INCLUDE_DIR unistr.h REQUIRED)
+find_library(UNISTRING_LIBRARY NAMES libunistring.a unistring REQUIRED)
+add_library(unistring UNKNOWN IMPORTED)
+set_target_properties(unistring PROPERTIES IMPORTED_LOCATION ${UNISTRING_LIBRARY}
+                      INTERFACE_INCLUDE_DIRECTORIES ${UNISTRING_INCLUDE_DIR})

@@ -1,1 +1,1 @@
-reflex_component(proto USES base msgpack)
+reflex_component(proto USES base msgpack PkgConfig::uuid)

@@ -1,7 +1,7 @@
 #include "proto/field.h"
 
-#include <ctype.h>
 #include <math.h>
+#include <uuid/uuid.h>
 
 #include "base/name.h"
 #include "base/payload.h"
@@ -53,11 +53,8 @@ static int check_list(const field_t *field, wire_t *list, fault_t *fault)
 
 static bool is_uuid(bytes_t text)
 {
-    static const char form[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-    bool fits = text.size == strlen(form);
-    for (size_t i = 0; fits && i < text.size; i++)
-        fits = form[i] == 'x' ? isxdigit((unsigned char)text.data[i]) : text.data[i] == '-';
-    return fits;
+    uuid_t unused;
+    return uuid_parse_range(text.data, text.data + text.size, unused) == 0;
 }
 
 static int check_bytes(const field_t *field, bytes_t bytes, fault_t *fault)

@@ -6,7 +6,7 @@
 #include <sodium.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/un.h>
+#include <systemd/sd-daemon.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -52,20 +52,9 @@ void process_start_daemon(int argc, char **argv, const char *about, settings_t *
         exit(process_end_daemon(&fault));
 }
 
-/* One datagram, which is not worth linking libsystemd into every program for. */
 void process_notify_ready(void)
 {
-    const char *path = getenv("NOTIFY_SOCKET");
-    struct sockaddr_un address = {AF_UNIX};
-    if (!path || strlen(path) >= sizeof(address.sun_path))
-        return;
-    memcpy(address.sun_path, path, strlen(path));
-    if (path[0] == '@')
-        address.sun_path[0] = '\0';
-    CLEANUP(fd_close) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0)
-        sendto(fd, "READY=1", strlen("READY=1"), 0, (struct sockaddr *)&address,
-               offsetof(struct sockaddr_un, sun_path) + strlen(path));
+    sd_notify(false, "READY=1");
 }
 
 int process_end_daemon(const fault_t *fault)

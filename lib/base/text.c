@@ -2,67 +2,55 @@
 
 #include <ctype.h>
 #include <jansson.h>
+#include <unistr.h>
 
 #define REPLACEMENT "\xef\xbf\xbd"
 #define C1_LAST 0x9f
+/* u8_mbtoucr() returns this when the bytes end in the middle of a character. */
+#define INCOMPLETE (-2)
 
 static bool is_continuation(char byte)
 {
     return (byte & 0xc0) == 0x80;
 }
 
-static size_t announced_size(unsigned char lead)
+/* Decodes the character at the front of `bytes`, which must not be empty. Returns its size, or a
+ * negative number if it is malformed or incomplete. */
+static int decode(bytes_t bytes, ucs4_t *ret_code)
 {
-    return lead < 0x80   ? 1
-           : lead < 0xc2 ? 0
-           : lead < 0xe0 ? 2
-           : lead < 0xf0 ? 3
-           : lead < 0xf5 ? 4
-                         : 0;
+    return u8_mbtoucr(ret_code, (const uint8_t *)bytes.data, bytes.size);
 }
 
 size_t text_character_size(bytes_t bytes)
 {
-    const unsigned char *at = (const unsigned char *)bytes.data;
-    size_t size = bytes.size > 0 ? announced_size(at[0]) : 0;
-    if (size < 2)
-        return size;
-    if (size > bytes.size)
-        return 0;
-    for (size_t i = 1; i < size; i++)
-        if (!is_continuation(bytes.data[i]))
-            return 0;
-    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
-    bool surrogate = at[0] == 0xed && at[1] > 0x9f;
-    bool beyond_unicode = at[0] == 0xf4 && at[1] > 0x8f;
-    return overlong || surrogate || beyond_unicode ? 0 : size;
+    ucs4_t code;
+    int size = bytes.size > 0 ? decode(bytes, &code) : 0;
+    return MAX(size, 0);
 }
 
-/* The size of the longest well-formed front part. */
-static size_t valid_size(bytes_t bytes, bool nul_is_valid)
+/* Returns how many bytes at the front are well-formed UTF-8. NUL counts as well-formed. */
+static size_t valid_size(bytes_t bytes)
 {
-    size_t at = 0;
-    while (at < bytes.size && (nul_is_valid || bytes.data[at] != '\0')) {
-        size_t size = text_character_size((bytes_t){bytes.data + at, bytes.size - at});
-        if (size == 0)
-            break;
-        at += size;
-    }
-    return at;
+    const uint8_t *start = (const uint8_t *)bytes.data;
+    const uint8_t *malformed = bytes.size > 0 ? u8_check(start, bytes.size) : NULL;
+    return malformed ? (size_t)(malformed - start) : bytes.size;
 }
 
 bool text_is_clean(bytes_t bytes)
 {
-    return valid_size(bytes, false) == bytes.size;
+    return bytes.size == 0 ||
+           (!memchr(bytes.data, 0, bytes.size) && valid_size(bytes) == bytes.size);
 }
 
 bytes_t text_head(bytes_t bytes, size_t size_max)
 {
     bytes_t head = bytes_slice(bytes, 0, size_max);
     for (size_t back = 1; back <= 3 && back <= head.size; back++) {
-        char byte = head.data[head.size - back];
-        if (!is_continuation(byte))
-            return announced_size(byte) > back ? bytes_slice(head, 0, head.size - back) : head;
+        bytes_t last = bytes_slice(head, head.size - back, back);
+        ucs4_t code;
+        if (!is_continuation(last.data[0]))
+            return decode(last, &code) == INCOMPLETE ? bytes_slice(head, 0, head.size - back)
+                                                     : head;
     }
     return head;
 }
@@ -75,10 +63,11 @@ bytes_t text_tail(bytes_t bytes, size_t size_max)
     return tail;
 }
 
-static void add_valid(buffer_t *out, bytes_t bytes, bool nul_is_valid)
+/* Appends `bytes` with each malformed byte replaced by U+FFFD. */
+static void add_valid(buffer_t *out, bytes_t bytes)
 {
     for (;;) {
-        size_t size = valid_size(bytes, nul_is_valid);
+        size_t size = valid_size(bytes);
         buffer_append(out, bytes.data, size);
         if (size == bytes.size)
             return;
@@ -98,35 +87,36 @@ bytes_t text_trim(bytes_t bytes)
 
 void text_add_clean(buffer_t *out, bytes_t bytes)
 {
-    add_valid(out, bytes, false);
+    for (const char *nul; bytes.size > 0 && (nul = memchr(bytes.data, 0, bytes.size));) {
+        size_t size = nul - bytes.data;
+        add_valid(out, bytes_slice(bytes, 0, size));
+        buffer_add(out, bytes_of(REPLACEMENT));
+        bytes = bytes_slice(bytes, size + 1, SIZE_MAX);
+    }
+    add_valid(out, bytes);
 }
 
-/* Returns the character at the front if it is one beyond ASCII that steers a display, or else 0.
- * Those are the C1 controls, and Unicode's Bidi_Control characters. */
-static uint32_t wide_control(bytes_t bytes, size_t size)
+/* Whether this is a character beyond ASCII that can control a display: a C1 control, or one of
+ * Unicode's Bidi_Control characters. */
+static bool is_wide_control(ucs4_t code)
 {
-    const unsigned char *at = (const unsigned char *)bytes.data;
-    uint32_t code = size == 2   ? (at[0] & 0x1fU) << 6 | (at[1] & 0x3fU)
-                    : size == 3 ? (at[0] & 0x0fU) << 12 | (at[1] & 0x3fU) << 6 | (at[2] & 0x3fU)
-                                : 0;
     bool changes_direction = code == 0x061c || code == 0x200e || code == 0x200f ||
                              (code >= 0x202a && code <= 0x202e) ||
                              (code >= 0x2066 && code <= 0x2069);
-    return code <= C1_LAST || changes_direction ? code : 0;
+    return (code >= 0x80 && code <= C1_LAST) || changes_direction;
 }
 
 void text_add_printable_json(buffer_t *out, bytes_t json)
 {
     size_t copied = 0;
     for (size_t at = 0; at < json.size; at++) {
-        if ((unsigned char)json.data[at] < 0xc2)
+        if (isascii(json.data[at]) || is_continuation(json.data[at]))
             continue;
-        bytes_t rest = bytes_slice(json, at, SIZE_MAX);
-        size_t size = text_character_size(rest);
-        uint32_t control = wide_control(rest, size);
-        if (control) {
+        ucs4_t code;
+        int size = decode(bytes_slice(json, at, SIZE_MAX), &code);
+        if (size > 0 && is_wide_control(code)) {
             buffer_add(out, bytes_slice(json, copied, at - copied));
-            buffer_format(out, "\\u%04x", control);
+            buffer_format(out, "\\u%04x", code);
             copied = at + size;
         }
     }
@@ -143,7 +133,7 @@ static int add_dumped(const char *data, size_t size, void *out)
 void text_add_json(buffer_t *out, bytes_t bytes)
 {
     CLEANUP(buffer_free) buffer_t valid = {0};
-    add_valid(&valid, bytes, true);
+    add_valid(&valid, bytes);
     json_auto_t *string = json_stringn_nocheck(valid.data, valid.size);
     int r = json_dump_callback(string, add_dumped, out, JSON_ENCODE_ANY);
     assert(r == 0);
@@ -153,15 +143,15 @@ void text_add_printable(buffer_t *out, bytes_t bytes)
 {
     buffer_reserve(out, bytes.size);
     while (bytes.size > 0) {
-        size_t size = text_character_size(bytes);
+        ucs4_t code;
+        int size = decode(bytes, &code);
         unsigned char first = bytes.data[0];
-        uint32_t control = wide_control(bytes, size);
         bool line_end = first == '\r' && bytes.size > 1 && bytes.data[1] == '\n';
         bool layout = first == '\n' || first == '\t' || line_end;
-        if (size == 0 || (first < 0x20 && !layout) || first == 0x7f)
+        if (size < 0 || (first < 0x20 && !layout) || first == 0x7f)
             buffer_format(out, "\\x%02x", first);
-        else if (control)
-            buffer_format(out, control <= C1_LAST ? "\\x%02x" : "\\u%04x", control);
+        else if (is_wide_control(code))
+            buffer_format(out, code <= C1_LAST ? "\\x%02x" : "\\u%04x", code);
         else
             buffer_append(out, bytes.data, size);
         bytes = bytes_slice(bytes, MAX(size, 1), SIZE_MAX);

@@ -175,6 +175,50 @@ TEST(test_blob_size)
     }
 }
 
+static int check_uuid(bytes_t text)
+{
+    static const field_t fields[] = {{"id", FIELD_UUID}, {0}};
+    CLEANUP(packer_free) packer_t packer = {0};
+    CLEANUP(msgpack_unpacked_destroy) msgpack_unpacked unpacked = {0};
+    fault_t fault;
+    pack_map(&packer, NULL);
+    pack_binary(&packer, "id", text);
+    pack_end(&packer);
+    assert_int_equal(wire_decode(packer_bytes(&packer), &unpacked, NULL, &fault), 0);
+    return fields_check(fields, &unpacked.data, &fault);
+}
+
+TEST(test_a_uuid_has_36_characters)
+{
+    static const struct {
+        const char *name;
+        bytes_t text;
+        int result;
+    } rows[] = {
+        {"lower case", RAW("01234567-89ab-cdef-0123-456789abcdef"), 0},
+        {"upper case", RAW("01234567-89AB-CDEF-0123-456789ABCDEF"), 0},
+        {"empty", RAW(""), -EINVAL},
+        {"a digit too few", RAW("01234567-89ab-cdef-0123-456789abcde"), -EINVAL},
+        {"a digit too many", RAW("01234567-89ab-cdef-0123-456789abcdef0"), -EINVAL},
+        {"NUL after it", RAW("01234567-89ab-cdef-0123-456789abcdef\0"), -EINVAL},
+        {"no dashes", RAW("0123456789abcdef0123456789abcdef"), -EINVAL},
+    };
+    for (EACH_ROW(row, rows))
+        expect_int(row->name, check_uuid(row->text), row->result);
+}
+
+TEST(test_each_place_in_a_uuid_takes_only_its_own_characters)
+{
+    for (int at = 0; at < 36; at++) {
+        for (int byte = 0; byte <= UCHAR_MAX; byte++) {
+            char text[] = "01234567-89ab-cdef-0123-456789abcdef";
+            bool fits = byte && strchr(text[at] == '-' ? "-" : "0123456789abcdefABCDEF", byte);
+            text[at] = (char)byte;
+            expect_int(text, check_uuid((bytes_t){text, 36}), fits ? 0 : -EINVAL);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +229,8 @@ int main(void)
         cmocka_unit_test(test_sizes),
         cmocka_unit_test(test_list_length),
         cmocka_unit_test(test_blob_size),
+        cmocka_unit_test(test_a_uuid_has_36_characters),
+        cmocka_unit_test(test_each_place_in_a_uuid_takes_only_its_own_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,6 +43,54 @@ TEST(test_character_size)
         expect_int(row->name, text_character_size(row->bytes), row->size);
 }
 
+/* Jansson has a UTF-8 validator of its own, so it is an independent reference. */
+static bool jansson_accepts(const char *data, size_t size)
+{
+    json_auto_t *string = json_stringn(data, size);
+    return string;
+}
+
+/* The bytes are those on either side of each boundary of UTF-8. Their sequences include overlong
+ * forms, surrogates, characters past U+10FFFF and characters that are cut short. */
+TEST(test_validation_agrees_with_jansson_at_every_boundary)
+{
+    static const unsigned char edges[] = {0x01, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf,
+                                          0xc0, 0xc1, 0xc2, 0xdf, 0xe0, 0xe1, 0xec, 0xed,
+                                          0xee, 0xef, 0xf0, 0xf1, 0xf3, 0xf4, 0xf5, 0xff};
+    const int count = ARRAY_LEN(edges);
+    for (int size = 1, rounds = count; size <= 4; size++, rounds *= count) {
+        CLEANUP(memory_free) char *data = memory_new(size, 1);
+        for (int round = 0; round < rounds; round++) {
+            for (int i = 0, digits = round; i < size; i++, digits /= count)
+                data[i] = (char)edges[digits % count];
+            int first = 1;
+            while (first <= size && !jansson_accepts(data, first))
+                first++;
+            bytes_t bytes = {data, size};
+            expect_int(round_name(round), text_character_size(bytes), first <= size ? first : 0);
+            expect_int(round_name(round), text_is_clean(bytes), jansson_accepts(data, size));
+        }
+    }
+}
+
+TEST(test_head_leaves_out_a_character_that_is_cut_short)
+{
+    static const struct {
+        const char *name;
+        bytes_t bytes;
+        size_t size;
+    } rows[] = {
+        {"one byte of two", RAW("a\xc2"), 1},
+        {"two bytes of three", RAW("a\xe0\xa0"), 1},
+        {"three bytes of U+10FFFF", RAW("a\xf4\x8f\xbf"), 1},
+        {"all of U+10FFFF", RAW("a\xf4\x8f\xbf\xbf"), 5},
+        {"a lone continuation", RAW("a\x80"), 2},
+        {"no such lead", RAW("a\xff"), 2},
+    };
+    for (EACH_ROW(row, rows))
+        expect_int(row->name, text_head(row->bytes, SIZE_MAX).size, row->size);
+}
+
 TEST(test_escaping)
 {
     static const struct {
@@ -53,6 +101,10 @@ TEST(test_escaping)
     } rows[] = {
         {"clean keeps text", text_add_clean, RAW("é\n\x1b"), "é\n\x1b"},
         {"clean replaces", text_add_clean, RAW("x\0y\xff"), "x" REPLACEMENT "y" REPLACEMENT},
+        {"clean replaces NUL at the ends", text_add_clean, RAW("\0x\0"),
+         REPLACEMENT "x" REPLACEMENT},
+        {"NUL inside a character", text_add_clean, RAW("\xc2\0\x80"),
+         REPLACEMENT REPLACEMENT REPLACEMENT},
         {"JSON of nothing", text_add_json, {0}, "\"\""},
         {"JSON escapes", text_add_json, RAW("\"\\\n\0"), "\"\\\"\\\\\\n\\u0000\""},
         {"JSON replaces", text_add_json, RAW("é\xff"), "\"é" REPLACEMENT "\""},
@@ -178,6 +230,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_character_size),
+        cmocka_unit_test(test_validation_agrees_with_jansson_at_every_boundary),
+        cmocka_unit_test(test_head_leaves_out_a_character_that_is_cut_short),
         cmocka_unit_test(test_escaping),
         cmocka_unit_test(test_suggestions),
         cmocka_unit_test(test_suggestions_pass_over_long_words),
