@@ -29,18 +29,6 @@ static char *describe(const buffer_t *path, bytes_t expected, bytes_t actual)
     return out.data;
 }
 
-/* Steps into a container, or to its next item. `ret_key` is NULL for an array. */
-static bool next_item(json_scan_t *scan, bytes_t *ret_key, bytes_t *ret_value)
-{
-    *ret_value = BYTES_NONE;
-    if (!(scan->offset == 0 ? json_scan_take(scan, ret_key ? '{' : '[')
-                            : json_scan_take(scan, ',')))
-        return false;
-    if (ret_key && (json_scan_value(scan, ret_key) < 0 || !json_scan_take(scan, ':')))
-        return false;
-    return json_scan_value(scan, ret_value) == 0;
-}
-
 static char *compare_at(buffer_t *path, bytes_t step, bytes_t expected, bytes_t actual)
 {
     size_t size = path->size;
@@ -56,15 +44,13 @@ static char *compare_arrays(buffer_t *path, bytes_t expected, bytes_t actual)
 {
     json_scan_t left = {expected, JSON_DEPTH_CEILING}, right = {actual, JSON_DEPTH_CEILING};
     char *difference = NULL;
-    for (size_t index = 0; !difference; index++) {
-        bytes_t wanted, got;
-        next_item(&left, NULL, &wanted);
-        next_item(&right, NULL, &got);
+    for (int64_t index = 0; !difference; index++) {
+        bytes_t wanted = BYTES_NONE, got = BYTES_NONE;
+        json_scan_next(&left, NULL, &wanted);
+        json_scan_next(&right, NULL, &got);
         if (!wanted.data && !got.data)
             break;
-        char step[24];
-        snprintf(step, sizeof(step), "%zu", index);
-        difference = compare_at(path, bytes_of(step), wanted, got);
+        difference = compare_at(path, bytes_of(digits_of(index).text), wanted, got);
     }
     return difference;
 }
@@ -75,7 +61,7 @@ static zhashx_t *members_of(bytes_t object)
     zhashx_t *members = zhashx_new();
     zhashx_set_destructor(members, (zhashx_destructor_fn *)memory_free);
     json_scan_t scan = {object, JSON_DEPTH_CEILING};
-    for (bytes_t key, value; next_item(&scan, &key, &value);) {
+    for (bytes_t key, value; json_scan_next(&scan, &key, &value);) {
         CLEANUP(memory_free) char *name = bytes_string(key);
         zhashx_update(members, name, memcpy(memory_new(1, sizeof(value)), &value, sizeof(value)));
     }
@@ -96,9 +82,9 @@ static char *compare_objects(buffer_t *path, bytes_t expected, bytes_t actual)
     json_scan_t left = {expected, JSON_DEPTH_CEILING}, right = {actual, JSON_DEPTH_CEILING};
     char *difference = NULL;
     bytes_t key, value;
-    while (!difference && next_item(&left, &key, &value))
+    while (!difference && json_scan_next(&left, &key, &value))
         difference = compare_at(path, key, member(wanted, key), member(got, key));
-    while (!difference && next_item(&right, &key, &value))
+    while (!difference && json_scan_next(&right, &key, &value))
         if (!member(wanted, key).data)
             difference = compare_at(path, key, BYTES_NONE, value);
     return difference;
