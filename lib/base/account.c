@@ -34,7 +34,7 @@ int account_for_worker(const settings_t *settings, account_t *ret_account, fault
     return r < 0 ? fault_wrap(fault, "REFLEX_WORKER_USER") : 0;
 }
 
-/* Not the worker's, whose processes sit next to untrusted code. */
+/* The gateway does not share the worker's account, because the worker runs untrusted code. */
 int account_for_gateway(account_t *ret_account, fault_t *fault)
 {
     return find("nobody", ret_account, fault);
@@ -42,7 +42,7 @@ int account_for_gateway(account_t *ret_account, fault_t *fault)
 
 int account_for_database(account_t *ret_account, fault_t *fault)
 {
-    /* It needs a name, because initdb looks its user up. */
+    /* This account must have a name, because initdb looks its user up. */
     return find(getpwnam("postgres") ? "postgres" : "daemon", ret_account, fault);
 }
 
@@ -50,7 +50,7 @@ int account_become(account_t account, fault_t *fault)
 {
     if (geteuid() != 0 || account.uid == 0)
         return 0;
-    /* A change of user clears the signal that follows the parent's death. */
+    /* The kernel clears the parent-death signal when the user changes, so we set it again. */
     int death_signal = 0;
     pid_t parent = getppid();
     prctl(PR_GET_PDEATHSIG, &death_signal);

@@ -1,4 +1,5 @@
-/* The user that a process becomes when it was started as root. */
+/* Chooses the unprivileged user that a process becomes when it was started as root. The worker, the
+ * gateway and a local fleet's PostgreSQL each get a different user. */
 #pragma once
 #include <sys/types.h>
 
@@ -9,10 +10,11 @@ typedef struct {
     gid_t gid;
 } account_t;
 
-/* For an ordinary user all are the caller's own account. */
+/* These find the account for each program. A caller that is not root gets its own account. */
 int account_for_worker(const settings_t *settings, account_t *ret_account, fault_t *fault);
 int account_for_gateway(account_t *ret_account, fault_t *fault);
 int account_for_database(account_t *ret_account, fault_t *fault);
 
-/* For good, with no supplementary groups. Does nothing for an ordinary user. */
+/* Changes to `account` permanently, and drops all supplementary groups. It does nothing if the
+ * caller is not root. */
 int account_become(account_t account, fault_t *fault);

@@ -25,7 +25,7 @@ void *memory_resize(void *memory, size_t count, size_t size)
 
 void *memory_grow(void *items, size_t count, size_t size)
 {
-    bool is_full = (count & (count - 1)) == 0; /* at each power of two */
+    bool is_full = (count & (count - 1)) == 0; /* The capacity doubles at each power of two. */
     return is_full ? memory_resize(items, MAX(2 * count, 1), size) : items;
 }
 

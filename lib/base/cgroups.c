@@ -49,7 +49,8 @@ static int lock_folder(const char *path, int how)
 
 int cgroups_make_tree(const char *own, char **ret_path, fault_t *fault)
 {
-    /* So that nobody finds the tree between its making and its locking. */
+    /* The lock on the parent keeps cgroups_each_leftover() from finding the new tree before the
+     * tree is locked. */
     CLEANUP(fd_close) int parent_lock_fd = lock_folder(own, LOCK_SH);
     char *path = string_format("%s" TREE_PREFIX "XXXXXX", own);
     int fd = parent_lock_fd >= 0 && mkdtemp(path) ? lock_folder(path, LOCK_EX) : -1;
@@ -62,7 +63,8 @@ int cgroups_make_tree(const char *own, char **ret_path, fault_t *fault)
     return fd;
 }
 
-/* Only those in a zygote's group: in version 2, a worker is inside its own tree. */
+/* Kills only the processes in the zygotes' cgroups, because in version 2 the worker itself is
+ * inside its tree. */
 static void kill_cells(const char *path)
 {
     CLEANUP(memory_free) char *pattern = string_format("%s/zygote-*/cgroup.procs", path);
@@ -73,7 +75,8 @@ static void kill_cells(const char *path)
         CLEANUP(buffer_free) buffer_t pids = {0};
         file_read(AT_FDCWD, lists.gl_pathv[i], MIB, &pids, &unused);
         for (bytes_t rest = buffer_bytes(&pids), pid; bytes_split(&rest, '\n', &pid);)
-            if (strtol(pid.data, NULL, 10) > 0) /* 0 is one in another PID namespace */
+            /* A process in another PID namespace is listed as 0. */
+            if (strtol(pid.data, NULL, 10) > 0)
                 kill((pid_t)strtol(pid.data, NULL, 10), SIGKILL);
     }
 }
@@ -92,7 +95,7 @@ bool cgroups_remove_tree(const char *path)
 
 void cgroups_each_leftover(void (*visit)(void *context, const char *path), void *context)
 {
-    fault_t unused; /* with no cgroup there are none */
+    fault_t unused; /* A host without a memory cgroup has no leftovers. */
     CLEANUP(memory_free) char *own = NULL;
     if (cgroups_find_own(&own, &unused) < 0)
         return;

@@ -3,12 +3,13 @@
 #include <dlfcn.h>
 #include <git2.h>
 
-/* Loaded when it is needed: linked, it and its own libraries would double the time that every
- * command takes to start. */
+/* libgit2 is loaded with dlopen() when it is needed. If it were linked, it and its own libraries
+ * would double the time that every command takes to start. */
 #define LIBRARY "libgit2.so." LIBGIT2_SOVERSION
 #define FROM(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
-/* The time can grow with the square of this. Longer files are shown as replaced whole. */
+/* A comparison's time can grow with the square of the number of lines. Files with more lines than
+ * this between them are shown as replaced whole. */
 #define COMPARED_LINES_MAX 20000
 
 static int add_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, void *out)
@@ -35,7 +36,7 @@ static int add_hunks(bytes_t old, bytes_t new, buffer_t *out, fault_t *fault)
     void *git = dlopen(LIBRARY, RTLD_LAZY);
     if (!git)
         return fault_set(fault, -EIO, "%s; install Debian's libgit2", dlerror());
-    /* It is never shut down, since each start takes some milliseconds. */
+    /* libgit2 is never shut down, because each initialisation takes some milliseconds. */
     int r = FROM(git, git_libgit2_init)();
     if (r >= 0)
         r = FROM(git, git_diff_buffers)(old.data, old.size, NULL, new.data, new.size, NULL,

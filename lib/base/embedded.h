@@ -1,7 +1,8 @@
-/* A text file compiled into a program by reflex_embed() in cmake/components.cmake. */
+/* A text file that is compiled into a program, such as a page of the dashboard. reflex_embed() in
+ * cmake/components.cmake generates a table of these at build time. */
 #pragma once
 
 typedef struct {
-    const char *path; /* NULL ends a table */
+    const char *path; /* A null path ends the table. */
     const char *text;
 } embedded_t;

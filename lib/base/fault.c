@@ -8,7 +8,8 @@ static void compose(fault_t *self, const char *cause, const char *format, va_lis
 
 static void compose(fault_t *self, const char *cause, const char *format, va_list arguments)
 {
-    /* Built aside, because the cause and the arguments may point into the old message. */
+    /* The message is built in other memory, because the cause and the arguments may point into the
+     * old message. */
     char front[sizeof(self->message)];
     vsnprintf(front, sizeof(front), format, arguments);
     CLEANUP(memory_free)

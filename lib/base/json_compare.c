@@ -29,6 +29,7 @@ static char *describe(const buffer_t *path, bytes_t expected, bytes_t actual)
     return out.data;
 }
 
+/* Compares the values one level down, with `step`, a key or an index, added to the path. */
 static char *compare_at(buffer_t *path, bytes_t step, bytes_t expected, bytes_t actual)
 {
     size_t size = path->size;
@@ -55,7 +56,7 @@ static char *compare_arrays(buffer_t *path, bytes_t expected, bytes_t actual)
     return difference;
 }
 
-/* Of bytes_t, by key. */
+/* Returns a table from each key, as it is written, to the bytes_t of its value. */
 static zhashx_t *members_of(bytes_t object)
 {
     zhashx_t *members = zhashx_new();
@@ -90,6 +91,8 @@ static char *compare_objects(buffer_t *path, bytes_t expected, bytes_t actual)
     return difference;
 }
 
+/* Whether two numbers that are written differently are equal within TOLERANCE. Two integers never
+ * are. */
 static bool are_close(bytes_t expected, bytes_t actual)
 {
     CLEANUP(memory_free) char *left = bytes_string(expected);

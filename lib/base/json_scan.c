@@ -55,7 +55,7 @@ static int scan_escape(json_scan_t *self)
     return 0;
 }
 
-/* After the opening quote. */
+/* Scans the rest of a string whose opening quote has been taken. */
 static int scan_string(json_scan_t *self)
 {
     for (;;) {

@@ -5,26 +5,31 @@
 #pragma once
 #include "base/bytes.h"
 
-/* No caller may allow more: the scanner recurses once a level. */
+/* No caller may allow deeper nesting than this, because the scanner recurses once for each
+ * level. */
 #define JSON_DEPTH_CEILING 900
 
 typedef struct {
     bytes_t text;
     int depth_max;
-    size_t offset;       /* how far the scan has come; after an error, where that is */
-    const char *problem; /* after an error */
+    size_t offset;       /* how far the scan has come, or where the error is */
+    const char *problem; /* what is wrong, after an error */
 } json_scan_t;
 
-/* Each skips white space first, and returns 0, -EINVAL, or -E2BIG for nesting past `depth_max`. */
+/* Skips white space, and scans one value. Returns 0, -EINVAL, or -E2BIG for nesting past
+ * `depth_max`. `ret_value` may be NULL. */
 int json_scan_value(json_scan_t *self, bytes_t *ret_value);
-/* One value and nothing after it. */
+/* As json_scan_value(), but only white space may follow the value. */
 int json_scan_whole(json_scan_t *self, bytes_t *ret_value);
 
 /* Steps over `character` if it comes next. */
 bool json_scan_take(json_scan_t *self, char character);
 bool json_scan_at_end(json_scan_t *self);
 
-/* Steps through an array or, with `ret_key`, an object, which is known to be well formed. */
+/* Moves to the next item of an array or, if `ret_key` is given, the next member of an object. The
+ * text must be well formed and begin with its bracket. The key keeps its quotes. Returns false at
+ * the end. */
 bool json_scan_next(json_scan_t *self, bytes_t *ret_key, bytes_t *ret_value);
-/* Of such an object, by a name that has no escape. Null is absent. */
+/* Returns the value of a member of a well-formed object, or absent if the member is missing or
+ * null. The key must be written without escapes. */
 bytes_t json_scan_member(bytes_t object, const char *name);

@@ -40,6 +40,7 @@ void log_about(subject_t subject, const char *level, const char *event, const ch
     add_member(&line, "peer", subject.peer);
     add_member(&line, "message", bytes_of(message));
     buffer_format(&line, "}\n");
-    /* One write, so that the lines of several threads and processes do not mix. */
+    /* The line goes out in one write, so that the lines of several threads and processes do not
+     * mix. */
     (void)fd_write_all(STDERR_FILENO, buffer_bytes(&line));
 }

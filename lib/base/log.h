@@ -1,12 +1,13 @@
-/* A daemon's log: one JSON object a line on standard error. docs/operations.md lists the events. */
+/* Writes a daemon's log, which has one JSON object on each line of standard error. Any thread may
+ * call it. docs/operations.md lists the events. */
 #pragma once
 #include "base/bytes.h"
 
-/* What an event is about. Each that is given becomes a member of the line. */
+/* What an event is about. Each field that is set becomes a member of the line. */
 typedef struct {
-    int64_t id; /* of a job, a promotion or a patch */
+    int64_t id; /* the id of a job, a promotion or a patch */
     bytes_t worker;
-    bytes_t peer; /* its address */
+    bytes_t peer; /* the peer's network address */
 } subject_t;
 
 /* `event` is a stable name to search for; the message is for people. */

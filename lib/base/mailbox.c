@@ -9,7 +9,8 @@ struct mailbox {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     zlistx_t *items;
-    int fd; /* made on first use, so that a mailbox that nobody polls costs no system calls */
+    /* This eventfd is made on first use, so a mailbox that nobody polls costs no system calls. */
+    int fd;
     bool closed;
 };
 
@@ -42,7 +43,7 @@ void mailbox_put(mailbox_t *self, void *item)
     pthread_cond_signal(&self->changed);
 }
 
-/* With the lock held. A null handle means the first item. */
+/* Removes an item, or the first item if `handle` is null. The caller holds the lock. */
 static void *detach(mailbox_t *self, void *handle)
 {
     void *item = zlistx_detach(self->items, handle);

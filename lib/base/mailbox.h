@@ -1,4 +1,6 @@
-/* A queue of pointers between threads, with a descriptor to poll. Senders bound its length. */
+/* A thread-safe queue of pointers, by which the daemons' threads pass work to each other. A
+ * receiver can block on it, or poll its descriptor beside others. The queue has no bound of its
+ * own, so its senders must limit its length. */
 #pragma once
 #include "base/base.h"
 
@@ -9,14 +11,17 @@ mailbox_t *mailbox_new(void);
 void mailbox_destroy(mailbox_t **self_p);
 
 void mailbox_put(mailbox_t *self, void *item);
-/* The oldest item, or NULL at once. */
+/* Takes the oldest item without waiting. Returns NULL if there is none. */
 void *mailbox_take(mailbox_t *self);
-/* The oldest item, or NULL after `timeout_ms` or once the mailbox is closed and empty. */
+/* Waits for an item and takes the oldest. Returns NULL after `timeout_ms`, or once the mailbox is
+ * closed and empty. */
 void *mailbox_wait(mailbox_t *self, int64_t timeout_ms);
-/* Takes `item` back. False if a receiver has it already. */
+/* Takes `item` back out. Returns false if a receiver has already taken it. */
 bool mailbox_withdraw(mailbox_t *self, void *item);
 
+/* Wakes every waiting receiver, and makes later waits return at once. Items can still be put and
+ * taken. */
 void mailbox_close(mailbox_t *self);
 bool mailbox_is_closed(mailbox_t *self);
-/* Readable exactly while there are items. */
+/* Returns a descriptor that is readable exactly while there are items. The mailbox owns it. */
 int mailbox_fd(mailbox_t *self);

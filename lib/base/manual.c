@@ -6,7 +6,7 @@
 
 static void put_escaped(bytes_t line)
 {
-    fputs("\\&", stdout); /* so that no line is taken for a request */
+    fputs("\\&", stdout); /* This keeps roff from taking the line for a request. */
     for (const char *at = line.data; at < line.data + line.size; at++) {
         const char *escape = *at == '\\'   ? "\\e"
                              : *at == '-'  ? "\\-"

@@ -1,6 +1,7 @@
-/* A payload stands for a value of any size in a small message or row.
+/* A payload stands for a value of any size, such as a source or an output, in a small message or
+ * row. Clients, brokers and workers all make and read payloads.
  *
- * It is the value itself if that is short and does not begin with NUL. Otherwise it is a reference
+ * A value that is short and does not begin with NUL is its own payload. Any other has a reference
  * to a blob: a NUL, the size as 8 big-endian bytes, and the SHA-256 of each chunk in order. Chunks
  * are stored under their hash, so sending one twice is harmless and none can be forged.
  * The SQL function fleet.payload_bytes() reads the same format. */
@@ -14,21 +15,24 @@
 #define PAYLOAD_VALUE_MAX (64 * MIB)
 #define PAYLOAD_HASH_BYTES 32
 
-/* Where chunks are kept: the database, or a broker in front of it. */
+/* Where chunks are kept. In a broker or a scheduler that is the database, and in a client or a
+ * worker it is a broker. */
 typedef struct {
     int (*put)(void *context, bytes_t chunk, fault_t *fault);
-    int (*get)(void *context, bytes_t hash, buffer_t *out, fault_t *fault); /* appends */
+    int (*get)(void *context, bytes_t hash, buffer_t *out, fault_t *fault); /* appends to `out` */
     void *context;
 } chunk_store_t;
 
 bool payload_is_reference(bytes_t payload);
 bool payload_is_valid(bytes_t payload);
-/* The size of the value. */
+/* Returns the size of the value that the payload stands for. */
 int64_t payload_size(bytes_t payload);
 
-/* Both replace the contents of `out`; absent gives absent. */
+/* payload_make() turns a value into a payload, and stores its chunks if it needs any.
+ * payload_read() turns a payload back into its value. Both replace the contents of `out`, and both
+ * give absent for absent. */
 int payload_make(const chunk_store_t *store, bytes_t value, buffer_t *out, fault_t *fault);
 int payload_read(const chunk_store_t *store, bytes_t payload, buffer_t *out, fault_t *fault);
-/* Even for a value that is short; not for an empty one. */
+/* As payload_make(), but stores even a short value as chunks. The value must not be empty. */
 int payload_make_reference(const chunk_store_t *store, bytes_t value, buffer_t *out,
                            fault_t *fault);

@@ -14,12 +14,13 @@
 
 int process_start(settings_t *ret_settings, fault_t *fault)
 {
-    /* Otherwise the next file to be opened would become standard output. */
+    /* If a standard descriptor were closed, the next file to be opened would take its place. */
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return fault_errno(fault, "cannot open /dev/null");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    /* czmq would otherwise install its own handlers for SIGINT and SIGTERM. */
     zsys_handler_set(NULL);
     if (sodium_init() < 0)
         return fault_set(fault, -EIO, "cannot initialise libsodium");

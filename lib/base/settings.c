@@ -10,10 +10,10 @@
 typedef struct {
     const char *name;
     size_t offset;
-    int64_t initial, min, max; /* a `max` of 0 means text */
+    int64_t initial, min, max; /* A `max` of 0 means that the setting is text. */
     bool secret;
     bool is_flag;
-    const real_range_t *range; /* for a number that need not be whole */
+    const real_range_t *range; /* This is set for a number that need not be whole. */
     double initial_real;
 } setting_t;
 
@@ -150,6 +150,7 @@ int settings_parse_real(const char *name, const char *text, const real_range_t *
 
 int settings_parse_flag(const char *name, const char *text, bool *ret_flag, fault_t *fault)
 {
+    /* The words for true are at the odd indexes. */
     static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
     for (size_t i = 0; i < ARRAY_LEN(words); i++) {
         if (strcasecmp(text, words[i]) == 0) {

@@ -1,9 +1,11 @@
-/* Every setting: an environment variable, read once at start. docs/settings.md describes them. */
+/* All the settings of all the programs. Each setting is an environment variable, which
+ * process_start() reads once; after that any thread may read the struct. To add a setting, add a
+ * field here, a row to the table in settings.c and a line to docs/settings.md. */
 #pragma once
 #include "base/fault.h"
 
 typedef struct {
-    /* NULL when unset or empty. */
+    /* A text setting is NULL when its variable is unset or empty. */
     const char *repo_path;
     const char *data_dir;
     const char *broker;
@@ -44,10 +46,10 @@ typedef struct {
     bool snapshots;
 
     double roi_regression, entropy_regression; /* NAN when unset */
-    double keep_logs_days, keep_runs_days;     /* likewise */
+    double keep_logs_days, keep_runs_days;     /* NAN when unset */
     double policy_alpha, policy_gamma, policy_epsilon, policy_temperature;
 
-    int64_t slots; /* 0: one for each core */
+    int64_t slots; /* 0 means one for each core */
     int64_t lease_ms;
     int64_t attempts;
     int64_t patience_s;
@@ -75,28 +77,30 @@ typedef struct {
     int64_t threat_intensity;
     int64_t security_level;
     int64_t body_mb;
-    int64_t token_residents; /* -1: a share of each worker */
+    int64_t token_residents; /* -1 means a share of each worker */
     int64_t residents, resident_processes_max, sample_ms;
     int64_t llm_timeout_s, llm_tokens, llm_answer_tokens;
 } settings_t;
 
 int settings_load(settings_t *ret_settings, fault_t *fault);
 
-/* Whether `NAME=VALUE` is a setting; and one that holds none of the fleet's credentials, so that a
- * worker may be given it. */
+/* Both take an entry of the environment, `NAME=VALUE`. A known entry is one of our settings. A
+ * public entry is a setting that holds none of the fleet's credentials, so a worker may be given
+ * it. */
 bool settings_is_known(const char *assignment);
 bool settings_is_public(const char *assignment);
 
-/* A whole number in `min`..`max`, for settings and flags alike. `name` is for the message. */
+/* Parses a whole number in `min`..`max`, for a setting or a command's option. `name` is used in the
+ * error message. */
 int settings_parse_number(const char *name, const char *text, int64_t min, int64_t max,
                           int64_t *ret_number, fault_t *fault);
 
 typedef struct {
     double min, max;
-    const char *words; /* for the message */
+    const char *words; /* the range in words, for the error message */
 } real_range_t;
 
-/* Far enough from the largest double that sums and differences stay finite. */
+/* This bound is far enough below the largest double that sums and differences stay finite. */
 #define REAL_MAX 1e100
 extern const real_range_t settings_any_real;
 
@@ -109,11 +113,12 @@ int settings_parse_flag(const char *name, const char *text, bool *ret_flag, faul
 
 #define MEMORY_MB_MIN 16
 #define PROCESSES_MAX 4096
-/* Unpacking and patching a tree take a few. */
+/* A suite needs at least this many processes, because unpacking and patching its tree take a
+ * few. */
 #define SUITE_PROCESSES_MIN 8
 #define SLOTS_MAX 1024
 #define THREAT_INTENSITY_MAX 100
 #define SECURITY_LEVEL_MAX 5
-/* At each question to the model. */
+/* How many times a question to the model is tried. */
 #define LLM_ATTEMPTS 3
 #define RESIDENTS_MAX 4096

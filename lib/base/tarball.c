@@ -4,11 +4,14 @@
 
 #include "base/file.h"
 
-/* Tar pads every file to these, so a change in one moves the rest by whole blocks. */
+/* Tar pads every file to whole blocks, so a change in one file moves the later files by whole
+ * blocks. Cuts therefore need to be considered only between blocks. */
 #define BLOCK_BYTES 512
 #define CHUNK_BYTES_MIN (32 * KIB)
 #define BLOCKS_PER_CUT 128
 
+/* A chunk ends after about one block in BLOCKS_PER_CUT, chosen by the block's hash. The key is all
+ * zeros, so every client cuts in the same places. */
 static bool ends_chunk(const char *block)
 {
     static const unsigned char key[crypto_shorthash_KEYBYTES];

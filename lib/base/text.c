@@ -163,7 +163,8 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Edits that turn one into the other; swapping two neighbours is one edit, letter case is none. */
+/* Returns the number of edits that turn `a` into `b`. Swapping two neighbours counts as one edit,
+ * and letter case is ignored. Only the last three rows of the table are kept. */
 static size_t edit_distance(bytes_t a, bytes_t b)
 {
     size_t rows[3][sizeof(((suggestion_t *)0)->best)] = {{0}};

@@ -1,30 +1,35 @@
-/* Other people's bytes, made safe for where they are going. */
+/* Makes untrusted bytes safe for where they are going: a PostgreSQL `text`, a JSON string or a
+ * terminal. It also finds the name that a mistyped word meant. Everything here is pure, and
+ * libunistring decides what is well-formed UTF-8. */
 #pragma once
 #include "base/bytes.h"
 
-/* The size of the well-formed UTF-8 character at the front, or 0 if there is none. */
+/* Returns the size of the well-formed UTF-8 character at the front, or 0 if there is none. */
 size_t text_character_size(bytes_t bytes);
-/* Well-formed UTF-8 with no NUL: what a PostgreSQL `text` can hold. */
+/* Whether `bytes` is "clean": well-formed UTF-8 with no NUL, which is what a PostgreSQL `text` can
+ * hold. */
 bool text_is_clean(bytes_t bytes);
-/* At most `size_max` bytes, leaving out a last character that is incomplete. */
+/* Returns at most the first `size_max` bytes, leaving out a last character that is incomplete. */
 bytes_t text_head(bytes_t bytes, size_t size_max);
-/* At most the last `size_max` bytes, leaving out a first character that is incomplete. */
+/* Returns at most the last `size_max` bytes, leaving out a first character that is incomplete. */
 bytes_t text_tail(bytes_t bytes, size_t size_max);
 
-/* Without the white space at either end. */
+/* Returns `bytes` without the white space at either end. */
 bytes_t text_trim(bytes_t bytes);
 
-/* Appends with NUL and malformed bytes replaced by U+FFFD. */
+/* Appends `bytes` with each NUL and each malformed byte replaced by U+FFFD. */
 void text_add_clean(buffer_t *out, bytes_t bytes);
 /* Appends a quoted JSON string, with malformed bytes replaced by U+FFFD and controls escaped. */
 void text_add_json(buffer_t *out, bytes_t bytes);
-/* Appends with whatever could steer a terminal or change the direction of text written as an
- * escape. Keeps newlines and tabs. */
+/* Appends `bytes` for a terminal. Characters that could control the terminal or change the
+ * direction of text are written as escapes. Newlines and tabs are kept. */
 void text_add_printable(buffer_t *out, bytes_t bytes);
-/* Appends JSON text with those characters as JSON's own escapes, so that its value is the same. */
+/* Appends JSON text for a terminal. Those characters become JSON's own escapes, so the value stays
+ * the same. */
 void text_add_printable_json(buffer_t *out, bytes_t json);
 
-/* Finds the name that a mistyped word most likely meant. Start with {.typed = WORD}. */
+/* Finds the name that a mistyped word most likely meant. Start with {.typed = WORD}, pass each
+ * valid name to suggestion_offer(), and then read `best`. */
 typedef struct {
     bytes_t typed;
     char best[256]; /* empty while nothing is close */

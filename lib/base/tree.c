@@ -14,7 +14,7 @@ void tree_add(buffer_t *manifest, bytes_t path, bytes_t payload)
 {
     bool first = manifest->size == 0;
     if (!first)
-        buffer_resize(manifest, manifest->size - 1); /* the closing bracket */
+        buffer_resize(manifest, manifest->size - 1); /* Drop the closing bracket. */
     buffer_format(manifest, "%c{\"path\":", first ? '[' : ',');
     text_add_json(manifest, path);
 
@@ -74,7 +74,8 @@ int tree_add_file(buffer_t *manifest, const char *path_in_tree, int folder_fd, c
     CLEANUP(buffer_free) buffer_t content = {0};
     CLEANUP(buffer_free) buffer_t payload = {0};
     struct stat status;
-    /* Asked first because a sparse file or a hard link is huge for free. */
+    /* The size is checked before reading, because a sparse file or a hard link lets a job make a
+     * huge file at no cost. */
     if (fstatat(folder_fd, path, &status, 0) == 0 && status.st_size > *bytes_left)
         return fault_set(fault, -EFBIG, "%s is too large", path_in_tree);
     int r = file_read(folder_fd, path, *bytes_left, &content, fault);

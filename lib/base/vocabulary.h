@@ -1,7 +1,10 @@
-/* The words that the protocol, the rules and the database share. */
+/* The enums and strings that the protocol, the rules and the database share. Each enum's values
+ * travel and are stored by name: X_name() gives the name, and X_parse() gives the value, or X_NONE
+ * for an unknown name. */
 #pragma once
 #include "base/kind.h"
 
+/* How a job ended. */
 typedef enum {
     OUTCOME_NONE, /* unfinished, or a word that we do not know */
     OUTCOME_OK,
@@ -20,14 +23,16 @@ typedef enum {
 const char *outcome_name(outcome_t outcome);
 outcome_t outcome_parse(bytes_t name);
 
-/* The error type of a job that was past one of the fleet's limits. */
+/* This error type marks a job that exceeded one of the fleet's limits. */
 #define ERROR_LIMIT_EXCEEDED "LimitExceeded"
-/* Of one whose inputs do not fit `run`. */
+/* This error type marks a job whose inputs do not fit the parameters of `run`. */
 #define ERROR_INPUT_MISMATCH "InputMismatch"
-/* Of one that needs what a worker lacks. From a worker, it asks that another be tried. */
+/* This error type marks a job that needs something that a worker lacks. When a worker reports it,
+ * the job is tried on another worker. */
 #define ERROR_UNAVAILABLE "Unavailable"
 
-/* A reflex's suite, in a workspace and in a job's tree, is FOLDER/NAME and the suffix. */
+/* The tests of the reflex NAME are in SUITE_FOLDER/NAME followed by SUITE_SUFFIX, both in a
+ * workspace and among a job's files. */
 #define SUITE_FOLDER "tests/reflex"
 #define SUITE_SUFFIX "_tests.py"
 
@@ -35,12 +40,13 @@ outcome_t outcome_parse(bytes_t name);
 #define NEED_NETWORK "network"
 #define NEED_MEMORY "memory"
 #define NEED_MODEL "model"
-#define NEED_BINARY "binary:" /* and its name */
-#define NEED_LABEL "label:"   /* likewise */
+#define NEED_BINARY "binary:" /* followed by the program's name */
+#define NEED_LABEL "label:"   /* followed by the label */
 
 /* Whether a job with these needs, separated by spaces, can change anything outside its cell. */
 bool needs_have_effects(bytes_t needs);
 
+/* A version's class, which rules/access.h uses to decide who may run and approve it. */
 typedef enum {
     CLASS_NONE,
     CLASS_TRUSTED,
@@ -53,12 +59,13 @@ typedef enum {
 const char *class_name(class_t class);
 class_t class_parse(bytes_t name);
 
-/* A worker's description of its isolation ends with this and its way of limiting memory: a kind of
- * cgroup, or MEMORY_BY_SAMPLING. */
+/* A worker's description of its isolation ends with this label and then its way of limiting memory,
+ * which is either a kind of cgroup or MEMORY_BY_SAMPLING. */
 #define ISOLATION_MEMORY_LABEL "memory by "
 #define MEMORY_BY_SAMPLING "sampling"
 
-/* Each of a client's roles may do all that the ones before it may. */
+/* A token's role. Each role may do everything that the roles before it may, so roles can be
+ * compared with < and >=. */
 typedef enum {
     ROLE_NONE,
     ROLE_BOT,
@@ -70,7 +77,7 @@ typedef enum {
 const char *role_name(role_t role);
 role_t role_parse(bytes_t name);
 
-/* Numbered as their descriptors are. */
+/* A job's output streams have the numbers of their file descriptors. */
 enum {
     STREAM_STDOUT = 1,
     STREAM_STDERR = 2,
@@ -81,5 +88,6 @@ static inline const char *stream_name(int64_t stream)
     return stream == STREAM_STDOUT ? "stdout" : "stderr";
 }
 
-/* Begins the refusal to start a service that is running. */
+/* The broker's refusal to start a service that is already running begins with this, and the command
+ * recognises it. */
 #define ALREADY_STARTED "already_started"

@@ -7,7 +7,8 @@
 #define PATH "/chat/completions"
 #define NEWER_LIMIT_NAME "max_completion_tokens"
 #define REPLY_BYTES_MAX (4 * MIB)
-/* Each is multiplied by the number of the attempt that failed. */
+/* The pause before another attempt is one of these, multiplied by the number of the attempt that
+ * failed. */
 #define PAUSE_MS 250
 #define BUSY_PAUSE_MS 2000
 /* A server that asks for a longer pause is not tried again. */
@@ -19,8 +20,8 @@ typedef struct {
     const model_question_t *question;
     const stop_t *stop;
     model_answer_t *answer;
-    const char *limit_name; /* by which this server knows `tokens_max` */
-    int64_t retry_after_ms; /* as the last reply asked; or 0 */
+    const char *limit_name; /* this server's name for `tokens_max` */
+    int64_t retry_after_ms; /* the last reply's Retry-After, or 0 */
 } model_call_t;
 
 static bytes_t key_of(const settings_t *settings)
@@ -45,6 +46,8 @@ void model_answer_free(model_answer_t *self)
     buffer_free(&self->text);
 }
 
+/* Adds PATH to the configured URL, before any query, unless the URL already ends with it. The
+ * caller frees the result. */
 static char *completions_url(const char *url)
 {
     bytes_t base = {url, strcspn(url, "?")};
@@ -135,7 +138,7 @@ static int64_t pause_after(const model_call_t *self, int number, int code)
     return (int64_t)(code == -EBUSY ? BUSY_PAUSE_MS : PAUSE_MS) * number;
 }
 
-/* False if it is stopped first. */
+/* Sleeps for `pause_ms`. Returns false if `stop` ends the pause early. */
 static bool pause_for(const stop_t *stop, int64_t pause_ms)
 {
     for (int64_t until_ms = clock_ms() + pause_ms; !stop_is_due(stop); poll(NULL, 0, STOP_CHECK_MS))

@@ -8,9 +8,10 @@
 #define REASONING_CLOSES "</think>"
 #define KEY_MASK "[the key]"
 #define QUOTED_BYTES_MAX 300
-/* A shorter key is a placeholder, and may well be a word of an answer. */
+/* A key shorter than this is only a placeholder, and may well be a word of an answer, so it is not
+ * masked. */
 #define KEY_BYTES_MIN 8
-/* A server that turns a key down often quotes this much of either end. */
+/* A server that rejects a key often quotes this many bytes from either end of the key. */
 #define KEY_END_BYTES 4
 
 static bytes_t text_of(const json_t *string)
@@ -161,7 +162,8 @@ static int check_not_refused(const model_reply_t *self, const json_t *choice, fa
     return 0;
 }
 
-/* Servers have many words for a proper end, so this knows those for the others. */
+/* Servers have many values of `finish_reason` for a normal end, so this lists the abnormal ones
+ * instead. */
 static int check_finished(bytes_t reason, fault_t *fault)
 {
     if (bytes_is(reason, "length") || bytes_is(reason, "model_length"))

@@ -1,5 +1,6 @@
-/* Reads what a server of chat completions sent back: an answer, or the reason why it is none.
- * These functions are pure, and nothing that they give has the key. */
+/* Reads the HTTP reply of a chat completions server for model.c, and gives the answer or the reason
+ * why there is none. These functions are pure. They mask the API key in everything that they
+ * return. */
 #pragma once
 #include "base/bytes.h"
 #include "base/fault.h"
@@ -7,10 +8,10 @@
 #define MODEL_ANSWER_BYTES_MAX (256 * KIB)
 
 typedef struct {
-    long status; /* of HTTP */
+    long status; /* the HTTP status */
     bytes_t body;
-    bytes_t key;       /* that the request was sent with */
-    bytes_t url_query; /* likewise, since some servers take their key there */
+    bytes_t key;       /* the API key that the request was sent with */
+    bytes_t url_query; /* the URL's query, where some servers take their key */
 } model_reply_t;
 
 /* Sets `answer` to the model's whole answer, without its reasoning. Otherwise returns:
@@ -20,6 +21,7 @@ typedef struct {
  *   -EIO       if asking again would not help. */
 int model_reply_read(const model_reply_t *self, buffer_t *answer, fault_t *fault);
 
-/* The server's count of the tokens, or else an estimate. A request that failed has none. */
+/* Returns the server's count of the tokens used, or else an estimate. A request that failed counts
+ * as 0. */
 int64_t model_reply_tokens(const model_reply_t *self, bytes_t prompt);
 int64_t model_estimate_tokens(bytes_t text);

@@ -11,7 +11,8 @@ bytes_t version_canonical(bytes_t label)
     return bytes_slice(label, prefixed, SIZE_MAX);
 }
 
-/* The highest N among the labels that read PREFIX followed by N, and at least `floor`. */
+/* Returns the highest N among the labels that read PREFIX followed by N, or `floor` if that is
+ * higher. */
 static int64_t highest(const char *prefix, int64_t floor, const bytes_t *used, size_t used_count)
 {
     for (size_t i = 0; i < used_count; i++) {

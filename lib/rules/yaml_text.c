@@ -24,6 +24,8 @@ static void open_parser(yaml_parser_t *parser, bytes_t text)
                                  text.size);
 }
 
+/* Refuses deep nesting and a second document. It streams the parser's events, so it can stop before
+ * libyaml has spent time on them. */
 static int check_shape(bytes_t text, fault_t *fault)
 {
     CLEANUP(yaml_parser_delete) yaml_parser_t parser;

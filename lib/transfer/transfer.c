@@ -9,7 +9,8 @@ int transfer_start(fault_t *fault)
     return 0;
 }
 
-/* libcurl resolves `localhost` by itself, and has put any address into its usual form. */
+/* libcurl resolves `localhost` itself, without DNS, and has already normalised a numeric
+ * address. */
 static bool is_loopback(const char *host)
 {
     struct in_addr address;
@@ -18,7 +19,8 @@ static bool is_loopback(const char *host)
             ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
 }
 
-/* Returns the scheme, which the caller frees; or NULL if this is no URL. */
+/* Fills `ret_url` and returns the scheme, which the caller frees. Returns NULL if `url` is not a
+ * URL. */
 static char *read_url(const char *url, transfer_url_t *ret_url)
 {
     CURLU *parts = curl_url();
@@ -85,7 +87,8 @@ transfer_t transfer_new(const char *url)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "reflex-fleet/" REFLEX_VERSION);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TRANSFER_MS_MAX);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
-    /* A proxy in the environment would take what is meant for this host off it, in clear. */
+    /* A proxy named in the environment would send a loopback request off this host unencrypted, so
+     * loopback requests bypass it. */
     transfer_url_t parts;
     free(read_url(url, &parts));
     if (parts.is_loopback)

@@ -1,13 +1,15 @@
-/* Calls to the outside, by libcurl. */
+/* Makes blocking HTTP and SMTP requests to servers outside the fleet, through libcurl. The
+ * scheduler's threads use it for webhooks and mail, and lib/model/ uses it to reach the model. */
 #pragma once
 #include <curl/curl.h>
 
 #include "base/settings.h"
 
-/* Once, before any thread exists. */
+/* Initialises libcurl. Call it once, before any thread exists. */
 int transfer_start(fault_t *fault);
 
-/* Is asked at least once a second whether to give up. */
+/* Lets another thread cancel a request. `is_due` is called at least once a second, and the request
+ * is given up when it returns true. */
 typedef struct {
     bool (*is_due)(void *context);
     void *context;
@@ -27,10 +29,12 @@ typedef struct {
     bool has_user;
 } transfer_url_t;
 
-/* `scheme` or its form with an "s". No message quotes the URL, which may hold a password. */
+/* Checks that `url` has the scheme `scheme`, or that scheme with an "s" for TLS. `setting` is the
+ * name for the error message, which never quotes the URL because the URL may hold a password. */
 int transfer_check_url(const char *setting, const char *url, const char *scheme,
                        transfer_url_t *ret_url, fault_t *fault);
-/* As that for HTTP, and refuses to send a key, or a password in the URL, off this host in clear. */
+/* As transfer_check_url() for HTTP. It also refuses a URL that would send a key or a password to
+ * another host without TLS, unless REFLEX_ALLOW_HTTP is set. */
 int transfer_check_http(const settings_t *settings, const char *setting, const char *url,
                         bool sends_key, fault_t *fault);
 
@@ -39,9 +43,12 @@ typedef struct {
     struct curl_slist *headers;
 } transfer_t;
 
+/* Prepares a request that discards its reply and times out after TRANSFER_MS_MAX. The caller may
+ * set further options on `curl`. */
 transfer_t transfer_new(const char *url);
 void transfer_free(transfer_t *self);
-/* Takes `line`, which is from string_format(). */
+/* Adds a header, and frees `line`, which must come from string_format(). */
 void transfer_add_header(transfer_t *self, char *line);
-/* Returns -ETIMEDOUT, -EPROTO if there was no TLS or none to trust, or else -EIO. */
+/* Makes the request, and returns 0 for a 2xx status. Otherwise it returns -ETIMEDOUT, or -EPROTO if
+ * the server has no TLS or an untrusted certificate, or else -EIO. */
 int transfer_perform(const transfer_t *self, const stop_t *stop, fault_t *fault);

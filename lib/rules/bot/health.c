@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* The weight of a new reading in the exponential moving average. */
 #define WEIGHT 0.1
 
 json_t *health_next(const json_t *health, const json_t *thresholds,

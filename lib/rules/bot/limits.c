@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* A double holds nearly 16. The rest is left for what averaging has rounded. */
+/* A double holds nearly 16 significant digits. The last two are ignored, because averaging leaves
+ * rounding errors there. */
 #define DIGITS 14
 
 static const struct {
@@ -48,7 +49,9 @@ double limits_delta(double before, double after)
     double delta = after - before;
     if (delta == 0 || !isfinite(delta))
         return delta;
-    /* The digits that the two share say nothing, and the noise is in the last of the larger. */
+    /* Subtraction cancels the leading digits that the two numbers share, while the rounding error
+     * stays the size of the larger number's last digit. So fewer digits of the difference can be
+     * trusted. */
     int digits =
         DIGITS - (int)(floor(log10(fmax(fabs(before), fabs(after)))) - floor(log10(fabs(delta))));
     char text[32];

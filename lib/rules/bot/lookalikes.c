@@ -6,11 +6,12 @@
 
 #define WORD_SHOWN_BYTES 80
 
+/* Where in a word a character must stand to count as a mistake. */
 typedef enum {
     ANYWHERE,
-    OUTSIDE_A_WORD, /* between two letters it is part of a name, as in Bob's */
+    OUTSIDE_A_WORD, /* not between two letters, where it is an apostrophe, as in Bob's */
     AT_AN_END,
-    AT_A_START, /* of the word, or of one of the words in it, as an option's dash is */
+    AT_A_START, /* at the start of the text or of a word in it, like an option's dash */
 } position_t;
 
 static const struct {

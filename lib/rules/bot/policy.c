@@ -34,7 +34,8 @@ double policy_learn(const settings_t *settings, json_t *table, const char *state
     return value;
 }
 
-/* Its share of the draw. `gap` is how far below the best it is. */
+/* Returns a strategy's weight in the random choice. `gap` is how far its value is below the
+ * best. */
 static double weight_of(const settings_t *settings, double gap, bool at_random)
 {
     if (string_is(settings->policy_exploration, SOFTMAX))

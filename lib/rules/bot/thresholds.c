@@ -22,16 +22,16 @@ typedef enum {
     FLAG,
     NAME,
     HASH,
-    WORDS,    /* this and the rest may be given as a list */
-    PATTERNS, /* words, which commas separate too */
-    LABELS,   /* likewise */
-    COMMAND,  /* words, of which there must be one */
+    WORDS,    /* This type and all after it may be given as a list. */
+    PATTERNS, /* words that commas may also separate */
+    LABELS,   /* labels that commas may also separate */
+    COMMAND,  /* at least one word */
 } threshold_type_t;
 
 struct threshold {
     const char *key;
     threshold_type_t type;
-    const char *initial; /* NULL: none, or the fleet's */
+    const char *initial; /* NULL if there is no default, or if a setting gives it */
 };
 
 static const threshold_t table[] = {
@@ -99,7 +99,9 @@ static json_t *read_hash(const char *key, const char *text, fault_t *fault)
     return NULL;
 }
 
-/* A list that would look right and match nothing protects nothing, so it is mended or refused. */
+/* Takes over `words`, and returns the patterns in them. A pattern that looks right but matches
+ * nothing would protect nothing. So words are split at commas, and glob syntax that we do not
+ * support is refused. */
 static json_t *read_patterns(json_t *words, fault_t *fault)
 {
     json_auto_t *given = words;
@@ -133,7 +135,7 @@ static json_t *read_labels(json_t *words, fault_t *fault)
     return labels;
 }
 
-/* Takes the words, and gives them back unless one is refused. */
+/* Takes over `words` and returns them, or returns NULL if a word has a lookalike character. */
 static json_t *without_lookalikes(json_t *words, fault_t *fault)
 {
     json_auto_t *given = words;
@@ -292,7 +294,8 @@ static json_t *built_in(const settings_t *settings)
 
 json_t *thresholds_resolve(const settings_t *settings, layers_t layers)
 {
-    fault_t unused = {0}; /* the broker has refused to start on that */
+    /* The broker does not start with a bad test command, so this cannot fail. */
+    fault_t unused = {0};
     json_auto_t *initial = built_in(settings);
     json_auto_t *command = json_object();
     json_auto_t *planner =

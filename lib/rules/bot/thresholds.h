@@ -1,6 +1,10 @@
-/* A bot's thresholds: their keys, what each may be, and which layer wins. Pure.
+/* A bot's thresholds: the settings, such as `roi_drop` and `test_command`, by which its patches are
+ * judged. This module has the table of keys, checks their values, and works out which value is in
+ * force. It is pure.
  *
- * A layer is a JSON object of the keys that it gives, with values that have been through here. */
+ * Values come in layers, each a JSON object of checked values. From weakest to strongest, the
+ * layers are the built-in defaults, the `default` section of the thresholds file, the fleet's
+ * settings, the file's section for the bot, and what `reflex thresholds set` gave. */
 #pragma once
 #include <jansson.h>
 
@@ -9,28 +13,32 @@
 
 typedef struct threshold threshold_t;
 
-/* In any letter case; or NULL. */
+/* Finds a threshold by its key, in any letter case. Returns NULL if there is none. */
 const threshold_t *threshold_find(const char *key);
+/* Offers every key to `suggestion`. */
 void threshold_suggest(suggestion_t *suggestion);
 
-/* Puts a value in `layer`. `given` is a string, or an array of them. */
+/* Checks and converts `given`, a string or an array of strings, and puts the value in `layer`. */
 int threshold_read(const threshold_t *self, const settings_t *settings, const json_t *given,
                    json_t *layer, fault_t *fault);
 
-/* KEY=VALUE; or KEY= to take it out. A list may be written as JSON. */
+/* Applies "KEY=VALUE" to `layer`. "KEY=" removes the key. A list may be written as JSON. */
 int thresholds_assign(const settings_t *settings, const char *assignment, json_t *layer,
                       fault_t *fault);
 
-/* Whether the settings that give thresholds can be used. */
+/* Checks those of the fleet's settings that give a threshold. The broker calls this as it
+ * starts. */
 int thresholds_check_settings(const settings_t *settings, fault_t *fault);
 
-/* Any may be NULL. */
+/* The layers that are stored in the database. Any of them may be NULL. */
 typedef struct {
     const json_t *file_default, *file_bot, *set;
 } layers_t;
 
-/* Every key with the value in force, and under `sources` the layer that gave it. */
+/* Returns an object that has every key with its value in force. Its member `sources` names the
+ * layer that gave each value. */
 json_t *thresholds_resolve(const settings_t *settings, layers_t layers);
 
-/* A warning if those values are allowed but are unlikely to be meant; or NULL. */
+/* Returns a warning if the values in force are allowed but are unlikely to be meant, or else
+ * NULL. */
 const char *thresholds_doubt(const json_t *values);

@@ -4,7 +4,8 @@
 #include "rules/bot/lookalikes.h"
 #include "rules/yaml_text.h"
 
-/* Aliases can make a short file stand for a huge one. */
+/* YAML aliases can make a short file stand for a huge one, so both the work and the result are
+ * bounded. */
 #define PAIRS_MAX 1000000
 #define RESULT_BYTES_MAX (16 * MIB)
 #define UNUSED_SHOWN_MAX 40
@@ -12,10 +13,12 @@
 typedef struct {
     const settings_t *settings;
     yaml_document_t document;
-    json_t *unused; /* for each key that we do not use, how to name it */
+    json_t *unused; /* maps each key that we do not use to its text in the warning */
     int64_t pairs_left, bytes_left;
     fault_t *fault;
-    bool says_something; /* a bot or the default has a key with a value, or a section is {} */
+    /* This is set once a bot or the default has a key with a value, or a section is an explicit
+     * {}. */
+    bool says_something;
 } thresholds_reader_t;
 
 typedef int visit_t(thresholds_reader_t *self, const yaml_node_t *key, const yaml_node_t *value,
@@ -37,7 +40,8 @@ static const yaml_node_t *node_at(thresholds_reader_t *self, int index)
 static int visit_pairs(thresholds_reader_t *self, const yaml_node_t *map, visit_t *visit,
                        json_t *out, int depth);
 
-/* Of several, the earlier wins, so it comes last. */
+/* Visits what a `<<` key merges in. In a list of several maps the earlier map wins, so it is
+ * visited last. */
 static int merge(thresholds_reader_t *self, const yaml_node_t *value, visit_t *visit, json_t *out,
                  int depth)
 {
@@ -52,7 +56,8 @@ static int merge(thresholds_reader_t *self, const yaml_node_t *value, visit_t *v
     return 0;
 }
 
-/* What is merged in with << first, so that the map's own keys win. */
+/* Calls `visit` for each pair of a map. The pairs that `<<` merges in are visited first, so that
+ * the map's own keys override them. */
 static int visit_pairs(thresholds_reader_t *self, const yaml_node_t *map, visit_t *visit,
                        json_t *out, int depth)
 {
@@ -106,7 +111,7 @@ static void note_unknown(thresholds_reader_t *self, const yaml_node_t *key,
     note_unused(self, key, suggestion->best[0] ? advice : NULL);
 }
 
-/* A string, or an array of them; or NULL. */
+/* Returns a node as a JSON string or an array of strings, or NULL if it is neither. */
 static json_t *given_value(thresholds_reader_t *self, const yaml_node_t *node)
 {
     if (node->type != YAML_SEQUENCE_NODE) {
@@ -186,7 +191,7 @@ static int read_section(thresholds_reader_t *self, const yaml_node_t *key, const
     return 0;
 }
 
-/* Those with advice first, since the list may be cut. */
+/* Writes the warning. The keys that have advice come first, because a long list is cut short. */
 static void list_unused(json_t *unused, buffer_t *warning)
 {
     size_t count = 0;
@@ -201,7 +206,8 @@ static void list_unused(json_t *unused, buffer_t *warning)
         buffer_format(warning, " and %zu more", count - UNUSED_SHOWN_MAX);
 }
 
-/* Such a file has far more often been emptied, cut short or mistyped than it is meant. */
+/* A file that sets nothing is refused, because it has far more often been emptied, cut short or
+ * mistyped than written that way on purpose. */
 static int refuse_empty(const yaml_node_t *root, bytes_t warning, fault_t *fault)
 {
     return fault_set(

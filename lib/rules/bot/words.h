@@ -1,10 +1,13 @@
-/* Splits a command as a POSIX shell would, and expands nothing. Pure.
+/* Splits a command, such as a bot's `test_command`, into words as a POSIX shell would, but expands
+ * nothing. It is pure, and thresholds.c calls it.
  *
- * wordexp() would fill in the broker's own variables and files, and popt drops empty words. */
+ * No library fits: wordexp() would expand the broker's own variables and file names, and popt drops
+ * empty words. */
 #pragma once
 #include <jansson.h>
 
 #include "base/fault.h"
 
-/* An array of strings; or NULL, for an open quote or an operator that only a shell could obey. */
+/* Returns an array of strings. Returns NULL for an unclosed quote, or for an operator such as `|`
+ * that only a shell could carry out. */
 json_t *words_split(const char *text, fault_t *fault);

@@ -5,7 +5,8 @@
 #define GROWTH_BYTES_MIN (8 * MIB)
 #define GROWTH_ONE_PART_IN 5
 
-/* By the least of each span, so that neither one step up nor a sawtooth counts. */
+/* Splits the samples into spans and compares the lowest figure of each. Those must rise from every
+ * span to the next, so neither a single step up nor a sawtooth counts as growth. */
 static bool is_growing(const sample_t *samples, size_t count)
 {
     if (count < TREND_SAMPLES)
