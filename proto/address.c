@@ -51,7 +51,7 @@ static size_t span_of_host(const char *text, const char *punctuation)
     return size;
 }
 
-/* HOST[:PORT], where an IPv6 host is in brackets. */
+/* Parses HOST[:PORT], where an IPv6 host is in brackets. */
 static int parse_host(const char *text, int usual_port, address_t *ret_address, fault_t *fault)
 {
     bool bracketed = text[0] == '[';

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-/* A longer wait than this for a busy broker is the caller's to decide on. */
+/* When a busy broker asks for a longer pause than this, the caller decides whether to wait. */
 #define BUSY_PAUSE_MS_MAX 1000
 #define DISCONNECTED_CHECK_MS 1000
 
@@ -20,7 +20,8 @@ struct client {
     buffer_t printed;
 };
 
-/* Opens the arguments for a chunk. True if it is with a resident's worker. */
+/* Opens the map of arguments for a chunk's request. Returns true if the chunk is kept by a
+ * resident's worker. */
 static bool begin_chunk(const client_t *self, packer_t *arguments)
 {
     pack_map(arguments, NULL);
@@ -114,15 +115,16 @@ static bool is_interrupted(const client_t *self)
     return fd >= 0 && poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0;
 }
 
-/* One request, until it is answered. */
+/* The state of one request, from its first sending until it is answered. */
 typedef struct {
     message_id_t id;
     bytes_t arguments;
-    int64_t first_resend_after_ms, resend_after_ms; /* for which to wait before sending it again */
+    /* The wait for a reply before the request is sent again. It doubles with each resend. */
+    int64_t first_resend_after_ms, resend_after_ms;
     int64_t started_ms, first_sent_ms, send_at_ms, disconnected_since_ms;
     op_t op;
     bool in_flight, was_sent;
-    fault_t refusal; /* the last that may pass */
+    fault_t refusal; /* the latest error that the broker replied with */
 } request_t;
 
 static int send_if_due(client_t *self, request_t *request, int64_t now_ms, fault_t *fault)
@@ -158,7 +160,8 @@ static void send_again(request_t *request, int64_t after_ms)
     request->resend_after_ms = request->first_resend_after_ms;
 }
 
-/* Returns 1 for a good reply, 0 to go on waiting, or the refusal that stands. */
+/* Returns 1 for a successful reply, 0 if the request is to be sent again, or the error's code if
+ * the error is final. */
 static int handle_reply(client_t *self, request_t *request, const message_t *reply)
 {
     int r = message_fault(reply, &request->refusal);
@@ -272,7 +275,8 @@ void client_fetch_printed(client_t *self, bytes_t payload, buffer_t *out)
         buffer_set(out, payload);
         return;
     }
-    buffer_set(&reference, payload); /* It may be client_printed(), which a fetch replaces. */
+    /* The payload may be client_printed(), which the next request overwrites. */
+    buffer_set(&reference, payload);
     if (payload_read(&self->chunks, buffer_bytes(&reference), out, &(fault_t){0}) < 0)
         buffer_free(out);
 }

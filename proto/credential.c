@@ -6,7 +6,7 @@
 #define DIGITS ((size_t)2 * CURVE_KEY_BYTES)
 #define SECRET_BYTES (PREFIX_BYTES + DIGITS)
 
-/* The prefix lets scanners, ours among them, know one that has leaked. */
+/* The prefix lets secret scanners, ours among them, recognise a credential that has leaked. */
 static const struct {
     const char *prefix, *setting, *source;
 } kinds[] = {
@@ -14,7 +14,8 @@ static const struct {
     [CREDENTIAL_WORKER] = {"rfw_", "REFLEX_WORKER_KEY", "reflex worker enroll"},
 };
 
-/* By SHA-512, so the SHA-256 that the fleet keeps tells nothing of them. */
+/* The keys are derived with SHA-512, so the SHA-256 of the secret that the database keeps reveals
+ * nothing about them. */
 static void derive_keys(credential_t *self)
 {
     unsigned char seed[crypto_hash_sha512_BYTES];

@@ -1,9 +1,11 @@
-/* A token, or a worker's key, as its holder has it:
+/* Makes and parses credentials. A credential is a client's token or a worker's key, and its holder
+ * has it as one string:
  *
  *     rfx_SECRET BROKERS      rfw_SECRET BROKERS      64 hexadecimal digits each, and no space
  *
  * BROKERS is the public key of the fleet's brokers. The holder's CURVE keys are derived from the
- * part before it, so that one string is all that another host needs. */
+ * part before BROKERS, so that one string is all that another host needs. The command and the
+ * gateway make credentials, and a broker stores only a hash and a public key for each. */
 #pragma once
 #include "base/bytes.h"
 #include "base/fault.h"
@@ -26,15 +28,18 @@ typedef struct {
     char secret[4 + 2 * CURVE_KEY_BYTES + 1]; /* with its prefix */
 } credential_t;
 
-/* A new one, which does not know its brokers yet. */
+/* Makes a new random credential. Its `brokers` is not filled in. */
 credential_t credential_make(credential_kind_t kind);
-/* The caller frees it. */
+/* Returns the credential as its holder writes it, with `brokers` as the brokers' public key. The
+ * caller frees it. */
 char *credential_format(const credential_t *self, bytes_t brokers);
-/* `text` may be NULL. No message quotes it. */
+/* Parses a credential. A null `text` gives an error that names the missing setting. No error
+ * message quotes the text. */
 int credential_parse(credential_kind_t kind, const char *text, credential_t *ret_credential,
                      fault_t *fault);
 
-/* What the fleet keeps of a token's secret. The token may come with or without BROKERS. */
+/* The hash of a token's secret, which is all that the database keeps of it. The hash is the same
+ * whether the token is given with or without BROKERS. */
 typedef struct {
     char bytes[32];
 } token_hash_t;
@@ -43,5 +48,5 @@ typedef struct {
 
 token_hash_t credential_hash(bytes_t token);
 
-/* What to tell the holder of one that the fleet does not accept. */
+/* Returns the message for the holder of a credential that the fleet does not accept. */
 const char *credential_unknown(credential_kind_t kind);

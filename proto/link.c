@@ -4,15 +4,17 @@
 
 #include "proto/address.h"
 
-/* Between rounds of the list. */
+/* The link pauses after each round of the list in which no broker answered. */
 #define PAUSE_MS_MIN 20
 #define PAUSE_MS_MAX 250
 #define TURNED_AWAY_PAUSE_MS 2000
-/* For a connection and its handshake. It doubles each round, for a broker that is only far away. */
+/* The time allowed for a connection and its handshake. It doubles after each round of timeouts, in
+ * case a broker is merely far away. */
 #define CONNECT_MS_MIN 1000
 #define CONNECT_MS_MAX 8000
-/* libzmq must not try again by itself: each try is an event, and once a link that nobody is waiting
- * on has too many of them unread, the process's one I/O thread blocks. */
+/* This reconnect interval keeps libzmq from retrying by itself. Each retry would be a monitor
+ * event, and a link that nobody is waiting on does not read its events. Once too many are unread,
+ * the process's one I/O thread blocks. */
 #define NEVER_MS (INT_MAX / 2)
 #define EVENTS \
     (ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_DISCONNECTED | \
@@ -27,9 +29,10 @@ struct link {
     /* Each attempt has a new socket, since libzmq gives up for good on some failed handshakes. */
     zsock_t *socket; /* NULL between attempts */
     zsock_t *monitor;
-    bool accepted, connected;  /* before the handshake, and after */
-    int64_t due_ms;            /* to start an attempt, or to give one up */
-    size_t failures, timeouts; /* since a broker was last heard */
+    /* whether the socket has connected, and whether the handshake is done */
+    bool accepted, connected;
+    int64_t due_ms;            /* when to start an attempt, or to give up the current one */
+    size_t failures, timeouts; /* both counted since a broker was last heard */
     char trouble[512];
 };
 
@@ -98,7 +101,7 @@ int link_new(const route_t *route, link_t **ret_link, fault_t *fault)
             credential_parse(route->kind, route->credential, &self->credential, fault) < 0)
             return fault_code(fault);
     self->kind = route->kind;
-    zsys_init(); /* Left to the first socket, it would race between the links' threads. */
+    zsys_init(); /* If the first socket did this, the links' threads would race to do it. */
     *ret_link = self;
     self = NULL;
     return 0;
@@ -196,7 +199,8 @@ link_event_t link_wait(link_t *self, const int *fds, size_t fd_count, int64_t ti
 
     link_event_t event = {0};
     if (socket->revents & ZMQ_POLLIN) {
-        /* A broker of another version still gets to say so. */
+        /* A message of another protocol version is passed on, so that its error reaches the
+         * user. */
         fault_t fault;
         event.message = message_receive(socket->socket);
         if (event.message && message_decode(event.message, &fault) == -EINVAL)

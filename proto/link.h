@@ -1,5 +1,7 @@
-/* A connection to one of a list of brokers. It is made while link_wait() is called, goes on to the
- * next broker when one fails, and never blocks. One thread owns it.
+/* A non-blocking ZeroMQ connection to one of a list of brokers, which moves on to the next broker
+ * when one fails. proto/client.h builds blocking calls on it, and the event loops of the worker and
+ * the gateway use it directly. A link belongs to one thread, and it connects only while that thread
+ * is in link_wait().
  *
  * Over TCP it is encrypted with CURVE. On a Unix socket, the permissions of the socket's folder
  * decide who may connect. */
@@ -9,31 +11,35 @@
 
 typedef struct link link_t;
 
+/* How to reach the brokers: their addresses, and the credential to show them. */
 typedef struct {
-    const char *setting;   /* that the addresses came from, for messages */
+    const char *setting;   /* the setting that gave the addresses, for error messages */
     const char *addresses; /* separated by commas */
     credential_kind_t kind;
-    const char *credential; /* or NULL */
+    const char *credential; /* the token or the worker's key; only TCP needs one */
 } route_t;
 
 int link_new(const route_t *route, link_t **ret_link, fault_t *fault);
 void link_destroy(link_t **self_p);
 
-/* False if there is no connection now. Nothing is kept to be sent late. */
+/* Returns false if there is no connection now. The message is then dropped, and is never sent
+ * later. */
 bool link_send(link_t *self, bytes_t message);
 
-/* Leaves a broker that is silent or cannot serve. False if there is no other. */
+/* Leaves a broker that is silent or cannot serve, and tries the next. Returns false if there is no
+ * connection, or no other broker. */
 bool link_move_on(link_t *self);
 
-/* How long one round of the list can take, beyond the first broker. */
+/* Returns how long it can take to try all the brokers after the first. */
 int64_t link_round_ms(const link_t *self);
-/* The broker that it is at, or trying. */
+/* Returns the address of the broker that the link is connected to, or is trying. */
 const char *link_address(const link_t *self);
-/* Why there is no connection; or NULL. */
+/* Returns why the last attempt to connect failed, or NULL if there is a connection or no failure
+ * yet. */
 const char *link_trouble(const link_t *self);
 
 typedef struct {
-    message_t *message;      /* decoded, and the caller's to destroy; or NULL */
+    message_t *message;      /* a decoded message, which the caller destroys; or NULL */
     bool dropped;            /* the connection ended, so a request in flight will get no reply */
     bool broker_unavailable; /* a broker is there, but cannot let us in just now */
     bool turned_away;        /* a broker of this fleet does not know our key */

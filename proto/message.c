@@ -22,7 +22,8 @@ static const struct {
     {-ENOTCONN, "unavailable"},
     {-ETIME, "timeout"},
     {-EOWNERDEAD, "lost"},
-    {-EIO, "internal"}, /* last: it also stands for whatever is not listed */
+    /* This row is last, because it also stands for any code that is not listed. */
+    {-EIO, "internal"},
 };
 
 message_id_t message_id_new(void)

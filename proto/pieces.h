@@ -1,19 +1,21 @@
-/* A file's way into a box and out of it, a piece at a time. No I/O. */
+/* Copies a file into or out of a box, in pieces that each fit in one message. This module packs the
+ * requests and reads the replies, and its callers, the command and the gateway, do the I/O. */
 #pragma once
 #include "proto/wire.h"
 
-/* Starts with `box`, and for a download `path`. */
+/* The state of one transfer. The caller sets `box` and `path`, and zeroes the rest. */
 typedef struct {
     bytes_t box, path;
-    int64_t id;           /* of an upload; or the file's inode */
-    int64_t offset, size; /* the size of a download, as it was at its first piece */
+    int64_t id;           /* an upload's random id, or a downloaded file's inode */
+    int64_t offset, size; /* `size` is a download's size when its first piece was read. */
 } pieces_t;
 
-/* Each opens the arguments of the next box.upload or box.download. */
+/* These write the arguments of the next box.upload or box.download, and leave the map open. */
 void pieces_pack_upload(pieces_t *self, bytes_t data, packer_t *out);
 void pieces_pack_download(const pieces_t *self, packer_t *out);
-/* Appends the piece in a reply. Returns whether more is to come. */
+/* Appends the piece in a download's reply to `out`. Returns 1 if more is to come, and 0 at the
+ * end. */
 int pieces_take(pieces_t *self, wire_t *reply, buffer_t *out, fault_t *fault);
 
-/* A number that no other transfer or visit has. */
+/* Returns a random positive id for an upload, or for an HTTP request that is proxied to a box. */
 int64_t pieces_new_id(void);

@@ -13,8 +13,9 @@ static void gather_log(void *context, int stream, bytes_t chunk)
     buffer_add(stream == STREAM_STDOUT ? &self->out : &self->err, chunk);
 }
 
-/* A job whose tests fail still has the outcome `ok`, so only its report tells. A command's report
- * that was stored before reports had `passed` goes by its status. */
+/* Sets `why_not_passed`. A job whose tests fail still has the outcome `ok`, so only its report
+ * shows the failure. Older stored reports of commands have no `passed`, and are judged by their
+ * exit status. */
 static void read_report(run_t *self, kind_t kind)
 {
     buffer_t *why = &self->why_not_passed;
@@ -48,7 +49,7 @@ int run_complete(run_t *self, client_t *client, fault_t *fault)
             0 ||
         payload_read(client_chunks(client), wire_bytes(fields, "files"), &self->files, fault) < 0)
         return fault_code(fault);
-    /* It goes into our own JSON as it is. */
+    /* The output is checked because it is copied into our own JSON unchanged. */
     json_scan_t scan = {buffer_bytes(&self->output), JSON_DEPTH_CEILING};
     if (self->output.data && json_scan_whole(&scan, NULL) < 0)
         return fault_set(fault, -EIO, "the stored output of run %" PRId64 " is not JSON",

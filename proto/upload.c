@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/tarball.h"
 
-/* Read, asked about and sent at a time. It has far fewer chunks than MISSING_HASHES_MAX. */
+/* This much of the stream is handled at a time. It has far fewer chunks than MISSING_HASHES_MAX. */
 #define WINDOW_BYTES (8 * MIB)
 
 int upload_window(client_t *client, buffer_t *window, bool is_last, buffer_t *hashes,
@@ -45,6 +45,7 @@ int upload_tarball(client_t *client, int fd, buffer_t *ret_tarball, fault_t *fau
 {
     CLEANUP(buffer_free) buffer_t window = {0};
     CLEANUP(buffer_free) buffer_t hashes = {0};
+    /* fd_read_all() returns -EFBIG when it has filled a window and the stream has not ended. */
     for (int r = -EFBIG; r == -EFBIG;) {
         r = fd_read_all(fd, WINDOW_BYTES, &window);
         if (r < 0 && r != -EFBIG)

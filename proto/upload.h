@@ -1,11 +1,14 @@
-/* Sending a repository: only those of its chunks that the fleet lacks. */
+/* Uploads a repository's tar stream to the fleet. It cuts the stream into chunks, asks the broker
+ * which of them it lacks, and sends only those. The command and the gateway use it. */
 #pragma once
 #include "proto/client.h"
 
-/* Sends the whole chunks at the front of `window`, a part of a tar stream of at most 64 MiB. Drops
- * them from it, and appends their hashes. */
+/* Uploads the complete chunks at the front of `window`, which holds up to 64 MiB of the stream. It
+ * drops those chunks from `window`, and appends their hashes to `hashes`. `is_last` says that the
+ * stream ends with this window. */
 int upload_window(client_t *client, buffer_t *window, bool is_last, buffer_t *hashes,
                   fault_t *fault);
 
-/* Reads a tar stream from `fd` to its end, and gives the tarball (see base/tarball.h). */
+/* Uploads the whole tar stream from `fd`, and sets `ret_tarball` to its tarball (see
+ * base/tarball.h). */
 int upload_tarball(client_t *client, int fd, buffer_t *ret_tarball, fault_t *fault);

@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "proto/bounds.h"
 
-/* The layout of each type from 0xc0 on: the size of its length field, the bytes that follow
- * whatever the length, and how many values (not bytes) each unit of length stands for. */
+/* The layout of each msgpack type whose first byte is 0xc0 or more, indexed from 0xc0.
+ * `length_size` is the size of its length field, and `fixed_size` counts the bytes that follow
+ * whatever the length is. `values` is how many values each unit of length stands for: 1 for an
+ * array, 2 for a map, and 0 if the length is in bytes. */
 static const struct {
     uint8_t length_size, fixed_size, values;
 } layouts[32] = {
@@ -18,7 +20,8 @@ static const struct {
     [0x1d] = {4, 0, 1}, [0x1e] = {2, 0, 2}, [0x1f] = {4, 0, 2},
 };
 
-/* Steps over one value and all inside it. False if it is cut short, too deep or has too many. */
+/* Steps over one value and everything inside it. Returns false if the value is cut short, is too
+ * deep or has too many values. */
 static bool skip_value(bytes_t *rest, int depth, size_t *values)
 {
     if (rest->size == 0 || depth > MESSAGE_DEPTH_MAX || ++*values > MESSAGE_VALUES_MAX)
@@ -161,7 +164,8 @@ static msgpack_packer begin_item(packer_t *self, const char *key)
     return packer;
 }
 
-/* Always the form with a 32-bit count, which pack_end() fills in. */
+/* A container is always written in the form with a 32-bit count, so that pack_end() can fill the
+ * count in. */
 static void begin_container(packer_t *self, const char *key, unsigned char type)
 {
     assert(self->depth < ARRAY_LEN(self->open));

@@ -1,4 +1,6 @@
-/* Reading and writing msgpack maps by key. */
+/* Reads and writes the msgpack maps that messages are made of, by key. It is a thin layer over
+ * msgpack-c, and every program that speaks the protocol uses it. The wire_ functions read a decoded
+ * value, and the pack_ functions build one in a packer_t. */
 #pragma once
 #include <msgpack.h>
 
@@ -9,8 +11,9 @@
  * So does any key of a null map, which lets lookups be chained. */
 typedef const msgpack_object wire_t;
 
-/* Decodes exactly one value, whose strings point into `bytes`. Refuses counts that the bytes cannot
- * back before msgpack-c allocates for them. `ret_values` may be NULL. */
+/* Decodes exactly one value, whose strings point into `bytes`. msgpack-c allocates for an array or
+ * a map by its declared count, so the counts are first checked against the bytes that are there.
+ * `ret_values` gets the number of values, and may be NULL. */
 int wire_decode(bytes_t bytes, msgpack_unpacked *out, size_t *ret_values, fault_t *fault);
 
 wire_t *wire_get(wire_t *map, const char *key);
@@ -18,9 +21,9 @@ int64_t wire_int(wire_t *map, const char *key);
 double wire_real(wire_t *map, const char *key);
 bool wire_bool(wire_t *map, const char *key);
 bytes_t wire_bytes(wire_t *map, const char *key); /* a string or binary */
-/* The two arguments for a "%.*s". */
+/* Expands to the two arguments that printf() needs for a "%.*s". */
 #define WIRE_FORMAT(map, key) BYTES_FORMAT(wire_bytes(map, key))
-/* The length of the array under `key`. */
+/* Returns the length of the array under `key`. */
 size_t wire_count(wire_t *map, const char *key);
 wire_t *wire_item(wire_t *map, const char *key, size_t index);
 
@@ -28,13 +31,15 @@ int64_t wire_as_int(wire_t *value);
 double wire_as_real(wire_t *value);
 bytes_t wire_as_bytes(wire_t *value);
 
+/* WIRE_EACH loops over the array under `key`. wire_end() is its helper. */
 wire_t *wire_end(wire_t *map, const char *key);
 #define WIRE_EACH(item, map, key) \
     for (wire_t * (item) = wire_item(map, key, 0), *item##_end = wire_end(map, key); \
          (item) != item##_end; (item)++)
 
-/* Writing. Starts as {0}. `key` is NULL for the outermost value and inside an array. Containers
- * count their own items. An absent string or binary is written as nil. */
+/* Writing. A packer starts as {0}. pack_map() and pack_array() open a container, which counts its
+ * own items until pack_end() closes it. `key` is NULL for the outermost value and inside an array.
+ * An absent string or binary is written as nil. */
 typedef struct {
     buffer_t buffer;
     struct {
@@ -52,17 +57,17 @@ void pack_nil(packer_t *self, const char *key);
 void pack_bool(packer_t *self, const char *key, bool value);
 void pack_int(packer_t *self, const char *key, int64_t value);
 void pack_real(packer_t *self, const char *key, double value);
-/* Strings on the wire are clean UTF-8; what is not gets U+FFFD. */
+/* Strings on the wire are clean UTF-8, so these replace each NUL or malformed byte with U+FFFD. */
 void pack_text(packer_t *self, const char *key, bytes_t value);
 void pack_string(packer_t *self, const char *key, const char *value);
 void pack_strings(packer_t *self, const char *key, char *const *values, size_t count);
 void pack_binary(packer_t *self, const char *key, bytes_t value);
-/* One value that is already encoded. */
+/* Adds one value that is already encoded as msgpack. */
 void pack_encoded(packer_t *self, const char *key, bytes_t value);
-/* One that has been decoded; NULL is nil. */
+/* Adds a decoded value. NULL is written as nil. */
 void pack_value(packer_t *self, const char *key, wire_t *value);
-/* With the same containers open. */
+/* Returns a copy that has the same containers open. */
 packer_t packer_copy(const packer_t *self);
-/* The number of items so far in the innermost open container. */
+/* Returns the number of items so far in the innermost open container. */
 size_t packer_count(const packer_t *self);
 bytes_t packer_bytes(const packer_t *self);

@@ -5,7 +5,7 @@
 #include "proto/run.h"
 
 typedef struct {
-    client_t *client; /* for a run's logs */
+    client_t *client; /* fetches a run's logs */
     const chunk_store_t *store;
     buffer_t *out;
     fault_t *fault;
@@ -13,7 +13,8 @@ typedef struct {
 
 static int add_value(const writer_t *self, const field_t *field, wire_t *value);
 
-/* What the fleet itself has encoded comes whole, at any length. */
+/* Passes a payload's value to `add`. JSON that the fleet itself has encoded arrives inline at any
+ * length, so it may be longer than a valid payload and must not go through payload_read(). */
 static int add_payload(const writer_t *self, wire_t *value, void (*add)(buffer_t *, bytes_t))
 {
     CLEANUP(buffer_free) buffer_t fetched = {0};
@@ -77,7 +78,8 @@ static int add_list(const writer_t *self, const field_t *field, wire_t *map)
     buffer_format(self->out, "]");
     if (field->type != FIELD_PAGE)
         return 0;
-    /* A string in any case, since a worker's id has more digits than JavaScript keeps. */
+    /* The cursor is always a string, because a worker's id has more digits than a JavaScript number
+     * keeps. */
     wire_t *cursor = more ? wire_get(last, field->inner->inner->name) : NULL;
     CLEANUP(memory_free) char *digits = string_format("%" PRId64, wire_as_int(cursor));
     json_add_text(self->out, "next",

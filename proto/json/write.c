@@ -93,7 +93,8 @@ void json_add_encoded(buffer_t *out, bytes_t json)
     size_t start = out->size;
     buffer_add(out, json);
     for (char *at = out->data + start; (at = strpbrk(at, "\r\n"));)
-        *at = ' '; /* only white space, since a string has them escaped */
+        /* A raw line break can only be white space, because strings have theirs escaped. */
+        *at = ' ';
 }
 
 void json_add_value(buffer_t *out, const char *key, bytes_t json)
