@@ -1,4 +1,7 @@
-"""HTTP on one connection, with as little as possible in the client."""
+"""A minimal HTTP client of the gateway, for the benchmarks.
+
+It keeps one connection open and does little else, so that the times measured are the fleet's.
+"""
 
 import http.client
 import json

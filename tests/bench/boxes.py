@@ -1,4 +1,7 @@
-"""The time to a box's first line of Python, beside bubblewrap; and what an idle box holds."""
+"""Measures how soon a new box runs its first line of Python, and the memory of an idle box.
+
+The time is compared with starting CPython in bubblewrap. Run it with `tests/bench/run boxes`.
+"""
 
 import statistics
 import sys
@@ -18,13 +21,17 @@ IDLE_MIB_MAX = 10
 
 
 def box_with_a_line_run(api: Api) -> str:
+    """Creates a box, runs one line of Python in it, and returns the box's route."""
     box = f"{BOXES}/{api.send('POST', BOXES, provider='p', region='r')['sandbox_id']}"
     check(api.send("POST", f"{box}/code/run", code=LINE)["logs"]["stdout"], ["42"])
     return box
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """From rest: each side tidies up after it has answered."""
+    """Returns the milliseconds that `work` takes, and its result.
+
+    It pauses first, because both sides go on cleaning up after they have answered.
+    """
     time.sleep(0.1)
     started = time.perf_counter()
     result = work()
@@ -32,7 +39,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def used_mib() -> float:
-    """Of the whole host, so that page tables, namespaces and threads count."""
+    """Returns the whole host's used memory, so that page tables, namespaces and threads count."""
     figures = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     return (int(figures["MemTotal:"]) - int(figures["MemAvailable:"])) / 1024
 

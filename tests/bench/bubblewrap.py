@@ -1,4 +1,4 @@
-"""A new CPython in bubblewrap."""
+"""Runs Python source in a new CPython inside bubblewrap: the baseline for isolated runs."""
 
 import subprocess
 
@@ -8,7 +8,10 @@ _FOR_NUMPY = "--ro-bind /etc/alternatives /etc/alternatives --setenv OPENBLAS_NU
 
 
 def run_python(source: str, *arguments: str) -> bytes:
-    """As quickly as it starts: in isolated mode, and with `site` only for NumPy."""
+    """Returns what `source` prints.
+
+    Python starts as fast as it can: in isolated mode, and without `site` unless NumPy needs it.
+    """
     python = ["/usr/bin/python3", "-I"]
     command = [*_FOR_NUMPY, *python] if "numpy" in source else [*python, "-S"]
     return subprocess.check_output([*_SANDBOX, *command, "-c", source, *arguments])

@@ -1,4 +1,8 @@
-"""The tasks of the peer: a Celery application."""
+"""The Celery application that speed.py compares the fleet with.
+
+It has one task that runs a source in bubblewrap, and one that runs with no isolation. Both
+queue_peer.py and the Celery worker that it starts import this module.
+"""
 
 import json
 import os

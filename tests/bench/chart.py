@@ -1,4 +1,4 @@
-"""The chart of the speed benchmark."""
+"""Draws the ratios that speed.py measures as a bar chart, for its --chart option."""
 
 import statistics
 from pathlib import Path

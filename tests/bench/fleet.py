@@ -1,4 +1,4 @@
-"""A local fleet for a benchmark."""
+"""Starts a local fleet in a temporary folder for a benchmark, and runs commands against it."""
 
 import argparse
 import contextlib
@@ -23,6 +23,7 @@ def arguments(about: str | None) -> argparse.ArgumentParser:
 
 
 def check(got: object, wanted: object) -> None:
+    """Ends the benchmark if a result is wrong, since its time would then mean nothing."""
     if got != wanted:
         raise SystemExit(f"wrong outputs: {str(got)[:300]}")
 
@@ -32,7 +33,7 @@ class Fleet:
         self.program, self.folder = program, folder
 
     def text(self, *words: object, stdin: str = "") -> str:
-        """What the command prints with --json."""
+        """Runs the command with --json, and returns what it prints."""
         done = subprocess.run(
             [self.program, *map(str, words), "--json"],
             cwd=self.folder,
@@ -41,7 +42,8 @@ class Fleet:
             text=True,
             capture_output=True,
         )
-        if done.returncode and not (words[0] == "patch" and done.stdout):  # a verdict
+        # A patch that is not accepted has a failing status, but still has its verdict printed.
+        if done.returncode and not (words[0] == "patch" and done.stdout):
             raise SystemExit(f"reflex {words[0]} failed: {done.stdout[-999:]}{done.stderr}")
         return done.stdout
 
@@ -57,7 +59,7 @@ class Fleet:
         (self.folder / path).write_text(text)
 
     def add_one(self, reflex: str, runs: int) -> None:
-        """With a reflex that does so."""
+        """Runs a batch of `reflex`, which must return n + 1, and checks every output."""
         results = self.lines("sandbox", "run", reflex, "--inputs", "-", stdin=numbered(runs))
         check([result["output"] for result in results], list(range(1, runs + 1)))
 
@@ -75,7 +77,7 @@ class Fleet:
         return next(int(it["pid"]) for it in self.one("status")["processes"] if it["role"] == role)
 
     def set_working(self, is_working: bool) -> None:
-        """Resumes or drains its own worker."""
+        """Resumes or drains the fleet's own worker."""
         own = f":{self.pid('worker')}"
         [name] = [it["name"] for it in self.one("status")["workers"] if it["name"].endswith(own)]
         self.text("worker", *(("resume", name) if is_working else ("drain", name, "--wait")))
@@ -87,7 +89,7 @@ def numbered(runs: int) -> str:
 
 @contextlib.contextmanager
 def local_fleet(programs: Path) -> Iterator[Fleet]:
-    # Not /tmp, which may be in memory and would make fsync free.
+    # /tmp is avoided because it may be in memory, which would make fsync free.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         fleet = Fleet(programs.resolve() / "reflex", Path(folder))
         print(f"Isolation: {fleet.one('up', '--slots', SLOTS)['workers'][0]['isolation']}")

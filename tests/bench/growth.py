@@ -1,4 +1,8 @@
-"""A long queue, a long history and many workers, each beside a tenth of itself."""
+"""Checks that a fleet stays fast with a long queue, a long history or many workers.
+
+Each figure is measured at full size and at a tenth of that size, and the two are compared. Run it
+with `tests/bench/run growth`.
+"""
 
 import os
 import statistics
@@ -41,15 +45,18 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def in_turns(fleets: list[Fleet], measure: Callable[[Fleet], float]) -> list[float]:
+    """Measures the fleets alternately, so that noise hits both, and returns each one's median."""
     rounds = [[measure(fleet) for fleet in fleets] for _ in range(ROUNDS)]
     return [statistics.median(each) for each in zip(*rounds)]
 
 
 def under(what: str, figures: list[float], limit: float) -> Finding:
+    """Returns a finding that holds if the figures at both sizes are under `limit`."""
     return what, figures, max(figures) < limit
 
 
 def kept(what: str, rates: list[float]) -> Finding:
+    """Returns a finding that holds if the larger size keeps RATE_KEPT_MIN of the smaller's rate."""
     return what, rates, rates[1] >= RATE_KEPT_MIN * rates[0]
 
 
@@ -64,7 +71,7 @@ def rate_in_a_window(fleet: Fleet) -> float:
 
 
 def submit(fleet: Fleet, runs: int) -> float:
-    """Returns the command's peak of memory, in MiB."""
+    """Queues `runs` runs with one command, and returns that command's peak memory in MiB."""
     fleet.write("inputs.jsonl", numbered(runs))
     command = [
         str(fleet.program),
@@ -82,7 +89,7 @@ def submit(fleet: Fleet, runs: int) -> float:
 
 
 def with_queues(fleets: list[Fleet], sizes: list[int]) -> Iterator[Finding]:
-    """The workers are drained, and each takes its turn."""
+    """Measures the fleets with full queues. A fleet's worker runs only while it is measured."""
     yield under("the command, MiB", list(map(submit, fleets, sizes)), MEMORY_MIB_MAX)
 
     def working(measure: Callable[[Fleet], float]) -> Callable[[Fleet], float]:
@@ -104,7 +111,10 @@ def with_queues(fleets: list[Fleet], sizes: list[int]) -> Iterator[Finding]:
 
 
 def cost_of_a_job(fleet: Fleet, workers: int) -> list[float]:
-    """In microseconds of CPU: the broker's, and PostgreSQL's. A worker takes two at a time."""
+    """Returns the microseconds of CPU that one job costs the broker and PostgreSQL.
+
+    The workers are stand-ins, and each takes two jobs at a time.
+    """
     with instant_workers(fleet, workers, credit=2):
         pids = [[fleet.pid("broker")], usage.family(fleet.pid("postgres"))]
         before, jobs = list(map(usage.cpu_s, pids)), finished(fleet)
@@ -121,6 +131,7 @@ def with_workers(fleet: Fleet) -> Iterator[Finding]:
 
 
 def finish(fleet: Fleet) -> None:
+    """Empties the queue with stand-in workers, which leaves a long history."""
     with instant_workers(fleet, 4, fails_every=100):
         while fleet.one("status")["queued"] or fleet.one("status")["running"]:
             time.sleep(1)

@@ -1,4 +1,7 @@
-"""A small reflex's whole promotion, beside starting pytest and Bandit on it by hand."""
+"""Times the whole promotion of a small reflex, against running pytest and Bandit on it by hand.
+
+Run it with `tests/bench/run promotion`.
+"""
 
 import statistics
 import subprocess
@@ -29,7 +32,7 @@ def test_an_empty_invoice_is_free():
 
 
 def write(folder: Path, edition: int) -> tuple[Path, Path]:
-    """A reflex that the fleet has never seen, and its suite."""
+    """Writes a reflex that the fleet has never seen and its tests, and returns their paths."""
     name = f"invoice_{edition}"
     source, suite = folder / f"reflexes/sandbox/{name}.py", folder / f"tests/reflex/{name}_tests.py"
     for path, text in ((source, SOURCE.format(edition=edition)), (suite, SUITE.format(name=name))):

@@ -1,4 +1,7 @@
-"""Celery and Redis, with as many processes as the fleet has slots, and nothing on disk."""
+"""Starts Celery and Redis, the task queue that speed.py compares the fleet with.
+
+Celery gets as many processes as the fleet has slots, and Redis writes nothing to disk.
+"""
 
 import contextlib
 import gc
@@ -28,7 +31,11 @@ class Celery:
         self._tasks = tasks
 
     def add_one(self, source: str | None, runs: int) -> None:
-        """With a source that does so, in bubblewrap; or else in the worker's own process."""
+        """Runs a batch of tasks that return n + 1, and checks every output.
+
+        With a `source`, each task runs that source in bubblewrap. Without one, the task runs in the
+        Celery worker's own process.
+        """
         task, first = (self._tasks.isolated, [source]) if source else (self._tasks.unprotected, [])
         with self._tasks.app.producer_or_acquire() as producer:
             pending = [task.apply_async([*first, n], producer=producer) for n in range(runs)]

@@ -1,4 +1,7 @@
-"""Whether a fleet that works for a long time stays the same size; and what an idle one uses."""
+"""Checks that a fleet does not grow as it works for a long time, and measures its idle CPU.
+
+It samples memory, processes, descriptors and mounts. Run it with `tests/bench/run soak`.
+"""
 
 import statistics
 import sys

@@ -1,4 +1,8 @@
-"""Each kind of work beside its peer, in turns on the same cores."""
+"""Times each kind of work on the fleet and on a peer, such as Celery, and prints the ratios.
+
+The two sides take turns on the same cores. Each row of ROWS is a generator that sets up, yields a
+Contest, and cleans up. Run it with `tests/bench/run speed`.
+"""
 
 import gzip
 import json
@@ -34,11 +38,11 @@ def test_two(): assert run(-1) == 0
 
 
 class Contest(NamedTuple):
-    """Each side does the work once, checks its outputs, and returns the seconds that it took."""
+    """One comparison. Each function does the work once, checks it, and returns its seconds."""
 
     ours: Callable[[], float]
     theirs: Callable[[], float]
-    runs: int = 0  # to show a rate; or else a time is shown
+    runs: int = 0  # If this is set, a rate is shown instead of a time.
 
 
 def timed(work: Callable[..., object], *given: object) -> Callable[[], float]:
@@ -51,6 +55,7 @@ def timed(work: Callable[..., object], *given: object) -> Callable[[], float]:
 
 
 def median_from_rest(measure: Callable[[], float], count: int) -> Callable[[], float]:
+    """Returns a function that gives the median of `count` measurements, each after a pause."""
     def rested() -> float:
         time.sleep(0.05)
         return measure()
@@ -111,7 +116,7 @@ def solutions(fleet: Fleet, peer: Celery) -> Iterator[Contest]:
         with ThreadPoolExecutor(SLOTS) as pool:
             check({said[-7:] for said in pool.map(run_python, sources)}, {b"passed\n"})
 
-    ours(), ours()  # after which the fleet holds the usual imports
+    ours(), ours()  # These warm the fleet's zygotes up with the usual imports.
     yield Contest(ours, timed(theirs))
 
 
@@ -133,6 +138,7 @@ def suite(fleet: Fleet, peer: Celery) -> Iterator[Contest]:
 
 
 def control(fleet: Fleet, peer: Celery) -> Iterator[Contest]:
+    """Measures the broker and the database alone, with stand-in workers that answer at once."""
     contest = batch(fleet, peer, TRIVIAL, False, 10_000)
     fleet.set_working(False)
     with instant_workers(fleet, 8):
@@ -141,13 +147,14 @@ def control(fleet: Fleet, peer: Celery) -> Iterator[Contest]:
 
 
 def share(fleet: Fleet, peer: Celery) -> Iterator[Contest]:
+    """Compares the whole fleet with one real worker that a stand-in broker keeps busy."""
     fleet.add_one("trivial.py", WARM_UP_RUNS)
     with lone_worker(fleet) as broker:
         broker.add_one(WARM_UP_RUNS)
         yield Contest(timed(fleet.add_one, "trivial.py", 3000), timed(broker.add_one, 3000), 3000)
 
 
-# The work, its peer, the ratio that it must reach, and the goal.
+# Each row has the work, its peer, the ratio that it must reach, and the goal.
 ROWS: dict[Callable[[Fleet, Celery], Iterator[Contest]], tuple[str, str, float, float]] = {
     trivial: ("3,000 trivial runs", "Celery, bubblewrap", 15, 25),
     unprotected: ("3,000 trivial runs", "Celery, no isolation", 1.2, 2),

@@ -1,4 +1,7 @@
-"""How soon a dead worker's job runs on another, with the default settings."""
+"""Measures how soon the job of a killed or frozen worker runs on another, with default settings.
+
+Run it with `tests/bench/run takeover`.
+"""
 
 import os
 import signal
@@ -18,7 +21,10 @@ time.sleep(600)
 
 
 def measure(fleet: Fleet, blow: int) -> float:
-    """The job is on one of two workers. The time ends when its client sees it print again."""
+    """Sends a signal to whichever of two workers has a job, and times the takeover.
+
+    The time ends when the job's client sees the job print again.
+    """
     run = fleet.one("sandbox", "run", "waits.py", "--no-wait", "--timeout", 600)
     follow = [str(fleet.program), "logs", str(run["id"]), "--follow"]
     with subprocess.Popen(follow, cwd=fleet.folder, stdout=-1, stderr=subprocess.DEVNULL) as client:

@@ -1,4 +1,4 @@
-"""What a fleet's processes use, from /proc."""
+"""Reads from /proc what a set of processes uses, for growth.py and soak.py."""
 
 import contextlib
 import os
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def family(pid: int) -> list[int]:
-    """It and its descendants."""
+    """Returns `pid` and the pids of all its descendants."""
     members = [pid]
     for member in members:
         for listing in Path(f"/proc/{member}/task").glob("*/children"):
@@ -22,13 +22,13 @@ def _read(pid: int, name: str) -> str:
 
 
 def cpu_s(pids: list[int]) -> float:
-    """With that of the children that have ended."""
+    """Returns the processes' seconds of CPU, including those of their children that have ended."""
     ticks = (_read(pid, "stat").rpartition(")")[2].split()[11:15] for pid in pids)
     return sum(sum(map(int, each)) for each in ticks) / os.sysconf("SC_CLK_TCK")
 
 
 def mib(pids: list[int], figure: str) -> float:
-    """`figure` is a line of `status`, such as RssAnon or VmHWM."""
+    """Sums a line of /proc/PID/status, such as RssAnon or VmHWM, over the processes."""
     lines = (line for pid in pids for line in _read(pid, "status").splitlines())
     return sum(int(line.split()[1]) for line in lines if line.startswith(f"{figure}:")) / 1024
 

@@ -1,4 +1,7 @@
-"""A patch's verdict with its base cached, beside running the same suite by hand."""
+"""Times a patch's verdict with its base cached, against running the same suite by hand.
+
+The repository is a copy of the toolz library. Run it with `tests/bench/run verdict`.
+"""
 
 import shutil
 import statistics
@@ -26,7 +29,7 @@ def git(repository: Path, *words: str) -> str:
 
 
 def by_hand(repository: Path) -> float:
-    """In a working copy that has its bytecode from the last time, as a developer's has."""
+    """Times pytest in a working copy that has bytecode from its last run, as a developer's has."""
     started = time.perf_counter()
     environment = {"PATH": "/usr/bin"}
     done = subprocess.run(["pytest", "-q"], cwd=repository, env=environment, capture_output=True)
@@ -36,7 +39,7 @@ def by_hand(repository: Path) -> float:
 
 
 def one_round(fleet: Fleet, repository: Path, kind: str, edition: int) -> tuple[float, float]:
-    """A patch that the fleet has never seen. Returns the time by hand, and ours."""
+    """Times a patch that the fleet has never seen. Returns the seconds by hand, and the fleet's."""
     appended, verdict = KINDS[kind]
     for path, text in appended.items():
         with open(repository / path, "a") as file:

@@ -1,4 +1,8 @@
-"""Those who speak the protocol in a benchmark: a client, and stand-ins for workers and a broker."""
+"""Peers that speak the protocol directly, so that a benchmark can time one part of a fleet.
+
+There is a client without the command's start-up time, a stand-in worker that runs nothing, and a
+stand-in broker that stores nothing.
+"""
 
 import contextlib
 import json
@@ -38,7 +42,7 @@ def _send(socket: Any, op: str, arguments: object, token: str | None = None) -> 
 
 
 class Client:
-    """It keeps its connection, as the peer's does."""
+    """A client of the broker. It keeps its connection open, as Celery's client does."""
 
     def __init__(self, fleet: Fleet, token: str) -> None:
         self._socket, self._token = _connect(fleet.one("status")["broker"]), token
@@ -56,7 +60,7 @@ class Client:
 
 
 class _Worker:
-    """It answers each job at once, as the trivial reflex would."""
+    """A stand-in worker, which answers each job at once with the trivial reflex's output."""
 
     def __init__(self, endpoint: str, credit: int, fails_every: int) -> None:
         self.socket, self._fails_every = _connect(endpoint), fails_every
@@ -129,7 +133,7 @@ def _be_workers(
 def instant_workers(
     fleet: Fleet, count: int, credit: int = 64, fails_every: int = 0
 ) -> Iterator[None]:
-    """In a process of their own, each with a connection."""
+    """Runs `count` stand-in workers in one separate process, each with its own connection."""
     spawn = multiprocessing.get_context("spawn")
     joined, stop = spawn.Event(), spawn.Event()
     process = spawn.Process(
@@ -146,7 +150,8 @@ def instant_workers(
 
 
 class InstantBroker:
-    """It has no database, and hands a real worker trivial runs as fast as it takes them."""
+    """A stand-in broker with no database, which hands out trivial runs as fast as they are taken.
+    """
 
     def __init__(self, socket: Any) -> None:
         self._socket = socket
@@ -177,6 +182,7 @@ class InstantBroker:
 
 @contextlib.contextmanager
 def lone_worker(fleet: Fleet) -> Iterator[InstantBroker]:
+    """Starts a real worker, and yields the stand-in broker that it is connected to."""
     with tempfile.TemporaryDirectory() as folder, _socket(zmq.ROUTER) as socket:
         socket.bind(endpoint := f"ipc://{folder}/broker")
         for path in (folder, f"{folder}/broker"):  # for the worker's user

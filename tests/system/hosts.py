@@ -1,4 +1,8 @@
-"""Hosts, as network namespaces on one switch; and daemons and servers that are started by hand."""
+"""The parts for system tests of a fleet that has several hosts, or that is put together by hand.
+
+A Host is a network namespace, and a Network joins hosts by a bridge. A Daemon is one of our
+programs and a Server is PostgreSQL; a test can kill, pause and restart either.
+"""
 
 import contextlib
 import os
@@ -28,7 +32,11 @@ AS_POSTGRES = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-group
 
 
 class Host:
-    """It lasts until it is closed, or we end."""
+    """A network namespace with its own host name.
+
+    It lasts until it is closed or the test process ends. Put `through` before a command line to run
+    the command on this host.
+    """
 
     def __init__(self, name):
         self.name = name
@@ -51,6 +59,8 @@ class Host:
 
 
 class Network(contextlib.ExitStack):
+    """Hosts on one bridge. Leaving the `with` block removes them all."""
+
     def __init__(self):
         super().__init__()
         self.switch = self.enter_context(contextlib.closing(Host("switch")))
@@ -69,14 +79,14 @@ class Network(contextlib.ExitStack):
 
     @contextlib.contextmanager
     def unplugged(self, host):
-        """Its packets vanish, and it is not told."""
+        """Disconnects `host` for the block. Its packets are dropped, and it gets no error."""
         self.switch.ip(f"link set to-{host.name} nomaster")
         yield
         self.switch.ip(f"link set to-{host.name} master switch")
 
     @contextlib.contextmanager
     def apart(self, host, other):
-        """The two cannot talk, though each reaches the rest."""
+        """Cuts `host` off from `other` for the block, while both still reach the rest."""
         host.ip(f"route add blackhole {other.address}")
         yield
         host.ip(f"route delete blackhole {other.address}")
@@ -89,7 +99,7 @@ def signal_all(pids, number):
 
 
 class Process:
-    """One that can be killed and started again."""
+    """A child process that logs to a file, and can be killed and started again."""
 
     stop_signal = signal.SIGINT
 
@@ -139,10 +149,13 @@ class Process:
 
 
 class Daemon(Process):
+    """The program reflex-ROLE, with the keyword arguments as its settings."""
+
     def __init__(self, role, log, through=(), **settings):
         super().__init__([*through, BUILD / f"bin/reflex-{role}"], log, settings.items())
 
     def await_event(self, event, count=1):
+        """Waits until the log has this event `count` times, and returns that entry."""
         def seen():
             log = self.log()
             found = [each for each in events(log[: log.rfind("\n") + 1]) if each["event"] == event]
@@ -152,7 +165,7 @@ class Daemon(Process):
 
 
 class Server(Process):
-    """A PostgreSQL cluster: a new one, or a standby of `primary`."""
+    """A PostgreSQL cluster in a temporary folder: a new one, or a standby of `primary`."""
 
     def __init__(self, *options, host=None, primary=None):
         self.folder = Path(tempfile.mkdtemp())
@@ -188,13 +201,13 @@ class Server(Process):
         return query(self.socket_url, text, *parameters)
 
     def pids(self):
-        """The postmaster is held still meanwhile, so that it starts no other."""
+        """Stops the postmaster with SIGSTOP, so that it forks no more, and lists the processes."""
         self.process.send_signal(signal.SIGSTOP)
         return [self.process.pid, *descendants(self.process.pid)]
 
     def close(self):
         super().close()
         lock = self.folder / "data/postmaster.pid"
-        if lock.exists():  # it was killed, and has left its shared memory
+        if lock.exists():  # The server was killed, and has left its shared memory.
             subprocess.run(["ipcrm", "-m", lock.read_text().splitlines()[6].split()[1]])
         shutil.rmtree(self.folder)

@@ -1,4 +1,8 @@
-"""Stands in for a model's server."""
+"""A scripted stand-in for a language model's server, for system tests of what uses the model.
+
+A test starts a fleet with a Model's `settings`, gives the Model its replies with say(), and finds
+the requests that arrived in `asked`.
+"""
 
 import json
 import threading
@@ -12,7 +16,7 @@ SILENCE = object()
 
 
 def draft(name, body, test):
-    """An answer to a build."""
+    """Returns what a model might answer to the builder: a reflex and its tests, in two blocks."""
     module = f'"""Built."""\n{TAGS}def run(n: int) -> int:\n    return {body}\n'
     tests = f"from {name} import run\ndef test_it():\n    assert {test}\n"
     return f"Here it is.\n```python\n{module}```\nAnd tests:\n```python\n{tests}```\n"
@@ -44,7 +48,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Model(ThreadingHTTPServer):
-    """A reply is the model's text, SILENCE, or (status, body, *headers)."""
+    """Serves chat completions on loopback, from a thread.
+
+    A reply is the text that the model answers, or SILENCE to never answer, or a raw HTTP reply as
+    (status, body, *headers).
+    """
 
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), Handler)
@@ -57,7 +65,7 @@ class Model(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def say(self, *replies):
-        """In turn, and then the last again and again."""
+        """Sets the replies, which are given in order with the last one repeated. Clears `asked`."""
         left, self.asked = list(replies), []
         self.reply = lambda prompt: left.pop(0) if len(left) > 1 else left[0]
 

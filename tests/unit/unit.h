@@ -1,4 +1,6 @@
-/* What the unit tests share: checks that name their row, seeded randomness and a chunk store. */
+/* The helpers that the cmocka unit tests share. Most tests loop over a table with EACH_ROW, and use
+ * the expect macros, which name the failing row. Property tests loop over rounds instead, with
+ * seeded random data, so that a failure can be repeated. There is also a chunk store in memory. */
 #pragma once
 #include <setjmp.h>
 #include <stdarg.h>
@@ -12,12 +14,14 @@
 #include "base/payload.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
+/* Use it as `for (EACH_ROW(row, rows))`. */
 #define EACH_ROW(row, rows) \
     __typeof__(&(rows)[0]) row = (rows); \
     row < (rows) + ARRAY_LEN(rows); \
     row++
 
-/* A string literal that may hold NUL: as an initialiser, and as a value. */
+/* These make a bytes_t of a string literal that may hold NUL. RAW is an initialiser, and BYTES is a
+ * value. */
 /* clang-format off */
 #define RAW(literal) {literal, sizeof(literal) - 1}
 /* clang-format on */
@@ -52,7 +56,8 @@
             fail_msg("%s: '%s' does not mention '%s'", name, text_ ? text_ : "", part); \
     } while (0)
 
-/* Stands in for a row's name in a property test. Valid until the next call. */
+/* Returns a name for a round of a property test, to use in place of a row's name. It is valid until
+ * the next call. */
 static inline const char *round_name(int round)
 {
     static char name[32];
@@ -69,7 +74,8 @@ static inline void add_repeated(buffer_t *out, const char *piece, size_t count)
     buffer_resize(out, out->size + size * count);
 }
 
-/* With no spare byte after it, so that AddressSanitizer sees a read past the end. */
+/* Returns a copy with no spare byte after it, so that AddressSanitizer catches a read past the end.
+ * The caller frees it. */
 static inline char *exact_copy(bytes_t bytes)
 {
     char *copy = memory_new(bytes.size, 1);
@@ -100,7 +106,7 @@ static inline void add_random_bytes(buffer_t *out, uint64_t *seed, size_t size)
     buffer_resize(out, out->size + size);
 }
 
-/* Clean UTF-8 of exactly `size` bytes, with characters of every width. */
+/* Appends exactly `size` bytes of clean UTF-8, with characters of every width. */
 static inline void add_random_text(buffer_t *out, uint64_t *seed, size_t size)
 {
     static const char *const characters[] = {"a", "z", "é", "€", "😀"};
@@ -118,7 +124,7 @@ static inline bytes_t random_piece(bytes_t *rest, uint64_t *seed, size_t size_ma
     return piece;
 }
 
-/* Overwrites a byte, drops one, or cuts the end off. */
+/* Damages the buffer at random: it overwrites a byte, drops a byte, or cuts the end off. */
 static inline void mutate(buffer_t *self, uint64_t *seed)
 {
     if (self->size == 0)
@@ -135,7 +141,7 @@ static inline void mutate(buffer_t *self, uint64_t *seed)
     }
 }
 
-/* Chunks in memory. Starts as {0}. */
+/* A chunk store in memory, for up to four chunks. It starts as {0}. */
 typedef struct {
     buffer_t chunks[4];
     unsigned char hashes[4][PAYLOAD_HASH_BYTES];
