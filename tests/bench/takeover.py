@@ -20,7 +20,7 @@ time.sleep(600)
 """
 
 
-def measure(fleet: Fleet, blow: int) -> float:
+def measure(fleet: Fleet, signal_number: int) -> float:
     """Sends a signal to whichever of two workers has a job, and times the takeover.
 
     The time ends when the job's client sees the job print again.
@@ -32,10 +32,10 @@ def measure(fleet: Fleet, blow: int) -> float:
         [victim] = [each for each in fleet.lines("worker", "list") if each["jobs"]]
         pid = int(victim["name"].rpartition(":")[2])
         started = time.monotonic()
-        os.kill(pid, blow)
+        os.kill(pid, signal_number)
         assert client.stdout.readline()
         seconds = time.monotonic() - started
-        if blow == signal.SIGSTOP:
+        if signal_number == signal.SIGSTOP:
             os.kill(pid, signal.SIGCONT)
         fleet.text("cancel", run["id"])
     return seconds

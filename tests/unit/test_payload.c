@@ -23,7 +23,7 @@ TEST(test_round_trips)
     };
     uint64_t seed = 1;
     for (EACH_ROW(row, rows)) {
-        CLEANUP(shelf_free) shelf_t shelf = {0};
+        CLEANUP(test_store_free) test_store_t stored = {0};
         CLEANUP(buffer_free) buffer_t value = {0}, payload = {0}, read = {0};
         fault_t fault;
         add_random_bytes(&value, &seed, row->size);
@@ -32,12 +32,12 @@ TEST(test_round_trips)
         buffer_set(&read, BYTES("stale"));
 
         expect_int(row->name,
-                   payload_make(shelf_store(&shelf), buffer_bytes(&value), &payload, &fault), 0);
+                   payload_make(test_store_of(&stored), buffer_bytes(&value), &payload, &fault), 0);
         bytes_t made = buffer_bytes(&payload);
-        expect_int(row->name, shelf.count, row->chunks);
+        expect_int(row->name, stored.count, row->chunks);
         expect_int(row->name, payload_is_reference(made), row->chunks > 0);
         expect_int(row->name, payload_size(made), row->size);
-        expect_int(row->name, payload_read(shelf_store(&shelf), made, &read, &fault), 0);
+        expect_int(row->name, payload_read(test_store_of(&stored), made, &read, &fault), 0);
         expect(row->name, read.data && bytes_equal(buffer_bytes(&read), buffer_bytes(&value)));
     }
 }
@@ -80,9 +80,9 @@ TEST(test_a_reference_has_a_hash_for_each_chunk)
 
 TEST(test_read_refuses_what_is_not_whole)
 {
-    CLEANUP(shelf_free) shelf_t shelf = {0};
+    CLEANUP(test_store_free) test_store_t stored = {0};
     CLEANUP(buffer_free) buffer_t value = {0}, payload = {0}, read = {0};
-    const chunk_store_t *store = shelf_store(&shelf);
+    const chunk_store_t *store = test_store_of(&stored);
     fault_t fault;
     add_repeated(&value, "x", PAYLOAD_INLINE_MAX + 1);
     assert_int_equal(payload_read(store, buffer_bytes(&value), &read, &fault), -EINVAL);
@@ -92,16 +92,16 @@ TEST(test_read_refuses_what_is_not_whole)
     assert_int_equal(payload_read(store, buffer_bytes(&payload), &read, &fault), -EINVAL);
     expect_mention("a false size", fault.message, "do not add up");
 
-    shelf_free(&shelf);
+    test_store_free(&stored);
     assert_int_equal(payload_read(store, buffer_bytes(&payload), &read, &fault), -ENOENT);
 }
 
 TEST(test_make_passes_on_the_fault_of_the_store)
 {
-    shelf_t full = {.count = ARRAY_LEN(full.chunks)};
+    test_store_t full = {.count = ARRAY_LEN(full.chunks)};
     CLEANUP(buffer_free) buffer_t payload = {0};
     fault_t fault;
-    assert_int_equal(payload_make(shelf_store(&full), BYTES("\0"), &payload, &fault), -ENOSPC);
+    assert_int_equal(payload_make(test_store_of(&full), BYTES("\0"), &payload, &fault), -ENOSPC);
 }
 
 int main(void)

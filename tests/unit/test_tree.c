@@ -115,9 +115,9 @@ TEST(test_files_travel_within_their_budget)
     uint64_t seed = 1;
     for (EACH_ROW(row, rows)) {
         CLEANUP(folder_remove) folder_t folder = folder_new();
-        CLEANUP(shelf_free) shelf_t shelf = {0};
+        CLEANUP(test_store_free) test_store_t stored = {0};
         CLEANUP(buffer_free) buffer_t content = {0}, manifest = {0}, copy = {0};
-        const chunk_store_t *store = shelf_store(&shelf);
+        const chunk_store_t *store = test_store_of(&stored);
         fault_t fault;
         add_random_bytes(&content, &seed, row->size);
         assert_int_equal(file_write(folder.fd, "in", O_CREAT, buffer_bytes(&content), &fault), 0);

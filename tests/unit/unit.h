@@ -146,27 +146,27 @@ typedef struct {
     buffer_t chunks[4];
     unsigned char hashes[4][PAYLOAD_HASH_BYTES];
     size_t count;
-} shelf_t;
+} test_store_t;
 
-static inline void shelf_free(shelf_t *self)
+static inline void test_store_free(test_store_t *self)
 {
     while (self->count > 0)
         buffer_free(&self->chunks[--self->count]);
 }
 
-static inline int shelf_put(void *context, bytes_t chunk, fault_t *fault)
+static inline int test_store_put(void *context, bytes_t chunk, fault_t *fault)
 {
-    shelf_t *self = context;
+    test_store_t *self = context;
     if (self->count == ARRAY_LEN(self->chunks))
-        return fault_set(fault, -ENOSPC, "the shelf is full");
+        return fault_set(fault, -ENOSPC, "the store is full");
     crypto_hash_sha256(self->hashes[self->count], (const unsigned char *)chunk.data, chunk.size);
     buffer_set(&self->chunks[self->count++], chunk);
     return 0;
 }
 
-static inline int shelf_get(void *context, bytes_t hash, buffer_t *out, fault_t *fault)
+static inline int test_store_get(void *context, bytes_t hash, buffer_t *out, fault_t *fault)
 {
-    shelf_t *self = context;
+    test_store_t *self = context;
     for (size_t i = 0; i < self->count; i++) {
         if (bytes_equal(hash, (bytes_t){(const char *)self->hashes[i], PAYLOAD_HASH_BYTES})) {
             buffer_add(out, buffer_bytes(&self->chunks[i]));
@@ -176,4 +176,4 @@ static inline int shelf_get(void *context, bytes_t hash, buffer_t *out, fault_t 
     return fault_set(fault, -ENOENT, "no such chunk");
 }
 
-#define shelf_store(shelf) (&(chunk_store_t){shelf_put, shelf_get, shelf})
+#define test_store_of(self) (&(chunk_store_t){test_store_put, test_store_get, self})
