@@ -12,11 +12,11 @@ typedef enum {
     OUTSIDE_A_WORD, /* not between two letters, where it is an apostrophe, as in Bob's */
     AT_AN_END,
     AT_A_START, /* at the start of the text or of a word in it, like an option's dash */
-} position_t;
+} word_position_t;
 
 static const struct {
     const char *characters, *name, *fix;
-    position_t position;
+    word_position_t position;
 } lookalikes[] = {
     {"\u201c\u201d\u201e\u201f\u00ab\u00bb\uff02", "a curly quote", "type \" in its place",
      ANYWHERE},
@@ -37,7 +37,7 @@ static bool is_letter(char byte)
     return isalnum((unsigned char)byte) || (unsigned char)byte >= 0x80;
 }
 
-static bool is_at(position_t position, char before, char after)
+static bool is_at(word_position_t position, char before, char after)
 {
     switch (position) {
     case OUTSIDE_A_WORD:
