@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "proto/bounds.h"
 #include "proto/credential.h"
-#include "proto/operations.h"
+#include "proto/field.h"
 
 /* clang-format off */
 #define REQUIRED true
