@@ -6,7 +6,7 @@
 
 typedef struct {
     char key[2 * PAYLOAD_HASH_BYTES + 1];
-    void *place; /* in `by_use` */
+    void *place; /* The entry's handle in `by_use`. */
     size_t size;
     char data[];
 } entry_t;
@@ -14,7 +14,7 @@ typedef struct {
 struct cache {
     pthread_mutex_t lock;
     zhashx_t *entries;
-    zlistx_t *by_use; /* the longest unused first */
+    zlistx_t *by_use; /* The least recently used entry comes first. */
     int64_t bytes_left;
 };
 

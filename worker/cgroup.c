@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *kind, *join, *limit, *swap;
-    counter_name_t kills; /* for want of memory, whoever's limit it was */
-    counter_name_t hits;  /* of this cgroup's own limit */
+    counter_name_t kills; /* Processes killed for memory, whoever's limit it was. */
+    counter_name_t hits;  /* Times that this cgroup's own limit was reached. */
 } layout_t;
 
 static const layout_t version_1 = {
@@ -54,7 +54,7 @@ struct cgroup {
     char *path;
     int lock_fd;
     pid_t janitor;
-    int janitor_fd; /* it sets to work when this closes */
+    int janitor_fd; /* The janitor removes the tree when this descriptor closes. */
 };
 
 struct memory_group {
@@ -82,16 +82,17 @@ static int open_control(const char *folder, const char *name, int flags)
     return open(path, flags | O_CLOEXEC);
 }
 
-/* Only for a cgroup that was delegated to this fleet: its own scope, or one that the operator says
- * was. */
+/* Moves every process of the cgroup `own` into a leaf, because a version 2 cgroup that holds
+ * processes cannot pass the memory controller on. This is done only to a cgroup that was delegated
+ * to this fleet: its own scope, or one that the operator says was delegated. */
 static int take_over(char *own, fault_t *fault)
 {
     if (string_is(strrchr(own, '/') + 1, CGROUP_DAEMONS_LEAF))
-        dirname(own); /* an earlier worker did this */
+        dirname(own); /* An earlier worker has moved the processes already. */
     CLEANUP(memory_free) char *leaf = string_format("%s/" CGROUP_DAEMONS_LEAF, own);
     if (mkdir(leaf, 0755) < 0 && errno != EEXIST)
         return fault_errno(fault, "cannot create %s", leaf);
-    /* Again if need be, since those being moved may fork meanwhile. */
+    /* This may take several rounds, since the processes may fork while they are being moved. */
     for (int tries = 0; tries < 10; tries++) {
         CLEANUP(buffer_free) buffer_t pids = {0};
         if (read_control(own, "cgroup.procs", &pids, fault) < 0)
@@ -113,7 +114,8 @@ static int check_hands_down_memory(const char *own, fault_t *fault)
     return 0;
 }
 
-/* It keeps the tree's lock, as its standard output. */
+/* The janitor is a small process that waits for the worker to exit, and then removes the worker's
+ * cgroups. It holds the tree's lock as its standard output. */
 static _Noreturn void janitor_main(const char *path, int lock_fd, int worker_fd)
 {
     prctl(PR_SET_NAME, "reflex-janitor");
@@ -212,7 +214,8 @@ void cgroup_destroy(cgroup_t **self_p)
         return;
     fd_close(&self->lock_fd);
     fd_close(&self->janitor_fd);
-    /* In version 2 we are inside the tree ourselves, and it goes only after we have. */
+    /* In version 2 the worker is inside the tree, so the janitor can remove it only after we
+     * exit. */
     if (self->janitor > 0 && self->layout == &version_1)
         waitpid(self->janitor, NULL, 0);
     free(self->path);
@@ -254,7 +257,8 @@ void memory_group_destroy(memory_group_t **self_p)
     fd_close(&self->limit_fd);
     fd_close(&self->kills.fd);
     fd_close(&self->hits.fd);
-    /* A resident's init is not ours to wait for, and leaves just after its last word. */
+    /* A resident's init is not our child, so we cannot wait for it. It exits just after its last
+     * message. */
     for (int ms = 0; ms < LEAVING_MS_MAX && rmdir(self->path) < 0 && errno == EBUSY; ms++)
         poll(NULL, 0, 1);
     free(self->path);

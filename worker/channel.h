@@ -1,11 +1,13 @@
-/* What a slot says to its zygote and its cells. Both ends are from one build.
+/* The messages between a slot and its zygote and cells. reflex-worker and reflex-cell both include
+ * this header, and always come from one build. These are their processes, each a child of the one
+ * above it:
  *
  *     reflex-worker        unprivileged; has no way into the database
  *       slot thread ─────────────── control socket ──┬──────────────┐   channel, stdout, stderr
  *         launcher         waits for the zygote      │              │             │
  *           zygote         PID 1 of its namespaces; never sees a job's bytes      │
  *             init         PID 1 of a cell; times, measures, kills ─┘             │
- *               job process   PID 2: the reflex, with no capabilities ───────────────┘
+ *               job process  PID 2: the reflex, with no capabilities ────────────┘
  *
  * For boxes and services, one zygote serves many cells at once. Each is split off with a control
  * socket, a user namespace and a cgroup of its own, and its job process is an agent that stays.
@@ -16,15 +18,18 @@
 #include "base/bytes.h"
 
 typedef enum {
-    CONTROL_READY,  /* from a new job process, with its descriptors */
-    CONTROL_START,  /* to init: the clock starts */
-    CONTROL_LATE,   /* to init: the job was sent only at `started_us`, so the clock starts then */
-    CONTROL_KILL,   /* to init */
-    CONTROL_FAILED, /* from a job process that could not take up its job */
-    CONTROL_ENDED,  /* from init: every process of the cell is dead */
-    CONTROL_SPLIT,  /* to a zygote of residents, with a control socket and a way into a cgroup */
-    CONTROL_BUSY,   /* to a resident's init: work has come, so look at its memory often again */
-    CONTROL_SAMPLE, /* to a resident's init, and back with what is in use now */
+    CONTROL_READY,  /* A new job process sends this, with its descriptors. */
+    CONTROL_START,  /* To init: start the clock. */
+    CONTROL_LATE,   /* To init: the job was sent only at `started_us`, so count from then. */
+    CONTROL_KILL,   /* To init: end the cell. */
+    CONTROL_FAILED, /* From a job process that could not take up its job. */
+    CONTROL_ENDED,  /* From init: every process of the cell is dead. */
+    /* To a zygote of residents: fork a cell. It comes with a control socket and a way into a
+     * cgroup. */
+    CONTROL_SPLIT,
+    /* To a resident's init: work has come, so sample its memory often again. */
+    CONTROL_BUSY,
+    CONTROL_SAMPLE, /* To a resident's init, which replies with what is in use now. */
 } control_kind_t;
 
 /* The descriptors of CONTROL_READY. */
@@ -33,7 +38,7 @@ enum {
     CELL_STDOUT,
     CELL_STDERR,
     CELL_CHANNEL,
-    CELL_TAP, /* only with the network; or else -1, and not sent */
+    CELL_TAP, /* Only a cell with the network sends this; otherwise it is -1. */
     CELL_FD_COUNT,
 };
 
@@ -42,64 +47,69 @@ typedef enum {
     ENDING_TIMEOUT,
     ENDING_MEMORY,
     ENDING_KILLED,
-    /* These are the host's fault. */
-    ENDING_KILLED_OUTSIDE, /* by a SIGKILL that nothing in the cell sent */
-    ENDING_STARVED,        /* it waited for a core until its deadline */
+    /* The next two endings are the host's fault, and not the job's. */
+    ENDING_KILLED_OUTSIDE, /* It died of a SIGKILL that nothing in the cell sent. */
+    ENDING_STARVED,        /* It was still waiting for a core at its deadline. */
 } ending_t;
 
+/* A message on the control socket. Each member's comment names the kind of message that uses it. */
 typedef struct {
     control_kind_t kind;
-    int landlock_abi; /* READY; 0 for none */
+    int landlock_abi; /* READY: 0 if there is no Landlock. */
 
-    int64_t started_us;       /* START; init may get to read it only once the job has ended */
+    int64_t started_us;       /* START: init may get to read this only once the job has ended. */
     int64_t timeout_ms;       /* START */
-    int64_t memory_bytes_max; /* START; 0 when a cgroup sees to it */
-    int64_t given_bytes;      /* START; how much of its files the job came with */
+    int64_t memory_bytes_max; /* START: 0 when a cgroup enforces the limit. */
+    int64_t given_bytes;      /* START: the size of the files that the job came with. */
 
     int64_t files_mb; /* SPLIT */
 
-    ending_t ending; /* ENDED, as is the rest */
+    ending_t ending; /* ENDED, as are the members below. */
     int wait_status;
     int64_t wall_us, cpu_us, memory_peak_bytes;
-    int64_t core_wait_us;    /* see worker/core_wait.h */
-    bool host_lacked_memory; /* the slot's finding: the kernel killed a process of the worker's */
+    int64_t core_wait_us; /* see worker/core_wait.h */
+    /* The slot sets this if the kernel killed one of the worker's processes for memory. */
+    bool host_lacked_memory;
 } control_t;
 
-/* `fds` has CELL_FD_COUNT entries, with any -1 last; or is NULL. Receiving returns -EPIPE at the
- * end. */
+/* `fds` is NULL, or has CELL_FD_COUNT entries with any -1 last. control_receive() returns -EPIPE
+ * when the other end has closed. */
 int control_send(int fd, const control_t *control, const int *fds);
 int control_receive(int fd, control_t *ret_control, int *ret_fds);
 
-/* The channel, in a cell. Above the numbers that a program gets or picks for itself, and below
- * where the kernel would grow the table of descriptors. */
+/* The channel's descriptor inside a cell. It is above the numbers that a program gets or picks for
+ * itself, and below the number at which the kernel would grow the table of descriptors. */
 #define CHANNEL_FD 63
 
 /* The channel carries frames: a header, then `size` bytes. */
 typedef enum {
-    /* To the job process, all inside one FRAME_JOB. */
+    /* The slot sends these to the job process, all inside one FRAME_JOB. */
     FRAME_JOB,
     FRAME_ENTRY, /* ENTRY_FUNCTION, ENTRY_SCRIPT, or one of our modules whose run() is the job */
     FRAME_NAME,
     FRAME_SOURCE,
     FRAME_INPUTS,
-    FRAME_ENVIRONMENT, /* its name; its files are in ENVIRONMENT_FOLDER */
-    /* Bytecode, either way. From the job process it counts only as the first frame, which is
+    /* The name of the run's --env, whose files are in ENVIRONMENT_FOLDER. */
+    FRAME_ENVIRONMENT,
+    /* Bytecode travels both ways. From the job process it counts only as the first frame, which is
      * written before any of the reflex has run. */
     FRAME_CODE,
-    /* From the job process. */
+    /* The job process sends these, and FRAME_OUTCOME last. */
     FRAME_WARNING,
     FRAME_OUTPUT,
     FRAME_ERROR_TYPE,
     FRAME_ERROR_MESSAGE,
     FRAME_TRACEBACK,
-    FRAME_OUTCOME, /* the last */
-    /* For the model. The slot replies to each question with one of the other two. */
+    FRAME_OUTCOME,
+    /* These carry llm(). The slot replies to each question with one of the other two. */
     FRAME_QUESTION,
     FRAME_ANSWER,
-    FRAME_NO_ANSWER, /* why not */
-    /* Part of a job. Who answers llm(): MODEL_BY_WORKER or MODEL_SIMULATED; if absent, nobody. */
+    FRAME_NO_ANSWER, /* Its body says why there is no answer. */
+    /* This is part of a job, and says who answers llm(): MODEL_BY_WORKER or MODEL_SIMULATED. If it
+     * is absent, nobody does. */
     FRAME_MODEL,
-    /* With a resident's agent; reflex_cell/resident/agent.py has their forms. */
+    /* These pass between the worker and a resident's agent. reflex_cell/resident/agent.py describes
+     * their bodies. */
     FRAME_CALL,
     FRAME_REPLY,
     FRAME_STANDING,
@@ -130,14 +140,14 @@ enum {
     ARGUMENT_SPLITS,  /* 1 for a zygote of residents */
     ARGUMENT_SAMPLED, /* 1 if no cgroup limits its cells' memory */
     ARGUMENT_MODULES,
-    ARGUMENT_MEMORY_FOLDER, /* these may be empty */
+    ARGUMENT_MEMORY_FOLDER, /* This and the following may be empty. */
     ARGUMENT_RUNTIME_FOLDER,
     ARGUMENT_BINARIES,   /* paths, separated by colons */
     ARGUMENT_TOOLCHAINS, /* folders, likewise */
     ARGUMENT_COUNT,
 };
 
-/* All but the first give each cell a network namespace of its own. */
+/* Each value but NETWORK_NONE gives every cell a network namespace of its own. */
 typedef enum {
     NETWORK_NONE,
     NETWORK_LOOPBACK,
@@ -154,8 +164,8 @@ typedef struct {
     uint32_t size;
 } frame_header_t;
 
-/* Adds nothing for absent bytes. */
+/* Appends a frame to `out`. If `body` is absent, it appends nothing. */
 void frame_add(buffer_t *out, frame_kind_t kind, bytes_t body);
-/* Takes a whole frame off the front. False if there is not one yet; `ret_header` is then filled if
- * at least that much has come, and zeroed if not. */
+/* Takes a whole frame off the front of `rest`, or returns false if there is none yet. In that case
+ * `ret_header` is filled if the header has come, and zeroed if not. */
 bool frame_take(bytes_t *rest, frame_header_t *ret_header, bytes_t *ret_body);

@@ -32,8 +32,8 @@ void core_wait_add(core_wait_t *self, const interval_t *interval)
 
     int64_t idle_us =
         MAX(self->unexplained_us + interval->length_us - (int64_t)(run_us / width), 0);
-    /* Where figures are missing, a cell that wanted a core at both ends is taken not to have slept.
-     */
+    /* If some threads' figures are lost, a cell that wanted a core at both samples is taken not to
+     * have slept in between. */
     int64_t waited_us =
         interval->has_lost_threads && interval->stayed_ready
             ? MIN(idle_us, interval->length_us)

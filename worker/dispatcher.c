@@ -9,20 +9,22 @@
 #include "worker/held_jobs.h"
 #include "worker/route.h"
 
-/* One that has waited here this long goes back, for a worker with a free slot. */
+/* A job that has waited this long for a slot goes back to the queue, for a worker with a free
+ * one. */
 #define HAND_BACK_AFTER_MS 250
-/* How long a report may wait for company while the slots have work. */
+/* While the slots have work, a log or result waits this long for others to share its sync. */
 #define LINGER_MS 80
 #define RETRY_MS 100
+/* A worker that stops and owes no results tries this long to tell the broker. */
 #define LEAVE_MS 2000
 #define LOGGED_FAILURES_MAX 16
-/* A broker that starts with us may take this long before it is worth a word. */
+/* A broker may be starting at the same time, so its absence is not logged for this long. */
 #define GRACE_MS 2000
 
 typedef enum {
     WORKING,
-    DRAINING,
-    ABANDONING,
+    DRAINING,   /* The running jobs may finish. */
+    ABANDONING, /* The running jobs are killed and handed back. */
 } phase_t;
 
 struct dispatcher {
@@ -33,17 +35,18 @@ struct dispatcher {
     int64_t started_ms;
     int64_t lease_ms;
     phase_t phase;
-    bool drained; /* the broker gives it no jobs */
+    bool drained; /* An operator has told the brokers to give this worker no jobs. */
     bool has_joined;
-    bool turned_away;
-    int64_t give_up_at_ms; /* on the broker, once there is nothing left to do but tell it */
+    bool turned_away; /* A broker has refused the worker's key. */
+    /* When to exit, even if no broker has heard that we are leaving. */
+    int64_t give_up_at_ms;
 
     held_jobs_t *held;
     credit_t credit;
 
     int64_t sync_at_ms;
-    bool more_is_likely;       /* the last reply used all our credit */
-    zhashx_t *logged_failures; /* its keys */
+    bool more_is_likely;       /* The last reply used all our credit. */
+    zhashx_t *logged_failures; /* A set of the messages logged since the last good sync. */
     struct {
         bool under_way, leaving;
         message_id_t id;
@@ -148,7 +151,7 @@ static void pack_sync(dispatcher_t *self, packer_t *out)
     pack_end(out);
 }
 
-/* False if there is no connection. */
+/* Returns false if there is no connection. */
 static bool send_sync(dispatcher_t *self, int64_t now_ms)
 {
     self->sync.id = message_id_new();
@@ -174,7 +177,8 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
     return true;
 }
 
-/* Each thing once until a sync succeeds: it may go round its brokers many times a second. */
+/* Logs each message only once until a sync succeeds, since the worker may go round its brokers many
+ * times a second. */
 static void log_failure(dispatcher_t *self, const char *why)
 {
     self->has_joined = false;
@@ -237,7 +241,7 @@ static void accept_reply(dispatcher_t *self, wire_t *reply)
     }
 }
 
-/* True when the broker has acknowledged our leaving. */
+/* Returns true when the broker has acknowledged that we are leaving. */
 static bool handle_event(dispatcher_t *self, link_event_t event)
 {
     CLEANUP(message_destroy) message_t *message = event.message;

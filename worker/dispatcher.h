@@ -1,8 +1,10 @@
-/* The worker's main thread: its one conversation with a broker, whichever of its list that is.
+/* The dispatcher is the worker's main thread. It talks to one broker of the worker's list at a
+ * time, passes the leased jobs to the slots, and sends back their logs and results.
  *
- * It has at most one worker.sync under way. Each tells all that the worker holds, carries the logs
- * and results that have gathered, and asks for as many jobs as there is room for. A report is kept
- * until a reply acknowledges it, so a sync can always be sent again. */
+ * It has at most one worker.sync request under way. Each sync lists every job that the worker holds
+ * (held_jobs.h), carries the logs and results that have gathered, and asks for more jobs
+ * (credit.h). A log or result is kept until a reply acknowledges it, so a sync can always be sent
+ * again. */
 #pragma once
 #include "base/bytes.h"
 #include "base/mailbox.h"
@@ -14,19 +16,20 @@ typedef struct {
     const settings_t *settings;
     int64_t slots;
     const char *isolation;
-    bytes_t offers;     /* separated by spaces */
+    bytes_t offers;     /* The worker's offers, separated by spaces. */
     mailbox_t *jobs;    /* job_t, to the slots */
-    mailbox_t *updates; /* job_update_t, from them */
+    mailbox_t *updates; /* job_update_t, from the slots */
 } dispatcher_options_t;
 
 int dispatcher_new(const dispatcher_options_t *options, dispatcher_t **ret_dispatcher,
                    fault_t *fault);
-/* After the slots have stopped. */
+/* Call this after the slots have stopped. */
 void dispatcher_destroy(dispatcher_t **self_p);
 
-/* By which the fleet knows this start of the worker. */
+/* Returns the random id by which the fleet knows this start of the worker. */
 int64_t dispatcher_id(const dispatcher_t *self);
 
-/* Until a signal. SIGTERM lets the running jobs finish. SIGINT, or a second signal, kills them and
- * hands them back. A broker that does not know its key also ends it, with a fault. */
+/* Runs until a signal comes. SIGTERM lets the running jobs finish. SIGINT, or a second signal,
+ * kills them and hands them back. If a broker does not know the worker's key, this returns a
+ * fault. */
 int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault);

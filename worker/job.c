@@ -63,7 +63,8 @@ int job_read_inputs(const job_t *self, const chunk_store_t *store, buffer_t *out
     if (payload_read(store, buffer_bytes(&self->inputs), out, fault) < 0)
         return fault_code(fault);
     if (self->variables.size > 0 && out->size > 0) {
-        out->size--; /* the brace that closes the object, which the broker wrote */
+        /* This drops the closing brace of the object, which the broker wrote. */
+        out->size--;
         buffer_format(out, ",\"variables\":%s}", self->variables.data);
     }
     return 0;

@@ -1,4 +1,8 @@
-/* reflex-worker: runs the jobs that a broker leases to it, each in a fresh cell. */
+/* reflex-worker runs the jobs that a broker leases to it, each in a fresh cell.
+ *
+ * The main thread is the dispatcher (dispatcher.h), which talks to a broker. Each slot
+ * (slot/slot.h) is a thread that runs one job at a time. Boxes and services have threads of their
+ * own (resident/). channel.h shows the processes that build a cell. */
 #include <sched.h>
 #include <stdio.h>
 
@@ -24,7 +28,7 @@ static const char about[] =
 
 typedef struct {
     host_t host;
-    fault_t no_cgroup; /* why, if there is none */
+    fault_t no_cgroup; /* Why the worker has no cgroup, if it has none. */
     int landlock_abi;
 } worker_process_t;
 
@@ -51,7 +55,7 @@ static int worker_open(worker_process_t *self, fault_t *fault)
     if (!self->host.cgroup)
         self->host.kills_fd = cgroup_open_own_kills();
 
-    /* By descriptor, because the worker's user may not be able to reach our folder. */
+    /* The program is opened now, because the worker's user may not be able to reach its folder. */
     CLEANUP(memory_free) char *program = process_installed_path("libexec/reflex/reflex-cell");
     self->host.program_fd = open(program, O_PATH | O_CLOEXEC);
     if (self->host.program_fd < 0)
@@ -74,6 +78,7 @@ static const char *memory_limiter(const worker_process_t *self)
     return self->host.cgroup ? cgroup_kind(self->host.cgroup) : MEMORY_BY_SAMPLING;
 }
 
+/* Returns, as JSON, whether a zygote can import the module of this kind of job. */
 static const char *can_load(const worker_process_t *self, const fault_t *failure, kind_t kind)
 {
     fault_t unused;
@@ -97,8 +102,8 @@ static int print_probe(const worker_process_t *self, const fault_t *failure)
     return failure != NULL;
 }
 
-/* A slot keeps to one core when there is one each: a cell's processes then wake each other without
- * crossing cores, which nearly doubles the rate of short runs. */
+/* When there is one slot for each core, each slot is pinned to its core. A cell's processes then
+ * wake each other without crossing cores, which nearly doubles the rate of short runs. */
 static int start_slots(const worker_process_t *self, const dispatcher_options_t *options,
                        const cpu_set_t *cores, slot_t **slots, fault_t *fault)
 {

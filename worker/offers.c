@@ -11,8 +11,9 @@
 #include "base/vocabulary.h"
 #include "proto/bounds.h"
 
-/* A folder under /root is closed to the worker's user. So a worker started as root binds each one
- * here, in a mount namespace of its own, over a place that it has no other use for. */
+/* A folder under /root is closed to the worker's user. So a worker that starts as root makes a
+ * mount namespace of its own, and binds each folder beneath this one, which it has no other use
+ * for. */
 #define STAGE "/dev/shm"
 #define PROGRAMS_PATH "/usr/local/bin:/usr/bin:/bin"
 #define HANDOVER_MS_MAX 10000
@@ -20,7 +21,7 @@
 
 typedef struct {
     const char *setting, *given;
-    bool is_ours; /* to make if it is missing */
+    bool is_ours; /* The worker makes the folder if it is missing. */
     char **path;
     int fd;
 } folder_t;
@@ -82,6 +83,7 @@ static int check_folder(const char *path, int mode, const char *given, fault_t *
     return 0;
 }
 
+/* Locks the main memory's folder, which only one worker may use at a time. */
 static int hold_production(offers_t *self, const settings_t *settings, fault_t *fault)
 {
     self->production_lock_fd = open(self->production, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -1,4 +1,6 @@
-/* What this worker's operator lets jobs have: the main memory, packages, programs, the network. */
+/* A worker's offers are what its operator lets jobs have: the main memory, packages, programs, the
+ * network and the model. main.c reads them from the settings at start-up. The dispatcher lists them
+ * in each sync, and the broker leases only jobs whose needs are among them. */
 #pragma once
 #include "base/account.h"
 #include "base/bytes.h"
@@ -13,15 +15,17 @@ typedef struct {
     size_t binary_count;
     networks_t private_networks;
     buffer_t toolchains; /* folders, separated by colons */
-    buffer_t list;       /* for the broker, separated by spaces */
+    buffer_t list;       /* The offers as the broker is told them, separated by spaces. */
 } offers_t;
 
-/* Before the worker becomes `owner`, and before any thread exists. */
+/* Finds or makes the folders. Call it before the worker becomes `owner`, and before any thread
+ * exists. */
 int offers_take_folders(offers_t *self, const settings_t *settings, account_t owner,
                         fault_t *fault);
-/* After. Fails on an offer that could not be kept. */
+/* Builds the list. Call it after the worker has become `owner`. It fails if an offer could not be
+ * kept. */
 int offers_check(offers_t *self, const settings_t *settings, fault_t *fault);
 void offers_free(offers_t *self);
 
-/* The path of an offered program, or NULL. */
+/* Returns the path of an offered program, or NULL. */
 const char *offers_binary(const offers_t *self, bytes_t name);

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "worker/cell/intercept.h"
 
-/* A name that this architecture or this libseccomp lacks is passed over. */
+/* A name that this architecture or this libseccomp lacks is skipped. */
 static const char *const allowed[] = {
     /* Files */
     "access faccessat faccessat2 chdir fchdir getcwd chmod fchmod fchmodat fchmodat2 chown fchown "
@@ -48,13 +48,13 @@ static const char *const allowed[] = {
     "accept accept4 bind connect listen shutdown getpeername getsockname getsockopt setsockopt "
     "recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg shmget shmat shmctl shmdt semget semop "
     "semtimedop semctl",
-    /* Building a cell. Its job process has no capability with which to mount. */
+    /* Calls that build a cell. The job process has no capability with which to mount. */
     "mount fsopen fsconfig fsmount capset landlock_create_ruleset landlock_add_rule "
     "landlock_restrict_self",
 };
 
-/* What compilers and other runtimes use. With one user and no capability, the set*id calls change
- * nothing; make fails without them. */
+/* Compilers and other runtimes use these calls. With one user and no capability the set*id calls
+ * change nothing, but make fails without them. */
 static const char for_toolchains[] =
     "execve execveat setuid setgid setreuid setregid setresuid setresgid sync_file_range "
     "rt_tgsigqueueinfo get_mempolicy sched_getattr";
@@ -68,7 +68,7 @@ typedef struct {
 static const conditional_t allowed_when[] = {
     /* A new user namespace would give capabilities back. */
     {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, 0}},
-    /* Not init's limits, which the same user could otherwise lower. */
+    /* A process may not change init's limits, which the same user could otherwise lower. */
     {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, 0}},
     {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, JOB_PID}},
     /* Some other families, such as vsock, ignore network namespaces. */
@@ -103,10 +103,11 @@ static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
         r = allow_each(filter, bytes_of("execve"));
     if (r == 0 && profile->toolchains)
         r = allow_each(filter, bytes_of(for_toolchains));
-    if (r == 0 && intercept_is_needed(profile)) /* intercept_load() then denies it */
+    /* intercept_load() needs it, and then denies it. */
+    if (r == 0 && intercept_is_needed(profile))
         r = allow_each(filter, bytes_of("seccomp"));
-    /* Init measures pipes and sockets with it. No process may take from one that it could not
-     * trace. */
+    /* Init uses this call to measure pipes and sockets. No process can take a descriptor from one
+     * that it could not trace. */
     if (r == 0 && profile->is_sampled)
         r = allow_each(filter, bytes_of("pidfd_getfd"));
     /* A filter cannot read clone3's flags. On ENOSYS the C library falls back to clone. */

@@ -22,12 +22,13 @@
 /* How often memory is sampled: to enforce its limit, or only to report its peak. */
 #define ENFORCE_EVERY_MS 10
 #define OBSERVE_EVERY_MS 50
-/* A resident that uses no CPU is looked at less and less often, down to this. */
+/* A resident that uses no CPU is sampled less and less often, down to this. */
 #define IDLE_EVERY_MS 500
-/* How often its threads are looked at, and how soon again when its time may be up. */
+/* How often the cell's threads are sampled, and how soon again when its time may be up. */
 #define TIME_EVERY_MS 50
 #define TIME_AGAIN_MS 5
-/* A job that ends sooner than this is not asked how long it waited, which would slow it. */
+/* For a job that ends sooner than this, the wait for a core is not measured, since that would slow
+ * it. */
 #define QUICK_MS 10
 #define STACK_GAP_BYTES 4096
 
@@ -35,7 +36,7 @@ typedef struct {
     const cell_profile_t *profile;
     pid_t job_pid;
     int job_pidfd;
-    int proc_fd; /* 0 until it is needed, since most jobs end before that */
+    int proc_fd; /* This is 0 until it is needed, since most jobs end before that. */
     intercepted_t seen;
     unmapped_t unmapped;
     threads_t threads;
@@ -68,7 +69,8 @@ typedef enum {
     EVENT_SLOT_GONE,
 } event_t;
 
-/* It answers intercepted calls meanwhile. A negative `timeout_ms` is no limit. */
+/* Waits for an event, and answers intercepted system calls meanwhile. A negative `timeout_ms` means
+ * no limit. */
 static event_t await(init_t *self, int timeout_ms, control_t *ret_control)
 {
     struct pollfd fds[] = {{self->profile->control_fd, POLLIN},
@@ -95,7 +97,7 @@ static int await_start(init_t *self, control_t *ret_start)
             return -EPIPE;
         if (event == EVENT_JOB_ENDED)
             return fault_set(self->fault, -ECHILD, "the cell ended before it had a job");
-        /* Anything else is late, and was meant for the cell before. */
+        /* Any other message is late, and was meant for the previous cell. */
         if (event == EVENT_CONTROL && ret_start->kind == CONTROL_START)
             return 0;
     }
@@ -116,7 +118,8 @@ static int proc_of(init_t *self)
     return self->proc_fd;
 }
 
-/* A second, exact look comes before a kill, since the first rests on some older figures. */
+/* The first estimate rests on some older figures, so an exact measurement confirms it before a
+ * kill. */
 static bool is_past_memory(init_t *self, const usage_t *usage, int64_t bytes_max)
 {
     int proc_fd = proc_of(self);
@@ -136,7 +139,7 @@ static int64_t time_left_ms(const init_t *self, const control_t *start, int64_t 
     return start->timeout_ms - (at_us - start->started_us - self->threads.waited.total_us) / 1000;
 }
 
-/* ENDING_BY_ITSELF means that it may go on. */
+/* Returns ENDING_BY_ITSELF if the job may go on. */
 static ending_t judge_time(init_t *self, const control_t *start)
 {
     threads_t *threads = &self->threads;
@@ -154,6 +157,7 @@ static ending_t judge_time(init_t *self, const control_t *start)
     return ENDING_TIMEOUT;
 }
 
+/* Samples the cell until its job ends or passes a limit, and returns which. */
 static ending_t watch(init_t *self, control_t *start)
 {
     int64_t every_ms = start->memory_bytes_max ? ENFORCE_EVERY_MS : OBSERVE_EVERY_MS;
@@ -171,7 +175,7 @@ static ending_t watch(init_t *self, control_t *start)
         else if (event != EVENT_NONE)
             return event == EVENT_JOB_ENDED ? ENDING_BY_ITSELF : ENDING_KILLED;
 
-        reap(self, WNOHANG); /* orphans, which would count against the limit on processes */
+        reap(self, WNOHANG); /* Dead orphans would count against the limit on processes. */
         usage_t usage = usage_sample(proc_of(self), 0);
         self->ended.cpu_us = MAX(self->ended.cpu_us, usage.cpu_us);
         if (start->memory_bytes_max && is_past_memory(self, &usage, start->memory_bytes_max))
@@ -199,7 +203,8 @@ static void send_sample(init_t *self)
                  &(control_t){CONTROL_SAMPLE, .cpu_us = usage.cpu_us, usage.memory_bytes}, NULL);
 }
 
-/* It has no time limit of its own: the fleet says when it is to end. */
+/* Watches a box or a service. A resident has no time limit here, since the fleet says when it is to
+ * end. */
 static ending_t watch_resident(init_t *self, int64_t memory_bytes_max)
 {
     for (int64_t every_ms = IDLE_EVERY_MS, cpu_us = 0;;) {
@@ -258,7 +263,7 @@ static int supervise(init_t *self)
     ended->memory_peak_bytes = MAX(ended->memory_peak_bytes, usage.memory_bytes);
     if (ended->ending == ENDING_BY_ITSELF && start.memory_bytes_max &&
         ended->memory_peak_bytes > start.memory_bytes_max)
-        ended->ending = ENDING_MEMORY; /* between two samples */
+        ended->ending = ENDING_MEMORY; /* It passed its limit between two samples. */
     if (ended->ending == ENDING_BY_ITSELF && was_killed_from_outside(self))
         ended->ending = ENDING_KILLED_OUTSIDE;
     return control_send(self->profile->control_fd, ended, NULL) < 0 ? -EPIPE : 0;
@@ -281,7 +286,7 @@ int init_serve_here(const cell_profile_t *profile, fault_t *fault)
 __attribute__((noinline)) int init_serve_one(const cell_profile_t *profile, fault_t *fault)
 {
     init_t init = {profile, .ended = {CONTROL_ENDED}, .status = 1, .fault = fault};
-    /* Init goes on down this stack while we wait. So the job process is on the process's own
+    /* Init uses the rest of this stack while the zygote waits. So the job process runs on the main
      * stack, which grows and ends as a Python program expects. */
     char *stack = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
     pid_t pid = clone(init_main, stack,

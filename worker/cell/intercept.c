@@ -27,11 +27,11 @@
 typedef struct {
     int call;
     struct scmp_arg_cmp conditions[3];
-    uint32_t action; /* where there is no listener */
-    bool is_final;   /* and where there is one */
+    uint32_t action; /* The action when there is no listener. */
+    bool is_final;   /* The action holds when there is a listener too. */
 } rule_t;
 
-/* The ways in which a job brings SIGKILL on its first process. */
+/* These are the ways in which a job can bring SIGKILL on its first process. */
 static const rule_t for_kills[] = {
     {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, JOB_PID)}, SCMP_ACT_ALLOW},
     {SCMP_SYS(kill), {IS(1, SIGKILL), IS(0, -JOB_PID)}, SCMP_ACT_ALLOW},
@@ -91,7 +91,7 @@ static int load(const cell_profile_t *profile, bool listens, int *ret_fd)
     /* The first filter allows this call only so that this one can be loaded. */
     if (r == 0)
         r = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(seccomp), 0);
-    /* A resident is not scored, and ends whoever kills it. */
+    /* A resident has no trust score, so it does not matter who killed it. */
     if (r == 0 && !profile->is_resident)
         r = add_rules(filter, for_kills, ARRAY_LEN(for_kills), listens);
     if (r == 0 && profile->is_sampled)

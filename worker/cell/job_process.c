@@ -22,11 +22,13 @@ static int drop_capabilities(fault_t *fault)
                                                   : 0;
 }
 
+/* Makes the cell's output pipes and its channel, and sends their far ends to the slot. */
 static int announce(const cell_profile_t *profile, int tap_fd, fault_t *fault)
 {
     int out[2], err[2], channel[2];
     int sandbox = open(".", O_RDONLY | O_DIRECTORY);
-    /* Opened anew, because the flags and locks of the zygote's would be shared by all its cells. */
+    /* Standard input is opened anew, because all of a zygote's cells would share the flags and
+     * locks of the zygote's descriptor. */
     int input = open("/dev/null", O_RDONLY);
     if (sandbox < 0 || input < 0 || dup2(input, STDIN_FILENO) < 0 || pipe(out) < 0 ||
         pipe(err) < 0 || fcntl(out[0], F_SETFL, O_NONBLOCK) < 0 ||
@@ -65,7 +67,8 @@ static int receive_job(cell_job_t *job, fault_t *fault)
     return 0;
 }
 
-/* The source is a real file, for tracebacks and `inspect`. A script's inputs are its input. */
+/* The source is written to a real file, for tracebacks and `inspect`. A script gets its inputs on
+ * standard input. */
 static int write_source_and_inputs(const cell_profile_t *profile, cell_job_t *job, fault_t *fault)
 {
     snprintf(job->path, sizeof(job->path), SOURCE_FOLDER "/%.*s.py",
@@ -85,6 +88,7 @@ static int write_source_and_inputs(const cell_profile_t *profile, cell_job_t *jo
     return 0;
 }
 
+/* Gives up what is left: Landlock is enforced, and every descriptor but the job's own is closed. */
 static int seal(const cell_profile_t *profile, int ruleset_fd, fault_t *fault)
 {
     rlim_t file_bytes = profile->file_mb * MIB;
@@ -113,7 +117,7 @@ void job_process_main(const cell_profile_t *profile)
         cell_fail(&fault);
     if (receive_job(&job, &fault) < 0 || write_source_and_inputs(profile, &job, &fault) < 0 ||
         seal(profile, ruleset_fd, &fault) < 0) {
-        /* Or else the reflex would be blamed for this exit. */
+        /* Without this message, the reflex would be blamed for this exit. */
         control_send(profile->control_fd, &(control_t){CONTROL_FAILED}, NULL);
         cell_fail(&fault);
     }

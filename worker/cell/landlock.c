@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "worker/cell/mounts.h"
 
-/* Newer than the headers that we build with. */
+/* These definitions are newer than the kernel headers that we build with. */
 #define ACCESS_FS_TRUNCATE (1ULL << 14)
 #define SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS 3ULL
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 #define READ (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
 #define WRITE \
     (~(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK))
-/* A database and its journals. */
+/* These rights are enough for a SQLite database and its journals. */
 #define KEEP_FILES \
     (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG | \
      LANDLOCK_ACCESS_FS_REMOVE_FILE | ACCESS_FS_TRUNCATE)
@@ -31,7 +31,7 @@ int landlock_abi(void)
 int landlock_prepare(const cell_profile_t *profile, int *ret_ruleset_fd, fault_t *fault)
 {
     const struct {
-        const char *path; /* NULL: not for this profile */
+        const char *path; /* A rule with a NULL path does not apply to this profile. */
         uint64_t access;
     } rules[] = {
         {"/", READ},

@@ -1,6 +1,9 @@
-/* reflex-cell: a zygote. Only a worker's slot starts it, with the arguments of worker/channel.h,
- * the control socket as standard input and, as standard output, the file through which to join a
- * cgroup (or /dev/null). */
+/* reflex-cell is a zygote: a warm Python interpreter that forks a cell for each job.
+ * worker/channel.h shows its processes.
+ *
+ * Only reflex-worker starts it, with the arguments of worker/channel.h. Its standard input is the
+ * control socket, and its standard output is the file through which it joins a cgroup, or
+ * /dev/null. */
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -75,7 +78,8 @@ static int prepare(cell_profile_t *profile, const char *modules, buffer_t *filte
     profile->landlock_abi = landlock_abi();
     if (profile->is_sampled && unmapped_measure_sockets(profile, fault) < 0)
         return fault_code(fault);
-    /* A zygote of residents makes user namespaces, so each of them is confined and it is not. */
+    /* A zygote of residents must make user namespaces, which the filter forbids. So each of its
+     * cells is confined, and the zygote is not. */
     if (filter_compile(profile, filter, fault) < 0 ||
         (!profile->is_resident && confine_limits(profile, buffer_bytes(filter), fault) < 0) ||
         interpreter_start(modules, profile, fault) < 0)
@@ -86,11 +90,12 @@ static int prepare(cell_profile_t *profile, const char *modules, buffer_t *filte
 
     pages_prepare_for_forks();
 
-    /* Last, so that the warm interpreter is not charged against each job's memory. */
+    /* The cgroup is joined last, so that the warm interpreter is not charged against each job's
+     * memory. */
     if (write(cgroup_fd, "0", 1) < 0)
         return fault_errno(fault, "cannot join the cgroup");
 
-    /* Init shares this memory, so no handler of Python's may run in either. */
+    /* Init shares the zygote's memory, so no signal handler of Python's may run in either. */
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);

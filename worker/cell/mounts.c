@@ -12,7 +12,7 @@
 #include "base/file.h"
 
 #define INODES_MAX 4096
-/* For a repository: one for each page that it may fill. */
+/* A cell with toolchains may have one inode for each page that it may fill. */
 #define INODES_A_MIB 256
 /* The job's own source shares the file system. */
 #define SOURCE_ALLOWANCE_KIB 64
@@ -20,9 +20,9 @@
 
 extern const embedded_t python_files[];
 
-/* All that a cell has of the host; what is absent is left out. Folders of programs are not here,
- * because the dynamic loader would run any that can be read. Each mount is copied for every cell,
- * so the list is kept short. */
+/* This is all that a plain cell sees of the host, and a path that the host lacks is left out.
+ * Folders of programs are not here, because the dynamic loader would run any program that can be
+ * read. Each mount is copied for every cell, so the list is kept short. */
 static const char *const runtime[] = {
     ("/usr/lib/" PYTHON_NAME),
     "/usr/lib/python3",
@@ -39,7 +39,8 @@ static const char *const runtime[] = {
 
 static const char *const for_network[] = {"/dev/net/tun", "/etc/ssl/certs", "/usr/lib/ssl"};
 
-/* What programs in /usr expect beside it. Patterns; none of them holds a credential. */
+/* Programs in /usr expect these files. They are glob patterns, and none of them holds a
+ * credential. */
 static const char *const for_toolchains[] = {
     "/dev/full",       "/etc/fonts",     "/etc/java-*",   "/etc/mime.types",
     "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl/certs",
@@ -97,7 +98,7 @@ static const struct {
     {SOURCE_FOLDER "/.sandbox", "/sandbox"},
     {SOURCE_FOLDER "/.tmp", "/tmp"},
     {SOURCE_FOLDER "/.shm", "/dev/shm"},
-    {SOURCE_FOLDER "/.home", HOME_FOLDER}, /* last, as only a box has it */
+    {SOURCE_FOLDER "/.home", HOME_FOLDER}, /* This is last, since only a box has it. */
 };
 
 static size_t writable_count(const cell_profile_t *profile)
@@ -298,7 +299,8 @@ int mounts_build_root(const cell_profile_t *profile, fault_t *fault)
 
 int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault)
 {
-    /* Only processes: the rest of /proc describes the host. Init is hidden too. */
+    /* The cell's /proc shows only processes, since the rest describes the host. Init is hidden
+     * too. */
     if (mount("proc", "/proc", "proc", PRIVATE_FLAGS | MS_NOEXEC, "subset=pid,hidepid=ptraceable") <
         0)
         return fault_errno(fault, "cannot mount the cell's /proc");

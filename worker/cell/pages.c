@@ -8,7 +8,8 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CHUNK_BYTES_MIN 32
 
-/* From the linker: where the program begins, where its code ends, and where its constants end. */
+/* The linker defines these: where the program begins, where its code ends, and where its constants
+ * end. */
 extern char program_start[] __asm__("__executable_start");
 extern char code_end[] __asm__("etext");
 extern char writable_start[] __asm__("__init_array_start");
@@ -36,7 +37,8 @@ static void move_code_to_huge_pages(void)
 /* Each free chunk that malloc would look at lies on a page of its own, which a cell must copy. */
 static void use_up_free_chunks(void)
 {
-    static void *volatile taken; /* or the compiler would drop the calls */
+    /* Without `volatile`, the compiler would drop the calls. */
+    static void *volatile taken;
     struct mallinfo2 heap = mallinfo2();
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): they are meant to stay taken.
     for (size_t i = 0; i < (heap.fordblks - heap.keepcost) / CHUNK_BYTES_MIN; i++)

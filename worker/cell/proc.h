@@ -1,8 +1,8 @@
-/* Init's own view of its cell's /proc. The cell's mount would hide a process that has made itself
- * undumpable, even from init.
+/* Reads a cell's /proc for its init, through a mount of init's own. The cell's mount would hide a
+ * process that has made itself undumpable, even from init.
  *
- * Init shares its memory with the zygote, and so with the next cell. These files hold names that a
- * job chose, so what was read is wiped. */
+ * * Init shares its memory with the zygote, and so with the next cell. These files hold names that
+ * a job chose, so what was read is wiped. */
 #pragma once
 #include <dirent.h>
 
@@ -20,17 +20,17 @@ void proc_file_wipe(proc_file_t *file);
 int proc_open(int proc_fd, long pid, const char *name);
 /* Reads the front of that file. The text is empty if there is none. */
 void proc_read(int proc_fd, long pid, const char *name, proc_file_t *out);
-/* The number after `label`, or 0. */
+/* Returns the number after `label`, or 0. */
 int64_t proc_number(const proc_file_t *file, const char *label);
-/* A field of a `stat` file from the third on, numbered as in proc(5); or "". */
+/* Returns a field of a `stat` file from the third on, numbered as in proc(5); or "". */
 const char *proc_stat_field(const proc_file_t *file, int field);
 
-/* Lists /proc/PID/NAME, or with a PID of 0 the processes. NULL is a list of nothing. */
+/* Lists /proc/PID/NAME, or the processes if `pid` is 0. NULL stands for an empty list. */
 DIR *proc_list(int proc_fd, long pid, const char *name);
 void proc_list_close(DIR **list_p);
-/* The next entry that is a number, or -1. */
+/* Returns the next entry that is a number, or -1. */
 long proc_list_next(DIR *list);
-/* The next of the cell's processes other than init, or 0. */
+/* Returns the next of the cell's processes other than init, or 0. */
 long proc_next_process(DIR *processes);
 
 /* Reads the `status` of a process, and returns the thread through which its memory and descriptors

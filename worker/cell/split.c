@@ -24,7 +24,8 @@ static _Noreturn void become_init(cell_profile_t profile, bytes_t filter, int cg
     _exit(0);
 }
 
-/* If this fails, the new control socket closes, and the worker reads why. */
+/* If the fork fails, the new control socket closes, and the worker reads why from standard
+ * error. */
 int split_one(const cell_profile_t *profile, bytes_t filter)
 {
     control_t split;

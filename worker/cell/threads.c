@@ -46,8 +46,8 @@ static void add_all(threads_t *self, int proc_fd)
         qsort(self->items, self->count, sizeof(*self->items), compare_ids);
 }
 
-/* The fewest that any thread may use, since a job that crowds its threads onto one core has only
- * itself to wait for. */
+/* Returns the fewest cores that any thread may use, since a job that crowds its threads onto one
+ * core has only itself to wait for. */
 static int count_cores(const threads_t *self)
 {
     int fewest = CPU_SETSIZE;
@@ -70,7 +70,8 @@ static bool is_any_ready(const threads_t *self, int proc_fd)
     return false;
 }
 
-/* Returns NULL for a new thread. Figures that have fallen are those of one with an old id. */
+/* Returns NULL for a new thread. If a thread's figures have fallen, it is a new thread that has an
+ * old one's id. */
 static const thread_t *find(const threads_t *self, const thread_t *thread)
 {
     const thread_t *known =

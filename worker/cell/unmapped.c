@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "worker/cell/proc.h"
 
-/* About what the kernel spends on each, rounded up. */
+/* These are about what the kernel spends on each object, rounded up. */
 #define INODE_BYTES KIB
 #define SEMAPHORE_BYTES 256
 #define MAPPING_BYTES 256
@@ -67,11 +67,11 @@ typedef enum {
     OBJECT_MAPPING, /* anonymous and shared */
 } object_kind_t;
 
-/* Several processes may have the same one. */
+/* A kernel object, which several processes may share. */
 typedef struct {
     object_kind_t kind;
     ino_t inode;
-    long pid, fd; /* of one that has it */
+    long pid, fd; /* One process that has the object, and its descriptor there. */
 } object_t;
 
 typedef struct {
@@ -80,7 +80,7 @@ typedef struct {
      */
     bool trusts_job_process;
     int64_t bytes;
-    bool has_closed_process; /* an undumpable one, which init cannot look into */
+    bool has_closed_process; /* Some process is undumpable, so init cannot inspect it. */
     int64_t sockets, mappings, largest_mapping_bytes;
     object_t *objects;
     size_t object_count;
@@ -183,7 +183,7 @@ static void add_process(audit_t *self, long pid)
         add_descriptors(self, pid, thread, descriptors);
         return;
     }
-    /* One that has just ended shows nothing the second time. */
+    /* A process that has just ended shows nothing at the second reading. */
     proc_read_status(self->proc_fd, pid, &status);
     int64_t slots = proc_number(&status, "\nFDSize:");
     int64_t pages = proc_number(&status, "\nVmSize:") * KIB / sysconf(_SC_PAGESIZE);

@@ -5,7 +5,8 @@
 #include "base/file.h"
 #include "worker/cell/proc.h"
 
-/* Fields of /proc/PID/stat, numbered as in proc(5). Each is followed by that of reaped children. */
+/* These are fields of /proc/PID/stat, numbered as in proc(5). The same figures for reaped children
+ * follow each. */
 #define STAT_MINFLT 10
 #define STAT_UTIME 14
 #define STAT_CSTIME 17

@@ -12,7 +12,7 @@
 /* A refusal quotes the longest IP header, and the 8 bytes after it that name the socket. */
 #define QUOTED_BYTES_MAX (60 + 8)
 
-/* 0 if the bytes end before it does. */
+/* Returns the big-endian 16-bit number at `offset`, or 0 if the bytes end before it does. */
 static unsigned short_at(bytes_t bytes, size_t offset)
 {
     const unsigned char *at = (const unsigned char *)bytes.data;
@@ -30,7 +30,7 @@ static unsigned type_of(bytes_t frame)
     return short_at(frame, offsetof(struct ether_header, ether_type));
 }
 
-/* False unless the frame has an IPv4 header. */
+/* Returns false unless the frame has an IPv4 header. */
 static bool read_packet(bytes_t frame, bytes_t *ret_packet, struct iphdr *ret_header)
 {
     *ret_packet = bytes_slice(frame, ETHER_HDR_LEN, SIZE_MAX);

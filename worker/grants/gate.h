@@ -1,7 +1,9 @@
-/* Which of a cell's Ethernet frames may leave it. Pure.
+/* Decides which of a cell's Ethernet frames may leave it. The tap bridge's thread calls these pure
+ * functions for each frame.
  *
- * A cell can put any destination on a frame, whatever its routes say, and passt would then connect
- * there from the host. So the host and the networks around it are kept out of reach here. */
+ * * A cell can put any destination on a frame, whatever its routes say, and passt would then
+ * connect there from the host. So the host and the networks around it are kept out of reach
+ * here. */
 #pragma once
 #include "base/bytes.h"
 #include "worker/grants/networks.h"
@@ -17,7 +19,7 @@ typedef struct {
     in_addr_t destination; /* 0 unless the frame is IPv4 */
 } gate_verdict_t;
 
-/* Only ARP and IPv4 are open. Of IPv4: name queries to the cell's gateway, and whatever goes to an
+/* Only ARP and IPv4 may pass. An IPv4 frame must be a name query to the cell's gateway, or go to an
  * address that networks_reach() finds open and that is not the host's. */
 gate_verdict_t gate_judge(const gate_t *self, bytes_t frame);
 

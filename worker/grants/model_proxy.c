@@ -38,7 +38,7 @@ static int ask(model_proxy_t *self, bytes_t prompt, const stop_t *stop, model_an
                          self->tokens, budget, needed);
     model_question_t question = {prompt, self->job->model.data, MIN(left, usual)};
     int r = model_ask(self->settings, &question, stop, answer, fault);
-    /* A call that fails is not free either, or a reflex could make them without end. */
+    /* A call that fails costs tokens too, or a reflex could make such calls without end. */
     self->tokens += MAX(answer->tokens, r < 0 ? needed + 1 : 1);
     if (r == -EMSGSIZE)
         return fault_set(fault, r,

@@ -1,5 +1,5 @@
-/* The model, as one job may use it. The slot makes the calls, so the key stays outside the cell and
- * the count of tokens is not the reflex's own. */
+/* The model proxy answers one job's calls of llm(). It runs on the slot's thread, so the model's
+ * key stays outside the cell and the reflex cannot alter the count of tokens. */
 #pragma once
 #include "model/model.h"
 #include "worker/job.h"
@@ -7,10 +7,10 @@
 typedef struct {
     const settings_t *settings;
     const job_t *job;
-    int64_t tokens; /* spent so far */
+    int64_t tokens; /* The tokens that the job has spent so far. */
 } model_proxy_t;
 
-/* The body of the job's FRAME_MODEL: MODEL_SIMULATED only outside production. */
+/* Returns the body of the job's FRAME_MODEL. Replies are simulated only outside production. */
 bytes_t model_proxy_mode(const job_t *job);
 
 /* Appends the frame that replies to a FRAME_QUESTION. */

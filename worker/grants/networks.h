@@ -1,4 +1,5 @@
-/* Which IPv4 addresses a run with the network may reach, by their range. Pure. */
+/* Decides by its range whether a run with the network may reach an IPv4 address. These functions
+ * are pure. */
 #pragma once
 #include <netinet/in.h>
 

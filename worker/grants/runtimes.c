@@ -9,7 +9,8 @@
 #include "base/spawn.h"
 
 #define BUILD_MS_MAX ((int64_t)600 * 1000)
-/* So that a batch does not start pip for each of its runs. A new wheel in the folder ends it. */
+/* A failure is remembered this long, so that a batch does not start pip for each of its runs. A new
+ * wheel in the folder ends that sooner. */
 #define REMEMBER_FAILURE_MS 10000
 #define KNOWN_MAX 1024
 #define FINGERPRINT_DIGITS 16
@@ -72,7 +73,7 @@ static int read_until_end(int fd, int stop_fd, buffer_t *out, fault_t *fault)
 static int run_builder(const offers_t *offers, const char *requirements, int stop_fd, buffer_t *out,
                        fault_t *fault)
 {
-    /* In the environment, since an index's URL may hold a password. */
+    /* The source is passed in the environment, since an index's URL may hold a password. */
     const char *source = offers->index ? offers->index : offers->wheels;
     CLEANUP(memory_free) char *wheels = string_format("WHEELS=%s", source ? source : "");
     CLEANUP(memory_free)

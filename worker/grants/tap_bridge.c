@@ -66,7 +66,8 @@ static void write_socket(tap_bridge_t *self)
     buffer_drop_front(&self->outgoing, MAX(size, 0));
 }
 
-/* False once passt has gone. A frame that the cell has no room for is lost, as on a wire. */
+/* Returns false once passt has gone. A frame that the cell has no room for is lost, as on a
+ * wire. */
 static bool read_socket(tap_bridge_t *self)
 {
     buffer_t *in = &self->incoming;
@@ -147,7 +148,8 @@ static int start_passt(tap_bridge_t *self, fault_t *fault)
     return r < 0 ? fault_set(fault, r, "cannot start passt: %s", strerror(-r)) : 0;
 }
 
-/* Asks who has the gateway's address, so that no run starts on a network that is not there. */
+/* Sends passt an ARP request for the gateway's address and waits for the reply, so that no run
+ * starts on a network that is not there. */
 static int await_passt(tap_bridge_t *self, fault_t *fault)
 {
     struct {

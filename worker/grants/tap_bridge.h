@@ -1,4 +1,4 @@
-/* The network of one run:
+/* Connects the cell of one run to the network. The slot starts the bridge, which has a thread:
  *
  *     cell ── tap ── this thread, with the gate ── socket ── passt ── the host's sockets
  *
@@ -13,5 +13,6 @@ typedef struct tap_bridge tap_bridge_t;
 int tap_bridge_new(int tap_fd, const networks_t *listed, tap_bridge_t **ret_bridge, fault_t *fault);
 void tap_bridge_destroy(tap_bridge_t **self_p);
 
-/* Stops it, and appends a warning that says which address it first refused and why, if any. */
+/* Stops the bridge. If it has refused any address, this appends a warning that names the first and
+ * says why. */
 void tap_bridge_finish(tap_bridge_t *self, buffer_t *warning);

@@ -1,3 +1,5 @@
+"""The types of the built-in module that runner.c defines."""
+
 CHANNEL_FD: int
 FRAME_REPLY: int
 FRAME_STANDING: int
@@ -8,8 +10,8 @@ def send_warning(text: bytes, /) -> None:
 
 
 def set_private(on: bool, /) -> None:
-    """Closes this process's memory and descriptors to the others of its cell, or opens them."""
+    """Hides this process's memory and descriptors from the others of its cell, or shows them."""
 
 
 def ask_model(prompt: bytes, /) -> tuple[bool, bytes] | None:
-    """Whether there is an answer, and that or why not. None if replies are to be simulated."""
+    """Returns (True, the answer) or (False, why not); or None if replies are to be simulated."""

@@ -1,4 +1,7 @@
-"""What the sandbox offers a reflex."""
+"""The module that a reflex imports to reach its memory and the model, or to reject its inputs.
+
+It runs in the job process, and its public names are part of the fleet's interface.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,8 @@ if TYPE_CHECKING:
 __all__ = ["ModelError", "Reject", "llm", "memory"]
 
 _SANDBOX_MEMORY = "/sandbox/sandbox_memory.sqlite"
-_LOCK_WAIT_S = 3600  # the run's own limit comes first
-_replies: dict[str, str] = {}  # an environment's, by what the prompt must contain
+_LOCK_WAIT_S = 3600  # The run's own time limit ends the wait first.
+_replies: dict[str, str] = {}  # The replies of the run's --env, by what the prompt must contain.
 _connections: dict[tuple[int, int], sqlite3.Connection] = {}
 _asking = _thread.allocate_lock()
 _has_warned = False
@@ -32,7 +35,7 @@ class ModelError(RuntimeError):
 
 
 def memory() -> sqlite3.Connection:
-    """A SQLite database: the main memory in a verified run, and else this run's own.
+    """Returns a SQLite database: the main memory in a verified run, and otherwise the run's own.
 
     Each thread gets one connection, however often it asks. What is still uncommitted at the end is
     committed then, except in the main memory after a run that raised.
@@ -47,7 +50,7 @@ def memory() -> sqlite3.Connection:
 
 
 def llm(prompt: str) -> str:
-    """The model's whole answer, or else ModelError.
+    """Returns the model's whole answer, or raises ModelError.
 
     In the sandbox the reply is simulated, until a person has allowed this version the model. A
     reply in the run's environment comes before either.

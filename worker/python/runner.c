@@ -1,7 +1,7 @@
 /* The path of a run that goes well is in C, because each page of Python's that a cell touches must
- * first be copied. Whatever goes otherwise is left to reflex_cell/runner.py.
+ * first be copied. Errors and rare cases are left to reflex_cell/runner.py.
  *
- * The process ends with _exit(), so references are dropped only where that has an effect. */
+ * * The process ends with _exit(), so references are dropped only where that has an effect. */
 #include <Python.h>
 
 #include "worker/python/runner.h"
@@ -66,7 +66,8 @@ static bool receive(void *data, size_t size)
     return true;
 }
 
-/* The lock keeps the reflex's processes apart; reflex_sandbox.py sees to its threads. */
+/* Sends a question for the model and reads the reply. The lock keeps the reflex's processes apart,
+ * and reflex_sandbox.py has a lock for its threads. */
 static bool exchange(bytes_t question, frame_header_t *ret_header, buffer_t *body)
 {
     while (lockf(state.channel_fd, F_LOCK, 0) < 0 && errno == EINTR)
@@ -126,7 +127,8 @@ void runner_register(void)
     PyImport_AppendInittab("_reflex", make_module);
 }
 
-/* Frequent events, such as id() and every attribute of a frame, stop here. */
+/* This audit hook passes on to reflex_cell/rules.py only the events that could break a rule.
+ * Frequent events, such as id() and every attribute of a frame, stop here. */
 static int audit(const char *event, PyObject *arguments, void *explain)
 {
     static const char *const prefixes[] = {"open",        "os.",  "socket.",
@@ -150,7 +152,8 @@ static PyObject *load_code(const cell_job_t *job)
                                            (Py_ssize_t)source.size, job->path);
     if (!code)
         return NULL;
-    /* Sent even if empty, so that the reflex can never be the one to write the first frame. */
+    /* The frame is sent even if it is empty, so that the reflex can never be the one to write the
+     * first frame. */
     PyObject *marshalled = PyMarshal_WriteObjectToString(code, Py_MARSHAL_VERSION);
     bool keepable = marshalled && PyBytes_GET_SIZE(marshalled) <= CODE_BYTES_MAX;
     PyErr_Clear();
@@ -164,7 +167,7 @@ static bool is_script(const run_t *run)
     return bytes_is(run->job->frames[FRAME_ENTRY], ENTRY_SCRIPT);
 }
 
-/* After the bytecode has been sent, since this may warn. */
+/* This must come after the bytecode has been sent, since it may send a warning. */
 static bool enter_environment(const run_t *run)
 {
     bytes_t name = run->job->frames[FRAME_ENVIRONMENT];
@@ -311,7 +314,7 @@ static void call_if_present(PyObject *object, const char *method)
     PyErr_Clear();
 }
 
-/* The parts of Python's own shutdown that a program can observe, at a fraction of its cost. */
+/* Does the parts of Python's own shutdown that a program can observe, at a fraction of its cost. */
 static void finish(run_t *run)
 {
     PyObject *modules = PyImport_GetModuleDict();
@@ -320,7 +323,8 @@ static void finish(run_t *run)
     call_if_present(PySys_GetObject("stdout"), "flush");
     call_if_present(PySys_GetObject("stderr"), "flush");
 
-    /* Latest first, so that an unclosed file is written out while what it needs is still there. */
+    /* Globals are released latest first, so that an unclosed file is written out while what it
+     * needs is still there. */
     Py_CLEAR(run->function);
     PyObject *names = run->globals ? PyDict_Keys(run->globals) : NULL;
     for (Py_ssize_t i = names ? PyList_GET_SIZE(names) : 0; i-- > 0;)
@@ -362,7 +366,8 @@ void runner_run(const cell_job_t *job)
     _exit(fd_write_all(job->channel_fd, buffer_bytes(&run.report)) < 0);
 }
 
-/* So that what Python sets up on first use is set up once, and not in every cell. */
+/* Runs a tiny reflex in the zygote, so that what Python sets up on first use is set up once, and
+ * not in every cell. */
 static bool warm_up(void)
 {
     cell_job_t job = {.path = "warm-up"};

@@ -7,7 +7,8 @@
 #include "proto/json/write.h"
 #include "worker/channel.h"
 
-/* None of them has a client send the request again, or take its token for a bad one. */
+/* An agent may use only these error codes. None of them makes a client send the request again, or
+ * take its token for a bad one. */
 #define AGENT_CODES "invalid not_found forbidden conflict too_large timeout lost"
 
 void agent_add_job(const char *module, buffer_t *out)

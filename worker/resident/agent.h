@@ -1,5 +1,6 @@
-/* The frames of a resident's agent. It shares its cell with users' code, so all that it says is
- * hostile. No I/O. */
+/* Writes and reads the frames that pass between a resident's thread and its agent, which is the
+ * Python program in the cell that carries out calls. The agent shares its cell with users' code, so
+ * nothing that it says is trusted. This module does no I/O. */
 #pragma once
 #include "base/payload.h"
 #include "base/settings.h"
@@ -8,21 +9,22 @@
 
 #define AGENT_FRAME_BYTES_MAX PAYLOAD_VALUE_MAX
 
-/* The FRAME_JOB that starts it. */
+/* Appends the FRAME_JOB that starts an agent. */
 void agent_add_job(const char *module, buffer_t *out);
-/* A FRAME_CALL for an order, whose payloads are in `store`. */
+/* Appends the FRAME_CALL for a broker's order, whose payloads are in `store`. */
 int agent_add_call(int64_t number, wire_t *order, const resident_status_t *status,
                    const settings_t *settings, const chunk_store_t *store, buffer_t *out,
                    fault_t *fault);
 
 typedef struct {
     int64_t number;
-    fault_t fault;  /* its code is 0 if the call went well */
-    bytes_t result; /* a JSON object; with a fault, what the call printed, or empty */
+    fault_t fault; /* Its code is 0 if the call went well. */
+    /* This is a JSON object. With a fault it has what the call printed, or is empty. */
+    bytes_t result;
     bytes_t data;
     bool is_printed; /* The call goes on, and has just printed `data` to `stream`. */
     int stream;
 } agent_reply_t;
 
-/* From the body of a FRAME_REPLY. False if that is malformed. */
+/* Reads the body of a FRAME_REPLY. Returns false if that is malformed. */
 bool agent_read_reply(bytes_t body, agent_reply_t *ret_reply);

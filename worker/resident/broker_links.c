@@ -25,7 +25,7 @@ typedef struct {
     message_id_t attach_id, sync_id;
     int64_t attach_at_ms, attach_failures;
     bool is_attached, is_syncing;
-    int64_t sync_due_ms; /* to begin the next, or to give this one up */
+    int64_t sync_due_ms; /* When to begin the next sync, or to give this one up. */
 } broker_link_t;
 
 struct broker_links {
@@ -58,7 +58,7 @@ static void attach(broker_link_t *self, int64_t now_ms)
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_int(&arguments, "capacity", capacity(self->links->settings));
-    /* With no connection, it is tried whenever the link stirs. */
+    /* If there is no connection, this is tried again whenever the thread wakes. */
     if (ask(self, OP_resident_attach, &arguments, &self->attach_id))
         self->attach_at_ms = now_ms + ATTACH_EVERY_MS;
 }
@@ -111,7 +111,7 @@ static void handle_event(broker_link_t *self, link_event_t event)
     message_destroy(&event.message);
 }
 
-/* An answer that cannot be sent now is asked for again. */
+/* An answer that cannot be sent now is dropped, since the client will ask for it again. */
 static void send_answers(broker_link_t *self)
 {
     for (buffer_t *answer; (answer = mailbox_take(self->outbox)); free(answer)) {

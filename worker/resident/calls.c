@@ -7,21 +7,22 @@
 
 /* An answer is asked for again only if it was lost on its way, and then soon. */
 #define ANSWERS_BYTES_MAX (16 * MIB)
-/* Larger ones, such as the pieces of a download, are kept apart and do not push the others out. */
+/* Larger answers, such as the pieces of a download, are cached apart so that they do not push the
+ * others out. */
 #define SMALL_ANSWER_BYTES_MAX (16 * KIB)
 
 typedef struct {
     call_key_t key;
-    mailbox_t *outbox; /* of the line that last asked */
+    mailbox_t *outbox; /* The outbox of the link that last asked. */
     bool is_answered;
     int64_t asked_ms;
-    void *place; /* in `by_age` */
+    void *place; /* The entry's handle in `by_age`. */
 } entry_t;
 
 struct calls {
     pthread_mutex_t lock;
     zhashx_t *by_key;
-    zlistx_t *by_age; /* the longest unasked first */
+    zlistx_t *by_age; /* The call that was asked for longest ago comes first. */
     cache_t *small_answers, *large_answers;
 };
 
@@ -124,7 +125,7 @@ void calls_answer(calls_t *self, call_name_t name, answer_t answer)
     }
     if (entry) {
         mailbox_put(entry->outbox, encoded);
-    } else { /* its caller has long gone */
+    } else { /* The call has been forgotten, and its caller has long gone. */
         buffer_free(encoded);
         free(encoded);
     }

@@ -1,9 +1,10 @@
-/* The end of what a call to a box has printed so far. The agent gives a call's whole output with
- * its answer; this is what the caller gets if the box ends first. No I/O. */
+/* Keeps the end of what a call to a box has printed so far. The agent gives a call's whole output
+ * with its answer, so this is what the caller gets only if the box ends first. The resident's
+ * thread uses it, and it does no I/O. */
 #pragma once
 #include "base/bytes.h"
 
-/* Of each stream. However it is escaped, the JSON of both fits in one message. */
+/* This much of each stream is kept. However it is escaped, the JSON of both fits in one message. */
 #define PRINTED_BYTES_MAX (32 * KIB)
 
 /* Starts as {0}. */

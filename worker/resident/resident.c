@@ -14,13 +14,15 @@
 #define READ_BYTES (64 * KIB)
 #define CALLS_MAX 1024
 #define UNSENT_BYTES_MAX (8 * MIB)
-/* The agent enforces a call's time limit. If it has not spoken this long after, it is stuck. */
+/* The agent enforces a call's time limit. If it has not answered this long after the limit, it is
+ * stuck. */
 #define GRACE_MS 5000
 #define REPORT_EVERY_MS 500
-/* Building the next cell waits this long, so as not to slow this one's first calls. */
+/* The spare cell is built this long after a resident starts, so as not to slow that resident's
+ * first calls. */
 #define BUILD_SPARES_AFTER_MS 20
 
-/* A call that is with the agent. */
+/* A call that the agent has not answered yet. */
 typedef struct {
     call_name_t name;
     int64_t number, give_up_ms;
@@ -35,11 +37,11 @@ struct resident {
     int stop_fd;
     _Atomic bool has_report_out, is_worker_stopping;
 
-    /* The thread's own. */
+    /* Only the resident's thread uses these. */
     zygote_t *zygote;
     cell_t cell;
     resident_status_t status;
-    fault_t ending; /* what its calls are told, once it has ended */
+    fault_t ending; /* The error that calls get once the resident has ended. */
     buffer_t unsent, unread;
     zlistx_t *calls; /* open_call_t */
     int64_t call_count, report_at_ms, sample_at_ms, build_spares_at_ms;
@@ -80,7 +82,8 @@ static void measure(resident_t *self)
         status_measure(&self->status, sample.cpu_us, sample.memory_peak_bytes, clock_ms());
 }
 
-/* The first reason stands. `code` is what a call that is cut short gets. */
+/* Notes why the resident has ended, unless a reason is known already. `code` is the error of a call
+ * that is cut short. */
 #define note_end(self, code, ...) \
     do { \
         if (!(self)->status.ended) { \
@@ -134,8 +137,9 @@ static void take_order(resident_t *self, message_t *message)
     message_destroy(&message);
 }
 
-/* The one at the list's cursor. What a failed call printed is the answer's result if the agent gave
- * it. Otherwise it is the answer's data, since a box that has ended serves no chunks. */
+/* Answers the call at the cursor of `calls`. If the agent says what a failed call printed, that is
+ * the answer's result. Otherwise our own copy is the answer's data, since a box that has ended
+ * serves no chunks. */
 static void close_call(resident_t *self, const agent_reply_t *reply)
 {
     CLEANUP(memory_free) open_call_t *call = zlistx_detach_cur(self->calls);
@@ -165,7 +169,7 @@ static bool handle_frame(resident_t *self, uint32_t kind, bytes_t body)
     agent_reply_t reply;
     if (kind != FRAME_REPLY || !agent_read_reply(body, &reply))
         return false;
-    if (reply.number == 0) /* its last word */
+    if (reply.number == 0) /* The agent says why it is ending. */
         note_end(self, -EOWNERDEAD, "%s", reply.fault.message);
     LIST_EACH (open_call_t, call, self->calls) {
         if (call->number != reply.number)
@@ -195,7 +199,8 @@ static void handle_bytes(resident_t *self, bytes_t data)
         buffer_drop_front(&self->unread, self->unread.size - rest.size);
 }
 
-/* False if there is nothing now. At the end of a stream, it is closed. */
+/* Returns false if there is nothing to read now. At the end of a stream, it closes the
+ * descriptor. */
 static bool read_once(resident_t *self, int which)
 {
     char data[READ_BYTES];

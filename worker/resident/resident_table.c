@@ -5,7 +5,8 @@
 
 #define CHUNKS_BYTES_MAX (128 * MIB)
 #define SYNC_EVERY_MS 1000
-/* Even with none, so that the fleet learns of one whose order never came. */
+/* A worker with no residents syncs too, so that the fleet learns of a resident whose first order
+ * never came. */
 #define EMPTY_SYNC_EVERY_MS 60000
 
 struct resident_table {
@@ -15,7 +16,7 @@ struct resident_table {
 
     pthread_mutex_t lock;
     zhashx_t *residents; /* by id */
-    zlistx_t *reports;   /* of the sync that is under way, or that failed */
+    zlistx_t *reports;   /* The reports of the sync that is under way, or that failed. */
     bool is_syncing;
     int64_t synced_ms;
 };
@@ -59,7 +60,7 @@ void resident_table_destroy(resident_table_t **self_p)
     memory_free(self_p);
 }
 
-/* False if the order is not for a chunk. */
+/* Answers an order to store or fetch a chunk. Returns false for any other order. */
 static bool serve_chunk(resident_table_t *self, wire_t *order)
 {
     bool puts = bytes_is(wire_bytes(order, "op"), operations[OP_resident_put].name);

@@ -1,14 +1,15 @@
-/* What there is to report of one resident: how it stands, what it uses and what it has printed. No
- * I/O and no clock. */
+/* What the worker reports of one resident: its state, what it uses and what it has printed. The
+ * resident's thread keeps it. This module has no I/O and no clock. */
 #pragma once
 #include "proto/wire.h"
 
-/* Starts with its id. */
+/* Starts as {id}. */
 typedef struct {
     int64_t id;
-    buffer_t standing; /* its agent's latest */
+    /* The agent's latest FRAME_STANDING: its counts of calls and errors, as JSON. */
+    buffer_t standing;
     bool is_ready;
-    char *ended; /* why; or NULL */
+    char *ended; /* Why the resident has ended, or NULL. */
     int64_t memory_bytes;
     double cpu_percent;
     bool has_news, has_sample;
@@ -26,5 +27,6 @@ void status_free(resident_status_t *self);
 void status_add_log(resident_status_t *self, int stream, bytes_t data);
 void status_measure(resident_status_t *self, int64_t cpu_us, int64_t memory_bytes, int64_t now_ms);
 
-/* A map. With `for_sync` it takes the news: the logs, and any sample. */
+/* Packs the status as a map. With `for_sync` it adds the logs and any new sample, and clears
+ * them. */
 void status_pack(resident_status_t *self, bool for_sync, packer_t *out);

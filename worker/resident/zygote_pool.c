@@ -7,7 +7,7 @@
 
 typedef struct {
     zygote_t *zygote;
-    zygote_t *spare; /* the next cell, built and waiting; or NULL */
+    zygote_t *spare; /* The next cell, built and waiting; or NULL. */
     int64_t spare_files_mb;
 } pool_entry_t;
 

@@ -19,7 +19,7 @@ typedef struct {
     terms_t terms;
     cached_source_t *cached;
     buffer_t frames;
-    bool started; /* its cell was given the job */
+    bool started; /* The cell was given the job. */
     int64_t log_sequence;
     report_t report;
     control_t ended;
@@ -242,7 +242,8 @@ static void pack_result(const attempt_t *attempt, packer_t *out)
         pack_text(out, "error_message", buffer_bytes(&report->error_message));
         pack_text(out, "traceback", buffer_bytes(&report->traceback));
     } else if (has_failed_tests(attempt)) {
-        pack_string(out, "error_type", "TestsFailed"); /* so that the tally counts it as failed */
+        /* The tally then counts the job as failed. */
+        pack_string(out, "error_type", "TestsFailed");
     }
     pack_array(out, "warnings");
     for (size_t i = 0; i < report->warning_count; i++)
@@ -257,15 +258,17 @@ static void pack_result(const attempt_t *attempt, packer_t *out)
     pack_end(out);
 }
 
-/* What was sent with the job is missing, malformed or too large for a cell. */
+/* Returns whether the error means that something sent with the job is missing, malformed or too
+ * large for a cell. */
 static bool is_submitters_fault(int code)
 {
     return code == -ENOENT || code == -EINVAL || code == -ENOSPC || code == -ENOTDIR ||
            code == -EISDIR;
 }
 
-/* Whose fault it was that a job has no verdict. If this worker can start nothing at all, the job
- * goes back untouched; or else a sick worker would use up the attempts of the whole queue. */
+/* Decides whose fault it was that a job could not be run. If this worker can start no cell at all,
+ * the job goes back without spending an attempt. Otherwise a broken worker would use up the
+ * attempts of the whole queue. */
 static void assign_blame(attempt_t *attempt, const fault_t *fault, job_update_t *update)
 {
     fault_t trouble;
@@ -294,8 +297,8 @@ void attempt_serve(const slot_resources_t *slot, job_t *job)
 
     job_update_t *update = memory_new(1, sizeof(*update));
     *update = (job_update_t){job, .is_result = true};
-    /* A job that is dropped goes back to the queue, which one that may have had its effect must
-     * not. */
+    /* A dropped job normally sends no result, and so goes back to the queue. But a job that may
+     * already have had an effect outside its cell must not run again, so it is reported. */
     bool revoked = job_is_revoked(job), dropped = revoked && job_is_dropped(job);
     bool wanted = !dropped || (attempt.started && needs_have_effects(buffer_bytes(&job->needs)));
     if (wanted && dropped && (r < 0 || attempt.ended.ending == ENDING_KILLED))

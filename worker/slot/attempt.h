@@ -1,4 +1,6 @@
-/* One attempt at a job: from its files, through a cell, to its result. */
+/* One attempt at a job, on a slot's thread. It fetches the job's source and files, opens a cell as
+ * the job's row in base/kinds.def says, runs the job there, and packs the result for the
+ * dispatcher. */
 #pragma once
 #include "base/mailbox.h"
 #include "proto/client.h"
@@ -11,11 +13,12 @@
 typedef struct {
     const host_t *host;
     mailbox_t *updates;
-    client_t *client; /* for blobs */
+    client_t *client; /* The slot's own connection to a broker, for chunks. */
     zygotes_t *zygotes;
     source_cache_t *source_cache;
     runtimes_t *runtimes;
 } slot_resources_t;
 
-/* Puts job_update_t in `updates`: the job's logs as they come, and then its end. */
+/* Runs the job. It puts job_update_t in the slot's `updates`: the job's logs as they come, and then
+ * its result. */
 void attempt_serve(const slot_resources_t *slot, job_t *job);

@@ -8,12 +8,14 @@
 
 #define READ_BYTES (64 * KIB)
 #define FLUSH_LOGS_EVERY_MS 50
-/* Most runs are over within this, and then need only one wake-up of ours. */
+/* At first the pipes are not watched. Most runs are over within this time, and then wake the slot
+ * only once. */
 #define FIRST_QUIET_MS 2
-/* After a small read, more is left to gather; or else every print() would cost two switches. */
+/* After a small read, output is left to gather for this long. Otherwise every print() would cost
+ * two context switches. */
 #define QUIET_MS 1
-/* Init enforces the time limit. If it has not spoken this long after the deadline, the zygote is
- * broken. */
+/* Init enforces the time limit. If init has said nothing this long after the deadline, the zygote
+ * is broken. */
 #define GRACE_MS 10000
 
 enum {
@@ -53,7 +55,8 @@ static bool is_over(void *fds)
     return poll(fds, OUT, 0) > 0;
 }
 
-/* The cell's clock runs on meanwhile, and its end or its revocation ends this. */
+/* Asks the model, and sends its reply to the cell. The cell's clock runs on meanwhile, and the call
+ * is abandoned if the cell ends or the job is revoked. */
 static void answer_question(const execution_t *self, struct pollfd *fds)
 {
     CLEANUP(buffer_free) buffer_t frame = {0};

@@ -1,4 +1,5 @@
-/* Seeing a started cell through to its end. */
+/* The slot's loop while a cell runs. It sends the job, reads the logs and the report, answers calls
+ * of the model, and kills the cell if the job is revoked. */
 #pragma once
 #include "worker/grants/model_proxy.h"
 #include "worker/slot/logs.h"

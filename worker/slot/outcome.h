@@ -1,21 +1,23 @@
-/* A job's outcome: what the cell claims, unless what was seen from outside says otherwise. Pure. */
+/* Decides a job's outcome. That is what the cell claims, unless what init and the slot saw from
+ * outside says otherwise. slot/attempt.c calls these pure functions. */
 #pragma once
 #include "base/settings.h"
 #include "worker/slot/report.h"
 
 #define HOST_LACKED_MEMORY "its host ran out of memory; give it more, or fewer slots"
 
+/* What the outcome depends on, of the job and the settings. */
 typedef struct {
     const settings_t *settings;
     bool is_script;
     int64_t timeout_ms;
     int64_t memory_mb;
     bool in_repository;
-    bool runs_tests; /* it is `ok` whether or not they pass */
+    bool runs_tests; /* The job is `ok` whether or not its tests pass. */
 } terms_t;
 
-/* Before a cell is spent on them. Returns the inputs without the space around them; if they will
- * not do, `report` has the outcome `refused`. */
+/* Checks a job's inputs before a cell is spent on them, and returns them without the space around
+ * them. If they will not do, `report` gets the outcome `refused`. */
 bytes_t outcome_check_inputs(const terms_t *terms, bytes_t inputs, report_t *report);
 
 /* Leaves `report` with its final outcome, and with an output only if that is `ok`. The outcome is

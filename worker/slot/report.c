@@ -46,7 +46,7 @@ void report_overrule(report_t *self, outcome_t outcome, const char *error_type, 
     set_text(&self->error_message, bytes_of(message), ERROR_MESSAGE_BYTES_MAX);
 }
 
-/* The rest are for the worker and the fleet to find. */
+/* A cell may claim only these outcomes. The others are for the worker and the fleet to find. */
 static bool may_claim(outcome_t outcome)
 {
     return outcome == OUTCOME_OK || outcome == OUTCOME_ERROR || outcome == OUTCOME_MEMORY ||
@@ -91,7 +91,7 @@ static bool accept_frame(report_t *self, uint32_t kind, bytes_t body)
     }
 }
 
-/* By the header alone, so that nothing too large is ever held. */
+/* Judges a frame by its header alone, so that nothing too large is ever held. */
 static bool accept_size(report_t *self, frame_header_t header)
 {
     if (header.kind == FRAME_OUTPUT && header.size > self->output_bytes_max)

@@ -1,4 +1,6 @@
-/* What a cell says over its channel. All of it is hostile, so all of it is bounded. No I/O. */
+/* Collects the frames that a cell sends over its channel: its output, its error, its warnings and
+ * the outcome that it claims. The job controls all of these, so each is bounded. The slot's thread
+ * feeds it, and it does no I/O. */
 #pragma once
 #include "base/vocabulary.h"
 #include "proto/bounds.h"
@@ -6,11 +8,11 @@
 
 typedef struct {
     int64_t output_bytes_max;
-    bool expects_code; /* as the first frame */
+    bool expects_code; /* The first frame may be bytecode. */
 
-    outcome_t outcome; /* as claimed */
+    outcome_t outcome; /* The cell's claim, until outcome_decide() has judged it. */
     buffer_t code, output, error_type, error_message, traceback;
-    buffer_t question; /* for the model, until the slot takes it */
+    buffer_t question; /* A question for the model, until the slot takes it. */
     buffer_t warnings[WARNINGS_MAX];
     size_t warning_count;
     int64_t oversized_output_bytes;
@@ -20,11 +22,13 @@ typedef struct {
 
 void report_free(report_t *self);
 
-/* False once there is no point in listening: it is garbled, or its output is too large. */
+/* Returns false once there is no point in reading on, because the report is garbled or its output
+ * is too large. */
 bool report_feed(report_t *self, bytes_t data);
 
-/* Each text is made clean and cut to what the protocol carries. */
+/* Adds a warning. Every text in a report is made valid UTF-8, and cut to what the protocol
+ * carries. */
 void report_warn(report_t *self, bytes_t warning);
-/* Replaces the claim with a finding of ours. */
+/* Replaces the cell's claim with the worker's own finding. */
 void report_overrule(report_t *self, outcome_t outcome, const char *error_type, const char *format,
                      ...) PRINTF(4);

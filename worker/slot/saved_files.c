@@ -35,7 +35,8 @@ static int collect_entry(walk_t *walk, const char *path, unsigned char type, fau
         return leave_out(walk, path, "its path is too long, or is not UTF-8");
     if (type != DT_DIR && type != DT_REG)
         return leave_out(walk, path, "it is not a regular file");
-    fchmodat(walk->sandbox_fd, path, 0700, 0); /* the run may have locked it */
+    /* The run may have taken its permissions away. */
+    fchmodat(walk->sandbox_fd, path, 0700, 0);
     if (type == DT_DIR)
         return collect_folder(walk, path, fault);
     int r = tree_add_file(walk->manifest, path, walk->sandbox_fd, path, walk->store,

@@ -1,4 +1,4 @@
-/* The files that a run leaves in /sandbox. */
+/* Stores the files that a job leaves in /sandbox with its result. The slot's thread calls it. */
 #pragma once
 #include "base/payload.h"
 #include "worker/slot/report.h"

@@ -1,13 +1,14 @@
-/* A thread that runs one job at a time. */
+/* A slot is a thread of the worker that runs one job at a time. It takes jobs from the dispatcher,
+ * and keeps its own zygotes warm between them. slot/attempt.c is the path of one job. */
 #pragma once
 #include "base/mailbox.h"
 #include "worker/host.h"
 
 typedef struct slot slot_t;
 
-/* Takes job_t from `jobs` and puts job_update_t in `updates`. It and its cells keep to `core`,
- * unless that is -1. */
+/* Starts the thread, which takes job_t from `jobs` and puts job_update_t in `updates`. The thread
+ * and its cells are pinned to `core`, unless that is -1. */
 int slot_new(const host_t *host, int core, mailbox_t *jobs, mailbox_t *updates, slot_t **ret_slot,
              fault_t *fault);
-/* After `jobs` has been closed. */
+/* Call this after `jobs` has been closed. */
 void slot_destroy(slot_t **self_p);

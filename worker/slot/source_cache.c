@@ -33,7 +33,7 @@ void source_cache_destroy(source_cache_t **self_p)
     memory_free(self_p);
 }
 
-/* The name is part of it because bytecode records its file's name. */
+/* The reflex's name is part of the key, because bytecode records its file's name. */
 static char *key_of(const job_t *job)
 {
     unsigned char hash[crypto_generichash_BYTES];

@@ -21,11 +21,13 @@ struct zygote {
     int control_fd;
     int stderr_fd; /* its standard error */
     memory_group_t *memory;
-    int kills_fd;         /* the host's, for a zygote of jobs that has no `memory`; or -1 */
-    int64_t kills_before; /* as its cell started */
+    /* The host's `kills_fd`, for a zygote of jobs that has no `memory`; or -1. */
+    int kills_fd;
+    int64_t kills_before; /* The count of kills when its cell started. */
 };
 
-/* Nothing of the worker's. A numerical library's threads would not survive the fork. */
+/* A zygote inherits nothing of the worker's environment. Numerical libraries are held to one
+ * thread, since threads would not survive the fork. */
 static char *const environment[] = {
     "HOME=/tmp",         "LANG=C.UTF-8", "PATH=/usr/bin", "OPENBLAS_NUM_THREADS=1",
     "OMP_NUM_THREADS=1", NULL,
@@ -64,7 +66,7 @@ static int launch(const host_t *host, profile_t profile, const int standard_fds[
     return spawn(path, arguments, environment, standard_fds, ret_pid);
 }
 
-/* Returns the descriptor through which to join it. */
+/* Returns the descriptor through which a process joins the new cgroup. */
 static int make_cgroup(zygote_t *self, const cgroup_t *cgroup, fault_t *fault)
 {
     int join_fd = cgroup ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -129,7 +131,7 @@ void zygote_destroy(zygote_t **self_p)
     zygote_t *self = *self_p;
     if (!self)
         return;
-    fd_close(&self->control_fd); /* which asks it to end */
+    fd_close(&self->control_fd); /* Closing the socket asks the zygote to end. */
     if (self->launcher > 0) {
         CLEANUP(fd_close) int launcher_fd = pidfd_open(self->launcher, 0);
         if (launcher_fd < 0 || poll(&(struct pollfd){launcher_fd, POLLIN}, 1, STOP_MS_MAX) <= 0)
@@ -156,6 +158,7 @@ int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, f
     return 0;
 }
 
+/* Fills in the fault from the end of what the zygote wrote to standard error. */
 static int died(zygote_t *self, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t said = {0};
@@ -235,7 +238,8 @@ bool cell_sample(cell_t *self, control_t *ret_sample)
 int cell_finish(cell_t *self, control_t *ret_ended, fault_t *fault)
 {
     int r = receive(self->zygote, CONTROL_ENDED, STOP_MS_MAX, ret_ended, NULL, fault);
-    /* By the kernel's count, because SIGKILL alone could have come from the reflex itself. */
+    /* This goes by the kernel's count, because SIGKILL alone could have come from the reflex
+     * itself. */
     memory_group_t *memory = self->zygote->memory;
     shortage_t shortage = r == 0 && memory ? memory_group_shortage(memory) : SHORTAGE_NONE;
     if (shortage == SHORTAGE_HOSTS)

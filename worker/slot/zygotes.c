@@ -9,8 +9,8 @@
 #define KEPT_WARM_MS ((int64_t)3600 * 1000)
 /* A zygote costs about as much to start as five runs that do their own imports. */
 #define MISSES_TO_START 3
-/* Light modules that programs import in every mixture. One zygote holds them all, and a mixture
- * gets a smaller one only if it keeps coming. */
+/* Programs import these light modules in every mixture. One zygote holds them all, and a mixture
+ * gets a smaller zygote only if it keeps coming. */
 #define COMMON_MODULES \
     "bisect collections copy dataclasses datetime decimal enum fractions functools hashlib heapq " \
     "json random re string typing"
@@ -19,9 +19,9 @@
 #define PLAIN 0
 
 typedef struct {
-    zygote_t *zygote; /* NULL: a free place */
+    zygote_t *zygote; /* NULL marks a free entry. */
     char *modules;
-    char *grants; /* the rest of its profile, as grants_of() has it */
+    char *grants; /* The rest of its profile, as grants_of() writes it. */
     int64_t used_ms;
     int64_t kept_until_ms;
 } entry_t;
@@ -59,7 +59,7 @@ void zygotes_destroy(zygotes_t **self_p)
     memory_free(self_p);
 }
 
-/* Empty for none. */
+/* Returns a key for all of a profile but its modules. The key is empty if nothing is granted. */
 static char *grants_of(profile_t profile)
 {
     if (!profile.network && !profile.main_memory && !profile.runtime_folder && !profile.binaries &&
@@ -83,7 +83,7 @@ static int fill(zygotes_t *self, entry_t *entry, profile_t profile, fault_t *fau
 
 void zygotes_maintain(zygotes_t *self)
 {
-    fault_t unused; /* the next job meets the same failure, and reports it */
+    fault_t unused; /* The next job meets the same failure, and reports it. */
     if (!self->entries[PLAIN].zygote)
         fill(self, &self->entries[PLAIN], (profile_t){""}, &unused);
     for (size_t i = PLAIN + 1; i < ZYGOTES_MAX; i++)
@@ -105,7 +105,7 @@ static bool holds(const entry_t *entry, profile_t profile)
     return string_is(entry->grants, grants) && string_is(entry->modules, profile.modules);
 }
 
-/* Where this profile's zygote is, or else the place that has been unused the longest. */
+/* Returns the entry of this profile's zygote, or else the least recently used entry. */
 static entry_t *place_for(zygotes_t *self, profile_t profile)
 {
     CLEANUP(memory_free) char *grants = grants_of(profile);
@@ -123,7 +123,8 @@ static entry_t *place_for(zygotes_t *self, profile_t profile)
 
 void zygotes_keep_warm(zygotes_t *self, profile_t profile)
 {
-    fault_t unused; /* the job that needs it meets the same failure, and reports it */
+    /* The job that needs the zygote meets the same failure, and reports it. */
+    fault_t unused;
     entry_t *entry = place_for(self, profile);
     if (holds(entry, profile) || fill(self, entry, profile, &unused) == 0) {
         entry->used_ms = clock_ms();
@@ -153,7 +154,8 @@ static bool has_all(const char *held, const char *wanted)
     return true;
 }
 
-/* NumPy would double the time and the memory of a run that has no use for it. */
+/* Returns whether this zygote suits a run with these imports. A zygote with NumPy suits only runs
+ * that use it, since NumPy doubles a run's time and memory. */
 static bool covers(const entry_t *entry, const char *modules, const char *grants)
 {
     return entry->zygote && has_all(entry->modules, modules) && string_is(entry->grants, grants) &&
@@ -185,7 +187,7 @@ int zygotes_open_for_imports(zygotes_t *self, profile_t profile, cell_t *cell, f
     if (!modules[0])
         return zygotes_open(self, profile, cell, fault);
 
-    /* The smallest, since a fork pays for every module. */
+    /* The smallest zygote that suits is best, since a fork pays for every module. */
     const char *best = NULL;
     CLEANUP(memory_free) char *grants = grants_of(profile);
     for (const entry_t *entry = self->entries; entry < self->entries + ZYGOTES_MAX; entry++)

@@ -1,10 +1,15 @@
-"""The fleet's own code inside a cell. A zygote holds it, so it imports as little as it can."""
+"""The fleet's own Python inside a cell. Every zygote holds this package, so it imports little.
+
+runner.py supports each run. suite.py, reading/ and repository/ have the other kinds of job, which
+lib/base/kinds.def names, and resident/ has the agents of boxes and services.
+"""
 
 import _reflex
 
 
 def clip(text: str, size: int) -> bytes:
-    """As UTF-8 of at most `size` bytes. If it is longer, the middle is left out."""
+    """Returns the text as at most `size` bytes of UTF-8. If it is longer, the middle is left
+    out."""
     data = text.encode("utf-8", "backslashreplace")
     if len(data) <= size:
         return data

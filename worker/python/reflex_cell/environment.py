@@ -1,4 +1,8 @@
-"""A run's --env: the files of environments/ENV/, which the slot has put beside the source."""
+"""Applies a run's --env in the job process, before the reflex starts.
+
+The slot has put the files of environments/ENV/ beside the source. runner.py imports this module
+only for a run that has an environment.
+"""
 
 import inspect
 import json
@@ -36,7 +40,8 @@ def enter(name: str, is_script: bool) -> None:
 def with_default_inputs(
     function: Any, arguments: tuple[object, ...], keywords: dict[str, Any] | None
 ) -> dict[str, Any]:
-    """Many reflexes share an environment, so each gets only those that it has a parameter for."""
+    """Adds the environment's default inputs to `keywords`. Many reflexes share an environment, so
+    each gets only the inputs that it has a parameter for."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):

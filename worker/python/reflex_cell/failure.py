@@ -1,4 +1,7 @@
-"""Turns the exception that ended a run into its outcome and its error."""
+"""Turns the exception that ended a run into its outcome and its error.
+
+runner.c calls it in the job process. Boxes and services describe their errors with it too.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 _FILES_HINT = "A run may write {files_mb} MiB (REFLEX_FILES_MB), in at most 4096 files."
 _PROCESSES_HINT = "A run may have {processes_max} processes and threads (REFLEX_PROCESSES_MAX)."
 
-# The zygote's, to quote in the hints.
+# runner.prepare() fills in the zygote's limits, for the hints to quote.
 limits: dict[str, int] = {}
 has_failed = False
 
@@ -59,7 +62,7 @@ def describe_failure(
 
 
 def child_status(error: BaseException) -> int:
-    """The exit status of a forked child that `error` ended."""
+    """Returns the exit status of a forked child that `error` ended."""
     if not isinstance(error, SystemExit):
         print(format_traceback(error), end="", file=sys.stderr)
     elif error.code is None or isinstance(error.code, int):
@@ -126,7 +129,8 @@ def _codes(error: BaseException) -> Iterator[CodeType]:
 
 
 def _escaped_violation(error: BaseException) -> Violation | None:
-    """The violation behind `error`, if only libraries stood between, as urllib does."""
+    """Returns the violation that caused `error`, if only libraries stood between the two. For
+    example, urllib wraps a violation in an error of its own."""
     seen = set()
     current: BaseException | None = error
     while current is not None and id(current) not in seen:
@@ -148,14 +152,14 @@ def input_mismatch(
     keywords: dict[str, object],
     name: str = "run",
 ) -> str | None:
-    """Why the inputs do not fit the function, if that is what `error` is about."""
+    """Returns why the inputs do not fit the function, if that is what `error` is about."""
     if not isinstance(error, TypeError):
         return None
     import inspect
 
     try:
         if getattr(inspect.unwrap(function), "__code__", None) in list(_codes(error)):
-            return None  # it was entered
+            return None  # The function was entered, so its arguments did fit.
         signature = inspect.signature(function)
     except (TypeError, ValueError):
         return None
@@ -185,12 +189,12 @@ def format_traceback(error: BaseException, note: str | None = None) -> str:
 
 
 def summary(kind: str, message: str) -> str:
-    """The error on one line, as a traceback ends."""
+    """Returns the error on one line, as a traceback ends."""
     return f"{kind}: {message}" if message else kind
 
 
 def _format_chain(described: TracebackException) -> str:
-    """From the reflex's first frame on, and without ours."""
+    """Formats the traceback from the reflex's first frame on, without the fleet's frames."""
     pending = [described]
     while pending:
         each = pending.pop()

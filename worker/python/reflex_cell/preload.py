@@ -1,11 +1,16 @@
-"""Which imports a zygote may hold for its cells, and loading them."""
+"""Imports modules in a zygote, so that its cells need not.
+
+The inspect job asks which of a reflex's imports are worth preloading, and a zygote calls load()
+once, as it starts.
+"""
 
 import os
 import sys
 
-# Known to start no thread and to keep no state that would make one run like the next.
+# These packages are known to start no thread, and to keep no state that would make one run like the
+# next.
 _PACKAGES = {"numpy", "reflex_sandbox"}
-# Importing these does something.
+# Importing any of these has a side effect.
 _UNFIT = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "rlcompleter"}
 
 _RUNTIME = "/runtime"
@@ -14,7 +19,7 @@ _loaded_anyway: set[str] = set(sys.builtin_module_names)
 
 
 def is_worthwhile(name: str) -> bool:
-    """For a module that a reflex imports. A user's own never qualifies."""
+    """Returns whether to preload a module that a reflex imports. A user's own never qualifies."""
     parts = name.split(".")
     fit = parts[0] in _PACKAGES or parts[0] in sys.stdlib_module_names - _UNFIT
     runs_on_import = {"__main__", "setup", "tests", "distutils", "f2py"}.intersection(parts)
@@ -33,7 +38,8 @@ def load(names: list[str]) -> None:
     if len(os.listdir("/proc/self/task")) > 1:
         raise RuntimeError("an import started a thread, which would not survive a fork")
 
-    # Only now, since a zygote still has the privileges that build a cell, and a reflex chose these.
+    # The installed packages join the path only after the imports, since a reflex chose them and a
+    # zygote still has the privileges that build a cell.
     if pinned:
         sys.path.insert(
             next(n for n, path in enumerate(sys.path) if "lib-dynload" in path) + 1, _RUNTIME
@@ -56,7 +62,7 @@ def _reseed_numpy_in_cells() -> None:
     assert words == generator.state["state"]["key"].tobytes()
 
     def reseed() -> None:
-        if not sys.argv[0].endswith(".py"):  # not in the reflex's own children, which keep its seed
+        if not sys.argv[0].endswith(".py"):  # The reflex's own children keep its seed.
             words[:] = os.urandom(size)
 
     os.register_at_fork(after_in_child=reseed)

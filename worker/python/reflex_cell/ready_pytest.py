@@ -1,4 +1,4 @@
-"""pytest with its start-up done once, in the zygote: that is most of a small suite's time.
+"""Does pytest's start-up once, in the zygote of suite.py, since that is most of a suite's time.
 
 This reaches into pytest. With a release that it was not written for, pytest starts as usual.
 """
@@ -18,7 +18,8 @@ _config: Any = None
 
 
 def _warm_up() -> None:
-    """So that its patterns are compiled, its caches filled and its bytecode specialised."""
+    """Runs a tiny suite, so that pytest's patterns are compiled, its caches are filled and its
+    bytecode is specialised."""
     suite = Path(__file__).with_name("warm_up_suite.py")
     path = list(sys.path)
     with contextlib.redirect_stdout(io.StringIO()) as said:
@@ -29,7 +30,8 @@ def _warm_up() -> None:
 
 
 def _keep_option_parser(parser: Any) -> None:
-    """pytest builds it six times. A plugin that adds an option has it built again."""
+    """Caches the option parser, which pytest builds six times. If a plugin adds an option, the
+    parser is built again."""
     build, built = parser._getparser, {}
 
     def get() -> Any:
@@ -64,7 +66,7 @@ def _prepare() -> Any:
 
 
 def main(arguments: list[str], plugins: list[Any]) -> int:
-    """As pytest.main(), once in each cell."""
+    """Does what pytest.main() does. It may be called once in each cell."""
     usual = _own.config.get_config
 
     def get_prepared(args: list[str], given_plugins: list[Any]) -> Any:

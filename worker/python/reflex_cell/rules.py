@@ -1,7 +1,7 @@
 """Explains the sandbox's rules when Python's own calls would break one.
 
-The kernel enforces them. Without this, the same act would fail with a bare errno or, like
-os.system(), fail in silence.
+runner.c's audit hook calls explain() in the job process. The kernel enforces the rules, but without
+this module the same act would fail with a bare errno or, like os.system(), fail in silence.
 """
 
 from __future__ import annotations
@@ -28,11 +28,12 @@ WRITABLE = ("/sandbox/", "/tmp/", "/dev/shm/")
 _AF_UNIX, _AF_INET, _AF_INET6 = 1, 2, 10
 _LOOPBACK_HOSTS = ("", "localhost", "cell", "::", "::1", "0.0.0.0")
 
-# The standard library tries something here, and carries on if it fails.
+# In these places the standard library tries a blocked act, and carries on if it fails.
 _PROBING_MODULES = ("uuid", "platform", "ctypes.util")
 _PROBING_FUNCTIONS = ("getfqdn", "_get_default_tempdir")
 
-# What the zygote's profile grants. The first is a network_t of worker/channel.h.
+# install() notes what the zygote's profile grants. The numbers are those of network_t in
+# worker/channel.h.
 _NO_NETWORK, _LOOPBACK, _EXTERNAL = range(3)
 _network_granted = _NO_NETWORK
 _binaries: list[str] = []
@@ -47,7 +48,7 @@ class Violation(PermissionError):
         return str(self.strerror)
 
 
-Violation.__module__ = "builtins"  # shown, and sent between processes, under its bare name
+Violation.__module__ = "builtins"  # It is shown and pickled under its bare name.
 
 
 def install(network: int) -> None:
@@ -139,7 +140,8 @@ def _address(socket: object, address: object) -> None:
 
 
 def _named_path(path: object) -> str | None:
-    """None for a descriptor, and for whatever the call itself is about to refuse."""
+    """Returns the path as text; or None for a descriptor, or for what the call will itself
+    refuse."""
     if not isinstance(path, (str, bytes, os.PathLike)):
         return None
     text = os.fsdecode(path)
@@ -176,7 +178,7 @@ def _change(path: object, *rest: object) -> None:
 
 
 def _entry(path: object, dir_fd: object) -> None:
-    # Relative to a descriptor, a name says nothing of where it is.
+    # A name that is relative to a descriptor does not say where the file is.
     if dir_fd in (None, -1):
         _check_write(path, follows_links=False)
 

@@ -1,4 +1,7 @@
-"""What runner.c looks up by name: the parts of a run that are off its fast path."""
+"""The parts of a run that are off its fast path. runner.c looks these functions up by name.
+
+prepare() runs once in the zygote, and the rest run in the job process.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-# Deeper than the worker allows, so that it refuses the output and names its limit.
+# This is deeper than the worker allows, so that the worker refuses the output and names its limit.
 _DEPTH_MAX = 1000
 _REPR_WARNINGS_MAX = 3
 
@@ -34,7 +37,7 @@ def _not_json(value: object) -> object:
     raise TypeError
 
 
-# The C halves of the json module; importing the rest would bring `re` into every zygote.
+# These are the C halves of the json module. Importing the rest would bring `re` into every zygote.
 _accelerator: Any = _json
 scan_json = _accelerator.make_scanner(_Decoding)
 encode_json = _accelerator.make_encoder(
@@ -43,7 +46,7 @@ encode_json = _accelerator.make_encoder(
 
 
 def prepare(modules: str, files_mb: int, processes_max: int, network: int) -> None:
-    """The zygote's last step."""
+    """Installs the hooks and imports `modules`, as the zygote's last step before it forks cells."""
     failure.limits.update(files_mb=files_mb, processes_max=processes_max)
     rules.install(network)
     python_warnings.install()
@@ -73,7 +76,8 @@ def compile_source(source: bytes, path: str) -> CodeType:
 
 
 def collect_garbage() -> None:
-    """A full collection also empties Python's free lists, which touches pages all over."""
+    """Collects only as far as is needed, because a full collection also empties Python's free
+    lists, which touches pages all over."""
     gc.collect(2 if gc.get_objects(2) else 1)
 
 
@@ -99,12 +103,12 @@ def scan_json_without_limits(text: str) -> object:
 
 
 def encode_json_loosely(value: object) -> object:
-    """As encode_json, but what JSON cannot hold becomes its repr, with a warning."""
+    """Encodes as encode_json does, but what JSON cannot hold becomes its repr, with a warning."""
     return _without_limits(lambda: encode_json(_Loosener().loosen(value, ()), 0))
 
 
 def encode_output(value: object) -> str:
-    """What runner.c does with a run's, for a service's."""
+    """Encodes the output of a service's call, as runner.c does that of a run."""
     try:
         pieces = encode_json(value, 0)
     except Exception:
@@ -113,6 +117,8 @@ def encode_output(value: object) -> str:
 
 
 class _Loosener:
+    """Copies a value, with a repr in place of each part that JSON cannot hold."""
+
     def __init__(self) -> None:
         self._open: set[int] = set()
         self._warnings = 0
@@ -153,7 +159,7 @@ class _Loosener:
 
 
 def _from_numpy(value: Any) -> Any:
-    """JSON can hold NumPy's numbers and arrays, and their repr would lose data."""
+    """Converts NumPy's numbers and arrays, which JSON can hold and whose repr would lose data."""
     numpy = sys.modules.get("numpy")
     return value.tolist() if numpy and isinstance(value, (numpy.generic, numpy.ndarray)) else value
 

@@ -65,7 +65,8 @@ class _AsyncTests:
 
 
 class _ReflexImporter:
-    """Import hooks. Both of the reflex's names lead the suite to it, whatever lies beside that."""
+    """Import hooks that lead the suite to the reflex under test, whatever other files lie beside
+    the suite. The suite may import it as NAME or as reflexes.sandbox.NAME."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

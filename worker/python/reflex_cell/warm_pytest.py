@@ -1,4 +1,4 @@
-"""pytest with all its own plugins imported, for a zygote to hold."""
+"""Imports pytest and all its built-in plugins, so that a zygote holds them for its cells."""
 
 import importlib
 
@@ -12,5 +12,5 @@ __all__ = ["pytest"]
 
 for _plugin in default_plugins:
     importlib.import_module(f"_pytest.{_plugin}")
-for _module in ("faulthandler", "pdb"):  # which those import later
+for _module in ("faulthandler", "pdb"):  # The plugins import these later.
     importlib.import_module(_module)

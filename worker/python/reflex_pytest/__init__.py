@@ -18,7 +18,7 @@ from reflex_pytest.recorder import Recorder
 from reflex_pytest.selection import Selector
 from reflex_pytest.subtests import Subtests
 
-# The folder that has the file ORDERS. Each session writes its report there.
+# The command job writes the file ORDERS in this folder, and each session writes its report there.
 FOLDER = Path("/sandbox/scratch/pytest")
 ORDERS = "orders.json"
 REPORT_SUFFIX = ".report"
@@ -52,12 +52,12 @@ class _Reporter:
 
 
 def _mark_of(pid: int) -> Path:
-    """The file is there while that process is in a pytest session."""
+    """Returns the path of a file that exists while that process is in a pytest session."""
     return FOLDER / f"{pid}.running"
 
 
 def _sessions_around() -> int:
-    """How many of this process and its ancestors are in a session."""
+    """Returns how many of this process and its ancestors are in a pytest session."""
     count, pid = 0, os.getpid()
     with contextlib.suppress(OSError):  # The job's own process is closed to the command.
         while pid:
@@ -67,7 +67,7 @@ def _sessions_around() -> int:
 
 
 def _is_the_commands_own(config: Any) -> bool:
-    """A pytest that one of the tests starts is that test's own affair."""
+    """Returns False for a pytest that one of the tests starts, whose results are not reported."""
     is_worker = hasattr(config, "workerinput")  # Its controller's session is around it.
     is_own = _sessions_around() <= is_worker and "PYTEST_CURRENT_TEST" not in os.environ
     mark = _mark_of(os.getpid())
@@ -85,7 +85,7 @@ def pytest_configure(config: Any) -> None:
     if orders["to_the_end"]:
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
-    if orders["only"]:  # only their outcomes count, and the other styles parse the test's file
+    if orders["only"]:  # Only outcomes count, and the other styles parse the test's file.
         config.option.tbstyle = "native"
 
     # pytest names a test from its rootdir, and we from the top of the repository.

@@ -1,4 +1,4 @@
-"""Notes the XML that pytest's process writes, which is no other runner's report.
+"""Notes the XML that pytest's process writes, so that report_files.py does not read it as results.
 
 It is either pytest's own JUnit file, which has the same tests again, or a sample that a test made.
 PYTEST_DONT_REWRITE
@@ -17,12 +17,12 @@ SUFFIX = ".written"
 
 
 def file_id(status: os.stat_result) -> str:
-    """It lasts while the file is moved, and changes if another program writes it again."""
+    """Returns an id that survives a move, and changes if another program rewrites the file."""
     return f"{status.st_ino} {status.st_mtime_ns}"
 
 
 def suite_id(attributes: dict[str, str]) -> str:
-    """It tells one run of a <testsuite> from others, even after its file is copied or merged."""
+    """Returns an id for one run of a <testsuite>, which survives copying or merging its file."""
     return f"{attributes.get('name')} {attributes.get('timestamp')}"
 
 

@@ -1,4 +1,7 @@
-"""Keeps a result for each test and subtest. PYTEST_DONT_REWRITE"""
+"""A pytest plugin that keeps a result for each test and subtest.
+
+Both the test job and the command job use it. PYTEST_DONT_REWRITE
+"""
 
 import re
 from collections import Counter

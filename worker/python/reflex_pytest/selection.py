@@ -1,4 +1,7 @@
-"""Running a part of a suite: some named tests, or one shard. PYTEST_DONT_REWRITE"""
+"""A pytest plugin that runs a part of the command job's suite: some named tests, or one shard.
+
+PYTEST_DONT_REWRITE
+"""
 
 import hashlib
 import os
@@ -8,7 +11,7 @@ import pytest
 
 from reflex_pytest.hooks import hookimpl
 
-# What pytest itself spends on a test, so that quick ones do not count as free.
+# pytest itself spends about this long on a test, so that a quick test does not count as free.
 _OVERHEAD_MS = 0.5
 
 
@@ -22,7 +25,7 @@ def _tests_behind(name: str) -> list[str]:
 
 
 def split(names: list[str], durations: dict[str, float], count: int) -> list[set[str]]:
-    """Shares of about equal time, which depend on nothing but the arguments.
+    """Splits the tests into shares of about equal time, which depend on nothing but the arguments.
 
     A file's tests stay together, since they often share fixtures and state, unless that one file
     would take longer than a share.
@@ -53,13 +56,14 @@ def split(names: list[str], durations: dict[str, float], count: int) -> list[set
 
 
 class Selector:
-    """A pytest plugin."""
+    """Deselects the tests that are not this job's to run."""
 
     def __init__(self, orders: dict[str, Any], prefix: str) -> None:
         self._orders, self._prefix = orders, prefix
         self.shard: int = orders["shard"]
         self._files = {_file_of(name) for name in orders["only"] or ()}
-        self.collection: str | None = None  # the same in shards that split the same tests
+        # A hash of the names, equal in shards that split the same tests.
+        self.collection: str | None = None
 
     if hasattr(pytest, "version_tuple"):  # 7 or later; an earlier one collects all the files
 

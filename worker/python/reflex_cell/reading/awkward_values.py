@@ -1,4 +1,7 @@
-"""Awkward values to try in place of an ordinary one. THREAT_INTENSITY decides how many."""
+"""Awkward values that the plan job tries in place of an ordinary one.
+
+THREAT_INTENSITY decides how many there are.
+"""
 
 import random
 from collections.abc import Iterator
@@ -6,7 +9,7 @@ from typing import Any, NamedTuple
 
 ORDINARY: dict[str, Any] = {"int": 3, "float": 1.5, "str": "abc", "bool": True}
 
-# From each intensity on.
+# Each group of values is tried from its intensity upwards.
 _BASIC, _ODD_AND_HUGE, _HARSH = 1, 20, 50
 _INTENSITY_A_RANDOM_VALUE = 10
 
@@ -80,7 +83,7 @@ def _huge(ordinary: Any, intensity: int) -> Iterator[Variant]:
 
 
 def _inside(ordinary: Any) -> Iterator[Variant]:
-    """The basic values again, one level down."""
+    """Yields the basic variants again, one level inside a list or an object."""
     if isinstance(ordinary, list) and ordinary:
         for each in _basic(ordinary[0]):
             yield Variant(f"its first item {each.label}", [each.value, *ordinary[1:]])
@@ -92,7 +95,7 @@ def _inside(ordinary: Any) -> Iterator[Variant]:
 
 
 def _vary(value: Any, generator: random.Random) -> Any:
-    """Of the same type and no larger, so that it should take no longer."""
+    """Returns a random value of the same type that is no larger, so it should take no longer."""
     if value is None:
         return value
     if isinstance(value, bool):

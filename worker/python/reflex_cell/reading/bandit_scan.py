@@ -1,4 +1,4 @@
-"""Bandit's findings in a source, through the manager that its own command uses."""
+"""Runs Bandit on a source for the scan job, through the manager that Bandit's own command uses."""
 
 import ast
 import io
@@ -40,7 +40,7 @@ if VERSION == "1.6.2":
 
 
 def _tables(tree: ast.Module) -> Iterator[ast.expr]:
-    """The long lists, sets and dictionaries that hold nothing but literals."""
+    """Yields the long lists, sets and dictionaries that hold nothing but literals."""
     nodes: list[ast.AST] = [tree]
     while nodes:
         node = nodes.pop()
@@ -50,12 +50,13 @@ def _tables(tree: ast.Module) -> Iterator[ast.expr]:
             and all(isinstance(each, _DATA) for each in ast.walk(node))
         ):
             yield node
-        elif not isinstance(node, ast.JoinedStr):  # whose parts have no true positions before 3.12
+        elif not isinstance(node, ast.JoinedStr):  # Its parts have no true positions before 3.12.
             nodes.extend(ast.iter_child_nodes(node))
 
 
 def _without_tables(source: bytes, tree: ast.Module) -> bytes:
-    """Bandit's time grows with the square of a table's length. Every line keeps its number."""
+    """Blanks out long tables, since Bandit's time grows with the square of a table's length. Every
+    line keeps its number."""
     tables = sorted(_tables(tree), key=lambda node: -node.lineno)
     if not tables:
         return source

@@ -1,5 +1,6 @@
 """Finds the characters that change the direction of text, with which code reads differently to a
-person than to its compiler. Right-to-left letters are not among them.
+person than to its compiler. Right-to-left letters are not among them. The scan job and the survey
+job both call this.
 
 The search is of UTF-8 whatever encoding a file declares, since terminals and browsers show it so.
 lib/base/text.c escapes the same characters for display.

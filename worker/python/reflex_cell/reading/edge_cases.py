@@ -1,7 +1,7 @@
 """The plan job: the inputs for a promotion's edge_cases stage.
 
-The output has a list of cases under each purpose that lib/rules/stages/edge_cases.c tries, or a
-`problem` with the examples. The same source, seed, intensity and given inputs make the same plan.
+The output has a list of cases for each group that the stage tries, or a `problem` with the
+examples. The same source, seed, intensity and given inputs make the same plan.
 """
 
 import ast
@@ -18,7 +18,7 @@ Inputs = dict[str, Any] | list[Any]
 
 _EXAMPLES_MAX = 200
 _DERIVED_MAX = 1000
-# What a parameter may be, besides a number, when nothing tells its type.
+# When nothing tells a parameter's type, a number is tried, and then each of these.
 _GUESSES = (("texts", "abc"), ("lists", [1, 2]), ("objects", {"key": 3}))
 _SHAPE = '{"inputs": {...}, "output": ...}'
 
@@ -57,7 +57,7 @@ def run(
     for label, guess in _GUESSES:
         plan.add("derived", f"ordinary {label}", call.inputs(call.complete(given, guess)))
     generator = random.Random(seed)
-    # A variant of each parameter before the next of any, in case the plan fills up.
+    # Each parameter's first variant comes before any parameter's second, in case the plan fills up.
     variants = [
         (place, name, variant)
         for name, value in base.items()
@@ -72,7 +72,8 @@ def run(
 
 
 def _add_proposed(plan: "_Plan", call: "_Call", base: dict[str, Any], answer: str) -> str:
-    """Only inputs are taken from the model, never what should come of them. Says what was."""
+    """Adds the inputs that the model proposed, and returns a sentence that says how many. The
+    outputs that the model expects are never used."""
     before = len(plan)
     for item in proposals.read(answer):
         values = call.name_arguments(item)
@@ -108,7 +109,7 @@ def _example(number: int, example: dict[Any, Any], is_script: bool) -> dict[str,
 
 
 class _Plan:
-    """Cases by purpose: each once, and no more than fit in this job's output."""
+    """The cases of each group. Each case is there once, and all fit in this job's output."""
 
     def __init__(self, bytes_max: int, examples: list[dict[str, str]]) -> None:
         self.cases: dict[str, Any] = {"example": examples, "earlier": [], "derived": [], "huge": []}
@@ -122,7 +123,7 @@ class _Plan:
         try:
             text = json.dumps(inputs, allow_nan=False)
         except ValueError:
-            return  # an earlier run's number that Python cannot write back
+            return  # An earlier run had a number that Python cannot write back.
         case = {"label": syntax.storable(label), "inputs": text}
         size = len(json.dumps(case))
         if text not in self._seen and size <= self._bytes_left and len(self._seen) < _DERIVED_MAX:
@@ -132,7 +133,8 @@ class _Plan:
 
 
 class _Call:
-    """Between inputs and a value for each parameter. A script's parameters are its inputs' keys."""
+    """Converts between a run's inputs and a value for each parameter. A script's parameters are the
+    keys of its inputs."""
 
     def __init__(self, function: syntax.Function | None) -> None:
         self._parameters = syntax.parameters(function) if function else []
@@ -141,7 +143,7 @@ class _Call:
         self._by_place = any(each.only_by_place for each in self._named)
 
     def name_arguments(self, inputs: object) -> dict[str, Any] | None:
-        """None if they are for another signature."""
+        """Returns the inputs by parameter name, or None if they are for another signature."""
         if isinstance(inputs, list):
             names = [each.name for each in self._named if not each.only_by_name]
             if len(inputs) > len(names) and not self._is_open:
@@ -154,7 +156,7 @@ class _Call:
         return None
 
     def complete(self, given: dict[str, Any], guess: Any = 3) -> dict[str, Any]:
-        """`guess` is for each parameter whose value and type are both unknown."""
+        """Returns a value for every parameter. `guess` is used where value and type are unknown."""
         values = {each.name: given.get(each.name, _ordinary(each, guess)) for each in self._named}
         takes_more = any(each.name.count("*") == 1 for each in self._parameters)
         if not given and takes_more and not any(each.only_by_name for each in self._named):
@@ -179,7 +181,7 @@ def _ordinary(parameter: syntax.Parameter, guess: Any) -> Any:
 
 
 def _of_type(annotation: ast.expr | None) -> Iterator[Any]:
-    """A value for each type that the annotation allows, and that JSON has."""
+    """Yields a value for each type that the annotation allows and that JSON has."""
     if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
         with contextlib.suppress(SyntaxError, ValueError):
             annotation = ast.parse(annotation.value, mode="eval").body

@@ -1,4 +1,8 @@
-"""What a syntax tree shows that its code would do. It sees only what is written out."""
+"""Finds what a reflex's code would do, such as opening a file or starting a program.
+
+The inspect, simulate and scan jobs call it. It reads the syntax tree, so it sees only what is
+written out.
+"""
 
 import ast
 import os
@@ -24,7 +28,7 @@ _PROGRAM = re.compile(
     r"subprocess\.(run|call|check_call|check_output|Popen)|os\.(exec[lv]\w*|posix_spawnp?|spawn\w+)"
     r"|pty\.spawn|asyncio\.create_subprocess_exec"
 )
-# The place of the argument that is written to.
+# Each of these functions writes to the path that is its argument at this position.
 _WRITERS = {
     **{f"os.{name}": 0 for name in "remove unlink rmdir mkdir makedirs chmod truncate".split()},
     **{f"os.{name}": 1 for name in ("rename", "replace", "symlink", "link")},
@@ -70,7 +74,7 @@ class Names:
                     self._starred += [node.module] * (alias.name == "*")
 
     def of(self, node: ast.AST) -> str:
-        """Empty for anything but a bare name, or an attribute of an imported one."""
+        """Returns the full name of a bare name or of an imported name's attribute; or else ""."""
         parts: list[str] = []
         while isinstance(node, ast.Attribute):
             parts.insert(0, node.attr)
@@ -82,13 +86,13 @@ class Names:
         return ".".join([self._aliases.get(node.id, node.id), *parts])
 
     def candidates(self, node: ast.AST) -> list[str]:
-        """As `of`, and what a bare name would be if it came from `import *`."""
+        """Returns the result of of(), and what a bare name would be if it came from `import *`."""
         name = self.of(node)
         return [name, *(f"{module}.{name}" for module in self._starred if "." not in name)]
 
 
 def literal(node: ast.AST | None) -> str | None:
-    """A string, or the first item of a list, or what Path() is given."""
+    """Returns the text of a string literal, of a list's first item, or of Path()'s argument."""
     if isinstance(node, (ast.List, ast.Tuple)) and node.elts:
         node = node.elts[0]
     if isinstance(node, ast.Call) and "Path" in (
@@ -166,7 +170,7 @@ def find(tree: ast.AST, names: Names) -> list[Effect]:
 
 
 def names_helper(tree: ast.AST, helper: str) -> bool:
-    """Whether this function of reflex_sandbox is named at all. When in doubt, yes."""
+    """Returns whether the code names this function of reflex_sandbox. In doubt it says yes."""
     words = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module == "reflex_sandbox":
@@ -187,7 +191,7 @@ def is_outside(path: str | None, folders: tuple[str, ...]) -> bool:
 
 
 def why_undeclared(effect: Effect, declared: Declarations) -> str | None:
-    """What it uses and what to do about that, if a cell would block it whatever is granted."""
+    """If a cell would block the effect whatever is granted, returns what to do about it."""
     binaries = declared.get("binaries", list)
     if effect.kind == "network" and not declared.get("ALLOW_EXTERNAL", bool):
         return f"the network ({effect.call}); remove that, or declare ALLOW_EXTERNAL = True"

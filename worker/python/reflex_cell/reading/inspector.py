@@ -20,7 +20,7 @@ _TAGS = ("sandbox", "verified", "dangerous")
 _TAGS_LINE = 'status = {"sandbox": True, "verified": False, "dangerous": False}'
 _CLASSES = ("trusted", "restricted", "admin-only", "auto-generated")
 _VERSION = re.compile(r"[0-9A-Za-z][0-9A-Za-z._+-]{0,63}")
-# Each limit's key in a file, its key in the output, and the factor between them.
+# This has each limit's key in a file, its key in the output, and the factor between them.
 _LIMITS = {"timeout_s": ("timeout_ms", 1000), "memory_mb": ("memory_mb", 1)}
 _MEMORY_MB_MIN = 16
 _LIMIT_MAX = 2**50

@@ -1,6 +1,8 @@
-"""A promotion's first job: how to retag the file, and a summary for one that has no docstring.
+"""The prepare job, which is a promotion's first.
 
-An edit is [start, end, text] in the file's own bytes; lib/rules/retag.h applies them.
+It works out the edits that mark the file as verified, and outlines the code for a file that has no
+docstring. An edit is [start, end, text] in the file's own bytes, and lib/rules/retag.h applies the
+edits.
 """
 
 import ast
@@ -36,7 +38,7 @@ def run() -> dict[str, Any]:
 
 
 class _Places:
-    """From a syntax tree's lines and UTF-8 columns to offsets in the file, however it is saved."""
+    """Converts a syntax tree's lines and UTF-8 columns to offsets in the file as it is saved."""
 
     def __init__(self, source: bytes) -> None:
         # Python lets a comment hold bytes that are not UTF-8, which detect_encoding() would refuse.
@@ -67,7 +69,7 @@ def _version_edits(
     if declared.get("version", str) is not None and declared.node:
         return [(*places.span(declared.node), '"{version}"')]
     if "version" in syntax.global_names(tree):
-        return []  # the file has another use for the name
+        return []  # The file has another use for the name.
     last = max(each.end_lineno or 0 for each in tree.body if each.lineno <= status.lineno)
     if any(each.lineno <= last < (each.end_lineno or 0) for each in tree.body):
         return []

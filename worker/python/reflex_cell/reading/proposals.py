@@ -1,4 +1,4 @@
-"""The edge cases that a language model proposes, out of whatever it has said."""
+"""Extracts the edge cases that a language model proposes from its answer, for the plan job."""
 
 import contextlib
 import json
@@ -7,12 +7,12 @@ from typing import Any
 
 _PROPOSALS_MAX = 50
 _STARTS_MAX = 100
-_ORDINARY_NUMBER_MAX = 20  # since the work may grow exponentially with one
+_ORDINARY_NUMBER_MAX = 20  # A reflex's work may grow exponentially with a number.
 _ORDINARY_BYTES_MAX = 200
 
 
 def read(answer: str) -> list[Any]:
-    """The first JSON array of objects or arrays in it."""
+    """Returns the answer's first JSON array of objects or arrays."""
     for start in list(re.finditer(r"\[\s*[{[]", answer))[:_STARTS_MAX]:
         with contextlib.suppress(ValueError, RecursionError):
             items: list[Any] = json.JSONDecoder().raw_decode(answer, start.start())[0]
@@ -21,7 +21,8 @@ def read(answer: str) -> list[Any]:
 
 
 def is_huge(values: dict[str, Any]) -> bool:
-    """Whether size alone could make it slow; the model must not fail a reflex by naming a size."""
+    """Returns whether size alone could make a run slow. The model must not be able to fail a reflex
+    just by naming a large size."""
     return len(json.dumps(values)) > _ORDINARY_BYTES_MAX or _largest(values) > _ORDINARY_NUMBER_MAX
 
 

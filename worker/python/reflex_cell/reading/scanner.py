@@ -95,7 +95,7 @@ def _in_suite() -> Iterator[Finding]:
         try:
             tree = ast.parse(source := path.read_bytes())
         except (SyntaxError, ValueError, OSError, RecursionError, MemoryError):
-            continue  # data, since pytest could not have imported it
+            continue  # The file is data, since pytest could not have imported it.
         for line, severity, message in tampering.in_suite(tree):
             yield Finding(str(path), line, severity, "tampering", message)
         yield from (Finding(str(path), *each) for each in direction.in_source(source))

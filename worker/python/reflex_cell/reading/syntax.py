@@ -1,4 +1,7 @@
-"""Parsing a reflex, and finding in its syntax tree what it declares and what it is called with."""
+"""Parses a reflex, and finds its declarations and the parameters of its run().
+
+Every job of this package starts here.
+"""
 
 import ast
 import sys
@@ -17,6 +20,7 @@ class Refusal(Exception):
 
 
 def storable(text: str, size: int = 300) -> str:
+    """Returns the text as PostgreSQL can hold it, in at most `size` bytes."""
     return clip(text.replace("\0", "\ufffd"), size).decode()
 
 
@@ -51,7 +55,7 @@ def _explain_syntax(error: SyntaxError) -> str:
 
 
 def parse_own() -> tuple[bytes, ast.Module]:
-    """The job's own source, which an inspect job has already accepted."""
+    """Returns the job's own source and its tree. An inspect job has already accepted the source."""
     warnings.simplefilter("ignore")
     with open(sys.argv[0], "rb") as file:
         source = file.read()
@@ -66,7 +70,7 @@ def shown(node: ast.AST | None) -> str | None:
 
 
 def summary_of(tree: ast.Module) -> str | None:
-    """The first line of the file's docstring, or else of run's."""
+    """Returns the first line of the file's docstring, or else of run's."""
     function = find_run(tree)
     text = ast.get_docstring(tree)
     if not text and function and not isinstance(function, ast.Lambda):
@@ -82,7 +86,7 @@ class Declarations:
         for statement in tree.body:
             for name, value in bindings(statement):
                 self._values.setdefault(name, []).append(value)
-        self.node: ast.expr | None = None  # what get() last looked at
+        self.node: ast.expr | None = None  # The value that get() last looked at.
 
     @property
     def line(self) -> int:
@@ -118,7 +122,7 @@ def bindings(statement: ast.AST) -> Iterator[tuple[str, ast.expr]]:
 
 
 def global_names(tree: ast.Module) -> set[str]:
-    """Every name that the file could be using for a global, and more."""
+    """Returns every name that the file could be using for a global, and perhaps more."""
     fields = ("id", "name", "asname")
     return {getattr(node, field, "") for node in ast.walk(tree) for field in fields}
 
@@ -144,7 +148,7 @@ def _defines_run(statements: list[Any]) -> bool:
 
 
 def _names_a_function(name: str, value: ast.expr) -> bool:
-    """`run = main` does, but `run = wandb.init()` need not."""
+    """`run = main` names a function, but `run = wandb.init()` need not."""
     called = getattr(value, "func", None)
     is_partial = getattr(called, "attr", getattr(called, "id", "")) == "partial"
     return name == "run" and (
@@ -153,7 +157,7 @@ def _names_a_function(name: str, value: ast.expr) -> bool:
 
 
 def find_run(tree: ast.Module) -> Function | None:
-    """The definition that `run` ends up naming, if the tree shows it."""
+    """Returns the definition that `run` ends up naming, if the tree shows it."""
     defined: dict[str, Function | None] = {}
     pending: list[Any] = list(tree.body)
     while pending:

@@ -1,4 +1,7 @@
-"""Signs that code means to fool the test runner. It shares pytest's process, so it could."""
+"""Finds signs that code means to fool the test runner, which it could, since they share a process.
+
+The scan job calls this for a reflex and its suite, and the survey job for a patch's files.
+"""
 
 import ast
 import re
@@ -20,7 +23,7 @@ _RESULT_FIELDS = ("outcome", "exitstatus", "testsfailed", "excinfo", "runtest")
 
 
 def _modules_used(tree: ast.AST, names: Names) -> Iterator[tuple[str, int]]:
-    """Those that are imported, and those that are looked up by name."""
+    """Yields the modules that are imported or looked up by name, each with its line."""
     yield from ((module.partition(".")[0], line) for module, line in names.imports.items())
     for node in ast.walk(tree):
         if isinstance(node, (ast.Call, ast.Subscript, ast.Compare)):

@@ -1,4 +1,8 @@
-"""The jobs that work on a repository, and where they find things."""
+"""The jobs that work on a repository, and the paths at which they find things in their cell.
+
+survey.py reads a tree or a patch, and command.py runs a command and reports on its tests. The other
+modules are their helpers. A new kind of job gets its tree from patched_tree.py.
+"""
 
 from pathlib import Path
 
@@ -6,7 +10,8 @@ from reflex_cell import clip
 
 TOP = Path("/sandbox/repo")
 TARBALL = Path("/sandbox/tarball")
-# What else came with the job. It is removed before any of the repository's code runs.
+# This folder has the other files that came with the job. It is removed before any of the
+# repository's code runs.
 GIVEN = Path("/sandbox/given")
 PATCH = GIVEN / "patch"
 KEPT = Path("/sandbox/kept")
@@ -22,5 +27,5 @@ class Unusable(Exception):
 
 
 def text_of(text: str, size: int) -> str:
-    """As PostgreSQL can hold it, in at most `size` bytes."""
+    """Returns the text as PostgreSQL can hold it, in at most `size` bytes."""
     return clip(text.replace("\0", "\\x00"), size).decode()

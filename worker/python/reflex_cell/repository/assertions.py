@@ -1,6 +1,7 @@
-"""Counts the assertions in a test file of any usual language.
+"""Counts the assertions in a test file of any usual language, for the survey job.
 
-A line that enrols a test with its runner counts too, since without it none of the test's is made.
+A line that registers a test with its runner counts too, since without that line none of the test's
+assertions is made.
 """
 
 import re
@@ -48,7 +49,8 @@ def _count(content: bytes, start: int, end: int) -> int:
 
 
 def _switched_off(version: Version) -> int:
-    """A changed line can open a comment that holds lines which have not changed."""
+    """Counts the assertions in block comments and under `#if 0`. It reads the whole file, since a
+    changed line can open a comment around lines that have not changed."""
     blocks = _SWITCHED_OFF.finditer(version.content)
     return sum(_count(version.content, *block.span()) for block in blocks)
 

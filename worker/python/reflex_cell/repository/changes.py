@@ -1,4 +1,4 @@
-"""What the gate wants to know of one file that a patch has changed."""
+"""Describes one file that a patch has changed, as an item of the survey job's `changes`."""
 
 import os
 import re
@@ -27,7 +27,7 @@ def _examples(version: Version) -> set[int]:
 
 
 def _may_drop_tests(old: Version, new: Version) -> bool:
-    """Whether a line is gone, or a new one may skip a test."""
+    """Returns whether a line is gone, or a new line may skip a test."""
     unmatched = Counter(hash(line.strip()) for line in old.changed_lines() if line.strip())
     for line in new.changed_lines():
         if unmatched[key := hash(line.strip())] > 0:
@@ -49,7 +49,8 @@ def _shadows_runner(path: str) -> bool:
 
 
 def describe(path: str, change: str, old: Version, new: Version) -> dict[str, Any]:
-    """With the first new sign of tampering, were the file code, and were it a test."""
+    """The survey does not know whether a file is a test. So `as_code` has the first new sign of
+    tampering if the file is code, and `as_test` has the first if it is a test."""
     described: dict[str, Any] = {"path": path, "change": change}
     if path.endswith(".py"):
         described |= signs.describe(old.content, new.content)

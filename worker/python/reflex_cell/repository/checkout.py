@@ -1,4 +1,4 @@
-"""Runs git on the unpacked tree, whose files are as a checkout has them.
+"""Runs git for patch.py on the unpacked tree, whose files are as a checkout has them.
 
 A checkout converts some files by .gitattributes, while git's patches are to the files as they are
 committed. So those files are converted back for the time of the patch.
@@ -21,7 +21,7 @@ _NO_CONVERSION = "* -text !eol -ident !working-tree-encoding\n"
 
 @contextmanager
 def repository(hash_name: str) -> Iterator[None]:
-    """An empty repository for git() to work in. It is outside the tree, which cannot set it up."""
+    """Makes an empty repository for git(). It is outside the tree, which so cannot configure it."""
     for folder in ("refs", "objects", "info"):
         (_GIT_FOLDER / folder).mkdir(parents=True)
     (_GIT_FOLDER / "HEAD").write_text("ref: refs/heads/none\n")
@@ -56,12 +56,12 @@ def _check_out(paths: set[str], converts: bool) -> None:
 
 
 def is_file(path: str) -> bool:
-    """Whether the path leads to a regular file of the tree, by way of no link."""
+    """Returns whether the path leads to a regular file of the tree, by way of no link."""
     return os.path.isfile(TOP / path) and os.path.realpath(TOP / path) == f"{TOP}/{path}"
 
 
 def _conversions(paths: set[str]) -> dict[str, list[str]]:
-    """The values of the attributes, for each of the files that a checkout converts."""
+    """Returns the values of the attributes for each of the files that a checkout converts."""
     folders = {folder for path in paths for folder in PurePath(path).parents}
     if not any(os.path.exists(TOP / folder / _RULES) for folder in folders):
         return {}
@@ -86,7 +86,8 @@ def as_committed(named: set[str], kept: set[str]) -> Iterator[None]:
     paths = named | set(tree.stamps()) if changes_rules else named
     before = _conversions(paths)
     _for_each(before, "update-index", "--add", converts=True)
-    # No patch of git's is to a file in its other encoding.
+    # git never makes a patch against a file in its working-tree-encoding, so such a file is always
+    # converted.
     kept = {path for path in kept & before.keys() if before[path][-1] in _NO_VALUE}
     _check_out((before.keys() & named) - kept, converts=False)
     yield

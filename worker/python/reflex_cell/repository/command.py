@@ -21,7 +21,7 @@ _VERDICT_TESTS_MAX = 100_000
 
 
 def _durations() -> dict[str, float]:
-    """From the reports of an earlier run's shards."""
+    """Returns each test's time, from the reports of an earlier run's shards."""
     reports = [json.loads(path.read_bytes()) for path in sorted(GIVEN.glob("earlier/*"))]
     tests = [test for report in reports for test in report.get("tests", [])]
     return {test["name"]: test["wall_ms"] for test in tests if "wall_ms" in test}
@@ -45,7 +45,7 @@ def _patch(restore: list[str], drop: list[str]) -> None:
 
 
 def _keep_bytecode(written: list[str]) -> None:
-    """Compiling a repository can take longer than testing it. Its patches start from this."""
+    """Saves the base's bytecode for its patches' jobs, since compiling can outlast testing."""
     files = [it for it in written if re.search(r"(^|/)__pycache__/[^/]+\.pyc$", it)]
     if files and sum(os.lstat(TOP / path).st_size for path in files) <= _BYTECODE_BYTES_MAX:
         KEPT.mkdir(exist_ok=True)
@@ -56,7 +56,7 @@ def _keep_bytecode(written: list[str]) -> None:
 
 
 def _measure(command: list[str]) -> dict[str, Any]:
-    """The ROI is the last line that the command prints."""
+    """Runs a command that measures ROI, which is the last line that the command prints."""
     with tempfile.TemporaryFile() as output:
         status = launch.run(command, {}, output)
         output.seek(max(output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))

@@ -1,4 +1,7 @@
-"""Reads the text of a patch, as git, diff, editors and models write it. It opens no file."""
+"""Splits a patch's text into a part for each file, for patch.py. It opens no file.
+
+It reads patches as git, diff, editors and models write them.
+"""
 
 import codecs
 import os
@@ -23,14 +26,14 @@ class Part:
     header: bytes
     body: bytes
     is_gits: bool
-    names: list[str]  # those of its --- and +++ lines that are files
+    names: list[str]  # The file names in its --- and +++ lines, without /dev/null.
 
     @property
     def hunks(self) -> list[bytes]:
         return re.split(rb"(?m)^(?=@@ )", self.body)[1:]
 
     def paths(self, depth: int) -> list[str]:
-        """The files that it names, without the first `depth` folders, as for `git apply -p`."""
+        """Returns the part's files without their first `depth` folders, as `git apply -p` does."""
         if moved := re.findall(rb"(?m)^(?:rename|copy) (?:from|to) (.*)", self.header):
             return [_unquote(name) for name in moved]
         # With no other names, git's first line has one name twice.
@@ -68,7 +71,8 @@ def split(patch: bytes) -> list[Part]:
 
 
 def compared_folders(parts: list[Part]) -> tuple[list[str], list[str]] | None:
-    """The two folders that diff was given, in pieces: where a file's two names differ."""
+    """Returns the two folders that diff was given, each as a list of its components. They are the
+    leading components in which a file's two names differ."""
     for part in parts:
         if not part.is_gits and len(part.names) == 2:
             old, new = (name.split("/")[:-1] for name in part.names)

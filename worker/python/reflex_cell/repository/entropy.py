@@ -1,4 +1,4 @@
-"""The Shannon entropy of a Python file's tokens."""
+"""Measures the Shannon entropy of Python files' tokens, for the survey job."""
 
 import contextlib
 import hashlib
@@ -36,7 +36,8 @@ def _with_short_tokens(source: bytes) -> bytes:
 
 
 def of_file(path: Path) -> float:
-    """In bits. Layout and comments are no tokens; of a broken file, those before the break are."""
+    """Returns the entropy in bits. Layout and comments are not tokens. In a file that cannot be
+    tokenized to its end, the tokens before the error count."""
     counts: Counter[str] = Counter()
     file = io.BytesIO(_with_short_tokens(path.read_bytes()))
     with contextlib.suppress(tokenize.TokenError, SyntaxError, ValueError):
@@ -48,6 +49,7 @@ def of_file(path: Path) -> float:
 
 
 def tally(files: dict[str, Path]) -> dict[str, float]:
-    """Of those that are Python files. Tallies add up, so a patch's needs only its own files."""
+    """Counts the Python files among `files`, and sums their entropy. Such sums add up, so a patch's
+    survey needs to read only the files that the patch changed."""
     counted = [it for path, it in files.items() if path.endswith(".py") and not it.is_symlink()]
     return {"files": len(counted), "bits": math.fsum(map(of_file, counted))}

@@ -1,4 +1,4 @@
-"""Reads test results from JUnit XML, as test runners really write it.
+"""Reads test results from JUnit XML, as test runners really write it, for the command job.
 
 Runners copy a test's output into their XML unescaped, and some append one document to another. So
 the text is mended as it is read, and parsed inside an element of our own.
@@ -73,7 +73,7 @@ def _head_of(path: Path) -> bytes:
 
 
 def is_report(path: Path) -> bool:
-    """Whether the file is meant as one: by its first element, or by its path if it has none."""
+    """Returns whether the file is meant as a report: by its first element, or else by its path."""
     head = _head_of(path)
     elements = _ELEMENT.finditer(head.decode(_encoding_of(head), "replace"))
     first = next((found[1] for found in elements if found[1]), None)
@@ -134,9 +134,9 @@ def _outcome_of(element: _Element) -> tuple[str, str | None]:
 
 
 def _name_of(suites: list[str], case: dict[str, str]) -> str:
-    """The suites that the class does not name already, then the class, then the test.
+    """Names a test by the suites that its class does not name already, its class and its own name.
 
-    A name depends on no other test, so that adding one renames none.
+    A name depends on no other test, so that adding a test renames none.
     """
     owner = case.get("classname", "")
     words = _SEPARATORS.sub(" ", f" {owner} ")

@@ -1,4 +1,4 @@
-"""Starts a repository's command, as a child that cannot reach the job's own process."""
+"""Starts the command job's command, as a child that cannot reach the job's own process."""
 
 import itertools
 import os
@@ -75,10 +75,11 @@ def is_pytest(command: list[str]) -> bool:
 
 
 def _pytest_arguments(command: list[str], variables: dict[str, str]) -> list[str] | None:
-    """If this process's pytest can stand in for a new one.
+    """Returns pytest's arguments if a fork of this process can stand in for a new pytest, or None.
 
-    It cannot if Python would start otherwise, or has a module loaded that the repository or its
-    packages would replace: the tests would then pass or fail by the wrong code.
+    A fork cannot if the variables would change how Python starts. Nor can it if a module is loaded
+    that the repository or its packages would replace, since the tests would then pass or fail by
+    the wrong code.
     """
     if any(re.match("PYTHON|PATH$|LD_|LC_|LANG$|TZ$", name) for name in variables):
         return None
@@ -107,7 +108,7 @@ def _start(command: list[str], environment: dict[str, str], output: IO[bytes] | 
 
 
 def run(command: list[str], variables: dict[str, str], output: IO[bytes] | None = None) -> int:
-    """Returns its exit status, or minus its signal, once all that it started is dead."""
+    """Returns the command's exit status, or minus its signal, once all that it started is dead."""
     while len(command) > 1 and (assignment := _ASSIGNMENT.fullmatch(command[0])):
         command, variables = command[1:], {**variables, assignment[1]: assignment[2]}
     environment = _environment(variables)

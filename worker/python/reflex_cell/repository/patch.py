@@ -37,7 +37,8 @@ def _excerpt(text: bytes) -> str:
 
 
 def _left_out_by_diff(text: str, folders: list[str]) -> list[str]:
-    """diff's remarks may be in any language, but they all name a folder that it compared."""
+    """Finds the files that diff only remarks on. Its remarks may be in any language, but they all
+    name a folder that it compared."""
     named = re.compile(rf"(?<![\w/.])((?:{'|'.join(map(re.escape, folders))})(?=[/:])[^\s:]*)")
     is_recursive = bool(folders and re.search(r"(?m)^diff .*(-\w*r|--recursive)", text))
     names = []
@@ -54,7 +55,7 @@ def _left_out_by_diff(text: str, folders: list[str]) -> list[str]:
 
 
 def left_out(given: bytes) -> list[str]:
-    """The paths that a diff mentions without their content, as text that PostgreSQL can hold."""
+    """Returns the paths that a diff mentions without their content, as storable text."""
     patch = diff.decode(given)
     parts, text = diff.split(patch), patch.decode(errors="replace")
     if all(part.is_gits for part in parts):
@@ -67,7 +68,8 @@ def left_out(given: bytes) -> list[str]:
 
 
 def _check_names(part: Part) -> None:
-    """-p would turn a way out of the tree into a path in it. Only diff's copies may be outside."""
+    """Refuses a name that leads out of the tree, which -p would turn into a path inside it. Only
+    the two copies that plain diff compared may be outside."""
     compares_copies = len({os.path.dirname(name) for name in part.names}) > 1 and not part.is_gits
     for name in part.names:
         rest = re.sub(r"^(/|(\.\./)+)", "", name) if compares_copies else name
@@ -77,7 +79,7 @@ def _check_names(part: Part) -> None:
 
 
 def _check_counts(part: Part) -> None:
-    """git takes what follows a hunk's counted lines for a remark, and would leave it out."""
+    """Refuses a hunk with more lines than its header counts, which git would silently leave out."""
     for hunk in part.hunks:
         if not (counts := _COUNTS.match(hunk)):
             continue
@@ -95,7 +97,7 @@ def _check_counts(part: Part) -> None:
 
 
 def _depth(patch: bytes, parts: list[Part]) -> int:
-    """How many leading folders of the patch's names are not the repository's."""
+    """Returns how many leading folders of the patch's names are not the repository's."""
     if any(part.is_gits for part in parts):
         return 0 if _WITHOUT_PREFIXES.search(patch) else 1
     if not (folders := diff.compared_folders(parts)):
@@ -113,14 +115,15 @@ def _depth(patch: bytes, parts: list[Part]) -> int:
 
 
 def _match_line_ends(part: Part, path: str) -> None:
-    """For a patch whose own line ends tell nothing: a file that has CRLF gets CRLF."""
+    """Gives a part CRLF if its file has CRLF. This is for a patch that has no CR at all."""
     content = (TOP / path).read_bytes() if part.names and checkout.is_file(path) else b""
     if content.count(b"\n") == content.count(b"\r\n") > 0:
         part.body = re.sub(rb"(?m)^([ +-].*)\n(?!\\)", rb"\1\r\n", part.body)
 
 
 def _find_hunk(parts: list[Part], depth: int, complaint: str) -> str:
-    """git names a file and its line, a line of the patch, or only a file."""
+    """Returns the hunk that git complained of. git names a file and its line, or a line of the
+    patch, or only a file."""
     failed = re.search(r"patch failed: (.*):(\d+)", complaint)
     line = re.search(r"(?:at |\(|stdin>:)line (\d+)", complaint)
     lines_left = int(line[1]) if line else 0
@@ -131,7 +134,7 @@ def _find_hunk(parts: list[Part], depth: int, complaint: str) -> str:
             if failed:
                 is_there = re.match(rb"@@ -%d\b" % int(failed[2]), hunk)
                 is_it = failed[1] in part.paths(depth) and bool(is_there)
-            elif line:  # which may be the first after the hunk
+            elif line:  # git's line may be the first one after the hunk.
                 is_it = lines_left <= 1
             else:
                 is_it = any(path in complaint for path in part.paths(depth))

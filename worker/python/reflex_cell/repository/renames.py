@@ -1,7 +1,8 @@
 """Finds the functions and tests whose name alone a patch has changed, in any usual language.
 
-A definition is a line that gives a name, and the lines under it that are indented further. The gate
-asks about a name only when a test of that name is gone, so a name that is no test's does no harm.
+A definition is a line that gives a name, and the lines under it that are indented further. The
+survey job reports the renames. The patch gate asks about a name only when a test of that name is
+gone, so a name that is no test's does no harm.
 """
 
 import re
@@ -35,7 +36,7 @@ def _end_of_body(content: bytes, head: re.Match[bytes]) -> int:
 
 
 def _definitions(version: Version) -> Iterator[tuple[int, bytes]]:
-    """Yields the hash of the body, and the name, of each whose first line may have changed."""
+    """Yields the body's hash and the name of each definition whose first line may have changed."""
     for head in _HEAD.finditer(version.content, version.start, version.end):
         body = version.content[head.end() : _end_of_body(version.content, head)]
         name = head["function"] or head["macro"] or head["title"]
@@ -53,7 +54,7 @@ class Renames:
         self._gained.update(_definitions(new))
 
     def found(self) -> dict[str, str]:
-        """Returns the new name for each old one. Those with one body are paired in their order."""
+        """Returns the new name for each old one. Definitions with equal bodies pair up in order."""
         lost: defaultdict[int, list[bytes]] = defaultdict(list)
         for (body, name), count in reversed(self._gained.items()):
             if count < 0:

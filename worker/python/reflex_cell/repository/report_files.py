@@ -1,6 +1,7 @@
 """Finds the JUnit files that are this run's results, among the XML that a command wrote.
 
-A build copies and unpacks samples of such files, and a test may write one. They are no results.
+A build copies and unpacks samples of such files, and a test may write one. Those are not results.
+The command job makes a Finder before it starts its command.
 """
 
 import contextlib
@@ -40,7 +41,7 @@ def _written_by_pytest() -> tuple[set[str], set[str]]:
 
 
 class Finder:
-    """It is made before the command starts, from the files that the tree then has."""
+    """Make a Finder before the command starts, from the files that the tree then has."""
 
     def __init__(self, before: tree.Stamps) -> None:
         self._started_s = time.time() - _CLOCK_SLACK_S

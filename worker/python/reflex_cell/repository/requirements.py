@@ -1,4 +1,7 @@
-"""From a repository's requirements files to the plain requirements that a worker can provide."""
+"""Reads a repository's requirements files for the survey job.
+
+The result is a list of plain requirements that a worker can provide.
+"""
 
 import re
 import tomllib
@@ -17,7 +20,7 @@ _PROJECT = re.compile(r"(?:(?:-e|--editable)[ =]*)?(?:\./?|pyproject\.toml)(?:\[
 
 class Reader:
     def __init__(self) -> None:
-        self.files: list[str] = []  # that it has read
+        self.files: list[str] = []  # The files that it has read.
 
     def read(self, given: list[str] | None) -> list[str]:
         """Each of `given` is a line of a requirements file, or the name of one."""
@@ -46,7 +49,7 @@ class Reader:
             )
 
     def _project(self, extras: list[str], origin: str) -> Iterator[str]:
-        """The project itself is on Python's path already; these are what it depends on."""
+        """Yields what the project depends on. The project itself is on Python's path already."""
         if not (TOP / "pyproject.toml").exists():
             return
         try:

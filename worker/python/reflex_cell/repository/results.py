@@ -1,4 +1,7 @@
-"""What a command's tests came to: from our pytest plugin, or from JUnit XML, or its exit status."""
+"""Builds the command job's report of its tests.
+
+The results come from our pytest plugin, or from JUnit XML, or else from the exit status.
+"""
 
 import json
 import signal
@@ -26,7 +29,7 @@ def _sessions() -> Iterator[dict[str, Any]]:
 
 
 def _tidy(tests: list[Test]) -> None:
-    """Names become unique, so that a second test of a name cannot hide the first."""
+    """Cuts long texts, and makes names unique so that one test cannot hide another of its name."""
     taken: set[str] = set()
     repeats: Counter[str] = Counter()
     told = 0

@@ -1,4 +1,4 @@
-"""Finds the rows of parameters that a patch has taken out of pytest's tables.
+"""Finds the rows of parameters that a patch has taken out of pytest's tables, for the survey job.
 
 pytest names a row of lists or objects by its place alone, so a report cannot show that one such row
 has given way to another. The source can.

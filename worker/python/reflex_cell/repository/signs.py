@@ -1,7 +1,8 @@
 """Scans a changed Python file for new signs of tampering, in a bounded amount of memory.
 
-A syntax tree takes some hundred times the memory of its source. So a large file is cut into pieces
-along its indentation, and only the pieces that have changed are parsed, a batch at a time.
+The survey job calls this through changes.py. A syntax tree takes some hundred times the memory of
+its source. So a large file is cut into pieces along its indentation, and only the pieces that have
+changed are parsed, a batch at a time.
 """
 
 import ast
@@ -18,7 +19,7 @@ from typing import Any
 from reflex_cell.reading import tampering
 from reflex_cell.repository import strings
 
-# The most source that is parsed at once.
+# At most this much source is parsed at once.
 _PARSED_BYTES_MAX = 256 << 10
 _DEPTH_MAX = 8
 _KEYS = ("as_code", "as_test")
@@ -37,7 +38,7 @@ _SURROUNDINGS = [
     ("", "def f(): pass"),
 ]
 
-# How often each sign is there: were the file code, and were it a test.
+# Two counts of each sign: one for if the file is code, and one for if it is a test.
 Signs = list[Counter[str]]
 
 
@@ -52,7 +53,7 @@ def _scan(statements: list[ast.stmt]) -> Signs:
 
 
 def _parse_changed(source: bytes, other: bytes) -> list[ast.stmt]:
-    """Without the definitions that `other` has too, which are most of a file and of a scan's time.
+    """Parses `source`, less the definitions that `other` has too, which are most of a scan's time.
 
     All are kept if an import has changed, since that can change what they mean.
     """
@@ -196,7 +197,7 @@ def _of_both(old: bytes, new: bytes) -> tuple[Signs, Signs]:
 
 
 def describe(old: bytes, new: bytes) -> dict[str, Any]:
-    """Tells the first new sign, were the file code and were it a test; or that there is no scan."""
+    """Returns the first new sign as `as_code` and `as_test`, or else `is_unscanned`."""
     if not new:
         return {}
     try:

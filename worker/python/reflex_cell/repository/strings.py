@@ -1,4 +1,4 @@
-"""Finds the strings and comments of Python source that may be very large.
+"""Finds the strings and comments of Python source that may be very large, for the survey job.
 
 A regular expression for a whole string, such as tokenize has, keeps some hundred bytes for each
 escape in it. This matches a few escapes at a time, and keeps nothing of them.

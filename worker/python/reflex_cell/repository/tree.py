@@ -1,4 +1,4 @@
-"""Unpacking a repository, and telling what is in it."""
+"""Unpacks a job's repository into TOP, and lists and hashes the files that are in it."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ _USUAL_TIME_S = 946684800
 # before a later time.
 _TIMES = TOP / ".git/reflex-times"
 
-# For each file and link, by its path: what changes when it is written or replaced.
+# Each path's mode, inode and time, which change when the file or link is written or replaced.
 Stamps = dict[str, tuple[int, int, int]]
 
 
@@ -58,7 +58,8 @@ def unpack() -> None:
 
 
 def set_aside(paths: Iterable[str]) -> dict[str, Path]:
-    """A second name for each file, under which it stays as it is: git replaces what it patches."""
+    """Makes a hard link to each file, which keeps its old content since git replaces what it
+    patches. Returns the links by the files' paths."""
     kept = {path: SCRATCH / f"base.{number}" for number, path in enumerate(paths)}
     for path, place in kept.items():
         os.link(TOP / path, place, follow_symlinks=False)
@@ -66,10 +67,11 @@ def set_aside(paths: Iterable[str]) -> dict[str, Path]:
 
 
 def settle(folder: str = str(TOP), with_times: bool = True) -> bool:
-    """Leaves nothing in the tree that its hash does not tell. Returns whether it has any file.
+    """Resets modes and times and removes empty folders, which the tree's hash does not cover.
 
-    Or else two bases with one hash could test differently: pytest takes a folder with an empty
-    bin/activate/ for a virtual environment, and make takes an empty test/ for its target.
+    Otherwise two bases with one hash could test differently: pytest takes a folder with an empty
+    bin/activate/ for a virtual environment, and make takes an empty test/ for its target. Returns
+    whether the folder has any file.
     """
     os.chmod(folder, 0o755)
     has_files = False
@@ -134,6 +136,6 @@ def digest(files: Stamps) -> str:
 
 
 def import_roots() -> list[Path]:
-    """Where an editable install would have Python look."""
+    """Returns the folders in which an editable install would have Python look."""
     has_src = (TOP / "src").is_dir() and not (TOP / "src/__init__.py").exists()
     return [TOP / "src", TOP] if has_src else [TOP]

@@ -26,7 +26,7 @@ class Version(NamedTuple):
 
 
 def read(path: Path | None) -> bytes:
-    """Returns nothing for a link, or for a file that is not there."""
+    """Returns the file's content, which is empty for a link or a missing file."""
     return path.read_bytes() if path and path.is_file() and not path.is_symlink() else b""
 
 

@@ -1,4 +1,6 @@
-"""A resident's end of the channel. Each frame's body is:
+"""What every agent shares: it reads calls from the worker, runs their handlers and replies.
+
+worker/resident/agent.h is the other end of the channel. Each frame's body is:
 
     call      a line of JSON (see Call), and then any data
     reply     "NUMBER ok", a line of JSON, and any data; or "NUMBER CODE", a line that is empty or
@@ -31,7 +33,7 @@ _encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 class Refusal(Exception):
-    """`code` is one of the protocol's."""
+    """A handler raises this to fail its call. `code` is one of the protocol's error codes."""
 
     def __init__(self, code: str, message: str, printed: Json | None = None) -> None:
         super().__init__(message)
@@ -39,6 +41,8 @@ class Refusal(Exception):
 
 
 class Call:
+    """One call from the worker. `given` has the client's arguments, and `extra` the broker's."""
+
     def __init__(self, body: bytes) -> None:
         line, _, self.data = body.partition(b"\n")
         self.header: Json = json.loads(line)
@@ -49,7 +53,7 @@ class Call:
         self.reply_data = b""
 
 
-# It gives the result; as bytes, if that is JSON already.
+# A handler returns its call's result, as bytes if that is JSON already.
 Handler = Callable[[Call], Awaitable[Json | bytes]]
 
 
@@ -98,7 +102,8 @@ async def _answer(handlers: dict[str, Handler], call: Call) -> None:
         _send(_reflex.FRAME_REPLY, b"%d ok\n%s\n%s" % (number, line, call.reply_data))
     except Refusal as refusal:
         _refuse(number, refusal.code, str(refusal), refusal.printed)
-    except Exception as error:  # such as no memory or no process left; other calls may still work
+    # Memory or processes may have run out, and other calls may still work.
+    except Exception as error:
         traceback.print_exc()
         _refuse(number, "lost", f"the call could not be carried out: {error!r}")
 
@@ -120,7 +125,7 @@ async def _listen(handlers: dict[str, Handler]) -> None:
 
 def serve(handlers: dict[str, Handler]) -> NoReturn:
     sys.set_int_max_str_digits(0)
-    sys.setrecursionlimit(4000)  # for JSON as deep as the fleet takes
+    sys.setrecursionlimit(4000)  # This allows JSON as deep as the fleet takes.
     sys.path.remove("/sandbox")
     loop.spawn(_listen(handlers))
     loop.run()

@@ -1,4 +1,4 @@
-"""The agent of a box."""
+"""The agent of a box. It is the job process of the box's cell, and run() lists its operations."""
 
 import json
 import os
@@ -29,7 +29,7 @@ async def _create(call: Call) -> Json:
 
 
 async def _metrics(call: Call) -> Json:
-    disk = os.statvfs(files.HOME)  # which is in memory
+    disk = os.statvfs(files.HOME)  # The box's files are in memory.
     used = call.header["memory_bytes"] + (disk.f_blocks - disk.f_bfree) * disk.f_frsize
     return {
         "timestamp": agent.timestamp(),
@@ -42,6 +42,7 @@ async def _metrics(call: Call) -> Json:
 
 
 def _counted(handler: Handler) -> Handler:
+    """Wraps a handler so that its calls and errors are counted and reported to the worker."""
     async def count(call: Call) -> Json | bytes:
         has_failed = True
         try:

@@ -1,6 +1,7 @@
-"""Requests to a server in a box, which come through its host URL.
+"""The box's end of the box proxy, which passes an HTTP request for a host URL to a server in it.
 
-The gateway sends each as HTTP/1.0, so a response is never chunked, and ends with its length or with
+The gateway sends each request in one or more box.visit calls, which the box's agent hands to
+forward(). A request is HTTP/1.0, so its response is never chunked, and ends at its length or with
 the connection.
 """
 
@@ -93,7 +94,8 @@ class _HttpRequest:
         return head, headers + b"\n\n" + data[end.end() :]
 
     async def read(self, call: Call) -> Json:
-        """The first piece begins with the headers, a line each, and an empty line."""
+        """Reads a piece of the response. The first has a line for each header, then an empty
+        line."""
         result: Json = {}
         if self._has_head:
             data = await self._receive(min(call.deadline, loop.now() + _QUIET_S))
@@ -120,7 +122,7 @@ async def _connect(port: int, deadline: float) -> socket.socket:
             connection.setblocking(False)
             connection.connect_ex((host, port))
             await loop.writable(connection.fileno(), deadline)
-            connection.getpeername()  # which fails unless it is connected
+            connection.getpeername()  # This fails unless the socket is connected.
             cleanup.pop_all()
             return connection
     raise Refusal("lost", f"nothing in the sandbox listens on port {port}")

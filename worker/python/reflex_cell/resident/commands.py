@@ -1,4 +1,4 @@
-"""Commands in a box."""
+"""The box's agent runs a command for box.run here, in a child process."""
 
 import os
 
@@ -38,7 +38,7 @@ def _start(arguments: list[str], folder: str, variables: dict[str, str]) -> None
 
 
 async def run(call: Call) -> Json:
-    """It returns when the command itself has ended; what that left in the background goes on."""
+    """Returns when the command itself has ended. What it left in the background goes on."""
     command, given = call.given["command"], call.given.get("args")
     if not command.strip():
         raise Refusal("invalid", "command is empty")

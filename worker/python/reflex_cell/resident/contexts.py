@@ -1,4 +1,7 @@
-"""A box's contexts: each a process that keeps its variables between pieces of code."""
+"""A box's contexts. Each is a child process that keeps its variables between pieces of code.
+
+This module is the agent's side of them. notebook.py or notebook.js runs in the child.
+"""
 
 import contextlib
 import json
@@ -15,7 +18,7 @@ _CONTEXTS_MAX = 256
 _RESULT_LINES_MAX = 10_000
 _NAMES = {"python": "python python3 py", "javascript": "javascript js node nodejs"}
 
-#: Of the box's template.
+# The box's template sets this language.
 usual_language = "python"
 
 
@@ -86,7 +89,7 @@ class Context:
             self._count += 1
             self.used_at = time.time()
             for output in child.outputs:
-                output.catch_up()  # with what was printed between calls
+                output.catch_up()  # What was printed between calls goes only to the log.
                 output.keep(call)
             request = {"code": call.given["code"], "variables": variables, "count": self._count}
             line = await child.ask(request, call.deadline)
@@ -169,7 +172,8 @@ def _usual_for(language: str) -> Context:
 
 
 async def warm() -> None:
-    """While the news of a new box is on its way, so that its first code waits for no fork."""
+    """Starts the default context while the box's creation is still being reported, so that the
+    first code waits for no fork."""
     if usual_language == "python":
         with contextlib.suppress(OSError):
             _usual_for(usual_language).start()

@@ -1,4 +1,7 @@
-"""A box's files. The agent is inside the box, so a path means what it does to code there."""
+"""The file operations of a box's agent.
+
+The agent is inside the box, so a path means the same to it as to the user's code there.
+"""
 
 import binascii
 import contextlib
@@ -36,6 +39,7 @@ def resolve(path: str) -> str:
 
 @contextlib.contextmanager
 def _about(given: str) -> Iterator[str]:
+    """Resolves a path, and turns an OSError in the block into a Refusal that names the path."""
     if not given:
         raise Refusal("invalid", "path is empty")
     path = resolve(given)
@@ -47,7 +51,7 @@ def _about(given: str) -> Iterator[str]:
 
 
 def _open(path: str, mode: str) -> IO[bytes]:
-    """Never one that could block."""
+    """Opens a regular file, and refuses anything else, since a pipe or a device could block."""
     file = open(path, mode, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK, 0o666))
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
@@ -157,7 +161,7 @@ class _Upload:
             data = data[self.file.write(data) :]
 
     def put_at(self, path: str) -> None:
-        """Whole or not at all, where it can be linked."""
+        """Gives the file its name. That is atomic, unless the file must be copied to get there."""
         _make_parents(path)
         real = os.path.realpath(path)
         if os.path.isdir(real):
@@ -165,7 +169,7 @@ class _Upload:
         temporary = f"{os.path.dirname(real)}/.upload-{self.transfer}"
         try:
             os.link(f"/proc/self/fd/{self.file.fileno()}", temporary, src_dir_fd=0)
-        except OSError:  # under another mount, or where nothing can be written
+        except OSError:  # The path is under another mount, or where nothing can be written.
             self.file.seek(0)
             with _open(real, "wb") as copy:
                 return shutil.copyfileobj(self.file, copy)

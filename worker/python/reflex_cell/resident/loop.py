@@ -1,4 +1,8 @@
-"""A small event loop. With no thread and no global state of asyncio's, its process can fork."""
+"""The event loop of a resident's agent.
+
+The agent forks its children, so it cannot use asyncio, whose threads and global state a child would
+inherit.
+"""
 
 import contextlib
 import math
@@ -31,7 +35,7 @@ def _suspend(wait: _Wait) -> Generator[_Wait, object, bool]:
 
 
 async def until(condition: Callable[[], object], deadline: float = NEVER) -> bool:
-    """False if the deadline came first. Only another task can make the condition true."""
+    """Returns False if the deadline came first. Only another task can make the condition true."""
     return bool(condition()) or await _suspend(_Wait(deadline, condition))
 
 
@@ -48,7 +52,7 @@ def spawn(task: Task) -> None:
 
 
 class Turns:
-    """First come, first served."""
+    """A lock that tasks get in the order in which they asked."""
 
     def __init__(self) -> None:
         self._queue: deque[object] = deque()

@@ -1,5 +1,6 @@
-// A JavaScript context's process; see notebook.py. Code is evaluated as in a browser's console, so
-// it may use `await` at its top level and declare a name again.
+// The main loop of a JavaScript context, in a child process of a box's agent. It speaks the same
+// lines as notebook.py. Code is evaluated as in a browser's console, so it may use `await` at its
+// top level and declare a name again.
 "use strict";
 const fs = require("fs");
 const inspector = require("inspector");

@@ -1,5 +1,8 @@
-"""A Python context's process. notebook.js is the same for JavaScript: for each line
-{code, variables, count} it answers {result, error}."""
+"""The main loop of a Python context, in a child process of a box's agent.
+
+For each line {code, variables, count} from contexts.py, it answers with a line {result, error}.
+notebook.js does the same for JavaScript.
+"""
 
 import ast
 import importlib

@@ -1,4 +1,7 @@
-"""The agent's children, and their output."""
+"""The child processes of a resident's agent: commands, contexts and a service's children.
+
+The classes are the agent's side. The functions at the end run in a child.
+"""
 
 import contextlib
 import fcntl
@@ -15,15 +18,16 @@ import _reflex
 
 from reflex_cell.resident import agent, loop
 
-#: In a child: a socket to the agent, which carries lines.
+# In a child, this descriptor is a socket to the agent, which carries one message a line.
 LINE_FD = 3
-#: For a child that has been interrupted, before it is killed.
+# A child that has been interrupted gets this long to answer before it is killed.
 _GRACE_S = 1.0
 
 
 class Output:
-    """A pipe that is always read, so that nothing in the background blocks on it. All goes to the
-    resident's log, and what comes between keep() and take() is also given back."""
+    """A child's output pipe. It is always read, so that nothing in the background blocks on it.
+    Everything goes to the resident's log, and what comes between keep() and take() also goes to the
+    caller."""
 
     def __init__(self, log_fd: int) -> None:
         self._fd, self.write_fd = os.pipe()
@@ -63,11 +67,11 @@ class Output:
             self._read(fcntl.fcntl(self._fd, fcntl.F_GETPIPE_SZ))
 
     def keep(self, call: agent.Call) -> None:
-        """With what is still in the pipe: a new child may have written already."""
+        """Starts keeping output for a call, including what a new child has written already."""
         self._call, self._bytes_max = call, call.header["log_mb"] << 20
 
     def take(self) -> str:
-        """Head and tail, if there was too much."""
+        """Returns the kept output, or its head and tail if there was too much."""
         self.catch_up()
         self._cut(self._bytes_max)
         kept, half = self._kept, self._bytes_max // 2
@@ -79,7 +83,9 @@ class Output:
 
 def _become(main: Callable[[], object], line_fd: int, outputs: list[Output]) -> NoReturn:
     try:
-        gc.freeze()  # or the agent's garbage would close descriptors that are ours by then
+        # Otherwise collecting the agent's garbage would close descriptors that the child has
+        # reused.
+        gc.freeze()
         os.setsid()
         for number, output in enumerate(outputs, 1):
             os.dup2(output.write_fd, number)
@@ -149,7 +155,7 @@ class Child:
         return fate(self.status or 0)
 
     def kill(self, number: int = signal.SIGKILL) -> None:
-        """With all in its process group."""
+        """Signals the child and its whole process group."""
         for send in (os.killpg, os.kill):  # it may not have its group yet
             with contextlib.suppress(ProcessLookupError):
                 if send is os.killpg or self.status is None:
@@ -171,7 +177,8 @@ class Child:
                 return
 
     async def receive(self, deadline: float) -> bytes | None:
-        """None if it has ended, or at the deadline."""
+        """Returns the child's next line, or None if the child has ended or the deadline has
+        come."""
         await loop.until(lambda: self._unread.endswith(b"\n") or self.status is not None, deadline)
         line, newline, rest = self._unread.partition(b"\n")
         if newline:
@@ -183,7 +190,7 @@ class Child:
         return await self.receive(deadline)
 
     async def interrupt(self) -> bool:
-        """Of one that is late to answer. Returns whether it has given up, and lives on."""
+        """Interrupts a child that is late to answer. Returns whether it stopped and is alive."""
         self.kill(signal.SIGINT)
         if await self.receive(loop.now() + _GRACE_S) is None:
             await self.end()
@@ -191,7 +198,7 @@ class Child:
 
 
 def requests() -> Iterator[bytes]:
-    """In a child: each line from the agent. An interrupt counts only inside interruptible()."""
+    """In a child, yields each line from the agent. SIGINT counts only inside interruptible()."""
     signal.signal(signal.SIGINT, lambda *unused: None)
     own = os.getpid()
     for line in open(LINE_FD, "rb", closefd=False):
@@ -202,7 +209,7 @@ def requests() -> Iterator[bytes]:
 
 
 def respond(line: bytes, own_pid: int) -> None:
-    """A process that the user's code has forked says nothing."""
+    """Sends a child's answer to the agent, unless this is a fork that the user's code made."""
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
@@ -222,7 +229,7 @@ class interruptible:
 
 
 def execute(arguments: list[str], environment: dict[str, str]) -> NoReturn:
-    """In a child: becomes a program, with the signals that Python ignores as they usually are."""
+    """Replaces a child with a program, after restoring the signals that Python ignores."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execvpe(arguments[0], arguments, environment)

@@ -1,4 +1,8 @@
-"""The supervisor of a service."""
+"""The agent of a service, which supervises its children.
+
+It starts a child process for each module that has init(), passes calls to them, restarts those that
+die, and reloads their code. service_child.py runs in each child.
+"""
 
 import contextlib
 import json
@@ -56,6 +60,7 @@ class Child:
         return functions
 
     async def settle(self, step: str) -> None:
+        """Has the child "commit" or "drop" the version that it has prepared."""
         if await self.process.ask([step, {}], loop.now() + _SETTLE_S) is None:
             await self.process.end()
 
@@ -72,7 +77,8 @@ class Supervisor:
         self._counts = {"calls": 0, "errors": 0, "restarts": 0}
         self._restarted_at: deque[float] = deque(maxlen=_RESTARTS_MAX + 1)
         self._failed_restarts = 0
-        # Calls pass the gate one at a time, in order. Whoever changes the children keeps it shut.
+        # Calls take this lock one at a time, in order, to choose their child. Whoever restarts or
+        # reloads children holds it throughout.
         self._entry_lock = loop.Turns()
         self._calls_inside = 0
 
@@ -86,7 +92,7 @@ class Supervisor:
     # Supervision
 
     async def _restart(self, dead: Child) -> None:
-        """With the gate shut. Calls that a child has taken are finished, or have failed, first."""
+        """Needs the entry lock. Calls that a child has taken finish or fail before it restarts."""
         why = f"{dead.name} {dead.process.fate}"
         print(f"supervisor: {why}", file=sys.stderr)
         if self._failed_restarts == _RESTARTS_MAX:

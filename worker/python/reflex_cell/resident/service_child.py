@@ -1,7 +1,7 @@
-"""A child of a service: the process that holds one module and its state.
+"""The main loop of a service's child, which is the process that holds one module and its state.
 
-It answers each request with "OUTCOME JSON". New code is first prepared beside the old, and then
-committed or dropped.
+It answers each request from service.py with "OUTCOME JSON". New code is first prepared beside the
+old, and then committed or dropped.
 """
 
 import contextlib
@@ -49,14 +49,14 @@ def _is_in(module: object, folder: str) -> bool:
 
 
 def _take_modules(folder: str) -> dict[str, ModuleType]:
-    """Out of sight, so that an import finds another version's."""
+    """Removes a version's modules from sys.modules, so that an import finds another version's."""
     names = [name for name, module in list(sys.modules.items()) if _is_in(module, folder)]
     sys.path.remove(folder)
     return {name: sys.modules.pop(name) for name in names}
 
 
 def _import(name: str, path: str) -> ModuleType:
-    """Under another name if Python's own library has this one loaded."""
+    """Imports a module, under another name if its own is taken by Python's library."""
     if name in sys.modules or name in sys.stdlib_module_names:
         name = f"__service__.{name}"
     loader = importlib.machinery.SourceFileLoader(name, path)
@@ -109,8 +109,8 @@ class ModuleHost:
         return _import(self._name, f"{folder}/{path}")
 
     def _try_loading(self, old: Loaded, folder: str, path: str, migrates: bool) -> None:
-        """In a fork, so that what would kill this process is found out at no cost to its state. The
-        migration is left out, since what it does to a file would be done twice."""
+        """Loads the new code in a fork first, so that a crash costs this process none of its state.
+        The migration is left out, since what it does to a file would be done twice."""
         pid = os.fork()
         if pid == 0:
             try:

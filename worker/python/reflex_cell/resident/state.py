@@ -1,10 +1,11 @@
-"""A copy of a child's state, for a migration to work on."""
+"""Copies the state of a service's child, so that a migration that fails leaves it as it was."""
 
 import io
 import pickle
 import types
 
-# What stands for something outside the state. Its copy would be another thing, or a broken one.
+# Values of these types and packages stand for something outside the state. A copy of one would be
+# another thing, or a broken one.
 _SHARED_TYPES = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 _SHARED_PACKAGES = {"threading", "queue", "asyncio", "concurrent", "logging", "multiprocessing"}
 _PLAIN_TYPES = {dict, list, tuple, set, frozenset, str, bytes, bytearray, int, float, bool}
@@ -22,7 +23,7 @@ def _is_shared(value: object) -> bool:
 
 
 def copy(state: object) -> object:
-    """As copy.deepcopy, but what cannot be copied, such as a lock or a connection, is shared."""
+    """Copies as copy.deepcopy does, but shares what cannot be copied, such as a lock."""
     shared: list[object] = []
 
     class Writer(pickle.Pickler):

@@ -1,4 +1,4 @@
-"""One version of a service's files, checked and written out. Nothing of them is executed here."""
+"""One version of a service's files. The supervisor checks and writes them, and executes none."""
 
 import ast
 import binascii
@@ -21,7 +21,7 @@ def _binds(tree: ast.Module, name: str) -> bool:
 
 
 def _check(path: str, source: bytes) -> bool:
-    """Returns whether it is a child."""
+    """Checks a file's syntax and tags, and returns whether the module is a child."""
     is_module = "/" not in path and path != "__init__.py"
     try:
         tree, _ = syntax.parse(source)
@@ -33,7 +33,7 @@ def _check(path: str, source: bytes) -> bool:
 
 
 def _in_order(found: list[str], wanted: list[str]) -> list[str]:
-    """Those that service.yaml lists, and then the others by name."""
+    """Returns the children that service.yaml lists, and then the others by name."""
     listed = list(dict.fromkeys(name.removesuffix(".py") for name in wanted))
     for name in listed:
         if name not in found:
