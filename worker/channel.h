@@ -1,5 +1,5 @@
 /* The messages between a slot and its zygote and cells. reflex-worker and reflex-cell both include
- * this header, and always come from one build. These are their processes, each a child of the one
+ * this header, and always come from one build. These are their processes, each started by the one
  * above it:
  *
  *     reflex-worker        unprivileged; has no way into the database
@@ -7,7 +7,7 @@
  *         launcher         waits for the zygote      │              │             │
  *           zygote         PID 1 of its namespaces; never sees a job's bytes      │
  *             init         PID 1 of a cell; times, measures, kills ─┘             │
- *               job process  PID 2: the reflex, with no capabilities ────────────┘
+ *               job process  PID 2: the reflex, with no capabilities ─────────────┘
  *
  * For boxes and services, one zygote serves many cells at once. Each is split off with a control
  * socket, a user namespace and a cgroup of its own, and its job process is an agent that stays.
