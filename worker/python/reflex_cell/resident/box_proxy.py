@@ -76,7 +76,8 @@ class _HttpRequest:
             return data
         return b""
 
-    async def _read_head(self, deadline: float) -> tuple[Json, bytes]:
+    async def _read_head(self, deadline: float) -> tuple[Json, bytes, bytes]:
+        """Returns the status and the length, the headers, and what has come of the body."""
         data = b""
         while not (end := re.search(rb"\r?\n\r?\n", data[:_HEAD_BYTES_MAX])):
             more = await self._receive(deadline)
@@ -89,9 +90,9 @@ class _HttpRequest:
         self._has_head, self._left = True, 0 if self._is_head else response.length
         # The gateway takes each header as one line, so a folded value is joined.
         lines = [_FOLD.sub(" ", ":".join(header)).rstrip(" \t") for header in response.getheaders()]
-        headers = "\n".join(lines).encode("latin-1")
+        headers = "".join(f"{line}\n" for line in [*lines, ""]).encode("latin-1")
         head = {"status": response.status, "length": response.length}
-        return head, headers + b"\n\n" + data[end.end() :]
+        return head, headers, data[end.end() :]
 
     async def read(self, call: Call) -> Json:
         """Reads a piece of the response. The first has a line for each header, then an empty
@@ -101,8 +102,8 @@ class _HttpRequest:
             data = await self._receive(min(call.deadline, loop.now() + _QUIET_S))
             body_size, has_ended = len(data or b""), data == b""
         else:
-            result, data = await self._read_head(call.deadline)
-            body_size, has_ended = len(data.partition(b"\n\n")[2]), False
+            result, headers, body = await self._read_head(call.deadline)
+            data, body_size, has_ended = headers + body, len(body), False
         if self._left is not None:
             self._left -= body_size
             has_ended |= self._left <= 0
