@@ -1,4 +1,7 @@
-"""The faults. Each is a context: it begins on entry, and is mended on exit."""
+"""The faults that ordeal.py injects into the cluster while the load runs.
+
+Each fault is a context manager: the fault begins on entry, and is repaired on exit.
+"""
 
 import collections
 import contextlib
@@ -8,7 +11,8 @@ from pathlib import Path
 
 from hosts import signal_all
 
-# In leases. Some outlast the time for which PostgreSQL lets a silent daemon keep its locks.
+# These lengths of a fault are in leases. The long one outlasts the time for which PostgreSQL lets a
+# silent daemon keep its locks.
 USUAL_LENGTH = 2
 LONG_LENGTH = 6
 ONE_LONG_IN = 12
@@ -32,7 +36,8 @@ def terminated(process):
 @contextlib.contextmanager
 def without_zygotes(worker):
     for task in Path(f"/proc/{worker.process.pid}/task").iterdir():
-        if task.name != str(worker.process.pid):  # whose child is the janitor
+        # The main thread's child is not a zygote, but the process that cleans up after the worker.
+        if task.name != str(worker.process.pid):
             with contextlib.suppress(FileNotFoundError):
                 signal_all(map(int, (task / "children").read_text().split()), signal.SIGKILL)
     yield
@@ -63,16 +68,16 @@ def clients_signalled(load, first, then=None):
         client.send_signal(then)
 
 
-def kinds(farm, load):
-    """For each kind of fault, what it can befall and how."""
-    network, hosts = farm.network, farm.network.hosts
+def kinds(cluster, load):
+    """Maps each kind of fault to its possible targets, and to the function that injects it."""
+    network, hosts = cluster.network, cluster.network.hosts
     table = {
-        "kill postgres": ([farm.server], server_killed),
-        "pause postgres": ([farm.server], lambda server: server.paused()),
-        "end postgres's connections": ([farm.server], connections_ended),
+        "kill postgres": ([cluster.server], server_killed),
+        "pause postgres": ([cluster.server], lambda server: server.paused()),
+        "end postgres's connections": ([cluster.server], connections_ended),
         "partition postgres": ([hosts["database"]], network.unplugged),
-        "kill zygotes": (farm.daemons["worker"], without_zygotes),
-        "terminate worker": (farm.daemons["worker"], terminated),
+        "kill zygotes": (cluster.daemons["worker"], without_zygotes),
+        "terminate worker": (cluster.daemons["worker"], terminated),
         "kill client": ([load], lambda _: clients_signalled(load, signal.SIGKILL)),
         "pause client": ([load], lambda _: clients_signalled(load, signal.SIGSTOP, signal.SIGCONT)),
         "partition client": ([hosts["client"]], network.unplugged),
@@ -82,26 +87,29 @@ def kinds(farm, load):
             lambda host: network.apart(hosts["database"], host),
         ),
     }
-    for role, daemons in farm.daemons.items():
+    for role, daemons in cluster.daemons.items():
         table[f"kill {role}"] = (daemons, killed)
         table[f"pause {role}"] = (daemons, lambda daemon: daemon.paused())
     return table
 
 
-def inflict(farm, load, generator, count, has_long_ones):
-    """Deals the kinds like cards, one or two at a time. Returns how many of each it inflicted."""
-    table, deck, done = kinds(farm, load), [], collections.Counter()
-    lease_s = farm.lease_ms / 1000
+def inject(cluster, load, generator, count, has_long_ones):
+    """Injects `count` faults, one or two at a time, and returns how many there were of each kind.
+
+    The kinds come in a random order, in which each is used once before any is used again.
+    """
+    table, remaining, done = kinds(cluster, load), [], collections.Counter()
+    lease_s = cluster.lease_ms / 1000
     while done.total() < count:
         with contextlib.ExitStack() as stack:
-            befallen = []
+            hit = []
             for _ in range(generator.randint(1, 2)):
-                deck = deck or generator.sample(list(table), len(table))
-                targets, fault = table[deck[-1]]
-                if (target := generator.choice(targets)) not in befallen:
-                    befallen.append(target)
+                remaining = remaining or generator.sample(list(table), len(table))
+                targets, fault = table[remaining[-1]]
+                if (target := generator.choice(targets)) not in hit:
+                    hit.append(target)
                     stack.enter_context(fault(target))
-                    done[deck.pop()] += 1
+                    done[remaining.pop()] += 1
             is_long = has_long_ones and generator.randrange(ONE_LONG_IN) == 0
             time.sleep(lease_s * (LONG_LENGTH if is_long else generator.uniform(0, USUAL_LENGTH)))
         # The next fault should find work in flight, and not a fleet that is still down.

@@ -1,4 +1,8 @@
-"""Accounts for all that was acknowledged, from schema `report` and the rules of trust alone."""
+"""Checks the database after the fault test, against all that the load had acknowledged.
+
+It reads schema `report` and restates the rules of trust, so that it shares no code with the fleet.
+Flows have no view there, so it reads their own tables.
+"""
 
 import collections
 import dataclasses
@@ -21,7 +25,7 @@ def repeated(things):
 
 
 def find_lost(sql, acknowledged):
-    """Missing, unfinished, given up, or not what its submitter was shown."""
+    """Yields the work that is missing or unfinished, or whose result is not the right one."""
     runs = {
         id: stored
         for id, *stored in sql(
@@ -50,7 +54,7 @@ def find_lost(sql, acknowledged):
 
 
 def find_twice(sql):
-    """The load asks for each of these once."""
+    """Yields whatever is recorded more than once, though the load asked for it only once."""
     for what, text in {
         "a run": "SELECT reflex, inputs FROM report.runs",
         "a run's event": "SELECT run_id FROM report.trust_events WHERE run_id IS NOT NULL",
@@ -93,7 +97,8 @@ def check(cursor, acknowledged):
     )
 
 
-# Each with the kind of finding that it must cause. The schema itself forbids a second event.
+# These errors are planted to test the checker itself, each with the kind of finding that it must
+# cause. The schema forbids a second event for one run, so that plant drops the constraint.
 PLANTS = {
     "a lost result": ("lost", "DELETE FROM fleet.result WHERE job_id = %(run)s"),
     "a lost run": ("lost", "DELETE FROM fleet.job WHERE id = %(run)s"),
@@ -112,13 +117,13 @@ PLANTS = {
     ),
     "a wrong score": (
         "wrong_scores",
-        "UPDATE fleet.reflex SET trust = (trust + 1) %% 101 WHERE name = 'moody_1'",
+        "UPDATE fleet.reflex SET trust = (trust + 1) %% 101 WHERE name = 'unsteady_1'",
     ),
 }
 
 
 def plants_missed(connection, acknowledged):
-    """Plants each in the database itself, in a transaction that is rolled back."""
+    """Yields the planted errors that go unnoticed. Each is rolled back after its check."""
     run = max(id for id, (_, _, outcome) in acknowledged.runs.items() if outcome == "ok")
     for name, (kind, statement) in PLANTS.items():
         with connection.cursor() as cursor:

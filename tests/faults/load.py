@@ -1,4 +1,7 @@
-"""Runs, promotions and patches, through the real command; and all that the fleet acknowledged."""
+"""The load of the fault test: runs, promotions, patches and CI runs, through the real command.
+
+Each kind of work has a thread, which records all that the fleet acknowledges for checker.py.
+"""
 
 import concurrent.futures
 import contextlib
@@ -14,8 +17,9 @@ BATCH = 100
 REST_S = 3  # between promotions, and between patches
 STATUS_UNREACHABLE = 4
 
-# Enough of its runs fail that its score wanders, and so shows an event that is out of place.
-MOODY = """
+# Enough of this reflex's runs fail that its trust score keeps changing, so an event that is
+# recorded out of order gives a wrong score.
+UNSTEADY = """
     import reflex_sandbox
     def run(n):
         print(n)
@@ -51,22 +55,22 @@ class Load:
         self.stopping = threading.Event()
         self.tokens = [fleet.add_token(f"load {n}", "operator") for n in range(2)]
         fleet.write(STEADY, "steady")
-        for name in ("moody_1", "moody_2"):
-            fleet.verified(MOODY, name)
+        for name in ("unsteady_1", "unsteady_2"):
+            fleet.verified(UNSTEADY, name)
         (fleet.folder / "repository").mkdir()
         self.repository = Repository(fleet, fleet.folder / "repository", CALCULATOR, {"reruns": 1})
 
     @contextlib.contextmanager
-    def flowing(self):
+    def running(self):
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
             steps = [self.run_batch, self.run_batch, self.promote, self.patch]
-            self.flows = [pool.submit(self.repeat, step) for step in steps]
+            self.threads = [pool.submit(self.repeat, step) for step in steps]
             try:
                 yield
             finally:
                 self.stopping.set()
-            for flow in self.flows:
-                flow.result()
+            for thread in self.threads:
+                thread.result()
 
     def repeat(self, step):
         for turn in itertools.count():
@@ -78,13 +82,13 @@ class Load:
         before = len(self.acknowledged.shown)
 
         def has_moved():
-            assert not any(flow.done() and flow.result() for flow in self.flows)
+            assert not any(thread.done() and thread.result() for thread in self.threads)
             return len(self.acknowledged.shown) > before
 
         wait_for(has_moved)
 
-    def insist(self, *arguments, may_be_killed=False, env=()):
-        """As a script would: again, until the command has run to its end."""
+    def run_command(self, *arguments, may_be_killed=False, env=()):
+        """Runs the command, again if it is killed or cut off, and returns its lines of JSON."""
         while True:
             client = self.fleet.start(*arguments, "--json", env=env)
             self.clients |= {client} if may_be_killed else set()
@@ -96,33 +100,34 @@ class Load:
 
     def run_batch(self, turn):
         number = next(self.batches)
-        reflex = ("steady", "moody_1", "moody_2")[number % 3]
+        reflex = ("steady", "unsteady_1", "unsteady_2")[number % 3]
         inputs = range(number * BATCH, (number + 1) * BATCH)
         path = self.fleet.write_inputs([n] for n in inputs)
         command = [*["sandbox"] * (reflex == "steady"), "run", reflex, "--inputs", path]
         command += ["--key", f"batch {number}", *["--no-wait"] * (turn % 2)]
         command += ["--on", "big"] * (number % 5 == 0)
-        lines = self.insist(*command, may_be_killed=True, env=self.tokens[number % 2])
+        lines = self.run_command(*command, may_be_killed=True, env=self.tokens[number % 2])
         ids = [line["id"] for line in lines]
         for id, n in zip(ids, inputs, strict=True):
             assert id not in self.acknowledged.runs, f"the id {id} was given out twice"
             self.acknowledged.runs[id] = (reflex, n, outcome_of(reflex, n))
         if turn % 2:
-            lines = self.insist("result", "--wait", *ids, may_be_killed=True)
+            lines = self.run_command("result", "--wait", *ids, may_be_killed=True)
         self.acknowledged.shown.update(zip(ids, lines, strict=True))
         path.unlink()
 
     def promote(self, turn):
         name = self.fleet.candidate("def run(a: int = 1): return a", name=f"promoted_{turn}")
-        [asked] = self.insist("promote", name, "--no-wait")
+        [asked] = self.run_command("promote", name, "--no-wait")
         self.acknowledged.promotions[asked["id"]] = name
-        self.insist("promote", name)
+        self.run_command("promote", name)
         self.stopping.wait(REST_S)
 
     def patch(self, turn):
         files, verdict = (BUG, "rejected") if turn % 2 else (HARMLESS, "accepted")
         prompt = f"patch {turn}"
-        [asked] = self.insist(*self.repository.arguments(files), "--prompt", prompt, "--no-wait")
+        arguments = self.repository.arguments(files)
+        [asked] = self.run_command(*arguments, "--prompt", prompt, "--no-wait")
         self.acknowledged.patches[asked["id"]] = (prompt, verdict)
-        self.insist("patch", "show", asked["id"], "--wait")
+        self.run_command("patch", "show", asked["id"], "--wait")
         self.stopping.wait(REST_S)

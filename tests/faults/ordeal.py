@@ -1,4 +1,8 @@
-"""Puts a fleet through faults while work flows, and then accounts for all that work."""
+"""The fault test: injects faults into a fleet under load, and then accounts for all the work.
+
+cluster.py starts the fleet, load.py gives it work, chaos.py has the faults, and checker.py reads
+the result. tests/faults/run is the long form, and tests/system/test_ordeal.py the short.
+"""
 
 import argparse
 import contextlib
@@ -11,35 +15,35 @@ from pathlib import Path
 import chaos
 import checker
 import psycopg2
-from farm import Farm
+from cluster import Cluster
 from load import Load
 
 EXAMPLES_SHOWN = 5
 
 
-def undergo(folder, seed, runs, faults, lease_ms, has_long_faults=True):
+def run(folder, seed, runs, faults, lease_ms, has_long_faults=True):
     """Prints what happened, and returns whether all was well."""
     started = time.monotonic()
-    with Farm(folder, lease_ms) as farm:
-        farm.start()
-        load = Load(farm.client)
+    with Cluster(folder, lease_ms) as cluster:
+        cluster.start()
+        load = Load(cluster.client)
         done = load.acknowledged
-        with load.flowing():
-            inflicted = chaos.inflict(farm, load, random.Random(seed), faults, has_long_faults)
+        with load.running():
+            injected = chaos.inject(cluster, load, random.Random(seed), faults, has_long_faults)
             while len(done.runs) < runs:
-                inflicted += chaos.inflict(
-                    farm, load, random.Random(seed + len(done.runs)), 1, False
+                injected += chaos.inject(
+                    cluster, load, random.Random(seed + len(done.runs)), 1, False
                 )
-        farm.check_daemons()
-        [[retried]] = farm.server.sql("SELECT count(*) FROM fleet.result WHERE attempt > 1")
-        [[counted]] = farm.server.sql("SELECT sum(jobs) FROM fleet.backlog")
-        with contextlib.closing(psycopg2.connect(farm.server.socket_url)) as connection:
+        cluster.check_daemons()
+        [[retried]] = cluster.server.sql("SELECT count(*) FROM fleet.result WHERE attempt > 1")
+        [[counted]] = cluster.server.sql("SELECT sum(jobs) FROM fleet.backlog")
+        with contextlib.closing(psycopg2.connect(cluster.server.socket_url)) as connection:
             findings = checker.check(connection.cursor(), done)
             missed = list(checker.plants_missed(connection, done))
 
     print(f"seed {seed}, {time.monotonic() - started:.0f} s")
     print(
-        f"{inflicted.total()} faults:", ", ".join(f"{n} {k}" for k, n in sorted(inflicted.items()))
+        f"{injected.total()} faults:", ", ".join(f"{n} {k}" for k, n in sorted(injected.items()))
     )
     print(
         f"{len(done.runs)} runs, {len(done.promotions)} promotions and {len(done.patches)} patches",
@@ -57,7 +61,7 @@ def undergo(folder, seed, runs, faults, lease_ms, has_long_faults=True):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="tests/faults/run", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tests/faults/run", description=__doc__.split("\n")[0])
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--runs", type=int, default=50_000, help="at least this many")
     parser.add_argument("--faults", type=int, default=200, help="at least this many")
@@ -67,7 +71,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = given.keep.resolve() if given.keep else Path(scratch)
         folder.mkdir(exist_ok=True)
-        sys.exit(not undergo(folder, given.seed, given.runs, given.faults, given.lease_ms))
+        sys.exit(not run(folder, given.seed, given.runs, given.faults, given.lease_ms))
 
 
 if __name__ == "__main__":

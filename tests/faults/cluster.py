@@ -6,7 +6,7 @@ from harness import Fleet, check_log, wait_for
 from hosts import Daemon, Network, Server
 
 
-class Farm(contextlib.ExitStack):
+class Cluster(contextlib.ExitStack):
     def __init__(self, folder, lease_ms):
         super().__init__()
         self.folder, self.lease_ms = folder, lease_ms
@@ -53,7 +53,10 @@ class Farm(contextlib.ExitStack):
         return daemon
 
     def check_daemons(self):
-        """None has ended by itself or met an unforeseen error. A killed zygote fails its job."""
+        """Asserts that no daemon has ended by itself, or logged an error that no fault explains.
+
+        The two errors that are allowed come from killing a zygote, which fails its job.
+        """
         for daemon in sum(self.daemons.values(), []):
             assert daemon.process.poll() is None, daemon.log()[-2000:]
             check_log(daemon.log(), ["job_failed", "cannot_start_cells"])
