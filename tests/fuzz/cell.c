@@ -3,7 +3,7 @@
 #include "base/json_scan.h"
 #include "base/text.h"
 #include "fuzz.h"
-#include "worker/grants/gate.h"
+#include "worker/grants/firewall.h"
 #include "worker/resident/agent.h"
 #include "worker/slot/logs.h"
 #include "worker/slot/outcome.h"
@@ -73,8 +73,8 @@ static void feed_tap(bytes_t frame)
     in_addr_t address;
     memcpy(&address, host, sizeof(address));
     CLEANUP(buffer_free) buffer_t refusal = {0};
-    gate_add_refusal(frame, &refusal);
-    if (gate_judge(&(gate_t){&(networks_t){0}, &address, 1}, frame).reach == REACH_OPEN &&
+    firewall_add_refusal(frame, &refusal);
+    if (firewall_judge(&(firewall_t){&(networks_t){0}, &address, 1}, frame).reach == REACH_OPEN &&
         frame.data[TYPE + 1] == 0)
         assert(frame.data[DESTINATION] != 127 && memcmp(frame.data + DESTINATION, host, 4) != 0);
 }

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "worker/channel.h"
-#include "worker/grants/gate.h"
+#include "worker/grants/firewall.h"
 
 #define FRAME_BYTES_MAX (64 * KIB + ETHER_HDR_LEN)
 #define START_MS_MAX 10000
@@ -21,8 +21,8 @@
 struct tap_bridge {
     int tap_fd, socket_fd, stderr_fd;
     pid_t passt;
-    gate_t gate;
-    gate_verdict_t first_refused; /* Its destination is 0 until there is one. */
+    firewall_t firewall;
+    firewall_decision_t first_refused; /* Its destination is 0 until there is one. */
     buffer_t outgoing, incoming;
     pthread_t thread;
     bool has_thread;
@@ -34,15 +34,15 @@ static void add_outgoing(tap_bridge_t *self, bytes_t frame)
     buffer_add(&self->outgoing, frame);
 }
 
-static void refuse(tap_bridge_t *self, bytes_t frame, gate_verdict_t verdict)
+static void refuse(tap_bridge_t *self, bytes_t frame, firewall_decision_t decision)
 {
     CLEANUP(buffer_free) buffer_t refusal = {0};
-    gate_add_refusal(frame, &refusal);
+    firewall_add_refusal(frame, &refusal);
     if (refusal.size == 0)
         return;
     (void)!write(self->tap_fd, refusal.data, refusal.size);
     if (!self->first_refused.destination)
-        self->first_refused = verdict;
+        self->first_refused = decision;
 }
 
 static void read_tap(tap_bridge_t *self)
@@ -51,11 +51,11 @@ static void read_tap(tap_bridge_t *self)
     for (ssize_t size; self->outgoing.size < FRAME_BYTES_MAX &&
                        (size = read(self->tap_fd, data, sizeof(data))) > 0;) {
         bytes_t frame = {data, size};
-        gate_verdict_t verdict = gate_judge(&self->gate, frame);
-        if (verdict.reach == REACH_OPEN)
+        firewall_decision_t decision = firewall_judge(&self->firewall, frame);
+        if (decision.reach == REACH_OPEN)
             add_outgoing(self, frame);
         else
-            refuse(self, frame, verdict);
+            refuse(self, frame, decision);
     }
 }
 
@@ -106,7 +106,7 @@ static void *run(void *argument)
     }
 }
 
-static int list_host_addresses(gate_t *gate, fault_t *fault)
+static int list_host_addresses(firewall_t *firewall, fault_t *fault)
 {
     struct ifaddrs *all;
     if (getifaddrs(&all) < 0)
@@ -114,9 +114,9 @@ static int list_host_addresses(gate_t *gate, fault_t *fault)
     for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
         if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET)
             continue;
-        gate->host_addresses =
-            memory_grow(gate->host_addresses, gate->host_address_count, sizeof(in_addr_t));
-        gate->host_addresses[gate->host_address_count++] =
+        firewall->host_addresses =
+            memory_grow(firewall->host_addresses, firewall->host_address_count, sizeof(in_addr_t));
+        firewall->host_addresses[firewall->host_address_count++] =
             ((const struct sockaddr_in *)each->ifa_addr)->sin_addr.s_addr;
     }
     freeifaddrs(all);
@@ -178,8 +178,8 @@ static int await_passt(tap_bridge_t *self, fault_t *fault)
 int tap_bridge_new(int tap_fd, const networks_t *listed, tap_bridge_t **ret_bridge, fault_t *fault)
 {
     tap_bridge_t *self = memory_new(1, sizeof(*self));
-    *self = (tap_bridge_t){tap_fd, -1, -1, .gate = {listed}};
-    if (list_host_addresses(&self->gate, fault) == 0 && start_passt(self, fault) == 0 &&
+    *self = (tap_bridge_t){tap_fd, -1, -1, .firewall = {listed}};
+    if (list_host_addresses(&self->firewall, fault) == 0 && start_passt(self, fault) == 0 &&
         await_passt(self, fault) == 0) {
         self->has_thread = (errno = pthread_create(&self->thread, NULL, run, self)) == 0;
         if (!self->has_thread)
@@ -227,6 +227,6 @@ void tap_bridge_destroy(tap_bridge_t **self_p)
     fd_close(&self->stderr_fd);
     buffer_free(&self->outgoing);
     buffer_free(&self->incoming);
-    free(self->gate.host_addresses);
+    free(self->firewall.host_addresses);
     memory_free(self_p);
 }

@@ -1,6 +1,6 @@
 /* Connects the cell of one run to the network. The slot starts the bridge, which has a thread:
  *
- *     cell ── tap ── this thread, with the gate ── socket ── passt ── the host's sockets
+ *     cell ── tap ── this thread, with the firewall ── socket ── passt ── the host's sockets
  *
  * passt turns frames into ordinary connections. Each run gets its own, so none outlives it. */
 #pragma once

@@ -12,17 +12,17 @@ typedef struct {
     const networks_t *listed;
     in_addr_t *host_addresses;
     size_t host_address_count;
-} gate_t;
+} firewall_t;
 
 typedef struct {
     reach_t reach;
     in_addr_t destination; /* 0 unless the frame is IPv4 */
-} gate_verdict_t;
+} firewall_decision_t;
 
 /* Only ARP and IPv4 may pass. An IPv4 frame must be a name query to the cell's gateway, or go to an
  * address that networks_reach() finds open and that is not the host's. */
-gate_verdict_t gate_judge(const gate_t *self, bytes_t frame);
+firewall_decision_t firewall_judge(const firewall_t *self, bytes_t frame);
 
 /* Appends the ICMP frame that tells the cell that `frame` is prohibited, so that a connection fails
  * at once. Appends nothing for a frame that no router would answer. */
-void gate_add_refusal(bytes_t frame, buffer_t *out);
+void firewall_add_refusal(bytes_t frame, buffer_t *out);

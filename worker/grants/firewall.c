@@ -1,4 +1,4 @@
-#include "worker/grants/gate.h"
+#include "worker/grants/firewall.h"
 
 #include <arpa/inet.h>
 #include <net/ethernet.h>
@@ -40,19 +40,19 @@ static bool read_packet(bytes_t frame, bytes_t *ret_packet, struct iphdr *ret_he
     return true;
 }
 
-gate_verdict_t gate_judge(const gate_t *self, bytes_t frame)
+firewall_decision_t firewall_judge(const firewall_t *self, bytes_t frame)
 {
     bytes_t packet;
     struct iphdr header;
     if (!read_packet(frame, &packet, &header))
-        return (gate_verdict_t){type_of(frame) == ETHERTYPE_ARP ? REACH_OPEN : REACH_NEVER};
-    gate_verdict_t verdict = {networks_reach(self->listed, header.daddr), header.daddr};
+        return (firewall_decision_t){type_of(frame) == ETHERTYPE_ARP ? REACH_OPEN : REACH_NEVER};
+    firewall_decision_t decision = {networks_reach(self->listed, header.daddr), header.daddr};
     if (header.daddr == inet_addr(CELL_GATEWAY) && is_name_query(packet, &header))
-        return (gate_verdict_t){REACH_OPEN, header.daddr};
+        return (firewall_decision_t){REACH_OPEN, header.daddr};
     for (size_t i = 0; i < self->host_address_count; i++)
         if (header.daddr == self->host_addresses[i])
-            verdict.reach = REACH_NEVER;
-    return verdict;
+            decision.reach = REACH_NEVER;
+    return decision;
 }
 
 /* The internet checksum, in the network's byte order. */
@@ -66,7 +66,7 @@ static uint16_t checksum_of(const void *data, size_t size)
     return htons((uint16_t)~sum);
 }
 
-void gate_add_refusal(bytes_t frame, buffer_t *out)
+void firewall_add_refusal(bytes_t frame, buffer_t *out)
 {
     bytes_t packet;
     struct iphdr refused;
