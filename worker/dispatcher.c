@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "proto/features.h"
 #include "worker/credit.h"
 #include "worker/held_jobs.h"
 #include "worker/route.h"
@@ -143,6 +144,10 @@ static void pack_sync(dispatcher_t *self, packer_t *out)
     pack_array(out, "offers");
     for (bytes_t rest = self->options.offers, offer; bytes_split(&rest, ' ', &offer);)
         pack_text(out, NULL, offer);
+    pack_end(out);
+    pack_array(out, "features");
+    for (size_t i = 0; i < ARRAY_LEN(worker_features); i++)
+        pack_string(out, NULL, worker_features[i].name);
     pack_end(out);
     pack_string(out, "trouble", self->credit.trouble);
     pack_int(out, "credit", self->sync.credit);
