@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/json_scan.h"
 #include "base/payload.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* A scan that stops this near the end of its text may have met a word or a character that was cut.
  */
 #define CUT_BYTES_MAX 8
@@ -151,10 +151,9 @@ static int load_file(inputs_t *self, const char *path, fault_t *fault)
     *self = (inputs_t){.path = path, .is_array = extension && strcasecmp(extension, ".json") == 0};
     bytes_t text;
     if (window_open(path, &self->file, fault) < 0 ||
-        window_read(self->file, 0, strlen(BYTE_ORDER_MARK), &text, fault) < 0)
+        window_read(self->file, 0, TEXT_BOM_BYTES, &text, fault) < 0)
         return fault_code(fault);
-    if (bytes_is(bytes_slice(text, 0, strlen(BYTE_ORDER_MARK)), BYTE_ORDER_MARK))
-        self->place.offset = self->text_offset = strlen(BYTE_ORDER_MARK);
+    self->place.offset = self->text_offset = (int64_t)(text.size - text_without_bom(text).size);
 
     int r;
     while ((r = read_input(self, &text, fault)) > 0)

@@ -1,6 +1,7 @@
 #include "broker/ops/sync.h"
 
 #include "base/log.h"
+#include "broker/ops/features.h"
 #include "broker/reply.h"
 #include "store/record.h"
 
@@ -167,6 +168,8 @@ int worker_sync_exchange(db_t *db, call_t **calls, size_t count, bool may_lease,
     lease_hold(db, workers, count, reported_jobs(db, calls, count));
     record(db, calls, count, row_by_row);
     lease_exchange(db, workers, count);
+    for (size_t i = 0; i < count; i++)
+        features_withhold_jobs(db, calls[i]->arguments, &workers[i]);
     return 0;
 }
 

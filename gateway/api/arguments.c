@@ -11,7 +11,6 @@
 
 #define FIELDS_MAX 16
 #define FILES_MAX 4096
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct {
     const chunk_store_t *store;
@@ -318,9 +317,7 @@ static bool is_raw(const exchange_t *exchange)
 
 static int put_body(exchange_t *exchange, given_fields_t *given)
 {
-    bytes_t body = buffer_bytes(&exchange->body), whole;
-    if (bytes_is(bytes_slice(body, 0, strlen(BYTE_ORDER_MARK)), BYTE_ORDER_MARK))
-        body = bytes_slice(body, strlen(BYTE_ORDER_MARK), SIZE_MAX);
+    bytes_t body = text_without_bom(buffer_bytes(&exchange->body)), whole;
     if (is_raw(exchange) || text_trim(body).size == 0)
         return 0;
     json_scan_t scan = {body, JSON_DEPTH_CEILING};

@@ -76,6 +76,12 @@ static void add_valid(buffer_t *out, bytes_t bytes)
     }
 }
 
+bytes_t text_without_bom(bytes_t bytes)
+{
+    bool has_bom = bytes_is(bytes_slice(bytes, 0, TEXT_BOM_BYTES), "\xef\xbb\xbf");
+    return has_bom ? bytes_slice(bytes, TEXT_BOM_BYTES, SIZE_MAX) : bytes;
+}
+
 bytes_t text_trim(bytes_t bytes)
 {
     while (bytes.size > 0 && isspace((unsigned char)bytes.data[0]))

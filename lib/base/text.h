@@ -16,6 +16,9 @@ bytes_t text_tail(bytes_t bytes, size_t size_max);
 
 /* Returns `bytes` without the white space at either end. */
 bytes_t text_trim(bytes_t bytes);
+/* Returns `bytes` without the UTF-8 byte-order mark that some editors put at a file's start. */
+bytes_t text_without_bom(bytes_t bytes);
+#define TEXT_BOM_BYTES 3
 
 /* Appends `bytes` with each NUL and each malformed byte replaced by U+FFFD. */
 void text_add_clean(buffer_t *out, bytes_t bytes);
