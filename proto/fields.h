@@ -1,4 +1,5 @@
-/* Shorthands for writing lists of field_t. For tables only: the names are short. */
+/* Shorthands for writing lists of field_t (proto/operations.h). The names are short, so only the
+ * files that hold such tables include this. */
 #pragma once
 #include "base/labels.h"
 #include "base/payload.h"
