@@ -1,2 +1,2 @@
-reflex_component(broker USES proto store)
+reflex_component(broker USES proto flows)
 reflex_program(reflex-broker broker bin)

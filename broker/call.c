@@ -115,7 +115,7 @@ program_t call_program(wire_t *map)
     };
 }
 
-value_t call_only_token(const call_t *self)
+value_t call_reader(const call_t *self)
 {
     return self->role == ROLE_BOT ? value_number(self->token_id) : VALUE_NULL;
 }

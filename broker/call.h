@@ -82,5 +82,6 @@ program_t call_program(wire_t *map);
 bytes_t call_id(const call_t *self);
 /* Returns the hash of the secret that the request came with. */
 token_hash_t call_secret_hash(const call_t *self);
-/* A bot sees only its own jobs: its token's id, or NULL for a person. */
-value_t call_only_token(const call_t *self);
+/* Returns the `reader` for may_read(), the SQL function that says who may read a job or a flow: a
+ * bot's token id, or NULL for an operator or an admin, who may read everything. */
+value_t call_reader(const call_t *self);

@@ -29,10 +29,9 @@ add_library(msgpack UNKNOWN IMPORTED)
 set_target_properties(msgpack PROPERTIES IMPORTED_LOCATION ${MSGPACK_LIBRARY}
                       INTERFACE_INCLUDE_DIRECTORIES ${MSGPACK_INCLUDE_DIR})
 
-# libunistring has no pkg-config file. Its static library is preferred, because we call only two
-# small functions, and loading the shared one adds 0.3 ms to the start of every command.
+# libunistring has no pkg-config file.
 find_path(UNISTRING_INCLUDE_DIR unistr.h REQUIRED)
-find_library(UNISTRING_LIBRARY NAMES libunistring.a unistring REQUIRED)
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
 add_library(unistring UNKNOWN IMPORTED)
 set_target_properties(unistring PROPERTIES IMPORTED_LOCATION ${UNISTRING_LIBRARY}
                       INTERFACE_INCLUDE_DIRECTORIES ${UNISTRING_INCLUDE_DIR})

@@ -121,6 +121,12 @@
 #define PATCH \
     COUNT("id"), TEXT("bot"), MAYBE_TEXT("verdict"), MAYBE_TEXT("strategy"), TEXT("submitted_by"), \
     TEXT("submitted_at")
+#define VERDICTS(name) ROWS(name, TEXT("name"), TEXT("verdict"), TEXT("detail"), VALUE("evidence"))
+#define CI_RUN \
+    COUNT("id"), TEXT("project"), TEXTS("command"), TEXT("state"), MAYBE_COUNT("status"), \
+    MAYBE_TEXT("reason"), MAYBE_TEXT("tree"), MAYBE_COUNT("passed"), MAYBE_COUNT("failed"), \
+    MAYBE_COUNT("errors"), MAYBE_COUNT("skipped"), TEXT("submitted_by"), TEXT("submitted_at"), \
+    MAYBE_TEXT("finished_at")
 #define DELTA \
     OBJECT("delta", OPTIONAL, MAYBE_REAL("roi"), MAYBE_COUNT("errors"), \
            MAYBE_COUNT("test_failures"), MAYBE_REAL("entropy"))

@@ -1,2 +1,2 @@
-reflex_component(scheduler USES store model)
+reflex_component(scheduler USES flows model)
 reflex_program(reflex-scheduler scheduler bin)

@@ -1,8 +1,9 @@
 #include "scheduler/expiry.h"
 
 #include "base/log.h"
-#include "store/inspection.h"
-#include "store/record.h"
+#include "store/ending.h"
+#include "store/job.h"
+#include "store/lease.h"
 #include "store/resident.h"
 
 int expiry_take_leases(db_t *db, fault_t *fault)
@@ -32,9 +33,10 @@ static void end_as_lost(db_t *db, row_t job)
                         "the fleet gave up after %" PRId64
                         " attempts (REFLEX_ATTEMPTS); on the last, %.*s",
                         row_number(job, "spent"), ROW_FORMAT(job, "fault"));
-    record_end(db, row_value(job, "jobs"), OUTCOME_LOST, bytes_of("FleetFault"), bytes_of(message));
+    ending_record(db, row_value(job, "jobs"), OUTCOME_LOST, bytes_of("FleetFault"),
+                  bytes_of(message));
     if (kind_parse(row_bytes(job, "kind")) == KIND_INSPECT)
-        inspection_finish(db, row_number(job, "job_id"), OUTCOME_LOST);
+        job_follow_inspection(db, row_number(job, "job_id"), OUTCOME_LOST);
     log_about((subject_t){row_number(job, "job_id")}, "warning", "job_lost", "%s", message);
 }
 
@@ -86,8 +88,8 @@ static void refuse_unplaceable(db_t *db, row_t group)
     if (message.size == 0)
         buffer_format(&message, "no one worker offers all of these: %.*s",
                       ROW_FORMAT(group, "needs"));
-    record_end(db, row_value(group, "jobs"), OUTCOME_REFUSED, bytes_of(ERROR_UNAVAILABLE),
-               buffer_bytes(&message));
+    ending_record(db, row_value(group, "jobs"), OUTCOME_REFUSED, bytes_of(ERROR_UNAVAILABLE),
+                  buffer_bytes(&message));
 }
 
 int expiry_refuse_hopeless(db_t *db, fault_t *fault)
@@ -97,8 +99,9 @@ int expiry_refuse_hopeless(db_t *db, fault_t *fault)
         if (!withdraw_model(db, group))
             refuse_unplaceable(db, group);
     ROWS_EACH (group, db_query(db, waiting_run_void))
-        record_end(db, row_value(group, "jobs"), OUTCOME_REFUSED, bytes_of("Void"),
-                   bytes_of(db_format(db, "it can no longer be approved: %.*s; run it again",
-                                      ROW_FORMAT(group, "void"))));
+        ending_record(db, row_value(group, "jobs"), OUTCOME_REFUSED, bytes_of("Void"),
+                      bytes_of(db_format(db, "it can no longer be approved: %.*s; run it again",
+                                         ROW_FORMAT(group, "void"))));
+    db_news(db)->flows += (int64_t)rows_count(db_query(db, promotion_wake_void));
     return db_finish(db, 0, fault);
 }

@@ -1,11 +1,14 @@
-/* reflex-scheduler: does what is due, on news and on a timer. All its state is in the database. */
+/* reflex-scheduler does what no request asks for at that moment. Its main thread ticks: it expires
+ * leases, and ends the jobs that can no longer run. Between ticks it listens for news, and nudges
+ * the threads that advance flows and ask the model. Notifications and retention have threads of
+ * their own. All its state is in the database, so any number of schedulers may run. */
 #include "base/log.h"
 #include "base/process.h"
 #include "model/model.h"
 #include "scheduler/effects/notifier.h"
 #include "scheduler/effects/question_pool.h"
 #include "scheduler/expiry.h"
-#include "scheduler/flows/flow.h"
+#include "scheduler/flow_pool.h"
 #include "scheduler/retention.h"
 #include "store/schema_guard.h"
 
@@ -14,23 +17,23 @@
 /* With no job in the queue, news brings nearly all the work. */
 #define IDLE_TICKS_A_LOOK 3
 #define PRUNE_EVERY_MS ((int64_t)3600 * 1000)
-/* Looking for what can no longer succeed costs more as more waits, so it gets a share of the time.
- */
+/* The sweep for what can no longer succeed takes longer as more waits, so it is held to a share of
+ * the time. */
 #define SWEEP_ONE_PART_IN 20
 #define SWEEP_EVERY_MS_MAX 10000
 
 static const char about[] =
-    "reflex-scheduler takes promotions, patches and builds to their ends, asks the model,\n"
-    "notifies, and takes back the jobs of workers that have gone silent. It has no options.\n"
+    "reflex-scheduler takes promotions, patches, builds and CI runs to their ends, asks the\n"
+    "model, notifies, and takes back the jobs of silent workers. It has no options.\n"
     "Settings: REFLEX_DATABASE_URL, REFLEX_LEASE_MS, the limits, and those of retention, the\n"
     "model, the webhook and mail; docs/settings.md has them.\n";
 
-/* When the work that is not for every tick is next due. */
+/* Some work is not done at every tick. These say when it is next due. */
 typedef struct {
     int64_t prune_at_ms, sweep_at_ms, ticks;
 } timers_t;
 
-/* A broker whose commit is held up cannot say so. */
+/* A broker whose commit is held up, as by a missing standby, cannot say so. The scheduler does. */
 static int check_commits(db_t *db, fault_t *fault)
 {
     row_t stalled = db_query(db, fleet_stalled);
@@ -39,7 +42,7 @@ static int check_commits(db_t *db, fault_t *fault)
         fault);
 }
 
-/* Returns 1 if it has not looked at everything. */
+/* Returns 1 if the fleet is idle, so that this tick has only seen to the leases. */
 static int tick(db_t *db, timers_t *timers, fault_t *fault)
 {
     if (clock_ms() >= timers->prune_at_ms) {
@@ -58,17 +61,17 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
         return 1;
     if (question_pool_expire(db, fault) < 0)
         return fault_code(fault);
-    int spent = expiry_end_spent(db, fault), advanced = flows_advance(db, false, fault);
+    int spent = expiry_end_spent(db, fault);
     int64_t started_ms = clock_ms();
     if (started_ms < timers->sweep_at_ms)
-        return MIN(spent, advanced);
-    int refused = expiry_refuse_hopeless(db, fault), voided = flows_advance(db, true, fault);
+        return spent;
+    int refused = expiry_refuse_hopeless(db, fault);
     timers->sweep_at_ms =
         started_ms + MIN(SWEEP_ONE_PART_IN * (clock_ms() - started_ms), SWEEP_EVERY_MS_MAX);
-    return MIN(MIN(spent, advanced), MIN(refused, voided));
+    return MIN(spent, refused);
 }
 
-/* Until there is news for a flow (1), or it is `until_ms` (0), or a signal comes (-EINTR). */
+/* Waits until there is news for a flow (1), it is `until_ms` (0), or a signal comes (-EINTR). */
 static int await(db_t *db, int signals, int64_t until_ms)
 {
     for (bool has_news = false; clock_ms() < until_ms;) {
@@ -85,14 +88,16 @@ static int await(db_t *db, int signals, int64_t until_ms)
     return process_signals_wait(signals, 0) ? -EINTR : 0;
 }
 
-static void run(db_t *db, question_pool_t *question_pool, int signals)
+static void run(db_t *db, flow_pool_t *flow_pool, question_pool_t *question_pool, int signals)
 {
     int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
     int64_t tick_at_ms = 0;
     timers_t timers = {0};
     fault_t fault = {0}, said = {0};
     for (int has_news; (has_news = await(db, signals, tick_at_ms)) >= 0; said = fault) {
-        int r = has_news ? flows_advance(db, false, &fault) : tick(db, &timers, &fault);
+        int r = has_news ? 1 : tick(db, &timers, &fault);
+        if (has_news || r != 1)
+            flow_pool_nudge(flow_pool);
         question_pool_nudge(question_pool);
         if (!has_news)
             tick_at_ms = clock_ms() + every_ms;
@@ -115,16 +120,18 @@ int main(int argc, char **argv)
     CLEANUP(notifier_destroy) notifier_t *notifier = NULL;
     CLEANUP(retention_destroy) retention_t *retention = NULL;
     CLEANUP(question_pool_destroy) question_pool_t *question_pool = NULL;
+    CLEANUP(flow_pool_destroy) flow_pool_t *flow_pool = NULL;
     if (transfer_start(&fault) < 0 || model_check(&settings, &fault) < 0 ||
         db_new(&settings, &db, &fault) < 0 || notifier_new(&settings, &notifier, &fault) < 0 ||
         schema_guard_start(&settings, signals, &guard, &fault) < 0 ||
         notifier_start(notifier, &fault) < 0 ||
         retention_start(&settings, &retention, &fault) < 0 ||
-        question_pool_start(&settings, &question_pool, &fault) < 0)
+        question_pool_start(&settings, &question_pool, &fault) < 0 ||
+        flow_pool_start(&settings, &flow_pool, &fault) < 0)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");
     process_notify_ready();
-    run(db, question_pool, signals);
+    run(db, flow_pool, question_pool, signals);
     return process_end_daemon(schema_guard_fault(guard, NULL));
 }

@@ -1,33 +1,40 @@
-/* tree.survey and ci.submit: jobs on a repository that a client follows itself. */
-#include "base/tree.h"
+/* The handlers of ci.* and tree.survey. flows/ci.h takes a CI run from its request to its result.
+ */
+#include "flows/ci.h"
 #include "broker/ops/placement.h"
+#include "broker/reply.h"
+#include "flows/engine.h"
+#include "rules/allowance.h"
+#include "store/admission.h"
 #include "store/repository.h"
 
-static int read_job(call_t *call, kind_t kind, repository_job_t *ret_job)
+/* Reads what a survey and a CI run both have. A limit that is too high is refused here at once. */
+static int read_request(call_t *call, job_owner_t *ret_owner, job_spec_t *ret_job)
 {
-    const settings_t *settings = db_settings(call->db);
-    allowance_t requested = {wire_int(call->arguments, "timeout_ms"),
-                             wire_int(call->arguments, "memory_mb")};
-    allowance_t usual = {settings->suite_timeout_s * 1000, settings->suite_memory_mb};
-    *ret_job = (repository_job_t){call->token_id, kind, wire_bytes(call->arguments, "tree"),
-                                  .processes_max = settings->suite_processes_max};
-    if (requested.memory_mb > 0 && requested.memory_mb < MEMORY_MB_MIN)
+    job_spec_t job = {
+        KIND_SURVEY,
+        {.tarball = wire_bytes(call->arguments, "tree")},
+        .limits = {wire_int(call->arguments, "timeout_ms"), wire_int(call->arguments, "memory_mb")},
+    };
+    *ret_owner = (job_owner_t){call->token_id};
+    *ret_job = job;
+    if (job.limits.memory_mb > 0 && job.limits.memory_mb < MEMORY_MB_MIN)
         return fault_set(&call->fault, -EINVAL, "--memory must be at least %d", MEMORY_MB_MIN);
-    if (allowance_decide(settings, requested, usual, false, &ret_job->allowance, &call->fault) <
-            0 ||
-        placement_read(call, &ret_job->labels) < 0)
+    if (admission_check_spec(db_settings(call->db), &job, &(job_limits_t){0}, &call->fault) < 0 ||
+        placement_read(call, &ret_owner->labels) < 0)
         return fault_code(&call->fault);
-    return repository_check(call->db, ret_job->tarball, &call->fault);
+    return repository_check(call->db, job.mounts.tarball, &call->fault);
 }
 
 int op_tree_survey(call_t *call)
 {
-    repository_job_t job;
-    if (read_job(call, KIND_SURVEY, &job) < 0)
+    job_owner_t owner;
+    job_spec_t job;
+    if (read_request(call, &owner, &job) < 0)
         return fault_code(&call->fault);
-    job.inputs = db_json_keep(
-        call->db, json_pack("{s:O?}", "requirements", call_words(call, "requirements")));
-    pack_int(&call->reply, "id", repository_enqueue(call->db, &job));
+    json_auto_t *inputs = json_pack("{s:O?}", "requirements", call_words(call, "requirements"));
+    job.inputs = db_json_text(call->db, inputs);
+    pack_int(&call->reply, "id", job_queue(call->db, owner, &job, 1)->id);
     return 0;
 }
 
@@ -51,38 +58,102 @@ static int read_variables(call_t *call, bytes_t *ret_variables)
     return 0;
 }
 
+static void reply_shards(call_t *call, const char *key, int64_t id)
+{
+    pack_array(&call->reply, key);
+    ROWS_EACH (shard, db_query(call->db, ci_run_shards, value_number(id)))
+        pack_int(&call->reply, NULL, row_number(shard, "job_id"));
+    pack_end(&call->reply);
+}
+
 int op_ci_submit(call_t *call)
 {
     db_t *db = call->db;
-    repository_job_t job;
-    if (wire_as_bytes(wire_item(call->arguments, "command", 0)).size == 0)
+    wire_t *arguments = call->arguments;
+    bool is_surveyed = wire_bool(arguments, "survey") || wire_get(arguments, "requirements");
+    job_owner_t owner;
+    job_spec_t job;
+    bytes_t variables = BYTES_NONE;
+    if (wire_as_bytes(wire_item(arguments, "command", 0)).size == 0)
         return fault_set(&call->fault, -EINVAL, "the command is empty");
-    if (read_job(call, KIND_COMMAND, &job) < 0 || read_variables(call, &job.variables) < 0)
+    if (is_surveyed && wire_get(arguments, "requires"))
+        return fault_set(&call->fault, -EINVAL,
+                         "give either the packages in `requires`, or have them read from the tree "
+                         "with `survey` or `requirements`");
+    if (read_request(call, &owner, &job) < 0 || read_variables(call, &variables) < 0)
         return fault_code(&call->fault);
 
-    json_t *command = call_words(call, "command");
-    value_t token = value_number(call->token_id),
-            command_text = value_binary(db_json_text(db, command));
-    value_t project = value_string(db_format(db, "%.*s", WIRE_FORMAT(call->arguments, "project")));
-    json_int_t shards = MAX(wire_int(call->arguments, "shards"), 1);
-    CLEANUP(buffer_free) buffer_t earlier = {0};
-    if (shards > 1)
-        ROWS_EACH (row, db_query(db, ci_run_earlier, token, project, command_text))
-            tree_add(&earlier, bytes_of(db_format(db, GIVEN_FOLDER "earlier/%d", row.index)),
-                     row_bytes(row, "output"));
-    job.files = buffer_bytes(&earlier);
-    job.requires = wire_bytes(call->arguments, "requires");
+    flow_t flow = flow_add(db, &ci_flow, owner, (audience_t){AUDIENCE_OWNER});
+    db_send(db, ci_run_add, value_number(flow.id), call_text(call, "project"),
+            value_text(db_json_text(db, call_words(call, "command"))),
+            value_binary(job.mounts.tarball), value_number(is_surveyed),
+            value_text(db_json_text(db, call_words(call, "requirements"))),
+            call_text(call, "requires"), value_binary(variables),
+            value_number(MAX(wire_int(arguments, "shards"), 1)), value_id(job.limits.timeout_ms),
+            value_id(job.limits.memory_mb));
+    if (flow_step(&flow, &call->fault) < 0)
+        return fault_code(&call->fault);
+    pack_int(&call->reply, "id", flow.id);
+    reply_shards(call, "ids", flow.id);
+    return 0;
+}
 
-    array_t *ids = db_array(db, TYPE_BIGINT);
-    pack_array(&call->reply, "ids");
-    for (json_int_t shard = 0; shard < shards; shard++) {
-        job.inputs = db_json_keep(
-            db, json_pack("{s:O, s:I, s:I}", "command", command, "shard", shard, "shards", shards));
-        int64_t id = repository_enqueue(db, &job);
-        array_add(ids, value_number(id));
-        pack_int(&call->reply, NULL, id);
-    }
-    pack_end(&call->reply);
-    db_query(db, ci_run_add, token, project, command_text, value_array(ids));
+static int find_run(call_t *call, row_t *ret_run)
+{
+    *ret_run = db_query(call->db, ci_run_show, call_number(call, "id"), call_reader(call));
+    if (row_exists(*ret_run))
+        return 0;
+    return fault_set(&call->fault, -ENOENT, "there is no CI run %" PRId64 "%s",
+                     wire_int(call->arguments, "id"),
+                     call->role == ROLE_BOT ? " among this bot's" : "");
+}
+
+int op_ci_get(call_t *call)
+{
+    int64_t id = wire_int(call->arguments, "id");
+    row_t run;
+    if (find_run(call, &run) < 0)
+        return fault_code(&call->fault);
+    if (bytes_is(row_bytes(run, "state"), flow_state_name(FLOW_RUNNING)) &&
+        !(wire_bool(call->arguments, "until_started") && row_number(run, "_has_started")))
+        call->awaited_job = id;
+    reply_columns(&call->reply, run);
+    reply_shards(call, "jobs", id);
+    return 0;
+}
+
+static int check_state(call_t *call, bytes_t given)
+{
+    for (flow_state_t state = 0; state < FLOW_STATE_COUNT; state++)
+        if (!given.data ||
+            (state != FLOW_AWAITING_APPROVAL && bytes_is(given, flow_state_name(state))))
+            return 0;
+    return fault_set(&call->fault, -EINVAL,
+                     "a CI run has no state '%.*s'; give running, passed, failed, not_judged or "
+                     "cancelled",
+                     BYTES_FORMAT(given));
+}
+
+int op_ci_list(call_t *call)
+{
+    if (check_state(call, wire_bytes(call->arguments, "state")) < 0)
+        return fault_code(&call->fault);
+    call_reply_page(call, db_query(call->db, ci_run_list, call_text(call, "project"),
+                                   call_text(call, "state"), call_cursor(call),
+                                   call_page_rows(call), call_reader(call)));
+    return 0;
+}
+
+int op_ci_cancel(call_t *call)
+{
+    row_t run;
+    flow_t flow;
+    if (find_run(call, &run) < 0)
+        return fault_code(&call->fault);
+    bool is_running =
+        engine_lock(call->db, row_number(run, "id"), &flow) && flow.state == FLOW_RUNNING;
+    if (is_running)
+        ci_cancel(&flow);
+    pack_bool(&call->reply, "changed", is_running);
     return 0;
 }

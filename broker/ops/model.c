@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "broker/ops/resident/residents.h"
 #include "broker/reply.h"
+#include "flows/build.h"
 #include "rules/access.h"
 #include "rules/model/draft.h"
 #include "rules/model/prompts.h"
 #include "store/catalog.h"
 #include "store/chunk.h"
-#include "store/journal.h"
 #include "store/question.h"
 
 #define EXPLANATIONS_OPEN_MAX 16
@@ -120,14 +120,15 @@ int op_build_request(call_t *call)
                          "another name",
                          name);
     int64_t tries = wire_int(call->arguments, "tries");
-    int64_t id =
-        row_number(db_query(db, build_add, value_number(call->token_id), row_value(reflex, "id"),
-                            call_text(call, "goal"), value_number(tries ? tries : USUAL_TRIES)),
-                   "id");
-    journal_audit(db, (audit_t){call->token_id, "build", .subject_id = id,
-                                .reflex_id = row_number(reflex, "id")});
-    db_news(db)->flows++;
-    pack_int(&call->reply, "id", id);
+    flow_t flow =
+        flow_add(db, &build_flow, (job_owner_t){call->token_id}, (audience_t){AUDIENCE_OWNER});
+    db_send(db, build_add, value_number(flow.id), row_value(reflex, "id"), call_text(call, "goal"),
+            value_number(tries ? tries : USUAL_TRIES));
+    flow.subject.reflex_id = row_number(reflex, "id");
+    flow_audit(&flow, call->token_id, "build", BYTES_NONE);
+    if (flow_step(&flow, &call->fault) < 0)
+        return fault_code(&call->fault);
+    pack_int(&call->reply, "id", flow.id);
     pack_text(&call->reply, "reflex", row_bytes(reflex, "name"));
     return 0;
 }
@@ -135,7 +136,7 @@ int op_build_request(call_t *call)
 int op_build_get(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t build = db_query(call->db, build_show, value_number(id), call_only_token(call));
+    row_t build = db_query(call->db, build_show, value_number(id), call_reader(call));
     if (!row_exists(build))
         return fault_set(&call->fault, -ENOENT, "there is no build %" PRId64, id);
     if (bytes_is(row_bytes(build, "state"), "running"))

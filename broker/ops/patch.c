@@ -1,11 +1,13 @@
-/* patch.*. The scheduler takes a patch from its submission to its verdict. */
+/* The handlers of patch.*. flows/patch.h takes a patch from its submission to its verdict. */
 #include <math.h>
 
+#include "base/labels.h"
 #include "base/payload.h"
 #include "broker/call.h"
 #include "broker/reply.h"
+#include "flows/patch.h"
 #include "rules/bot/limits.h"
-#include "rules/patch/judge.h"
+#include "rules/patch/facts.h"
 #include "store/bot.h"
 #include "store/repository.h"
 
@@ -24,6 +26,17 @@ static int check_request(call_t *call)
     return repository_check(call->db, wire_bytes(call->arguments, "tree"), &call->fault);
 }
 
+/* The bot may read its patch even if an operator submits it. */
+static flow_t add_flow(call_t *call, const json_t *terms)
+{
+    fault_t unused; /* The labels were checked when they were set. */
+    buffer_t labels = {0};
+    labels_add_list(&labels, json_object_get(terms, "labels"), &unused);
+    job_owner_t owner = {call->token_id, arena_keep_buffer(db_arena(call->db), &labels)};
+    return flow_add(call->db, &patch_flow, owner,
+                    (audience_t){AUDIENCE_BOT, wire_bytes(call->arguments, "bot")});
+}
+
 int op_patch_submit(call_t *call)
 {
     if (check_request(call) < 0)
@@ -37,8 +50,9 @@ int op_patch_submit(call_t *call)
                                      LIMIT_ROI_REGRESSION, figure_to_json(settings->roi_regression),
                                      LIMIT_ENTROPY_REGRESSION,
                                      figure_to_json(settings->entropy_regression)));
+    flow_t flow = add_flow(call, in_force.values);
     row_t added = db_query(
-        db, patch_add, row_value(bot, "id"), value_number(call->token_id),
+        db, patch_add, row_value(bot, "id"), value_number(flow.id),
         value_binary(wire_bytes(call->arguments, "tree")),
         value_binary(wire_bytes(call->arguments, "diff")), call_text(call, "strategy"),
         call_text(call, "prompt"), value_real(call_real(call, "roi_before")),
@@ -47,7 +61,8 @@ int op_patch_submit(call_t *call)
     if (!row_exists(added))
         return fault_set(&call->fault, -ENOENT,
                          "chunks of the diff are missing; send them with blob.put");
-    db_news(db)->flows++;
+    if (flow_step(&flow, &call->fault) < 0)
+        return fault_code(&call->fault);
     reply_columns(&call->reply, added);
     pack_bool(&call->reply, "has_file", in_force.has_file);
     pack_string(&call->reply, "warning", in_force.warning);
@@ -57,16 +72,17 @@ int op_patch_submit(call_t *call)
 int op_patch_get(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t patch = db_query(call->db, patch_show, value_number(id), call_only_token(call),
+    row_t patch = db_query(call->db, patch_show, value_number(id), call_reader(call),
                            value_number(wire_bool(call->arguments, "with_diff")));
     if (!row_exists(patch))
         return fault_set(&call->fault, -ENOENT, "there is no patch %" PRId64 "%s", id,
                          call->role == ROLE_BOT ? " among this bot's" : "");
     bytes_t verdict = row_bytes(patch, "verdict");
-    if (!verdict.data ||
-        (wire_bool(call->arguments, "until_final") && bytes_is(verdict, PATCH_WAITING)))
+    if (!verdict.data || (wire_bool(call->arguments, "until_final") &&
+                          bytes_is(verdict, flow_state_name(FLOW_AWAITING_APPROVAL))))
         call->awaited_job = id;
     reply_columns(&call->reply, patch);
+    reply_rows(&call->reply, "checks", db_query(call->db, verdict_list, value_number(id)));
     return 0;
 }
 

@@ -1,14 +1,16 @@
-/* promotion.* and changelog.list */
-#include "store/promotion.h"
+/* The handlers of promotion.* and changelog.list. flows/promotion.h takes a promotion to its end.
+ */
 #include "broker/call.h"
 #include "broker/reply.h"
+#include "flows/promotion_request.h"
 #include "rules/access.h"
+#include "rules/promotion/facts.h"
 
 static int no_such_stage(call_t *call, bytes_t name)
 {
     CLEANUP(buffer_free) buffer_t names = {0};
     for (stage_t stage = 0; stage < STAGE_COUNT; stage++)
-        buffer_join(&names, ", ", bytes_of(stage_name(stage)));
+        buffer_join(&names, ", ", bytes_of(promotion_checklist.checks[stage].name));
     return fault_set(&call->fault, -EINVAL, "there is no stage '%.*s'; they are %s",
                      BYTES_FORMAT(name), names.data);
 }
@@ -22,24 +24,20 @@ static int read_force(call_t *call, promotion_request_t *request, array_t *skips
             return fault_set(&call->fault, -EINVAL, "--skip, --class and --reason go with --force");
         return 0;
     }
-    if (call->role < ROLE_ADMIN)
-        return fault_set(&call->fault, -EPERM,
-                         "--force needs the role admin, and this token's is %s",
-                         role_name(call->role));
     request->force_reason = wire_bytes(arguments, "reason");
-    if (request->force_reason.size == 0)
-        return fault_set(&call->fault, -EINVAL, "--force needs a --reason, for the record");
+    if (access_to_force(call->role, request->force_reason, &call->fault) < 0)
+        return fault_code(&call->fault);
 
     bool skipped[STAGE_COUNT] = {0};
     WIRE_EACH (name, arguments, "skip") {
-        stage_t stage = stage_parse(wire_as_bytes(name));
+        stage_t stage = checklist_find(&promotion_checklist, wire_as_bytes(name));
         if (stage == STAGE_COUNT)
             return no_such_stage(call, wire_as_bytes(name));
         skipped[stage] = true;
     }
     for (stage_t stage = 0; stage < STAGE_COUNT; stage++)
         if (skipped[stage] || wire_count(arguments, "skip") == 0)
-            array_add(skips, value_string(stage_name(stage)));
+            array_add(skips, value_string(promotion_checklist.checks[stage].name));
     return access_read_class(wire_bytes(arguments, "class"), &request->class, &call->fault);
 }
 
@@ -77,7 +75,7 @@ int op_promotion_request(call_t *call)
 int op_promotion_get(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t promotion = db_query(call->db, promotion_show, value_number(id), call_only_token(call));
+    row_t promotion = db_query(call->db, promotion_show, value_number(id), call_reader(call));
     if (!row_exists(promotion))
         return fault_set(&call->fault, -ENOENT, "there is no promotion %" PRId64, id);
     if (access_to_source(call->role, row_number(promotion, "_was_promoted"),
@@ -87,14 +85,13 @@ int op_promotion_get(call_t *call)
     if (bytes_is(row_bytes(promotion, "state"), "running"))
         call->awaited_job = id;
     reply_columns(&call->reply, promotion);
-    reply_rows(&call->reply, "stages", db_query(call->db, stage_list, value_number(id)));
+    reply_rows(&call->reply, "stages", db_query(call->db, verdict_list, value_number(id)));
     return 0;
 }
 
 int op_promotion_tests(call_t *call)
 {
-    row_t suite =
-        db_query(call->db, promotion_tests, call_number(call, "id"), call_only_token(call));
+    row_t suite = db_query(call->db, promotion_tests, call_number(call, "id"), call_reader(call));
     if (!row_exists(suite))
         return fault_set(&call->fault, -ENOENT, "there is no promotion %" PRId64,
                          wire_int(call->arguments, "id"));
@@ -105,7 +102,7 @@ int op_promotion_tests(call_t *call)
 int op_promotion_list(call_t *call)
 {
     call_reply_page(call, db_query(call->db, promotion_list, call_text(call, "name"),
-                                   call_cursor(call), call_page_rows(call), call_only_token(call)));
+                                   call_cursor(call), call_page_rows(call), call_reader(call)));
     return 0;
 }
 

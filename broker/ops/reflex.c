@@ -14,7 +14,7 @@
 int op_reflex_list(call_t *call)
 {
     row_t page = db_query(call->db, reflex_list, call_text(call, "after"), call_page_rows(call),
-                          call_only_token(call));
+                          call_reader(call));
     call_reply_page(call, redact(call, page, "summary"));
     return 0;
 }
@@ -39,7 +39,7 @@ static int find(call_t *call, row_t *ret_version)
 
 static row_t standing_of(call_t *call, row_t version)
 {
-    row_t shown = db_query(call->db, version_show, row_value(version, "id"), call_only_token(call));
+    row_t shown = db_query(call->db, version_show, row_value(version, "id"), call_reader(call));
     return redact(call, shown, "summary", "source_sha256");
 }
 
@@ -109,7 +109,7 @@ int op_reflex_history(call_t *call)
     if (r < 0)
         return r;
     row_t page = db_query(call->db, version_history, row_value(newest, "reflex_id"),
-                          call_number(call, "after"), call_page_rows(call), call_only_token(call));
+                          call_number(call, "after"), call_page_rows(call), call_reader(call));
     call_reply_page(call, redact(call, page, "summary", "source_sha256"));
     return 0;
 }

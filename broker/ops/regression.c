@@ -52,7 +52,7 @@ static int conclude(call_t *call, row_t run, bool changed, const char *action)
 
 int op_regression_add(call_t *call)
 {
-    row_t run = db_query(call->db, pin_candidate, call_number(call, "id"), call_only_token(call));
+    row_t run = db_query(call->db, pin_candidate, call_number(call, "id"), call_reader(call));
     if (check_pinnable(call, run) < 0)
         return fault_code(&call->fault);
     /* An output is a payload already; what a script printed is not. */
@@ -72,9 +72,9 @@ int op_regression_add(call_t *call)
 
 int op_regression_list(call_t *call)
 {
-    call_reply_page(call, db_query(call->db, pin_list, call_text(call, "name"),
-                                   call_number(call, "after"), call_page_rows(call),
-                                   call_only_token(call)));
+    call_reply_page(call,
+                    db_query(call->db, pin_list, call_text(call, "name"),
+                             call_number(call, "after"), call_page_rows(call), call_reader(call)));
     return 0;
 }
 

@@ -6,7 +6,7 @@
 #include "broker/reply.h"
 #include "rules/allowance.h"
 #include "store/batch_key.h"
-#include "store/record.h"
+#include "store/ending.h"
 #include "store/submission.h"
 
 /* Longer logs are read with run.logs. */
@@ -110,7 +110,7 @@ int op_run_get(call_t *call)
     value_t ids = given_ids(call);
     bool waits = wire_int(call->arguments, "wait_ms") > 0;
     row_t runs = db_query(call->db, run_read, ids, value_number(waits),
-                          value_number(LOGS_INLINE_MAX), call_only_token(call));
+                          value_number(LOGS_INLINE_MAX), call_reader(call));
     ROWS_EACH (run, runs)
         if (!row_number(run, "id"))
             return no_such_run(call, wire_as_int(wire_item(call->arguments, "ids", run.index)));
@@ -122,7 +122,7 @@ int op_run_get(call_t *call)
 
 int op_run_submission(call_t *call)
 {
-    row_t run = db_query(call->db, run_submission, call_number(call, "id"), call_only_token(call));
+    row_t run = db_query(call->db, run_submission, call_number(call, "id"), call_reader(call));
     reply_columns(&call->reply, run);
     return row_exists(run) ? 0 : no_such_run(call, wire_int(call->arguments, "id"));
 }
@@ -130,7 +130,7 @@ int op_run_submission(call_t *call)
 int op_run_logs(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t head = db_query(call->db, log_head, value_number(id), call_only_token(call));
+    row_t head = db_query(call->db, log_head, value_number(id), call_reader(call));
     if (!row_exists(head))
         return no_such_run(call, id);
 
@@ -150,7 +150,7 @@ int op_run_logs(call_t *call)
 
 int op_run_list(call_t *call)
 {
-    call_reply_page(call, db_query(call->db, run_list, call_cursor(call), call_only_token(call),
+    call_reply_page(call, db_query(call->db, run_list, call_cursor(call), call_reader(call),
                                    call_page_rows(call), call_text(call, "name")));
     return 0;
 }
@@ -158,7 +158,7 @@ int op_run_list(call_t *call)
 int op_run_cancel(call_t *call)
 {
     value_t ids = given_ids(call);
-    row_t unknown = db_query(call->db, run_unknown, ids, call_only_token(call));
+    row_t unknown = db_query(call->db, run_unknown, ids, call_reader(call));
     if (row_exists(unknown))
         return no_such_run(call, row_number(unknown, "id"));
     /* Or else a bot could stop a rejection that it sees coming. */
@@ -169,7 +169,7 @@ int op_run_cancel(call_t *call)
                          ", so only an operator may cancel it",
                          row_number(judging, "job_id"), row_number(judging, "patch_id"));
     pack_array(&call->reply, "cancelled");
-    ROWS_EACH (run, record_cancel(call->db, ids))
+    ROWS_EACH (run, ending_cancel(call->db, ids))
         pack_int(&call->reply, NULL, row_number(run, "job_id"));
     pack_end(&call->reply);
     return 0;

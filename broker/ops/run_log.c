@@ -8,7 +8,7 @@ int op_run_recent(call_t *call)
     WIRE_EACH (id, call->arguments, "ids")
         array_add(ids, value_number(wire_as_int(id)));
     call_reply_page(call,
-                    db_query(call->db, run_recent, call_cursor(call), call_only_token(call),
+                    db_query(call->db, run_recent, call_cursor(call), call_reader(call),
                              call_page_rows(call), value_number(wire_int(call->arguments, "since")),
                              value_array(ids)));
     return 0;

@@ -1,5 +1,7 @@
 #include "rules/access.h"
 
+#include "base/text.h"
+
 int access_to_name(role_t role, bool created_it, bytes_t name, fault_t *fault)
 {
     if (role >= ROLE_OPERATOR || created_it)
@@ -92,4 +94,14 @@ int access_to_approve(role_t role, bool admin_only, class_t judged, class_t give
 int64_t access_strictness(role_t role, int64_t fleets, int64_t asked)
 {
     return asked >= 0 && role == ROLE_ADMIN ? asked : MAX(fleets, asked);
+}
+
+int access_to_force(role_t role, bytes_t reason, fault_t *fault)
+{
+    if (role < ROLE_ADMIN)
+        return fault_set(fault, -EPERM, "--force needs the role admin, and this token's is %s",
+                         role_name(role));
+    if (text_trim(reason).size == 0)
+        return fault_set(fault, -EINVAL, "--force needs a --reason, for the record");
+    return 0;
 }

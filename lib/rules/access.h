@@ -52,3 +52,6 @@ int access_to_approve(role_t role, bool admin_only, class_t judged, class_t give
  * than the fleet's setting, `fleets`, and only an admin for less. `asked` is negative if the
  * request names none. */
 int64_t access_strictness(role_t role, int64_t fleets, int64_t asked);
+
+/* Skipping a stage or overruling a verdict takes an admin, who must give a reason. */
+int access_to_force(role_t role, bytes_t reason, fault_t *fault);

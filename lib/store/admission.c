@@ -1,12 +1,34 @@
 #include "store/admission.h"
 
+#include "base/payload.h"
 #include "rules/access.h"
 #include "rules/allowance.h"
 #include "store/catalog.h"
+#include "store/ending.h"
 #include "store/journal.h"
-#include "store/record.h"
 
-/* Jobs that share all that decides their fate: a row of admission_groups.sql. */
+int admission_check_spec(const settings_t *settings, const job_spec_t *spec,
+                         job_limits_t *ret_granted, fault_t *fault)
+{
+    if (spec->mounts.source_id)
+        return allowance_check_sizes(settings, 0, payload_size(spec->inputs), fault);
+    if (!kinds[spec->kind].in_repository) {
+        *ret_granted = (job_limits_t){ALLOWANCE_TO_READ.timeout_ms, ALLOWANCE_TO_READ.memory_mb};
+        return 0;
+    }
+    const job_limits_t *asked = &spec->limits;
+    allowance_t usual = {settings->suite_timeout_s * 1000, settings->suite_memory_mb}, granted;
+    if (allowance_decide(settings, (allowance_t){asked->timeout_ms, asked->memory_mb}, usual, false,
+                         &granted, fault) < 0)
+        return fault_code(fault);
+    *ret_granted =
+        (job_limits_t){granted.timeout_ms, granted.memory_mb,
+                       asked->processes_max ? asked->processes_max : settings->suite_processes_max};
+    return 0;
+}
+
+/* Jobs of one source that are alike in all that admission goes by: a row of admission_groups.sql.
+ */
 typedef struct {
     db_t *db;
     row_t row;
@@ -16,16 +38,16 @@ typedef struct {
     bool verified;
     row_t version; /* id, label, state and quarantine_reason */
     allowance_t allowance;
-} group_t;
+} job_group_t;
 
 /* This and the checks below return whether the jobs may go on. */
-static bool refuse(const group_t *group, bytes_t type, bytes_t message)
+static bool refuse(const job_group_t *group, bytes_t type, bytes_t message)
 {
-    record_end(group->db, row_value(group->row, "jobs"), OUTCOME_REFUSED, type, message);
+    ending_record(group->db, row_value(group->row, "jobs"), OUTCOME_REFUSED, type, message);
     return false;
 }
 
-static bool check_access(const group_t *group)
+static bool check_access(const job_group_t *group)
 {
     fault_t why;
     row_t row = group->row;
@@ -40,8 +62,8 @@ static bool check_access(const group_t *group)
     return refuse(group, bytes_of("NotPermitted"), bytes_of(why.message));
 }
 
-/* Its version was the one serving when it was submitted, unless the reflex has none. */
-static bool check_serving(const group_t *group)
+/* A verified run has the version that was serving when it was submitted, if there was one. */
+static bool check_serving(const job_group_t *group)
 {
     if (!group->verified || row_bytes(group->row, "classification").data)
         return true;
@@ -52,13 +74,13 @@ static bool check_serving(const group_t *group)
                                      BYTES_FORMAT(group->name))));
 }
 
-static bool check_source(const group_t *group)
+static bool check_source(const job_group_t *group)
 {
     bytes_t refusal = row_bytes(group->row, "refusal");
     return !refusal.data || refuse(group, row_bytes(group->row, "refusal_type"), refusal);
 }
 
-static bool check_version(group_t *group)
+static bool check_version(job_group_t *group)
 {
     row_t row = group->row;
     bool by_bot = group->role == ROLE_BOT && !group->verified;
@@ -87,7 +109,7 @@ static bool check_version(group_t *group)
                       group->verified ? "`reflex rollback` it" : "change the file", full_name)));
 }
 
-static bool check_allowance(group_t *group)
+static bool check_allowance(job_group_t *group)
 {
     group->allowance = ALLOWANCE_TO_READ;
     if (!kinds[group->kind].executes)
@@ -101,7 +123,7 @@ static bool check_allowance(group_t *group)
            refuse(group, bytes_of(ERROR_LIMIT_EXCEEDED), bytes_of(why.message));
 }
 
-static void list_needs(const group_t *group, buffer_t *needs)
+static void list_needs(const job_group_t *group, buffer_t *needs)
 {
     class_t class = class_parse(row_bytes(group->row, "classification"));
     bool gets_allowed = group->verified || access_to_network(group->role, group->kind, class);
@@ -118,7 +140,7 @@ static void list_needs(const group_t *group, buffer_t *needs)
     }
 }
 
-static void grant(const group_t *group)
+static void grant(const job_group_t *group)
 {
     db_t *db = group->db;
     row_t row = group->row;
@@ -143,7 +165,7 @@ static void grant(const group_t *group)
 void admission_decide(db_t *db, const array_t *source_ids)
 {
     ROWS_EACH (row, db_query(db, admission_groups, value_array(source_ids))) {
-        group_t group = {
+        job_group_t group = {
             .db = db,
             .row = row,
             .kind = kind_parse(row_bytes(row, "kind")),

@@ -52,3 +52,9 @@ int chunk_read(db_t *db, bytes_t payload, bytes_t *ret_value, fault_t *fault)
         *ret_value = copy_for_unit(db, &value);
     return r;
 }
+
+bytes_t chunk_keep_json(db_t *db, bytes_t text_or_payload)
+{
+    return payload_is_reference(text_or_payload) ? text_or_payload
+                                                 : chunk_keep(db, text_or_payload);
+}

@@ -14,3 +14,6 @@ int chunk_fetch(db_t *db, bytes_t hash, value_t only_token, buffer_t *out, fault
  * long as the unit. */
 bytes_t chunk_keep(db_t *db, bytes_t value);
 int chunk_read(db_t *db, bytes_t payload, bytes_t *ret_value, fault_t *fault);
+/* As chunk_keep(), for JSON text that may be a payload already. No JSON begins as a reference does.
+ */
+bytes_t chunk_keep_json(db_t *db, bytes_t text_or_payload);

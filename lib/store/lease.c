@@ -1,6 +1,6 @@
 #include "store/lease.h"
 
-#include "store/record.h"
+#include "store/ending.h"
 
 /* For one claim, whose cost grows faster than its size. */
 #define CLAIM_JOBS_MAX 128
@@ -61,7 +61,7 @@ static bool reconcile(db_t *db, worker_t *workers, size_t count)
                            value_array(jobs), value_array(attempts));
     db_news(db)->queued += row_number(first, "returned");
     if (row_bytes(first, "cancelled").data)
-        record_end_cancelled(db, row_value(first, "cancelled"));
+        ending_record_cancelled(db, row_value(first, "cancelled"));
     for (row_t row = first; row_number(row, "place"); row.index++) {
         worker_t *it = &workers[row_number(row, "place") - 1];
         lease_t lease = {it->id, row_number(row, "job"), row_number(row, "attempt")};
@@ -159,7 +159,7 @@ size_t lease_spend(db_t *db, lease_t lease, bytes_t reason)
                            value_number(lease.attempt), value_text(reason));
     ROWS_EACH (job, spent) {
         if (row_number(job, "is_cancelled"))
-            record_end_cancelled(db, row_value(job, "jobs"));
+            ending_record_cancelled(db, row_value(job, "jobs"));
         else
             db_news(db)->queued++;
     }

@@ -1,4 +1,6 @@
-/* Which worker holds which job. All times are the database's. */
+/* A lease says which worker holds which job. A broker calls these functions for each group of
+ * workers' syncs, to renew their leases and to lease them more jobs. All times are the database's.
+ */
 #pragma once
 #include "store/db.h"
 

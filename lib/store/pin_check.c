@@ -2,7 +2,7 @@
 
 #include "base/json_compare.h"
 #include "store/chunk.h"
-#include "store/submission.h"
+#include "store/job.h"
 
 /* An output that is one of two at random gets through five repeats once in 32 times. */
 #define REPEATS 5
@@ -11,21 +11,22 @@
 
 static void order_repeats(db_t *db, row_t run, int64_t token_id)
 {
-    program_t program = {
+    job_spec_t repeat = {
         .kind = KIND_TRIAL,
-        .environment = row_bytes(run, "environment"),
-        .environment_files = row_bytes(run, "environment_files"),
-        .reflex_id = row_number(run, "reflex_id"),
-        .source_id = row_number(run, "source_id"),
+        .mounts = {row_number(run, "reflex_id"), row_number(run, "source_id"),
+                   .environment = row_bytes(run, "environment"),
+                   .environment_files = row_bytes(run, "environment_files")},
+        .limits = {row_number(run, "timeout_ms")},
+        .inputs = row_bytes(run, "inputs"),
     };
     /* Each repeat of a run with the network may have its effect again. */
     size_t count = needs_have_effects(row_bytes(run, "needs")) ? 1
                    : row_real(run, "wall_ms") > SLOW_MS        ? REPEATS_IF_SLOW
                                                                : REPEATS;
-    submitted_run_t jobs[REPEATS];
+    job_spec_t specs[REPEATS];
     for (size_t i = 0; i < count; i++)
-        jobs[i] = (submitted_run_t){0, row_bytes(run, "inputs"), row_number(run, "timeout_ms")};
-    submission_enqueue(db, &(submission_t){token_id, &program, 1, jobs, count});
+        specs[i] = repeat;
+    const queued_job_t *jobs = job_queue(db, (job_owner_t){token_id}, specs, count);
 
     array_t *ids = db_array(db, TYPE_BIGINT);
     for (size_t i = 0; i < count; i++)

@@ -1,10 +1,9 @@
 #include "store/record.h"
 
 #include "rules/trust.h"
-#include "store/inspection.h"
+#include "store/ending.h"
+#include "store/job.h"
 #include "store/ledger.h"
-
-#define CANCEL_REASON "stopped by a user"
 
 #define LEASE_VALUES(lease) \
     value_number((lease).worker_id), value_number((lease).job_id), value_number((lease).attempt)
@@ -34,12 +33,12 @@ static void decline(db_t *db, const result_t *result)
     row_t job =
         db_query(db, queue_decline, LEASE_VALUES(result->lease), value_text(result->error_message));
     if (row_number(job, "is_cancelled"))
-        record_end_cancelled(db, row_value(job, "jobs"));
+        ending_record_cancelled(db, row_value(job, "jobs"));
     else if (row_number(job, "has_hope"))
         news_add_queued(db_news(db), 1, true);
     else if (row_exists(job))
-        record_end(db, row_value(job, "jobs"), OUTCOME_REFUSED, result->error_type,
-                   result->error_message);
+        ending_record(db, row_value(job, "jobs"), OUTCOME_REFUSED, result->error_type,
+                      result->error_message);
 }
 
 static row_t insert(db_t *db, const result_t *results, size_t count)
@@ -54,7 +53,7 @@ static row_t insert(db_t *db, const result_t *results, size_t count)
             lease_spend(db, it->lease, it->error_message);
             continue;
         }
-        /* Not a reflex's own claim, since it never started. */
+        /* The job never started, so this error is the worker's and cannot be the reflex's. */
         if (it->wall_us == 0 && bytes_is(it->error_type, ERROR_UNAVAILABLE)) {
             decline(db, it);
             continue;
@@ -78,7 +77,7 @@ void record_results(db_t *db, const result_t *results, size_t count)
         outcome_t outcome = outcome_parse(row_bytes(row, "outcome"));
         kind_t kind = kind_parse(row_bytes(row, "kind"));
         if (kind == KIND_INSPECT) {
-            inspection_finish(db, job_id, outcome);
+            job_follow_inspection(db, job_id, outcome);
             continue;
         }
         news_add_job(db_news(db), job_id);
@@ -88,37 +87,4 @@ void record_results(db_t *db, const result_t *results, size_t count)
             runs[run_count++] = (scored_run_t){row_number(row, "version_id"), job_id, outcome};
     }
     ledger_score_runs(db, runs, run_count);
-}
-
-row_t record_end(db_t *db, value_t job_ids, outcome_t outcome, bytes_t error_type, bytes_t message)
-{
-    assert(trust_delta(outcome) == 0);
-    row_t ended = db_query(db, queue_end, job_ids, value_string(outcome_name(outcome)),
-                           value_text(error_type), value_text(message));
-    ROWS_EACH (row, ended) {
-        news_add_job(db_news(db), row_number(row, "job_id"));
-        db_news(db)->revoked += row_number(row, "worker_id") != 0;
-        db_news(db)->flows++;
-    }
-    return ended;
-}
-
-void record_end_cancelled(db_t *db, value_t job_ids)
-{
-    record_end(db, job_ids, OUTCOME_CANCELLED, bytes_of("Cancelled"), bytes_of(CANCEL_REASON));
-}
-
-row_t record_cancel(db_t *db, value_t job_ids)
-{
-    row_t cancelled = db_query(db, queue_cancel, job_ids, value_string(CANCEL_REASON));
-    array_t *unleased = db_array(db, TYPE_BIGINT);
-    ROWS_EACH (job, cancelled) {
-        if (row_number(job, "worker_id"))
-            db_news(db)->revoked++;
-        else
-            array_add(unleased, value_number(row_number(job, "job_id")));
-    }
-    if (unleased->count > 0)
-        record_end_cancelled(db, value_array(unleased));
-    return cancelled;
 }

@@ -1,4 +1,5 @@
-/* How jobs end. A job leaves the queue in the statement that gives it its one result. */
+/* Stores what workers report: the logs of their jobs, and their results. A job leaves the queue in
+ * the statement that gives it its one result, and its trust event commits with that. */
 #pragma once
 #include "base/vocabulary.h"
 #include "store/lease.h"
@@ -25,13 +26,3 @@ typedef struct {
  * stands is dropped, so a log never grows once its job has ended. */
 void record_logs(db_t *db, const log_chunk_t *chunks, size_t count);
 void record_results(db_t *db, const result_t *results, size_t count);
-
-/* Ends those of `job_ids` (an array) that are unfinished, with an outcome that does not score.
- * Returns a row, job_id, for each. */
-row_t record_end(db_t *db, value_t job_ids, outcome_t outcome, bytes_t error_type, bytes_t message);
-
-/* Cancels those of `job_ids` that are unfinished, and returns a row, job_id, for each. A job that
- * is leased ends only when its worker has reported its log and files, or has lost the lease. */
-row_t record_cancel(db_t *db, value_t job_ids);
-/* Ends cancelled jobs that no worker will report on. */
-void record_end_cancelled(db_t *db, value_t job_ids);

@@ -5,14 +5,15 @@
 #include "base/payload.h"
 #include "rules/access.h"
 #include "rules/allowance.h"
-#include "store/admission.h"
 #include "store/catalog.h"
-#include "store/inspection.h"
-#include "store/record.h"
+#include "store/ending.h"
+#include "store/job.h"
 
 #define LARGE_BATCH_RUNS 64
 
-/* Admission refuses a bot under another's name, and a verified run gets only what was promoted. */
+/* Finds a version that a submission names without sending its source. Two cases need no check of
+ * who may read it: admission refuses a bot under another's name, and a verified run gets only what
+ * was promoted. */
 static int find_stored(db_t *db, const submission_t *submission, const program_t *program,
                        row_t *ret_version, fault_t *fault)
 {
@@ -89,7 +90,8 @@ static bool resolve(db_t *db, submission_t *submission, const array_t *names, co
     return has_all;
 }
 
-/* Most programs have come before, and need not be stored. False if a source is not at hand. */
+/* Most programs have come before, so their hashes are enough to find them. Returns false if a
+ * source is not in the request itself. */
 static bool hash_inline_sources(const submission_t *submission, array_t *hashes)
 {
     for (size_t i = 0; i < submission->program_count; i++) {
@@ -148,12 +150,8 @@ static void refuse_if_oversized(db_t *db, const program_t *program, const submit
 {
     fault_t why;
     if (allowance_check_sizes(db_settings(db), payload_size(program->source),
-                              payload_size(run->inputs), &why) == 0)
-        return;
-    array_t *job = db_array(db, TYPE_BIGINT);
-    array_add(job, value_number(run->id));
-    record_end(db, value_array(job), OUTCOME_REFUSED, bytes_of(ERROR_LIMIT_EXCEEDED),
-               bytes_of(why.message));
+                              payload_size(run->inputs), &why) < 0)
+        ending_refuse_over_limit(db, run->id, &why);
 }
 
 /* Given the id of a job that differs from these only in its inputs, they share its admission. */
@@ -175,9 +173,7 @@ static void enqueue(db_t *db, submission_t *submission, int64_t like_job_id)
         array_add(sources, value_number(submission->programs[i].source_id));
         are_inspected &= submission->programs[i].is_inspected;
     }
-    if (!are_inspected)
-        inspection_request(db, submission->token_id, sources);
-    admission_decide(db, sources);
+    job_admit(db, submission->token_id, sources, are_inspected);
 }
 
 static bool is_uniform(const submission_t *submission)
@@ -188,7 +184,8 @@ static bool is_uniform(const submission_t *submission)
     return is;
 }
 
-/* Admitting a job writes its row a second time. So of a large batch, the first goes ahead alone. */
+/* Admitting a job writes its row a second time. So the first job of a large batch is admitted
+ * alone, and the rest are stored with a copy of what it was given. */
 void submission_enqueue(db_t *db, submission_t *submission)
 {
     if (submission->run_count < LARGE_BATCH_RUNS || !is_uniform(submission)) {

@@ -1,4 +1,6 @@
-/* Taking jobs into the queue. */
+/* A submission is a batch of runs that a user sends, each of one of the submission's programs. This
+ * is the way of a plain run into the queue, so a whole batch costs a few statements. The jobs that
+ * the fleet orders itself are queued by job.h. */
 #pragma once
 #include "base/vocabulary.h"
 #include "store/db.h"

@@ -62,7 +62,7 @@ def test_promotion_does_not_judge_waiting(fleet):
     name = fleet.candidate(source)
     promotion = fleet.start("promote", name, "--json")
     has_begun = (
-        "SELECT 1 FROM fleet.trial JOIN fleet.job ON job.id = job_id"
+        "SELECT 1 FROM fleet.task JOIN fleet.job ON job.id = job_id"
         " JOIN fleet.reflex ON reflex.id = reflex_id WHERE name = %s AND kind = 'trial'"
     )
     wait_for(lambda: promotion.poll() is not None or fleet.sql(has_begun, name))

@@ -265,8 +265,8 @@ def test_sigterm_lets_a_workers_runs_finish(new_fleet):
 
 def test_a_flow_that_cannot_be_stored_ends_and_holds_up_no_other(new_fleet, new_repo):
     fleet = new_fleet()
-    fleet.sql("ALTER TABLE fleet.stage ADD CHECK (name <> 'resources' OR verdict <> 'passed')")
-    fleet.sql("ALTER TABLE fleet.patch ADD CHECK (verdict <> 'accepted')")
+    fleet.sql("ALTER TABLE fleet.verdict ADD CHECK (name <> 'resources' OR verdict <> 'passed')")
+    fleet.sql("ALTER TABLE fleet.flow ADD CHECK (state <> 'passed')")
     stopped = fleet.promote(fleet.candidate(ECHO), status=1)
     assert "the fleet could not go on" in stopped["resources"]["detail"]
     repository = new_repo(on=fleet)

@@ -461,7 +461,7 @@ def test_a_verdict_outlasts_the_death_of_every_process(new_fleet, new_repo):
 def test_cancelling_a_job_gives_no_verdict_on_the_patch(fleet, new_repo):
     repo = new_repo({"run.sh": "test ! -e slow || sleep 600"}, test_command="sh run.sh")
     patch = fleet.one(*repo.arguments({"slow": "x"}), "--no-wait")["id"]
-    query = "SELECT max(job_id) FROM fleet.patch_job WHERE patch_id = %s AND purpose = 'patched'"
+    query = "SELECT max(job_id) FROM fleet.task WHERE flow_id = %s AND purpose = 'patched'"
     job = wait_for(lambda: fleet.value(query, patch))
     assert fleet.one("patch", "show", patch, status=3)["verdict"] is None
     fleet.command("cancel", job)

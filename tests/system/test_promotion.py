@@ -273,7 +273,7 @@ def assert_promoted_once(fleet, names):
         rows = fleet.sql(f"SELECT reflex FROM report.{view} WHERE {condition}")
         assert sorted(name for [name] in rows) == sorted(names)
     assert fleet.sql("SELECT DISTINCT trust, state FROM report.reflexes") == [(15, "verified")]
-    assert fleet.value("SELECT count(*) FROM fleet.trial WHERE purpose = 'scan'") == len(names)
+    assert fleet.value("SELECT count(*) FROM fleet.task WHERE purpose = 'scan'") == len(names)
 
 
 def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
@@ -290,7 +290,8 @@ def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
             LOOP PERFORM pg_sleep(0.002); END LOOP;
             RETURN NEW;
         END $$;
-        CREATE TRIGGER hold AFTER INSERT ON fleet.stage FOR EACH ROW EXECUTE FUNCTION public.hold();
+        CREATE TRIGGER hold AFTER INSERT ON fleet.verdict
+            FOR EACH ROW EXECUTE FUNCTION public.hold();
         CREATE TRIGGER hold AFTER INSERT ON fleet.trust_event
             FOR EACH ROW EXECUTE FUNCTION public.hold();
         """
@@ -302,7 +303,7 @@ def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
             fleet.promote(name, status=3)
             approving = fleet.start("approve", promotion)
         backend = wait_for(lambda: fleet.value(held))
-        fleet.kill("scheduler")
+        fleet.kill("scheduler" if place < 6 else "broker")  # A broker carries out the approval.
         fleet.sql("UPDATE public.gate SET open_below = open_below + 1")
         fleet.sql("SELECT pg_terminate_backend(%s, 60000)", backend)
     with approving:
@@ -335,10 +336,7 @@ def test_several_schedulers(new_fleet):
 
 def forget_stage(fleet, promotion, name):
     """As if the promotion had begun in a release without it."""
-    own = f"promotion_id = {promotion['id']}"
-    gone = fleet.value(f"DELETE FROM fleet.stage WHERE {own} AND name = %s RETURNING place", name)
-    for place in range(gone + 1, len(promotion["stages"])):
-        fleet.sql(f"UPDATE fleet.stage SET place = place - 1 WHERE {own} AND place = {place}")
+    fleet.sql("DELETE FROM fleet.verdict WHERE flow_id = %s AND name = %s", promotion["id"], name)
 
 
 def test_a_promotion_that_began_with_fewer_stages_gets_them_all(fleet):
@@ -353,10 +351,13 @@ def test_a_promotion_that_began_with_fewer_stages_gets_them_all(fleet):
 def test_an_approval_does_not_cover_what_a_newer_stage_finds(fleet):
     waiting = fleet.promote(fleet.candidate("def run(): return eval('1')"), status=3)
     forget_stage(fleet, waiting, "security")
-    stages = fleet.one("approve", waiting["id"], status=1)["stages"]
-    [failed] = [stage for stage in stages if stage["verdict"] == "failed"]
-    assert failed["name"] == "security" and "promote it again" in failed["detail"]
-    assert "waiting" not in [stage["verdict"] for stage in stages]
+    again = fleet.one("approve", waiting["id"], status=3)
+    assert [it["name"] for it in again["stages"] if it["verdict"] == "waiting"] == [
+        "security",
+        "approval",
+    ]
+    assert again["decided_by"] is None and fleet.one("show", again["reflex"])["serving"] is None
+    assert fleet.one("approve", waiting["id"], status=0)["state"] == "promoted"
 
 
 def test_a_denied_promotion_takes_no_newer_stage(fleet):

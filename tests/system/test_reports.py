@@ -164,7 +164,7 @@ def test_retention_removes_the_old_and_keeps_the_record(new_fleet, new_repo, new
     def record():
         views = ["trust_events", "changelog", "audit", "promotions", "patches", "reflexes"]
         evidence = """SELECT job_id, (SELECT count(*) FROM fleet.log WHERE job_id = trial.job_id)
-                      FROM fleet.trial JOIN fleet.result USING (job_id) ORDER BY 1"""
+                      FROM fleet.task JOIN fleet.result USING (job_id) ORDER BY 1"""
         return [fleet.sql(f"TABLE report.{view} ORDER BY 1, 2") for view in views], fleet.sql(
             evidence
         )
@@ -205,5 +205,5 @@ def test_retention_knows_every_column_that_can_refer_to_a_chunk(busy):
         columns.format("view_column_usage", "view_name IN ('chunk_in_use', 'job_chunk')")
     )
     plain = {("chunk", "data"), ("log", "data"), ("request", "id"), ("request", "reply")}
-    plain.add(("queue", "variables"))
+    plain |= {("queue", "variables"), ("ci_run", "variables")}
     assert set(busy.sql(columns.format("columns", binary))) - set(read) == plain

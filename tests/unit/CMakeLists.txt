@@ -13,11 +13,11 @@ function(reflex_unit_tests component)
 endfunction()
 
 reflex_unit_tests(base bytes json_compare json_scan labels name payload settings tarball text tree)
-reflex_unit_tests(rules access allowance draft judge limits paths plan policy retag stage thresholds
+reflex_unit_tests(rules access allowance draft limits paths plan policy retag stage thresholds
                   trend trust version)
 reflex_unit_tests(model reply)
 reflex_unit_tests(transfer transfer)
-reflex_unit_tests(rules commands pairing)
+reflex_unit_tests(rules checklist commands decoders merge pairing patch_checks)
 reflex_unit_tests(proto address credential message operations wire)
 reflex_unit_tests(gateway isolation)
 reflex_unit_tests(store news rows)

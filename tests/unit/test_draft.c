@@ -71,18 +71,24 @@ TEST(test_judging)
         outcome_t outcome;
         const char *report, *problem;
     } rows[] = {
-        {OUTCOME_OK, "{\"passed\": true, \"imported\": true}", ""},
-        {OUTCOME_OK, "{\"passed\": true}", "the tests never import the module"},
+        {OUTCOME_OK, "{\"passed\": true, \"imported\": true, \"tests\": []}", ""},
+        {OUTCOME_OK, "{\"passed\": true, \"imported\": false, \"tests\": []}",
+         "the tests never import the module"},
+        {OUTCOME_OK, "{\"passed\": true}",
+         "the tests' run ended as `ok`: its report cannot be read"},
         {OUTCOME_TIMEOUT, "", "the tests' run ended as `timeout`: why"},
         {OUTCOME_OK,
-         "{\"reason\": \"r\", \"tests\": [{\"name\": \"a\", \"outcome\": \"passed\"},"
+         "{\"passed\": false, \"reason\": \"r\", \"tests\": ["
+         "{\"name\": \"a\", \"outcome\": \"passed\", \"detail\": null},"
          " {\"name\": \"b\", \"outcome\": \"failed\", \"detail\": \"d\"}]}",
          "r\n\nb\nd"},
     };
     for (EACH_ROW(row, rows)) {
-        json_auto_t *report = json_loads(row->report, 0, NULL);
+        CLEANUP(arena_free) arena_t arena = {0};
+        task_t tests = {.outcome = row->outcome, .error_message = BYTES("why")};
+        tests.report = report_decode(KIND_TEST, bytes_of(row->report), &arena, &(const char *){0});
         CLEANUP(buffer_free) buffer_t problem = {0};
-        draft_judge(row->outcome, bytes_of("why"), report, &problem);
+        draft_judge(&tests, &problem);
         expect_bytes(row->report, buffer_bytes(&problem), bytes_of(row->problem));
     }
 }

@@ -1,7 +1,7 @@
 #include "rules/patch/pairing.h"
 
+#include "reports.h"
 #include "rules/patch/test_name.h"
-#include "unit.h"
 
 TEST(test_parts_of_a_name)
 {
@@ -28,15 +28,28 @@ TEST(test_parts_of_a_name)
 }
 
 /* The names are separated by spaces. One that starts with "!" has failed. */
-static json_t *tests_of(const char *names)
+static const test_results_t *tests_of(arena_t *arena, const char *names)
 {
-    json_t *tests = names ? json_object() : NULL;
+    json_auto_t *entries = json_array(), *unique = json_object();
     for (bytes_t rest = bytes_of(names), name; bytes_split(&rest, ' ', &name);) {
         bool failed = name.data[0] == '!';
-        json_object_setn_new(tests, name.data + failed, name.size - failed,
-                             json_pack("{s:s}", "outcome", failed ? "failed" : "passed"));
+        const char *text = arena_format(arena, "%.*s", (int)name.size - failed, name.data + failed);
+        json_object_set_new(unique, text, test_entry(text, failed ? "failed" : "passed"));
     }
-    return tests;
+    const char *name;
+    json_t *entry;
+    json_object_foreach (unique, name, entry)
+        json_array_append(entries, entry);
+    test_results_t *tests = arena_alloc(arena, 1, sizeof(*tests));
+    *tests = test_results_decode(&(decoding_t){arena}, entries);
+    return names ? tests : NULL;
+}
+
+/* For a name that has spaces. */
+static test_results_t only_test(arena_t *arena, const char *name, const char *outcome)
+{
+    json_auto_t *entries = json_pack("[o]", test_entry(name, outcome));
+    return test_results_decode(&(decoding_t){arena}, entries);
 }
 
 TEST(test_pairs)
@@ -92,15 +105,18 @@ TEST(test_pairs)
     };
     json_auto_t *renamed = json_pack("{s:s}", "old", "new");
     for (EACH_ROW(row, rows)) {
-        json_auto_t *before = tests_of(row->before), *after = tests_of(row->after);
-        json_auto_t *repeated = tests_of(row->repeated), *unedited = tests_of(row->unedited);
+        CLEANUP(arena_free) arena_t arena = {0};
+        const test_results_t *before = tests_of(&arena, row->before),
+                             *after = tests_of(&arena, row->after);
+        const test_results_t *repeated = tests_of(&arena, row->repeated),
+                             *unedited = tests_of(&arena, row->unedited);
         CLEANUP(pairing_free)
         pairing_t pairing =
             pairing_find((pairing_runs_t){before, after, repeated, unedited, renamed});
         CLEANUP(buffer_free) buffer_t got = {0};
         const char *name;
         const json_t *unused;
-        json_object_foreach (before, name, unused) {
+        json_object_foreach (before->places, name, unused) {
             const char *successor = pairing_successor(&pairing, name);
             buffer_join(&got, " ", bytes_of(successor ? successor : "-"));
             if (successor && json_object_get(pairing.replaced, name))
@@ -114,9 +130,11 @@ TEST(test_pairs)
 TEST(test_an_address_varies_though_it_repeats)
 {
     const char *earlier = "a::x[<A object at 0x7f10>]", *later = "a::x[<A object at 0x7f90>]";
-    json_auto_t *before = json_pack("{s:{s:s}}", earlier, "outcome", "failed");
-    json_auto_t *after = json_pack("{s:{s:s}}", later, "outcome", "failed");
-    CLEANUP(pairing_free) pairing_t pairing = pairing_find((pairing_runs_t){before, after, before});
+    CLEANUP(arena_free) arena_t arena = {0};
+    test_results_t before = only_test(&arena, earlier, "failed");
+    test_results_t after = only_test(&arena, later, "failed");
+    CLEANUP(pairing_free)
+    pairing_t pairing = pairing_find((pairing_runs_t){&before, &after, &before});
     expect("it is paired", string_is(pairing_successor(&pairing, earlier), later));
 }
 
@@ -135,15 +153,16 @@ TEST(test_a_rename_is_followed_within_a_longer_name)
     };
     json_auto_t *renamed = json_pack("{s:s, s:s}", "adds up", "sums up", "TestOld", "TestNew");
     for (EACH_ROW(row, rows)) {
-        json_auto_t *before = json_pack("{s:{s:s}}", row->earlier, "outcome", "passed");
-        json_auto_t *after = json_pack("{s:{s:s}}", row->later, "outcome", "passed");
+        CLEANUP(arena_free) arena_t arena = {0};
+        test_results_t before = only_test(&arena, row->earlier, "passed");
+        test_results_t after = only_test(&arena, row->later, "passed");
         CLEANUP(pairing_free)
-        pairing_t pairing = pairing_find((pairing_runs_t){before, after, .renamed = renamed});
+        pairing_t pairing = pairing_find((pairing_runs_t){&before, &after, .renamed = renamed});
         expect_int(row->name, pairing_successor(&pairing, row->earlier) != NULL, row->is_followed);
     }
 }
 
-static json_t *random_tests(uint64_t *seed)
+static const test_results_t *random_tests(arena_t *arena, uint64_t *seed)
 {
     static const char *const scopes[] = {"a::", "b::", "a::T::", "!a::", "!b::"};
     static const char *const leaves[] = {"x", "old", "new"}, *const ids[] = {"", "[c0]", "[c1]",
@@ -154,7 +173,7 @@ static json_t *random_tests(uint64_t *seed)
         buffer_add(&names, bytes_of(random_pick(seed, leaves)));
         buffer_add(&names, bytes_of(random_pick(seed, ids)));
     }
-    return tests_of(names.data);
+    return tests_of(arena, names.data);
 }
 
 TEST(test_no_test_stands_for_two)
@@ -162,17 +181,20 @@ TEST(test_no_test_stands_for_two)
     json_auto_t *renamed = json_pack("{s:s}", "old", "new");
     uint64_t seed = 1;
     for (int round = 0; round < 3000; round++) {
-        json_auto_t *before = random_tests(&seed), *after = random_tests(&seed);
-        json_auto_t *repeated = random_tests(&seed), *unedited = random_tests(&seed);
+        CLEANUP(arena_free) arena_t arena = {0};
+        const test_results_t *before = random_tests(&arena, &seed),
+                             *after = random_tests(&arena, &seed);
+        const test_results_t *repeated = random_tests(&arena, &seed),
+                             *unedited = random_tests(&arena, &seed);
         CLEANUP(pairing_free)
         pairing_t pairing =
             pairing_find((pairing_runs_t){before, after, repeated, unedited, renamed});
         const char *name, *partner;
         const json_t *unused;
-        json_object_foreach (before, name, unused)
+        json_object_foreach (before->places, name, unused)
             if ((partner = pairing_successor(&pairing, name)))
                 expect(round_name(round), string_is(pairing_origin(&pairing, partner), name));
-        json_object_foreach (after, name, unused)
+        json_object_foreach (after->places, name, unused)
             if ((partner = pairing_origin(&pairing, name)))
                 expect(round_name(round), string_is(pairing_successor(&pairing, partner), name));
     }

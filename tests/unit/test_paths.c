@@ -77,7 +77,7 @@ TEST(test_what_a_path_is)
     json_auto_t *terms = json_pack(
         "{s:[s], s:[sss], s:[sss]}", "protected_paths", "secret", "test_command", "sh", "-c",
         "cc lib.c && ./ci/go; sh check_tests.sh", "roi_command", "python", "-m", "bench.roi");
-    json_auto_t *requirements = json_pack("[s]", "deps/pins");
+    strings_t requirements = {(const char *[]){"deps/pins"}, 1};
     for (EACH_ROW(row, rows)) {
         const char *why = paths_why_guarded(terms, requirements, row->path);
         expect_int(row->path, paths_role(terms, row->path), row->role);

@@ -1,4 +1,4 @@
-#include "rules/retag.h"
+#include "rules/promotion/retag.h"
 
 #include "unit.h"
 

@@ -1,28 +1,31 @@
-#include "rules/stage.h"
+/* The stages of a promotion, each given finished tasks. */
+#include "reports.h"
+#include "rules/promotion/facts.h"
+#include "rules/promotion/reports.h"
 
-#include "unit.h"
-
-static trial_t trial_of(const char *purpose, outcome_t outcome, double wall_ms, int64_t memory_mb)
+static task_t task_of(const char *purpose, outcome_t outcome, double wall_ms, int64_t memory_mb)
 {
-    return (trial_t){.purpose = bytes_of(purpose),
-                     .outcome = outcome,
-                     .wall_ms = wall_ms,
-                     .memory_bytes = memory_mb * MIB};
+    return (task_t){.purpose = bytes_of(purpose),
+                    .outcome = outcome,
+                    .wall_ms = wall_ms,
+                    .memory_bytes = memory_mb * MIB};
 }
 
-static dossier_t dossier_of(trial_t *trials, size_t count)
+static const promotion_facts_t usual = {
+    .timeout_ms = 30000, .memory_mb = 200, .serving = RAW("1.0.0")};
+
+static facts_t facts_of(task_t *tasks, size_t count)
 {
-    return (dossier_t){.timeout_ms = 30000,
-                       .memory_mb = 200,
-                       .serving = BYTES("1.0.0"),
-                       .trials = trials,
-                       .trial_count = count};
+    return (facts_t){{tasks, count}, .promotion = &usual};
 }
 
-static verdict_t verdict_of(stage_t stage, const dossier_t *dossier)
+/* The stage is taken to have ordered all the tasks. */
+static verdict_t verdict_of(stage_t stage, const facts_t *facts)
 {
+    ITEMS_EACH (task, facts->tasks)
+        task->check = bytes_of(promotion_checklist.checks[stage].name);
     CLEANUP(ruling_free) ruling_t ruling = {0};
-    stage_judge(stage, dossier, &ruling);
+    checklist_ask(&promotion_checklist, stage, facts, &ruling);
     return ruling.verdict;
 }
 
@@ -41,18 +44,17 @@ TEST(test_edge_cases_by_outcome)
         {OUTCOME_VIOLATION, VERDICT_FAILED, VERDICT_FAILED, VERDICT_FAILED},
         {OUTCOME_REFUSED, VERDICT_FAILED, VERDICT_FAILED, VERDICT_FAILED},
     };
-    json_auto_t *plan = json_object();
+    const plan_report_t *plan = &(plan_report_t){0};
     for (EACH_ROW(row, rows)) {
         const char *purposes[] = {"example", "derived", "huge"};
         const verdict_t wanted[] = {row->example, row->derived, row->huge};
         for (size_t i = 0; i < ARRAY_LEN(purposes); i++) {
-            trial_t trials[] = {trial_of("plan", OUTCOME_OK, 1, 1),
-                                trial_of("earlier", OUTCOME_OK, 1, 1),
-                                trial_of(purposes[i], row->outcome, 1, 1)};
-            trials[0].report = plan;
-            dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
-            expect_int(outcome_name(row->outcome), verdict_of(STAGE_edge_cases, &dossier),
-                       wanted[i]);
+            task_t tasks[] = {task_of("plan", OUTCOME_OK, 1, 1),
+                              task_of("earlier", OUTCOME_OK, 1, 1),
+                              task_of(purposes[i], row->outcome, 1, 1)};
+            tasks[0].report = plan;
+            facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+            expect_int(outcome_name(row->outcome), verdict_of(STAGE_edge_cases, &facts), wanted[i]);
         }
     }
 }
@@ -60,12 +62,12 @@ TEST(test_edge_cases_by_outcome)
 TEST(test_what_accepts_no_input_waits)
 {
     static const outcome_t outcomes[] = {OUTCOME_ERROR, OUTCOME_REJECTED, OUTCOME_TIMEOUT};
-    json_auto_t *plan = json_object();
+    const plan_report_t *plan = &(plan_report_t){0};
     for (EACH_ROW(outcome, outcomes)) {
-        trial_t trials[] = {trial_of("plan", OUTCOME_OK, 1, 1), trial_of("huge", *outcome, 1, 1)};
-        trials[0].report = plan;
-        dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
-        expect_int(outcome_name(*outcome), verdict_of(STAGE_edge_cases, &dossier), VERDICT_WAITING);
+        task_t tasks[] = {task_of("plan", OUTCOME_OK, 1, 1), task_of("huge", *outcome, 1, 1)};
+        tasks[0].report = plan;
+        facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+        expect_int(outcome_name(*outcome), verdict_of(STAGE_edge_cases, &facts), VERDICT_WAITING);
     }
 }
 
@@ -84,13 +86,13 @@ TEST(test_an_interrupted_job_is_retried_or_ends_the_promotion)
         {"lost and cancelled", OUTCOME_LOST, OUTCOME_CANCELLED, 0, true, false},
     };
     for (EACH_ROW(row, rows)) {
-        trial_t trials[] = {trial_of("derived", row->first, 1, 1),
-                            trial_of("baseline", row->second, 1, 1)};
-        trials[0].retries = row->first_retries;
-        dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
-        const trial_t *found = dossier_find_interrupted(&dossier);
+        task_t tasks[] = {task_of("derived", row->first, 1, 1),
+                          task_of("baseline", row->second, 1, 1)};
+        tasks[0].retries = row->first_retries;
+        facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+        const task_t *found = tasks_find_interrupted(&facts.tasks, 1);
         expect_int(row->name, found != NULL, row->is_interrupted);
-        expect_int(row->name, found && trial_may_be_retried(found), row->is_retried);
+        expect_int(row->name, found && task_may_be_retried(found, 1), row->is_retried);
     }
 }
 
@@ -102,15 +104,17 @@ TEST(test_the_short_limit_follows_the_examples)
         int64_t limit_ms;
     } rows[] = {
         {"the floor", 2, 1000}, {"ten times", 400, 4000}, {"the reflex's own", 9000, 30000}};
-    json_auto_t *plan = json_loads("{\"derived\": [{}]}", 0, NULL);
+    const plan_report_t *plan = &(plan_report_t){.derived = {&(planned_input_t){"one"}, 1}};
     for (EACH_ROW(row, rows)) {
-        trial_t trials[] = {trial_of("plan", OUTCOME_OK, 1, 1),
-                            trial_of("example", OUTCOME_OK, row->example_ms, 1)};
-        trials[0].report = plan;
-        dossier_t dossier = dossier_of(trials, 2);
+        task_t tasks[] = {task_of("plan", OUTCOME_OK, 1, 1),
+                          task_of("example", OUTCOME_OK, row->example_ms, 1)};
+        tasks[0].report = plan;
+        facts_t facts = facts_of(tasks, 2);
         CLEANUP(ruling_free) ruling_t ruling = {0};
-        stage_judge(STAGE_edge_cases, &dossier, &ruling);
-        expect_int(row->name, ruling.order_count ? ruling.orders[0].timeout_ms : -1, row->limit_ms);
+        stage_edge_cases(&facts, &ruling);
+        expect_int(row->name,
+                   ruling.orders.count ? ruling.orders.items[0].job.limits.timeout_ms : -1,
+                   row->limit_ms);
     }
 }
 
@@ -135,27 +139,26 @@ TEST(test_resources_margins)
         {"more memory", {1, 1, 1}, 181, 1, 180, VERDICT_FAILED},
     };
     for (EACH_ROW(row, rows)) {
-        trial_t trials[] = {
-            trial_of("example", OUTCOME_OK, 1, 1),
-            trial_of("repeat", OUTCOME_OK, row->ms[0], row->mb),
-            trial_of("repeat", OUTCOME_OK, row->ms[1], row->mb),
-            trial_of("repeat", OUTCOME_OK, row->ms[2], row->mb),
-            trial_of("baseline", OUTCOME_OK, row->verified_ms, row->verified_mb),
+        task_t tasks[] = {
+            task_of("example", OUTCOME_OK, 1, 1),
+            task_of("repeat", OUTCOME_OK, row->ms[0], row->mb),
+            task_of("repeat", OUTCOME_OK, row->ms[1], row->mb),
+            task_of("repeat", OUTCOME_OK, row->ms[2], row->mb),
+            task_of("baseline", OUTCOME_OK, row->verified_ms, row->verified_mb),
         };
-        dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
-        expect_int(row->name, verdict_of(STAGE_resources, &dossier), row->verdict);
+        facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+        expect_int(row->name, verdict_of(STAGE_resources, &facts), row->verdict);
     }
 }
 
 TEST(test_resources_when_a_repeat_or_the_yardstick_fails)
 {
-    trial_t trials[] = {trial_of("example", OUTCOME_OK, 1, 1),
-                        trial_of("repeat", OUTCOME_OK, 500, 1),
-                        trial_of("baseline", OUTCOME_REFUSED, 0, 0)};
-    dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
-    assert_int_equal(verdict_of(STAGE_resources, &dossier), VERDICT_PASSED);
-    trials[1].outcome = OUTCOME_ERROR;
-    assert_int_equal(verdict_of(STAGE_resources, &dossier), VERDICT_FAILED);
+    task_t tasks[] = {task_of("example", OUTCOME_OK, 1, 1), task_of("repeat", OUTCOME_OK, 500, 1),
+                      task_of("baseline", OUTCOME_REFUSED, 0, 0)};
+    facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+    assert_int_equal(verdict_of(STAGE_resources, &facts), VERDICT_PASSED);
+    tasks[1].outcome = OUTCOME_ERROR;
+    assert_int_equal(verdict_of(STAGE_resources, &facts), VERDICT_FAILED);
 }
 
 TEST(test_security_levels)
@@ -164,46 +167,62 @@ TEST(test_security_levels)
     static const char *const levels[] = {NULL, "ppw", "ppf", "pwf", "wff", "fff"};
     for (int level = 1; level <= 5; level++) {
         for (size_t i = 0; i < ARRAY_LEN(severities); i++) {
-            json_auto_t *report = json_pack("{s:[{s:s}]}", "findings", "severity", severities[i]);
-            trial_t scan = trial_of("scan", OUTCOME_OK, 1, 1);
-            scan.report = report;
-            dossier_t dossier = dossier_of(&scan, 1);
-            dossier.security_level = level;
+            CLEANUP(arena_free) arena_t arena = {0};
+            json_t *report = json_pack("{s:s, s:[{s:s, s:i, s:s, s:s, s:s}]}", "bandit", "1",
+                                       "findings", "file", "a.py", "line", 1, "rule", "r",
+                                       "message", "m", "severity", severities[i]);
+            task_t scan = task_of("scan", OUTCOME_OK, 1, 1);
+            scan.report = report_of(&arena, KIND_SCAN, report);
+            facts_t facts = facts_of(&scan, 1);
+            facts.promotion = &(promotion_facts_t){.security_level = level};
             expect(severities[i],
-                   verdict_name(verdict_of(STAGE_security, &dossier))[0] == levels[level][i]);
+                   verdict_name(verdict_of(STAGE_security, &facts))[0] == levels[level][i]);
         }
     }
 }
 
 TEST(test_no_report_is_no_pass)
 {
-    trial_t trials[] = {trial_of("suite", OUTCOME_OK, 1, 1), trial_of("plan", OUTCOME_ERROR, 1, 1),
-                        trial_of("scan", OUTCOME_TIMEOUT, 1, 1)};
-    dossier_t dossier = dossier_of(trials, ARRAY_LEN(trials));
-    assert_int_equal(verdict_of(STAGE_tests, &dossier), VERDICT_FAILED);
-    assert_int_equal(verdict_of(STAGE_edge_cases, &dossier), VERDICT_FAILED);
-    assert_int_equal(verdict_of(STAGE_security, &dossier), VERDICT_FAILED);
+    task_t tasks[] = {task_of("suite", OUTCOME_OK, 1, 1), task_of("plan", OUTCOME_ERROR, 1, 1),
+                      task_of("scan", OUTCOME_TIMEOUT, 1, 1)};
+    facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+    assert_int_equal(verdict_of(STAGE_tests, &facts), VERDICT_FAILED);
+    assert_int_equal(verdict_of(STAGE_edge_cases, &facts), VERDICT_FAILED);
+    assert_int_equal(verdict_of(STAGE_security, &facts), VERDICT_FAILED);
 }
 
 TEST(test_who_needs_approval)
 {
     static const struct {
         const char *name;
-        dossier_t dossier;
         verdict_t verdict;
+        promotion_facts_t version;
+        decision_t decision;
+        judgment_t security;
     } rows[] = {
-        {"ordinary", {.seed = 0}, VERDICT_SKIPPED},
-        {"dangerous", {.dangerous = true}, VERDICT_WAITING},
-        {"auto-generated", {.auto_generated = true}, VERDICT_WAITING},
-        {"a bot's request", {.requested_by_bot = true}, VERDICT_WAITING},
-        {"admin-only", {.admin_only = true}, VERDICT_WAITING},
-        {"the network", {.wants_network = true}, VERDICT_WAITING},
-        {"findings", {.verdicts = {[STAGE_security] = VERDICT_WAITING}}, VERDICT_WAITING},
-        {"approved", {.dangerous = true, .decision = RAW("approved")}, VERDICT_PASSED},
-        {"denied", {.dangerous = true, .decision = RAW("denied")}, VERDICT_FAILED},
+        {"ordinary", VERDICT_SKIPPED},
+        {"dangerous", VERDICT_WAITING, {.dangerous = true}},
+        {"auto-generated", VERDICT_WAITING, {.auto_generated = true}},
+        {"a bot's request", VERDICT_WAITING, {.requested_by_bot = true}},
+        {"admin-only", VERDICT_WAITING, {.admin_only = true}},
+        {"the network", VERDICT_WAITING, {.wants_network = true}},
+        {"findings", VERDICT_WAITING, .security = {VERDICT_WAITING}},
+        {"approved", VERDICT_PASSED, {.dangerous = true}, {DECISION_APPROVED}},
+        {"denied", VERDICT_FAILED, {.dangerous = true}, {DECISION_DENIED}},
+        {"findings that were approved",
+         VERDICT_PASSED,
+         .decision = {DECISION_APPROVED},
+         {VERDICT_WAITING, .is_waived = true}},
+        {"findings since the approval",
+         VERDICT_WAITING,
+         .decision = {DECISION_APPROVED},
+         {VERDICT_WAITING}},
     };
-    for (EACH_ROW(row, rows))
-        expect_int(row->name, verdict_of(STAGE_approval, &row->dossier), row->verdict);
+    for (EACH_ROW(row, rows)) {
+        judgment_t judgments[STAGE_COUNT] = {[STAGE_security] = row->security};
+        facts_t facts = {.judgments = judgments, row->decision, &row->version};
+        expect_int(row->name, verdict_of(STAGE_approval, &facts), row->verdict);
+    }
 }
 
 int main(void)

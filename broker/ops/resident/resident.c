@@ -9,7 +9,7 @@
 int op_resident_list(call_t *call)
 {
     call_reply_page(call, db_query(call->db, resident_list, call_cursor(call), call_page_rows(call),
-                                   call_only_token(call),
+                                   call_reader(call),
                                    value_number(!wire_bool(call->arguments, "ended"))));
     return 0;
 }

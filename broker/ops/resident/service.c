@@ -208,7 +208,7 @@ int op_service_list(call_t *call)
 {
     call_reply_page(call,
                     db_query(call->db, service_list, call_text(call, "after"), call_page_rows(call),
-                             call_text(call, "prefix"), call_only_token(call)));
+                             call_text(call, "prefix"), call_reader(call)));
     return 0;
 }
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "rules/stage.h"
+#include "rules/promotion/reports.h"
 
 #define NAME_WORDS_MAX 4
 #define WORD_BYTES_MAX 20
@@ -108,25 +108,24 @@ void draft_free(draft_t *self)
     buffer_free(&self->tests);
 }
 
-void draft_judge(outcome_t outcome, bytes_t error_message, const json_t *report, buffer_t *problem)
+void draft_judge(const task_t *tests, buffer_t *problem)
 {
-    if (outcome != OUTCOME_OK || !report) {
-        buffer_format(problem, "the tests' run ended as `%s`: %.*s", outcome_name(outcome),
-                      BYTES_FORMAT(error_message));
+    const suite_report_t *report = tests->report;
+    if (!report) {
+        buffer_format(problem, "the tests' run ended as `%s`: %.*s", outcome_name(tests->outcome),
+                      BYTES_FORMAT(task_why_no_report(tests)));
         return;
     }
-    if (json_is_true(json_object_get(report, "passed"))) {
-        if (!json_is_true(json_object_get(report, "imported")))
+    if (!report->why_not_passed) {
+        if (!report->imports_reflex)
             buffer_format(problem, "the tests never import the module");
         return;
     }
-    bytes_t reason = report_text(report, "reason");
-    buffer_add(problem, reason.size > 0 ? reason : bytes_of("the tests did not pass"));
-    size_t i, told = 0;
-    const json_t *test;
-    json_array_foreach (json_object_get(report, "tests"), i, test)
-        if (bytes_has_word(bytes_of("failed error"), report_text(test, "outcome")) &&
-            told++ < FAILURES_TOLD)
-            buffer_format(problem, "\n\n%.*s\n%.*s", BYTES_FORMAT(report_text(test, "name")),
-                          BYTES_FORMAT(text_tail(report_text(test, "detail"), 4 * KIB)));
+    buffer_format(problem, "%s",
+                  *report->why_not_passed ? report->why_not_passed : "the tests did not pass");
+    size_t told = 0;
+    ITEMS_EACH (test, report->tests)
+        if (test->result >= TEST_FAILED && told++ < FAILURES_TOLD)
+            buffer_format(problem, "\n\n%s\n%.*s", test->name,
+                          BYTES_FORMAT(text_tail(bytes_of(test->detail), 4 * KIB)));
 }

@@ -1,8 +1,6 @@
 /* What the model writes for a build, and what its tests' run says of that. */
 #pragma once
-#include <jansson.h>
-
-#include "base/vocabulary.h"
+#include "rules/flow/task.h"
 
 /* A name for a reflex, from the first words of its goal. The caller frees it. */
 char *draft_name(bytes_t goal);
@@ -19,4 +17,4 @@ draft_t draft_read(bytes_t answer);
 void draft_free(draft_t *self);
 
 /* Appends what is wrong, for the model to mend; nothing if the tests passed. */
-void draft_judge(outcome_t outcome, bytes_t error_message, const json_t *report, buffer_t *problem);
+void draft_judge(const task_t *tests, buffer_t *problem);

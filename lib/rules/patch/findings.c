@@ -5,7 +5,9 @@
 #include "rules/patch/test_name.h"
 
 #define DETAILS_MAX 10
+#define REASONS_MAX 20
 
+/* The jobs that describe one of the two trees. */
 typedef struct {
     purpose_t survey, suite, roi;
 } side_t;
@@ -13,134 +15,159 @@ typedef struct {
 static const side_t before = {PURPOSE_SURVEY_BASE, PURPOSE_BASE, PURPOSE_ROI_BASE};
 static const side_t after = {PURPOSE_SURVEY_PATCH, PURPOSE_PATCHED, PURPOSE_ROI_PATCHED};
 
-static const case_job_t *finished(const case_t *known, purpose_t purpose)
+static double roi_of(const facts_t *facts, const side_t *side)
 {
-    const case_job_t *job = case_find(known, purpose);
-    return job && !case_job_why_unfinished(job).data ? job : NULL;
+    const patch_facts_t *patch = facts->patch;
+    if (patch_measures_roi(patch)) {
+        const command_report_t *measured = jobs_command(&facts->tasks, side->roi);
+        return measured ? measured->roi : NAN;
+    }
+    if (!patch_takes_snapshots(patch))
+        return NAN;
+    return side == &before ? patch->roi_before : patch->roi_after;
 }
 
-static double roi_of(const case_t *known, const side_t *side)
+/* The patch's survey has read only the files that the patch wrote, and those that it replaced. */
+static double entropy_of(const facts_t *facts, const side_t *side)
 {
-    if (case_measures_roi(known))
-        return finished(known, side->roi) ? figure_in(finished(known, side->roi)->report, "roi")
-                                          : NAN;
-    return !case_takes_snapshots(known) ? NAN
-           : side == &before            ? known->roi_before
-                                        : known->roi_after;
+    const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
+    const survey_report_t *own = jobs_survey(&facts->tasks, side->survey);
+    if (!base || !own)
+        return NAN;
+    entropy_sum_t sum = base->entropy;
+    if (side == &after) {
+        sum.files += own->entropy.files - own->entropy_removed.files;
+        sum.bits += own->entropy.bits - own->entropy_removed.bits;
+    }
+    return sum.files > 0 ? sum.bits / sum.files : NAN;
 }
 
-/* The patch's survey has tallied only the files that it wrote, and those that they replaced. */
-static double tallied(const case_t *known, const side_t *side, const char *key)
+void findings_delta(const facts_t *facts, double delta[MEASURE_COUNT])
 {
-    double base = figure_in(case_reported(known, PURPOSE_SURVEY_BASE, "entropy"), key);
-    if (side == &before)
-        return base;
-    return base + (figure_in(case_reported(known, PURPOSE_SURVEY_PATCH, "entropy"), key) -
-                   figure_in(case_reported(known, PURPOSE_SURVEY_PATCH, "entropy_removed"), key));
-}
-
-static double entropy_of(const case_t *known, const side_t *side)
-{
-    double files = tallied(known, side, "files");
-    return files > 0 ? tallied(known, side, "bits") / files : NAN;
-}
-
-void findings_delta(const case_t *known, const suspects_t *suspects, double delta[MEASURE_COUNT])
-{
-    delta[MEASURE_ROI] = case_runtimes_differ(known, before.roi, after.roi)
+    delta[MEASURE_ROI] = jobs_runtimes_differ(&facts->tasks, before.roi, after.roi)
                              ? NAN
-                             : limits_delta(roi_of(known, &before), roi_of(known, &after));
-    delta[MEASURE_ENTROPY] = limits_delta(entropy_of(known, &before), entropy_of(known, &after));
+                             : limits_delta(roi_of(facts, &before), roi_of(facts, &after));
+    delta[MEASURE_ENTROPY] = limits_delta(entropy_of(facts, &before), entropy_of(facts, &after));
     delta[MEASURE_ERRORS] = delta[MEASURE_TEST_FAILURES] = NAN;
-    if (case_can_compare(known, before.suite, after.suite))
-        suspects_count(suspects, true, delta);
+    if (jobs_can_compare(&facts->tasks, before.suite, after.suite))
+        regressed_count(&facts->patch->regressed, true, delta);
 }
 
-static json_t *pieces_of(bytes_t text, char separator)
+json_t *findings_measures(const facts_t *facts)
 {
-    json_t *pieces = json_array();
-    for (bytes_t piece; bytes_split(&text, separator, &piece);)
-        json_array_append_new(pieces, json_stringn(piece.data, piece.size));
-    return pieces;
+    double delta[MEASURE_COUNT];
+    findings_delta(facts, delta);
+    json_t *changes = json_object(), *keys = json_array(), *regressions = json_array();
+    for (measure_t measure = 0; measure < MEASURE_COUNT; measure++)
+        json_object_set_new(changes, measure_name(measure), figure_to_json(delta[measure]));
+    breaches_t breaches = limits_check(facts->patch->terms, delta);
+    for (size_t i = 0; i < breaches.count; i++) {
+        const breach_t *breach = &breaches.items[i];
+        json_array_append_new(keys, json_string(breach->key));
+        if (breach->is_regression)
+            json_array_append_new(regressions, json_string(measure_name(breach->measure)));
+    }
+    return json_pack("{s:o, s:o, s:o}", "delta", changes, "breaches", keys, "regressions",
+                     regressions);
 }
 
-static json_t *count_of(const case_job_t *suite, test_result_t result)
+/* A rejection is explained by the checks that failed, and by `paths`, since a change to a guarded
+ * file may be why the tests fail. Any other verdict has the reasons of every check. */
+static json_t *reasons_of(const facts_t *facts)
 {
-    return suite ? json_integer((json_int_t)case_job_count(suite, result)) : json_null();
+    bool is_rejected = checklist_conclude(&patch_checklist, facts) == FLOW_FAILED;
+    json_t *reasons = json_array();
+    for (patch_check_t check = 0; check < CHECK_COUNT; check++) {
+        const judgment_t *judgment = &facts->judgments[check];
+        if (is_rejected && judgment->verdict != VERDICT_FAILED && check != CHECK_paths)
+            continue;
+        if (!judgment->reasons && judgment->verdict >= VERDICT_WAITING)
+            json_array_append_new(reasons, evidence_text(bytes_of(judgment->detail), SIZE_MAX));
+        for (size_t i = 0; i < json_array_size(judgment->reasons); i++)
+            if (json_array_size(reasons) < REASONS_MAX)
+                json_array_append(reasons, json_array_get(judgment->reasons, i));
+    }
+    return reasons;
 }
 
-static json_t *snapshot(const case_t *known, const side_t *side)
+static json_t *count_of(const command_report_t *suite, test_result_t result)
 {
-    const case_job_t *job = case_find(known, side->suite), *suite = finished(known, side->suite);
-    return json_pack(
-        "{s:O?, s:O?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?, s:b}", "runner",
-        case_reported(known, side->suite, "runner"), "tree",
-        case_reported(known, side->survey, "tree"), "roi", figure_to_json(roi_of(known, side)),
-        "entropy", figure_to_json(entropy_of(known, side)), "passed", count_of(suite, TEST_PASSED),
-        "test_failures", count_of(suite, TEST_FAILED), "errors", count_of(suite, TEST_ERROR),
-        "skipped", count_of(suite, TEST_SKIPPED), "runtime",
-        pieces_of(job ? job->runtime : BYTES_NONE, ' '), "job", job ? json_integer(job->id) : NULL,
-        "cached", job && job->cached);
+    return suite ? json_integer((json_int_t)test_results_count(&suite->tests, result))
+                 : json_null();
 }
 
-static void add_details(json_t *details, const suspects_t *suspects)
+static json_t *snapshot(const facts_t *facts, const side_t *side)
 {
-    SUSPECTS_EACH (suspect, suspects)
-        if (suspects_is_counted(suspect) && json_array_size(details) < DETAILS_MAX)
-            json_array_append_new(details,
-                                  json_pack("{s:s, s:s, s:O?}", "name", suspect->name, "outcome",
-                                            test_result_name(suspect->after), "detail",
-                                            json_object_get(suspect->test, "detail")));
+    const task_t *job = jobs_find(&facts->tasks, side->suite);
+    const command_report_t *reported = job ? job->report : NULL;
+    const command_report_t *suite = jobs_command(&facts->tasks, side->suite);
+    const survey_report_t *survey = jobs_survey(&facts->tasks, side->survey);
+    return json_pack("{s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?, s:b}", "runner",
+                     reported ? runner_names[reported->runner] : NULL, "tree",
+                     survey ? survey->tree : NULL, "roi", figure_to_json(roi_of(facts, side)),
+                     "entropy", figure_to_json(entropy_of(facts, side)), "passed",
+                     count_of(suite, TEST_PASSED), "test_failures", count_of(suite, TEST_FAILED),
+                     "errors", count_of(suite, TEST_ERROR), "skipped",
+                     count_of(suite, TEST_SKIPPED), "runtime",
+                     evidence_list(job ? job->runtime : BYTES_NONE, ' '), "job",
+                     job ? json_integer(job->job_id) : NULL, "cached", job && job->is_cached);
 }
 
-static json_t *warnings_of(const case_t *known)
+static void add_details(json_t *details, const regressed_t *regressed)
 {
+    ITEMS_EACH (it, *regressed)
+        if (regressed_is_counted(it) && json_array_size(details) < DETAILS_MAX)
+            json_array_append_new(details, json_pack("{s:s, s:s, s:s?}", "name", it->name,
+                                                     "outcome", test_result_name(it->after),
+                                                     "detail", it->test ? it->test->detail : NULL));
+}
+
+static json_t *warnings_of(const facts_t *facts)
+{
+    const patch_facts_t *patch = facts->patch;
     json_t *warnings = json_array();
-    JOBS_EACH (job, known) {
-        json_auto_t *own =
-            purposes[job->purpose].kind == KIND_SURVEY ? pieces_of(job->warnings, '\n') : NULL;
+    ITEMS_EACH (job, facts->tasks) {
+        json_auto_t *own = job->kind == KIND_SURVEY ? evidence_list(job->warnings, '\n') : NULL;
         json_array_extend(warnings, own);
     }
-    if (!isnan(known->roi_before) && case_measures_roi(known))
+    if (!isnan(patch->roi_before) && patch_measures_roi(patch))
         json_array_append_new(
             warnings, json_string("the reported ROI is ignored, since the bot has a roi_command"));
-    if (!isnan(known->roi_before) && !case_takes_snapshots(known))
+    if (!isnan(patch->roi_before) && !patch_takes_snapshots(patch))
         json_array_append_new(
             warnings, json_string("the reported ROI is ignored, since " TERM_SNAPSHOTS " is off"));
     return warnings;
 }
 
-json_t *findings_summary(const case_t *known, const suspects_t *own,
-                         const suspects_t *by_base_tests)
+static json_t *jobs_of(const facts_t *facts)
 {
-    double delta[MEASURE_COUNT];
-    findings_delta(known, own, delta);
-    json_t *changes = json_object(), *keys = json_array(), *regressions = json_array();
-    for (measure_t measure = 0; measure < MEASURE_COUNT; measure++)
-        json_object_set_new(changes, measure_name(measure), figure_to_json(delta[measure]));
-    breaches_t breaches = limits_check(known->terms, delta);
-    for (const breach_t *breach = breaches.items; breach < breaches.items + breaches.count;
-         breach++) {
-        json_array_append_new(keys, json_string(breach->key));
-        if (breach->is_regression)
-            json_array_append_new(regressions, json_string(measure_name(breach->measure)));
-    }
+    json_t *jobs = json_array();
+    ITEMS_EACH (job, facts->tasks)
+        json_array_append_new(jobs,
+                              json_pack("{s:I, s:s%, s:s, s:b}", "id", (json_int_t)job->job_id,
+                                        "purpose", job->purpose.data, job->purpose.size, "outcome",
+                                        outcome_name(job->outcome), "cached", job->is_cached));
+    return jobs;
+}
 
-    json_t *details = json_array(), *jobs = json_array();
-    add_details(details, own);
+json_t *findings_summary(const facts_t *facts)
+{
+    json_t *details = json_array();
+    add_details(details, &facts->patch->regressed);
     if (json_array_size(details) == 0)
-        add_details(details, by_base_tests);
-    JOBS_EACH (job, known)
-        json_array_append_new(jobs, json_pack("{s:I, s:s, s:s, s:b}", "id", (json_int_t)job->id,
-                                              "purpose", purposes[job->purpose].name, "outcome",
-                                              outcome_name(job->outcome), "cached", job->cached));
-    const char *source = case_measures_roi(known)        ? "measured"
-                         : isnan(roi_of(known, &before)) ? NULL
-                                                         : "reported";
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o}", "before",
-                     snapshot(known, &before), "after", snapshot(known, &after), "delta", changes,
-                     "breaches", keys, "regressions", regressions, "roi_source", source, "details",
-                     details, "warnings", warnings_of(known), "jobs", jobs);
+        add_details(details, &facts->patch->base_tests_regressed);
+    const char *roi_source = patch_measures_roi(facts->patch) ? "measured"
+                             : isnan(roi_of(facts, &before))  ? NULL
+                                                              : "reported";
+    const task_t *surveyor = jobs_find(&facts->tasks, PURPOSE_SURVEY_PATCH);
+    const survey_report_t *survey = surveyor ? surveyor->report : NULL;
+    json_t *summary =
+        json_pack("{s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:s?}", "reasons", reasons_of(facts),
+                  "before", snapshot(facts, &before), "after", snapshot(facts, &after),
+                  "roi_source", roi_source, "details", details, "warnings", warnings_of(facts),
+                  "jobs", jobs_of(facts), "hunk", survey ? survey->hunk : NULL);
+    json_object_update_new(summary, findings_measures(facts));
+    return summary;
 }
 
 static void list(json_t *lists, const char *key, const char *name)
@@ -148,36 +175,35 @@ static void list(json_t *lists, const char *key, const char *name)
     json_array_append_new(json_object_get(lists, key), json_string(name));
 }
 
-static void list_removed(json_t *lists, const suspect_t *suspect)
+static void list_removed(json_t *lists, const regressed_test_t *test)
 {
     CLEANUP(memory_free)
-    char *some_row = string_format("%.*s[?]", BYTES_FORMAT(test_name_function(suspect->name)));
-    list(lists, "removed_tests", suspect->is_some_row ? some_row : suspect->name);
+    char *some_row = string_format("%.*s[?]", BYTES_FORMAT(test_name_function(test->name)));
+    list(lists, "removed_tests", test->is_some_row ? some_row : test->name);
 }
 
-json_t *findings_lists(const case_t *known, const suspects_t *own, const suspects_t *by_base_tests)
+json_t *findings_lists(const facts_t *facts)
 {
+    const patch_facts_t *patch = facts->patch;
+    json_t *moves = patch->regressed.pairing.moves;
     json_t *lists =
         json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:o, s:[]}", "new_failures", "new_errors",
                   "flaky", "unsteady", "base_test_failures", "removed_tests", "renamed_tests",
-                  own->pairing.moves ? json_copy(own->pairing.moves) : json_object(), "changed");
-    SUSPECTS_EACH (suspect, own) {
-        if (suspects_is_counted(suspect))
-            list(lists, suspect->after == TEST_ERROR ? "new_errors" : "new_failures",
-                 suspect->name);
-        if (suspect->fate == FATE_FLAKY)
-            list(lists, "flaky", suspect->name);
-        if (suspect->fate == FATE_UNSTEADY)
-            list(lists, "unsteady", suspect->name);
-        if (suspect->fate == FATE_REMOVED)
-            list_removed(lists, suspect);
+                  moves ? json_copy(moves) : json_object(), "changed");
+    ITEMS_EACH (test, patch->regressed) {
+        if (regressed_is_counted(test))
+            list(lists, test->after == TEST_ERROR ? "new_errors" : "new_failures", test->name);
+        if (test->cause == CAUSE_FLAKY)
+            list(lists, "flaky", test->name);
+        if (test->cause == CAUSE_UNSTEADY)
+            list(lists, "unsteady", test->name);
+        if (test->cause == CAUSE_REMOVED)
+            list_removed(lists, test);
     }
-    SUSPECTS_EACH (suspect, by_base_tests)
-        if (suspects_is_counted(suspect))
-            list(lists, "base_test_failures", suspect->name);
-    size_t i;
-    const json_t *change;
-    json_array_foreach (case_reported(known, PURPOSE_SURVEY_PATCH, "changes"), i, change)
-        list(lists, "changed", json_string_value(json_object_get(change, "path")));
+    ITEMS_EACH (test, patch->base_tests_regressed)
+        if (regressed_is_counted(test))
+            list(lists, "base_test_failures", test->name);
+    ITEMS_EACH (file, patch->files)
+        list(lists, "changed", file->survey->path);
     return lists;
 }

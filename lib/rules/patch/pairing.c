@@ -8,27 +8,27 @@ static const char *name_at(const json_t *names, size_t place)
     return json_string_value(json_array_get(names, place));
 }
 
-static test_result_t result_in(const json_t *tests, const char *name)
+bool test_is_real(const test_t *test)
 {
-    return test_result_of(json_object_get(tests, name));
+    return !string_is(test->name, TEST_EXIT_STATUS) && !test->is_collecting;
 }
 
-static void add_unshared_functions(json_t *functions, json_t *tests, const json_t *others)
+/* Adds the function of each test that `others` lacks, as a key. */
+static void add_unshared_functions(json_t *functions, const test_results_t *tests,
+                                   const test_results_t *others)
 {
-    const char *name;
-    const json_t *test;
-    json_object_foreach (tests, name, test)
-        if (!json_object_get(others, name) && test_is_real(name, test))
-            json_object_setn(functions, name, test_name_function(name).size, json_true());
+    ITEMS_EACH (test, *tests)
+        if (!test_results_find(others, test->name) && test_is_real(test))
+            json_object_setn(functions, test->name, test_name_function(test->name).size,
+                             json_true());
 }
 
 /* Returns the names of the tests of each of these functions that has any, in their order. */
-static json_t *rows_by_function(json_t *tests, const json_t *functions)
+static json_t *rows_by_function(const test_results_t *tests, const json_t *functions)
 {
     json_t *rows = json_object();
-    const char *name;
-    const json_t *test;
-    json_object_foreach (json_object_size(functions) > 0 ? tests : NULL, name, test) {
+    for (size_t i = 0; json_object_size(functions) > 0 && i < tests->count; i++) {
+        const char *name = tests->items[i].name;
         size_t size = test_name_function(name).size;
         if (!json_object_getn(functions, name, size))
             continue;
@@ -58,8 +58,8 @@ static void pair(pairing_t *self, const char *before, const char *after)
         json_object_set_new(self->successors, before, after ? json_string(after) : json_null());
     if (after)
         json_object_set_new(self->origins, after, before ? json_string(before) : json_null());
-    if (before && after && json_object_get(self->runs.after, before) &&
-        !json_object_get(self->runs.unedited, before))
+    if (before && after && test_results_find(self->runs.after, before) &&
+        !test_results_find(self->runs.unedited, before))
         json_object_set(self->guessed, after, json_true());
 }
 
@@ -70,9 +70,9 @@ static void pair_in_order(pairing_t *self, const json_t *before, const json_t *a
     for (size_t i = 0, j = 0; name_at(before, i) || name_at(after, j);) {
         const char *earlier = name_at(before, i), *later = name_at(after, j);
         size_t earlier_left = json_array_size(before) - i, later_left = json_array_size(after) - j;
-        bool are_alike =
-            earlier && later &&
-            result_in(self->runs.before, earlier) == result_in(self->runs.after, later);
+        bool are_alike = earlier && later &&
+                         test_results_get(self->runs.before, earlier) ==
+                             test_results_get(self->runs.after, later);
         if (!are_alike && earlier_left > later_left)
             later = NULL;
         else if (!are_alike && earlier_left < later_left)
@@ -87,16 +87,16 @@ static void pair_in_order(pairing_t *self, const json_t *before, const json_t *a
  * matters only if its result has changed, and the code is not known to be the cause. */
 static bool may_be_renumbered(const pairing_t *self, const char *before, const char *after)
 {
-    test_result_t result = result_in(self->runs.after, after);
-    return test_name_is_numbered(before) && result != result_in(self->runs.before, before) &&
-           result != result_in(self->runs.unedited, before);
+    test_result_t result = test_results_get(self->runs.after, after);
+    return test_name_is_numbered(before) && result != test_results_get(self->runs.before, before) &&
+           result != test_results_get(self->runs.unedited, before);
 }
 
 /* Ids that are drawn at random can come up twice, so one that varies speaks for its function's. */
 static bool has_varying_row(const pairing_t *self, const json_t *rows)
 {
     for (size_t i = 0; self->runs.repeated && i < json_array_size(rows); i++)
-        if (!json_object_get(self->runs.repeated, name_at(rows, i)))
+        if (!test_results_find(self->runs.repeated, name_at(rows, i)))
             return true;
     return false;
 }
@@ -116,7 +116,7 @@ static json_t *pair_by_id(pairing_t *self, const json_t *before, json_t *unpaire
             pair(self, name, same);
             json_object_del(unpaired, row);
         } else if (same || ids_vary || test_name_has_address(name) ||
-                   json_object_get(self->runs.unedited, name)) {
+                   test_results_find(self->runs.unedited, name)) {
             json_array_append_new(rest, json_string(name));
         } else {
             *ret_has_unexplained = true;
@@ -229,11 +229,11 @@ static void pair_varying_functions(pairing_t *self, json_t *gone, json_t *added)
     const char *function;
     json_t *rows;
     json_object_foreach (added, function, rows)
-        if (json_object_get(self->runs.after, function))
+        if (test_results_find(self->runs.after, function))
             json_array_append_new(later, json_string(function));
     json_object_foreach (gone, function, rows) {
-        if (!json_object_get(self->runs.before, function) ||
-            json_object_get(self->runs.unedited, function))
+        if (!test_results_find(self->runs.before, function) ||
+            test_results_find(self->runs.unedited, function))
             continue;
         self->may_vary |= json_array_size(later) > 0;
         if (pairing_varies(self, function))
@@ -276,10 +276,10 @@ void pairing_free(pairing_t *self)
     *self = (pairing_t){0};
 }
 
-static const char *partner_of(const json_t *partners, const json_t *tests, const char *name)
+static const char *partner_of(const json_t *partners, const test_results_t *tests, const char *name)
 {
     const json_t *partner = json_object_get(partners, name);
-    return partner ? json_string_value(partner) : json_object_get(tests, name) ? name : NULL;
+    return partner ? json_string_value(partner) : test_results_find(tests, name) ? name : NULL;
 }
 
 const char *pairing_origin(const pairing_t *self, const char *name)
@@ -297,5 +297,5 @@ const char *pairing_successor(const pairing_t *self, const char *name)
 bool pairing_varies(const pairing_t *self, const char *name)
 {
     return name && (test_name_has_address(name) ||
-                    (self->runs.repeated && !json_object_get(self->runs.repeated, name)));
+                    (self->runs.repeated && !test_results_find(self->runs.repeated, name)));
 }

@@ -6,14 +6,14 @@
  * order pairs counts as replaced, or else one that is lost could hide behind a new one.
  */
 #pragma once
-#include "rules/patch/case.h"
+#include "rules/flow/test_results.h"
 
-/* All but `renamed` are a job's tests, by name. The last three may be NULL. */
+/* The last three may be NULL. */
 typedef struct {
-    json_t *before, *after;
-    const json_t *repeated; /* The earlier tree, run again. A name that this lacks varies. */
-    const json_t *unedited; /* The later code with the earlier tests. It shows what edits did. */
-    const json_t *renamed;  /* As moves.h takes it. */
+    const test_results_t *before, *after;
+    const test_results_t *repeated; /* The earlier tree again. A name that this lacks varies. */
+    const test_results_t *unedited; /* The later code with the earlier test files. */
+    const json_t *renamed;          /* As moves.h takes it. */
 } pairing_runs_t;
 
 /* The objects have only the tests that are not simply paired with the one of their own name. */
@@ -37,3 +37,6 @@ const char *pairing_origin(const pairing_t *self, const char *name);
 const char *pairing_successor(const pairing_t *self, const char *name);
 /* Whether the earlier test of this name has another in each run. */
 bool pairing_varies(const pairing_t *self, const char *name);
+
+/* Returns false for an entry that stands for the exit status, or for an uncollected file. */
+bool test_is_real(const test_t *test);

@@ -108,18 +108,15 @@ bool paths_is_named(const json_t *terms, const char *word)
            commands_depend_on(json_object_get(terms, "roi_command"), word);
 }
 
-bool paths_lists_packages(const json_t *requirements_files, const char *path)
+bool paths_lists_packages(strings_t requirements_files, const char *path)
 {
-    size_t i;
-    const json_t *each;
-    json_array_foreach (requirements_files, i, each)
-        if (string_is(json_string_value(each), path))
+    ITEMS_EACH (file, requirements_files)
+        if (string_is(*file, path))
             return true;
     return matches_any(requirements, path);
 }
 
-const char *paths_why_guarded(const json_t *terms, const json_t *requirements_files,
-                              const char *path)
+const char *paths_why_guarded(const json_t *terms, strings_t requirements_files, const char *path)
 {
     if (matches_listed(json_object_get(terms, "protected_paths"), path))
         return "is among the bot's protected_paths";

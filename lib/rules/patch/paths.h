@@ -1,8 +1,6 @@
 /* What a changed file is to the gate, going by its path. Pure. */
 #pragma once
-#include <jansson.h>
-
-#include "base/base.h"
+#include "rules/flow/report.h"
 
 /* As in .gitignore: a pattern with no slash inside matches a name at any depth, and one that
  * matches a folder matches all in it. But `*` also matches a slash, and letter case is ignored. */
@@ -22,8 +20,7 @@ bool paths_is_named(const json_t *terms, const char *word);
 
 /* Whether it is a requirements or lock file. `requirements_files` are those that the base's runtime
  * was read from. */
-bool paths_lists_packages(const json_t *requirements_files, const char *path);
+bool paths_lists_packages(strings_t requirements_files, const char *path);
 
 /* Why a patch that touches it waits for a person, to follow "which"; or NULL. */
-const char *paths_why_guarded(const json_t *terms, const json_t *requirements_files,
-                              const char *path);
+const char *paths_why_guarded(const json_t *terms, strings_t requirements_files, const char *path);

@@ -1,104 +1,118 @@
 #include "rules/patch/reruns.h"
 
-#include "rules/bot/limits.h"
-
 typedef struct {
-    bool ordered;
-    int finished, as_suspected, passed;
+    const tasks_t *jobs;
+    const command_report_t *base, *after; /* The first runs. */
+    const pairing_t *pairing;             /* It pairs the tests of those two. */
+    bool has_own_tests;                   /* `after` ran the patch's tests, and not the base's. */
+    pairing_t *by_job; /* Each pairs a rerun with its first run. It is made when a name varies. */
+} reruns_t;
+
+/* How one test came out in the reruns of one purpose. */
+typedef struct {
+    bool were_ordered;
+    int finished, passed;
+    int as_regressed; /* How often it had the result that made it a regressed test. */
 } tally_t;
 
-reruns_t reruns_of(const case_t *known, const case_job_t *after, const pairing_t *pairing)
+static test_result_t result_in(reruns_t *self, const task_t *job, bool is_patched,
+                               const regressed_test_t *test)
 {
-    return (reruns_t){known, case_find(known, PURPOSE_BASE), after, pairing,
-                      memory_new(known->job_count, sizeof(pairing_t))};
-}
-
-void reruns_free(reruns_t *self)
-{
-    for (size_t i = 0; i < self->known->job_count; i++)
-        pairing_free(&self->by_job[i]);
-    free(self->by_job);
-}
-
-static test_result_t result_in(reruns_t *self, const case_job_t *job, const suspect_t *suspect)
-{
-    bool is_patched = purposes[job->purpose].is_patched;
-    const char *name = is_patched ? suspect->name : suspect->base_name;
-    if (pairing_varies(self->pairing, suspect->base_name)) {
-        const case_job_t *first = is_patched ? self->after : self->base;
-        pairing_t *pairing = &self->by_job[job - self->known->jobs];
+    const test_results_t *results = job_all_results(job);
+    const char *name = is_patched ? test->name : test->base_name;
+    if (pairing_varies(self->pairing, test->base_name)) {
+        const command_report_t *first = is_patched ? self->after : self->base;
+        pairing_t *pairing = &self->by_job[job - self->jobs->items];
         if (!pairing->origins)
-            *pairing = pairing_find((pairing_runs_t){first->tests, job->tests, job->tests});
+            *pairing = pairing_find((pairing_runs_t){&first->tests, results, results});
         name = pairing_successor(pairing, name);
     }
-    return test_result_of(json_object_get(job->tests, name));
+    return test_results_get(results, name);
 }
 
-static tally_t tally(reruns_t *self, purpose_t purpose, const suspect_t *suspect)
+static tally_t tally(reruns_t *self, purpose_t purpose, const regressed_test_t *test)
 {
     tally_t sum = {0};
-    JOBS_EACH (job, self->known) {
-        sum.ordered |= job->purpose == purpose;
-        if (job->purpose != purpose || !case_job_has_all_results(job))
+    ITEMS_EACH (job, *self->jobs) {
+        if (!job_has_purpose(job, purpose))
             continue;
-        test_result_t result = result_in(self, job, suspect);
+        sum.were_ordered = true;
+        if (!job_all_results(job))
+            continue;
+        test_result_t result = result_in(self, job, purposes[purpose].is_patched, test);
         sum.finished++;
-        sum.as_suspected += result == suspect->after;
+        sum.as_regressed += result == test->after;
         sum.passed += result == TEST_PASSED;
     }
     return sum;
 }
 
-static bool can_run_alone(const reruns_t *self, const suspect_t *suspect)
+static bool can_run_alone(const reruns_t *self, const regressed_test_t *test)
 {
-    return case_job_runs_with(self->base, "pytest") && case_job_runs_with(self->after, "pytest") &&
-           !test_has_flag(suspect->test, "whole") &&
-           !pairing_varies(self->pairing, suspect->base_name);
+    return self->base->runner == RUNNER_PYTEST && self->after->runner == RUNNER_PYTEST &&
+           !(test->test && test->test->needs_all) &&
+           !pairing_varies(self->pairing, test->base_name);
 }
 
-static fate_t fate_alone(reruns_t *self, const suspect_t *suspect)
+/* Returns the cause as the runs without the other tests show it. */
+static cause_t cause_when_alone(reruns_t *self, const regressed_test_t *test)
 {
-    if (!can_run_alone(self, suspect))
-        return FATE_RUN_WHOLE;
-    tally_t base = tally(self, PURPOSE_ALONE_BASE, suspect);
-    tally_t patched = tally(self, PURPOSE_ALONE_PATCHED, suspect);
-    if (!base.ordered)
-        return FATE_RUN_ALONE;
-    if (base.as_suspected > 0 || base.finished == 0)
-        return base.as_suspected < base.finished ? FATE_FLAKY : FATE_RUN_WHOLE;
-    if (self->after->purpose != PURPOSE_PATCHED)
-        return FATE_STANDS;
-    return patched.passed == patched.finished ? FATE_RUN_WHOLE
-           : patched.passed > 0               ? FATE_UNSTEADY
-                                              : FATE_STANDS;
+    if (!can_run_alone(self, test))
+        return CAUSE_UNKNOWN_RUN_ALL;
+    tally_t base = tally(self, PURPOSE_ALONE_BASE, test);
+    tally_t patched = tally(self, PURPOSE_ALONE_PATCHED, test);
+    if (!base.were_ordered)
+        return CAUSE_UNKNOWN_RUN_ALONE;
+    if (base.as_regressed == base.finished) /* It may need another test. */
+        return CAUSE_UNKNOWN_RUN_ALL;
+    if (base.as_regressed > 0)
+        return CAUSE_FLAKY;
+    if (!self->has_own_tests)
+        return CAUSE_PATCH;
+    if (patched.passed == patched.finished) /* Another test may spoil it. */
+        return CAUSE_UNKNOWN_RUN_ALL;
+    return patched.passed > 0 ? CAUSE_UNSTEADY : CAUSE_PATCH;
 }
 
-static fate_t fate_of(reruns_t *self, const suspect_t *suspect)
+static cause_t cause_of(reruns_t *self, const regressed_test_t *test)
 {
-    fate_t fate = fate_alone(self, suspect);
-    tally_t base = tally(self, PURPOSE_AGAIN_BASE, suspect);
-    if (fate == FATE_RUN_ALONE || !base.ordered)
-        return fate;
-    if (fate == FATE_FLAKY || base.as_suspected > 0)
-        return FATE_FLAKY;
-    bool passed_again = self->after->purpose == PURPOSE_PATCHED &&
-                        tally(self, PURPOSE_AGAIN_PATCHED, suspect).passed > 0;
-    return fate == FATE_UNSTEADY || passed_again ? FATE_UNSTEADY : FATE_STANDS;
+    cause_t alone = cause_when_alone(self, test);
+    tally_t base = tally(self, PURPOSE_AGAIN_BASE, test);
+    if (alone == CAUSE_UNKNOWN_RUN_ALONE || !base.were_ordered)
+        return alone;
+    if (alone == CAUSE_FLAKY || base.as_regressed > 0)
+        return CAUSE_FLAKY;
+    bool passed_again = self->has_own_tests && tally(self, PURPOSE_AGAIN_PATCHED, test).passed > 0;
+    return alone == CAUSE_UNSTEADY || passed_again ? CAUSE_UNSTEADY : CAUSE_PATCH;
 }
 
-/* Where the whole suite ran again, a pass without the other tests is not enough. */
-static bool has_passed(reruns_t *self, const suspect_t *suspect)
+/* Whether the test has passed once with the patched code. If the whole suite was run again, a pass
+ * without the other tests is not enough. */
+static bool has_passed(reruns_t *self, const regressed_test_t *test)
 {
-    if (self->after->purpose != PURPOSE_PATCHED)
-        return tally(self, PURPOSE_AGAIN_BASE_TESTS, suspect).passed > 0;
-    tally_t whole = tally(self, PURPOSE_AGAIN_PATCHED, suspect);
-    return (whole.ordered ? whole : tally(self, PURPOSE_ALONE_PATCHED, suspect)).passed > 0;
+    if (!self->has_own_tests)
+        return tally(self, PURPOSE_AGAIN_BASE_TESTS, test).passed > 0;
+    tally_t whole = tally(self, PURPOSE_AGAIN_PATCHED, test);
+    return (whole.were_ordered ? whole : tally(self, PURPOSE_ALONE_PATCHED, test)).passed > 0;
 }
 
-void reruns_decide(reruns_t *self, suspect_t *suspect)
+void reruns_assign_causes(const tasks_t *jobs, regressed_t *regressed)
 {
-    if (!(figure_in(self->known->terms, "reruns") > 0))
-        return;
-    suspect->fate = fate_of(self, suspect);
-    suspect->never_passed = suspect->fate == FATE_FLAKY && !has_passed(self, suspect);
+    reruns_t self = {
+        .jobs = jobs,
+        .base = jobs_command(jobs, PURPOSE_BASE),
+        .after = jobs_command(jobs, regressed->purpose),
+        .pairing = &regressed->pairing,
+        .has_own_tests = regressed->purpose == PURPOSE_PATCHED,
+        .by_job = memory_new(jobs->count, sizeof(pairing_t)),
+    };
+    ITEMS_EACH (test, *regressed) {
+        if (test->cause != CAUSE_PATCH || test->is_certain)
+            continue;
+        test->cause = cause_of(&self, test);
+        test->never_passed = test->cause == CAUSE_FLAKY && !has_passed(&self, test);
+    }
+    for (size_t i = 0; i < jobs->count; i++)
+        pairing_free(&self.by_job[i]);
+    free(self.by_job);
 }

@@ -1,7 +1,7 @@
 -- Removes the rows that only served a request or a process that is long over. Two days is safe,
 -- since no client resends for longer than one (the most that REFLEX_PATIENCE_S allows).
 WITH brokers AS (DELETE FROM broker WHERE seen_at < now() - interval '2 days'),
-     shared AS (DELETE FROM shared_job WHERE made_at < now() - interval '2 days'),
+     cached AS (DELETE FROM cached_job WHERE made_at < now() - interval '2 days'),
      sessions AS (DELETE FROM session WHERE expires_at < now()),
      untried AS (DELETE FROM service_version
                  WHERE NOT is_proven AND created_at < now() - interval '2 days'

@@ -1,2 +1,2 @@
-INSERT INTO build (token_id, reflex_id, goal, tries_max)
-VALUES ($1::bigint, $2::bigint, $3::text, $4::bigint) RETURNING id
+INSERT INTO build (id, reflex_id, goal, tries_max)
+VALUES ($1::bigint, $2::bigint, $3::text, $4::bigint)

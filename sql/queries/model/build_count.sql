@@ -1,1 +1,2 @@
-SELECT count(*) AS running FROM build WHERE finished_at IS NULL AND token_id = $1::bigint
+SELECT count(*) AS running FROM flow
+WHERE finished_at IS NULL AND type = 'build' AND token_id = $1::bigint

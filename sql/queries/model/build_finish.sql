@@ -1,1 +1,1 @@
-UPDATE build SET state = $2::text, detail = $3::text, finished_at = now() WHERE id = $1::bigint
+UPDATE build SET detail = $2::text WHERE id = $1::bigint

@@ -13,8 +13,7 @@ SELECT id, name FROM added
 UNION ALL
 SELECT id, name FROM reflex
 WHERE $3::bigint <> 0 AND name = $2::text AND created_by = $1::bigint AND serving_id IS NULL
-  AND NOT EXISTS (SELECT FROM build WHERE reflex_id = reflex.id AND finished_at IS NULL)
+  AND NOT EXISTS (SELECT FROM build_detail WHERE reflex_id = reflex.id AND finished_at IS NULL)
   AND NOT EXISTS (
       SELECT FROM version WHERE reflex_id = reflex.id AND NOT EXISTS (
-          SELECT FROM build JOIN build_try ON build_id = build.id
-          WHERE build.reflex_id = reflex.id AND build_try.source_id = version.source_id))
+          SELECT FROM build WHERE reflex_id = reflex.id AND version.source_id = ANY (source_ids)))

@@ -1,8 +1,8 @@
 -- A page of $3 patches of the bot named $1, newest first, after the one with id $2.
 SELECT id, $1::text AS bot, verdict, strategy, submitted_at, (summary -> 'delta')::text AS delta,
-       (SELECT name FROM token WHERE id = token_id) AS submitted_by,
+       token_name(token_id) AS submitted_by,
        texts(summary -> 'breaches') AS breaches
-FROM patch
+FROM patch_detail
 WHERE bot_id = (SELECT id FROM bot WHERE name = $1::text)
   AND id < coalesce($2::bigint, 9223372036854775807)
 ORDER BY id DESC LIMIT $3::bigint

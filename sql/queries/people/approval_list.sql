@@ -10,6 +10,7 @@ UNION ALL
 UNION ALL
 (SELECT id, 'patch', NULL, NULL, (SELECT name FROM token WHERE id = token_id), submitted_at, NULL,
         NULL, (SELECT name FROM bot WHERE id = bot_id)
- FROM patch WHERE finished_at IS NULL AND verdict = 'awaiting_approval' AND id > $1::bigint
+ FROM patch_detail
+ WHERE finished_at IS NULL AND verdict = 'awaiting_approval' AND id > $1::bigint
  ORDER BY id LIMIT $2::bigint)
 ORDER BY id LIMIT $2::bigint

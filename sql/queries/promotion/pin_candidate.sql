@@ -1,4 +1,4 @@
--- Run $1, with all that it takes to repeat it. Given a token $2, only a run of that token.
+-- Run $1, with all that it takes to repeat it. The reader $2 must be one that may read it.
 SELECT id, run.reflex_id, version_id, reflex, version, outcome, wall_ms, job.source_id, job.inputs,
        job.timeout_ms, job.environment, job.environment_files,
        'memory' = ANY (grants) AS real_memory, array_to_string(grants, ' ') AS needs,
@@ -8,4 +8,4 @@ SELECT id, run.reflex_id, version_id, reflex, version, outcome, wall_ms, job.sou
        EXISTS (SELECT FROM pin WHERE job_id = run.id) AS is_pinned,
        output IS NULL AND (SELECT logs_removed FROM result WHERE job_id = run.id) AS answer_is_gone
 FROM job_detail AS run JOIN job USING (id)
-WHERE id = $1::bigint AND run.kind = 'run' AND run.token_id = coalesce($2::bigint, run.token_id)
+WHERE id = $1::bigint AND run.kind = 'run' AND may_read($2::bigint, run.token_id, run.audience)

@@ -1,7 +1,5 @@
--- A page of $3 promotions of the reflex named $1, newest first, after the one with id $2. Given a
--- token $4, there are none unless the name is its own.
+-- A page of $3 promotions of the reflex named $1 for the reader $4, newest first, after id $2.
 SELECT id, reflex, version, state, requested_by, requested_at FROM promotion_detail
-WHERE reflex_id = (SELECT id FROM reflex
-                   WHERE name = $1::text AND created_by = coalesce($4::bigint, created_by))
-  AND id < coalesce($2::bigint, 9223372036854775807)
+WHERE reflex_id = (SELECT id FROM reflex WHERE name = $1::text)
+  AND id < coalesce($2::bigint, 9223372036854775807) AND may_read($4::bigint, token_id, audience)
 ORDER BY id DESC LIMIT $3::bigint

@@ -1,6 +1,6 @@
--- Given a token $2, there is a row only for a promotion under one of its names.
+-- Promotion $1, for the reader $2.
 SELECT id, reflex, version, state, refused, classification, requested_by, decided_by, decision,
-       reason, cardinality(skips) > 0 AS forced, summary, digest, terms::text, requested_at,
+       reason, forced, summary, digest, terms::text, requested_at,
        (SELECT answer FROM question WHERE subject_id = $1::bigint AND purpose = 'summary')
            AS model_summary,
        (SELECT string_agg(format('the model''s %s: %s', what, left_out), '; ')
@@ -27,6 +27,4 @@ SELECT id, reflex, version, state, refused, classification, requested_by, decide
            AS serving,
        (SELECT promoted_at IS NOT NULL FROM version WHERE id = version_id) AS _was_promoted,
        has_sent($2::bigint, source_id) AS _sent_it
-FROM promotion_detail WHERE id = $1::bigint
-  AND EXISTS (SELECT FROM reflex WHERE id = promotion_detail.reflex_id
-                                   AND created_by = coalesce($2::bigint, created_by))
+FROM promotion_detail WHERE id = $1::bigint AND may_read($2::bigint, token_id, audience)

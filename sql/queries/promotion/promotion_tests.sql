@@ -1,3 +1,3 @@
--- Given a token $2, there is a row only for a promotion that it asked for.
-SELECT tests AS files FROM promotion
-WHERE id = $1::bigint AND requested_by = coalesce($2::bigint, requested_by)
+-- A suite may be a secret of whoever asked for the promotion, so the reader $2 must be its owner.
+SELECT tests AS files FROM promotion JOIN flow USING (id)
+WHERE id = $1::bigint AND may_read($2::bigint, token_id, NULL)

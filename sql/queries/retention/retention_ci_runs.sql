@@ -1,1 +1,4 @@
-DELETE FROM ci_run WHERE NOT EXISTS (SELECT FROM job WHERE job.id = job_ids[1])
+-- A CI run goes once retention has removed all its jobs.
+DELETE FROM flow
+WHERE type = 'ci' AND finished_at IS NOT NULL
+  AND NOT EXISTS (SELECT FROM task JOIN job ON job.id = job_id WHERE flow_id = flow.id)

@@ -1,5 +1,5 @@
 -- The jobs $1, in order. With $2, stops before the first that is unfinished. Logs come along if
--- they have at most $3 bytes. Given a token $4, the jobs that it may not see read as null.
+-- they have at most $3 bytes. A job that the reader $4 may not read is all null.
 SELECT job.id, kind, state, reflex, version, version_state, source_hash, outcome, output, files,
        error_type, error_message, traceback, warnings, wall_ms, cpu_ms, memory_peak_bytes,
        return_bytes, tokens, trust_delta, trust_score, worker, attempts, environment AS env,
@@ -25,7 +25,7 @@ FROM unnest(($1::bigint[])[:coalesce((
 LEFT JOIN LATERAL (
     SELECT * FROM job_detail
     WHERE id = wanted.id AND kind <> 'inspect'
-      AND (token_id = coalesce($4::bigint, token_id) OR judges_for(id, $4::bigint))
+      AND may_read($4::bigint, token_id, audience)
     OFFSET 0) AS job ON true
 CROSS JOIN LATERAL (SELECT sum(length(data)) AS size FROM log
                     WHERE job_id = job.id AND log.attempt = job.attempt) AS logged

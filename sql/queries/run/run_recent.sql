@@ -1,4 +1,4 @@
--- A page of $3 runs, newest first, after the one with id $1; given a token $2, only of that token.
+-- A page of $3 runs, newest first, after the one with id $1; only those that the reader $2 may read.
 -- They are those whose ids are above $4, or among $5. A value that is stored in chunks, whose payload
 -- begins with NUL, is left out.
 SELECT id, reflex, version, verified, environment AS env, state, outcome, error_type, wall_ms,
@@ -15,13 +15,13 @@ FROM ((SELECT id FROM job
        -- The concatenation rules out the partial index of runs, which would be read whole.
        WHERE kind || '' = 'run' AND id > $4::bigint
          AND id < coalesce($1::bigint, 9223372036854775807)
-         AND token_id = coalesce($2::bigint, token_id)
+         AND may_read($2::bigint, token_id, audience)
        ORDER BY id DESC LIMIT $3::bigint)
       UNION
       (SELECT found.id FROM unnest($5::bigint[]) AS asked(id), LATERAL (
            SELECT id FROM job
            WHERE job.id = asked.id AND kind || '' = 'run'
-             AND token_id = coalesce($2::bigint, token_id)
+             AND may_read($2::bigint, token_id, audience)
            OFFSET 0) AS found
        WHERE asked.id <= $4::bigint AND asked.id < coalesce($1::bigint, 9223372036854775807))
       ORDER BY id DESC LIMIT $3::bigint) AS page(job_id),

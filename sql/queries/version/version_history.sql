@@ -5,7 +5,7 @@ SELECT version.id, reflex.name, label AS version, first_label AS first_version, 
        coalesce(version.classification, version.own_class) AS classification,
        token.name AS author, version.created_at, promoted_at, passes, failures,
        coalesce((SELECT summary FROM promotion
-                 WHERE reflex_id = reflex.id AND source_id = source.id AND state = 'promoted'),
+                 WHERE reflex_id = reflex.id AND source_id = source.id AND has_verified),
                 source.summary) AS summary,
        source.hash AS source_sha256, alias_hash AS promoted_sha256,
        promoted_at IS NOT NULL AS _was_promoted, has_sent($4::bigint, source.id) AS _sent_it

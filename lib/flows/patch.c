@@ -1,0 +1,113 @@
+#include "flows/patch.h"
+
+#include "flows/review.h"
+#include "rules/bot/policy.h"
+#include "rules/patch/findings.h"
+#include "store/chunk.h"
+
+/* patch_verdict(), in the database, has the same words for the views. */
+static const char *const verdicts[FLOW_STATE_COUNT] = {
+    [FLOW_RUNNING] = "being judged", [FLOW_AWAITING_APPROVAL] = "awaiting_approval",
+    [FLOW_PASSED] = "accepted",      [FLOW_FAILED] = "rejected",
+    [FLOW_NOT_JUDGED] = "invalid",
+};
+
+static row_t load(flow_t *flow)
+{
+    row_t patch = db_query(flow->db, patch_facts, value_number(flow->id));
+    flow->subject.bot_id = row_number(patch, "bot_id");
+    return patch;
+}
+
+/* The first statement locks the bot, which puts the updates of its policy in order. */
+static void teach_policy(db_t *db, row_t patch, flow_state_t state, double roi_delta)
+{
+    db_send(db, bot_set_last_verdict, row_value(patch, "bot_id"), value_string(verdicts[state]));
+    bytes_t before = row_bytes(patch, "policy_state"), strategy = row_bytes(patch, "strategy");
+    if (state == FLOW_AWAITING_APPROVAL || !strategy.data)
+        return;
+    json_t *table =
+        db_json(db, row_bytes(db_query(db, policy_table, row_value(patch, "bot")), "table"));
+    double value = policy_learn(db_settings(db), table, before.data, strategy.data,
+                                policy_reward(state == FLOW_PASSED, roi_delta), verdicts[state]);
+    db_send(db, policy_put, row_value(patch, "bot_id"), value_text(before), value_text(strategy),
+            value_real(value));
+}
+
+/* Returns the summary that users see, which it first stores if a check has had its say. */
+static const json_t *store_findings(const review_t *review, row_t patch)
+{
+    db_t *db = review->flow->db;
+    if (!review->has_new_verdict)
+        return db_json(db, row_bytes(patch, "summary"));
+    json_t *summary = db_json_keep(db, findings_summary(&review->facts));
+    json_t *lists = db_json_keep(db, findings_lists(&review->facts));
+    db_send(db, patch_judge, value_number(review->flow->id), value_text(db_json_text(db, summary)),
+            value_binary(chunk_keep(db, db_json_text(db, lists))));
+    return summary;
+}
+
+static void conclude(const review_t *review, row_t patch, flow_state_t state)
+{
+    flow_t *flow = review->flow;
+    const json_t *summary = store_findings(review, patch);
+    /* A patch that does not apply is the bot's doing. A base that cannot be used is not. */
+    if (state != FLOW_NOT_JUDGED ||
+        review->facts.judgments[review_find_cause(review)].verdict == VERDICT_FAILED)
+        teach_policy(flow->db, patch, state,
+                     figure_in(json_object_get(summary, "delta"), measure_name(MEASURE_ROI)));
+
+    const char *why = json_string_value(json_array_get(json_object_get(summary, "reasons"), 0));
+    if (state == FLOW_AWAITING_APPROVAL) {
+        flow_await_person(flow, db_format(flow->db, "has a patch that waits: %s", why));
+        return;
+    }
+    flow_end(flow, state);
+    if (review->has_new_verdict) /* Otherwise a person has decided, and that is on the record. */
+        flow_audit(flow, 0, db_format(flow->db, "patch_%s", verdicts[state]), bytes_of(why));
+}
+
+static int step(flow_t *flow, fault_t *fault)
+{
+    row_t row = load(flow);
+    review_t review = review_open(flow);
+    CLEANUP(patch_facts_free)
+    patch_facts_t patch = {
+        .bot = row_bytes(row, "bot"),
+        .tarball = row_bytes(row, "tarball"),
+        .diff = row_bytes(row, "diff"),
+        .terms = db_json(flow->db, row_bytes(row, "terms")),
+        .roi_before = row_real(row, "roi_before"),
+        .roi_after = row_real(row, "roi_after"),
+    };
+    patch_facts_analyse(&patch, &flow->tasks);
+    review.facts.patch = &patch;
+
+    flow_state_t state;
+    if (review_run(&review, &state, fault) < 0)
+        return fault_code(fault);
+    if (state != FLOW_RUNNING)
+        conclude(&review, row, state);
+    return 0;
+}
+
+static int prepare_decision(flow_t *flow, const decision_request_t *request, fault_t *fault)
+{
+    if (request->class)
+        return fault_set(fault, -EINVAL, "--class is for a promotion, and this is a patch");
+    load(flow);
+    return 1;
+}
+
+static int explain_no_decision(const flow_t *flow, fault_t *fault)
+{
+    return fault_set(
+        fault, -EEXIST, "patch %" PRId64 " waits for nobody: it is %s%s", flow->id,
+        verdicts[flow->state],
+        flow->state == FLOW_FAILED
+            ? "; an admin can overrule that with `reflex approve --force --reason TEXT`"
+            : "");
+}
+
+const flow_type_t patch_flow = {
+    "patch", step, 0, &patch_checklist, prepare_decision, explain_no_decision};

@@ -1,0 +1,8 @@
+/* Gathers from the database what a promotion's stages know of its version. */
+#pragma once
+#include "rules/promotion/facts.h"
+#include "store/db.h"
+
+/* `promotion` is a row of promotion_facts.sql. What only a stage that has its verdict would use is
+ * left out. The facts last as long as the unit. */
+promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const judgment_t *judgments);

@@ -1,0 +1,169 @@
+#include "flows/review.h"
+
+#include "flows/task.h"
+
+#define NOT_REACHED "not reached"
+
+static const checklist_t *checklist_of(const review_t *self)
+{
+    return self->flow->type->checklist;
+}
+
+static void load_verdicts(review_t *self)
+{
+    db_t *db = self->flow->db;
+    const checklist_t *checklist = checklist_of(self);
+    self->facts.judgments = db_alloc(db, checklist->count, sizeof(judgment_t));
+    for (size_t place = 0; place < checklist->count; place++)
+        self->facts.judgments[place].detail = "";
+    ROWS_EACH (row, db_query(db, verdict_recall, value_number(self->flow->id)))
+        for (size_t place = 0; place < checklist->count; place++)
+            if (bytes_is(row_bytes(row, "name"), checklist->checks[place].name))
+                self->facts.judgments[place] = (judgment_t){
+                    verdict_parse(row_bytes(row, "verdict")), row_number(row, "is_waived"),
+                    db_format(db, "%.*s", ROW_FORMAT(row, "detail")),
+                    db_json(db, row_bytes(row, "reasons"))};
+}
+
+/* A verdict is the summary of its check's reports, so those are not read again unless later checks
+ * share them. */
+static bool needs_output(const review_t *self, const task_t *task)
+{
+    const checklist_t *checklist = checklist_of(self);
+    if (!task->is_judged)
+        return true;
+    if (checklist_next(checklist, &self->facts) == checklist->count)
+        return false;
+    for (size_t place = 0; place < checklist->count; place++)
+        if (checklist->checks[place].shares_reports &&
+            bytes_is(task->check, checklist->checks[place].name))
+            return true;
+    return false;
+}
+
+review_t review_open(flow_t *flow)
+{
+    review_t self = {flow, {flow->tasks, .decision = flow->decision}};
+    load_verdicts(&self);
+    ITEMS_EACH (task, flow->tasks)
+        if (needs_output(&self, task))
+            task_read_output(flow->db, task);
+    return self;
+}
+
+static void record(review_t *self, size_t place, const ruling_t *ruling)
+{
+    db_t *db = self->flow->db;
+    flow_record(self->flow, place, checklist_of(self)->checks[place].name, ruling);
+    self->facts.judgments[place] =
+        (judgment_t){ruling->verdict, false, db_format(db, "%.*s", BYTES_FORMAT(ruling->detail)),
+                     db_json_keep(db, json_incref(ruling->reasons))};
+}
+
+static void record_words(review_t *self, size_t place, verdict_t verdict, const char *detail)
+{
+    CLEANUP(ruling_free) ruling_t ruling = {0};
+    ruling_give(&ruling, verdict, "%s", detail);
+    record(self, place, &ruling);
+}
+
+static void skip_the_rest(review_t *self)
+{
+    for (size_t place = 0; place < checklist_of(self)->count; place++)
+        if (!self->facts.judgments[place].verdict)
+            record_words(self, place, VERDICT_SKIPPED, NOT_REACHED);
+}
+
+void review_fail(review_t *self, size_t place, const char *detail)
+{
+    record_words(self, place, VERDICT_FAILED, detail);
+    skip_the_rest(self);
+}
+
+/* The obstacle is no fault of the candidate's, so the check that it stops is skipped, and none
+ * fails.
+ */
+static void record_obstacle(review_t *self)
+{
+    const checklist_t *checklist = checklist_of(self);
+    size_t place = MIN(checklist_next(checklist, &self->facts), checklist->count - 1);
+    CLEANUP(ruling_free) ruling_t ruling = {0};
+    ruling_add_reason(&ruling, VERDICT_SKIPPED, "%s%s", checklist->not_judged,
+                      self->flow->obstacle);
+    record(self, place, &ruling);
+    self->has_new_verdict = true;
+}
+
+/* Sets `*state` to FLOW_NOT_JUDGED if the check ends the flow. Returns 1 if the check has its
+ * verdict, or 0 if the flow must wait for it. */
+static int take_check(review_t *self, size_t place, flow_state_t *state, fault_t *fault)
+{
+    const checklist_t *checklist = checklist_of(self);
+    CLEANUP(ruling_free) ruling_t ruling = {0};
+    int r = self->before_check ? self->before_check(self, place, &ruling, fault) : 1;
+    if (r <= 0)
+        return r;
+    if (!ruling.verdict)
+        checklist_ask(checklist, place, &self->facts, &ruling);
+    if (!ruling.verdict) {
+        flow_order(self->flow, checklist->checks[place].name, ruling.orders.items,
+                   ruling.orders.count);
+        return 0;
+    }
+    record(self, place, &ruling);
+    self->has_new_verdict = true;
+    if (ruling.ends_flow)
+        *state = FLOW_NOT_JUDGED;
+    return 1;
+}
+
+int review_run(review_t *self, flow_state_t *ret_state, fault_t *fault)
+{
+    const checklist_t *checklist = checklist_of(self);
+    flow_state_t state = self->flow->obstacle ? FLOW_NOT_JUDGED : FLOW_RUNNING;
+    if (self->flow->obstacle)
+        record_obstacle(self);
+    while (state == FLOW_RUNNING) {
+        size_t place = checklist_next(checklist, &self->facts);
+        if (place == checklist->count) {
+            state = checklist_conclude(checklist, &self->facts);
+            break;
+        }
+        int r = take_check(self, place, &state, fault);
+        if (r <= 0) {
+            *ret_state = FLOW_RUNNING;
+            return r;
+        }
+    }
+    skip_the_rest(self);
+    if (state == FLOW_PASSED)
+        db_send(self->flow->db, verdict_pass_waiting, value_number(self->flow->id));
+    *ret_state = state;
+    return 0;
+}
+
+size_t review_find_cause(const review_t *self)
+{
+    size_t place = checklist_of(self)->count - 1;
+    for (; place > 0; place--) {
+        const judgment_t *judgment = &self->facts.judgments[place];
+        if (judgment->verdict == VERDICT_FAILED
+                ? !judgment->is_waived
+                : judgment->verdict == VERDICT_SKIPPED && judgment->reasons)
+            break;
+    }
+    return place;
+}
+
+void review_apply_decision(flow_t *flow, bool approves, const char *overruled)
+{
+    const checklist_t *checklist = flow->type->checklist;
+    const char *approval = NULL;
+    for (size_t place = 0; place < checklist->count; place++)
+        if (checklist->checks[place].is_approval)
+            approval = checklist->checks[place].name;
+    db_send(flow->db, verdict_reopen, value_number(flow->id), value_string(approval),
+            value_string(NOT_REACHED));
+    if (approves)
+        db_send(flow->db, verdict_waive, value_number(flow->id), value_string(overruled));
+}

@@ -1,0 +1,61 @@
+#include "rules/flow/check.h"
+
+size_t checklist_find(const checklist_t *self, bytes_t name)
+{
+    size_t place = 0;
+    while (place < self->count && !bytes_is(name, self->checks[place].name))
+        place++;
+    return place;
+}
+
+static bool stands_as(const judgment_t *judgment, verdict_t verdict)
+{
+    return judgment->verdict == verdict && !judgment->is_waived;
+}
+
+static bool has_failure(const checklist_t *self, const facts_t *facts)
+{
+    for (size_t place = 0; place < self->count; place++)
+        if (stands_as(&facts->judgments[place], VERDICT_FAILED))
+            return true;
+    return false;
+}
+
+static bool is_wanted(const checklist_t *self, const check_t *check, const facts_t *facts)
+{
+    if (facts->decision.kind == DECISION_DENIED)
+        return check->is_approval;
+    return check->even_after_failure || !has_failure(self, facts);
+}
+
+size_t checklist_next(const checklist_t *self, const facts_t *facts)
+{
+    size_t place = 0;
+    while (place < self->count &&
+           (facts->judgments[place].verdict || !is_wanted(self, &self->checks[place], facts)))
+        place++;
+    return place;
+}
+
+void checklist_ask(const checklist_t *self, size_t place, const facts_t *facts, ruling_t *ruling)
+{
+    const check_t *check = &self->checks[place];
+    ITEMS_EACH (task, facts->tasks)
+        if (!ruling->verdict && bytes_is(task->check, check->name))
+            self->screen(task, ruling);
+    if (!ruling->verdict)
+        check->judge(facts, ruling);
+    assert((ruling->verdict == VERDICT_NONE) == (ruling->orders.count > 0));
+}
+
+flow_state_t checklist_conclude(const checklist_t *self, const facts_t *facts)
+{
+    if (facts->decision.kind == DECISION_DENIED || has_failure(self, facts))
+        return FLOW_FAILED;
+    bool needs_person = false;
+    for (size_t place = 0; place < self->count; place++) {
+        bool waits = stands_as(&facts->judgments[place], VERDICT_WAITING);
+        needs_person = waits || (needs_person && !self->checks[place].is_approval);
+    }
+    return needs_person ? FLOW_AWAITING_APPROVAL : FLOW_PASSED;
+}

@@ -1,0 +1,44 @@
+/* The check `applies` has the base and the patch surveyed. Unless the base can be used and the
+ * patch applies to it, nothing can be judged, and the patch is `invalid`. A survey executes nothing
+ * of the repository, so what it finds holds whatever the tests go on to do. */
+#include "rules/patch/facts.h"
+
+static void order_surveys(const facts_t *facts, ruling_t *ruling)
+{
+    bool with_entropy = patch_takes_snapshots(facts->patch);
+    patch_order(facts, ruling, PURPOSE_SURVEY_BASE, 0,
+                json_pack("{s:O?, s:b}", "requirements", patch_term(facts->patch, "requirements"),
+                          "with_entropy", with_entropy));
+    patch_order(facts, ruling, PURPOSE_SURVEY_PATCH, 0,
+                json_pack("{s:b}", "with_entropy", with_entropy));
+}
+
+void check_applies(const facts_t *facts, ruling_t *ruling)
+{
+    const tasks_t *jobs = &facts->tasks;
+    if (!jobs_find(jobs, PURPOSE_SURVEY_PATCH)) {
+        order_surveys(facts, ruling);
+        return;
+    }
+    const survey_report_t *base = jobs_survey(jobs, PURPOSE_SURVEY_BASE);
+    const survey_report_t *patched = jobs_survey(jobs, PURPOSE_SURVEY_PATCH);
+    const char *pinned = json_string_value(patch_term(facts->patch, "base"));
+    if (!base) {
+        bytes_t why = repository_why_unfinished(jobs_find(jobs, PURPOSE_SURVEY_BASE));
+        ruling_add_reason(ruling, VERDICT_SKIPPED, "the base cannot be used: %.*s",
+                          BYTES_FORMAT(why));
+    } else if (pinned && !string_is(base->tree, pinned)) {
+        ruling_add_reason(
+            ruling, VERDICT_SKIPPED,
+            "this bot must patch the tree %s, which an operator has pinned, and this base is %s",
+            pinned, base->tree);
+    } else if (!patched) {
+        bytes_t why = repository_why_unfinished(jobs_find(jobs, PURPOSE_SURVEY_PATCH));
+        ruling_add_reason(ruling, VERDICT_FAILED, "%.*s", BYTES_FORMAT(why));
+    } else {
+        ruling_give(ruling, VERDICT_PASSED, "it changes %zu file%s",
+                    PLURAL(patched->changes.count));
+        ruling->evidence = json_pack("{s:s, s:s}", "before", base->tree, "after", patched->tree);
+    }
+    ruling->ends_flow = ruling->verdict != VERDICT_PASSED;
+}

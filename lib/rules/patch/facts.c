@@ -1,0 +1,151 @@
+#include "rules/patch/facts.h"
+
+#include "base/tree.h"
+#include "rules/patch/reruns.h"
+#include "rules/patch/test_name.h"
+
+#define NOT_JUDGED "it could not be judged, since "
+
+/* No worker would run a refused job, as when none has its packages. That is not the patch's fault.
+ */
+static void stop_if_refused(const task_t *job, ruling_t *ruling)
+{
+    if (job->outcome != OUTCOME_REFUSED)
+        return;
+    ruling->ends_flow = true;
+    ruling_add_reason(ruling, VERDICT_SKIPPED, NOT_JUDGED "job %" PRId64 " was refused: %.*s",
+                      job->job_id, BYTES_FORMAT(job->error_message));
+}
+
+static const check_t checks[CHECK_COUNT] = {
+#define CHECK(name, ...) {#name, check_##name, __VA_ARGS__},
+#include "rules/patch/checks.def"
+#undef CHECK
+};
+
+const checklist_t patch_checklist = {checks, CHECK_COUNT, stop_if_refused, NOT_JUDGED};
+
+static void note_file(json_t *files, const char *test_name, bool is_example)
+{
+    bytes_t file = test_name ? test_name_file(test_name) : BYTES_NONE;
+    if (file.data && !json_is_true(json_object_getn(files, file.data, file.size)))
+        json_object_setn_new(files, file.data, file.size, json_boolean(!is_example));
+}
+
+/* Returns an object with a key for each file that the base's tests are in, or have moved to. Its
+ * value is true for a file of tests, and false for code that only has doctests. */
+static json_t *files_with_tests(const patch_facts_t *self, const tasks_t *jobs)
+{
+    json_t *files = json_object();
+    const task_t *base = jobs_find(jobs, PURPOSE_BASE);
+    const command_report_t *report = base ? base->report : NULL;
+    if (!report)
+        return files;
+    ITEMS_EACH (test, report->tests) {
+        note_file(files, test->name, test->is_example);
+        note_file(files, pairing_successor(&self->regressed.pairing, test->name), test->is_example);
+    }
+    return files;
+}
+
+static void list_files(patch_facts_t *self, const tasks_t *jobs)
+{
+    const survey_report_t *survey = jobs_survey(jobs, PURPOSE_SURVEY_PATCH);
+    if (!survey)
+        return;
+    json_auto_t *holds_tests = files_with_tests(self, jobs);
+    self->files.items = memory_new(survey->changes.count, sizeof(changed_file_t));
+    ITEMS_EACH (change, survey->changes) {
+        const json_t *holds = json_object_get(holds_tests, change->path);
+        self->files.items[self->files.count++] = (changed_file_t){
+            .survey = change,
+            .role = json_is_true(holds) ? PATH_TEST : paths_role(self->terms, change->path),
+            .has_examples = json_is_false(holds),
+        };
+    }
+}
+
+void patch_facts_analyse(patch_facts_t *self, const tasks_t *jobs)
+{
+    self->regressed = regressed_find(jobs, PURPOSE_PATCHED);
+    self->base_tests_regressed = regressed_find(jobs, PURPOSE_BASE_TESTS);
+    if (json_integer_value(patch_term(self, "reruns")) > 0) {
+        reruns_assign_causes(jobs, &self->regressed);
+        reruns_assign_causes(jobs, &self->base_tests_regressed);
+    }
+    list_files(self, jobs);
+}
+
+void patch_facts_free(patch_facts_t *self)
+{
+    free(self->files.items);
+    regressed_free(&self->regressed);
+    regressed_free(&self->base_tests_regressed);
+}
+
+json_t *patch_term(const patch_facts_t *self, const char *key)
+{
+    return json_object_get(self->terms, key);
+}
+
+bool patch_takes_snapshots(const patch_facts_t *self)
+{
+    return json_is_true(patch_term(self, TERM_SNAPSHOTS));
+}
+
+bool patch_measures_roi(const patch_facts_t *self)
+{
+    return patch_takes_snapshots(self) && json_array_size(patch_term(self, "roi_command")) > 0;
+}
+
+static int give_bytecode(void *manifest, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)fault;
+    if (string_is(path, "bytecode"))
+        tree_add(manifest, bytes_of(GIVEN_FOLDER "bytecode"), payload);
+    return 0;
+}
+
+/* A job that executes the tree starts from the bytecode that the base's first run has compiled. */
+static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, bool is_patched)
+{
+    buffer_t manifest = {0};
+    if (is_patched)
+        tree_add(&manifest, bytes_of(GIVEN_FOLDER "patch"), facts->patch->diff);
+    const task_t *base = jobs_find(&facts->tasks, PURPOSE_BASE);
+    fault_t unused; /* Without the bytecode, the job is only slower. */
+    if (base && kinds[kind].executes)
+        tree_each(base->files, give_bytecode, &manifest, &unused);
+    return arena_keep_buffer(arena, &manifest);
+}
+
+job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, bool is_patched,
+                     json_t *inputs)
+{
+    const patch_facts_t *self = facts->patch;
+    const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
+    return (job_spec_t){
+        .kind = kind,
+        .mounts = {.tarball = self->tarball,
+                   .files = given_files(facts, &ruling->arena, kind, is_patched)},
+        .wants = {bytes_of(base ? base->packages : NULL)},
+        .limits = {json_integer_value(patch_term(self, "timeout_s")) * 1000,
+                   json_integer_value(patch_term(self, "memory_mb")),
+                   json_integer_value(patch_term(self, "processes_max"))},
+        .inputs = arena_json_text(&ruling->arena, arena_keep_json(&ruling->arena, inputs)),
+        .audience = {AUDIENCE_BOT, self->bot},
+    };
+}
+
+order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,
+                     json_t *inputs)
+{
+    const purpose_traits_t *traits = &purposes[purpose];
+    job_spec_t job = patch_job(facts, ruling, traits->kind, traits->is_patched, inputs);
+    if (purpose == PURPOSE_BASE) /* It makes the bytecode, so it must compile afresh. */
+        job.mounts.files = BYTES_NONE;
+    job.cache = traits->is_cached ? CACHE_USE : CACHE_NEVER;
+    job.cache_variant = round;
+    ruling_order(ruling, (order_t){traits->name, job, round});
+    return &ruling->orders.items[ruling->orders.count - 1];
+}

@@ -1,0 +1,65 @@
+/* What the checks of the patch gate know of a patch, and how they order jobs on its trees. Pure.
+ *
+ * A patch gets its verdict like this. broker/ops/patch.c stores it as a flow. Each time that the
+ * flow's jobs have all finished, flows/patch.c fills in these facts, and has the checks of
+ * checks.def asked in order. A check that needs jobs orders them, and is asked again when they have
+ * finished. When every check has its verdict, those add up to the patch's (rules/flow/check.h), and
+ * findings.h tells it to the user. docs/patches.md has the rules that the checks apply. */
+#pragma once
+#include "rules/flow/check.h"
+#include "rules/patch/paths.h"
+#include "rules/patch/regressed.h"
+
+typedef enum {
+#define CHECK(name, ...) CHECK_##name,
+#include "rules/patch/checks.def"
+#undef CHECK
+    CHECK_COUNT,
+} patch_check_t;
+
+#define CHECK(name, ...) judge_t check_##name;
+#include "rules/patch/checks.def"
+#undef CHECK
+
+extern const checklist_t patch_checklist;
+
+/* A key of the terms, beside the bot's thresholds. It switches the ROI and the entropy on. */
+#define TERM_SNAPSHOTS "ENABLE_SNAPSHOT_TRACKER"
+
+/* A file that the patch changes. */
+typedef struct {
+    const file_change_t *survey; /* What the survey says of it. */
+    path_role_t role;  /* A file that the base ran tests from is a test, whatever its name. */
+    bool has_examples; /* It is code with doctests, which the base runs. */
+} changed_file_t;
+
+typedef struct patch_facts {
+    /* What was submitted. */
+    bytes_t bot;
+    bytes_t tarball, diff;        /* The payloads of the base and of the patch. */
+    const json_t *terms;          /* The bot's thresholds at that time, and the fleet's settings. */
+    double roi_before, roi_after; /* As the engine reports them, or NAN. */
+
+    /* What patch_facts_analyse() works out from the jobs that have finished so far. */
+    struct {
+        changed_file_t *items;
+        size_t count;
+    } files;
+    regressed_t regressed;            /* In the patched tree, with its own tests. */
+    regressed_t base_tests_regressed; /* In the patched code, with the base's test files. */
+} patch_facts_t;
+
+void patch_facts_analyse(patch_facts_t *self, const tasks_t *jobs);
+void patch_facts_free(patch_facts_t *self);
+
+json_t *patch_term(const patch_facts_t *self, const char *key);
+bool patch_takes_snapshots(const patch_facts_t *self);
+bool patch_measures_roi(const patch_facts_t *self);
+
+/* Returns a job on the base, or on the patched tree, with the bot's limits and the base's packages.
+ * It takes over `inputs`, an object of the arguments for the job's run(). */
+job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, bool is_patched,
+                     json_t *inputs);
+/* Orders such a job for one of the purposes of jobs.h, and returns the order. */
+order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,
+                     json_t *inputs);

@@ -1,0 +1,58 @@
+#include "rules/patch/jobs.h"
+
+const purpose_traits_t purposes[PURPOSE_COUNT] = {
+    [PURPOSE_SURVEY_BASE] = {"survey_base", KIND_SURVEY, .is_cached = true},
+    [PURPOSE_SURVEY_PATCH] = {"survey_patch", KIND_SURVEY, .is_patched = true},
+    [PURPOSE_BASE] = {"base", KIND_COMMAND, .is_cached = true},
+    [PURPOSE_PATCHED] = {"patched", KIND_COMMAND, .is_patched = true},
+    [PURPOSE_BASE_TESTS] = {"base_tests", KIND_COMMAND, .is_patched = true},
+    [PURPOSE_BASE_NAMES] = {"base_names", KIND_COMMAND, .is_cached = true},
+    [PURPOSE_ROI_BASE] = {"roi_base", KIND_COMMAND, .is_cached = true},
+    [PURPOSE_ROI_PATCHED] = {"roi_patched", KIND_COMMAND, .is_patched = true},
+    [PURPOSE_ALONE_BASE] = {"alone_base", KIND_COMMAND},
+    [PURPOSE_ALONE_PATCHED] = {"alone_patched", KIND_COMMAND, .is_patched = true},
+    [PURPOSE_AGAIN_BASE] = {"again_base", KIND_COMMAND, .is_cached = true},
+    [PURPOSE_AGAIN_PATCHED] = {"again_patched", KIND_COMMAND, .is_patched = true},
+    [PURPOSE_AGAIN_BASE_TESTS] = {"again_base_tests", KIND_COMMAND, .is_patched = true},
+};
+
+const task_t *jobs_find(const tasks_t *jobs, purpose_t purpose)
+{
+    return tasks_find(jobs, purposes[purpose].name);
+}
+
+static const void *finished_report(const task_t *job)
+{
+    return job && !repository_why_unfinished(job).data ? job->report : NULL;
+}
+
+const survey_report_t *jobs_survey(const tasks_t *jobs, purpose_t purpose)
+{
+    assert(purposes[purpose].kind == KIND_SURVEY);
+    return finished_report(jobs_find(jobs, purpose));
+}
+
+const command_report_t *jobs_command(const tasks_t *jobs, purpose_t purpose)
+{
+    assert(purposes[purpose].kind == KIND_COMMAND);
+    return finished_report(jobs_find(jobs, purpose));
+}
+
+bool jobs_runtimes_differ(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch)
+{
+    const task_t *base = jobs_find(jobs, of_base), *patched = jobs_find(jobs, of_patch);
+    return base && patched && base->runtime.size > 0 && patched->runtime.size > 0 &&
+           !bytes_equal(base->runtime, patched->runtime);
+}
+
+bool jobs_can_compare(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch)
+{
+    return jobs_command(jobs, of_base) && jobs_command(jobs, of_patch) &&
+           !jobs_runtimes_differ(jobs, of_base, of_patch);
+}
+
+const test_results_t *job_all_results(const task_t *job)
+{
+    const command_report_t *report = finished_report(job);
+    return report && report->unreadable.count == 0 ? &report->tests : NULL;
+}

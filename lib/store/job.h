@@ -1,0 +1,33 @@
+/* Queues the jobs that the fleet orders itself: those of flows, inspections, surveys, and the
+ * repeats of a run that is to be pinned. The runs that users submit have a shorter way,
+ * submission.h. Both kinds go through admission.h, which decides whether each may run and with
+ * what. */
+#pragma once
+#include "base/vocabulary.h"
+#include "rules/flow/job_spec.h"
+#include "store/db.h"
+
+/* Whose jobs they are. They count against that token, and take its turns. */
+typedef struct {
+    int64_t token_id;
+    bytes_t labels; /* What their workers must offer, as needs that are separated by spaces. */
+} job_owner_t;
+
+typedef struct {
+    int64_t id;
+    bool is_cached; /* Nothing was queued, since this earlier job stands in. */
+} queued_job_t;
+
+/* Returns an entry for each spec, which lasts as long as the unit. Every job gets a result in the
+ * end: one that may not run ends as `refused`. */
+const queued_job_t *job_queue(db_t *db, job_owner_t owner, const job_spec_t *specs, size_t count);
+
+/* Admits the jobs that wait for these sources. Unless they are known to be inspected, it first
+ * queues inspections for those that need one, and their jobs are admitted when those end. */
+void job_admit(db_t *db, int64_t token_id, const array_t *source_ids, bool are_inspected);
+
+/* Moves on the jobs that wait for the sources of an inspect job, once that has its result. */
+void job_follow_inspection(db_t *db, int64_t job_id, outcome_t outcome);
+
+/* Returns an audience as the parameter that may_read()'s array is made from. */
+value_t job_audience(audience_t audience);

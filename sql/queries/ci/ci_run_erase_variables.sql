@@ -1,0 +1,1 @@
+UPDATE ci_run SET variables = NULL WHERE id = $1::bigint

@@ -1,0 +1,1 @@
+SELECT array_agg(job_id) AS jobs FROM task WHERE flow_id = $1::bigint

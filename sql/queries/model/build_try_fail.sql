@@ -1,1 +1,0 @@
-UPDATE build_try SET problem = $3::text WHERE build_id = $1::bigint AND number = $2::bigint

@@ -1,0 +1,3 @@
+SELECT bot_id, (SELECT name FROM bot WHERE id = bot_id) AS bot, tarball, diff, strategy, roi_before,
+       roi_after, terms::text, policy_state, summary::text
+FROM patch WHERE id = $1::bigint

@@ -1,0 +1,1 @@
+SELECT token_name($1::bigint) AS name

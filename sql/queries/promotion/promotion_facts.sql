@@ -1,0 +1,31 @@
+-- All that a step of promotion $1 goes by, besides its tasks and verdicts.
+SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail.version,
+       detail.requested_by, requester_role, detail.refused, detail.skips, promotion.force_reason,
+       detail.classification, void, promotion.tests, promotion.environment,
+       promotion.environment_files, source.content, version.own_class,
+       source.declared_version, source.dangerous,
+       source.wants_network, source.uses_model, source.timeout_ms, source.memory_mb,
+       coalesce(promotion.summary, source.summary) AS summary,
+       (promotion.settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
+       (promotion.settings -> 'SECURITY_LEVEL')::bigint AS security_level,
+       (promotion.settings -> 'seed')::bigint AS seed,
+       version.allowed_at IS NOT NULL AS network_allowed,
+       'admin-only' IN (source.classification, detail.classification, serving.classification)
+           AS admin_only,
+       -- It would be trusted, and the last word on this reflex's class was an approver's `restricted`.
+       detail.classification = 'trusted' AND (
+           SELECT terms ->> 'class' = 'restricted' AND given_class IS NOT NULL
+           FROM promotion AS earlier
+           WHERE earlier.reflex_id = detail.reflex_id AND earlier.has_verified
+             AND (given_class IS NOT NULL OR terms ->> 'class' <> 'restricted')
+           ORDER BY earlier.id DESC LIMIT 1) AS loosens_class,
+       serving.source_id AS serving_source_id,
+       (SELECT content FROM source WHERE id = serving.source_id) AS serving_content,
+       CASE WHEN serving.state = 'verified' THEN serving.label END AS serving
+FROM promotion_detail AS detail
+JOIN promotion ON promotion.id = detail.id
+JOIN source ON source.id = detail.source_id
+LEFT JOIN version ON version.id = detail.version_id
+LEFT JOIN version AS serving
+    ON serving.id = (SELECT serving_id FROM reflex WHERE id = detail.reflex_id)
+WHERE detail.id = $1::bigint

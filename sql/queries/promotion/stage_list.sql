@@ -1,2 +1,0 @@
-SELECT name, verdict, detail, evidence::text FROM stage WHERE promotion_id = $1::bigint
-ORDER BY place

@@ -1,1 +1,0 @@
-UPDATE stage SET verdict = 'passed' WHERE promotion_id = $1::bigint AND verdict = 'waiting'
