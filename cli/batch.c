@@ -1,36 +1,12 @@
 #include "cli/batch.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/eventfd.h>
 
+#include "cli/interrupt.h"
 #include "cli/view/terminal.h"
 #include "cli/workspace/derived.h"
 #include "cli/workspace/reflex_file.h"
-
-/* After this many waits that bring no result, a command asks whether the fleet is in trouble. */
-#define WAITS_A_STATUS 3
-
-/* A signal handler can reach nothing else. */
-static int interrupt_fd = -1;
-
-static void on_interrupt(int signal_number)
-{
-    (void)signal_number;
-    eventfd_write(interrupt_fd, 1);
-}
-
-/* A second one ends the process at once. */
-static void catch_interrupt(int signal_number)
-{
-    if (interrupt_fd < 0)
-        interrupt_fd = eventfd(0, EFD_CLOEXEC);
-    sigaction(
-        signal_number,
-        &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
-        NULL);
-}
 
 void batch_free(batch_t *self)
 {
@@ -162,18 +138,13 @@ static int submit_more(batch_t *self, const targets_t *targets, inputs_t *inputs
     return accepted < (size_t)packed ? resume_inputs(inputs, first, accepted, fault) : 0;
 }
 
-static bool is_interrupted(int64_t within_ms)
-{
-    return poll(&(struct pollfd){interrupt_fd, POLLIN}, 1, (int)within_ms) != 0;
-}
-
 static bool wait_while_busy(void *context, const char *why, int64_t retry_after_ms)
 {
     batch_t *self = context;
     if (!self->has_waited)
         terminal_note("%s; the rest are submitted as there is room", why);
     self->has_waited = true;
-    return !is_interrupted(retry_after_ms);
+    return !interrupt_wait(retry_after_ms);
 }
 
 int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs)
@@ -188,40 +159,26 @@ int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs)
 
     /* A request is completed even after Ctrl-C, because only its reply says which runs to
      * cancel. */
-    catch_interrupt(SIGINT);
+    interrupt_catch(SIGINT);
     size_t total = targets->count * inputs->count;
     if (!invocation_option(self->invocation, &option_no_wait))
         client_set_while_busy(session->client, wait_while_busy, self);
     int r = 0;
-    while (r == 0 && self->count < total && !is_interrupted(0))
+    while (r == 0 && self->count < total && !interrupt_wait(0))
         r = submit_more(self, targets, inputs);
     client_set_while_busy(session->client, NULL, NULL);
-    if (is_interrupted(0))
+    if (interrupt_wait(0))
         return fault_set(fault, -EINTR, "interrupted");
     if (r < 0 && r != -ENOTCONN && r != -EEXIST && self->count > 0)
         fault_prepend(fault, "only the first %zu of %zu runs were accepted", self->count, total);
     if (r < 0)
         return r;
-    client_set_interrupt(session->client, interrupt_fd);
-    return 0;
-}
-
-int batch_start(batch_t *self, op_t op, const packer_t *arguments)
-{
-    session_t *session = &self->invocation->session;
-    CLEANUP(message_destroy) message_t *reply = NULL;
-    catch_interrupt(SIGINT);
-    catch_interrupt(SIGTERM);
-    client_set_interrupt(session->client, -1);
-    if (session_call(session, op, arguments, &reply, &self->invocation->fault) < 0)
-        return fault_code(&self->invocation->fault);
-    take_ids(self, message_body(reply));
-    client_set_interrupt(session->client, interrupt_fd);
+    client_set_interrupt(session->client, interrupt_fd());
     return 0;
 }
 
 /* Makes a request that names up to `count_max` of the runs, from the index `first` on. */
-static int ask_about(batch_t *self, op_t op, size_t first, size_t count_max, int64_t wait_ms,
+static int ask_about(const batch_t *self, op_t op, size_t first, size_t count_max, int64_t wait_ms,
                      message_t **ret_reply)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
@@ -258,18 +215,6 @@ static void follow_in_workspace(session_t *session, wire_t *fields, buffer_t *la
         derived_follow_version(session, name, wire_bytes(fields, "version"), hash);
 }
 
-/* Returns whether the fleet has a trouble that may be what the runs wait for. */
-static bool note_troubles(session_t *session)
-{
-    fault_t unused;
-    CLEANUP(message_destroy) message_t *reply = NULL;
-    if (session_call(session, OP_fleet_status, NULL, &reply, &unused) < 0)
-        return false;
-    WIRE_EACH (trouble, message_body(reply), "troubles")
-        terminal_note("%.*s", BYTES_FORMAT(wire_as_bytes(trouble)));
-    return wire_count(message_body(reply), "troubles") > 0;
-}
-
 int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)
 {
     session_t *session = &self->invocation->session;
@@ -277,13 +222,11 @@ int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)
     if (session_connect(session, fault) < 0)
         return fault_code(fault);
     if (wait) {
-        catch_interrupt(SIGINT);
-        client_set_interrupt(session->client, interrupt_fd);
+        interrupt_catch(SIGINT);
+        client_set_interrupt(session->client, interrupt_fd());
     }
     CLEANUP(buffer_free) buffer_t last_seen = {0};
     int64_t started_ms = clock_ms();
-    int status = STATUS_OK, empty_waits = 0;
-    bool knows_of_trouble = false;
     while (self->delivered < self->count) {
         fflush(stdout);
         if (wait && self->count > 1)
@@ -294,9 +237,8 @@ int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)
         terminal_clear_progress();
         if (r < 0)
             return r;
-        if (wire_count(message_body(reply), "runs") == 0 && !knows_of_trouble &&
-            ++empty_waits % WAITS_A_STATUS == 0)
-            knows_of_trouble = note_troubles(session);
+        if (wire_count(message_body(reply), "runs") == 0)
+            session_count_empty_wait(session);
         WIRE_EACH (fields, message_body(reply), "runs") {
             CLEANUP(run_free) run_t run = {fields};
             r = run_complete(&run, session->client, fault);
@@ -304,13 +246,18 @@ int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context)
                 r = visit(context, &run);
             if (r < 0)
                 return r;
-            status = MAX(status, r);
+            self->status = MAX(self->status, r);
             self->delivered++;
             self->has_plain_runs |= kind_parse(wire_bytes(fields, "kind")) == KIND_RUN;
             follow_in_workspace(session, fields, &last_seen);
         }
     }
-    return status;
+    return self->status;
+}
+
+int batch_check_exists(const batch_t *self, size_t index)
+{
+    return ask_about(self, OP_run_get, index, 1, 0, NULL);
 }
 
 int batch_cancel(batch_t *self, bool *cancelled)

@@ -15,6 +15,7 @@ typedef struct {
     size_t count;
     /* The runs before this index have been given to the command. */
     size_t delivered;
+    int status;              /* the highest exit status of those runs */
     bool *is_own;            /* for each run, whether this command made it; NULL if it made none */
     bool verified, simulate; /* how to submit them */
     /* Whether any job is a reflex's run. The workspace's run log has no suites or other jobs. */
@@ -32,10 +33,6 @@ int batch_parse_ids(batch_t *self);
  * fail with -EINTR. */
 int batch_submit(batch_t *self, const targets_t *targets, inputs_t *inputs);
 
-/* The jobs that one request makes, on a session that is connected. From here on SIGTERM, by which a
- * CI server stops a step, is the same as Ctrl-C. */
-int batch_start(batch_t *self, op_t op, const packer_t *arguments);
-
 /* A visitor returns an exit status, or the negative code of a fault. */
 typedef int batch_visit_t(void *context, const run_t *run);
 
@@ -43,6 +40,9 @@ typedef int batch_visit_t(void *context, const run_t *run);
  * each run to finish first, and Ctrl-C ends that wait. It also moves the workspace's files if a run
  * shows that a reflex's state has changed. */
 int batch_collect(batch_t *self, bool wait, batch_visit_t *visit, void *context);
+
+/* Fails with -ENOENT unless the fleet knows the run at this index. */
+int batch_check_exists(const batch_t *self, size_t index);
 
 /* Cancels the runs that have not been delivered. `cancelled`, unless it is NULL, gets a flag for
  * each run, which is false if the run had finished. */

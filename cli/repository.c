@@ -111,7 +111,7 @@ int repository_diff(invocation_t *invocation, buffer_t *out)
 }
 
 typedef struct {
-    json_t **report;
+    char **hash;
     fault_t *fault;
 } surveying_t;
 
@@ -127,18 +127,23 @@ static int take_survey(void *context, const run_t *run)
         return fault_set(surveying->fault, -EINVAL, "%s", json_text_of(report, "unusable"));
     WIRE_EACH (warning, run->fields, "warnings")
         terminal_note("%.*s", BYTES_FORMAT(wire_as_bytes(warning)));
-    *surveying->report = json_incref(report);
+    *surveying->hash = string_format("%s", json_text_of(report, "tree"));
     return 0;
 }
 
-int repository_survey(invocation_t *invocation, const packer_t *arguments, json_t **ret_report)
+int repository_hash(invocation_t *invocation, bytes_t tarball, char **ret_hash)
 {
+    CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
-    if (session_call(&invocation->session, OP_tree_survey, arguments, &reply, &invocation->fault) <
+    pack_map(&arguments, NULL);
+    pack_binary(&arguments, "tree", tarball);
+    /* The empty list keeps the survey from reading requirements.txt, which does not matter here. */
+    pack_strings(&arguments, "requirements", NULL, 0);
+    pack_end(&arguments);
+    if (session_call(&invocation->session, OP_tree_survey, &arguments, &reply, &invocation->fault) <
         0)
         return fault_code(&invocation->fault);
-    invocation_note_unplaced(invocation, message_body(reply));
     batch_t batch = {invocation, &(int64_t){wire_int(message_body(reply), "id")}, 1};
     return batch_conclude(&batch, batch_collect(&batch, true, take_survey,
-                                                &(surveying_t){ret_report, &invocation->fault}));
+                                                &(surveying_t){ret_hash, &invocation->fault}));
 }

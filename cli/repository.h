@@ -16,5 +16,6 @@ int repository_send(invocation_t *invocation, bool working, const char *excluded
 /* Appends what --head has changed since its merge base with --base, as a patch to --base. */
 int repository_diff(invocation_t *invocation, buffer_t *out);
 
-/* Asks for tree.survey with `arguments`, a finished map, and waits for its report. */
-int repository_survey(invocation_t *invocation, const packer_t *arguments, json_t **ret_report);
+/* Has a survey job read an uploaded tarball, and gives the hash by which the fleet knows that tree.
+ * The caller frees it. */
+int repository_hash(invocation_t *invocation, bytes_t tarball, char **ret_hash);

@@ -8,6 +8,7 @@
 
 /* The first contact has a short limit, so that a wrong address is reported soon. */
 #define FIRST_CONTACT_MS 3000
+#define EMPTY_WAITS_PER_STATUS 3
 
 int session_open(session_t *self, fault_t *fault)
 {
@@ -83,4 +84,16 @@ int session_call(session_t *self, op_t op, const packer_t *arguments, message_t 
 {
     int r = session_connect(self, fault);
     return r < 0 ? r : client_call(self->client, op, arguments, ret_reply, fault);
+}
+
+void session_count_empty_wait(session_t *self)
+{
+    fault_t unused;
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (self->knows_of_trouble || ++self->empty_waits % EMPTY_WAITS_PER_STATUS != 0 ||
+        session_call(self, OP_fleet_status, NULL, &reply, &unused) < 0)
+        return;
+    WIRE_EACH (trouble, message_body(reply), "troubles")
+        terminal_note("%.*s", BYTES_FORMAT(wire_as_bytes(trouble)));
+    self->knows_of_trouble = wire_count(message_body(reply), "troubles") > 0;
 }

@@ -9,7 +9,8 @@ typedef struct {
     char *root; /* the workspace, or where one would be */
     layout_t layout;
     client_t *client;
-    bool knows_it_is_down;
+    int empty_waits;
+    bool knows_it_is_down, knows_of_trouble; /* whether the user has been told so */
 } session_t;
 
 /* Finds the workspace and the local fleet's paths. `settings` must be loaded. It starts nothing. */
@@ -24,3 +25,7 @@ int session_connect(session_t *self, fault_t *fault);
 /* Makes a request as client_call() does, and connects first if need be. */
 int session_call(session_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,
                  fault_t *fault);
+
+/* Call this when a request has waited and brought nothing. After every few such waits it asks
+ * whether the fleet is in trouble, as when its disk is full, and tells the user once if it is. */
+void session_count_empty_wait(session_t *self);

@@ -9,6 +9,9 @@
 #include "cli/view/run.h"
 #include "cli/workspace/derived.h"
 
+static const option_t option_force = {
+    "force", NULL, "overrule a rejection or a failure; for an admin, with a --reason"};
+
 static int show_promotion(invocation_t *invocation, int64_t id)
 {
     session_t *session = &invocation->session;
@@ -71,9 +74,9 @@ static int show_run(invocation_t *invocation, wire_t *run)
 }
 
 /* Showing a patch succeeds whatever the patch's verdict is. */
-static int show_patch(invocation_t *invocation, int64_t id, bool in_full)
+static int show_patch(invocation_t *invocation, int64_t id)
 {
-    int r = patch_show(invocation, id, PATCH_AS_IT_IS, in_full);
+    int r = patch_show(invocation, id, PATCH_AS_IT_IS, true);
     return MIN(r, STATUS_OK);
 }
 
@@ -83,7 +86,7 @@ static int command_approvals(invocation_t *invocation)
     CLEANUP(listing_free) listing_t requests = {0};
     if (invocation->argument_count > 0 && invocation_id(invocation, &wanted) < 0)
         return -EINVAL;
-    int r = wanted ? show_patch(invocation, wanted, true) : -ENOENT;
+    int r = wanted ? show_patch(invocation, wanted) : -ENOENT;
     if (wanted && r == -ENOENT)
         r = show_promotion(invocation, wanted);
     if (r != -ENOENT)
@@ -101,7 +104,7 @@ static int command_approvals(invocation_t *invocation)
             putchar('\n');
         bytes_t kind = wire_bytes(request, "kind");
         r = bytes_is(kind, "run")     ? show_run(invocation, request)
-            : bytes_is(kind, "patch") ? show_patch(invocation, wire_int(request, "id"), true)
+            : bytes_is(kind, "patch") ? show_patch(invocation, wire_int(request, "id"))
                                       : show_promotion(invocation, wire_int(request, "id"));
         if (r < 0)
             return r;
@@ -153,6 +156,7 @@ static int decide(invocation_t *invocation, op_t op)
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_int(&arguments, "id", id);
+    pack_bool(&arguments, "force", invocation_option(invocation, &option_force));
     pack_string(&arguments, "class", invocation_option(invocation, &option_class));
     if (invocation_call(invocation, op, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
@@ -160,8 +164,11 @@ static int decide(invocation_t *invocation, op_t op)
         print_decided_run(invocation, message_body(reply));
         return STATUS_OK;
     }
-    if (bytes_is(wire_bytes(message_body(reply), "kind"), "patch"))
-        return show_patch(invocation, id, false);
+    if (bytes_is(wire_bytes(message_body(reply), "kind"), "patch")) {
+        /* After an overruling, the checks that had not been reached may still have jobs to run. */
+        int status = patch_show(invocation, id, PATCH_ONCE_JUDGED, false);
+        return op == OP_approval_deny ? MIN(status, STATUS_OK) : status;
+    }
 
     CLEANUP(message_destroy) message_t *settled = NULL;
     if (promotion_fetch(invocation, id, true, &settled) < 0)
@@ -183,9 +190,12 @@ static int command_approve(invocation_t *invocation)
 COMMAND(approve) = {
     .name = "approve",
     .arguments = "ID",
-    .options = OPTIONS(&option_class, &option_reason),
+    .options = OPTIONS(&option_force, &option_class, &option_reason),
     .summary = "Approve a promotion, a patch, or one run of a restricted reflex",
-    .help = "  reflex approve 12 --class trusted --reason 'read it all'\n",
+    .help = "After --force, the checks that had not been reached still run, and may fail in their "
+            "turn.\n\n"
+            "  reflex approve 12 --class trusted --reason 'read it all'\n"
+            "  reflex approve 13 --force --reason 'that test was wrong'\n",
     .position = 100,
     .run = command_approve,
 };

@@ -1,7 +1,12 @@
-/* The commands that act on runs by their ids: `result`, `logs` and `cancel`. */
+/* The commands that act on runs by their ids: `result`, `logs` and `cancel`.
+ *
+ * Jobs and CI runs draw their ids from one sequence, and these commands take either. They first
+ * treat every id as a job's, and look for CI runs only if the fleet does not know one. So the usual
+ * case costs no extra request. */
 #include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/saving.h"
+#include "cli/view/ci.h"
 #include "cli/view/display.h"
 #include "cli/view/json.h"
 #include "cli/view/logs.h"
@@ -9,6 +14,27 @@
 static const option_t option_files = {"files", "DIR",
                                       "save the run's files here (in DIR/ID for several runs)"};
 static const option_t option_follow = {"follow", NULL, "keep printing until the run ends"};
+
+/* Call this after a request for the batch has failed with -ENOENT. Sets a flag in `is_ci` for each
+ * id that is a CI run's. If none is, the original fault stands. An id that is neither a CI run's
+ * nor a job's is also a fault, so that a mistyped id stops the command before it acts on the
+ * others. */
+static int find_ci_runs(const batch_t *batch, bool *is_ci)
+{
+    fault_t *fault = &batch->invocation->fault, original = *fault;
+    bool has_any = false;
+    for (size_t i = batch->delivered; i < batch->count; i++) {
+        int r = ci_fetch(batch->invocation, batch->ids[i], CI_AS_IT_IS, NULL);
+        is_ci[i] = r == 0;
+        has_any |= is_ci[i];
+        if (r == -ENOENT)
+            r = batch_check_exists(batch, i);
+        if (r < 0)
+            return r;
+    }
+    *fault = original;
+    return has_any ? 0 : fault_code(fault);
+}
 
 static int save_files(invocation_t *invocation, const run_t *run)
 {
@@ -40,13 +66,38 @@ static int show_run(void *context, const run_t *run)
     return status;
 }
 
+/* Shows the rest of a batch in which some ids may be CI runs', one id at a time. */
+static int show_each(batch_t *batch, bool wait)
+{
+    invocation_t *invocation = batch->invocation;
+    CLEANUP(memory_free) bool *is_ci = memory_new(batch->count, sizeof(bool));
+    int status = find_ci_runs(batch, is_ci);
+    while (status >= 0 && batch->delivered < batch->count) {
+        batch_t one = {invocation, &batch->ids[batch->delivered], 1};
+        int r = is_ci[batch->delivered]
+                    ? ci_show(invocation, *one.ids, wait ? CI_ONCE_ENDED : CI_AS_IT_IS)
+                    : batch_collect(&one, wait, show_run, invocation);
+        if (r < 0)
+            return r;
+        fflush(stdout);
+        status = MAX(status, r);
+        batch->has_plain_runs |= one.has_plain_runs;
+        batch->delivered++;
+    }
+    return status;
+}
+
 static int command_result(invocation_t *invocation)
 {
+    bool wait = invocation_option(invocation, &option_wait);
     CLEANUP(batch_free) batch_t batch = {invocation};
-    int r = batch_parse_ids(&batch);
-    if (r == 0)
-        r = batch_collect(&batch, invocation_option(invocation, &option_wait), show_run,
-                          invocation);
+    if (batch_parse_ids(&batch) < 0)
+        return fault_code(&invocation->fault);
+    int r = batch_collect(&batch, wait, show_run, invocation);
+    if (r == -ENOENT) {
+        r = show_each(&batch, wait);
+        r = r < 0 ? r : MAX(r, batch.status);
+    }
     return batch_update_workspace(&batch, r == -EINTR ? batch_conclude(&batch, r) : r);
 }
 
@@ -79,14 +130,33 @@ static void print_log(void *context, int stream, bytes_t chunk)
     }
 }
 
+static int print_logs(invocation_t *invocation, int64_t id, bool follows)
+{
+    return logs_read(invocation->session.client,
+                     logs_watch(id, print_log, &(batch_t){invocation, &id, 1}), follows,
+                     &invocation->fault);
+}
+
 static int command_logs(invocation_t *invocation)
 {
+    fault_t *fault = &invocation->fault;
+    bool follows = invocation_option(invocation, &option_follow);
     CLEANUP(batch_free) batch_t batch = {invocation};
-    if (batch_parse_ids(&batch) < 0 ||
-        session_connect(&invocation->session, &invocation->fault) < 0)
-        return fault_code(&invocation->fault);
-    return logs_read(invocation->session.client, logs_watch(batch.ids[0], print_log, &batch),
-                     invocation_option(invocation, &option_follow), &invocation->fault);
+    if (batch_parse_ids(&batch) < 0 || session_connect(&invocation->session, fault) < 0)
+        return fault_code(fault);
+    int r = print_logs(invocation, batch.ids[0], follows);
+    bool is_ci = false;
+    if (r != -ENOENT || (r = find_ci_runs(&batch, &is_ci)) < 0)
+        return r;
+
+    /* The logs of a CI run are those of its shards, one after another. */
+    CLEANUP(message_destroy) message_t *run = NULL;
+    if (ci_fetch(invocation, batch.ids[0], follows ? CI_ONCE_STARTED : CI_AS_IT_IS, &run) < 0)
+        return fault_code(fault);
+    WIRE_EACH (job, message_body(run), "jobs")
+        if (print_logs(invocation, wire_as_int(job), follows) < 0)
+            return fault_code(fault);
+    return STATUS_OK;
 }
 
 COMMAND(logs) = {
@@ -100,20 +170,31 @@ COMMAND(logs) = {
     .run = command_logs,
 };
 
+/* Cancels a batch in which some ids may be CI runs', one id at a time. */
+static int cancel_each(const batch_t *batch, bool *is_ci, bool *cancelled)
+{
+    int r = find_ci_runs(batch, is_ci);
+    for (size_t i = 0; r == 0 && i < batch->count; i++)
+        r = is_ci[i]
+                ? ci_request_cancel(batch->invocation, batch->ids[i], &cancelled[i])
+                : batch_cancel(&(batch_t){batch->invocation, &batch->ids[i], 1}, &cancelled[i]);
+    return r;
+}
+
 static int command_cancel(invocation_t *invocation)
 {
     CLEANUP(batch_free) batch_t batch = {invocation, .has_plain_runs = true};
     CLEANUP(memory_free) bool *cancelled = memory_new(invocation->argument_count, sizeof(bool));
-    if (batch_parse_ids(&batch) < 0 || batch_cancel(&batch, cancelled) < 0)
+    CLEANUP(memory_free) bool *is_ci = memory_new(invocation->argument_count, sizeof(bool));
+    if (batch_parse_ids(&batch) < 0)
         return fault_code(&invocation->fault);
-    for (size_t i = 0; i < batch.count; i++) {
-        if (invocation->json)
-            printf("{\"id\":%" PRId64 ",\"cancelled\":%s}\n", batch.ids[i],
-                   cancelled[i] ? "true" : "false");
-        else
-            printf("Run %" PRId64 " %s.\n", batch.ids[i],
-                   cancelled[i] ? "is cancelled" : "had already finished");
-    }
+    int r = batch_cancel(&batch, cancelled);
+    if (r == -ENOENT)
+        r = cancel_each(&batch, is_ci, cancelled);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < batch.count; i++)
+        display_cancelled(invocation, is_ci[i] ? "CI run" : "Run", batch.ids[i], cancelled[i]);
     return batch_update_workspace(&batch, STATUS_OK);
 }
 

@@ -105,19 +105,11 @@ COMMAND(thresholds_set) = {
 static int command_bot_pin(invocation_t *invocation)
 {
     CLEANUP(buffer_free) buffer_t tarball = {0};
-    if (repository_send(invocation, false, NULL, &tarball) < 0)
+    CLEANUP(memory_free) char *hash = NULL;
+    if (repository_send(invocation, false, NULL, &tarball) < 0 ||
+        repository_hash(invocation, buffer_bytes(&tarball), &hash) < 0)
         return fault_code(&invocation->fault);
-    CLEANUP(packer_free) packer_t arguments = {0};
-    json_auto_t *survey = NULL;
-    pack_map(&arguments, NULL);
-    pack_binary(&arguments, "tree", buffer_bytes(&tarball));
-    /* An empty list keeps the survey from reading requirements.txt, since only the tree's hash is
-     * wanted. */
-    pack_strings(&arguments, "requirements", NULL, 0);
-    pack_end(&arguments);
-    if (repository_survey(invocation, &arguments, &survey) < 0)
-        return fault_code(&invocation->fault);
-    CLEANUP(memory_free) char *assignment = string_format("base=%s", json_text_of(survey, "tree"));
+    CLEANUP(memory_free) char *assignment = string_format("base=%s", hash);
     return ask(invocation, OP_thresholds_set, &assignment, 1);
 }
 

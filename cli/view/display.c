@@ -56,3 +56,11 @@ void display_totals(const display_t *display, size_t total, int64_t elapsed_us)
     terminal_print(FAINT, display->counts[OUTCOME_OK] < total ? "  (`reflex result ID` has more)\n"
                                                               : "\n");
 }
+
+void display_cancelled(const invocation_t *invocation, const char *noun, int64_t id, bool changed)
+{
+    if (invocation->json)
+        printf("{\"id\":%" PRId64 ",\"cancelled\":%s}\n", id, changed ? "true" : "false");
+    else
+        printf("%s %" PRId64 " %s.\n", noun, id, changed ? "is cancelled" : "had already finished");
+}

@@ -17,3 +17,7 @@ typedef struct {
 int display_run(void *context, const run_t *run);
 /* Prints how many of the `total` runs had each outcome. */
 void display_totals(const display_t *display, size_t total, int64_t elapsed_us);
+
+/* Prints the answer to a request to cancel. `noun` is "Run" or "CI run", and `changed` is false if
+ * that had finished already. */
+void display_cancelled(const invocation_t *invocation, const char *noun, int64_t id, bool changed);

@@ -9,6 +9,7 @@
 #define DETAILED_MAX 3
 #define DETAIL_BYTES_MAX 600
 #define HASH_DIGITS 12
+#define CHECK_INDENT "                  "
 
 static const struct {
     const char *verdict;
@@ -156,7 +157,43 @@ static void print_renamed(json_t *renamed)
     print_unlisted(count);
 }
 
-static void print_findings(const json_t *summary, const json_t *lists, style_t style)
+/* A check that passed or was skipped tells a person nothing that the verdict does not. An overruled
+ * check is still a failed one, and its detail says who overruled it. */
+static bool is_worth_showing(wire_t *check)
+{
+    bytes_t verdict = wire_bytes(check, "verdict");
+    return bytes_is(verdict, "failed") || bytes_is(verdict, "waiting");
+}
+
+static void print_check(wire_t *check)
+{
+    outcome_t like =
+        bytes_is(wire_bytes(check, "verdict"), "failed") ? OUTCOME_ERROR : OUTCOME_NONE;
+    bytes_t rest = wire_bytes(check, "detail"), first = bytes_of("");
+    bytes_split(&rest, '\n', &first);
+    terminal_print(outcome_style(like), "  %s ", outcome_mark(like));
+    terminal_print(PLAIN, "%-14.*s%.*s\n", WIRE_FORMAT(check, "name"), BYTES_FORMAT(first));
+    terminal_indented(CHECK_INDENT, PLAIN, rest);
+}
+
+/* Prints the checks that failed or wait, and then any reason that none of those has given. */
+static void print_reasons(wire_t *patch, const json_t *reasons, style_t style)
+{
+    CLEANUP(buffer_free) buffer_t shown = {0};
+    WIRE_EACH (check, patch, "checks") {
+        if (!is_worth_showing(check))
+            continue;
+        print_check(check);
+        buffer_join(&shown, "\n", wire_bytes(check, "detail"));
+    }
+    for (size_t i = 0; i < json_array_size(reasons); i++) {
+        const char *reason = json_string_value(json_array_get(reasons, i));
+        if (reason && !(shown.data && strstr(shown.data, reason)))
+            terminal_indented("  ", style, bytes_of(reason));
+    }
+}
+
+static void print_findings(wire_t *patch, const json_t *summary, const json_t *lists, style_t style)
 {
     print_side("base", json_object_get(summary, "before"));
     print_side("patched", json_object_get(summary, "after"));
@@ -167,8 +204,7 @@ static void print_findings(const json_t *summary, const json_t *lists, style_t s
     print_snapshot(summary, "entropy", "");
     size_t i, detailed = 0;
     const json_t *each, *details = json_object_get(summary, "details");
-    json_array_foreach (json_object_get(summary, "reasons"), i, each)
-        terminal_indented("  ", style, bytes_of(json_string_value(each)));
+    print_reasons(patch, json_object_get(summary, "reasons"), style);
     diff_print("    ", bytes_of(json_text_of(summary, "hunk")));
     print_tests("new failures", json_object_get(lists, "new_failures"), details, &detailed);
     print_tests("new errors", json_object_get(lists, "new_errors"), details, &detailed);
@@ -182,6 +218,15 @@ static void print_findings(const json_t *summary, const json_t *lists, style_t s
         terminal_print(YELLOW, "  warning: %s\n", json_string_value(each));
 }
 
+/* The verdict says what a person decided, except after an overruling: a later check may then have
+ * rejected the patch again, or a person may have denied it. */
+static const char *name_decision(wire_t *patch, outcome_t like)
+{
+    if (like == OUTCOME_OK)
+        return "approved";
+    return wire_bool(patch, "forced") ? "last decided" : "denied";
+}
+
 static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
 {
     json_auto_t *summary = json_of(wire_bytes(patch, "summary"));
@@ -193,10 +238,10 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     terminal_write(stdout, BOLD, wire_bytes(patch, "bot"));
     terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
     terminal_print(FAINT, "  patch %" PRId64 "\n", id);
-    print_findings(summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
+    print_findings(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
     diff_print("    ", diff);
     if (wire_get(patch, "decided_by"))
-        terminal_print(PLAIN, "  %s by %.*s%s%.*s\n", like == OUTCOME_OK ? "approved" : "denied",
+        terminal_print(PLAIN, "  %s by %.*s%s%.*s\n", name_decision(patch, like),
                        WIRE_FORMAT(patch, "decided_by"), wire_get(patch, "reason") ? ": " : "",
                        WIRE_FORMAT(patch, "reason"));
     if (verdict && like == OUTCOME_NONE)

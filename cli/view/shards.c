@@ -8,8 +8,8 @@
 #define UNFINISHED_LINE_MS 2000
 
 typedef struct {
-    const batch_t *batch;
-    size_t index;
+    invocation_t *invocation;
+    size_t index, count;
     logs_cursor_t cursor;
     buffer_t unfinished[STREAM_STDERR + 1];
     int64_t shown_ms;
@@ -17,7 +17,7 @@ typedef struct {
 
 static FILE *file_for(const shard_t *self, int stream)
 {
-    return stream == STREAM_STDOUT && !self->batch->invocation->json ? stdout : stderr;
+    return stream == STREAM_STDOUT && !self->invocation->json ? stdout : stderr;
 }
 
 static void show_lines(shard_t *self, int stream, bool even_unfinished)
@@ -29,7 +29,7 @@ static void show_lines(shard_t *self, int stream, bool even_unfinished)
         return;
     CLEANUP(buffer_free) buffer_t marked = {0};
     for (bytes_t rest = {text->data, size}, line; bytes_split(&rest, '\n', &line);) {
-        buffer_format(&marked, "[%zu/%zu] ", self->index + 1, self->batch->count);
+        buffer_format(&marked, "[%zu/%zu] ", self->index + 1, self->count);
         buffer_add(&marked, line);
         buffer_format(&marked, "\n");
     }
@@ -41,7 +41,7 @@ static void show_lines(shard_t *self, int stream, bool even_unfinished)
 static void take_chunk(void *context, int stream, bytes_t chunk)
 {
     shard_t *self = context;
-    if (self->batch->count == 1) {
+    if (self->count == 1) {
         logs_write(file_for(self, stream), chunk);
         return;
     }
@@ -55,7 +55,7 @@ static void take_chunk(void *context, int stream, bytes_t chunk)
 /* Reads what is new from each shard, and returns how many shards are still running. */
 static int poll_shards(shard_t *shards, size_t count, int running)
 {
-    invocation_t *invocation = shards->batch->invocation;
+    invocation_t *invocation = shards->invocation;
     int64_t wait_ms = running > 1 ? POLL_MS : CLIENT_WAIT_MS;
     for (shard_t *shard = shards; shard < shards + count; shard++) {
         if (shard->cursor.at_end)
@@ -72,15 +72,18 @@ static int poll_shards(shard_t *shards, size_t count, int running)
     return running;
 }
 
-int shards_follow(const batch_t *batch)
+int shards_follow(invocation_t *invocation, wire_t *ci_run)
 {
-    CLEANUP(memory_free) shard_t *shards = memory_new(batch->count, sizeof(*shards));
-    for (size_t i = 0; i < batch->count; i++)
-        shards[i] = (shard_t){batch, i, logs_watch(batch->ids[i], take_chunk, &shards[i])};
-    int running = (int)batch->count;
+    size_t count = wire_count(ci_run, "jobs");
+    CLEANUP(memory_free) shard_t *shards = memory_new(count, sizeof(*shards));
+    for (size_t i = 0; i < count; i++)
+        shards[i] = (shard_t){
+            invocation, i, count,
+            logs_watch(wire_as_int(wire_item(ci_run, "jobs", i)), take_chunk, &shards[i])};
+    int running = (int)count;
     while (running > 0)
-        running = poll_shards(shards, batch->count, running);
-    for (size_t i = 0; i < batch->count; i++)
+        running = poll_shards(shards, count, running);
+    for (size_t i = 0; i < count; i++)
         for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
             buffer_free(&shards[i].unfinished[stream]);
     return running;

@@ -1,7 +1,7 @@
-/* The live output of a command's shards. */
+/* Prints the output of a CI run's shards as it comes, for `reflex ci`. */
 #pragma once
-#include "cli/batch.h"
+#include "cli/invocation.h"
 
-/* Until all the batch's jobs have ended. If there are several, each line begins with its shard.
- * With --json it all goes to standard error. */
-int shards_follow(const batch_t *batch);
+/* Follows the jobs of `ci_run`, a reply of ci.get, until all have ended. If there are several, each
+ * line begins with its shard's number. With --json, everything goes to standard error. */
+int shards_follow(invocation_t *invocation, wire_t *ci_run);

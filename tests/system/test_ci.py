@@ -1,4 +1,4 @@
-"""`reflex ci`, and the cell that a repository gets."""
+"""`reflex ci`, the commands for CI runs, and the cell that a repository gets."""
 
 import json
 import os
@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import wait_for
-from repositories import CALCULATOR, toolz, write
+from harness import ECHO, wait_for
+from repositories import BUG, CALCULATOR, NAME_OF_ADD, toolz, write
 
 
 def cases_in(path):
@@ -110,6 +110,113 @@ def test_output_is_live_and_a_signal_cancels(fleet, new_repo):
     query = "SELECT run_id FROM report.logs WHERE text LIKE %s"
     job = wait_for(lambda: fleet.value(query, f"{repo.bot}%"))
     assert fleet.one("result", job)["outcome"] == "cancelled"
+    assert [run["state"] for run in runs_of(repo)] == ["cancelled"]
+
+
+def runs_of(repo, *options, **keywords):
+    arguments = ("ci", "list", "--project", repo.folder.name, *options)
+    return repo.fleet.lines(*arguments, status=0, **keywords)
+
+
+def start(repo, *arguments, **keywords):
+    return int(repo.ci("--no-wait", *arguments, **keywords).stdout)
+
+
+def test_a_run_finishes_after_its_command_is_killed(fleet, new_repo):
+    """No worker can take the survey until the command is dead, so the fleet does all the rest."""
+    repo = new_repo({**CALCULATOR, **BUG})
+    [worker] = [each["name"] for each in fleet.one("status")["workers"]]
+    fleet.command("worker", "drain", worker)
+    try:
+        with fleet.start("ci", "--repo", repo.folder, "--shards", 2, "pytest") as running:
+            try:
+                [listed] = wait_for(lambda: runs_of(repo))
+            finally:
+                running.kill()
+        assert fleet.one("ci", "show", listed["id"], status=3)["jobs"] == []
+    finally:
+        fleet.command("worker", "resume", worker)
+    run = fleet.one("ci", "show", listed["id"], "--wait", status=1)
+    assert (run["state"], run["status"], run["passed"], run["failed"]) == ("failed", 1, 1, 1)
+    assert len(run["jobs"]) == len(run["tests"]) == 2
+
+
+def test_a_run_is_shown_again_by_its_id(fleet, new_repo, tmp_path):
+    repo = new_repo({**CALCULATOR, **BUG})
+    first, again = tmp_path / "first.xml", tmp_path / "again.xml"
+    run = json.loads(repo.ci("--json", "--junit", first, "pytest", status=1).stdout)
+    assert (run["project"], run["state"]) == (repo.folder.name, "failed")
+    assert fleet.one("ci", "show", run["id"], "--junit", again, status=1) == run
+    assert first.read_text() == again.read_text() and len(cases_in(again)) == 2
+    shown = fleet.command("ci", "show", run["id"], status=1).stdout
+    for words in (f"CI run {run['id']}", "1 passed, 1 failed", NAME_OF_ADD, "assert -1 == 3"):
+        assert words in shown
+    assert "test_double" not in shown
+
+    job = fleet.run(ECHO)["id"]
+    results = fleet.lines("result", job, run["id"], job, status=1)
+    assert [each["id"] for each in results] == [job, run["id"], job] and results[1] == run
+    assert "1 failed, 1 passed" in fleet.command("logs", run["id"]).stdout
+    assert fleet.command("result", run["id"], 1 << 60, status=2).stdout == ""
+    assert str(job) in fleet.command("ci", "show", job, status=2).stderr
+
+
+def test_a_run_that_is_not_waited_for_can_be_cancelled(fleet, new_repo, tmp_path):
+    repo, report = new_repo(), tmp_path / "report.xml"
+    assert "ci show" in repo.ci("--no-wait", "--junit", report, "true", status=125).stderr
+    first = start(repo, "sh", "-c", "echo started; sleep 600")
+    second = json.loads(repo.ci("--no-wait", "--json", "--on", "nobody", "true").stdout)["id"]
+    with fleet.start("logs", first, "--follow") as follower:
+        assert follower.stdout.readline() == "started\n"
+        [job] = fleet.one("ci", "show", first, "--junit", report, status=3)["jobs"]
+        assert not report.exists()
+        assert fleet.one("ci", "cancel", first) == {"id": first, "cancelled": True}
+        assert follower.wait(timeout=60) == 0
+    assert fleet.one("result", "--wait", job)["outcome"] == "cancelled"
+    assert fleet.one("ci", "show", first, "--junit", report, status=1)["state"] == "cancelled"
+    assert cases_in(report)[0][2] == ["error"]
+
+    fleet.command("cancel", second, 1 << 60, status=2)
+    answers = fleet.lines("cancel", first, job, second, status=0)
+    assert [each["cancelled"] for each in answers] == [False, False, True]
+
+
+def test_a_command_whose_run_another_cancels_does_not_pass(fleet, new_repo):
+    repo = new_repo()
+    with fleet.start("ci", "--repo", repo.folder, "--on", "nobody", "true") as waiting:
+        [run] = wait_for(lambda: runs_of(repo))
+        fleet.command("ci", "cancel", run["id"])
+        said = waiting.communicate(timeout=60)[1]
+    assert waiting.returncode == 125 and "--on nobody" in said and "was cancelled" in said
+
+
+def test_a_command_waits_while_the_scheduler_is_away(fleet, new_repo):
+    repo, scheduler = new_repo(), fleet.pid("scheduler")
+    os.kill(scheduler, signal.SIGSTOP)
+    try:
+        waiting = fleet.start("ci", "--repo", repo.folder, "echo", "at last")
+        wait_for(lambda: runs_of(repo, "--state", "running"))
+    finally:
+        os.kill(scheduler, signal.SIGCONT)
+    assert waiting.communicate(timeout=60)[0] == "at last\n" and waiting.returncode == 0
+
+
+def test_runs_are_listed_newest_first_and_filtered(fleet, new_repo):
+    repo = new_repo()
+    bot = fleet.add_token(repo.bot, "bot")
+    passed, failed = start(repo, "true"), start(repo, "--", "list", env=bot)
+    elsewhere = start(new_repo(), "true")
+    fleet.lines("result", "--wait", passed, failed, elsewhere, status=1)
+
+    def listed(*options, **keywords):
+        return [(run["id"], run["status"]) for run in runs_of(repo, *options, **keywords)]
+
+    assert listed() == [(failed, 127), (passed, 0)]
+    assert listed("--state", "passed") == [(passed, 0)]
+    assert listed("--limit", 1) == listed(env=bot) == [(failed, 127)]
+    lines = fleet.command("ci", "list", "--limit", 3).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["ID", *map(str, (elsewhere, failed, passed))]
+    assert "not_judged" in fleet.command("ci", "list", "--state", "green", status=2).stderr
 
 
 def test_a_pytest_that_a_test_starts_is_its_own_affair(new_repo):

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from harness import ECHO, HANG, MIB, NO_QUARANTINE, Fleet, resident_bytes, wait_for
+from repositories import BUG, HARMLESS
 
 
 def on_terminal(fleet, *arguments):
@@ -168,6 +169,9 @@ def test_every_command_has_help_with_an_example(fleet):
         ("sandbox run a.py --inp", "--input --inputs"),
         ("sandbox run ", ""),
         ("ci -- pytest --", ""),
+        ("ci ", "cancel list show"),
+        ("ci --s", "--setenv --shards"),
+        ("ci list --s", "--state"),
     ],
 )
 def test_completion(fleet, typed, offered):
@@ -328,3 +332,26 @@ def test_a_workspaces_own_folders_belong_to_it(fleet):
     inside = Fleet(fleet.folder / "reflexes/sandbox")
     assert inside.one("status")["broker"] == fleet.one("status")["broker"]
     assert inside.run_named(f"{name}.py")["id"] == fleet.value("SELECT max(id) FROM report.runs")
+
+
+def test_a_patch_shows_the_checks_that_failed_and_who_overruled_them(fleet, new_repo):
+    repo = new_repo()
+    assert "applies" not in fleet.command(*repo.arguments(HARMLESS)).stdout
+    patch = repo.submit(BUG, "rejected")
+    assert {check["name"]: check["verdict"] for check in patch["checks"]}["tests"] == "failed"
+    shown = fleet.command("patch", "show", patch["id"], status=1).stdout
+    assert "✗ tests" in shown and "applies" not in shown
+    assert [shown.count(reason) for reason in patch["reasons"]] == [1] * len(patch["reasons"])
+
+    assert "reason" in fleet.command("approve", patch["id"], "--force", status=2).stderr
+    shown = fleet.command("approve", patch["id"], "--force", "--reason", "a wrong test").stdout
+    assert all(words in shown for words in ("accepted", "✗ tests", "a wrong test"))
+    assert fleet.one("patch", "show", patch["id"], status=0)["forced"]
+
+
+def test_an_admin_overrules_a_failed_promotion(fleet):
+    name = fleet.candidate(ECHO, tests="def test_it(): assert 0")
+    failed = fleet.promote(name, status=1)
+    overruled = fleet.one("approve", failed["id"], "--force", "--reason", "a wrong test", status=0)
+    assert (overruled["state"], overruled["forced"]) == ("promoted", True)
+    assert (fleet.folder / f"reflexes/verified/{name}.py").exists()
