@@ -5,6 +5,8 @@ from ._clients import AsyncClient, Client
 from ._errors import FleetError, Unreachable
 from ._results import (
     Answer,
+    Check,
+    CiRun,
     Command,
     Execution,
     Failure,
@@ -14,6 +16,7 @@ from ._results import (
     Promotion,
     Run,
     Stage,
+    TestResult,
     Trust,
 )
 
@@ -22,6 +25,8 @@ __all__ = [
     "AsyncBox",
     "AsyncClient",
     "Box",
+    "Check",
+    "CiRun",
     "Client",
     "Command",
     "Execution",
@@ -33,6 +38,7 @@ __all__ = [
     "Promotion",
     "Run",
     "Stage",
+    "TestResult",
     "Trust",
     "Unreachable",
 ]

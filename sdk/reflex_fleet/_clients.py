@@ -18,7 +18,7 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 import httpx
 
-from . import _plans
+from . import _ci_plans, _plans
 from . import _resident_plans as _resident
 from ._boxes import AsyncBox, Box, PendingBox
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
@@ -31,16 +31,20 @@ T = TypeVar("T")
 _PIECE_BYTES = 1 << 20
 
 
-def _options(url: str | None, token: str | None, ca_file: str | None) -> dict[str, Any]:
+def _read_token(given: str | None) -> str:
+    token = (given or os.environ.get("REFLEX_TOKEN") or "").strip()
+    if not re.fullmatch(r"\w+", token, re.ASCII):
+        raise ValueError("give token, or set REFLEX_TOKEN, to one from `reflex token create`")
+    return token
+
+
+def _options(url: str | None, token: str, ca_file: str | None) -> dict[str, Any]:
     """Returns the keyword arguments of httpx's client."""
     url = (url or os.environ.get("REFLEX_URL") or "").strip()
-    token = (token or os.environ.get("REFLEX_TOKEN") or "").strip()
     if not re.match("https?://", url, re.IGNORECASE):
         raise ValueError(
             "url, or REFLEX_URL, must begin with http:// or https://; see `reflex status`"
         )
-    if not re.fullmatch(r"\w+", token, re.ASCII):
-        raise ValueError("give token, or set REFLEX_TOKEN, to one from `reflex token create`")
     return {
         "base_url": url,
         "headers": {"Authorization": f"Bearer {token}"},
@@ -137,8 +141,8 @@ class Client(Api):
         ca_file: str | None = None,
         patience_s: float = 60,
     ) -> None:
-        super().__init__(patience_s)
-        self._http = httpx.Client(**_options(url, token, ca_file))
+        super().__init__(_read_token(token), patience_s)
+        self._http = httpx.Client(**_options(url, self._token, ca_file))
 
     def close(self) -> None:
         self._http.close()
@@ -205,6 +209,11 @@ class Client(Api):
     upload = _blocking(_plans.upload)
     submit_patch = _blocking(_plans.submit_patch)
     patch = _blocking(_plans.patch)
+    ci = _blocking(_ci_plans.ci)
+    submit_ci = _blocking(_ci_plans.submit_ci)
+    ci_run = _blocking(_ci_plans.ci_run)
+    ci_runs = _blocking(_ci_plans.ci_runs)
+    cancel_ci = _blocking(_ci_plans.cancel_ci)
     call = _blocking(_plans.call)
     boxes = _blocking(_resident.boxes)
     templates = _blocking(_resident.templates)
@@ -230,8 +239,8 @@ class AsyncClient(Api):
         ca_file: str | None = None,
         patience_s: float = 60,
     ) -> None:
-        super().__init__(patience_s)
-        self._http = httpx.AsyncClient(**_options(url, token, ca_file))
+        super().__init__(_read_token(token), patience_s)
+        self._http = httpx.AsyncClient(**_options(url, self._token, ca_file))
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -300,6 +309,11 @@ class AsyncClient(Api):
     upload = _awaitable(_plans.upload)
     submit_patch = _awaitable(_plans.submit_patch)
     patch = _awaitable(_plans.patch)
+    ci = _awaitable(_ci_plans.ci)
+    submit_ci = _awaitable(_ci_plans.submit_ci)
+    ci_run = _awaitable(_ci_plans.ci_run)
+    ci_runs = _awaitable(_ci_plans.ci_runs)
+    cancel_ci = _awaitable(_ci_plans.cancel_ci)
     call = _awaitable(_plans.call)
     boxes = _awaitable(_resident.boxes)
     templates = _awaitable(_resident.templates)

@@ -132,7 +132,8 @@ class Backoff:
 class Api:
     """The base of both clients. Plans make their requests through its methods."""
 
-    def __init__(self, patience_s: float) -> None:
+    def __init__(self, token: str, patience_s: float) -> None:
+        self._token = token
         self._patience_s = patience_s
 
     def _send(self, request: Request) -> Plan[httpx.Response]:

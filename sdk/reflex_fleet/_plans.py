@@ -1,6 +1,6 @@
 """The operations on runs, promotions and patches, as plans (see _http.py).
 
-Each public function is a method of both clients, with the same docstring.
+_clients.py makes methods of these functions, with the same docstrings.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ import json
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 from . import _tree
@@ -239,8 +239,13 @@ def upload(api: Api, repo: str | os.PathLike[str], base: str | None = None) -> P
 
 def _upload(api: Api, repo: Path, base: str | None, diff: Document | None) -> Plan[str]:
     patch_file = Path(diff) if isinstance(diff, os.PathLike) else None
+    return upload_tar(api, lambda out: _tree.write(repo, base, out, patch_file))
+
+
+def upload_tar(api: Api, write: Callable[[IO[bytes]], None]) -> Plan[str]:
+    """Sends the tar stream that `write` makes, and returns its `tree`."""
     with tempfile.TemporaryFile() as tarball:
-        yield Blocking(lambda: _tree.write(repo, base, tarball, patch_file))
+        yield Blocking(lambda: write(tarball))
         headers = {"Content-Type": "application/x-tar", "Content-Length": str(tarball.tell())}
         response = yield from api._send(Request("POST", "v1/trees", {}, headers, tarball))
     return str(response.json()["tree"])

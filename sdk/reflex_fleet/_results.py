@@ -71,11 +71,18 @@ class Run(_Result):
 
 
 @dataclass(frozen=True)
-class Stage(_Result):
+class Check(_Result):
+    """One check of a patch, with its verdict and what that rests on."""
+
     name: str
     verdict: str
     detail: str
     evidence: Json
+
+
+@dataclass(frozen=True)
+class Stage(Check):
+    """One check of a promotion."""
 
 
 @dataclass(frozen=True)
@@ -107,10 +114,51 @@ class Patch(_Result):
     breaches: list[str]
     new_failures: list[str]
     flaky: list[str]
+    checks: list[Check]
+    #: Whether an admin has overruled a rejection of the patch.
+    forced: bool
 
     @property
     def accepted(self) -> bool:
         return self.verdict == "accepted"
+
+
+@dataclass(frozen=True)
+class TestResult(_Result):
+    # Without this, pytest would try to collect the class from a test module that imports it.
+    __test__ = False
+
+    name: str
+    outcome: str
+    wall_ms: float | None
+    detail: str | None
+
+
+@dataclass(frozen=True)
+class CiRun(_Result):
+    """A command that was run on a repository, with the results of its shards merged."""
+
+    id: int
+    project: str
+    command: list[str]
+    #: The state is running, passed, failed or cancelled; or not_judged, after a fault of the fleet.
+    state: str
+    #: This is the exit status that `reflex ci` would have. Only a passed or failed run has one.
+    status: int | None
+    reason: str | None
+    #: These four count the tests.
+    passed: int | None
+    failed: int | None
+    errors: int | None
+    skipped: int | None
+    tests: list[TestResult]
+    #: These are the ids of the shards, whose output logs() and result() give.
+    jobs: list[int]
+    warnings: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return self.state == "passed"
 
 
 @dataclass(frozen=True)
@@ -171,7 +219,17 @@ def read_promotion(given: Json) -> Promotion:
 
 def read_patch(given: Json) -> Patch:
     lists = ("reasons", "breaches", "new_failures", "flaky")
-    return Patch._make(given, **{name: given.get(name) or [] for name in lists})
+    checks = [Check._make(each) for each in given["checks"]]
+    return Patch._make(given, checks=checks, **{name: given.get(name) or [] for name in lists})
+
+
+def read_ci_run(given: Json) -> CiRun:
+    return CiRun._make(
+        given,
+        tests=[TestResult._make(each) for each in given.get("tests") or []],
+        jobs=given.get("jobs") or [],
+        warnings=given.get("warnings") or [],
+    )
 
 
 def read_command(given: Json) -> Command:

@@ -6,6 +6,8 @@ pinned by the command matches one that is uploaded from here.
 
 from __future__ import annotations
 
+import io
+import itertools
 import os
 import stat
 import tarfile
@@ -18,6 +20,8 @@ from typing import IO
 from . import _git
 
 _NEVER_SENT = set(".git .hg .svn .reflex .tox .nox .mypy_cache .pytest_cache __pycache__".split())
+#: The cell reads this entry and removes it. No other path that is sent begins with .git/.
+_TIMES_PATH = ".git/reflex-times"
 _SUBMODULE = "160000"
 #: Every entry has this time, so the same files make the same stream, which is stored only once.
 _TIME = 946684800
@@ -46,6 +50,58 @@ def write(repo: Path, base: str | None, out: IO[bytes], patch: Path | None = Non
                 _add_from_disk(tar, path, path.relative_to(folder).as_posix())
         if not tar.getmembers():
             raise ValueError(f"{repo} has no files to send" + (f" at {base!r}" if base else ""))
+
+
+def write_working(repo: Path, out: IO[bytes]) -> None:
+    """Writes a folder as it is on disk, for CI.
+
+    A build also depends on which folders exist and on which files are newer, so the stream has
+    the empty folders and the order of the files' times too.
+    """
+    if not repo.is_dir():
+        raise NotADirectoryError(f"{repo} is not a folder")
+    top = repo.resolve()
+    is_in_git = _git.find(top, "HEAD") is not None
+    listed = _list_working_tree(top) if is_in_git else _list_folder(top)
+    files = sorted({path for path, _ in listed if path.is_symlink() or path.is_file()})
+    if not files:
+        raise ValueError(f"{repo} has no files to send")
+    with tarfile.open(fileobj=out, mode="w", format=tarfile.GNU_FORMAT) as tar:
+        for path in sorted(_list_subfolders(top, _ignored(top) if is_in_git else None)):
+            entry = tarfile.TarInfo(path.relative_to(top).as_posix())
+            entry.mtime, entry.type, entry.mode = _TIME, tarfile.DIRTYPE, 0o755
+            tar.addfile(entry)
+        for path in files:
+            _add_from_disk(tar, path, path.relative_to(top).as_posix())
+        times = _order_of_times(top, files)
+        _add(tar, _TIMES_PATH, 0, len(times), io.BytesIO(times))
+
+
+def _order_of_times(top: Path, files: list[Path]) -> bytes:
+    """Lists the files from the oldest on. A NUL ends each path, and another precedes a later time.
+
+    With times in the entries' own headers, a fresh clone would share no chunk with the one before.
+    """
+    dated = sorted((path.lstat().st_mtime_ns, os.fsencode(path.relative_to(top))) for path in files)
+    groups = itertools.groupby(dated, key=lambda each: each[0])
+    return b"\0".join(b"".join(name + b"\0" for _, name in group) for _, group in groups)
+
+
+def _ignored(folder: Path) -> set[Path]:
+    """Returns the paths that git ignores, less the folders that only hold ignored files."""
+    asked = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+    listed = {folder / name for name in _git.reader(folder).run(*asked).split("\0")[:-1]}
+    return listed - {parent for path in listed for parent in path.parents}
+
+
+def _list_subfolders(folder: Path, ignored: set[Path] | None) -> Iterator[Path]:
+    """Yields the folders to send. `ignored` is None in a plain folder."""
+    for path in folder.iterdir():
+        if path.is_symlink() or not path.is_dir() or _is_unwanted(path) or path in (ignored or ()):
+            continue
+        yield path
+        is_repository = ignored is not None and (path / ".git").exists()
+        yield from _list_subfolders(path, _ignored(path) if is_repository else ignored)
 
 
 def _add(tar: tarfile.TarFile, path: str, mode: int, size: int, content: IO[bytes] | None) -> None:

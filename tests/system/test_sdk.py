@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import socket
 import socketserver
@@ -127,6 +128,9 @@ def test_asyncio_has_the_same_methods(access, new_repo):
                 ),
             )
             assert promotion.promoted and patch.new_failures == [NAME_OF_ADD]
+            assert [check.name for check in patch.checks if check.verdict == "failed"] == ["tests"]
+            ci = await client.ci("exit 3", repo=repository.folder)
+            assert (ci.ok, ci.state, ci.status) == (False, "failed", 3)
             [run] = await client.submit(name, [None], verified=True)
             assert "".join([log.text async for log in client.logs(run)]) == "a\u2028b\n"
             with pytest.raises(FleetError, match="no run"):
@@ -135,6 +139,52 @@ def test_asyncio_has_the_same_methods(access, new_repo):
     asyncio.run(use())
     public = [{name for name in vars(kind) if name[0] != "_"} for kind in (Client, AsyncClient)]
     assert public[0] ^ public[1] == {"close", "aclose"}
+
+
+def test_ci_runs_the_files_on_disk_and_merges_the_shards(client, new_repo):
+    folder = new_repo().folder
+    write(folder, BUG)
+    run = client.ci(["pytest", "-q"], repo=folder, shards=2)
+    assert (run.ok, run.status, run.passed, run.failed, len(run.jobs)) == (False, 1, 1, 1, 2)
+    assert [test.name for test in run.tests if test.outcome == "failed"] == [NAME_OF_ADD]
+    assert client.ci_run(run.id) == run and run.project == folder.name
+    assert client.ci("grep -q 'a + b' calc.py", tree=client.upload(folder)).ok
+
+
+def test_a_ci_run_is_started_once_and_then_listed_and_cancelled(access, client, new_repo):
+    given = {"repo": new_repo().folder, "project": new_name()}
+    first = client.submit_ci("sleep 600", **given, key="once")
+    assert client.submit_ci("sleep 600", **given, key="once") == first
+    second = client.ci("sleep 600", **given, wait_s=0.05)
+    assert (second.state, second.status, second.tests) == ("running", None, [])
+    assert client.cancel_ci(first) and not client.cancel_ci(first)
+
+    def listed(**options):
+        return [run.id for run in client.ci_runs(project=given["project"], **options)]
+
+    assert listed() == [second.id, first] and listed(limit=1) == [second.id]
+    assert listed(state="cancelled") == [first] and client.cancel_ci(second.id)
+    with pytest.raises(ValueError, match="token"):
+        client.submit_ci("env", **given, env={"SECRET": f"Bearer {access[1]}"})
+    with pytest.raises(TypeError, match="repo or tree"):
+        client.submit_ci("true")
+
+
+def test_ci_sends_the_files_folders_and_times_that_the_command_sends(client, new_repo, tmp_path):
+    repository = new_repo({**CALCULATOR, ".gitignore": "ignored/\n*.o\n"})
+    more = {"ignored/d/a": "", "objects/a.o": "", "v/pyvenv.cfg": "", "l": Path("new"), "new": ""}
+    show = "find . -mindepth 1 -printf '%p %y %m\\n' | sort; ls -t calc.py new tests/*; echo $A"
+    write(tmp_path, CALCULATOR)
+    for folder in (repository.folder, tmp_path):
+        write(folder, more)
+        (folder / "empty").mkdir()
+        for age, name in enumerate(("tests/test_calc.py", "new", "calc.py")):
+            os.utime(folder / name, (0, 1000 - age))
+        [job] = client.ci(show, repo=folder, env={"A": "b=c"}).jobs
+        ours = client.result(job).stdout
+        command = ("ci", "--repo", folder, "--setenv", "A=b=c", "--", "sh", "-c", show)
+        assert ours == repository.fleet.command(*command).stdout
+        assert "./empty d" in ours and ours.endswith("tests/test_calc.py\nnew\ncalc.py\nb=c\n")
 
 
 def test_a_box_and_a_service(client, tmp_path):

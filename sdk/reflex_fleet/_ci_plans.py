@@ -1,0 +1,125 @@
+"""The operations on CI runs, as plans (see _http.py).
+
+A CI run is one command, run on a folder's files as one job or as several shards. Each public
+function here is a method of both clients.
+"""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from . import _tree
+from ._errors import FleetError
+from ._http import Api, Plan
+from ._plans import upload_tar
+from ._results import CiRun, Json, read_ci_run
+
+_PAGE_RUNS_MAX = 500
+
+
+def _words(given: str | Sequence[str] | None) -> list[str] | None:
+    """A string is a sequence too, but is meant as one word."""
+    return None if given is None else [given] if isinstance(given, str) else list(given)
+
+
+def submit_ci(
+    api: Api,
+    command: str | Sequence[str],
+    *,
+    repo: str | os.PathLike[str] | None = None,
+    tree: str | None = None,
+    project: str | None = None,
+    shards: int | None = None,
+    env: Mapping[str, str] | None = None,
+    requirements: Sequence[str] | None = None,
+    timeout_s: float | None = None,
+    memory_mb: int | None = None,
+    labels: Sequence[str] | None = None,
+    key: str | None = None,
+) -> Plan[int]:
+    """Starts a CI run, and returns its id without waiting.
+
+    The command runs on the files of `repo` as they are on disk, or on a `tree` from upload(). A
+    string goes to /bin/sh, and a list is a program and its arguments.
+    """
+    if (repo is None) == (tree is None):
+        raise TypeError("give either repo or tree")
+    variables = [f"{name}={value}" for name, value in (env or {}).items()]
+    if any(api._token in variable for variable in variables):
+        raise ValueError("env would put this client's token in a cell; leave it out")
+    if repo is not None:
+        folder = Path(repo)
+        project = project or folder.resolve().name
+        tree = yield from upload_tar(api, lambda out: _tree.write_working(folder, out))
+    given = {
+        "tree": tree,
+        "command": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
+        "project": project,
+        "shards": shards,
+        "variables": variables,
+        "survey": True,
+        "requirements": _words(requirements),
+        "timeout_ms": None if timeout_s is None else max(round(timeout_s * 1000), 1),
+        "memory_mb": memory_mb,
+        "labels": _words(labels),
+    }
+    reply = yield from api._call("POST", "v1/ci", given, key)
+    if reply["unplaced"]:
+        warnings.warn(f"no worker has the labels {labels}, so this waits for one")
+    return int(reply["id"])
+
+
+def ci_run(api: Api, id: int, *, wait_s: float | None = None) -> Plan[CiRun]:
+    """Returns a CI run once it has ended, or as it is after `wait_s`."""
+    return read_ci_run((yield from api._await(f"v1/ci/{id}", wait_s)))
+
+
+def ci(
+    api: Api,
+    command: str | Sequence[str],
+    *,
+    repo: str | os.PathLike[str] | None = None,
+    tree: str | None = None,
+    project: str | None = None,
+    shards: int | None = None,
+    env: Mapping[str, str] | None = None,
+    requirements: Sequence[str] | None = None,
+    timeout_s: float | None = None,
+    memory_mb: int | None = None,
+    labels: Sequence[str] | None = None,
+    wait_s: float | None = None,
+    key: str | None = None,
+) -> Plan[CiRun]:
+    """Does as submit_ci() does, and then waits as ci_run() does."""
+    options: Json = {"project": project, "shards": shards, "env": env, "labels": labels, "key": key}
+    options |= {"requirements": requirements, "timeout_s": timeout_s, "memory_mb": memory_mb}
+    id = yield from submit_ci(api, command, repo=repo, tree=tree, **options)
+    try:
+        return (yield from ci_run(api, id, wait_s=wait_s))
+    except FleetError as error:
+        error.accepted = [id]
+        raise
+
+
+def ci_runs(
+    api: Api, *, project: str | None = None, state: str | None = None, limit: int = 100
+) -> Plan[list[CiRun]]:
+    """Lists the latest `limit` CI runs, newest first, without their jobs and their tests."""
+    runs: list[CiRun] = []
+    query: Json = {"project": project, "state": state}
+    while len(runs) < limit:
+        query["limit"] = min(limit - len(runs), _PAGE_RUNS_MAX)
+        page = yield from api._call("GET", "v1/ci", query)
+        runs += map(read_ci_run, page["runs"])
+        if page["next"] is None:
+            break
+        query["after"] = page["next"]
+    return runs
+
+
+def cancel_ci(api: Api, id: int) -> Plan[bool]:
+    """Cancels a CI run and its unfinished jobs. Returns False if the run had already ended."""
+    return bool((yield from api._call("POST", f"v1/ci/{id}/cancel", {}))["changed"])
