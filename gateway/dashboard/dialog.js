@@ -7,8 +7,9 @@ export function field(label, control) {
   return h("label.field", label, control);
 }
 
-export function reasonField() {
-  return field("Reason, for the record", h("input", { name: "reason", autocomplete: "off" }));
+export function reasonField({ required = false } = {}) {
+  const input = h("input", { name: "reason", autocomplete: "off", required });
+  return field("Reason, for the record", input);
 }
 
 /** Opens the dialog. When the person confirms, `act` is called with the fields that were filled

@@ -18,6 +18,7 @@ export class View {
   constructor(person) {
     this.person = person;
     this.mayOperate = person.role !== "bot";
+    this.isAdmin = person.role === "admin";
     this.signal = this.#stopper.signal;
     const wake = () => document.hidden || this.refresh();
     document.addEventListener("visibilitychange", wake, { signal: this.signal });

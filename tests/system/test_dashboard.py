@@ -5,7 +5,7 @@ import os
 
 import pytest
 from harness import ECHO, TAGS, Fleet, wait_for
-from repositories import CALCULATOR, HARMLESS, Repository
+from repositories import BUG, CALCULATOR, HARMLESS, Repository
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
@@ -159,6 +159,38 @@ def test_approving_a_promotion_and_quarantining_its_reflex(own, browser):
     browser.shows("verified", "[aria-pressed=true]")
     acts = "SELECT action, detail FROM report.audit WHERE reflex = %s AND actor > '' ORDER BY id"
     assert own.sql(acts, name)[1:3] == [("approve", "read it all"), ("quarantine", "it smells")]
+
+
+def test_an_admin_overrules_a_rejected_patch(own, browser, tmp_path):
+    patch = Repository(own, tmp_path, CALCULATOR, {"reruns": 0}).submit(BUG, "rejected")
+    browser.open(f"patches/{patch['id']}")
+    browser.shows("tests", ".stage[open] summary:has(.badge.bad) strong")
+    browser.press("Overrule", "main")
+    browser.type(Keys.ENTER)
+    assert browser.script("return document.querySelector('dialog input').validity.valueMissing")
+    browser.type(MARKUP, Keys.ENTER)
+    browser.shows("accepted", ".heading")
+    browser.shows(MARKUP, ".stage summary:has(.badge.bad)")
+    assert "Overrule" not in browser.text(".heading")
+    names = "return [...document.querySelectorAll('.stage strong')].map((it) => it.innerText)"
+    assert browser.script(names) == ["applies", "tests", "test changes", "tampering", "paths"]
+
+
+def test_only_an_admin_is_offered_to_overrule_a_failed_promotion(own, browser):
+    promotion = own.promote(own.candidate(ECHO, "def test_it(): assert run()"), status=1)["id"]
+    for person, is_offered in ((own.add_token("decider", "operator"), False), ({}, True)):
+        browser.driver.get(own.one("dashboard", env=person)["url"])
+        browser.shows("owner" if is_offered else "decider", ".person")
+        browser.open(f"promotions/{promotion}")
+        browser.shows("failed", ".heading")
+        assert ("Overrule" in browser.text(".heading")) == is_offered
+    browser.press("Overrule", "main")
+    browser.type("the test is wrong", Keys.ENTER)
+    browser.shows("the test is wrong", ".stage summary:has(.badge.bad)")
+    browser.shows("awaiting approval", ".heading")
+    browser.press("Deny", "main")
+    browser.press("Deny", "dialog")
+    browser.shows("failed", ".heading")
 
 
 def test_markup_is_text_on_every_page_wide_or_narrow(own, browser, tmp_path):

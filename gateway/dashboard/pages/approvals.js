@@ -51,6 +51,20 @@ export function decision(view, kind, id, classification) {
   ];
 }
 
+/** Makes the button with which an admin overrules a rejected patch or a failed promotion. */
+export function overruleButton(view, kind, id) {
+  const open = () =>
+    ask({
+      title: `Overrule the checks of ${kind} ${id}?`,
+      about: "Any checks that it had not reached will then run, and may fail or wait in turn.",
+      fields: reasonField({ required: true }),
+      verb: "Overrule",
+      tone: "danger",
+      act: (given) => post(path`v1/approvals/${id}/approve`, { ...given, force: true }),
+    });
+  return view.isAdmin && h("button.danger", { onclick: open }, "Overrule");
+}
+
 function inbox(requests) {
   const subject = (each) =>
     each.bot ? `A patch of ${each.bot}` : `${each.reflex} ${each.version}`;

@@ -1,10 +1,11 @@
 // The page of one patch: its verdict, its checks, its measures against the bot's thresholds, and
 // its diff.
 import { get, path } from "../api.js";
+import { check } from "../checks.js";
 import { h } from "../dom.js";
 import { ago, number, signed } from "../format.js";
 import { badge, card, diff, facts, heading, link, notice, table, verdictBadge } from "../parts.js";
-import { decision } from "./approvals.js";
+import { decision, overruleButton } from "./approvals.js";
 
 /** The measures for which a bot has thresholds. The bots' pages show them too. */
 export const MEASURES = [
@@ -36,7 +37,7 @@ function about(patch) {
     Bot: link("bots", patch.bot),
     Submitted: [ago(patch.submitted_at), " by ", patch.submitted_by],
     Strategy: patch.strategy,
-    "Decided by": patch.decided_by,
+    "Decided by": patch.decided_by && [patch.decided_by, patch.forced && ", with force"],
     Reason: patch.reason,
     "New failures": names(patch.new_failures),
     "New errors": names(patch.new_errors),
@@ -53,13 +54,16 @@ export function patchPage(view, id) {
   const render = (patch) => [
     heading(`Patch ${id}`, {
       beside: verdictBadge(patch.verdict),
-      actions: waits(patch) && decision(view, "patch", id),
+      actions: waits(patch)
+        ? decision(view, "patch", id)
+        : patch.verdict === "rejected" && overruleButton(view, "patch", id),
     }),
     patch.reasons?.map((reason) =>
       notice(waits(patch) ? "wait" : patch.verdict === "accepted" ? "plain" : "bad", reason),
     ),
     patch.warnings?.map((warning) => notice("wait", warning)),
     h("div.grid", card("About", about(patch)), card("Against its thresholds", measures(patch))),
+    patch.checks.length > 0 && card("Checks", patch.checks.map(check)),
     patch.details?.map(({ name, detail }) => card(name, h("pre", { tabindex: 0 }, detail))),
     (changes ??= view.live(
       () => get(path`v1/patches/${id}`, { with_diff: true }),
@@ -72,5 +76,8 @@ export function patchPage(view, id) {
     )),
   ];
   const load = () => get(path`v1/patches/${id}`);
-  return view.live(load, render, (patch) => (!patch.verdict || waits(patch) ? 1000 : null));
+  // A rejected patch is still watched, since an admin may overrule the rejection.
+  const every = (patch) =>
+    !patch.verdict || waits(patch) ? 1000 : patch.verdict === "rejected" ? 5000 : null;
+  return view.live(load, render, every);
 }

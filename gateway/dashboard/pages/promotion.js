@@ -1,41 +1,13 @@
 // The page of one promotion: its stages with their evidence, the change to the source, and its
 // tests.
 import { get, path } from "../api.js";
+import { check } from "../checks.js";
 import { h } from "../dom.js";
-import { ago, words } from "../format.js";
-import { badge, card, diff, facts, heading, link, notice, source, table } from "../parts.js";
-import { decision } from "./approvals.js";
+import { ago } from "../format.js";
+import { badge, card, diff, facts, heading, notice, source } from "../parts.js";
+import { decision, overruleButton } from "./approvals.js";
 
 const isOpen = (promotion) => ["running", "awaiting_approval"].includes(promotion.state);
-const isRecord = (value) => value?.constructor === Object;
-
-/** Any stage's: records as facts, and lists of them as tables. */
-function evidence(value, key) {
-  if (value === null || value === undefined) return null;
-  if (key === "job") return link("runs", value);
-  if (key === "outcome") return badge(value);
-  if (Array.isArray(value) && isRecord(value[0])) {
-    const keys = [...new Set(value.flatMap(Object.keys))];
-    const column = (each) => [words(each), (row) => evidence(row[each], each)];
-    return table(value, Object.fromEntries(keys.map(column)));
-  }
-  if (Array.isArray(value))
-    return value.length > 0 && value.map((item) => h("div", evidence(item)));
-  if (!isRecord(value))
-    return h("span.message", typeof value === "string" ? value : JSON.stringify(value));
-  const fact = ([name, inner]) => [words(name), evidence(inner, name)];
-  return facts(Object.fromEntries(Object.entries(value).map(fact)));
-}
-
-function stage({ name, verdict, detail, evidence: given }) {
-  const found = evidence(given);
-  return h(
-    "details.stage",
-    { open: ["failed", "waiting"].includes(verdict) && name !== "approval" },
-    h("summary", badge(verdict), h("strong", words(name)), h("span.faint", detail)),
-    found?.firstChild ? found : h("p.faint", "There is no more to it."),
-  );
-}
 
 function about(promotion) {
   const { reflex, version, decided_by: decider, reason } = promotion;
@@ -80,18 +52,23 @@ function suite(view, id) {
 export function promotionPage(view, id) {
   let changed;
   const render = (promotion) => {
-    const waits = promotion.state === "awaiting_approval" && !promotion.decision;
+    const waits = promotion.state === "awaiting_approval";
     return [
       heading(`Promotion ${id}`, {
         beside: badge(promotion.state),
-        actions: waits && decision(view, "promotion", id, promotion.classification),
+        actions: waits
+          ? decision(view, "promotion", id, promotion.classification)
+          : promotion.state === "failed" && overruleButton(view, "promotion", id),
       }),
       promotion.warnings.map((warning) => notice("wait", warning)),
       card("About", about(promotion)),
-      card("Stages", promotion.stages.map(stage)),
+      card("Stages", promotion.stages.map(check)),
       promotion.version && (changed ??= [change(view, promotion), suite(view, id)]),
     ];
   };
   const load = () => get(path`v1/promotions/${id}`);
-  return view.live(load, render, (promotion) => (isOpen(promotion) ? 700 : null));
+  // A failed promotion is still watched, since an admin may overrule the failure.
+  const every = (promotion) =>
+    isOpen(promotion) ? 700 : promotion.state === "failed" ? 5000 : null;
+  return view.live(load, render, every);
 }
