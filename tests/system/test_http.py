@@ -9,7 +9,7 @@ import uuid
 
 import pytest
 from harness import HANG, MIB, TAGS, tcp_address, wait_for
-from repositories import BUG, HARMLESS
+from repositories import BUG, CALCULATOR, HARMLESS, NAME_OF_ADD
 from stand_in import Model, draft
 from web import BOXES, Api
 
@@ -229,6 +229,55 @@ def test_metrics_pass_promtool_and_count_runs(api):
     assert sum(step["failed"] for step in api.get("/v1/fleet/activity")["steps"]) > 0
 
 
+def upload(api, repository):
+    return api.send("POST", "/v1/trees", 200, content=repository.git("archive", "HEAD")).json()
+
+
+def test_a_ci_run_merges_its_shards_after_a_survey(bot, new_repo):
+    given = {**upload(bot, new_repo({**CALCULATOR, **BUG})), "command": ["pytest", "-q"]}
+    started = bot.post("/v1/ci", 202, **given, shards=2, survey=True)
+    assert started["ids"] == []
+    run = bot.get(f"/v1/ci/{started['id']}", wait=50)
+    assert (run["state"], run["status"], run["passed"], run["failed"]) == ("failed", 1, 1, 1)
+    assert [test["name"] for test in run["tests"] if test["outcome"] == "failed"] == [NAME_OF_ADD]
+    assert len(run["jobs"]) == 2 and run["command"] == given["command"]
+
+
+def test_ci_runs_are_listed_and_cancelled_by_their_owner(api, bot, new_repo):
+    project, repository = uuid.uuid4().hex, new_repo()
+    given = {"project": project, "command": ["sleep", "600"], "survey": True}
+    ours = api.post("/v1/ci", 202, **upload(api, repository), **given)["id"]
+    bots = bot.post("/v1/ci", 202, **upload(bot, repository), **given)["id"]
+    assert api.get(f"/v1/ci/{ours}", 202, wait=0.05)["state"] == "running"
+    [job] = wait_for(lambda: api.http.get(f"/v1/ci/{ours}?wait=50&until_started").json()["jobs"])
+
+    def listed(client, **query):
+        return [run["id"] for run in client.get("/v1/ci", project=project, **query)["runs"]]
+
+    assert (listed(api), listed(bot)) == ([bots, ours], [bots])
+    assert listed(api, after=api.get("/v1/ci", project=project, limit=1)["next"]) == [ours]
+    bot.get(f"/v1/ci/{ours}", 404)
+    bot.post(f"/v1/ci/{ours}/cancel", 404)
+    assert api.post(f"/v1/ci/{ours}/cancel")["changed"]
+    assert (listed(api, state="cancelled"), listed(api, state="running")) == ([ours], [bots])
+    assert bot.post(f"/v1/ci/{bots}/cancel")["changed"]
+    assert api.get(f"/v1/ci/{ours}")["status"] is None
+    assert api.result(job)["outcome"] == "cancelled"
+
+
+def test_only_an_admin_with_a_reason_overrules_a_rejection(fleet, api, new_repo):
+    patch = new_repo(reruns=0).submit(BUG, "rejected")["id"]
+    approve = f"/v1/approvals/{patch}/approve"
+    with contextlib.closing(Api.of(fleet, "operator")) as operator:
+        operator.post(approve, 403, force=True, reason="the test is wrong")
+    api.post(approve, 400, force=True)
+    api.post(approve, force=True, reason="the test is wrong")
+    judged = api.get(f"/v1/patches/{patch}", wait=50)
+    [failed] = [check for check in judged["checks"] if check["verdict"] == "failed"]
+    assert (judged["verdict"], judged["forced"], failed["name"]) == ("accepted", True, "tests")
+    assert "the test is wrong" in failed["detail"]
+
+
 def call_routes_of_reflexes(api, tuner):
     run = api.result(api.submit(ECHO, "echo", inputs=[1]))["id"]
     for path in ("", "/submission", "/logs"):
@@ -268,7 +317,7 @@ def call_routes_of_bots(api, tuner, repository):
     api.post("/v1/thresholds", text="bots: {tuner: {reruns: 0}}")
     assert api.post("/v1/bots/tuner/thresholds", assignments=["roi_drop=-1"])["roi_drop"] == -1
     assert tuner.get("/v1/bots/tuner/thresholds")["reruns"] == 0
-    tree = tuner.send("POST", "/v1/trees", 200, content=repository.git("archive", "HEAD")).json()
+    tree = upload(tuner, repository)
     for files, verdict in ((HARMLESS, "accepted"), (BUG, "rejected")):
         diff = repository.diff(files).decode()
         patch = tuner.post("/v1/patches", 202, bot="tuner", **tree, diff=diff)["id"]
@@ -281,8 +330,12 @@ def call_routes_of_bots(api, tuner, repository):
     assert api.get("/v1/bots")["bots"][0]["latest"]["breaches"] == ["test_failure_increase"]
     survey = api.result(api.post("/v1/surveys", 202, **tree)["id"])
     assert survey["output"]["tree"] == judged["before"]["tree"]
-    [job] = api.post("/v1/ci", 202, **tree, command=["ls"])["ids"]
+    started = api.post("/v1/ci", 202, **tree, command=["ls"])
+    [job] = started["ids"]
     assert api.result(job)["stdout"] == "calc.py\ntests\n"
+    assert api.get(f"/v1/ci/{started['id']}", wait=50)["jobs"] == [job]
+    assert [run["state"] for run in api.get("/v1/ci")["runs"]] == ["passed"]
+    assert not api.post(f"/v1/ci/{started['id']}/cancel")["changed"]
 
 
 def call_routes_of_residents(api):
