@@ -53,7 +53,37 @@ def find_lost(sql, acknowledged):
             yield f"patch {id}: {patches.get(id)}, not {wanted}"
 
 
-def find_twice(sql):
+def find_lost_ci_runs(sql, acknowledged):
+    """Yields the CI runs that lack a shard or the right result, unless a job was really lost."""
+    stored = {
+        id: (shards, has_lost_job, tuple(result))
+        for id, shards, has_lost_job, *result in sql(
+            """SELECT f.id, t.shards, t.has_lost_job,
+                      f.state, c.status, c.passed, c.failed, c.errors, c.skipped
+               FROM fleet.flow f JOIN fleet.ci_run c USING (id),
+                    LATERAL (SELECT count(*) FILTER (WHERE purpose = 'shard') AS shards,
+                                    bool_or(outcome = 'lost') AS has_lost_job
+                             FROM fleet.task JOIN fleet.result USING (job_id)
+                             WHERE flow_id = f.id) t"""
+        )
+    }
+    for id, (shards, wanted, shown) in acknowledged.ci_runs.items():
+        finished_shards, has_lost_job, result = stored.get(id, (0, False, None))
+        if has_lost_job:
+            is_right = result[:2] == ("not_judged", None)
+        else:
+            is_right = (finished_shards, result) == (shards, wanted)
+        if not is_right or shown != result:
+            yield f"CI run {id}: {stored.get(id)}, not {shards, wanted}; its client saw {shown}"
+
+
+def find_open_flows(sql):
+    """Yields the flows that have not ended, though the load has waited for all that it began."""
+    text = "SELECT type, id, state FROM fleet.flow WHERE state IN ('running', 'awaiting_approval')"
+    return (f"{kind} {id} is still {state}" for kind, id, state in sql(text))
+
+
+def find_twice(sql, acknowledged):
     """Yields whatever is recorded more than once, though the load asked for it only once."""
     for what, text in {
         "a run": "SELECT reflex, inputs FROM report.runs",
@@ -62,8 +92,14 @@ def find_twice(sql):
         "a promotion's event": "SELECT reflex FROM report.trust_events WHERE cause = 'promotion'",
         "a patch": "SELECT prompt FROM report.patches",
         "a verdict": "SELECT subject_id FROM report.audit WHERE action ~ '^(patch_|promoted)'",
+        "a CI run's job": """SELECT flow_id, purpose, round FROM fleet.task
+                             WHERE flow_id IN (SELECT id FROM fleet.flow WHERE type = 'ci')""",
     }.items():
         yield from (f"{what}: {row}" for row in repeated(sql(text)))
+    # No client is killed while it submits a CI run, so a run that none was told of is a copy.
+    for (id,) in sql("SELECT id FROM fleet.flow WHERE type = 'ci'"):
+        if id not in acknowledged.ci_runs:
+            yield f"a CI run that nobody asked for: {id}"
 
 
 def find_wrong_scores(sql):
@@ -92,9 +128,12 @@ def check(cursor, acknowledged):
         cursor.execute(text)
         return cursor.fetchall()
 
-    return Findings(
-        list(find_lost(sql, acknowledged)), list(find_twice(sql)), list(find_wrong_scores(sql))
-    )
+    lost = [
+        *find_lost(sql, acknowledged),
+        *find_lost_ci_runs(sql, acknowledged),
+        *find_open_flows(sql),
+    ]
+    return Findings(lost, list(find_twice(sql, acknowledged)), list(find_wrong_scores(sql)))
 
 
 # These errors are planted to test the checker itself, each with the kind of finding that it must
@@ -102,6 +141,21 @@ def check(cursor, acknowledged):
 PLANTS = {
     "a lost result": ("lost", "DELETE FROM fleet.result WHERE job_id = %(run)s"),
     "a lost run": ("lost", "DELETE FROM fleet.job WHERE id = %(run)s"),
+    "a wrong merge": ("lost", "UPDATE fleet.ci_run SET passed = passed - 1 WHERE id = %(ci)s"),
+    "a CI run given up for no reason": (
+        "lost",
+        "UPDATE fleet.flow SET state = 'not_judged' WHERE id = %(ci)s",
+    ),
+    "an open flow": (
+        "lost",
+        """UPDATE fleet.flow SET state = 'running', finished_at = NULL
+           WHERE id = (SELECT min(id) FROM fleet.flow WHERE type = 'promotion')""",
+    ),
+    "a shard queued twice": (
+        "recorded_twice",
+        """INSERT INTO fleet.task (flow_id, job_id, purpose, round)
+           VALUES (%(ci)s, %(run)s, 'shard', 0)""",
+    ),
     "a run admitted twice": (
         "recorded_twice",
         """INSERT INTO fleet.job (token_id, reflex_id, source_id, kind, inputs)
@@ -125,9 +179,11 @@ PLANTS = {
 def plants_missed(connection, acknowledged):
     """Yields the planted errors that go unnoticed. Each is rolled back after its check."""
     run = max(id for id, (_, _, outcome) in acknowledged.runs.items() if outcome == "ok")
+    judged = [id for id, (_, wanted, shown) in acknowledged.ci_runs.items() if shown == wanted]
+    assert judged, "no CI run was judged, so nothing shows that their results are merged"
     for name, (kind, statement) in PLANTS.items():
         with connection.cursor() as cursor:
-            cursor.execute(statement, {"run": run})
+            cursor.execute(statement, {"run": run, "ci": judged[-1]})
             if not getattr(check(cursor, acknowledged), kind):
                 yield name
         connection.rollback()

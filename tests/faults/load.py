@@ -11,10 +11,10 @@ import json
 import threading
 
 from harness import wait_for
-from repositories import BUG, CALCULATOR, HARMLESS, Repository
+from repositories import BUG, CALCULATOR, HARMLESS, Repository, write
 
 BATCH = 100
-REST_S = 3  # between promotions, and between patches
+REST_S = 3  # between two promotions, two patches or two CI runs
 STATUS_UNREACHABLE = 4
 
 # Enough of this reflex's runs fail that its trust score keeps changing, so an event that is
@@ -31,6 +31,19 @@ UNSTEADY = """
 """
 STEADY = "def run(n):\n    print(n)\n    return n"
 
+# A suite of five tests in three files, so that each of three shards has some.
+SUITE = {
+    **CALCULATOR,
+    "tests/test_more.py": "def test_one(): pass\ndef test_two(): pass",
+    "tests/test_skipped.py": "import pytest\ndef test_it(): pytest.skip()",
+}
+# The files of each folder for CI, and its result: state, status, passed, failed, errors, skipped.
+CI_FOLDERS = {
+    "passing": (SUITE, ("passed", 0, 4, 0, 0, 1)),
+    "failing": ({**SUITE, **BUG}, ("failed", 1, 3, 1, 0, 1)),
+}
+CI_RESULT_FIELDS = ("state", "status", "passed", "failed", "errors", "skipped")
+
 
 @dataclasses.dataclass
 class Acknowledged:
@@ -38,6 +51,8 @@ class Acknowledged:
     shown: dict = dataclasses.field(default_factory=dict)  # id: the result that a client printed
     promotions: dict = dataclasses.field(default_factory=dict)  # id: reflex
     patches: dict = dataclasses.field(default_factory=dict)  # id: (prompt, verdict)
+    # id: (shards, the right result, the result that a client printed)
+    ci_runs: dict = dataclasses.field(default_factory=dict)
 
 
 def outcome_of(reflex, n):
@@ -59,11 +74,13 @@ class Load:
             fleet.verified(UNSTEADY, name)
         (fleet.folder / "repository").mkdir()
         self.repository = Repository(fleet, fleet.folder / "repository", CALCULATOR, {"reruns": 1})
+        for name, (files, _) in CI_FOLDERS.items():
+            write(fleet.folder / name, files)
 
     @contextlib.contextmanager
     def running(self):
-        with concurrent.futures.ThreadPoolExecutor(4) as pool:
-            steps = [self.run_batch, self.run_batch, self.promote, self.patch]
+        steps = [self.run_batch, self.run_batch, self.promote, self.patch, self.ci]
+        with concurrent.futures.ThreadPoolExecutor(len(steps)) as pool:
             self.threads = [pool.submit(self.repeat, step) for step in steps]
             try:
                 yield
@@ -87,10 +104,10 @@ class Load:
 
         wait_for(has_moved)
 
-    def run_command(self, *arguments, may_be_killed=False, env=()):
+    def run_command(self, *arguments, then=(), may_be_killed=False, env=()):
         """Runs the command, again if it is killed or cut off, and returns its lines of JSON."""
         while True:
-            client = self.fleet.start(*arguments, "--json", env=env)
+            client = self.fleet.start(*arguments, "--json", *then, env=env)
             self.clients |= {client} if may_be_killed else set()
             out, err = client.communicate(timeout=300)
             self.clients.discard(client)
@@ -130,4 +147,15 @@ class Load:
         [asked] = self.run_command(*arguments, "--prompt", prompt, "--no-wait")
         self.acknowledged.patches[asked["id"]] = (prompt, verdict)
         self.run_command("patch", "show", asked["id"], "--wait")
+        self.stopping.wait(REST_S)
+
+    def ci(self, turn):
+        name, shards = list(CI_FOLDERS)[turn % 2], (3, 3, 1)[turn % 3]
+        options = ("--repo", name, "--shards", shards, "--no-wait")
+        [asked] = self.run_command("ci", *options, then=("--", "pytest", "-q"))
+        id = asked["id"]
+        assert id not in self.acknowledged.ci_runs, f"the id {id} was given out twice"
+        [shown] = self.run_command("ci", "show", id, "--wait", may_be_killed=True)
+        result = tuple(shown[field] for field in CI_RESULT_FIELDS)
+        self.acknowledged.ci_runs[id] = (shards, CI_FOLDERS[name][1], result)
         self.stopping.wait(REST_S)

@@ -46,8 +46,8 @@ def run(folder, seed, runs, faults, lease_ms, has_long_faults=True):
         f"{injected.total()} faults:", ", ".join(f"{n} {k}" for k, n in sorted(injected.items()))
     )
     print(
-        f"{len(done.runs)} runs, {len(done.promotions)} promotions and {len(done.patches)} patches",
-        f"acknowledged; {retried} jobs were leased more than once",
+        f"{len(done.runs)} runs, {len(done.promotions)} promotions, {len(done.patches)} patches",
+        f"and {len(done.ci_runs)} CI runs acknowledged; {retried} jobs were leased more than once",
     )
     print("{} lost, {} recorded twice, {} wrong scores".format(*findings.counts()))
     for examples in vars(findings).values():
