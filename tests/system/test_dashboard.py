@@ -177,7 +177,8 @@ def test_an_admin_overrules_a_rejected_patch(own, browser, tmp_path):
 
 
 def test_only_an_admin_is_offered_to_overrule_a_failed_promotion(own, browser):
-    promotion = own.promote(own.candidate(ECHO, "def test_it(): assert run()"), status=1)["id"]
+    name = own.candidate(ECHO, "def test_it(): assert run()")
+    promotion = own.promote(name, status=1)["id"]
     for person, is_offered in ((own.add_token("decider", "operator"), False), ({}, True)):
         browser.driver.get(own.one("dashboard", env=person)["url"])
         browser.shows("owner" if is_offered else "decider", ".person")
@@ -185,12 +186,10 @@ def test_only_an_admin_is_offered_to_overrule_a_failed_promotion(own, browser):
         browser.shows("failed", ".heading")
         assert ("Overrule" in browser.text(".heading")) == is_offered
     browser.press("Overrule", "main")
-    browser.type("the test is wrong", Keys.ENTER)
+    browser.type("t", Keys.TAB, "the test is wrong", Keys.ENTER)
     browser.shows("the test is wrong", ".stage summary:has(.badge.bad)")
-    browser.shows("awaiting approval", ".heading")
-    browser.press("Deny", "main")
-    browser.press("Deny", "dialog")
-    browser.shows("failed", ".heading")
+    browser.shows("promoted", ".heading")
+    assert own.one("show", name)["classification"] == "trusted"
 
 
 def test_markup_is_text_on_every_page_wide_or_narrow(own, browser, tmp_path):

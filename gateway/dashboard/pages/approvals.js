@@ -51,13 +51,17 @@ export function decision(view, kind, id, classification) {
   ];
 }
 
-/** Makes the button with which an admin overrules a rejected patch or a failed promotion. */
-export function overruleButton(view, kind, id) {
+/** Makes the button with which an admin overrules a rejected patch or a failed promotion. That
+ * counts as an approval too, so for a promotion it also asks for the class. */
+export function overruleButton(view, kind, id, classification) {
   const open = () =>
     ask({
       title: `Overrule the checks of ${kind} ${id}?`,
-      about: "Any checks that it had not reached will then run, and may fail or wait in turn.",
-      fields: reasonField({ required: true }),
+      about: "This approves it. Checks that it had not reached then run, and may fail or wait.",
+      fields: [
+        kind === "promotion" && classField(classification ?? undefined),
+        reasonField({ required: true }),
+      ],
       verb: "Overrule",
       tone: "danger",
       act: (given) => post(path`v1/approvals/${id}/approve`, { ...given, force: true }),

@@ -58,7 +58,8 @@ export function promotionPage(view, id) {
         beside: badge(promotion.state),
         actions: waits
           ? decision(view, "promotion", id, promotion.classification)
-          : promotion.state === "failed" && overruleButton(view, "promotion", id),
+          : promotion.state === "failed" &&
+            overruleButton(view, "promotion", id, promotion.classification),
       }),
       promotion.warnings.map((warning) => notice("wait", warning)),
       card("About", about(promotion)),
