@@ -159,3 +159,44 @@ def test_a_migration_has_its_time_and_may_join_whole_tables(fleet, new_fleet):
         upgraded.command("up", "--slots", 1)
         upgraded.command("down")
         assert query(address, "TABLE public.seen") == [("on",)]
+
+
+def test_the_old_link_tables_are_gone_and_their_rows_are_tasks(released):
+    promotions = released.sql("SELECT promotion_id, job_id FROM trial")
+    builds = released.sql("SELECT build_id, job_id FROM build_try WHERE job_id IS NOT NULL")
+    judged = "SELECT patch_id, job_id FROM patch_job JOIN patch ON id = patch_id WHERE verdict <> ''"
+    patches = released.sql(judged)
+    stages = released.sql("SELECT promotion_id, name, verdict, detail, evidence FROM stage")
+    released.upgrade()
+    tasks = released.sql("SELECT flow_id, job_id FROM task WHERE purpose <> 'shard'")
+    assert promotions and builds and patches and set(tasks) == {*promotions, *builds, *patches}
+    verdicts = released.sql("SELECT flow_id, name, verdict, detail, evidence FROM verdict")
+    assert stages and all(stage in verdicts for stage in stages)
+    for table in ("trial", "stage", "patch_job", "shared_job", "build_try"):
+        assert released.value("SELECT to_regclass(%s)", table) is None
+
+
+@pytest.mark.parametrize(
+    "outcome, report, state",
+    [
+        ("ok", '{"status": 0, "tests": []}', "passed"),
+        ("ok", '{"status": 0, "tests": ["%s"]}' % ("x" * 5000), "passed"),
+        ("ok", '{"status": 1, "tests": []}', "failed"),
+        ("timeout", None, "failed"),
+        ("lost", None, "not_judged"),
+        (None, None, "running"),
+    ],
+    ids=["passed", "with a long report", "failed", "timed out", "lost", "unfinished"],
+)
+def test_the_shards_of_a_ci_run_become_a_flow(released, outcome, report, state):
+    job = KNOWN["large" if outcome else "queued"]
+    inputs = b'{"command":["make","a ]\\"b"],"variables":{},"shard":0,"shards":1}'
+    change = "UPDATE job SET kind = 'command', tarball = 'x', inputs = %s WHERE id = %s"
+    released.sql(change, inputs, job)
+    output = report and released.store(report.encode())
+    released.sql("UPDATE result SET outcome = %s, output = %s WHERE job_id = %s", outcome, output, job)
+    released.sql("DELETE FROM ci_run; INSERT INTO ci_run VALUES (DEFAULT, 1, 'shop', '', %s)", [job])
+    released.upgrade()
+    assert released.sql(
+        "SELECT project, command, state, job_id FROM ci_run_detail JOIN task ON flow_id = id"
+    ) == [("shop", ["make", 'a ]"b'], state, job)]

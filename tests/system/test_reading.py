@@ -147,3 +147,44 @@ def test_a_tree_that_a_person_uploads_is_for_whoever_has_its_id(bots, ask):
     for chunk in (content, digest):
         ask({"REFLEX_TOKEN": None}, "blob.put", chunk=chunk)
     assert "ok" in ask(bots[1], "tree.survey", tree=reference(digest))
+
+
+def test_a_bot_reads_no_job_verdict_or_cached_result_of_another(fleet, new_repo, ask):
+    files = {"run.sh": f"echo {uuid.uuid4().hex}"}
+    own, other = (new_repo(files, test_command="sh run.sh") for _ in range(2))
+    owner, stranger = (fleet.add_token(repo.bot, "bot") for repo in (own, other))
+    patch = own.submit({"a": PADDING}, "accepted", env=owner)
+    run = fleet.one("ci", "--repo", own.folder, "--", "sh", "run.sh", env=owner)
+    name = draft(fleet, owner)[0]
+    promotion = fleet.promote(name, env=owner, status=3)
+    diff = ask(owner, "patch.get", id=patch["id"], with_diff=True)["ok"]["diff"]
+
+    # The same base and command give the other bot no share in the first one's result.
+    second = other.submit({"b": "x"}, "accepted", env=stranger)
+    assert not second["before"]["cached"] and second["before"]["tree"] == patch["before"]["tree"]
+    assert own.submit({"c": "x"}, "accepted", env=owner)["before"]["job"] == patch["before"]["job"]
+
+    jobs = [job["id"] for job in patch["jobs"]] + run["jobs"]
+    jobs.append(promotion["tests"]["evidence"]["job"])
+    requests = [("run.get", {"ids": [job]}) for job in jobs]
+    requests += [(op, {"id": job}) for op in ("run.logs", "run.submission") for job in jobs]
+    requests += [(op, {"id": run["id"]}) for op in ("ci.get", "ci.cancel")]
+    requests += [(op, {"id": promotion["id"]}) for op in ("promotion.get", "promotion.tests")]
+    requests += [("patch.get", {"id": patch["id"]}), ("blob.get", {"hash": diff[9:]})]
+    for op, given in requests:
+        assert "ok" in ask(owner, op, **given), op
+        assert code(ask(stranger, op, **given)) == "not_found", op
+    for op, key, given in ("ci.list", "runs", {}), ("promotion.list", "promotions", {"name": name}):
+        assert ask(owner, op, **given)["ok"][key] and not ask(stranger, op, **given)["ok"][key]
+
+
+def test_a_bot_reads_what_an_operator_submits_for_it(fleet, new_repo, ask):
+    """The operator's cached result serves both bots, so both may read that job and no other."""
+    files = {"run.sh": f"echo {uuid.uuid4().hex}"}
+    repos = [new_repo(files, test_command="sh run.sh") for _ in range(2)]
+    first, second = (repo.submit({"a": "x"}, "accepted") for repo in repos)
+    assert second["before"]["job"] == first["before"]["job"]
+    bot = fleet.add_token(repos[1].bot, "bot")
+    assert "ok" in ask(bot, "patch.get", id=second["id"])
+    assert "ok" in ask(bot, "run.get", ids=[job["id"] for job in second["jobs"]])
+    assert code(ask(bot, "run.get", ids=[first["after"]["job"]])) == "not_found"

@@ -87,8 +87,8 @@ def test_a_huge_value_only_warns_and_an_exception_is_a_rejection(fleet):
 
 def tried(fleet, promotion):
     query = (
-        "SELECT readable(payload_bytes(inputs)) FROM trial JOIN job ON id = job_id"
-        " WHERE promotion_id = %s AND kind = 'trial' ORDER BY id"
+        "SELECT readable(payload_bytes(inputs)) FROM task JOIN job ON id = job_id"
+        " WHERE flow_id = %s AND kind = 'trial' ORDER BY id"
     )
     return [inputs for [inputs] in fleet.sql(f"SET search_path = fleet; {query}", promotion["id"])]
 

@@ -107,10 +107,10 @@ static int give_bytecode(void *manifest, const char *path, bytes_t payload, faul
 }
 
 /* A job that executes the tree starts from the bytecode that the base's first run has compiled. */
-static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, bool is_patched)
+static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, which_tree_t tree)
 {
     buffer_t manifest = {0};
-    if (is_patched)
+    if (tree == TREE_PATCHED)
         tree_add(&manifest, bytes_of(GIVEN_FOLDER "patch"), facts->patch->diff);
     const task_t *base = jobs_find(&facts->tasks, PURPOSE_BASE);
     fault_t unused; /* Without the bytecode, the job is only slower. */
@@ -119,7 +119,7 @@ static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, bo
     return arena_keep_buffer(arena, &manifest);
 }
 
-job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, bool is_patched,
+job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, which_tree_t tree,
                      json_t *inputs)
 {
     const patch_facts_t *self = facts->patch;
@@ -127,7 +127,7 @@ job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, bool i
     return (job_spec_t){
         .kind = kind,
         .mounts = {.tarball = self->tarball,
-                   .files = given_files(facts, &ruling->arena, kind, is_patched)},
+                   .files = given_files(facts, &ruling->arena, kind, tree)},
         .wants = {bytes_of(base ? base->packages : NULL)},
         .limits = {json_integer_value(patch_term(self, "timeout_s")) * 1000,
                    json_integer_value(patch_term(self, "memory_mb")),
@@ -141,7 +141,7 @@ order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, 
                      json_t *inputs)
 {
     const purpose_traits_t *traits = &purposes[purpose];
-    job_spec_t job = patch_job(facts, ruling, traits->kind, traits->is_patched, inputs);
+    job_spec_t job = patch_job(facts, ruling, traits->kind, traits->tree, inputs);
     if (purpose == PURPOSE_BASE) /* It makes the bytecode, so it must compile afresh. */
         job.mounts.files = BYTES_NONE;
     job.cache = traits->is_cached ? CACHE_USE : CACHE_NEVER;

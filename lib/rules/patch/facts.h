@@ -58,7 +58,7 @@ bool patch_measures_roi(const patch_facts_t *self);
 
 /* Returns a job on the base, or on the patched tree, with the bot's limits and the base's packages.
  * It takes over `inputs`, an object of the arguments for the job's run(). */
-job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, bool is_patched,
+job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, which_tree_t tree,
                      json_t *inputs);
 /* Orders such a job for one of the purposes of jobs.h, and returns the order. */
 order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,

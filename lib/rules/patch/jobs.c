@@ -1,19 +1,19 @@
 #include "rules/patch/jobs.h"
 
 const purpose_traits_t purposes[PURPOSE_COUNT] = {
-    [PURPOSE_SURVEY_BASE] = {"survey_base", KIND_SURVEY, .is_cached = true},
-    [PURPOSE_SURVEY_PATCH] = {"survey_patch", KIND_SURVEY, .is_patched = true},
-    [PURPOSE_BASE] = {"base", KIND_COMMAND, .is_cached = true},
-    [PURPOSE_PATCHED] = {"patched", KIND_COMMAND, .is_patched = true},
-    [PURPOSE_BASE_TESTS] = {"base_tests", KIND_COMMAND, .is_patched = true},
-    [PURPOSE_BASE_NAMES] = {"base_names", KIND_COMMAND, .is_cached = true},
-    [PURPOSE_ROI_BASE] = {"roi_base", KIND_COMMAND, .is_cached = true},
-    [PURPOSE_ROI_PATCHED] = {"roi_patched", KIND_COMMAND, .is_patched = true},
-    [PURPOSE_ALONE_BASE] = {"alone_base", KIND_COMMAND},
-    [PURPOSE_ALONE_PATCHED] = {"alone_patched", KIND_COMMAND, .is_patched = true},
-    [PURPOSE_AGAIN_BASE] = {"again_base", KIND_COMMAND, .is_cached = true},
-    [PURPOSE_AGAIN_PATCHED] = {"again_patched", KIND_COMMAND, .is_patched = true},
-    [PURPOSE_AGAIN_BASE_TESTS] = {"again_base_tests", KIND_COMMAND, .is_patched = true},
+    [PURPOSE_SURVEY_BASE] = {"survey_base", KIND_SURVEY, TREE_BASE, .is_cached = true},
+    [PURPOSE_SURVEY_PATCH] = {"survey_patch", KIND_SURVEY, TREE_PATCHED},
+    [PURPOSE_BASE] = {"base", KIND_COMMAND, TREE_BASE, .is_cached = true},
+    [PURPOSE_PATCHED] = {"patched", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_BASE_TESTS] = {"base_tests", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_BASE_NAMES] = {"base_names", KIND_COMMAND, TREE_BASE, .is_cached = true},
+    [PURPOSE_ROI_BASE] = {"roi_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
+    [PURPOSE_ROI_PATCHED] = {"roi_patched", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_ALONE_BASE] = {"alone_base", KIND_COMMAND, TREE_BASE},
+    [PURPOSE_ALONE_PATCHED] = {"alone_patched", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_AGAIN_BASE] = {"again_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
+    [PURPOSE_AGAIN_PATCHED] = {"again_patched", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_AGAIN_BASE_TESTS] = {"again_base_tests", KIND_COMMAND, TREE_PATCHED},
 };
 
 const task_t *jobs_find(const tasks_t *jobs, purpose_t purpose)

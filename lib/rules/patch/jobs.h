@@ -20,10 +20,15 @@ typedef enum {
     PURPOSE_COUNT,
 } purpose_t;
 
+typedef enum {
+    TREE_BASE,
+    TREE_PATCHED,
+} which_tree_t;
+
 typedef struct {
     const char *name;
     kind_t kind;
-    bool is_patched;
+    which_tree_t tree;
     bool is_cached; /* It does not depend on the patch, so an earlier patch's job may stand in. */
 } purpose_traits_t;
 

@@ -39,7 +39,7 @@ static tally_t tally(reruns_t *self, purpose_t purpose, const regressed_test_t *
         sum.were_ordered = true;
         if (!job_all_results(job))
             continue;
-        test_result_t result = result_in(self, job, purposes[purpose].is_patched, test);
+        test_result_t result = result_in(self, job, purposes[purpose].tree == TREE_PATCHED, test);
         sum.finished++;
         sum.as_regressed += result == test->after;
         sum.passed += result == TEST_PASSED;
