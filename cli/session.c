@@ -73,7 +73,7 @@ int session_connect(session_t *self, fault_t *fault)
         .first_patience_ms = settings->broker ? MIN(FIRST_CONTACT_MS, patience_ms) : patience_ms,
         .patience_ms = patience_ms,
         .interrupt_fd = -1,
-        .while_apart = settings->broker ? NULL : look_after_local_fleet,
+        .while_disconnected = settings->broker ? NULL : look_after_local_fleet,
         .context = self,
     };
     return client_new(&options, &self->client, fault);

@@ -145,9 +145,9 @@ static int send_if_due(client_t *self, request_t *request, int64_t now_ms, fault
         self->reached = request->was_sent = true;
         request->disconnected_since_ms = request->send_at_ms = now_ms + request->resend_after_ms;
         request->resend_after_ms *= 2;
-    } else if (self->options.while_apart &&
+    } else if (self->options.while_disconnected &&
                now_ms >= request->disconnected_since_ms + DISCONNECTED_CHECK_MS) {
-        self->options.while_apart(self->options.context);
+        self->options.while_disconnected(self->options.context);
         request->disconnected_since_ms = clock_ms();
     }
     return 0;

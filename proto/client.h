@@ -15,7 +15,7 @@ typedef struct {
     /* Calls give up with -EINTR while this descriptor is readable. It may be -1. */
     int interrupt_fd;
     /* This is called each second while there is no connection. It may be NULL. */
-    void (*while_apart)(void *context);
+    void (*while_disconnected)(void *context);
     void *context;
 } client_options_t;
 

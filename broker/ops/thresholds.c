@@ -65,6 +65,6 @@ int op_thresholds_set(call_t *call)
     /* A bot that has its own thresholds is never warned of as mistyped, so the first setting is the
      * last chance to pass that warning on. */
     if (!before.set && !after.warning)
-        after.warning = thresholds_doubt(before.values) ? NULL : before.warning;
+        after.warning = thresholds_warning(before.values) ? NULL : before.warning;
     return show(call, after);
 }

@@ -218,15 +218,6 @@ static void print_findings(wire_t *patch, const json_t *summary, const json_t *l
         terminal_print(YELLOW, "  warning: %s\n", json_string_value(each));
 }
 
-/* The verdict says what a person decided, except after an overruling: a later check may then have
- * rejected the patch again, or a person may have denied it. */
-static const char *name_decision(wire_t *patch, outcome_t like)
-{
-    if (like == OUTCOME_OK)
-        return "approved";
-    return wire_bool(patch, "forced") ? "last decided" : "denied";
-}
-
 static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
 {
     json_auto_t *summary = json_of(wire_bytes(patch, "summary"));
@@ -241,7 +232,7 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     print_findings(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
     diff_print("    ", diff);
     if (wire_get(patch, "decided_by"))
-        terminal_print(PLAIN, "  %s by %.*s%s%.*s\n", name_decision(patch, like),
+        terminal_print(PLAIN, "  %.*s by %.*s%s%.*s\n", WIRE_FORMAT(patch, "decision"),
                        WIRE_FORMAT(patch, "decided_by"), wire_get(patch, "reason") ? ": " : "",
                        WIRE_FORMAT(patch, "reason"));
     if (verdict && like == OUTCOME_NONE)

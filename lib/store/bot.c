@@ -23,5 +23,5 @@ in_force_t bot_thresholds(db_t *db, bytes_t bot)
     json_t *values = db_json_keep(db, thresholds_resolve(db_settings(db), layers));
     const char *misspelt = has_file && !layers.file_bot && !set ? warn_if_misspelt(db, bot) : NULL;
     return (in_force_t){values, set, row_number(row, "version"), has_file,
-                        misspelt ? misspelt : thresholds_doubt(values)};
+                        misspelt ? misspelt : thresholds_warning(values)};
 }

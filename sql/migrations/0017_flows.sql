@@ -366,7 +366,8 @@ RETURN CASE state WHEN 'passed' THEN 'accepted' WHEN 'failed' THEN 'rejected'
 CREATE VIEW patch_detail AS
 SELECT patch.id, bot_id, diff, strategy, prompt, terms, thresholds_version, summary, lists,
        judged_at, patch_verdict(flow.state) AS verdict, flow.token_id, audience,
-       requested_at AS submitted_at, flow.decided_by, flow.reason, override_reason, flow.finished_at
+       requested_at AS submitted_at, decision, flow.decided_by, flow.reason, override_reason,
+       flow.finished_at
 FROM patch JOIN flow ON flow.id = patch.id;
 
 CREATE VIEW build_detail AS

@@ -266,7 +266,7 @@ int thresholds_check_settings(const settings_t *settings, fault_t *fault)
     return read_test_command(settings, layer, fault);
 }
 
-const char *thresholds_doubt(const json_t *values)
+const char *thresholds_warning(const json_t *values)
 {
     if (json_number_value(json_object_get(values, "error_increase")) == 0)
         return "with error_increase 0 every patch is a breach; 1 allows no new error";

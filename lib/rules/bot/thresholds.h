@@ -41,4 +41,4 @@ json_t *thresholds_resolve(const settings_t *settings, layers_t layers);
 
 /* Returns a warning if the values in force are allowed but are unlikely to be meant, or else
  * NULL. */
-const char *thresholds_doubt(const json_t *values);
+const char *thresholds_warning(const json_t *values);
