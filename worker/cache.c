@@ -9,7 +9,7 @@ typedef struct {
     void *place; /* The entry's handle in `by_use`. */
     size_t size;
     char data[];
-} entry_t;
+} cached_chunk_t;
 
 struct cache {
     pthread_mutex_t lock;
@@ -38,7 +38,7 @@ void cache_destroy(cache_t **self_p)
 bool cache_recall(cache_t *self, const char *key, buffer_t *out)
 {
     pthread_mutex_lock(&self->lock);
-    const entry_t *entry = zhashx_lookup(self->entries, key);
+    const cached_chunk_t *entry = zhashx_lookup(self->entries, key);
     if (entry) {
         buffer_append(out, entry->data, entry->size);
         zlistx_move_end(self->by_use, entry->place);
@@ -51,7 +51,7 @@ void cache_remember(cache_t *self, const char *key, bytes_t chunk)
 {
     pthread_mutex_lock(&self->lock);
     if (!zhashx_lookup(self->entries, key)) {
-        entry_t *entry = memory_new(1, sizeof(*entry) + chunk.size);
+        cached_chunk_t *entry = memory_new(1, sizeof(*entry) + chunk.size);
         snprintf(entry->key, sizeof(entry->key), "%s", key);
         memcpy(entry->data, chunk.data, chunk.size);
         entry->size = chunk.size;
@@ -60,7 +60,7 @@ void cache_remember(cache_t *self, const char *key, bytes_t chunk)
         self->bytes_left -= (int64_t)(sizeof(*entry) + chunk.size);
     }
     while (self->bytes_left < 0) {
-        const entry_t *oldest = zlistx_detach(self->by_use, NULL);
+        const cached_chunk_t *oldest = zlistx_detach(self->by_use, NULL);
         self->bytes_left += (int64_t)(sizeof(*oldest) + oldest->size);
         zhashx_delete(self->entries, oldest->key);
     }
@@ -68,7 +68,7 @@ void cache_remember(cache_t *self, const char *key, bytes_t chunk)
 }
 
 typedef struct {
-    char text[sizeof(((entry_t *)0)->key)];
+    char text[sizeof(((cached_chunk_t *)0)->key)];
 } hash_key_t;
 
 static hash_key_t key_of(bytes_t hash)

@@ -23,9 +23,9 @@ typedef struct {
     const char *kind, *join, *limit, *swap;
     counter_name_t kills; /* Processes killed for memory, whoever's limit it was. */
     counter_name_t hits;  /* Times that this cgroup's own limit was reached. */
-} layout_t;
+} cgroup_layout_t;
 
-static const layout_t version_1 = {
+static const cgroup_layout_t version_1 = {
     .kind = "cgroup v1",
     .join = "tasks",
     .limit = "memory.limit_in_bytes",
@@ -34,7 +34,7 @@ static const layout_t version_1 = {
     .hits = {"memory.failcnt", ""},
 };
 
-static const layout_t version_2 = {
+static const cgroup_layout_t version_2 = {
     .kind = "cgroup v2",
     .join = "cgroup.procs",
     .limit = "memory.max",
@@ -50,7 +50,7 @@ typedef struct {
 } counter_t;
 
 struct cgroup {
-    const layout_t *layout;
+    const cgroup_layout_t *layout;
     char *path;
     int lock_fd;
     pid_t janitor;
@@ -189,7 +189,7 @@ int cgroup_new(const settings_t *settings, account_t owner, cgroup_t **ret_cgrou
 
     CLEANUP(memory_free) char *own = NULL;
     int r = cgroups_find_own(&own, fault);
-    const layout_t *layout = r == 1 ? &version_1 : &version_2;
+    const cgroup_layout_t *layout = r == 1 ? &version_1 : &version_2;
     if (r == 2)
         r = delegated || cgroups_is_fleets_scope(own) ? take_over(own, fault)
                                                       : check_hands_down_memory(own, fault);
@@ -230,7 +230,7 @@ const char *cgroup_kind(const cgroup_t *self)
 int memory_group_new(const cgroup_t *cgroup, memory_group_t **ret_group, int *ret_join_fd,
                      fault_t *fault)
 {
-    const layout_t *layout = cgroup->layout;
+    const cgroup_layout_t *layout = cgroup->layout;
     memory_group_t *self = memory_new(1, sizeof(*self));
     *self = (memory_group_t){string_format("%s/zygote-XXXXXX", cgroup->path), -1,
                              .kills = {-1, layout->kills.label}, .hits = {-1, layout->hits.label}};
@@ -289,7 +289,7 @@ int cgroup_open_own_kills(void)
 {
     CLEANUP(memory_free) char *own = NULL;
     int version = cgroups_find_own(&own, &(fault_t){0});
-    const layout_t *layout = version == 1 ? &version_1 : &version_2;
+    const cgroup_layout_t *layout = version == 1 ? &version_1 : &version_2;
     return version < 0 ? -1 : open_control(own, layout->kills.file, O_RDONLY);
 }
 

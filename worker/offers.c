@@ -24,9 +24,9 @@ typedef struct {
     bool is_ours; /* The worker makes the folder if it is missing. */
     char **path;
     int fd;
-} folder_t;
+} offered_folder_t;
 
-static int find_folder(folder_t *folder, account_t owner, fault_t *fault)
+static int find_folder(offered_folder_t *folder, account_t owner, fault_t *fault)
 {
     if (!folder->given)
         return 0;
@@ -40,7 +40,7 @@ static int find_folder(folder_t *folder, account_t owner, fault_t *fault)
     return 0;
 }
 
-static int stage_folder(const folder_t *folder, fault_t *fault)
+static int stage_folder(const offered_folder_t *folder, fault_t *fault)
 {
     if (!folder->given)
         return 0;
@@ -55,7 +55,7 @@ static int stage_folder(const folder_t *folder, fault_t *fault)
 int offers_take_folders(offers_t *self, const settings_t *settings, account_t owner, fault_t *fault)
 {
     self->index = settings->wheels && strstr(settings->wheels, "://") ? settings->wheels : NULL;
-    folder_t folders[] = {
+    offered_folder_t folders[] = {
         {"REFLEX_PRODUCTION_DIR", settings->production_dir, true, &self->production, -1},
         {"REFLEX_RUNTIME_DIR", settings->runtime_dir, true, &self->runtimes, -1},
         {"REFLEX_WHEELS", self->index ? NULL : settings->wheels, false, &self->wheels, -1},

@@ -16,11 +16,11 @@ typedef struct {
     pthread_t id;
     int64_t question_id, renew_at_ms;
     bool is_unwanted;
-} pool_thread_t;
+} question_thread_t;
 
 struct question_pool {
     mailbox_t *nudges; /* Closing this stops the threads. */
-    pool_thread_t threads[THREADS];
+    question_thread_t threads[THREADS];
     size_t count;
 };
 
@@ -33,7 +33,7 @@ static int64_t claim_ms(db_t *db)
  * true if the answer is no longer wanted. */
 static bool renew_or_give_up(void *context)
 {
-    pool_thread_t *self = context;
+    question_thread_t *self = context;
     if (clock_ms() >= self->renew_at_ms) {
         bool is_open = row_exists(db_query(self->db, question_keep, value_number(self->question_id),
                                            value_number(claim_ms(self->db))));
@@ -44,7 +44,7 @@ static bool renew_or_give_up(void *context)
 }
 
 /* If the answer cannot be stored, the claim lapses and the question is asked again. */
-static void ask(pool_thread_t *self, int64_t subject_id, bytes_t prompt)
+static void ask(question_thread_t *self, int64_t subject_id, bytes_t prompt)
 {
     db_t *db = self->db;
     const settings_t *settings = db_settings(db);
@@ -72,7 +72,7 @@ static void ask(pool_thread_t *self, int64_t subject_id, bytes_t prompt)
 
 static void *run(void *argument)
 {
-    pool_thread_t *self = argument;
+    question_thread_t *self = argument;
     while (!mailbox_is_closed(self->pool->nudges)) {
         if (!mailbox_wait(self->pool->nudges, IDLE_WAIT_MS))
             continue;
@@ -96,7 +96,7 @@ int question_pool_start(const settings_t *settings, question_pool_t **ret_pool, 
     question_pool_t *self = memory_new(1, sizeof(*self));
     self->nudges = mailbox_new();
     for (; settings->llm_url && self->count < THREADS; self->count++) {
-        pool_thread_t *thread = &self->threads[self->count];
+        question_thread_t *thread = &self->threads[self->count];
         thread->pool = self;
         if (db_new(settings, &thread->db, fault) < 0 ||
             process_start_thread(&thread->id, run, thread, fault) < 0) {

@@ -67,11 +67,11 @@ typedef enum {
     EVENT_JOB_ENDED,
     EVENT_CONTROL,
     EVENT_SLOT_GONE,
-} event_t;
+} init_event_t;
 
 /* Waits for an event, and answers intercepted system calls meanwhile. A negative `timeout_ms` means
  * no limit. */
-static event_t await(init_t *self, int timeout_ms, control_t *ret_control)
+static init_event_t await(init_t *self, int timeout_ms, control_t *ret_control)
 {
     struct pollfd fds[] = {{self->profile->control_fd, POLLIN},
                            {self->job_pidfd, POLLIN},
@@ -92,7 +92,7 @@ static event_t await(init_t *self, int timeout_ms, control_t *ret_control)
 static int await_start(init_t *self, control_t *ret_start)
 {
     for (;;) {
-        event_t event = await(self, -1, ret_start);
+        init_event_t event = await(self, -1, ret_start);
         if (event == EVENT_SLOT_GONE)
             return -EPIPE;
         if (event == EVENT_JOB_ENDED)
@@ -166,7 +166,7 @@ static ending_t watch(init_t *self, control_t *start)
             return ending;
         int64_t left_ms = time_left_ms(self, start, clock_us());
         control_t control;
-        event_t event = await(self, (int)MAX(TIME_AGAIN_MS, MIN(left_ms, every_ms)), &control);
+        init_event_t event = await(self, (int)MAX(TIME_AGAIN_MS, MIN(left_ms, every_ms)), &control);
         if (event == EVENT_JOB_ENDED && clock_us() - start->started_us >= QUICK_MS * 1000L)
             threads_look(&self->threads, proc_of(self),
                          usage_sample(proc_of(self), INT64_MAX).cpu_us);
@@ -209,7 +209,7 @@ static ending_t watch_resident(init_t *self, int64_t memory_bytes_max)
 {
     for (int64_t every_ms = IDLE_EVERY_MS, cpu_us = 0;;) {
         control_t control;
-        event_t event = await(self, (int)every_ms, &control);
+        init_event_t event = await(self, (int)every_ms, &control);
         if (event == EVENT_JOB_ENDED)
             return ENDING_BY_ITSELF;
         if (event == EVENT_SLOT_GONE || (event == EVENT_CONTROL && control.kind == CONTROL_KILL))

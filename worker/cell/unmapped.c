@@ -84,9 +84,9 @@ typedef struct {
     int64_t sockets, mappings, largest_mapping_bytes;
     object_t *objects;
     size_t object_count;
-} audit_t;
+} census_t;
 
-static void add_object(audit_t *self, object_t object)
+static void add_object(census_t *self, object_t object)
 {
     self->objects = memory_grow(self->objects, self->object_count, sizeof(object));
     self->objects[self->object_count++] = object;
@@ -117,7 +117,7 @@ static int64_t records_bytes(int proc_fd, long thread, long fd)
     return RECORD_FACTOR * MAX(total - FDINFO_HEAD_BYTES, 0);
 }
 
-static void add_descriptors(audit_t *self, long pid, long thread, DIR *descriptors)
+static void add_descriptors(census_t *self, long pid, long thread, DIR *descriptors)
 {
     int folder_fd = dirfd(descriptors);
     assert(folder_fd >= 0);
@@ -138,7 +138,7 @@ static void add_descriptors(audit_t *self, long pid, long thread, DIR *descripto
 
 /* A line is START-END MODE OFFSET DEVICE INODE NAME, and the kernel gives every anonymous shared
  * mapping the same name. */
-static void add_mapping(audit_t *self, const char *line)
+static void add_mapping(census_t *self, const char *line)
 {
     self->bytes += MAPPING_BYTES;
     const char *name = strchr(line, '/');
@@ -153,7 +153,7 @@ static void add_mapping(audit_t *self, const char *line)
 }
 
 /* Only the front of a line is kept, which is enough for that name. */
-static void add_mappings(audit_t *self, int maps_fd)
+static void add_mappings(census_t *self, int maps_fd)
 {
     CLEANUP(proc_file_wipe) proc_file_t file;
     char line[128];
@@ -172,7 +172,7 @@ static void add_mappings(audit_t *self, int maps_fd)
     explicit_bzero(line, sizeof(line));
 }
 
-static void add_process(audit_t *self, long pid)
+static void add_process(census_t *self, long pid)
 {
     CLEANUP(proc_file_wipe) proc_file_t status;
     long thread = proc_read_status(self->proc_fd, pid, &status);
@@ -195,7 +195,7 @@ static void add_process(audit_t *self, long pid)
 }
 
 /* A pipe's pages may each hold only a byte, so one that is not empty counts as full. */
-static void measure_pipe(audit_t *self, const object_t *pipe)
+static void measure_pipe(census_t *self, const object_t *pipe)
 {
     CLEANUP(fd_close) int fd = borrow_descriptor(pipe->pid, pipe->fd);
     int64_t capacity = fcntl(fd, F_GETPIPE_SZ);
@@ -204,7 +204,7 @@ static void measure_pipe(audit_t *self, const object_t *pipe)
                                                             : 0);
 }
 
-static void measure_socket(audit_t *self, const object_t *socket)
+static void measure_socket(census_t *self, const object_t *socket)
 {
     CLEANUP(fd_close) int fd = borrow_descriptor(socket->pid, socket->fd);
     uint32_t held[SK_MEMINFO_VARS] = {0};
@@ -222,7 +222,7 @@ static int compare_objects(const void *a, const void *b)
                                      : (left->inode > right->inode) - (left->inode < right->inode);
 }
 
-static void measure_objects(audit_t *self)
+static void measure_objects(census_t *self)
 {
     if (self->object_count > 0)
         qsort(self->objects, self->object_count, sizeof(object_t), compare_objects);
@@ -251,7 +251,7 @@ static int64_t count_sockets(int proc_fd)
 
 /* A mapping keeps all its pages while any part of it is mapped, so its size is what was asked for.
  */
-static void bound_anonymous(unmapped_t *self, const audit_t *found, const usage_t *usage)
+static void bound_anonymous(unmapped_t *self, const census_t *found, const usage_t *usage)
 {
     intercepted_t *seen = self->seen;
     int64_t largest = MAX(seen->shared.largest_bytes, found->largest_mapping_bytes);
@@ -277,7 +277,7 @@ static int64_t own_cpu_us(void)
 static void audit(unmapped_t *self, int proc_fd, const usage_t *usage, int64_t bytes_max)
 {
     int64_t started_us = own_cpu_us(), sockets_before = count_sockets(proc_fd);
-    audit_t found = {proc_fd, self->profile->toolchains && !self->profile->is_resident};
+    census_t found = {proc_fd, self->profile->toolchains && !self->profile->is_resident};
     CLEANUP(proc_list_close) DIR *processes = proc_list(proc_fd, 0, "");
     for (long pid; (pid = proc_next_process(processes));) {
         if (found.bytes <= bytes_max)

@@ -28,7 +28,7 @@ typedef struct {
     const cell_job_t *job;
     PyObject *globals, *function, *arguments, *keywords;
     buffer_t report;
-} run_t;
+} runner_job_t;
 
 static PyObject *helper(const char *name)
 {
@@ -162,20 +162,20 @@ static PyObject *load_code(const cell_job_t *job)
     return code;
 }
 
-static bool is_script(const run_t *run)
+static bool is_script(const runner_job_t *run)
 {
     return bytes_is(run->job->frames[FRAME_ENTRY], ENTRY_SCRIPT);
 }
 
 /* This must come after the bytecode has been sent, since it may send a warning. */
-static bool enter_environment(const run_t *run)
+static bool enter_environment(const runner_job_t *run)
 {
     bytes_t name = run->job->frames[FRAME_ENVIRONMENT];
     return !name.data || PyObject_CallFunction(helper("enter_environment"), "s#i", name.data,
                                                (Py_ssize_t)name.size, is_script(run));
 }
 
-static bool add_default_inputs(run_t *run)
+static bool add_default_inputs(runner_job_t *run)
 {
     if (!run->job->frames[FRAME_ENVIRONMENT].data)
         return true;
@@ -184,7 +184,7 @@ static bool add_default_inputs(run_t *run)
     return run->keywords;
 }
 
-static bool set_arguments(run_t *run)
+static bool set_arguments(runner_job_t *run)
 {
     bytes_t json = run->job->frames[FRAME_INPUTS];
     run->arguments = PyTuple_New(0);
@@ -205,7 +205,7 @@ static bool set_arguments(run_t *run)
     return run->arguments;
 }
 
-static bool execute_module(run_t *run, const char *name)
+static bool execute_module(runner_job_t *run, const char *name)
 {
     PyObject *code = load_code(run->job);
     PyObject *module = code && enter_environment(run) ? PyImport_AddModule(name) : NULL;
@@ -219,7 +219,7 @@ static bool execute_module(run_t *run, const char *name)
            PyEval_EvalCode(code, run->globals, run->globals);
 }
 
-static PyObject *find_function(run_t *run)
+static PyObject *find_function(runner_job_t *run)
 {
     bytes_t entry = run->job->frames[FRAME_ENTRY];
     if (!bytes_is(entry, ENTRY_FUNCTION)) {
@@ -234,7 +234,7 @@ static PyObject *find_function(run_t *run)
 }
 
 /* A lone surrogate becomes its escape, which means the same in JSON. */
-static bool add_output(run_t *run, PyObject *value)
+static bool add_output(runner_job_t *run, PyObject *value)
 {
     PyObject *pieces = PyObject_CallFunction(helper("encode_json"), "Oi", value, 0);
     if (!pieces) {
@@ -251,7 +251,7 @@ static bool add_output(run_t *run, PyObject *value)
     return json;
 }
 
-static bool execute(run_t *run)
+static bool execute(runner_job_t *run)
 {
     PyObject *path = PyUnicode_FromString(run->job->path);
     if (!path || PyList_SetItem(PySys_GetObject("argv"), 0, path) < 0)
@@ -286,7 +286,7 @@ static PyObject *take_exception(void)
     return exception;
 }
 
-static void add_failure(run_t *run)
+static void add_failure(runner_job_t *run)
 {
     static const frame_kind_t kinds[] = {FRAME_ERROR_TYPE, FRAME_ERROR_MESSAGE, FRAME_TRACEBACK,
                                          FRAME_OUTCOME};
@@ -315,7 +315,7 @@ static void call_if_present(PyObject *object, const char *method)
 }
 
 /* Does the parts of Python's own shutdown that a program can observe, at a fraction of its cost. */
-static void finish(run_t *run)
+static void finish(runner_job_t *run)
 {
     PyObject *modules = PyImport_GetModuleDict();
     call_if_present(PyDict_GetItemString(modules, "threading"), "_shutdown");
@@ -335,7 +335,7 @@ static void finish(run_t *run)
 }
 
 /* A forked child that runs off the end of the reflex ends as it would under python3. */
-static _Noreturn void end_child(run_t *run, bool succeeded)
+static _Noreturn void end_child(runner_job_t *run, bool succeeded)
 {
     PyObject *status =
         succeeded ? NULL : PyObject_CallOneArg(helper("child_status"), or_none(take_exception()));
@@ -348,7 +348,7 @@ static _Noreturn void end_child(run_t *run, bool succeeded)
 void runner_run(const cell_job_t *job)
 {
     pid_t job_pid = getpid();
-    run_t run = {job};
+    runner_job_t run = {job};
     state.channel_fd = job->channel_fd;
     state.model = job->frames[FRAME_MODEL];
     PyGC_Enable();
@@ -376,7 +376,7 @@ static bool warm_up(void)
     job.frames[FRAME_INPUTS] = bytes_of("{\"a\": [1, \"c\"]}");
     PyObject *main_module = Py_XNewRef(PyImport_AddModule("__main__"));
     for (int i = 0; i < WARM_UP_ROUNDS; i++) {
-        run_t run = {&job};
+        runner_job_t run = {&job};
         if (!execute(&run) || PyDict_DelItemString(PyImport_GetModuleDict(), FUNCTION_MODULE) < 0)
             return false;
         buffer_free(&run.report);

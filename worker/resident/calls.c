@@ -17,7 +17,7 @@ typedef struct {
     bool is_answered;
     int64_t asked_ms;
     void *place; /* The entry's handle in `by_age`. */
-} entry_t;
+} known_call_t;
 
 struct calls {
     pthread_mutex_t lock;
@@ -81,7 +81,7 @@ static buffer_t *recall(calls_t *self, call_name_t name)
                                     "this call was carried out, but its answer has been lost"}});
 }
 
-static void forget(calls_t *self, entry_t *entry)
+static void forget(calls_t *self, known_call_t *entry)
 {
     zlistx_detach(self->by_age, entry->place);
     zhashx_delete(self->by_key, entry->key.text);
@@ -91,14 +91,14 @@ bool calls_begin(calls_t *self, call_name_t name, mailbox_t *outbox, int64_t now
 {
     call_key_t key = key_of(&name);
     pthread_mutex_lock(&self->lock);
-    for (entry_t *oldest;
+    for (known_call_t *oldest;
          (oldest = zlistx_first(self->by_age)) && now_ms - oldest->asked_ms > RELAYED_MEMORY_MS;)
         forget(self, oldest);
-    entry_t *entry = zhashx_lookup(self->by_key, key.text);
+    known_call_t *entry = zhashx_lookup(self->by_key, key.text);
     bool is_new = !entry;
     if (is_new) {
         entry = memory_new(1, sizeof(*entry));
-        *entry = (entry_t){key, .place = zlistx_add_end(self->by_age, entry)};
+        *entry = (known_call_t){key, .place = zlistx_add_end(self->by_age, entry)};
         zhashx_insert(self->by_key, key.text, entry);
     }
     entry->outbox = outbox;
@@ -116,7 +116,7 @@ void calls_answer(calls_t *self, call_name_t name, answer_t answer)
     bool may_come_again =
         answer.fault && (answer.fault->code == -EAGAIN || answer.fault->code == -ENOTCONN);
     pthread_mutex_lock(&self->lock);
-    entry_t *entry = zhashx_lookup(self->by_key, key_of(&name).text);
+    known_call_t *entry = zhashx_lookup(self->by_key, key_of(&name).text);
     if (entry && !may_come_again) {
         entry->is_answered = true;
         cache_remember(encoded->size > SMALL_ANSWER_BYTES_MAX ? self->large_answers

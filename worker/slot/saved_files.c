@@ -12,9 +12,9 @@ typedef struct {
     const chunk_store_t *store;
     buffer_t *manifest;
     report_t *report;
-} walk_t;
+} saving_walk_t;
 
-static int leave_out(walk_t *walk, const char *path, const char *why)
+static int leave_out(saving_walk_t *walk, const char *path, const char *why)
 {
     CLEANUP(memory_free) char *warning = string_format("%.200s was not kept: %s", path, why);
     report_warn(walk->report, bytes_of(warning));
@@ -26,10 +26,10 @@ static int is_not_dots(const struct dirent *entry)
     return !string_is(entry->d_name, ".") && !string_is(entry->d_name, "..");
 }
 
-static int collect_folder(walk_t *walk, const char *folder, fault_t *fault);
+static int collect_folder(saving_walk_t *walk, const char *folder, fault_t *fault);
 
 /* Links are never followed: to the worker they would lead into the host. */
-static int collect_entry(walk_t *walk, const char *path, unsigned char type, fault_t *fault)
+static int collect_entry(saving_walk_t *walk, const char *path, unsigned char type, fault_t *fault)
 {
     if (!tree_path_is_safe(bytes_of(path)))
         return leave_out(walk, path, "its path is too long, or is not UTF-8");
@@ -45,7 +45,7 @@ static int collect_entry(walk_t *walk, const char *path, unsigned char type, fau
 }
 
 /* `folder` is NULL for the top one. */
-static int collect_folder(walk_t *walk, const char *folder, fault_t *fault)
+static int collect_folder(saving_walk_t *walk, const char *folder, fault_t *fault)
 {
     CLEANUP(memory_free) struct dirent **entries = NULL;
     int count =
@@ -73,5 +73,5 @@ int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max,
         return errno == EMFILE || errno == ENFILE
                    ? fault_errno(fault, "cannot open the run's files")
                    : 0;
-    return collect_folder(&(walk_t){fd, bytes_max, store, manifest, report}, NULL, fault);
+    return collect_folder(&(saving_walk_t){fd, bytes_max, store, manifest, report}, NULL, fault);
 }

@@ -24,15 +24,15 @@ typedef struct {
     char *grants; /* The rest of its profile, as grants_of() writes it. */
     int64_t used_ms;
     int64_t kept_until_ms;
-} entry_t;
+} kept_zygote_t;
 
 struct zygotes {
     const host_t *host;
-    entry_t entries[ZYGOTES_MAX];
+    kept_zygote_t entries[ZYGOTES_MAX];
     zhashx_t *misses; /* how often each set of imports has found no zygote (int) */
 };
 
-static void clear(entry_t *entry)
+static void clear(kept_zygote_t *entry)
 {
     zygote_destroy(&entry->zygote);
     memory_free(&entry->modules);
@@ -72,7 +72,7 @@ static char *grants_of(profile_t profile)
                          profile.binaries ? profile.binaries : "");
 }
 
-static int fill(zygotes_t *self, entry_t *entry, profile_t profile, fault_t *fault)
+static int fill(zygotes_t *self, kept_zygote_t *entry, profile_t profile, fault_t *fault)
 {
     clear(entry);
     int r = zygote_new(self->host, profile, &entry->zygote, fault);
@@ -99,20 +99,20 @@ void zygotes_discard(zygotes_t *self, zygote_t *zygote)
             clear(&self->entries[i]);
 }
 
-static bool holds(const entry_t *entry, profile_t profile)
+static bool holds(const kept_zygote_t *entry, profile_t profile)
 {
     CLEANUP(memory_free) char *grants = grants_of(profile);
     return string_is(entry->grants, grants) && string_is(entry->modules, profile.modules);
 }
 
 /* Returns the entry of this profile's zygote, or else the least recently used entry. */
-static entry_t *place_for(zygotes_t *self, profile_t profile)
+static kept_zygote_t *place_for(zygotes_t *self, profile_t profile)
 {
     CLEANUP(memory_free) char *grants = grants_of(profile);
     if (!profile.modules[0] && !grants[0])
         return &self->entries[PLAIN];
-    entry_t *oldest = &self->entries[PLAIN + 1];
-    for (entry_t *entry = oldest; entry < self->entries + ZYGOTES_MAX; entry++) {
+    kept_zygote_t *oldest = &self->entries[PLAIN + 1];
+    for (kept_zygote_t *entry = oldest; entry < self->entries + ZYGOTES_MAX; entry++) {
         if (holds(entry, profile))
             return entry;
         if (entry->used_ms < oldest->used_ms)
@@ -125,7 +125,7 @@ void zygotes_keep_warm(zygotes_t *self, profile_t profile)
 {
     /* The job that needs the zygote meets the same failure, and reports it. */
     fault_t unused;
-    entry_t *entry = place_for(self, profile);
+    kept_zygote_t *entry = place_for(self, profile);
     if (holds(entry, profile) || fill(self, entry, profile, &unused) == 0) {
         entry->used_ms = clock_ms();
         entry->kept_until_ms = entry->used_ms + KEPT_WARM_MS;
@@ -134,7 +134,7 @@ void zygotes_keep_warm(zygotes_t *self, profile_t profile)
 
 int zygotes_open(zygotes_t *self, profile_t profile, cell_t *cell, fault_t *fault)
 {
-    entry_t *entry = place_for(self, profile);
+    kept_zygote_t *entry = place_for(self, profile);
     int r = holds(entry, profile) ? 0 : fill(self, entry, profile, fault);
     if (r == 0)
         r = cell_open(entry->zygote, cell, fault);
@@ -156,7 +156,7 @@ static bool has_all(const char *held, const char *wanted)
 
 /* Returns whether this zygote suits a run with these imports. A zygote with NumPy suits only runs
  * that use it, since NumPy doubles a run's time and memory. */
-static bool covers(const entry_t *entry, const char *modules, const char *grants)
+static bool covers(const kept_zygote_t *entry, const char *modules, const char *grants)
 {
     return entry->zygote && has_all(entry->modules, modules) && string_is(entry->grants, grants) &&
            (!strstr(entry->modules, "numpy") || strstr(modules, "numpy"));
@@ -190,7 +190,7 @@ int zygotes_open_for_imports(zygotes_t *self, profile_t profile, cell_t *cell, f
     /* The smallest zygote that suits is best, since a fork pays for every module. */
     const char *best = NULL;
     CLEANUP(memory_free) char *grants = grants_of(profile);
-    for (const entry_t *entry = self->entries; entry < self->entries + ZYGOTES_MAX; entry++)
+    for (const kept_zygote_t *entry = self->entries; entry < self->entries + ZYGOTES_MAX; entry++)
         if (covers(entry, modules, grants) && (!best || strlen(entry->modules) < strlen(best)))
             best = entry->modules;
     if (best && !string_is(best, COMMON_MODULES))

@@ -18,7 +18,7 @@ typedef struct {
     json_t *files;
     bytes_t plan;
     int64_t bytes;
-} folder_t;
+} service_folder_t;
 
 static int too_large(fault_t *fault)
 {
@@ -30,7 +30,7 @@ static int too_large(fault_t *fault)
 
 static int add_file(void *context, const char *path, bytes_t payload, fault_t *fault)
 {
-    folder_t *self = context;
+    service_folder_t *self = context;
     bytes_t content;
     if ((self->bytes += payload_size(payload)) > FILES_BYTES_MAX)
         return too_large(fault);
@@ -50,7 +50,7 @@ static int add_file(void *context, const char *path, bytes_t payload, fault_t *f
 static int store_version(call_t *call, int64_t service_id, int64_t previous_id, int64_t *ret_id)
 {
     db_t *db = call->db;
-    folder_t folder = {db, db_json_keep(db, json_object())};
+    service_folder_t folder = {db, db_json_keep(db, json_object())};
     bytes_t manifest;
     if (chunk_read(db, wire_bytes(call->arguments, "files"), &manifest, &call->fault) < 0 ||
         tree_each(manifest, add_file, &folder, &call->fault) < 0)

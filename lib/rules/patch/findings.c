@@ -10,12 +10,12 @@
 /* The jobs that describe one of the two trees. */
 typedef struct {
     purpose_t survey, suite, roi;
-} side_t;
+} tree_jobs_t;
 
-static const side_t before = {PURPOSE_SURVEY_BASE, PURPOSE_BASE, PURPOSE_ROI_BASE};
-static const side_t after = {PURPOSE_SURVEY_PATCH, PURPOSE_PATCHED, PURPOSE_ROI_PATCHED};
+static const tree_jobs_t before = {PURPOSE_SURVEY_BASE, PURPOSE_BASE, PURPOSE_ROI_BASE};
+static const tree_jobs_t after = {PURPOSE_SURVEY_PATCH, PURPOSE_PATCHED, PURPOSE_ROI_PATCHED};
 
-static double roi_of(const facts_t *facts, const side_t *side)
+static double roi_of(const facts_t *facts, const tree_jobs_t *side)
 {
     const patch_facts_t *patch = facts->patch;
     if (patch_measures_roi(patch)) {
@@ -28,7 +28,7 @@ static double roi_of(const facts_t *facts, const side_t *side)
 }
 
 /* The patch's survey has read only the files that the patch wrote, and those that it replaced. */
-static double entropy_of(const facts_t *facts, const side_t *side)
+static double entropy_of(const facts_t *facts, const tree_jobs_t *side)
 {
     const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
     const survey_report_t *own = jobs_survey(&facts->tasks, side->survey);
@@ -96,7 +96,7 @@ static json_t *count_of(const command_report_t *suite, test_result_t result)
                  : json_null();
 }
 
-static json_t *snapshot(const facts_t *facts, const side_t *side)
+static json_t *snapshot(const facts_t *facts, const tree_jobs_t *side)
 {
     const task_t *job = jobs_find(&facts->tasks, side->suite);
     const command_report_t *reported = job ? job->report : NULL;

@@ -13,7 +13,7 @@ typedef struct {
     bool were_ordered;
     int finished, passed;
     int as_regressed; /* How often it had the result that made it a regressed test. */
-} tally_t;
+} rerun_tally_t;
 
 static test_result_t result_in(reruns_t *self, const task_t *job, bool is_patched,
                                const regressed_test_t *test)
@@ -30,9 +30,9 @@ static test_result_t result_in(reruns_t *self, const task_t *job, bool is_patche
     return test_results_get(results, name);
 }
 
-static tally_t tally(reruns_t *self, purpose_t purpose, const regressed_test_t *test)
+static rerun_tally_t tally(reruns_t *self, purpose_t purpose, const regressed_test_t *test)
 {
-    tally_t sum = {0};
+    rerun_tally_t sum = {0};
     ITEMS_EACH (job, *self->jobs) {
         if (!job_has_purpose(job, purpose))
             continue;
@@ -59,8 +59,8 @@ static cause_t cause_when_alone(reruns_t *self, const regressed_test_t *test)
 {
     if (!can_run_alone(self, test))
         return CAUSE_UNKNOWN_RUN_ALL;
-    tally_t base = tally(self, PURPOSE_ALONE_BASE, test);
-    tally_t patched = tally(self, PURPOSE_ALONE_PATCHED, test);
+    rerun_tally_t base = tally(self, PURPOSE_ALONE_BASE, test);
+    rerun_tally_t patched = tally(self, PURPOSE_ALONE_PATCHED, test);
     if (!base.were_ordered)
         return CAUSE_UNKNOWN_RUN_ALONE;
     if (base.as_regressed == base.finished) /* It may need another test. */
@@ -77,7 +77,7 @@ static cause_t cause_when_alone(reruns_t *self, const regressed_test_t *test)
 static cause_t cause_of(reruns_t *self, const regressed_test_t *test)
 {
     cause_t alone = cause_when_alone(self, test);
-    tally_t base = tally(self, PURPOSE_AGAIN_BASE, test);
+    rerun_tally_t base = tally(self, PURPOSE_AGAIN_BASE, test);
     if (alone == CAUSE_UNKNOWN_RUN_ALONE || !base.were_ordered)
         return alone;
     if (alone == CAUSE_FLAKY || base.as_regressed > 0)
@@ -92,7 +92,7 @@ static bool has_passed(reruns_t *self, const regressed_test_t *test)
 {
     if (!self->has_own_tests)
         return tally(self, PURPOSE_AGAIN_BASE_TESTS, test).passed > 0;
-    tally_t whole = tally(self, PURPOSE_AGAIN_PATCHED, test);
+    rerun_tally_t whole = tally(self, PURPOSE_AGAIN_PATCHED, test);
     return (whole.were_ordered ? whole : tally(self, PURPOSE_ALONE_PATCHED, test)).passed > 0;
 }
 

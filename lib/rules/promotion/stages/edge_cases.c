@@ -102,18 +102,18 @@ typedef struct {
     const task_t *warned; /* The first run that caught an act which the sandbox blocked. */
     buffer_t faults;
     json_t *kept[HANDLING_COUNT];
-} tally_t;
+} input_tally_t;
 
-static void tally_free(tally_t *self)
+static void tally_free(input_tally_t *self)
 {
     buffer_free(&self->faults);
     for (handling_t handling = 0; handling < HANDLING_COUNT; handling++)
         json_decref(self->kept[handling]);
 }
 
-static tally_t tally_of(const facts_t *facts)
+static input_tally_t tally_of(const facts_t *facts)
 {
-    tally_t tally = {0};
+    input_tally_t tally = {0};
     for (handling_t handling = 0; handling < HANDLING_COUNT; handling++)
         tally.kept[handling] = json_array();
     ITEMS_EACH (task, facts->tasks) {
@@ -137,7 +137,7 @@ static tally_t tally_of(const facts_t *facts)
     return tally;
 }
 
-static void explain_faults(const facts_t *facts, const tally_t *tally, ruling_t *ruling)
+static void explain_faults(const facts_t *facts, const input_tally_t *tally, ruling_t *ruling)
 {
     const task_t *first = tally->first[FAULTED];
     size_t count = tally->counts[FAULTED];
@@ -159,7 +159,7 @@ static void explain_faults(const facts_t *facts, const tally_t *tally, ruling_t 
     buffer_add(&ruling->detail, buffer_bytes(&tally->faults));
 }
 
-static void add_warnings(const plan_report_t *plan, const tally_t *tally, buffer_t *out)
+static void add_warnings(const plan_report_t *plan, const input_tally_t *tally, buffer_t *out)
 {
     if (plan->of_model)
         buffer_format(out, "; %s", plan->of_model);
@@ -182,7 +182,7 @@ static void add_warnings(const plan_report_t *plan, const tally_t *tally, buffer
     }
 }
 
-static void conclude(const facts_t *facts, const plan_report_t *plan, const tally_t *tally,
+static void conclude(const facts_t *facts, const plan_report_t *plan, const input_tally_t *tally,
                      ruling_t *ruling)
 {
     ruling->evidence = json_pack(
@@ -218,7 +218,7 @@ void stage_edge_cases(const facts_t *facts, ruling_t *ruling)
 
     order_runs(facts, ruling, plan->examples, PURPOSE_EXAMPLE, 0);
     order_runs(facts, ruling, plan->earlier, PURPOSE_EARLIER, 0);
-    CLEANUP(tally_free) tally_t tally = tally_of(facts);
+    CLEANUP(tally_free) input_tally_t tally = tally_of(facts);
     if (ruling->orders.count == 0 && tally.counts[FAULTED] == 0) {
         order_runs(facts, ruling, plan->derived, PURPOSE_DERIVED, short_limit(facts, FLOOR_MS));
         order_runs(facts, ruling, plan->huge, PURPOSE_HUGE, short_limit(facts, HUGE_FLOOR_MS));
