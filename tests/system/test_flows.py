@@ -76,7 +76,7 @@ def test_an_override_covers_only_the_stage_that_failed(fleet):
     assert (found["tests"], found["security"], found["approval"]) == ("failed", "waiting", "waiting")
     assert fleet.one("show", name)["serving"] is None
 
-    promoted = fleet.one("approve", failed["id"], status=0)
+    promoted = fleet.one("approve", failed["id"], "--class", "trusted", status=0)
     assert promoted["forced"] and fleet.one("run", name)["output"] == 3
     assert [action for _, action in audit(fleet, failed["id"])] == [
         "promote",
@@ -160,8 +160,7 @@ def test_flows_that_wait_for_a_lock_give_way(new_fleet):
 @pytest.mark.parametrize("is_cancelled", [False, True])
 def test_a_ci_runs_variables_are_erased(fleet, new_repo, is_cancelled):
     options = ("--on", "nowhere") if is_cancelled else ()
-    command = ("ci", "--repo", new_repo().folder, "--setenv", "KEY=secret", *options)
-    run = fleet.one(*command, "--no-wait", "--", "true")["id"]
+    run = int(new_repo().ci("--setenv", "KEY=secret", *options, "--no-wait", "--", "true").stdout)
     if is_cancelled:
         fleet.command("ci", "cancel", run)
     state = fleet.one("ci", "show", run, "--wait")["state"]

@@ -154,7 +154,7 @@ def test_a_bot_reads_no_job_verdict_or_cached_result_of_another(fleet, new_repo,
     own, other = (new_repo(files, test_command="sh run.sh") for _ in range(2))
     owner, stranger = (fleet.add_token(repo.bot, "bot") for repo in (own, other))
     patch = own.submit({"a": PADDING}, "accepted", env=owner)
-    run = fleet.one("ci", "--repo", own.folder, "--", "sh", "run.sh", env=owner)
+    run = json.loads(own.ci("--json", "--", "sh", "run.sh", env=owner).stdout)
     name = draft(fleet, owner)[0]
     promotion = fleet.promote(name, env=owner, status=3)
     diff = ask(owner, "patch.get", id=patch["id"], with_diff=True)["ok"]["diff"]

@@ -164,7 +164,8 @@ def test_retention_removes_the_old_and_keeps_the_record(new_fleet, new_repo, new
     def record():
         views = ["trust_events", "changelog", "audit", "promotions", "patches", "reflexes"]
         evidence = """SELECT job_id, (SELECT count(*) FROM fleet.log WHERE job_id = task.job_id)
-                      FROM fleet.task JOIN fleet.result USING (job_id) ORDER BY 1"""
+                      FROM fleet.task JOIN fleet.result USING (job_id)
+                      WHERE flow_id IN (SELECT id FROM report.promotions) ORDER BY 1"""
         return [fleet.sql(f"TABLE report.{view} ORDER BY 1, 2") for view in views], fleet.sql(
             evidence
         )
