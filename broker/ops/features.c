@@ -47,4 +47,8 @@ void features_withhold_jobs(db_t *db, wire_t *sync, worker_t *worker)
             }
         }
     }
+    /* The worker was given less than it asked for, so unless it is woken it syncs again only at its
+     * next heartbeat. Until then it would hold the leases that it was not told of. */
+    if (worker->granted_count < job_count)
+        news_add_queued(db_news(db), 0, true);
 }
