@@ -12,6 +12,7 @@ RESPONSES = {
     b"folded": b"HTTP/1.1 200 OK\r\nLong: a\r\n  b\r\nContent-Length: 2\r\n\r\nhi",
     b"bare": b"HTTP/1.0 404\nName:  caf\xc3\xa9 \n\nuntil the end",
     b"headless": b"HTTP/1.0 200 OK\r\n\r\nbody",
+    b"misnamed": b"HTTP/1.0 200 OK\r\nA b: c\r\n d\r\nKept: e\r\njunk\r\nLast: f\r\n\r\nhi",
     b"other": b"SSH-2.0-x\r\n\r\n",
 }
 def serve(listener):
@@ -28,11 +29,11 @@ def test_responses_as_small_servers_write_them(fleet):
         box = api.box()
         api.code(box, SERVER)
         url = api.get(f"{box}/host/8000")["url"]
-        folded, bare, headless, other = (
-            web.get(f"{url}/{name}") for name in ("folded", "bare", "headless", "other")
-        )
+        names = ("folded", "bare", "headless", "misnamed", "other")
+        folded, bare, headless, misnamed, other = (web.get(f"{url}/{name}") for name in names)
         api.http.delete(box)
     assert (folded.headers["Long"], folded.text) == ("a b", "hi")
     assert (bare.status_code, bare.headers["Name"], bare.text) == (404, "café", "until the end")
     assert (headless.status_code, headless.text) == (200, "body")
+    assert [misnamed.headers.get(name) for name in ("Kept", "Last")] == ["e", "f"]
     assert other.status_code == 502 and "no HTTP response" in other.json()["error"]

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from http.client import HTTPResponse
 
 _FOLD = re.compile(r"[\r\n]+[ \t]*")
+# This matches a line that is not a header, such as "A b: c", with any lines folded onto it.
+_NOT_A_HEADER = re.compile(rb"\n(?![!-9;-~]+:|[ \t\r\n]|\Z).*(?:\n[ \t].*)*")
 _NO_RESPONSE = "what listens on that port gave no HTTP response"
 _HEAD_BYTES_MAX = 32 << 10
 _IDLE_S = 120
@@ -32,6 +34,8 @@ def _parse_head(head: bytes) -> "HTTPResponse":
     """Parses a status line and its headers. It has all their bytes, so it cannot block."""
     import http.client  # It brings ssl and email with it, which most boxes never need.
 
+    # http.client would stop at such a line, and silently drop all the headers after it.
+    head = _NOT_A_HEADER.sub(b"", head)
     received: Any = SimpleNamespace(makefile=lambda mode: io.BytesIO(head))
     response = http.client.HTTPResponse(received)
     try:
