@@ -2,8 +2,7 @@
 
 It works out the edits that mark the file as verified, and outlines the code for a file that has no
 docstring. An edit is [start, end, text] in the file's own bytes, and lib/rules/promotion/retag.h
-applies the
-edits.
+applies the edits.
 """
 
 import ast
