@@ -74,7 +74,8 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
 /* Waits until there is news for a flow (1), it is `until_ms` (0), or a signal comes (-EINTR). */
 static int await(db_t *db, int signals, int64_t until_ms)
 {
-    for (bool has_news = false; clock_ms() < until_ms;) {
+    bool has_news = false;
+    while (clock_ms() < until_ms) {
         news_t news;
         fault_t unused; /* the next tick reports an outage */
         int timeout_ms = (int)MAX(until_ms - clock_ms(), 0);
@@ -85,7 +86,7 @@ static int await(db_t *db, int signals, int64_t until_ms)
             return 1;
         has_news |= news.flows > 0;
     }
-    return process_signals_wait(signals, 0) ? -EINTR : 0;
+    return process_signals_wait(signals, 0) ? -EINTR : has_news;
 }
 
 static void run(db_t *db, flow_pool_t *flow_pool, question_pool_t *question_pool, int signals)
