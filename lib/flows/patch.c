@@ -12,6 +12,11 @@ static const char *const verdicts[FLOW_STATE_COUNT] = {
     [FLOW_NOT_JUDGED] = "invalid",
 };
 
+typedef struct {
+    patch_facts_t *facts;
+    bool lacks_a_job; /* A check could not be made, since a job that it counts on is gone. */
+} judging_t;
+
 static row_t load(flow_t *flow)
 {
     row_t patch = db_query(flow->db, patch_facts, value_number(flow->id));
@@ -41,9 +46,17 @@ static const json_t *store_findings(const review_t *review, row_t patch)
     if (!review->has_new_verdict)
         return db_json(db, row_bytes(patch, "summary"));
     json_t *summary = db_json_keep(db, findings_summary(&review->facts));
-    json_t *lists = db_json_keep(db, findings_lists(&review->facts));
+    json_t *earlier = db_json(db, row_bytes(patch, "summary"));
+    bytes_t lists = BYTES_NONE;
+    if (earlier && ((const judging_t *)review->context)->lacks_a_job) {
+        /* The earlier findings are now the only record of what the jobs showed. */
+        json_object_set(earlier, "reasons", json_object_get(summary, "reasons"));
+        summary = earlier;
+    } else {
+        lists = chunk_keep(db, db_json_text(db, db_json_keep(db, findings_lists(&review->facts))));
+    }
     db_send(db, patch_judge, value_number(review->flow->id), value_text(db_json_text(db, summary)),
-            value_binary(chunk_keep(db, db_json_text(db, lists))));
+            value_binary(lists));
     return summary;
 }
 
@@ -67,6 +80,33 @@ static void conclude(const review_t *review, row_t patch, flow_state_t state)
         flow_audit(flow, 0, db_format(flow->db, "patch_%s", verdicts[state]), bytes_of(why));
 }
 
+static bytes_t find_cached_base_files(const review_t *review)
+{
+    CLEANUP(ruling_free) ruling_t unsent = {0};
+    const order_t *base = patch_order_run(&review->facts, &unsent, PURPOSE_BASE, 0, NULL);
+    return job_cached_files(review->flow->db, review->flow->owner, &base->job);
+}
+
+/* Every check after `applies` counts on the earlier jobs' reports. Those can be missing if the
+ * database fails during the step, or if an old patch is decided on after a check has been added. */
+static int before_check(review_t *review, size_t place, ruling_t *ruling, fault_t *fault)
+{
+    (void)fault;
+    judging_t *self = review->context;
+    const tasks_t *jobs = &review->facts.tasks;
+    const task_t *missing = place > CHECK_applies ? patch_find_missing_job(jobs) : NULL;
+    if (missing) {
+        self->lacks_a_job = true;
+        ruling_add_reason(ruling, VERDICT_WAITING,
+                          "the check %s could not be made without job %" PRId64 ": %.*s",
+                          patch_checklist.checks[place].name, missing->job_id,
+                          BYTES_FORMAT(task_why_no_report(missing)));
+    } else if (place == CHECK_tests && !jobs_find(jobs, PURPOSE_BASE)) {
+        self->facts->cached_base_files = find_cached_base_files(review);
+    }
+    return 1;
+}
+
 static int step(flow_t *flow, fault_t *fault)
 {
     row_t row = load(flow);
@@ -81,7 +121,10 @@ static int step(flow_t *flow, fault_t *fault)
         .roi_after = row_real(row, "roi_after"),
     };
     patch_facts_analyse(&patch, &flow->tasks);
+    judging_t judging = {&patch};
     review.facts.patch = &patch;
+    review.before_check = before_check;
+    review.context = &judging;
 
     flow_state_t state;
     if (review_run(&review, &state, fault) < 0)

@@ -55,6 +55,12 @@ static queued_job_t find_cached(db_t *db, job_owner_t owner, const job_spec_t *s
     return (queued_job_t){id, id != 0};
 }
 
+bytes_t job_cached_files(db_t *db, job_owner_t owner, const job_spec_t *spec)
+{
+    value_t token = value_number(owner.token_id), key = cache_key(db, owner, spec);
+    return row_bytes(db_query(db, cached_job_find, token, key), "files");
+}
+
 static void add_row(db_t *db, table_t *table, const job_spec_t *spec, job_limits_t granted)
 {
     const mounts_t *mounts = &spec->mounts;

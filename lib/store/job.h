@@ -22,6 +22,10 @@ typedef struct {
  * end: one that may not run ends as `refused`. */
 const queued_job_t *job_queue(db_t *db, job_owner_t owner, const job_spec_t *specs, size_t count);
 
+/* Returns the files that were kept by the job that would stand in for this one. They are absent
+ * unless there is such a job and it has finished. */
+bytes_t job_cached_files(db_t *db, job_owner_t owner, const job_spec_t *spec);
+
 /* Admits the jobs that wait for these sources. Unless they are known to be inspected, it first
  * queues inspections for those that need one, and their jobs are admitted when those end. */
 void job_admit(db_t *db, int64_t token_id, const array_t *source_ids, bool are_inspected);

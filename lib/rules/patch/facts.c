@@ -83,6 +83,16 @@ void patch_facts_free(patch_facts_t *self)
     regressed_free(&self->base_tests_regressed);
 }
 
+/* A job that is really lost ends the flow. So one that looks lost here has been removed since. */
+const task_t *patch_find_missing_job(const tasks_t *jobs)
+{
+    ITEMS_EACH (job, *jobs)
+        if (job->outcome == OUTCOME_LOST ||
+            (!job->report && bytes_is(job->check, checks[CHECK_applies].name)))
+            return job;
+    return NULL;
+}
+
 json_t *patch_term(const patch_facts_t *self, const char *key)
 {
     return json_object_get(self->terms, key);
@@ -114,8 +124,9 @@ static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, wh
         tree_add(&manifest, bytes_of(GIVEN_FOLDER "patch"), facts->patch->diff);
     const task_t *base = jobs_find(&facts->tasks, PURPOSE_BASE);
     fault_t unused; /* Without the bytecode, the job is only slower. */
-    if (base && kinds[kind].executes)
-        tree_each(base->files, give_bytecode, &manifest, &unused);
+    if (kinds[kind].executes)
+        tree_each(base ? base->files : facts->patch->cached_base_files, give_bytecode, &manifest,
+                  &unused);
     return arena_keep_buffer(arena, &manifest);
 }
 
@@ -148,4 +159,16 @@ order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, 
     job.cache_variant = round;
     ruling_order(ruling, (order_t){traits->name, job, round});
     return &ruling->orders.items[ruling->orders.count - 1];
+}
+
+order_t *patch_order_run(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,
+                         json_t *more)
+{
+    bool is_roi = purpose == PURPOSE_ROI_BASE || purpose == PURPOSE_ROI_PATCHED;
+    json_t *inputs =
+        json_pack("{s:O, s:b, s:b, s:b}", "command",
+                  patch_term(facts->patch, is_roi ? "roi_command" : "test_command"), "for_verdict",
+                  true, "prints_roi", is_roi, "keeps_bytecode", purpose == PURPOSE_BASE);
+    json_object_update(inputs, more);
+    return patch_order(facts, ruling, purpose, round, inputs);
 }

@@ -40,6 +40,10 @@ typedef struct patch_facts {
     const json_t *terms;          /* The bot's thresholds at that time, and the fleet's settings. */
     double roi_before, roi_after; /* As the engine reports them, or NAN. */
 
+    /* The files that a cached run of the base has kept. They serve the jobs that are ordered along
+     * with that run, when it is not yet one of the flow's tasks. */
+    bytes_t cached_base_files;
+
     /* What patch_facts_analyse() works out from the jobs that have finished so far. */
     struct {
         changed_file_t *items;
@@ -52,6 +56,10 @@ typedef struct patch_facts {
 void patch_facts_analyse(patch_facts_t *self, const tasks_t *jobs);
 void patch_facts_free(patch_facts_t *self);
 
+/* Once the patch is known to apply, returns a job whose report the later checks count on and which
+ * can no longer be read, or NULL. */
+const task_t *patch_find_missing_job(const tasks_t *jobs);
+
 json_t *patch_term(const patch_facts_t *self, const char *key);
 bool patch_takes_snapshots(const patch_facts_t *self);
 bool patch_measures_roi(const patch_facts_t *self);
@@ -63,3 +71,6 @@ job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, which_
 /* Orders such a job for one of the purposes of jobs.h, and returns the order. */
 order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,
                      json_t *inputs);
+/* Orders a run of the bot's command. `more` has further arguments for the job, or is NULL. */
+order_t *patch_order_run(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,
+                         json_t *more);

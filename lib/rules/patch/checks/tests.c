@@ -10,19 +10,6 @@
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
 
-/* Orders a run of the bot's command. `more` has further arguments for the job, or is NULL. */
-static order_t *order_run(const facts_t *facts, ruling_t *ruling, purpose_t purpose, int64_t round,
-                          json_t *more)
-{
-    bool is_roi = purpose == PURPOSE_ROI_BASE || purpose == PURPOSE_ROI_PATCHED;
-    json_t *inputs =
-        json_pack("{s:O, s:b, s:b, s:b}", "command",
-                  patch_term(facts->patch, is_roi ? "roi_command" : "test_command"), "for_verdict",
-                  true, "prints_roi", is_roi, "keeps_bytecode", purpose == PURPOSE_BASE);
-    json_object_update(inputs, more);
-    return patch_order(facts, ruling, purpose, round, inputs);
-}
-
 /* Orders a run of the patched code with the base's test files in place of the patch's. */
 static void order_with_base_tests(const facts_t *facts, ruling_t *ruling, purpose_t purpose,
                                   int64_t round)
@@ -33,7 +20,7 @@ static void order_with_base_tests(const facts_t *facts, ruling_t *ruling, purpos
             json_array_append_new(
                 json_object_get(paths, file->survey->is_added ? "drop" : "restore"),
                 json_string(file->survey->path));
-    order_run(facts, ruling, purpose, round, paths);
+    patch_order_run(facts, ruling, purpose, round, paths);
 }
 
 /* A patch that edits tests is also run with the base's. At first only a file's name tells that it
@@ -53,12 +40,12 @@ static void run_both_trees(const facts_t *facts, ruling_t *ruling)
 {
     if (jobs_find(&facts->tasks, PURPOSE_PATCHED))
         return;
-    order_run(facts, ruling, PURPOSE_BASE, 0, NULL);
-    order_run(facts, ruling, PURPOSE_PATCHED, 0, NULL);
+    patch_order_run(facts, ruling, PURPOSE_BASE, 0, NULL);
+    patch_order_run(facts, ruling, PURPOSE_PATCHED, 0, NULL);
     run_base_tests(facts, ruling);
     if (patch_measures_roi(facts->patch)) {
-        order_run(facts, ruling, PURPOSE_ROI_BASE, 0, NULL);
-        order_run(facts, ruling, PURPOSE_ROI_PATCHED, 0, NULL);
+        patch_order_run(facts, ruling, PURPOSE_ROI_BASE, 0, NULL);
+        patch_order_run(facts, ruling, PURPOSE_ROI_PATCHED, 0, NULL);
     }
 }
 
@@ -74,7 +61,7 @@ static void renew_if_stale(const facts_t *facts, ruling_t *ruling, purpose_t of_
         (jobs_command(jobs, of_base) && patched->outcome != OUTCOME_TIMEOUT &&
          !jobs_runtimes_differ(jobs, of_base, of_patch)))
         return;
-    job_spec_t *job = &order_run(facts, ruling, of_base, base->round + 1, NULL)->job;
+    job_spec_t *job = &patch_order_run(facts, ruling, of_base, base->round + 1, NULL)->job;
     job->cache = CACHE_RENEW;
     job->cache_variant = 0;
 }
@@ -113,7 +100,7 @@ static void learn_varying_names(const facts_t *facts, ruling_t *ruling)
     const patch_facts_t *patch = facts->patch;
     if ((patch->regressed.pairing.may_vary || patch->base_tests_regressed.pairing.may_vary) &&
         !jobs_find(&facts->tasks, PURPOSE_BASE_NAMES))
-        order_run(facts, ruling, PURPOSE_BASE_NAMES, 0, NULL);
+        patch_order_run(facts, ruling, PURPOSE_BASE_NAMES, 0, NULL);
 }
 
 /* A test that has another name on the base is listed under both names. */
@@ -140,9 +127,9 @@ static void order_reruns(const facts_t *facts, ruling_t *ruling, purpose_t of_ba
     json_auto_t *more = json_pack("{s:O?}", "only", only);
     int64_t reruns = json_integer_value(patch_term(facts->patch, "reruns"));
     for (int64_t round = 1; round <= reruns; round++) {
-        order_run(facts, ruling, of_base, round, more);
+        patch_order_run(facts, ruling, of_base, round, more);
         if (facts->patch->regressed.count > 0)
-            order_run(facts, ruling, of_patch, round, more);
+            patch_order_run(facts, ruling, of_patch, round, more);
     }
 }
 
