@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#define REASONS_MAX 20
 #define REASON_BYTES_MAX 1200
 #define CAUSE_BYTES_MAX 300
 

@@ -3,6 +3,9 @@
 #pragma once
 #include "rules/flow/task.h"
 
+/* A check gives at most so many reasons, and so does a patch. */
+#define REASONS_MAX 20
+
 /* The later a verdict comes here, the graver it is. */
 typedef enum {
     VERDICT_NONE,
@@ -40,7 +43,7 @@ void ruling_order(ruling_t *self, order_t order);
 /* Gives the verdict, and appends to the detail. */
 void ruling_give(ruling_t *self, verdict_t verdict, const char *format, ...) PRINTF(3);
 /* For a check that can find several things. Adds a line to the detail, and gives the verdict unless
- * the ruling has a graver one. Only the first 20 reasons are kept. */
+ * the ruling has a graver one. Only the first REASONS_MAX are kept. */
 void ruling_add_reason(ruling_t *self, verdict_t verdict, const char *format, ...) PRINTF(3);
 
 /* Returns the task's report. If it has none, fails the check, saying that `what` did not finish. */

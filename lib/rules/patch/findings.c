@@ -5,7 +5,6 @@
 #include "rules/patch/test_name.h"
 
 #define DETAILS_MAX 10
-#define REASONS_MAX 20
 
 /* The jobs that describe one of the two trees. */
 typedef struct {
