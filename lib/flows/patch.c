@@ -6,7 +6,7 @@
 #include "store/chunk.h"
 
 /* patch_verdict(), in the database, has the same words for the views. */
-static const char *const verdicts[FLOW_STATE_COUNT] = {
+static const char *const state_words[FLOW_STATE_COUNT] = {
     [FLOW_RUNNING] = "being judged", [FLOW_AWAITING_APPROVAL] = "awaiting_approval",
     [FLOW_PASSED] = "accepted",      [FLOW_FAILED] = "rejected",
     [FLOW_NOT_JUDGED] = "invalid",
@@ -27,14 +27,14 @@ static row_t load(flow_t *flow)
 /* The first statement locks the bot, which puts the updates of its policy in order. */
 static void teach_policy(db_t *db, row_t patch, flow_state_t state, double roi_delta)
 {
-    db_send(db, bot_set_last_verdict, row_value(patch, "bot_id"), value_string(verdicts[state]));
+    db_send(db, bot_set_last_verdict, row_value(patch, "bot_id"), value_string(state_words[state]));
     bytes_t before = row_bytes(patch, "policy_state"), strategy = row_bytes(patch, "strategy");
     if (state == FLOW_AWAITING_APPROVAL || !strategy.data)
         return;
     json_t *table =
         db_json(db, row_bytes(db_query(db, policy_table, row_value(patch, "bot")), "table"));
     double value = policy_learn(db_settings(db), table, before.data, strategy.data,
-                                policy_reward(state == FLOW_PASSED, roi_delta), verdicts[state]);
+                                policy_reward(state == FLOW_PASSED, roi_delta), state_words[state]);
     db_send(db, policy_put, row_value(patch, "bot_id"), value_text(before), value_text(strategy),
             value_real(value));
 }
@@ -55,8 +55,8 @@ static const json_t *store_findings(const review_t *review, row_t patch)
     } else {
         lists = chunk_keep(db, db_json_text(db, db_json_keep(db, findings_lists(&review->facts))));
     }
-    db_send(db, patch_judge, value_number(review->flow->id), value_text(db_json_text(db, summary)),
-            value_binary(lists));
+    db_send(db, patch_store_findings, value_number(review->flow->id),
+            value_text(db_json_text(db, summary)), value_binary(lists));
     return summary;
 }
 
@@ -66,7 +66,7 @@ static void conclude(const review_t *review, row_t patch, flow_state_t state)
     const json_t *summary = store_findings(review, patch);
     /* A patch that does not apply is the bot's doing. A base that cannot be used is not. */
     if (state != FLOW_NOT_JUDGED ||
-        review->facts.judgments[review_find_cause(review)].verdict == VERDICT_FAILED)
+        review->facts.verdicts[review_find_cause(review)].verdict == VERDICT_FAILED)
         teach_policy(flow->db, patch, state,
                      figure_in(json_object_get(summary, "delta"), measure_name(MEASURE_ROI)));
 
@@ -77,7 +77,7 @@ static void conclude(const review_t *review, row_t patch, flow_state_t state)
     }
     flow_end(flow, state);
     if (review->has_new_verdict) /* Otherwise a person has decided, and that is on the record. */
-        flow_audit(flow, 0, db_format(flow->db, "patch_%s", verdicts[state]), bytes_of(why));
+        flow_audit(flow, 0, db_format(flow->db, "patch_%s", state_words[state]), bytes_of(why));
 }
 
 static bytes_t find_cached_base_files(const review_t *review)
@@ -146,7 +146,7 @@ static int explain_no_decision(const flow_t *flow, fault_t *fault)
 {
     return fault_set(
         fault, -EEXIST, "patch %" PRId64 " waits for nobody: it is %s%s", flow->id,
-        verdicts[flow->state],
+        state_words[flow->state],
         flow->state == FLOW_FAILED
             ? "; an admin can overrule that with `reflex approve --force --reason TEXT`"
             : "");

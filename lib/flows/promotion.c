@@ -68,8 +68,7 @@ static void end_unpromoted(promotion_t *self, flow_state_t state, bool is_refuse
 {
     flow_t *flow = self->flow;
     size_t stage = review_find_cause(&self->review);
-    const char *cause =
-        flow->obstacle ? flow->obstacle : self->review.facts.judgments[stage].detail;
+    const char *cause = flow->obstacle ? flow->obstacle : self->review.facts.verdicts[stage].detail;
     settle(self, is_refused, false, BYTES_NONE);
     flow_end(flow, state);
     flow_audit(
@@ -134,7 +133,7 @@ static int step(flow_t *flow, fault_t *fault)
 {
     promotion_t self = {flow, .review = review_open(flow)};
     self.row = lock_reflex(flow);
-    self.version = promotion_facts_load(flow->db, self.row, self.review.facts.judgments);
+    self.version = promotion_facts_load(flow->db, self.row, self.review.facts.verdicts);
     self.review.facts.promotion = &self.version;
     self.review.before_check = before_stage;
     self.review.context = &self;
@@ -156,7 +155,7 @@ static int step(flow_t *flow, fault_t *fault)
     if (state == FLOW_AWAITING_APPROVAL) {
         settle(&self, false, false, BYTES_NONE);
         flow_await_person(flow, db_format(flow->db, "is up for promotion, and %s",
-                                          self.review.facts.judgments[STAGE_approval].detail));
+                                          self.review.facts.verdicts[STAGE_approval].detail));
     } else if (state != FLOW_RUNNING) {
         end_unpromoted(&self, state, false);
     }

@@ -28,7 +28,7 @@ static void load_pins(promotion_facts_t *self, db_t *db)
         };
 }
 
-promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const judgment_t *judgments)
+promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_verdict_t *verdicts)
 {
     const settings_t *settings = db_settings(db);
     allowance_t declared = {row_number(promotion, "timeout_ms"),
@@ -60,9 +60,9 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const judgment
         .wants_network = row_number(promotion, "wants_network"),
         .network_allowed = row_number(promotion, "network_allowed"),
     };
-    if (!judgments[STAGE_edge_cases].verdict)
+    if (!verdicts[STAGE_edge_cases].verdict)
         load_samples(&self, db);
-    if (!judgments[STAGE_regression].verdict)
+    if (!verdicts[STAGE_regression].verdict)
         load_pins(&self, db);
     return self;
 }

@@ -5,4 +5,4 @@
 
 /* `promotion` is a row of promotion_facts.sql. What only a stage that has its verdict would use is
  * left out. The facts last as long as the unit. */
-promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const judgment_t *judgments);
+promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_verdict_t *verdicts);

@@ -13,13 +13,13 @@ static void load_verdicts(review_t *self)
 {
     db_t *db = self->flow->db;
     const checklist_t *checklist = checklist_of(self);
-    self->facts.judgments = db_alloc(db, checklist->count, sizeof(judgment_t));
+    self->facts.verdicts = db_alloc(db, checklist->count, sizeof(stored_verdict_t));
     for (size_t place = 0; place < checklist->count; place++)
-        self->facts.judgments[place].detail = "";
+        self->facts.verdicts[place].detail = "";
     ROWS_EACH (row, db_query(db, verdict_recall, value_number(self->flow->id)))
         for (size_t place = 0; place < checklist->count; place++)
             if (bytes_is(row_bytes(row, "name"), checklist->checks[place].name))
-                self->facts.judgments[place] = (judgment_t){
+                self->facts.verdicts[place] = (stored_verdict_t){
                     verdict_parse(row_bytes(row, "verdict")), row_number(row, "is_waived"),
                     db_format(db, "%.*s", ROW_FORMAT(row, "detail")),
                     db_json(db, row_bytes(row, "reasons"))};
@@ -55,9 +55,9 @@ static void record(review_t *self, size_t place, const ruling_t *ruling)
 {
     db_t *db = self->flow->db;
     flow_record(self->flow, place, checklist_of(self)->checks[place].name, ruling);
-    self->facts.judgments[place] =
-        (judgment_t){ruling->verdict, false, db_format(db, "%.*s", BYTES_FORMAT(ruling->detail)),
-                     db_json_keep(db, json_incref(ruling->reasons))};
+    self->facts.verdicts[place] = (stored_verdict_t){
+        ruling->verdict, false, db_format(db, "%.*s", BYTES_FORMAT(ruling->detail)),
+        db_json_keep(db, json_incref(ruling->reasons))};
 }
 
 static void record_words(review_t *self, size_t place, verdict_t verdict, const char *detail)
@@ -70,7 +70,7 @@ static void record_words(review_t *self, size_t place, verdict_t verdict, const 
 static void skip_the_rest(review_t *self)
 {
     for (size_t place = 0; place < checklist_of(self)->count; place++)
-        if (!self->facts.judgments[place].verdict)
+        if (!self->facts.verdicts[place].verdict)
             record_words(self, place, VERDICT_SKIPPED, NOT_REACHED);
 }
 
@@ -112,7 +112,7 @@ static int take_check(review_t *self, size_t place, flow_state_t *state, fault_t
     }
     record(self, place, &ruling);
     self->has_new_verdict = true;
-    if (ruling.ends_flow)
+    if (ruling.cannot_be_judged)
         *state = FLOW_NOT_JUDGED;
     return 1;
 }
@@ -146,10 +146,10 @@ size_t review_find_cause(const review_t *self)
 {
     size_t place = checklist_of(self)->count - 1;
     for (; place > 0; place--) {
-        const judgment_t *judgment = &self->facts.judgments[place];
-        if (judgment->verdict == VERDICT_FAILED
-                ? !judgment->is_waived
-                : judgment->verdict == VERDICT_SKIPPED && judgment->reasons)
+        const stored_verdict_t *stored = &self->facts.verdicts[place];
+        if (stored->verdict == VERDICT_FAILED
+                ? !stored->is_waived
+                : stored->verdict == VERDICT_SKIPPED && stored->reasons)
             break;
     }
     return place;

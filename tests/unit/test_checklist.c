@@ -5,12 +5,12 @@
 #define CHECKS 4
 
 /* A letter for each check: its verdict's initial, in capitals if it is waived, or "." for none. */
-static void read_verdicts(const char *letters, judgment_t *judgments)
+static void read_verdicts(const char *letters, stored_verdict_t *verdicts)
 {
     for (size_t place = 0; place < CHECKS; place++)
         for (verdict_t verdict = VERDICT_NONE + 1; verdict < VERDICT_COUNT; verdict++)
             if ((letters[place] | ' ') == verdict_name(verdict)[0])
-                judgments[place] = (judgment_t){verdict, letters[place] < 'a'};
+                verdicts[place] = (stored_verdict_t){verdict, letters[place] < 'a'};
 }
 
 TEST(test_what_is_asked_next_and_what_it_adds_up_to)
@@ -43,10 +43,9 @@ TEST(test_what_is_asked_next_and_what_it_adds_up_to)
         {approved, "pwps", CHECKS, FLOW_PASSED},
     };
     for (EACH_ROW(row, rows)) {
-        judgment_t judgments[CHECKS] = {0};
-        read_verdicts(row->verdicts, judgments);
-        facts_t facts = {.judgments = judgments,
-                         {row->is_denied ? DECISION_DENIED : DECISION_NONE}};
+        stored_verdict_t verdicts[CHECKS] = {0};
+        read_verdicts(row->verdicts, verdicts);
+        facts_t facts = {.verdicts = verdicts, {row->is_denied ? DECISION_DENIED : DECISION_NONE}};
         checklist_t checklist = {row->checks, CHECKS};
         expect_int(row->verdicts, checklist_next(&checklist, &facts), row->next);
         if (row->next == CHECKS)

@@ -30,12 +30,12 @@ static const char *letters_for(const script_t *script, purpose_t purpose)
     const char *const letters[PURPOSE_COUNT] = {
         [PURPOSE_BASE] = script->base,
         [PURPOSE_PATCHED] = script->patched,
-        [PURPOSE_ALONE_BASE] = script->alone_base,
-        [PURPOSE_ALONE_PATCHED] = script->alone_patched,
-        [PURPOSE_AGAIN_BASE] = script->again_base,
-        [PURPOSE_AGAIN_PATCHED] = script->again_patched,
-        [PURPOSE_BASE_TESTS] = script->base_tests,
-        [PURPOSE_AGAIN_BASE_TESTS] = script->again_base_tests,
+        [PURPOSE_RERUN_ALONE_BASE] = script->alone_base,
+        [PURPOSE_RERUN_ALONE_PATCHED] = script->alone_patched,
+        [PURPOSE_RERUN_SUITE_BASE] = script->again_base,
+        [PURPOSE_RERUN_SUITE_PATCHED] = script->again_patched,
+        [PURPOSE_PATCHED_WITH_BASE_TESTS] = script->base_tests,
+        [PURPOSE_RERUN_WITH_BASE_TESTS] = script->again_base_tests,
     };
     return letters[purpose];
 }
@@ -121,7 +121,7 @@ static void check(const script_t *script)
     CLEANUP(arena_free) arena_t arena = {0};
     task_t jobs[JOBS_MAX];
     size_t played[PURPOSE_COUNT] = {0};
-    facts_t facts = {{jobs}, (judgment_t[CHECK_COUNT]){{0}}};
+    facts_t facts = {{jobs}, (stored_verdict_t[CHECK_COUNT]){{0}}};
     for (;;) {
         CLEANUP(patch_facts_free)
         patch_facts_t patch = {.diff = BYTES("a diff"), terms, NAN, NAN};
@@ -134,7 +134,7 @@ static void check(const script_t *script)
         }
         CLEANUP(ruling_free) ruling_t ruling = {0};
         checklist_ask(&patch_checklist, place, &facts, &ruling);
-        facts.judgments[place] = (judgment_t){
+        facts.verdicts[place] = (stored_verdict_t){
             ruling.verdict, .reasons = arena_keep_json(&arena, json_incref(ruling.reasons))};
         for (size_t i = 0; i < ruling.orders.count && facts.tasks.count < JOBS_MAX; i++)
             jobs[facts.tasks.count++] = play(script, &ruling.orders.items[i], played, &arena);

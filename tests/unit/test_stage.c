@@ -198,7 +198,7 @@ TEST(test_who_needs_approval)
         verdict_t verdict;
         promotion_facts_t version;
         decision_t decision;
-        judgment_t security;
+        stored_verdict_t security;
     } rows[] = {
         {"ordinary", VERDICT_SKIPPED},
         {"dangerous", VERDICT_WAITING, {.dangerous = true}},
@@ -219,8 +219,8 @@ TEST(test_who_needs_approval)
          {VERDICT_WAITING}},
     };
     for (EACH_ROW(row, rows)) {
-        judgment_t judgments[STAGE_COUNT] = {[STAGE_security] = row->security};
-        facts_t facts = {.judgments = judgments, row->decision, &row->version};
+        stored_verdict_t verdicts[STAGE_COUNT] = {[STAGE_security] = row->security};
+        facts_t facts = {.verdicts = verdicts, row->decision, &row->version};
         expect_int(row->name, verdict_of(STAGE_approval, &facts), row->verdict);
     }
 }

@@ -14,7 +14,7 @@ static const struct {
         AT_OR_ABOVE,
         ABOVE
     } breach;
-    bool is_regression;
+    bool is_fleet_limit;
 } limits[] = {
     {"roi_drop", MEASURE_ROI, AT_OR_BELOW},
     {"error_increase", MEASURE_ERRORS, AT_OR_ABOVE},
@@ -69,7 +69,7 @@ breaches_t limits_check(const json_t *terms, const double delta[MEASURE_COUNT])
                                                 : change > limit))
             continue;
         breach_t *breach = &found.items[found.count++];
-        *breach = (breach_t){limits[i].key, limits[i].measure, limits[i].is_regression};
+        *breach = (breach_t){limits[i].key, limits[i].measure, limits[i].is_fleet_limit};
         snprintf(breach->words, sizeof(breach->words), "%s changed by %+.10g, and %s is %.10g",
                  measure_name(breach->measure), change, breach->key, limit);
     }

@@ -32,8 +32,8 @@ double limits_delta(double before, double after);
 typedef struct {
     const char *key;
     measure_t measure;
-    bool is_regression; /* true for a setting of the fleet, false for a bot's threshold */
-    char words[160];    /* such as "roi changed by -0.2, and roi_drop is -0.1" */
+    bool is_fleet_limit; /* true for a setting of the fleet, false for a bot's threshold */
+    char words[160];     /* such as "roi changed by -0.2, and roi_drop is -0.1" */
 } breach_t;
 
 typedef struct {

@@ -8,15 +8,15 @@ size_t checklist_find(const checklist_t *self, bytes_t name)
     return place;
 }
 
-static bool stands_as(const judgment_t *judgment, verdict_t verdict)
+static bool stands_as(const stored_verdict_t *stored, verdict_t verdict)
 {
-    return judgment->verdict == verdict && !judgment->is_waived;
+    return stored->verdict == verdict && !stored->is_waived;
 }
 
 static bool has_failure(const checklist_t *self, const facts_t *facts)
 {
     for (size_t place = 0; place < self->count; place++)
-        if (stands_as(&facts->judgments[place], VERDICT_FAILED))
+        if (stands_as(&facts->verdicts[place], VERDICT_FAILED))
             return true;
     return false;
 }
@@ -32,7 +32,7 @@ size_t checklist_next(const checklist_t *self, const facts_t *facts)
 {
     size_t place = 0;
     while (place < self->count &&
-           (facts->judgments[place].verdict || !is_wanted(self, &self->checks[place], facts)))
+           (facts->verdicts[place].verdict || !is_wanted(self, &self->checks[place], facts)))
         place++;
     return place;
 }
@@ -54,7 +54,7 @@ flow_state_t checklist_conclude(const checklist_t *self, const facts_t *facts)
         return FLOW_FAILED;
     bool needs_person = false;
     for (size_t place = 0; place < self->count; place++) {
-        bool waits = stands_as(&facts->judgments[place], VERDICT_WAITING);
+        bool waits = stands_as(&facts->verdicts[place], VERDICT_WAITING);
         needs_person = waits || (needs_person && !self->checks[place].is_approval);
     }
     return needs_person ? FLOW_AWAITING_APPROVAL : FLOW_PASSED;

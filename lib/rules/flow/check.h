@@ -33,12 +33,12 @@ typedef struct {
     bool is_waived;    /* A person has seen that it waits or failed, and has let it through. */
     const char *detail;
     const json_t *reasons; /* As in ruling_t. */
-} judgment_t;
+} stored_verdict_t;
 
 /* All that a check may know. */
 typedef struct {
-    tasks_t tasks;         /* They have all finished. */
-    judgment_t *judgments; /* One for each row of the checklist. */
+    tasks_t tasks;              /* They have all finished. */
+    stored_verdict_t *verdicts; /* One for each row of the checklist. */
     decision_t decision;
     /* The candidate. Exactly one of these is set. */
     const struct promotion_facts *promotion; /* rules/promotion/facts.h */

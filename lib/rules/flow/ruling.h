@@ -27,7 +27,7 @@ typedef struct {
     json_t *evidence; /* An object for programs to read, or NULL. */
     /* Nothing can be judged, so the flow ends without a pass or a failure. The verdict then says
      * whose fault that is: `failed` blames the candidate, and `skipped` does not. */
-    bool ends_flow;
+    bool cannot_be_judged;
 
     struct {
         order_t *items;

@@ -12,7 +12,7 @@ static void stop_if_refused(const task_t *job, ruling_t *ruling)
 {
     if (job->outcome != OUTCOME_REFUSED)
         return;
-    ruling->ends_flow = true;
+    ruling->cannot_be_judged = true;
     ruling_add_reason(ruling, VERDICT_SKIPPED, NOT_JUDGED "job %" PRId64 " was refused: %.*s",
                       job->job_id, BYTES_FORMAT(job->error_message));
 }
@@ -68,7 +68,7 @@ static void list_files(patch_facts_t *self, const tasks_t *jobs)
 void patch_facts_analyse(patch_facts_t *self, const tasks_t *jobs)
 {
     self->regressed = regressed_find(jobs, PURPOSE_PATCHED);
-    self->base_tests_regressed = regressed_find(jobs, PURPOSE_BASE_TESTS);
+    self->base_tests_regressed = regressed_find(jobs, PURPOSE_PATCHED_WITH_BASE_TESTS);
     if (json_integer_value(patch_term(self, "reruns")) > 0) {
         reruns_assign_causes(jobs, &self->regressed);
         reruns_assign_causes(jobs, &self->base_tests_regressed);
@@ -98,14 +98,15 @@ json_t *patch_term(const patch_facts_t *self, const char *key)
     return json_object_get(self->terms, key);
 }
 
-bool patch_takes_snapshots(const patch_facts_t *self)
+bool patch_measures_roi_and_entropy(const patch_facts_t *self)
 {
     return json_is_true(patch_term(self, TERM_SNAPSHOTS));
 }
 
-bool patch_measures_roi(const patch_facts_t *self)
+bool patch_has_roi_command(const patch_facts_t *self)
 {
-    return patch_takes_snapshots(self) && json_array_size(patch_term(self, "roi_command")) > 0;
+    return patch_measures_roi_and_entropy(self) &&
+           json_array_size(patch_term(self, "roi_command")) > 0;
 }
 
 static int give_bytecode(void *manifest, const char *path, bytes_t payload, fault_t *fault)

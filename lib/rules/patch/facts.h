@@ -61,8 +61,8 @@ void patch_facts_free(patch_facts_t *self);
 const task_t *patch_find_missing_job(const tasks_t *jobs);
 
 json_t *patch_term(const patch_facts_t *self, const char *key);
-bool patch_takes_snapshots(const patch_facts_t *self);
-bool patch_measures_roi(const patch_facts_t *self);
+bool patch_measures_roi_and_entropy(const patch_facts_t *self);
+bool patch_has_roi_command(const patch_facts_t *self);
 
 /* Returns a job on the base, or on the patched tree, with the bot's limits and the base's packages.
  * It takes over `inputs`, an object of the arguments for the job's run(). */

@@ -17,11 +17,11 @@ static const tree_jobs_t after = {PURPOSE_SURVEY_PATCH, PURPOSE_PATCHED, PURPOSE
 static double roi_of(const facts_t *facts, const tree_jobs_t *side)
 {
     const patch_facts_t *patch = facts->patch;
-    if (patch_measures_roi(patch)) {
+    if (patch_has_roi_command(patch)) {
         const command_report_t *measured = jobs_command(&facts->tasks, side->roi);
         return measured ? measured->roi : NAN;
     }
-    if (!patch_takes_snapshots(patch))
+    if (!patch_measures_roi_and_entropy(patch))
         return NAN;
     return side == &before ? patch->roi_before : patch->roi_after;
 }
@@ -63,7 +63,7 @@ json_t *findings_measures(const facts_t *facts)
     for (size_t i = 0; i < breaches.count; i++) {
         const breach_t *breach = &breaches.items[i];
         json_array_append_new(keys, json_string(breach->key));
-        if (breach->is_regression)
+        if (breach->is_fleet_limit)
             json_array_append_new(regressions, json_string(measure_name(breach->measure)));
     }
     return json_pack("{s:o, s:o, s:o}", "delta", changes, "breaches", keys, "regressions",
@@ -77,14 +77,14 @@ static json_t *reasons_of(const facts_t *facts)
     bool is_rejected = checklist_conclude(&patch_checklist, facts) == FLOW_FAILED;
     json_t *reasons = json_array();
     for (patch_check_t check = 0; check < CHECK_COUNT; check++) {
-        const judgment_t *judgment = &facts->judgments[check];
-        if (is_rejected && judgment->verdict != VERDICT_FAILED && check != CHECK_paths)
+        const stored_verdict_t *stored = &facts->verdicts[check];
+        if (is_rejected && stored->verdict != VERDICT_FAILED && check != CHECK_paths)
             continue;
-        if (!judgment->reasons && judgment->verdict >= VERDICT_WAITING)
-            json_array_append_new(reasons, evidence_text(bytes_of(judgment->detail), SIZE_MAX));
-        for (size_t i = 0; i < json_array_size(judgment->reasons); i++)
+        if (!stored->reasons && stored->verdict >= VERDICT_WAITING)
+            json_array_append_new(reasons, evidence_text(bytes_of(stored->detail), SIZE_MAX));
+        for (size_t i = 0; i < json_array_size(stored->reasons); i++)
             if (json_array_size(reasons) < REASONS_MAX)
-                json_array_append(reasons, json_array_get(judgment->reasons, i));
+                json_array_append(reasons, json_array_get(stored->reasons, i));
     }
     return reasons;
 }
@@ -129,10 +129,10 @@ static json_t *warnings_of(const facts_t *facts)
         json_auto_t *own = job->kind == KIND_SURVEY ? evidence_list(job->warnings, '\n') : NULL;
         json_array_extend(warnings, own);
     }
-    if (!isnan(patch->roi_before) && patch_measures_roi(patch))
+    if (!isnan(patch->roi_before) && patch_has_roi_command(patch))
         json_array_append_new(
             warnings, json_string("the reported ROI is ignored, since the bot has a roi_command"));
-    if (!isnan(patch->roi_before) && !patch_takes_snapshots(patch))
+    if (!isnan(patch->roi_before) && !patch_measures_roi_and_entropy(patch))
         json_array_append_new(
             warnings, json_string("the reported ROI is ignored, since " TERM_SNAPSHOTS " is off"));
     return warnings;
@@ -155,9 +155,9 @@ json_t *findings_summary(const facts_t *facts)
     add_details(details, &facts->patch->regressed);
     if (json_array_size(details) == 0)
         add_details(details, &facts->patch->base_tests_regressed);
-    const char *roi_source = patch_measures_roi(facts->patch) ? "measured"
-                             : isnan(roi_of(facts, &before))  ? NULL
-                                                              : "reported";
+    const char *roi_source = patch_has_roi_command(facts->patch) ? "measured"
+                             : isnan(roi_of(facts, &before))     ? NULL
+                                                                 : "reported";
     const task_t *surveyor = jobs_find(&facts->tasks, PURPOSE_SURVEY_PATCH);
     const survey_report_t *survey = surveyor ? surveyor->report : NULL;
     json_t *summary =
@@ -192,9 +192,9 @@ json_t *findings_lists(const facts_t *facts)
     ITEMS_EACH (test, patch->regressed) {
         if (regressed_is_counted(test))
             list(lists, test->after == TEST_ERROR ? "new_errors" : "new_failures", test->name);
-        if (test->cause == CAUSE_FLAKY)
+        if (test->cause == CAUSE_FLAKY_ON_BASE)
             list(lists, "flaky", test->name);
-        if (test->cause == CAUSE_UNSTEADY)
+        if (test->cause == CAUSE_FLAKY_WITH_PATCH)
             list(lists, "unsteady", test->name);
         if (test->cause == CAUSE_REMOVED)
             list_removed(lists, test);

@@ -5,15 +5,15 @@ const purpose_traits_t purposes[PURPOSE_COUNT] = {
     [PURPOSE_SURVEY_PATCH] = {"survey_patch", KIND_SURVEY, TREE_PATCHED},
     [PURPOSE_BASE] = {"base", KIND_COMMAND, TREE_BASE, .is_cached = true},
     [PURPOSE_PATCHED] = {"patched", KIND_COMMAND, TREE_PATCHED},
-    [PURPOSE_BASE_TESTS] = {"base_tests", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_PATCHED_WITH_BASE_TESTS] = {"base_tests", KIND_COMMAND, TREE_PATCHED},
     [PURPOSE_BASE_NAMES] = {"base_names", KIND_COMMAND, TREE_BASE, .is_cached = true},
     [PURPOSE_ROI_BASE] = {"roi_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
     [PURPOSE_ROI_PATCHED] = {"roi_patched", KIND_COMMAND, TREE_PATCHED},
-    [PURPOSE_ALONE_BASE] = {"alone_base", KIND_COMMAND, TREE_BASE},
-    [PURPOSE_ALONE_PATCHED] = {"alone_patched", KIND_COMMAND, TREE_PATCHED},
-    [PURPOSE_AGAIN_BASE] = {"again_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
-    [PURPOSE_AGAIN_PATCHED] = {"again_patched", KIND_COMMAND, TREE_PATCHED},
-    [PURPOSE_AGAIN_BASE_TESTS] = {"again_base_tests", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_RERUN_ALONE_BASE] = {"alone_base", KIND_COMMAND, TREE_BASE},
+    [PURPOSE_RERUN_ALONE_PATCHED] = {"alone_patched", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_RERUN_SUITE_BASE] = {"again_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
+    [PURPOSE_RERUN_SUITE_PATCHED] = {"again_patched", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_RERUN_WITH_BASE_TESTS] = {"again_base_tests", KIND_COMMAND, TREE_PATCHED},
 };
 
 const task_t *jobs_find(const tasks_t *jobs, purpose_t purpose)

@@ -8,15 +8,16 @@ typedef enum {
     PURPOSE_SURVEY_PATCH,
     PURPOSE_BASE, /* The first run of the bot's test_command on each tree. */
     PURPOSE_PATCHED,
-    PURPOSE_BASE_TESTS, /* The patched code with the base's test files, if the patch edits any. */
+    PURPOSE_PATCHED_WITH_BASE_TESTS, /* The patched code with the base's test files, if the patch
+                                        edits any. */
     PURPOSE_BASE_NAMES, /* The base again, to tell which of its tests' names vary between runs. */
     PURPOSE_ROI_BASE,   /* The bot's roi_command. */
     PURPOSE_ROI_PATCHED,
-    PURPOSE_ALONE_BASE, /* The regressed tests again, without the other tests. */
-    PURPOSE_ALONE_PATCHED,
-    PURPOSE_AGAIN_BASE, /* The whole suite again. */
-    PURPOSE_AGAIN_PATCHED,
-    PURPOSE_AGAIN_BASE_TESTS,
+    PURPOSE_RERUN_ALONE_BASE, /* The regressed tests again, without the other tests. */
+    PURPOSE_RERUN_ALONE_PATCHED,
+    PURPOSE_RERUN_SUITE_BASE, /* The whole suite again. */
+    PURPOSE_RERUN_SUITE_PATCHED,
+    PURPOSE_RERUN_WITH_BASE_TESTS,
     PURPOSE_COUNT,
 } purpose_t;
 

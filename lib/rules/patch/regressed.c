@@ -113,7 +113,7 @@ regressed_t regressed_find(const tasks_t *jobs, purpose_t purpose)
         json_object_set(changed, change->path, json_true());
     search_t search = {jobs_command(jobs, PURPOSE_BASE), jobs_command(jobs, purpose), changed};
     const task_t *unedited =
-        purpose == PURPOSE_PATCHED ? jobs_find(jobs, PURPOSE_BASE_TESTS) : NULL;
+        purpose == PURPOSE_PATCHED ? jobs_find(jobs, PURPOSE_PATCHED_WITH_BASE_TESTS) : NULL;
     self.pairing = pairing_find((pairing_runs_t){
         .before = &search.base->tests,
         .after = &search.after->tests,
@@ -141,7 +141,7 @@ void regressed_free(regressed_t *self)
 
 bool regressed_is_counted(const regressed_test_t *test)
 {
-    return test->cause != CAUSE_FLAKY && test->cause != CAUSE_REMOVED &&
+    return test->cause != CAUSE_FLAKY_ON_BASE && test->cause != CAUSE_REMOVED &&
            test->cause != CAUSE_RENUMBERED;
 }
 
@@ -149,6 +149,6 @@ void regressed_count(const regressed_t *self, bool with_unsteady, double *delta)
 {
     delta[MEASURE_ERRORS] = delta[MEASURE_TEST_FAILURES] = 0;
     ITEMS_EACH (test, *self)
-        if (regressed_is_counted(test) && (with_unsteady || test->cause != CAUSE_UNSTEADY))
+        if (regressed_is_counted(test) && (with_unsteady || test->cause != CAUSE_FLAKY_WITH_PATCH))
             delta[test->after == TEST_ERROR ? MEASURE_ERRORS : MEASURE_TEST_FAILURES]++;
 }

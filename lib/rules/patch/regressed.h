@@ -7,10 +7,10 @@
 
 /* Why a test is worse off, as far as is known. */
 typedef enum {
-    CAUSE_PATCH,    /* The patch is to blame. */
-    CAUSE_FLAKY,    /* Its result changes from run to run on the base too. */
-    CAUSE_UNSTEADY, /* Its result changes from run to run only with the patch. */
-    CAUSE_REMOVED,  /* It is gone, and not because something broke. */
+    CAUSE_PATCH,            /* The patch is to blame. */
+    CAUSE_FLAKY_ON_BASE,    /* Its result changes from run to run on the base too. */
+    CAUSE_FLAKY_WITH_PATCH, /* Its result changes from run to run only with the patch. */
+    CAUSE_REMOVED,          /* It is gone, and not because something broke. */
     /* It fails, but may be a row of parameters that failed on the base under another number. */
     CAUSE_RENUMBERED,
     CAUSE_UNKNOWN_RUN_ALONE, /* It must be run again, without the other tests. */

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     bool were_ordered;
     int finished, passed;
-    int as_regressed; /* How often it had the result that made it a regressed test. */
+    int same_bad_result; /* How often it had the result that made it a regressed test. */
 } rerun_tally_t;
 
 static test_result_t result_in(reruns_t *self, const task_t *job, bool is_patched,
@@ -41,7 +41,7 @@ static rerun_tally_t tally(reruns_t *self, purpose_t purpose, const regressed_te
             continue;
         test_result_t result = result_in(self, job, purposes[purpose].tree == TREE_PATCHED, test);
         sum.finished++;
-        sum.as_regressed += result == test->after;
+        sum.same_bad_result += result == test->after;
         sum.passed += result == TEST_PASSED;
     }
     return sum;
@@ -59,31 +59,32 @@ static cause_t cause_when_alone(reruns_t *self, const regressed_test_t *test)
 {
     if (!can_run_alone(self, test))
         return CAUSE_UNKNOWN_RUN_ALL;
-    rerun_tally_t base = tally(self, PURPOSE_ALONE_BASE, test);
-    rerun_tally_t patched = tally(self, PURPOSE_ALONE_PATCHED, test);
+    rerun_tally_t base = tally(self, PURPOSE_RERUN_ALONE_BASE, test);
+    rerun_tally_t patched = tally(self, PURPOSE_RERUN_ALONE_PATCHED, test);
     if (!base.were_ordered)
         return CAUSE_UNKNOWN_RUN_ALONE;
-    if (base.as_regressed == base.finished) /* It may need another test. */
+    if (base.same_bad_result == base.finished) /* It may need another test. */
         return CAUSE_UNKNOWN_RUN_ALL;
-    if (base.as_regressed > 0)
-        return CAUSE_FLAKY;
+    if (base.same_bad_result > 0)
+        return CAUSE_FLAKY_ON_BASE;
     if (!self->has_own_tests)
         return CAUSE_PATCH;
     if (patched.passed == patched.finished) /* Another test may spoil it. */
         return CAUSE_UNKNOWN_RUN_ALL;
-    return patched.passed > 0 ? CAUSE_UNSTEADY : CAUSE_PATCH;
+    return patched.passed > 0 ? CAUSE_FLAKY_WITH_PATCH : CAUSE_PATCH;
 }
 
 static cause_t cause_of(reruns_t *self, const regressed_test_t *test)
 {
     cause_t alone = cause_when_alone(self, test);
-    rerun_tally_t base = tally(self, PURPOSE_AGAIN_BASE, test);
+    rerun_tally_t base = tally(self, PURPOSE_RERUN_SUITE_BASE, test);
     if (alone == CAUSE_UNKNOWN_RUN_ALONE || !base.were_ordered)
         return alone;
-    if (alone == CAUSE_FLAKY || base.as_regressed > 0)
-        return CAUSE_FLAKY;
-    bool passed_again = self->has_own_tests && tally(self, PURPOSE_AGAIN_PATCHED, test).passed > 0;
-    return alone == CAUSE_UNSTEADY || passed_again ? CAUSE_UNSTEADY : CAUSE_PATCH;
+    if (alone == CAUSE_FLAKY_ON_BASE || base.same_bad_result > 0)
+        return CAUSE_FLAKY_ON_BASE;
+    bool passed_again =
+        self->has_own_tests && tally(self, PURPOSE_RERUN_SUITE_PATCHED, test).passed > 0;
+    return alone == CAUSE_FLAKY_WITH_PATCH || passed_again ? CAUSE_FLAKY_WITH_PATCH : CAUSE_PATCH;
 }
 
 /* Whether the test has passed once with the patched code. If the whole suite was run again, a pass
@@ -91,9 +92,9 @@ static cause_t cause_of(reruns_t *self, const regressed_test_t *test)
 static bool has_passed(reruns_t *self, const regressed_test_t *test)
 {
     if (!self->has_own_tests)
-        return tally(self, PURPOSE_AGAIN_BASE_TESTS, test).passed > 0;
-    rerun_tally_t whole = tally(self, PURPOSE_AGAIN_PATCHED, test);
-    return (whole.were_ordered ? whole : tally(self, PURPOSE_ALONE_PATCHED, test)).passed > 0;
+        return tally(self, PURPOSE_RERUN_WITH_BASE_TESTS, test).passed > 0;
+    rerun_tally_t whole = tally(self, PURPOSE_RERUN_SUITE_PATCHED, test);
+    return (whole.were_ordered ? whole : tally(self, PURPOSE_RERUN_ALONE_PATCHED, test)).passed > 0;
 }
 
 void reruns_assign_causes(const tasks_t *jobs, regressed_t *regressed)
@@ -110,7 +111,7 @@ void reruns_assign_causes(const tasks_t *jobs, regressed_t *regressed)
         if (test->cause != CAUSE_PATCH || test->is_certain)
             continue;
         test->cause = cause_of(&self, test);
-        test->never_passed = test->cause == CAUSE_FLAKY && !has_passed(&self, test);
+        test->never_passed = test->cause == CAUSE_FLAKY_ON_BASE && !has_passed(&self, test);
     }
     for (size_t i = 0; i < jobs->count; i++)
         pairing_free(&self.by_job[i]);

@@ -103,14 +103,15 @@ static void doubt_runs(const facts_t *facts, ruling_t *ruling)
     add_unfinished(facts, ruling, PURPOSE_ROI_BASE, VERDICT_WAITING,
                    "the roi_command gave no ROI for the base");
     if (!ruling->verdict)
-        add_unfinished(facts, ruling, PURPOSE_BASE_TESTS, VERDICT_WAITING,
+        add_unfinished(facts, ruling, PURPOSE_PATCHED_WITH_BASE_TESTS, VERDICT_WAITING,
                        "only its own tests pass it: the base's did not finish");
     doubt_runtimes(facts, ruling, PURPOSE_BASE, PURPOSE_PATCHED);
-    doubt_runtimes(facts, ruling, PURPOSE_BASE, PURPOSE_BASE_TESTS);
+    doubt_runtimes(facts, ruling, PURPOSE_BASE, PURPOSE_PATCHED_WITH_BASE_TESTS);
     doubt_runtimes(facts, ruling, PURPOSE_ROI_BASE, PURPOSE_ROI_PATCHED);
     doubt_unreadable(facts, ruling, PURPOSE_BASE, "the base");
     doubt_unreadable(facts, ruling, PURPOSE_PATCHED, "the patched tree");
-    doubt_unreadable(facts, ruling, PURPOSE_BASE_TESTS, "the base's tests on the patched code");
+    doubt_unreadable(facts, ruling, PURPOSE_PATCHED_WITH_BASE_TESTS,
+                     "the base's tests on the patched code");
 }
 
 static bool has_a_success(const tasks_t *jobs, purpose_t purpose)
@@ -129,7 +130,8 @@ static void doubt_status(const facts_t *facts, ruling_t *ruling)
     const tasks_t *jobs = &facts->tasks;
     const command_report_t *patched = jobs_command(jobs, PURPOSE_PATCHED);
     if (!jobs_can_compare(jobs, PURPOSE_BASE, PURPOSE_PATCHED) || patched->status == 0 ||
-        has_a_success(jobs, PURPOSE_AGAIN_PATCHED) || has_a_success(jobs, PURPOSE_ALONE_PATCHED))
+        has_a_success(jobs, PURPOSE_RERUN_SUITE_PATCHED) ||
+        has_a_success(jobs, PURPOSE_RERUN_ALONE_PATCHED))
         return;
     if (commands_end_with_runner(patch_term(facts->patch, "test_command")) &&
         !test_results_find(&patched->tests, TEST_EXIT_STATUS))
@@ -149,7 +151,7 @@ static void doubt_status(const facts_t *facts, ruling_t *ruling)
 static const char *why_doubted(const regressed_test_t *test)
 {
     switch (test->cause) {
-    case CAUSE_UNSTEADY:
+    case CAUSE_FLAKY_WITH_PATCH:
         return "comes out differently from run to run, and the base does not account for that";
     case CAUSE_REMOVED:
         return NULL; /* doubt_removals() tells of these. */
@@ -165,7 +167,7 @@ static void doubt_base_tests(const facts_t *facts, ruling_t *ruling)
 {
     double delta[MEASURE_COUNT] = {NAN, NAN, NAN, NAN};
     regressed_count(&facts->patch->base_tests_regressed, true, delta);
-    if (jobs_find(&facts->tasks, PURPOSE_BASE_TESTS))
+    if (jobs_find(&facts->tasks, PURPOSE_PATCHED_WITH_BASE_TESTS))
         add_breaches(facts, ruling, delta, VERDICT_WAITING,
                      "only its own tests pass it: by the base's, ");
     ITEMS_EACH (test, facts->patch->base_tests_regressed)
@@ -214,7 +216,7 @@ static void doubt_removals(const facts_t *facts, ruling_t *ruling)
 /* Only the base's tests can vouch for a patch, since a patch may bring any test of its own. */
 static void require_a_pass(const facts_t *facts, ruling_t *ruling)
 {
-    const task_t *job = jobs_find(&facts->tasks, PURPOSE_BASE_TESTS);
+    const task_t *job = jobs_find(&facts->tasks, PURPOSE_PATCHED_WITH_BASE_TESTS);
     if (!job)
         job = jobs_find(&facts->tasks, PURPOSE_PATCHED);
     const command_report_t *report = job->report; /* If it has none, there is a doubt already. */

@@ -5,7 +5,7 @@
 
 static void order_surveys(const facts_t *facts, ruling_t *ruling)
 {
-    bool with_entropy = patch_takes_snapshots(facts->patch);
+    bool with_entropy = patch_measures_roi_and_entropy(facts->patch);
     patch_order(facts, ruling, PURPOSE_SURVEY_BASE, 0,
                 json_pack("{s:O?, s:b}", "requirements", patch_term(facts->patch, "requirements"),
                           "with_entropy", with_entropy));
@@ -40,5 +40,5 @@ void check_applies(const facts_t *facts, ruling_t *ruling)
                     PLURAL(patched->changes.count));
         ruling->evidence = json_pack("{s:s, s:s}", "before", base->tree, "after", patched->tree);
     }
-    ruling->ends_flow = ruling->verdict != VERDICT_PASSED;
+    ruling->cannot_be_judged = ruling->verdict != VERDICT_PASSED;
 }

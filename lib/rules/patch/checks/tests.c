@@ -26,14 +26,14 @@ static void order_with_base_tests(const facts_t *facts, ruling_t *ruling, purpos
 /* A patch that edits tests is also run with the base's. At first only a file's name tells that it
  * is a test. If the base's report then shows tests in more of the changed files, the run is ordered
  * again. Its round is the number of test files that it puts back. */
-static void run_base_tests(const facts_t *facts, ruling_t *ruling)
+static void run_with_base_tests(const facts_t *facts, ruling_t *ruling)
 {
     int64_t count = 0;
     ITEMS_EACH (file, facts->patch->files)
         count += file->role != PATH_CODE;
-    const task_t *earlier = jobs_find(&facts->tasks, PURPOSE_BASE_TESTS);
+    const task_t *earlier = jobs_find(&facts->tasks, PURPOSE_PATCHED_WITH_BASE_TESTS);
     if (count > (earlier ? earlier->round : 0))
-        order_with_base_tests(facts, ruling, PURPOSE_BASE_TESTS, count);
+        order_with_base_tests(facts, ruling, PURPOSE_PATCHED_WITH_BASE_TESTS, count);
 }
 
 static void run_both_trees(const facts_t *facts, ruling_t *ruling)
@@ -42,8 +42,8 @@ static void run_both_trees(const facts_t *facts, ruling_t *ruling)
         return;
     patch_order_run(facts, ruling, PURPOSE_BASE, 0, NULL);
     patch_order_run(facts, ruling, PURPOSE_PATCHED, 0, NULL);
-    run_base_tests(facts, ruling);
-    if (patch_measures_roi(facts->patch)) {
+    run_with_base_tests(facts, ruling);
+    if (patch_has_roi_command(facts->patch)) {
         patch_order_run(facts, ruling, PURPOSE_ROI_BASE, 0, NULL);
         patch_order_run(facts, ruling, PURPOSE_ROI_PATCHED, 0, NULL);
     }
@@ -71,7 +71,7 @@ static void complete_first_runs(const facts_t *facts, ruling_t *ruling)
     renew_if_stale(facts, ruling, PURPOSE_BASE, PURPOSE_PATCHED);
     renew_if_stale(facts, ruling, PURPOSE_ROI_BASE, PURPOSE_ROI_PATCHED);
     if (jobs_command(&facts->tasks, PURPOSE_PATCHED))
-        run_base_tests(facts, ruling);
+        run_with_base_tests(facts, ruling);
     else if (ruling->orders.count == 0) /* The suite did not finish, so reruns can tell nothing. */
         test_verdict_give(facts, ruling);
 }
@@ -87,7 +87,7 @@ static void stop_if_command_is_missing(const facts_t *facts, ruling_t *ruling)
     if (!never_started(jobs_command(&facts->tasks, PURPOSE_BASE)) ||
         !never_started(jobs_command(&facts->tasks, PURPOSE_PATCHED)))
         return;
-    ruling->ends_flow = true;
+    ruling->cannot_be_judged = true;
     ruling_add_reason(ruling, VERDICT_SKIPPED,
                       "the test_command cannot be started on either tree; `reflex logs %" PRId64
                       "` says why",
@@ -138,28 +138,29 @@ static void rerun_regressed_tests(const facts_t *facts, ruling_t *ruling)
     json_auto_t *alone = names_with(facts->patch, CAUSE_UNKNOWN_RUN_ALONE);
     json_auto_t *with_all = names_with(facts->patch, CAUSE_UNKNOWN_RUN_ALL);
     if (json_array_size(with_all) > 0)
-        order_reruns(facts, ruling, PURPOSE_AGAIN_BASE, PURPOSE_AGAIN_PATCHED, NULL);
+        order_reruns(facts, ruling, PURPOSE_RERUN_SUITE_BASE, PURPOSE_RERUN_SUITE_PATCHED, NULL);
     if (json_array_size(alone) > 0)
-        order_reruns(facts, ruling, PURPOSE_ALONE_BASE, PURPOSE_ALONE_PATCHED, alone);
+        order_reruns(facts, ruling, PURPOSE_RERUN_ALONE_BASE, PURPOSE_RERUN_ALONE_PATCHED, alone);
 }
 
 /* One of the base's tests that proves flaky must still pass once with the patched code. */
-static void rerun_base_tests(const facts_t *facts, ruling_t *ruling)
+static void rerun_with_base_tests(const facts_t *facts, ruling_t *ruling)
 {
     bool is_due = false;
     ITEMS_EACH (test, facts->patch->base_tests_regressed)
         is_due |= test->never_passed;
-    const task_t *last = jobs_find(&facts->tasks, PURPOSE_AGAIN_BASE_TESTS);
+    const task_t *last = jobs_find(&facts->tasks, PURPOSE_RERUN_WITH_BASE_TESTS);
     int64_t round = last ? last->round + 1 : 1;
     if (is_due && round <= json_integer_value(patch_term(facts->patch, "reruns")))
-        order_with_base_tests(facts, ruling, PURPOSE_AGAIN_BASE_TESTS, round);
+        order_with_base_tests(facts, ruling, PURPOSE_RERUN_WITH_BASE_TESTS, round);
 }
 
 void check_tests(const facts_t *facts, ruling_t *ruling)
 {
     static judge_t *const steps[] = {
-        run_both_trees,        complete_first_runs, stop_if_command_is_missing, learn_varying_names,
-        rerun_regressed_tests, rerun_base_tests,    test_verdict_give,
+        run_both_trees,      complete_first_runs,   stop_if_command_is_missing,
+        learn_varying_names, rerun_regressed_tests, rerun_with_base_tests,
+        test_verdict_give,
     };
     for (size_t i = 0; i < ARRAY_LEN(steps) && !ruling->verdict && ruling->orders.count == 0; i++)
         steps[i](facts, ruling);

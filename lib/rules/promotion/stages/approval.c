@@ -34,7 +34,7 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
     for (stage_t stage = 0; stage < STAGE_approval; stage++) {
         CLEANUP(memory_free)
         char *ground = string_format("its stage %s waits", promotion_checklist.checks[stage].name);
-        if (facts->judgments[stage].verdict == VERDICT_WAITING)
+        if (facts->verdicts[stage].verdict == VERDICT_WAITING)
             add_ground(text, list, plainer[stage] ? plainer[stage] : ground);
     }
     /* Using the model needs nobody's approval by itself, but whoever decides should know of it. */
@@ -46,8 +46,7 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
 static bool has_unseen_doubt(const facts_t *facts)
 {
     for (stage_t stage = 0; stage < STAGE_approval; stage++)
-        if (facts->judgments[stage].verdict == VERDICT_WAITING &&
-            !facts->judgments[stage].is_waived)
+        if (facts->verdicts[stage].verdict == VERDICT_WAITING && !facts->verdicts[stage].is_waived)
             return true;
     return false;
 }
