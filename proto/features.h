@@ -19,6 +19,8 @@ static const feature_t worker_features[] = {
     /* An earlier worker's reports on a repository lack keys that the checks read. */
     {"repository_reports", "tarball", false, "a job on a repository"},
     {"variables", "variables", false, "a command with variables"},
+    {"setup", "setup", false, "a job with a set-up"},
+    {"hosts", "hosts", false, "a job whose tests may reach hosts"},
     /* An earlier worker would answer llm() in production with a simulated reply. */
     {"verified", "verified", true, "a verified run"},
 };

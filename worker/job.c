@@ -36,6 +36,8 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->tarball, wire_bytes(entry, "tarball"));
     buffer_set(&self->requires, wire_bytes(entry, "requires"));
     buffer_set(&self->variables, wire_bytes(entry, "variables"));
+    buffer_set(&self->setup, wire_bytes(entry, "setup"));
+    buffer_set(&self->hosts, wire_bytes(entry, "hosts"));
     WIRE_EACH (need, entry, "needs")
         buffer_join(&self->needs, " ", wire_as_bytes(need));
     return self;
@@ -50,7 +52,8 @@ void job_destroy(job_t **self_p)
                            &self->preload, &self->source,      &self->inputs,
                            &self->files,   &self->environment, &self->environment_files,
                            &self->needs,   &self->requires,    &self->tarball,
-                           &self->model,   &self->variables};
+                           &self->model,   &self->variables,   &self->setup,
+                           &self->hosts};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     fd_close(&self->revoked_fd);

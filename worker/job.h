@@ -13,6 +13,8 @@ typedef struct {
     buffer_t source, inputs, files, environment_files, tarball; /* payloads */
     bool verified;      /* The job is a `reflex run`, not a sandbox run. */
     buffer_t variables; /* a JSON object */
+    buffer_t setup;     /* a JSON object that describes its layer */
+    buffer_t hosts;     /* the names that its tests may reach, separated by spaces */
     int64_t timeout_ms;
     int64_t memory_mb;
     int64_t processes_max; /* 0 leaves it to the worker's settings. */

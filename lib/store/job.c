@@ -30,8 +30,9 @@ static value_t cache_key(db_t *db, job_owner_t owner, const job_spec_t *spec)
     const char *figures =
         db_format(db, "%s %" PRId64 " %" PRId64 " %" PRId64, kinds[spec->kind].name,
                   spec->cache_variant, spec->limits.memory_mb, spec->limits.processes_max);
-    const bytes_t pieces[] = {bytes_of(figures), spec->mounts.tarball, spec->inputs,
-                              spec->wants.packages, owner.labels};
+    const bytes_t pieces[] = {bytes_of(figures),    spec->mounts.tarball, spec->inputs,
+                              spec->wants.packages, spec->wants.setup,    spec->wants.hosts,
+                              owner.labels};
     crypto_hash_sha256_state state;
     crypto_hash_sha256_init(&state);
     for (size_t i = 0; i < ARRAY_LEN(pieces); i++)
@@ -71,17 +72,18 @@ static void add_row(db_t *db, table_t *table, const job_spec_t *spec, job_limits
               value_binary(spec->wants.variables), value_binary(chunk_keep_json(db, spec->inputs)),
               job_audience(spec->audience), value_id(spec->limits.timeout_ms),
               value_id(spec->limits.memory_mb), value_id(granted.timeout_ms),
-              value_id(granted.memory_mb), value_id(granted.processes_max));
+              value_id(granted.memory_mb), value_id(granted.processes_max),
+              value_text(spec->wants.setup), value_text(spec->wants.hosts));
 }
 
 /* Stores the jobs that have no id yet, and gives each its id. */
 static void insert(db_t *db, job_owner_t owner, const job_spec_t *specs, queued_job_t *jobs,
                    size_t count)
 {
-    static const Oid types[] = {TYPE_TEXT,   TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA,
-                                TYPE_BYTEA,  TYPE_TEXT,   TYPE_BYTEA,  TYPE_TEXT,
-                                TYPE_BYTEA,  TYPE_BYTEA,  TYPE_TEXT,   TYPE_BIGINT,
-                                TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT};
+    static const Oid types[] = {TYPE_TEXT,   TYPE_BIGINT, TYPE_BIGINT, TYPE_BYTEA,  TYPE_BYTEA,
+                                TYPE_TEXT,   TYPE_BYTEA,  TYPE_TEXT,   TYPE_BYTEA,  TYPE_BYTEA,
+                                TYPE_TEXT,   TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT,
+                                TYPE_BIGINT, TYPE_TEXT,   TYPE_TEXT};
     table_t table = db_table(db, types, ARRAY_LEN(types));
     fault_t **refusals = db_alloc(db, count, sizeof(fault_t *));
     for (size_t i = 0; i < count; i++) {

@@ -60,7 +60,7 @@ void array_add(array_t *self, value_t value);
 
 /* A table passes many rows to one statement, as an array for each column. Make one with db_table().
  */
-#define VALUES_MAX 20
+#define VALUES_MAX 24
 typedef struct {
     array_t *columns[VALUES_MAX];
     size_t width;

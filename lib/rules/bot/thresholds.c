@@ -41,6 +41,7 @@ static const threshold_t table[] = {
     {"test_command", COMMAND, "pytest -q"},
     {"roi_command", WORDS},
     {"requirements", WORDS},
+    {"may_install", FLAG, "false"},
     {"protected_paths", PATTERNS, ""},
     {"test_paths", PATTERNS},
     {"base", HASH},

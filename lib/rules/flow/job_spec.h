@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     bytes_t packages;  /* A requirement on each line. */
     bytes_t variables; /* A JSON object for the environment. It is erased when the job ends. */
+    bytes_t setup;     /* What its layer is made from, as plan_setup_field() writes it. */
+    bytes_t hosts;     /* The names that its tests may reach, separated by spaces. */
 } wants_t;
 
 /* A limit of 0 leaves the choice to admission. */

@@ -65,6 +65,10 @@ const void *survey_report_decode(decoding_t *decoding, json_t *json)
     decode_unpack(decoding, json, "{s:s, s?s}", "tree", &report->tree, "requires",
                   &report->packages);
     report->entropy = decode_entropy(decoding, json, "entropy");
+    if (json_object_get(json, "plan"))
+        report->plan = plan_decode(decoding, json_object_get(json, "plan"));
+    if (json_object_get(json, "setup_change"))
+        report->setup_change = setup_change_decode(decoding, json_object_get(json, "setup_change"));
     if (report->packages) {
         decode_unpack(decoding, json, "{s:o}", "requirements_files", &files);
         report->requirements_files = decode_strings(decoding, files);
@@ -109,6 +113,8 @@ bytes_t repository_why_unfinished(const task_t *task)
 {
     if (!task->report)
         return task_why_no_report(task);
+    if (task->kind == KIND_SETUP)
+        return bytes_of(((const setup_report_t *)task->report)->why_failed);
     if (task->kind == KIND_SURVEY)
         return bytes_of(((const survey_report_t *)task->report)->unusable);
     const command_report_t *report = task->report;

@@ -3,6 +3,7 @@
 #pragma once
 #include "rules/flow/task.h"
 #include "rules/flow/test_results.h"
+#include "rules/repository/plan.h"
 
 /* What a patch does to one file. */
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     entropy_sum_t entropy; /* With a patch, it is only of the files that the patch wrote. */
 
     /* Without a patch. */
+    const repository_plan_t *plan;
     const char *packages; /* A requirement on each line. */
     strings_t requirements_files;
 
@@ -43,7 +45,8 @@ typedef struct {
     strings_t new_at_top;  /* The new names in the top folder. */
     bool moves_modules;    /* It changes whether Python looks for modules in src/. */
     bool moves_submodule;
-    entropy_sum_t entropy_removed; /* That of the files which it replaced or deleted. */
+    entropy_sum_t entropy_removed;      /* That of the files which it replaced or deleted. */
+    const setup_change_t *setup_change; /* It is NULL if the base's set-up serves the patch. */
 } survey_report_t;
 
 /* Where a command's results came from. */

@@ -17,7 +17,7 @@ SELECT ($3::bigint[])[place] AS taker, job_id AS job, attempt, job.kind,
        CASE WHEN source.requires <> ''
             THEN coalesce(held_packages(job_id, reflex_id, source_id), source.requires)
             ELSE job.requires END AS requires, job.tarball, job.processes_max,
-       source.model, job.verified, leased.variables
+       source.model, job.verified, leased.variables, job.setup, job.hosts
 FROM leased
 CROSS JOIN LATERAL (SELECT * FROM job WHERE id = job_id OFFSET 0) AS job
 LEFT JOIN LATERAL (SELECT * FROM source WHERE id = source_id OFFSET 0) AS source ON true
