@@ -53,10 +53,11 @@ class Environment:
         ours = {"PATH": path, "CI": "true", "PWD": str(TOP)}
         return {**os.environ, **ours, **self.variables, **self.setup_variables}
 
-    def run(self, *command: str | Path, captures: bool = False) -> str:
+    def run(self, *command: str | Path, captures: bool = False, shown: str = "") -> str:
         """Runs a step of the set-up at the top of the tree, and raises SetupFailed if it fails.
 
         Its output goes to the job's log. With `captures`, its standard output is returned instead.
+        `shown` stands for the command in the message of a failure.
         """
         try:
             done = subprocess.run(
@@ -69,7 +70,7 @@ class Environment:
         except OSError as error:
             raise SetupFailed(f"cannot start {command[0]}: {error.strerror}") from None
         if done.returncode:
-            words = shlex.join(map(str, command))
+            words = shown.replace("\n", "; ") or shlex.join(map(str, command))
             raise SetupFailed(f"`{words}` ended with status {done.returncode}")
         return done.stdout.decode(errors="replace") if captures else ""
 

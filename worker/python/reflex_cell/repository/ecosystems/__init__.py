@@ -24,7 +24,15 @@ from typing import Protocol, cast
 from reflex_cell.repository.layer import Environment
 
 # Where several are detected, the first that has tests is the repository's main ecosystem.
-NAMES = ("python",)
+NAMES: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What the user or an operator gave beside the tree. Either is None if it was not given."""
+
+    requirements: list[str] | None = None  # Each is a file, or a line of a requirements file.
+    command: list[str] | None = None
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Ecosystem(Protocol):
     # A command that starts one of these programs needs this ecosystem's set-up and build.
     PROGRAMS: tuple[str, ...]
 
-    def detect(self) -> Found | None:
+    def detect(self, asked: Asked) -> Found | None:
         """Reads the tree at TOP, and executes nothing of it. Returns None if the tree is not of
         this ecosystem, and raises Unusable for a file that cannot be read. Each survey calls this,
         so it must be quick."""
