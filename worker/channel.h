@@ -38,6 +38,9 @@ enum {
     CELL_STDOUT,
     CELL_STDERR,
     CELL_CHANNEL,
+    /* An unused TCP socket of the cell's network namespace, on which a proxy can listen. It is -1
+     * for NETWORK_NONE. */
+    CELL_SOCKET,
     CELL_TAP, /* Only a cell with the network sends this; otherwise it is -1. */
     CELL_FD_COUNT,
 };

@@ -33,7 +33,7 @@ typedef struct {
     int64_t started_us;
 } cell_t;
 
-#define CELL_NONE ((cell_t){.fds = {-1, -1, -1, -1, -1}})
+#define CELL_NONE ((cell_t){.fds = {-1, -1, -1, -1, -1, -1}})
 
 /* After any of these has failed, the zygote is of no more use. An opened cell must be started. */
 int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault);
