@@ -39,13 +39,16 @@ static int open_tap(int socket_fd, int *ret_fd, fault_t *fault)
     return 0;
 }
 
-int network_raise(network_t network, int *ret_tap_fd, fault_t *fault)
+int network_raise(network_t network, network_fds_t *ret_fds, fault_t *fault)
 {
     if (network == NETWORK_NONE)
         return 0;
-    CLEANUP(fd_close) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    CLEANUP(fd_close) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     if (ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
         return fault_errno(fault, "cannot raise loopback");
-    return network == NETWORK_EXTERNAL ? open_tap(fd, ret_tap_fd, fault) : 0;
+    if (network == NETWORK_EXTERNAL && open_tap(fd, &ret_fds->tap_fd, fault) < 0)
+        return fault_code(fault);
+    ret_fds->socket_fd = fd_take(&fd);
+    return 0;
 }
