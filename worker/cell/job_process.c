@@ -23,7 +23,7 @@ static int drop_capabilities(fault_t *fault)
 }
 
 /* Makes the cell's output pipes and its channel, and sends their far ends to the slot. */
-static int announce(const cell_profile_t *profile, int tap_fd, fault_t *fault)
+static int announce(const cell_profile_t *profile, network_fds_t network, fault_t *fault)
 {
     int out[2], err[2], channel[2];
     int sandbox = open(".", O_RDONLY | O_DIRECTORY);
@@ -37,8 +37,12 @@ static int announce(const cell_profile_t *profile, int tap_fd, fault_t *fault)
         dup2(out[1], STDOUT_FILENO) < 0 || dup2(err[1], STDERR_FILENO) < 0)
         return fault_errno(fault, "cannot make the cell's descriptors");
     const int fds[CELL_FD_COUNT] = {
-        [CELL_SANDBOX] = sandbox,    [CELL_STDOUT] = out[0], [CELL_STDERR] = err[0],
-        [CELL_CHANNEL] = channel[0], [CELL_TAP] = tap_fd,
+        [CELL_SANDBOX] = sandbox,
+        [CELL_STDOUT] = out[0],
+        [CELL_STDERR] = err[0],
+        [CELL_CHANNEL] = channel[0],
+        [CELL_SOCKET] = network.socket_fd,
+        [CELL_TAP] = network.tap_fd,
     };
     control_t ready = {CONTROL_READY, .landlock_abi = profile->landlock_abi};
     if (control_send(profile->control_fd, &ready, fds) < 0)
@@ -108,12 +112,13 @@ void job_process_main(const cell_profile_t *profile)
 {
     fault_t fault;
     cell_job_t job = {.channel_fd = CHANNEL_FD};
-    int ruleset_fd = -1, tap_fd = -1;
+    int ruleset_fd = -1;
+    network_fds_t network = {-1, -1};
     /* When the cgroup runs out of memory, the kernel is to pick us and never the zygote. */
     if (file_write(AT_FDCWD, "/proc/self/oom_score_adj", 0, bytes_of("1000"), &fault) < 0 ||
         landlock_prepare(profile, &ruleset_fd, &fault) < 0 ||
-        network_raise(profile->network, &tap_fd, &fault) < 0 || drop_capabilities(&fault) < 0 ||
-        announce(profile, tap_fd, &fault) < 0)
+        network_raise(profile->network, &network, &fault) < 0 || drop_capabilities(&fault) < 0 ||
+        announce(profile, network, &fault) < 0)
         cell_fail(&fault);
     if (receive_job(&job, &fault) < 0 || write_source_and_inputs(profile, &job, &fault) < 0 ||
         seal(profile, ruleset_fd, &fault) < 0) {

@@ -29,7 +29,7 @@ static _Noreturn void become_init(cell_profile_t profile, bytes_t filter, int cg
 int split_one(const cell_profile_t *profile, bytes_t filter)
 {
     control_t split;
-    int fds[CELL_FD_COUNT] = {-1, -1, -1, -1, -1};
+    int fds[CELL_FD_COUNT] = {-1, -1, -1, -1, -1, -1};
     signal(SIGCHLD, SIG_IGN);
     int r = control_receive(profile->control_fd, &split, fds);
     if (r == -EPIPE)
