@@ -55,6 +55,13 @@ def _keep_bytecode(written: list[str]) -> None:
             shutil.rmtree(KEPT)
 
 
+def _keep_artifacts(globs: list[str] | None) -> None:
+    if globs:
+        from reflex_cell.repository import artifacts
+
+        artifacts.keep(globs)
+
+
 def _measure(command: list[str]) -> dict[str, Any]:
     """Runs a command that measures ROI, which is the last line that the command prints."""
     with tempfile.TemporaryFile() as output:
@@ -82,10 +89,13 @@ def _run(
     only: list[str] | None = None,
     shard: int = 0,
     shards: int = 1,
+    build: str | None = None,
+    artifacts: list[str] | None = None,
 ) -> dict[str, Any]:
     """After the patch, the paths in `restore` are made the base's again and those in `drop` go.
 
     With `for_verdict` no failure stops pytest, and `only` names the tests that it is to run.
+    `build` is shell text that runs first, and `artifacts` are globs of the files to keep.
     """
     try:
         tree.unpack()
@@ -100,6 +110,12 @@ def _run(
     reflex_pytest.FOLDER.mkdir(parents=True)
     (reflex_pytest.FOLDER / reflex_pytest.ORDERS).write_text(json.dumps(orders))
     tree.remove(GIVEN)
+    if build and (status := launch.run(["sh", "-ec", build], variables or {})):
+        tree.remove(KEPT)
+        if prints_roi:
+            return {"why_unfinished": f"the build ended with status {status}"}
+        _keep_artifacts(artifacts)
+        return results.of_failed_build(status)
     if prints_roi:
         return _measure(command)
 
@@ -110,6 +126,7 @@ def _run(
     tree.remove(KEPT)
     if keeps_bytecode:
         _keep_bytecode(written)
+    _keep_artifacts(artifacts)
     report = results.gather(status, finder, written, is_only_pytest)
     if for_verdict and len(report["tests"]) > _VERDICT_TESTS_MAX:
         return {"why_unfinished": f"a verdict takes at most {_VERDICT_TESTS_MAX} tests"}

@@ -78,6 +78,14 @@ def gather(
     }
 
 
+def of_failed_build(status: int) -> dict[str, Any]:
+    status = status if status >= 0 else 128 - status
+    detail = f"the build failed with status {status}, so no test ran"
+    test = {"name": _EXIT_STATUS, "outcome": "failed", "detail": detail, "whole": True}
+    report = {"status": status, "runner": "status", "why_unfinished": None, "collection": ""}
+    return report | {"reason": detail, "tests": [test]}
+
+
 def why_not_passed(report: dict[str, Any]) -> str | None:
     """Takes any report of the command job. A status of 0 alone is no pass."""
     tests = [test for test in report.get("tests", []) if test["name"] != _EXIT_STATUS]
