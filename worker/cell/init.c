@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "worker/cell/fail.h"
+#include "worker/cell/job_clock.h"
 #include "worker/cell/job_process.h"
 #include "worker/cell/mounts.h"
 #include "worker/cell/proc.h"
@@ -40,6 +41,7 @@ typedef struct {
     intercepted_t seen;
     unmapped_t unmapped;
     threads_t threads;
+    job_clock_t clock;
     control_t ended;
     int status;
     fault_t *fault;
@@ -53,6 +55,9 @@ static int build(init_t *self)
     bool bounds_tcp = self->profile->is_sampled && self->profile->network != NETWORK_NONE;
     if ((bounds_tcp && unmapped_bound_tcp(self->fault) < 0) ||
         mounts_enter_cell(self->profile, self->fault) < 0)
+        return fault_code(self->fault);
+    if (self->profile->toolchains && !self->profile->is_resident &&
+        job_clock_open(&self->clock, self->fault) < 0)
         return fault_code(self->fault);
     self->job_pid = interpreter_fork();
     if (self->job_pid == 0)
@@ -134,9 +139,14 @@ static bool is_past_memory(init_t *self, const usage_t *usage, int64_t bytes_max
     return bytes > bytes_max;
 }
 
+static int64_t time_used_ms(const init_t *self, const control_t *start, int64_t at_us)
+{
+    return (at_us - start->started_us - self->threads.waited.total_us) / 1000;
+}
+
 static int64_t time_left_ms(const init_t *self, const control_t *start, int64_t at_us)
 {
-    return start->timeout_ms - (at_us - start->started_us - self->threads.waited.total_us) / 1000;
+    return start->timeout_ms + self->clock.overtime_ms - time_used_ms(self, start, at_us);
 }
 
 /* Returns ENDING_BY_ITSELF if the job may go on. */
@@ -144,6 +154,7 @@ static ending_t judge_time(init_t *self, const control_t *start)
 {
     threads_t *threads = &self->threads;
     int64_t now_us = clock_us();
+    job_clock_listen(&self->clock, start->timeout_ms);
     if (time_left_ms(self, start, now_us) > 0 &&
         now_us - threads->looked_us < TIME_EVERY_MS * 1000L)
         return ENDING_BY_ITSELF;
@@ -152,9 +163,10 @@ static ending_t judge_time(init_t *self, const control_t *start)
     if ((now_us - start->started_us) / 1000 >= core_wait_deadline_ms(start->timeout_ms))
         return has_run_enough ? ENDING_TIMEOUT : ENDING_STARVED;
     /* The kernel has not yet counted a wait that is still going on. */
-    if (time_left_ms(self, start, now_us) > 0 || (threads->is_waiting && !has_run_enough))
+    if (threads->is_waiting && !has_run_enough)
         return ENDING_BY_ITSELF;
-    return ENDING_TIMEOUT;
+    job_clock_tell(&self->clock, time_used_ms(self, start, now_us), start->timeout_ms);
+    return time_left_ms(self, start, now_us) > 0 ? ENDING_BY_ITSELF : ENDING_TIMEOUT;
 }
 
 /* Samples the cell until its job ends or passes a limit, and returns which. */

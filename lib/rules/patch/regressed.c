@@ -94,11 +94,12 @@ static bool is_gone(const regressed_t *self, const test_t *test)
                                   json_object_get(self->pairing.replaced, test->name));
 }
 
-/* Chance has no part if the test's file cannot be imported, or if the patch has edited it out. */
+/* Chance has no part if the test's file cannot be imported, or if the patch has edited it out.
+ * A test that hung is not run again either, since each run would last the whole time limit. */
 static bool is_certain(const search_t *search, const regressed_test_t *found)
 {
     if (found->after == TEST_FAILED || found->after == TEST_ERROR)
-        return found->test->is_collecting;
+        return found->test->is_collecting || found->test->has_hung;
     return search->lost_a_module || has_file_of(search->changed, found->name);
 }
 

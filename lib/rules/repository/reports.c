@@ -3,9 +3,10 @@
 #include <math.h>
 
 const char *const runner_names[RUNNER_COUNT] = {
-    [RUNNER_PYTEST] = "pytest",
-    [RUNNER_JUNIT] = "junit",
-    [RUNNER_STATUS] = "status",
+    [RUNNER_PYTEST] = "pytest", [RUNNER_UNITTEST] = "unittest", [RUNNER_NODE] = "node",
+    [RUNNER_JEST] = "jest",     [RUNNER_VITEST] = "vitest",     [RUNNER_MOCHA] = "mocha",
+    [RUNNER_GO] = "go",         [RUNNER_CARGO] = "cargo",       [RUNNER_CTEST] = "ctest",
+    [RUNNER_TAP] = "tap",       [RUNNER_JUNIT] = "junit",       [RUNNER_STATUS] = "status",
 };
 
 static entropy_sum_t decode_entropy(decoding_t *decoding, json_t *survey, const char *key)
@@ -85,6 +86,7 @@ static void decode_results(decoding_t *decoding, json_t *json, command_report_t 
     decode_unpack(decoding, json, "{s:I, s:s, s:s, s:o, s:o}", "status", &report->status, "runner",
                   &runner, "collection", &report->collection, "why_unfinished", &why_unfinished,
                   "tests", &tests);
+    decode_unpack(decoding, json, "{s?F}", "reached_limit_s", &report->reached_limit_s);
     report->runner = decode_word(decoding, runner, runner_names, RUNNER_COUNT);
     report->why_unfinished = decode_text_or_null(decoding, why_unfinished);
     report->tests = test_results_decode(decoding, tests);

@@ -53,6 +53,15 @@ typedef struct {
 typedef enum {
     RUNNER_NONE, /* The command gave none, or was not run for its tests. */
     RUNNER_PYTEST,
+    RUNNER_UNITTEST,
+    RUNNER_NODE,
+    RUNNER_JEST,
+    RUNNER_VITEST,
+    RUNNER_MOCHA,
+    RUNNER_GO,
+    RUNNER_CARGO,
+    RUNNER_CTEST,
+    RUNNER_TAP,
     RUNNER_JUNIT,
     RUNNER_STATUS, /* There is only its exit status. */
     RUNNER_COUNT,
@@ -69,7 +78,8 @@ typedef struct {
 
     runner_t runner;
     json_int_t status;
-    const char *collection; /* It is equal for runs of pytest that collected the same tests. */
+    double reached_limit_s; /* The time limit, if the command reached it; otherwise 0. */
+    const char *collection; /* It is equal for shards that split the same tests. */
     test_results_t tests;
 } command_report_t;
 

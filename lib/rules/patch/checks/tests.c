@@ -49,6 +49,15 @@ static void run_both_trees(const facts_t *facts, ruling_t *ruling)
     }
 }
 
+/* Whether the two jobs may differ only because they had different time limits. */
+static bool limit_may_decide(const facts_t *facts, const task_t *base, const task_t *patched)
+{
+    const command_report_t *before = base->report, *after = patched->report;
+    if (before->reached_limit_s > 0)
+        return before->reached_limit_s != json_number_value(patch_term(facts->patch, "timeout_s"));
+    return patched->outcome == OUTCOME_TIMEOUT || (after && after->reached_limit_s > 0);
+}
+
 /* A cached job of the base is no good for comparison if it did not finish or had other packages.
  * Nor does it show that the base keeps this bot's time limit, since it may have had a longer one.
  */
@@ -58,7 +67,7 @@ static void renew_if_stale(const facts_t *facts, ruling_t *ruling, purpose_t of_
     const tasks_t *jobs = &facts->tasks;
     const task_t *base = jobs_find(jobs, of_base), *patched = jobs_find(jobs, of_patch);
     if (!base || !patched || !base->is_cached ||
-        (jobs_command(jobs, of_base) && patched->outcome != OUTCOME_TIMEOUT &&
+        (jobs_command(jobs, of_base) && !limit_may_decide(facts, base, patched) &&
          !jobs_runtimes_differ(jobs, of_base, of_patch)))
         return;
     job_spec_t *job = &patch_order_run(facts, ruling, of_base, base->round + 1, NULL)->job;
