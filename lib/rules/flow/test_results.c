@@ -14,10 +14,11 @@ static test_t decode_test(decoding_t *decoding, json_t *json)
     test_t test = {"", .wall_ms = NAN};
     const char *outcome = NULL;
     json_t *detail = NULL, *wall_ms = NULL;
-    int is_example = false, is_collecting = false, needs_all = false;
-    decode_unpack(decoding, json, "{s:s, s:s, s:o, s?o, s?b, s?b, s?b}", "name", &test.name,
+    int is_example = false, is_collecting = false, needs_all = false, has_hung = false;
+    decode_unpack(decoding, json, "{s:s, s:s, s:o, s?o, s?b, s?b, s?b, s?b}", "name", &test.name,
                   "outcome", &outcome, "detail", &detail, "wall_ms", &wall_ms, "example",
-                  &is_example, "collecting", &is_collecting, "whole", &needs_all);
+                  &is_example, "collecting", &is_collecting, "whole", &needs_all, "hung",
+                  &has_hung);
     test.result = decode_word(decoding, outcome, outcomes, ARRAY_LEN(outcomes));
     test.detail = decode_text_or_null(decoding, detail);
     if (test.detail)
@@ -27,6 +28,7 @@ static test_t decode_test(decoding_t *decoding, json_t *json)
     test.is_example = is_example;
     test.is_collecting = is_collecting;
     test.needs_all = needs_all;
+    test.has_hung = has_hung;
     return test;
 }
 

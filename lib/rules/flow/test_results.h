@@ -19,6 +19,7 @@ typedef struct {
     test_result_t result;
     bool is_example;    /* It is a doctest in a module of code. */
     bool is_collecting; /* It stands for a file whose tests could not be collected. */
+    bool has_hung;      /* It was holding up the command when the time limit came. */
     bool needs_all;     /* It cannot be run again without the other tests. */
 } test_t;
 

@@ -12,6 +12,7 @@ from reflex_cell.repository.versions import Version
 
 # A module of the tree by one of these names would be loaded in place of the runner's own.
 _RUNNER = {"pytest", "_pytest", "pluggy", "py", "iniconfig", "attr", "packaging", "reflex_pytest"}
+_RUNNER |= {"reflex_runners"}
 _EXAMPLE = re.compile(rb"^[ \t]*>>> ", re.MULTILINE)
 _EXAMPLE_END = re.compile(rb"\n[ \t]*(?:>>>|\"\"\"|'{3}|\r?$)|\Z", re.MULTILINE)
 _SKIP = re.compile(rb"skip|ignore|disable|todo|expectedFailure|\.only\b", re.IGNORECASE)

@@ -55,11 +55,13 @@ def _keep_bytecode(written: list[str]) -> None:
             shutil.rmtree(KEPT)
 
 
-def _keep_artifacts(globs: list[str] | None) -> None:
-    if globs:
-        from reflex_cell.repository import artifacts
+def _keep_artifacts(order: dict[str, Any] | None) -> dict[str, Any]:
+    """Returns what the report says of them."""
+    if not order:
+        return {}
+    from reflex_cell.repository import artifacts
 
-        artifacts.keep(globs)
+    return {"artifacts": artifacts.keep(**order)}
 
 
 def _measure(command: list[str]) -> dict[str, Any]:
@@ -90,12 +92,12 @@ def _run(
     shard: int = 0,
     shards: int = 1,
     build: str | None = None,
-    artifacts: list[str] | None = None,
+    artifacts: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """After the patch, the paths in `restore` are made the base's again and those in `drop` go.
 
     With `for_verdict` no failure stops pytest, and `only` names the tests that it is to run.
-    `build` is shell text that runs first, and `artifacts` are globs of the files to keep.
+    `build` is shell text that runs first, and `artifacts` are the arguments of artifacts.keep().
     """
     try:
         tree.unpack()
@@ -114,8 +116,7 @@ def _run(
         tree.remove(KEPT)
         if prints_roi:
             return {"why_unfinished": f"the build ended with status {status}"}
-        _keep_artifacts(artifacts)
-        return results.of_failed_build(status)
+        return results.of_failed_build(status) | _keep_artifacts(artifacts)
     if prints_roi:
         return _measure(command)
 
@@ -126,11 +127,10 @@ def _run(
     tree.remove(KEPT)
     if keeps_bytecode:
         _keep_bytecode(written)
-    _keep_artifacts(artifacts)
     report = results.gather(status, finder, written, is_only_pytest)
     if for_verdict and len(report["tests"]) > _VERDICT_TESTS_MAX:
         return {"why_unfinished": f"a verdict takes at most {_VERDICT_TESTS_MAX} tests"}
-    return report
+    return report | _keep_artifacts(artifacts)
 
 
 def run(**order: Any) -> dict[str, Any]:
