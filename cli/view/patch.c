@@ -232,9 +232,10 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     print_findings(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
     diff_print("    ", diff);
     if (wire_get(patch, "decided_by"))
-        terminal_print(PLAIN, "  %.*s by %.*s%s%.*s\n", WIRE_FORMAT(patch, "decision"),
-                       WIRE_FORMAT(patch, "decided_by"), wire_get(patch, "reason") ? ": " : "",
-                       WIRE_FORMAT(patch, "reason"));
+        terminal_print(PLAIN, "  %s%.*s by %.*s%s%.*s\n",
+                       wire_bool(patch, "forced") ? "rejected, but " : "",
+                       WIRE_FORMAT(patch, "decision"), WIRE_FORMAT(patch, "decided_by"),
+                       wire_get(patch, "reason") ? ": " : "", WIRE_FORMAT(patch, "reason"));
     if (verdict && like == OUTCOME_NONE)
         terminal_print(FAINT,
                        "  A person decides: `reflex approve %" PRId64 "` or `reflex deny %" PRId64

@@ -3,6 +3,7 @@
 #include "flows/consultation.h"
 #include "flows/promotion_facts.h"
 #include "flows/review.h"
+#include "flows/task.h"
 #include "rules/access.h"
 #include "rules/promotion/reports.h"
 #include "rules/promotion/retag.h"
@@ -162,11 +163,19 @@ static int step(flow_t *flow, fault_t *fault)
     return 0;
 }
 
+static bool was_prepared(const flow_t *flow)
+{
+    tasks_t tasks = task_load_all(flow->db, flow->id);
+    const task_t *prepare = tasks_find(&tasks, PURPOSE_PREPARE);
+    return prepare && prepare->outcome == OUTCOME_OK;
+}
+
 static int prepare_decision(flow_t *flow, const decision_request_t *request, fault_t *fault)
 {
     row_t row = lock_reflex(flow);
     bytes_t why_void = row_bytes(row, "void");
-    if (flow->state == FLOW_FAILED && (row_number(row, "refused") || !flow->subject.version_id))
+    if (flow->state == FLOW_FAILED &&
+        (row_number(row, "refused") || !flow->subject.version_id || !was_prepared(flow)))
         return fault_set(fault, -EEXIST,
                          "promotion %" PRId64 " was refused before any stage, so there is no "
                          "verdict to overrule; mend the cause, and promote it again",

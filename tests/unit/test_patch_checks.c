@@ -169,6 +169,8 @@ TEST(test_verdicts)
         {"passes only without the others", PATCH_WAITING, "flaky", "p", "f", "ppp", "ppp", "ppf",
          "fff", .reason = "never passed"},
         {"the base's rerun times out", PATCH_REJECTED, "new_failures", "p", "f", "pTp", "fTf"},
+        {"every rerun of the base times out", PATCH_WAITING, "new_failures", "p", "f", "TTT", "fff",
+         "TTT", "fff", .reason = "no rerun on the base finished"},
         {"flips with the patch", PATCH_WAITING, "new_failures unsteady", "p", "f", "ppp", "fpf"},
         {"needs another test", PATCH_REJECTED, "new_failures", "p", "f", "fff", "fff", "ppp",
          "fff"},

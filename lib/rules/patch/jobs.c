@@ -38,11 +38,15 @@ const command_report_t *jobs_command(const tasks_t *jobs, purpose_t purpose)
     return finished_report(jobs_find(jobs, purpose));
 }
 
+bool job_runtimes_differ(const task_t *one, const task_t *other)
+{
+    return one && other && one->runtime.size > 0 && other->runtime.size > 0 &&
+           !bytes_equal(one->runtime, other->runtime);
+}
+
 bool jobs_runtimes_differ(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch)
 {
-    const task_t *base = jobs_find(jobs, of_base), *patched = jobs_find(jobs, of_patch);
-    return base && patched && base->runtime.size > 0 && patched->runtime.size > 0 &&
-           !bytes_equal(base->runtime, patched->runtime);
+    return job_runtimes_differ(jobs_find(jobs, of_base), jobs_find(jobs, of_patch));
 }
 
 bool jobs_can_compare(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch)

@@ -46,6 +46,8 @@ const task_t *jobs_find(const tasks_t *jobs, purpose_t purpose);
 const survey_report_t *jobs_survey(const tasks_t *jobs, purpose_t purpose);
 const command_report_t *jobs_command(const tasks_t *jobs, purpose_t purpose);
 
+/* Whether both jobs ran, and are known to have had different packages. Either may be NULL. */
+bool job_runtimes_differ(const task_t *one, const task_t *other);
 /* Whether the jobs with these purposes both ran, and are known to have had different packages. */
 bool jobs_runtimes_differ(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch);
 /* Whether both finished with the same packages, so that only the patch sets them apart. */

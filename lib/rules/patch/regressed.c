@@ -146,10 +146,15 @@ bool regressed_is_counted(const regressed_test_t *test)
            test->cause != CAUSE_RENUMBERED;
 }
 
-void regressed_count(const regressed_t *self, bool with_unsteady, double *delta)
+static bool is_doubtful(const regressed_test_t *test)
+{
+    return test->cause == CAUSE_FLAKY_WITH_PATCH || test->cause == CAUSE_UNCONFIRMED;
+}
+
+void regressed_count(const regressed_t *self, bool with_doubtful, double *delta)
 {
     delta[MEASURE_ERRORS] = delta[MEASURE_TEST_FAILURES] = 0;
     ITEMS_EACH (test, *self)
-        if (regressed_is_counted(test) && (with_unsteady || test->cause != CAUSE_FLAKY_WITH_PATCH))
+        if (regressed_is_counted(test) && (with_doubtful || !is_doubtful(test)))
             delta[test->after == TEST_ERROR ? MEASURE_ERRORS : MEASURE_TEST_FAILURES]++;
 }

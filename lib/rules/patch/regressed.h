@@ -13,6 +13,7 @@ typedef enum {
     CAUSE_REMOVED,          /* It is gone, and not because something broke. */
     /* It fails, but may be a row of parameters that failed on the base under another number. */
     CAUSE_RENUMBERED,
+    CAUSE_UNCONFIRMED,       /* No rerun on the base finished, so it may be flaky there. */
     CAUSE_UNKNOWN_RUN_ALONE, /* It must be run again, without the other tests. */
     CAUSE_UNKNOWN_RUN_ALL,   /* The whole suite must be run again. */
 } cause_t;
@@ -45,5 +46,6 @@ void regressed_free(regressed_t *self);
 
 /* Whether the test counts against the bot's thresholds, or may yet turn out to. */
 bool regressed_is_counted(const regressed_test_t *test);
-/* Fills in the errors and the test failures of `delta`, which goes by measure_t. */
-void regressed_count(const regressed_t *self, bool with_unsteady, double *delta);
+/* Fills in the errors and the test failures of `delta`, which goes by measure_t. The doubtful tests
+ * are those for which the reruns could neither blame the patch nor clear it. */
+void regressed_count(const regressed_t *self, bool with_doubtful, double *delta);

@@ -3,8 +3,9 @@
 typedef struct {
     const tasks_t *jobs;
     const command_report_t *base, *after; /* The first runs. */
-    const pairing_t *pairing;             /* It pairs the tests of those two. */
-    bool has_own_tests;                   /* `after` ran the patch's tests, and not the base's. */
+    purpose_t purpose_after;
+    const pairing_t *pairing; /* It pairs the tests of those two. */
+    bool has_own_tests;       /* `after` ran the patch's tests, and not the base's. */
     pairing_t *by_job; /* Each pairs a rerun with its first run. It is made when a name varies. */
 } reruns_t;
 
@@ -37,9 +38,12 @@ static rerun_tally_t tally(reruns_t *self, purpose_t purpose, const regressed_te
         if (!job_has_purpose(job, purpose))
             continue;
         sum.were_ordered = true;
-        if (!job_all_results(job))
+        bool is_patched = purposes[purpose].tree == TREE_PATCHED;
+        const task_t *first =
+            jobs_find(self->jobs, is_patched ? self->purpose_after : PURPOSE_BASE);
+        if (!job_all_results(job) || job_runtimes_differ(job, first))
             continue;
-        test_result_t result = result_in(self, job, purposes[purpose].tree == TREE_PATCHED, test);
+        test_result_t result = result_in(self, job, is_patched, test);
         sum.finished++;
         sum.same_bad_result += result == test->after;
         sum.passed += result == TEST_PASSED;
@@ -82,6 +86,8 @@ static cause_t cause_of(reruns_t *self, const regressed_test_t *test)
         return alone;
     if (alone == CAUSE_FLAKY_ON_BASE || base.same_bad_result > 0)
         return CAUSE_FLAKY_ON_BASE;
+    if (base.finished == 0 && tally(self, PURPOSE_RERUN_ALONE_BASE, test).passed == 0)
+        return CAUSE_UNCONFIRMED;
     bool passed_again =
         self->has_own_tests && tally(self, PURPOSE_RERUN_SUITE_PATCHED, test).passed > 0;
     return alone == CAUSE_FLAKY_WITH_PATCH || passed_again ? CAUSE_FLAKY_WITH_PATCH : CAUSE_PATCH;
@@ -103,6 +109,7 @@ void reruns_assign_causes(const tasks_t *jobs, regressed_t *regressed)
         .jobs = jobs,
         .base = jobs_command(jobs, PURPOSE_BASE),
         .after = jobs_command(jobs, regressed->purpose),
+        .purpose_after = regressed->purpose,
         .pairing = &regressed->pairing,
         .has_own_tests = regressed->purpose == PURPOSE_PATCHED,
         .by_job = memory_new(jobs->count, sizeof(pairing_t)),

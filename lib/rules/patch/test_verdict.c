@@ -62,7 +62,7 @@ static void fail_on_proof(const facts_t *facts, ruling_t *ruling)
     fail_if_unfinished(facts, ruling, PURPOSE_BASE, PURPOSE_PATCHED, "the suite did not finish");
     double delta[MEASURE_COUNT];
     findings_delta(facts, delta);
-    if (!isnan(delta[MEASURE_ERRORS])) /* An unsteady test is a doubt, and no proof. */
+    if (!isnan(delta[MEASURE_ERRORS])) /* A doubtful test is no proof. */
         regressed_count(&facts->patch->regressed, false, delta);
     add_breaches(facts, ruling, delta, VERDICT_FAILED, "");
     fail_if_unfinished(facts, ruling, PURPOSE_ROI_BASE, PURPOSE_ROI_PATCHED,
@@ -153,6 +153,8 @@ static const char *why_doubted(const regressed_test_t *test)
     switch (test->cause) {
     case CAUSE_FLAKY_WITH_PATCH:
         return "comes out differently from run to run, and the base does not account for that";
+    case CAUSE_UNCONFIRMED:
+        return "is worse off, but no rerun on the base finished to show that it is not flaky";
     case CAUSE_REMOVED:
         return NULL; /* doubt_removals() tells of these. */
     case CAUSE_RENUMBERED:
@@ -169,7 +171,7 @@ static void doubt_base_tests(const facts_t *facts, ruling_t *ruling)
     regressed_count(&facts->patch->base_tests_regressed, true, delta);
     if (jobs_find(&facts->tasks, PURPOSE_PATCHED_WITH_BASE_TESTS))
         add_breaches(facts, ruling, delta, VERDICT_WAITING,
-                     "only its own tests pass it: by the base's, ");
+                     "only its own tests pass it: with the base's tests, ");
     ITEMS_EACH (test, facts->patch->base_tests_regressed)
         if (why_doubted(test))
             add_doubt(ruling, "the base's version of %s %s", test->name, why_doubted(test));
@@ -197,9 +199,10 @@ static void doubt_removals(const facts_t *facts, ruling_t *ruling)
         }
     }
     if (count > 1)
-        add_doubt(ruling,
-                  "%zu tests were removed: none of the patched tree is known to take their places",
-                  count);
+        add_doubt(
+            ruling,
+            "%zu tests were removed: no tests of the patched tree are known to take their places",
+            count);
     else if (removed && removed->is_some_row)
         add_doubt(ruling, "a row of %.*s was removed; the ids do not tell which",
                   BYTES_FORMAT(test_name_function(removed->name)));
@@ -227,6 +230,18 @@ static void require_a_pass(const facts_t *facts, ruling_t *ruling)
                   job->job_id);
 }
 
+/* An admin who overrules a rejection lets its doubts through too, so the detail tells of them. They
+ * are not among the reasons, which say why the patch is rejected. */
+static void mention_doubts(const facts_t *facts, ruling_t *ruling)
+{
+    CLEANUP(ruling_free) ruling_t doubts = {0};
+    doubt_own_tests(facts, &doubts);
+    doubt_removals(facts, &doubts);
+    for (size_t i = 0; i < json_array_size(doubts.reasons); i++)
+        ruling_give(ruling, ruling->verdict, "\nalso in doubt: %s",
+                    json_string_value(json_array_get(doubts.reasons, i)));
+}
+
 void test_verdict_give(const facts_t *facts, ruling_t *ruling)
 {
     ruling->evidence = findings_measures(facts);
@@ -236,8 +251,10 @@ void test_verdict_give(const facts_t *facts, ruling_t *ruling)
                   "the base's packages lack; add the dependency in a patch of its own first");
     else
         fail_on_proof(facts, ruling);
-    if (ruling->verdict)
+    if (ruling->verdict) {
+        mention_doubts(facts, ruling);
         return;
+    }
     doubt_runs(facts, ruling);
     doubt_base_tests(facts, ruling);
     doubt_own_tests(facts, ruling);
