@@ -113,6 +113,9 @@ static int step(flow_t *flow, fault_t *fault)
     review_t review = review_open(flow);
     CLEANUP(patch_facts_free)
     patch_facts_t patch = {
+        .id = flow->id,
+        .token_id = flow->owner.token_id,
+        .is_from_operator = role_parse(row_bytes(row, "role")) >= ROLE_OPERATOR,
         .bot = row_bytes(row, "bot"),
         .tarball = row_bytes(row, "tarball"),
         .diff = row_bytes(row, "diff"),

@@ -144,7 +144,8 @@ SELECT promotion_id, job_id, stage, purpose, label, expected, retries FROM trial
 INSERT INTO task (flow_id, job_id, check_name, purpose, round, is_cached)
 SELECT patch_id, job_id, CASE WHEN purpose LIKE 'survey%' THEN 'applies' ELSE 'tests' END, purpose,
        round, cached
-FROM patch_job
+FROM patch_job JOIN patch ON patch.id = patch_id
+WHERE verdict IS NOT NULL -- The old surveys have no plan, so a patch with no verdict starts again.
 ON CONFLICT DO NOTHING; -- One cached job could stand in for two purposes.
 INSERT INTO task (flow_id, job_id, check_name, purpose, round, retries)
 SELECT build_id, job_id, 'try ' || number, 'tests', number, retries FROM build_try
@@ -188,7 +189,7 @@ SELECT id, name, place - 1,
             ELSE '{}' END
 FROM patch,
      LATERAL (SELECT CASE verdict WHEN 'invalid' THEN 'applies' ELSE 'tests' END) AS one(holder),
-     unnest('{applies,tests,test_changes,tampering,paths}'::text[])
+     unnest('{applies,install,setup,tests,test_changes,tampering,paths}'::text[])
          WITH ORDINALITY AS checks(name, place)
 WHERE verdict IS NOT NULL;
 

@@ -15,10 +15,16 @@ static const struct {
     {KIND_SCAN, "{'bandit': '1', 'findings':"
                 " [{'file': 'f', 'line': 1, 'severity': 'low', 'rule': 'r', 'message': 'm'}]}"},
     {KIND_SURVEY, "{'unusable': 'u'}"},
-    {KIND_SURVEY, "{'tree': 't', 'entropy': {'files': 1, 'bits': 2.5}, 'requires': '',"
-                  " 'requirements_files': ['r']}"},
+    {KIND_SURVEY, "{'tree': 't', 'entropy': {'files': 1, 'bits': 2.5}, 'plan': {'text': '',"
+                  " 'why_no_shards': null, 'setup_inputs': ['i'], 'artifacts': [], 'caches': [],"
+                  " 'secrets': [], 'hosts': [], 'variants': [{'name': '', 'recipe': {},"
+                  " 'digest': 'd', 'build': null, 'test': ['t']}]}}"},
+    {KIND_SETUP, "{'passed': true, 'cached': false, 'seconds': 1, 'runtime': ['a==1']}"},
+    {KIND_SETUP, "{'passed': false, 'cached': false, 'seconds': 1, 'reason': 'r'}"},
     {KIND_SURVEY, "{'tree': 't', 'entropy': null, 'entropy_removed': null, 'renamed': {},"
                   " 'left_out': [], 'new_at_top': ['n'], 'moves_modules': false,"
+                  " 'setup_change': {'wants': 'w', 'paths': [], 'why_unusable': null, 'variants':"
+                  " [{'name': '', 'recipe': null, 'build': 'b', 'test': null}]},"
                   " 'moves_submodule': false, 'changes': [{'path': 'p', 'change': 'added',"
                   " 'assertions': -1, 'changes_examples': false, 'may_drop_tests': false}]}"},
     {KIND_COMMAND, "{'passed': true, 'unreadable': [], 'roi': 1}"},

@@ -23,11 +23,16 @@ typedef struct {
     bool is_cached, runtime_has_changed, workers_differ;
     const char *again_base_tests, *command;
     const char *reason; /* a part of the first one */
+    /* A letter for each round of a set-up: p or f. A base has a recipe if `setup_base` is given. */
+    const char *setup_base, *setup_patched;
+    bool changes_setup, may_install;
 } script_t;
 
 static const char *letters_for(const script_t *script, purpose_t purpose)
 {
     const char *const letters[PURPOSE_COUNT] = {
+        [PURPOSE_SETUP_BASE] = script->setup_base,
+        [PURPOSE_SETUP_PATCHED] = script->setup_patched,
         [PURPOSE_BASE] = script->base,
         [PURPOSE_PATCHED] = script->patched,
         [PURPOSE_RERUN_ALONE_BASE] = script->alone_base,
@@ -40,16 +45,35 @@ static const char *letters_for(const script_t *script, purpose_t purpose)
     return letters[purpose];
 }
 
+static json_t *variants_of(bool has_recipe)
+{
+    return json_pack("[{s:s, s:o?, s:s, s:n, s:n}]", "name", "", "recipe",
+                     has_recipe ? json_object() : NULL, "digest", "d", "build", "test");
+}
+
 static json_t *survey_of(const script_t *script, purpose_t purpose)
 {
     if (purpose == PURPOSE_SURVEY_BASE)
-        return json_pack("{s:s, s:n, s:s, s:[]}", "tree", "old", "entropy", "requires", "",
-                         "requirements_files");
-    return json_pack("{s:s, s:n, s:n, s:{}, s:[], s:[], s:b, s:b, s:[{s:s, s:s, s:i, s:b, s:b}]}",
-                     "tree", "new", "entropy", "entropy_removed", "renamed", "left_out",
-                     "new_at_top", "moves_modules", false, "moves_submodule", false, "changes",
-                     "path", script->path ? script->path : "code.py", "change", "modified",
-                     "assertions", 0, "changes_examples", false, "may_drop_tests", false);
+        return json_pack("{s:s, s:n, s:{s:s, s:n, s:o, s:[], s:[], s:[], s:[], s:[]}}", "tree",
+                         "old", "entropy", "plan", "text", "", "why_no_shards", "variants",
+                         variants_of(script->setup_base), "setup_inputs", "artifacts", "caches",
+                         "secrets", "hosts");
+    const char *path = script->path ? script->path : "code.py";
+    json_t *change = script->changes_setup
+                         ? json_pack("{s:[s], s:s, s:o, s:n}", "paths", path, "wants", "it wants x",
+                                     "variants", variants_of(true), "why_unusable")
+                         : json_null();
+    return json_pack(
+        "{s:s, s:n, s:n, s:{}, s:[], s:[], s:b, s:b, s:o, s:[{s:s, s:s, s:i, s:b, s:b}]}", "tree",
+        "new", "entropy", "entropy_removed", "renamed", "left_out", "new_at_top", "moves_modules",
+        false, "moves_submodule", false, "setup_change", change, "changes", "path", path, "change",
+        "modified", "assertions", 0, "changes_examples", false, "may_drop_tests", false);
+}
+
+static json_t *setup_of(char letter)
+{
+    return json_pack("{s:b, s:b, s:i, s:s, s:[]}", "passed", letter == 'p', "cached", false,
+                     "seconds", 1, "reason", "no such package", "runtime");
 }
 
 static json_t *command_of(const script_t *script, char letter)
@@ -86,6 +110,8 @@ static task_t play(const script_t *script, const order_t *order, size_t *played,
         job.report = report_of(arena, KIND_SURVEY, survey_of(script, purpose));
     else if (!letters || earlier >= strlen(letters))
         fail_msg("%s: one %s too many", script->name, order->purpose);
+    else if (job.kind == KIND_SETUP)
+        job.report = report_of(arena, KIND_SETUP, setup_of(letters[earlier]));
     else if (letters[earlier] == 'T')
         job.outcome = OUTCOME_TIMEOUT;
     else
@@ -94,6 +120,8 @@ static task_t play(const script_t *script, const order_t *order, size_t *played,
     if ((job.is_cached && script->runtime_has_changed) ||
         (script->workers_differ && purpose == PURPOSE_BASE))
         job.runtime = bytes_of("old");
+    if (script->changes_setup && purposes[purpose].tree == TREE_PATCHED)
+        job.runtime = bytes_of("its own");
     return job;
 }
 
@@ -118,13 +146,14 @@ static void check(const script_t *script)
         json_pack("{s:i, s:i, s:i, s:[s]}", "error_increase", 1, "test_failure_increase", 0,
                   "reruns", script->alone_base ? (int)strlen(script->alone_base) : 3,
                   "test_command", script->command ? script->command : "pytest");
+    json_object_set_new(terms, "may_install", json_boolean(script->may_install));
     CLEANUP(arena_free) arena_t arena = {0};
     task_t jobs[JOBS_MAX];
     size_t played[PURPOSE_COUNT] = {0};
     facts_t facts = {{jobs}, (stored_verdict_t[CHECK_COUNT]){{0}}};
     for (;;) {
         CLEANUP(patch_facts_free)
-        patch_facts_t patch = {.diff = BYTES("a diff"), terms, NAN, NAN};
+        patch_facts_t patch = {.bot = BYTES("bot"), .diff = BYTES("a diff"), terms, NAN, NAN};
         patch_facts_analyse(&patch, &facts.tasks);
         facts.patch = &patch;
         size_t place = checklist_next(&patch_checklist, &facts);
@@ -139,7 +168,7 @@ static void check(const script_t *script)
         for (size_t i = 0; i < ruling.orders.count && facts.tasks.count < JOBS_MAX; i++)
             jobs[facts.tasks.count++] = play(script, &ruling.orders.items[i], played, &arena);
     }
-    for (purpose_t purpose = PURPOSE_BASE; purpose < PURPOSE_COUNT; purpose++)
+    for (purpose_t purpose = PURPOSE_SETUP_BASE; purpose < PURPOSE_COUNT; purpose++)
         expect_int(script->name, played[purpose], bytes_of(letters_for(script, purpose)).size);
 }
 
@@ -209,6 +238,19 @@ TEST(test_verdicts)
         {"other runtimes, and a hang", PATCH_WAITING, NULL, "p", "T", .workers_differ = true},
         {"an unreadable report", PATCH_WAITING, NULL, "p", "U", .reason = "a.xml"},
         {"the base's is unreadable", PATCH_WAITING, NULL, "U", "f", .reason = "a.xml"},
+        {"on the base's layer", PATCH_ACCEPTED, NULL, "p", "p", .setup_base = "p"},
+        {"a new package", PATCH_WAITING, .path = "requirements.txt", .changes_setup = true,
+         .reason = "it wants x"},
+        {"a new package that it may install", PATCH_ACCEPTED, NULL, "p", "p",
+         .path = "requirements.txt", .setup_base = "p", "p", true, true},
+        {"its own set-up, and a bug", PATCH_REJECTED, "new_failures", "p", "f", "ppp", "fff",
+         .path = "requirements.txt", .setup_base = "p", "p", true, true},
+        {"its set-up fails once", PATCH_ACCEPTED, NULL, "p", "p", .path = "requirements.txt",
+         .setup_patched = "fp", true, true},
+        {"its set-up fails", PATCH_REJECTED, .path = "requirements.txt",
+         .reason = "set-up failed: no such package", "p", "ff", true, true},
+        {"it may install, but not configure", PATCH_WAITING, NULL, "p", "p", .path = "setup.cfg",
+         .reason = "test configuration", "p", "p", true, true},
         {"make fails already", PATCH_WAITING, NULL, "f", "f", .command = "make",
          .reason = "hiding"},
         {"make fails no more", PATCH_ACCEPTED, NULL, "f", "p", .command = "make"},

@@ -52,7 +52,8 @@ TEST(test_what_a_path_is)
         {"pyproject.toml", PATH_CODE, "configuration"},
         {"sub/makefile", PATH_CODE, "configuration"},
         {"dev-requirements.txt", PATH_CODE, "requirements"},
-        {"deps/pins", PATH_CODE, "requirements"},
+        {"web/yarn.lock", PATH_CODE},
+        {"tools/gen.sh", PATH_CODE, "the build"},
         {"a/__pycache__/b.pyc", PATH_CODE, "unasked"},
         {"x.dist-info/entry_points.txt", PATH_CODE, "unasked"},
         {".github/workflows/ci.yml", PATH_CODE, "checked"},
@@ -77,9 +78,9 @@ TEST(test_what_a_path_is)
     json_auto_t *terms = json_pack(
         "{s:[s], s:[sss], s:[sss]}", "protected_paths", "secret", "test_command", "sh", "-c",
         "cc lib.c && ./ci/go; sh check_tests.sh", "roi_command", "python", "-m", "bench.roi");
-    strings_t requirements = {(const char *[]){"deps/pins"}, 1};
+    paths_setup_t setup = {{(const char *[]){"web/yarn.lock", "setup.py"}, 2}, "sh tools/gen.sh"};
     for (EACH_ROW(row, rows)) {
-        const char *why = paths_why_guarded(terms, requirements, row->path);
+        const char *why = paths_why_guarded(terms, &setup, row->path);
         expect_int(row->path, paths_role(terms, row->path), row->role);
         expect_int(row->path, why != NULL, row->guard != NULL);
         if (row->guard)

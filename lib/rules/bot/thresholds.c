@@ -9,6 +9,7 @@
 #include "rules/bot/words.h"
 
 #define TEST_COMMAND_SETTING "SELF_CODING_TEST_COMMAND"
+#define SOURCE_BUILT_IN "built_in"
 #define RERUNS_MAX 20
 #define WORDS_BYTES_MAX (64 * KIB)
 
@@ -306,7 +307,7 @@ json_t *thresholds_resolve(const settings_t *settings, layers_t layers)
         const char *source;
         const json_t *layer;
     } weakest_first[] = {
-        {"built_in", initial},           {"file_default", layers.file_default},
+        {SOURCE_BUILT_IN, initial},      {"file_default", layers.file_default},
         {TEST_COMMAND_SETTING, command}, {"ENABLE_META_PLANNER", planner},
         {"file_bot", layers.file_bot},   {"set", layers.set},
     };
@@ -323,4 +324,10 @@ json_t *thresholds_resolve(const settings_t *settings, layers_t layers)
     }
     json_object_set_new(values, "sources", sources);
     return values;
+}
+
+bool thresholds_is_built_in(const json_t *values, const char *key)
+{
+    return string_is(json_string_value(json_object_get(json_object_get(values, "sources"), key)),
+                     SOURCE_BUILT_IN);
 }

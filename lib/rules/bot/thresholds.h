@@ -39,6 +39,9 @@ typedef struct {
  * layer that gave each value. */
 json_t *thresholds_resolve(const settings_t *settings, layers_t layers);
 
+/* Whether nobody has set this key in `values`, which thresholds_resolve() has given. */
+bool thresholds_is_built_in(const json_t *values, const char *key);
+
 /* Returns a warning if the values in force are allowed but are unlikely to be meant, or else
  * NULL. */
 const char *thresholds_warning(const json_t *values);

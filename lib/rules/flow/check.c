@@ -21,11 +21,22 @@ static bool has_failure(const checklist_t *self, const facts_t *facts)
     return false;
 }
 
+static bool is_held(const checklist_t *self, const check_t *check, const facts_t *facts)
+{
+    for (size_t place = 0; &self->checks[place] < check; place++) {
+        const stored_verdict_t *stored = &facts->verdicts[place];
+        if (self->checks[place].holds_later_checks &&
+            (stands_as(stored, VERDICT_WAITING) || stands_as(stored, VERDICT_FAILED)))
+            return !check->even_when_held;
+    }
+    return false;
+}
+
 static bool is_wanted(const checklist_t *self, const check_t *check, const facts_t *facts)
 {
     if (facts->decision.kind == DECISION_DENIED)
         return check->is_approval;
-    return check->even_after_failure || !has_failure(self, facts);
+    return !is_held(self, check, facts) && (check->even_after_failure || !has_failure(self, facts));
 }
 
 size_t checklist_next(const checklist_t *self, const facts_t *facts)

@@ -52,6 +52,11 @@ typedef struct {
     judge_t *judge;
     /* It is asked even when an earlier check has failed. Other checks are then "not reached". */
     bool even_after_failure;
+    /* While it waits or has failed, the later checks are "not reached", whatever else they say. A
+     * person's decision then lets them be asked. */
+    bool holds_later_checks;
+    /* It needs no job of a check that holds the later ones, so it is asked all the same. */
+    bool even_when_held;
     /* Later checks read its jobs' reports. Other reports are not read again after the verdict. */
     bool shares_reports;
     /* It alone says whether a person is needed, and it is asked again once one has decided. */

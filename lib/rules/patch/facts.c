@@ -1,20 +1,24 @@
 #include "rules/patch/facts.h"
 
 #include "base/tree.h"
+#include "rules/bot/thresholds.h"
 #include "rules/patch/reruns.h"
 #include "rules/patch/test_name.h"
 
 #define NOT_JUDGED "it could not be judged, since "
 
-/* No worker would run a refused job, as when none has its packages. That is not the patch's fault.
- */
-static void stop_if_refused(const task_t *job, ruling_t *ruling)
+/* No worker would run a refused job. A command is unusable if its worker could not make the layer
+ * that another worker had. Neither is the patch's fault. A cached job like that is run again. */
+static void stop_if_not_run(const task_t *job, ruling_t *ruling)
 {
-    if (job->outcome != OUTCOME_REFUSED)
+    const command_report_t *report = job->kind == KIND_COMMAND ? job->report : NULL;
+    bool is_refused = job->outcome == OUTCOME_REFUSED;
+    if (!is_refused && !(report && report->unusable && !job->is_cached))
         return;
     ruling->cannot_be_judged = true;
-    ruling_add_reason(ruling, VERDICT_SKIPPED, NOT_JUDGED "job %" PRId64 " was refused: %.*s",
-                      job->job_id, BYTES_FORMAT(job->error_message));
+    ruling_add_reason(ruling, VERDICT_SKIPPED, NOT_JUDGED "job %" PRId64 " %s: %.*s", job->job_id,
+                      is_refused ? "was refused" : "could not start",
+                      BYTES_FORMAT(is_refused ? job->error_message : bytes_of(report->unusable)));
 }
 
 static const check_t checks[CHECK_COUNT] = {
@@ -23,7 +27,7 @@ static const check_t checks[CHECK_COUNT] = {
 #undef CHECK
 };
 
-const checklist_t patch_checklist = {checks, CHECK_COUNT, stop_if_refused, NOT_JUDGED};
+const checklist_t patch_checklist = {checks, CHECK_COUNT, stop_if_not_run, NOT_JUDGED};
 
 static void note_file(json_t *files, const char *test_name, bool is_example)
 {
@@ -67,6 +71,9 @@ static void list_files(patch_facts_t *self, const tasks_t *jobs)
 
 void patch_facts_analyse(patch_facts_t *self, const tasks_t *jobs)
 {
+    const survey_report_t *base = jobs_survey(jobs, PURPOSE_SURVEY_BASE);
+    if (base && base->plan->variants.items[0].test)
+        json_object_set(self->terms, "test_command", base->plan->variants.items[0].test);
     self->regressed = regressed_find(jobs, PURPOSE_PATCHED);
     self->base_tests_regressed = regressed_find(jobs, PURPOSE_PATCHED_WITH_BASE_TESTS);
     if (json_integer_value(patch_term(self, "reruns")) > 0) {
@@ -109,6 +116,60 @@ bool patch_has_roi_command(const patch_facts_t *self)
            json_array_size(patch_term(self, "roi_command")) > 0;
 }
 
+bool patch_may_install(const patch_facts_t *self)
+{
+    return json_is_true(patch_term(self, "may_install"));
+}
+
+json_t *patch_given_command(const patch_facts_t *self)
+{
+    return thresholds_is_built_in(self->terms, "test_command") ? NULL
+                                                               : patch_term(self, "test_command");
+}
+
+const variant_t *patch_variant(const facts_t *facts, which_tree_t tree)
+{
+    const tasks_t *jobs = &facts->tasks;
+    return tree == TREE_PATCHED && jobs_have_own_setup(jobs)
+               ? jobs_survey(jobs, PURPOSE_SURVEY_PATCH)->setup_change->variants.items
+               : jobs_survey(jobs, PURPOSE_SURVEY_BASE)->plan->variants.items;
+}
+
+static bool is_pinned(const patch_facts_t *self)
+{
+    return json_is_string(patch_term(self, "base"));
+}
+
+bool patch_setup_has_network(const patch_facts_t *self)
+{
+    return self->is_from_operator || is_pinned(self) || patch_may_install(self);
+}
+
+/* A set-up runs its tree's code. So a patched tree's layer serves only its own patch, and a base
+ * that a bot chose never fills a layer or a cache for a pinned one. */
+static bytes_t setup_field(const facts_t *facts, arena_t *arena, which_tree_t tree,
+                           bool writes_caches)
+{
+    const patch_facts_t *self = facts->patch;
+    bool is_own = tree == TREE_PATCHED && jobs_have_own_setup(&facts->tasks);
+    CLEANUP(memory_free) char *own_scope = string_format("flow:%" PRId64, self->id);
+    CLEANUP(memory_free)
+    char *base_scope = string_format("%s:%" PRId64 ":%.*s", is_pinned(self) ? "pinned" : "patch",
+                                     self->token_id, BYTES_FORMAT(self->bot));
+    const task_t *first = jobs_find_setup(&facts->tasks, tree);
+    setup_terms_t terms = {
+        .scope = is_own ? own_scope : base_scope,
+        /* The check `install` has let the patch's own set-up through. */
+        .has_network = is_own || patch_setup_has_network(self),
+        .uses_patch = is_own,
+        .first = first && !repository_why_unfinished(first).data ? first->report : NULL,
+        .caches = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE)->plan->caches,
+        .cache_scope = base_scope,
+        .writes_caches = writes_caches,
+    };
+    return plan_setup_field(arena, patch_variant(facts, tree), &terms);
+}
+
 static int give_bytecode(void *manifest, const char *path, bytes_t payload, fault_t *fault)
 {
     (void)fault;
@@ -117,7 +178,8 @@ static int give_bytecode(void *manifest, const char *path, bytes_t payload, faul
     return 0;
 }
 
-/* A job that executes the tree starts from the bytecode that the base's first run has compiled. */
+/* A job that executes the tree starts from the bytecode that the base's first run has compiled,
+ * unless it may have other packages than that run had. */
 static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, which_tree_t tree)
 {
     buffer_t manifest = {0};
@@ -125,7 +187,7 @@ static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, wh
         tree_add(&manifest, bytes_of(GIVEN_FOLDER "patch"), facts->patch->diff);
     const task_t *base = jobs_find(&facts->tasks, PURPOSE_BASE);
     fault_t unused; /* Without the bytecode, the job is only slower. */
-    if (kinds[kind].executes)
+    if (kind != KIND_SETUP && kinds[kind].executes && !jobs_have_own_setup(&facts->tasks))
         tree_each(base ? base->files : facts->patch->cached_base_files, give_bytecode, &manifest,
                   &unused);
     return arena_keep_buffer(arena, &manifest);
@@ -135,12 +197,12 @@ job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, which_
                      json_t *inputs)
 {
     const patch_facts_t *self = facts->patch;
-    const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
     return (job_spec_t){
         .kind = kind,
         .mounts = {.tarball = self->tarball,
                    .files = given_files(facts, &ruling->arena, kind, tree)},
-        .wants = {bytes_of(base ? base->packages : NULL)},
+        .wants.setup =
+            kinds[kind].executes ? setup_field(facts, &ruling->arena, tree, false) : BYTES_NONE,
         .limits = {json_integer_value(patch_term(self, "timeout_s")) * 1000,
                    json_integer_value(patch_term(self, "memory_mb")),
                    json_integer_value(patch_term(self, "processes_max"))},
@@ -154,8 +216,10 @@ order_t *patch_order(const facts_t *facts, ruling_t *ruling, purpose_t purpose, 
 {
     const purpose_traits_t *traits = &purposes[purpose];
     job_spec_t job = patch_job(facts, ruling, traits->kind, traits->tree, inputs);
-    if (purpose == PURPOSE_BASE) /* It makes the bytecode, so it must compile afresh. */
+    if (purpose == PURPOSE_BASE) { /* It makes the bytecode, so it must compile afresh. */
         job.mounts.files = BYTES_NONE;
+        job.wants.setup = setup_field(facts, &ruling->arena, TREE_BASE, true);
+    }
     job.cache = traits->is_cached ? CACHE_USE : CACHE_NEVER;
     job.cache_variant = round;
     ruling_order(ruling, (order_t){traits->name, job, round});
@@ -170,6 +234,8 @@ order_t *patch_order_run(const facts_t *facts, ruling_t *ruling, purpose_t purpo
         json_pack("{s:O, s:b, s:b, s:b}", "command",
                   patch_term(facts->patch, is_roi ? "roi_command" : "test_command"), "for_verdict",
                   true, "prints_roi", is_roi, "keeps_bytecode", purpose == PURPOSE_BASE);
+    json_object_set_new(inputs, "build",
+                        json_pack("s?", patch_variant(facts, purposes[purpose].tree)->build));
     json_object_update(inputs, more);
     return patch_order(facts, ruling, purpose, round, inputs);
 }

@@ -35,9 +35,13 @@ typedef struct {
 
 typedef struct patch_facts {
     /* What was submitted. */
+    int64_t id, token_id; /* The token is the one that submitted the patch. */
+    bool is_from_operator;
     bytes_t bot;
-    bytes_t tarball, diff;        /* The payloads of the base and of the patch. */
-    const json_t *terms;          /* The bot's thresholds at that time, and the fleet's settings. */
+    bytes_t tarball, diff; /* The payloads of the base and of the patch. */
+    /* The bot's thresholds at that time, and the fleet's settings. Unless an operator has set the
+     * test_command, patch_facts_analyse() puts the base's own in its place. */
+    json_t *terms;
     double roi_before, roi_after; /* As the engine reports them, or NAN. */
 
     /* The files that a cached run of the base has kept. They serve the jobs that are ordered along
@@ -63,8 +67,17 @@ const task_t *patch_find_missing_job(const tasks_t *jobs);
 json_t *patch_term(const patch_facts_t *self, const char *key);
 bool patch_measures_roi_and_entropy(const patch_facts_t *self);
 bool patch_has_roi_command(const patch_facts_t *self);
+bool patch_may_install(const patch_facts_t *self);
+/* Returns the test_command if an operator has set one, and otherwise NULL. */
+json_t *patch_given_command(const patch_facts_t *self);
 
-/* Returns a job on the base, or on the patched tree, with the bot's limits and the base's packages.
+/* Returns how this tree is set up and built. The gate uses only the first variant of a matrix. */
+const variant_t *patch_variant(const facts_t *facts, which_tree_t tree);
+/* Whether the base's set-up may reach the package indexes. */
+bool patch_setup_has_network(const patch_facts_t *self);
+
+/* Returns a job on the base, or on the patched tree, with the bot's limits. A job that executes
+ * the tree also gets the tree's layer.
  * It takes over `inputs`, an object of the arguments for the job's run(). */
 job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, which_tree_t tree,
                      json_t *inputs);

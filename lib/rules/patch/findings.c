@@ -126,9 +126,16 @@ static json_t *warnings_of(const facts_t *facts)
     const patch_facts_t *patch = facts->patch;
     json_t *warnings = json_array();
     ITEMS_EACH (job, facts->tasks) {
-        json_auto_t *own = job->kind == KIND_SURVEY ? evidence_list(job->warnings, '\n') : NULL;
+        json_auto_t *own = job->kind != KIND_COMMAND ? evidence_list(job->warnings, '\n') : NULL;
         json_array_extend(warnings, own);
     }
+    const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
+    if (base && base->plan->secrets.count + base->plan->hosts.count > 0)
+        json_array_append_new(
+            warnings, json_string("a patch's tests get none of reflex.yaml's secrets and hosts"));
+    if (base && base->plan->variants.count > 1)
+        json_array_append_new(warnings, json_sprintf("of reflex.yaml's matrix, only %s was tested",
+                                                     base->plan->variants.items[0].name));
     if (!isnan(patch->roi_before) && patch_has_roi_command(patch))
         json_array_append_new(
             warnings, json_string("the reported ROI is ignored, since the bot has a roi_command"));

@@ -1,12 +1,14 @@
-/* The jobs that the checks `applies` and `tests` order for a patch, each known by its purpose. Most
- * come in pairs: one job on the base, and the same job on the patched tree. Pure. */
+/* The jobs that the checks `applies`, `setup` and `tests` order for a patch, each known by its
+ * purpose. Most come in pairs: one job on the base, and the same job on the patched tree. Pure. */
 #pragma once
 #include "rules/repository/reports.h"
 
 typedef enum {
     PURPOSE_SURVEY_BASE, /* What each tree holds. Nothing is executed. */
     PURPOSE_SURVEY_PATCH,
-    PURPOSE_BASE, /* The first run of the bot's test_command on each tree. */
+    PURPOSE_SETUP_BASE,
+    PURPOSE_SETUP_PATCHED, /* Only a patch that changes the set-up has this job. */
+    PURPOSE_BASE,          /* The first run of the bot's test_command on each tree. */
     PURPOSE_PATCHED,
     PURPOSE_PATCHED_WITH_BASE_TESTS, /* The patched code with the base's test files, if the patch
                                         edits any. */
@@ -46,9 +48,15 @@ const task_t *jobs_find(const tasks_t *jobs, purpose_t purpose);
 const survey_report_t *jobs_survey(const tasks_t *jobs, purpose_t purpose);
 const command_report_t *jobs_command(const tasks_t *jobs, purpose_t purpose);
 
+/* Whether the patch changes the set-up, so that the base's layer does not serve the patched tree.
+ */
+bool jobs_have_own_setup(const tasks_t *jobs);
+/* Returns the job that has set up this tree's layer, or NULL. */
+const task_t *jobs_find_setup(const tasks_t *jobs, which_tree_t tree);
+
 /* Whether both jobs ran, and are known to have had different packages. Either may be NULL. */
 bool job_runtimes_differ(const task_t *one, const task_t *other);
-/* Whether the jobs with these purposes both ran, and are known to have had different packages. */
+/* Whether the jobs with these purposes had different packages, other than by the patch's wish. */
 bool jobs_runtimes_differ(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch);
 /* Whether both finished with the same packages, so that only the patch sets them apart. */
 bool jobs_can_compare(const tasks_t *jobs, purpose_t of_base, purpose_t of_patch);

@@ -108,25 +108,28 @@ bool paths_is_named(const json_t *terms, const char *word)
            commands_depend_on(json_object_get(terms, "roi_command"), word);
 }
 
-bool paths_lists_packages(strings_t requirements_files, const char *path)
+static bool is_among(strings_t paths, const char *path)
 {
-    ITEMS_EACH (file, requirements_files)
-        if (string_is(*file, path))
+    ITEMS_EACH (each, paths)
+        if (string_is(*each, path))
             return true;
-    return matches_any(requirements, path);
+    return false;
 }
 
-const char *paths_why_guarded(const json_t *terms, strings_t requirements_files, const char *path)
+const char *paths_why_guarded(const json_t *terms, const paths_setup_t *setup, const char *path)
 {
     if (matches_listed(json_object_get(terms, "protected_paths"), path))
         return "is among the bot's protected_paths";
-    if (paths_lists_packages(requirements_files, path))
+    if (matches_any(requirements, path) && !is_among(setup->installed, path))
         return "is among the requirements";
     for (size_t i = 0; i < ARRAY_LEN(guarded); i++)
         if (matches_any(guarded[i].patterns, path))
             return guarded[i].why;
     if (commands_depend_on(json_object_get(terms, "roi_command"), path))
         return "the roi_command names";
+    json_auto_t *build = setup->build ? json_pack("[sss]", "sh", "-c", setup->build) : NULL;
+    if (build && commands_depend_on(build, path))
+        return "the build names";
     /* A test that the command names is judged as any other: by the base's version too. */
     if (commands_depend_on(json_object_get(terms, "test_command"), path) &&
         paths_role(terms, path) == PATH_CODE)

@@ -18,9 +18,12 @@ path_role_t paths_role(const json_t *terms, const char *path);
 /* Whether one of the bot's commands depends on it, as `make check` does on "check". */
 bool paths_is_named(const json_t *terms, const char *word);
 
-/* Whether it is a requirements or lock file. `requirements_files` are those that the base's runtime
- * was read from. */
-bool paths_lists_packages(strings_t requirements_files, const char *path);
+/* What the guards need to know of a patch's set-up. */
+typedef struct {
+    /* The changed files that the patch's own set-up was made from, if its bot may install. */
+    strings_t installed;
+    const char *build; /* The base's build, as shell text, or NULL. */
+} paths_setup_t;
 
 /* Why a patch that touches it waits for a person, to follow "which"; or NULL. */
-const char *paths_why_guarded(const json_t *terms, strings_t requirements_files, const char *path);
+const char *paths_why_guarded(const json_t *terms, const paths_setup_t *setup, const char *path);

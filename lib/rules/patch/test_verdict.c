@@ -39,24 +39,6 @@ static void fail_if_unfinished(const facts_t *facts, ruling_t *ruling, purpose_t
         add_unfinished(facts, ruling, of_patch, VERDICT_FAILED, what);
 }
 
-/* Both trees get the base's packages. So a patch has not been tested if it asks for another package
- * and its only failures are to import a module. */
-static bool lacks_its_packages(const facts_t *facts)
-{
-    strings_t lists = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE)->requirements_files;
-    bool asks = false, has_failure = false;
-    ITEMS_EACH (file, facts->patch->files)
-        asks |= paths_lists_packages(lists, file->survey->path);
-    ITEMS_EACH (regressed, facts->patch->regressed) {
-        if (!regressed_is_counted(regressed) || !regressed->test)
-            continue;
-        if (!regressed->test->detail || !strstr(regressed->test->detail, "ModuleNotFoundError"))
-            return false;
-        has_failure = true;
-    }
-    return asks && has_failure;
-}
-
 static void fail_on_proof(const facts_t *facts, ruling_t *ruling)
 {
     fail_if_unfinished(facts, ruling, PURPOSE_BASE, PURPOSE_PATCHED, "the suite did not finish");
@@ -245,12 +227,8 @@ static void mention_doubts(const facts_t *facts, ruling_t *ruling)
 void test_verdict_give(const facts_t *facts, ruling_t *ruling)
 {
     ruling->evidence = findings_measures(facts);
-    if (lacks_its_packages(facts))
-        add_doubt(ruling,
-                  "it could not be tested: it changes the requirements, and imports a module that "
-                  "the base's packages lack; add the dependency in a patch of its own first");
-    else
-        fail_on_proof(facts, ruling);
+    json_object_set(ruling->evidence, "command", patch_term(facts->patch, "test_command"));
+    fail_on_proof(facts, ruling);
     if (ruling->verdict) {
         mention_doubts(facts, ruling);
         return;

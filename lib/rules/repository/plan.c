@@ -52,7 +52,10 @@ const setup_change_t *setup_change_decode(decoding_t *decoding, json_t *json)
     if (json_is_null(json))
         return NULL;
     setup_change_t *change = arena_alloc(decoding->arena, 1, sizeof(*change));
-    decode_unpack(decoding, json, "{s:s}", "wants", &change->wants);
+    json_t *why_unusable = NULL;
+    decode_unpack(decoding, json, "{s:s, s:o}", "wants", &change->wants, "why_unusable",
+                  &why_unusable);
+    change->why_unusable = decode_text_or_null(decoding, why_unusable);
     change->paths = decode_strings(decoding, json_object_get(json, "paths"));
     change->variants = decode_variants(decoding, json_object_get(json, "variants"));
     return change;

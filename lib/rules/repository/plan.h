@@ -33,6 +33,7 @@ typedef struct {
     strings_t paths;
     const char *wants; /* A sentence that names the packages which it asks for. */
     variants_t variants;
+    const char *why_unusable; /* The patched tree's files cannot be read. It is NULL if they can. */
 } setup_change_t;
 
 /* The report of a set-up job. */

@@ -52,6 +52,7 @@ static void decode_patch(decoding_t *decoding, json_t *json, survey_report_t *re
     report->moves_modules = moves_modules;
     report->moves_submodule = moves_submodule;
     report->entropy_removed = decode_entropy(decoding, json, "entropy_removed");
+    report->setup_change = setup_change_decode(decoding, json_object_get(json, "setup_change"));
 }
 
 const void *survey_report_decode(decoding_t *decoding, json_t *json)
@@ -62,20 +63,12 @@ const void *survey_report_decode(decoding_t *decoding, json_t *json)
         report->hunk = decode_text_or_null(decoding, json_object_get(json, "hunk"));
         return report;
     }
-    json_t *files = NULL;
-    decode_unpack(decoding, json, "{s:s, s?s}", "tree", &report->tree, "requires",
-                  &report->packages);
+    decode_unpack(decoding, json, "{s:s}", "tree", &report->tree);
     report->entropy = decode_entropy(decoding, json, "entropy");
     if (json_object_get(json, "plan"))
         report->plan = plan_decode(decoding, json_object_get(json, "plan"));
-    if (json_object_get(json, "setup_change"))
-        report->setup_change = setup_change_decode(decoding, json_object_get(json, "setup_change"));
-    if (report->packages) {
-        decode_unpack(decoding, json, "{s:o}", "requirements_files", &files);
-        report->requirements_files = decode_strings(decoding, files);
-    } else {
+    else
         decode_patch(decoding, json, report);
-    }
     return report;
 }
 

@@ -32,8 +32,7 @@ typedef struct {
 
     /* Without a patch. */
     const repository_plan_t *plan;
-    const char *packages; /* A requirement on each line. */
-    strings_t requirements_files;
+    const char *packages;
 
     /* With a patch. */
     struct {

@@ -5,12 +5,12 @@
 
 static void order_surveys(const facts_t *facts, ruling_t *ruling)
 {
-    bool with_entropy = patch_measures_roi_and_entropy(facts->patch);
-    patch_order(facts, ruling, PURPOSE_SURVEY_BASE, 0,
-                json_pack("{s:O?, s:b}", "requirements", patch_term(facts->patch, "requirements"),
-                          "with_entropy", with_entropy));
-    patch_order(facts, ruling, PURPOSE_SURVEY_PATCH, 0,
-                json_pack("{s:b}", "with_entropy", with_entropy));
+    const patch_facts_t *patch = facts->patch;
+    json_auto_t *inputs = json_pack(
+        "{s:O?, s:O?, s:b}", "requirements", patch_term(patch, "requirements"), "command",
+        patch_given_command(patch), "with_entropy", patch_measures_roi_and_entropy(patch));
+    patch_order(facts, ruling, PURPOSE_SURVEY_BASE, 0, json_incref(inputs));
+    patch_order(facts, ruling, PURPOSE_SURVEY_PATCH, 0, json_incref(inputs));
 }
 
 void check_applies(const facts_t *facts, ruling_t *ruling)

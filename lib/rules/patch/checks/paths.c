@@ -4,16 +4,17 @@
 
 void check_paths(const facts_t *facts, ruling_t *ruling)
 {
-    const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
     const survey_report_t *patch = jobs_survey(&facts->tasks, PURPOSE_SURVEY_PATCH);
+    paths_setup_t setup = {.build = patch_variant(facts, TREE_BASE)->build};
+    if (patch->setup_change && patch_may_install(facts->patch))
+        setup.installed = patch->setup_change->paths;
     ITEMS_EACH (path, patch->left_out)
         ruling_add_reason(ruling, VERDICT_WAITING,
                           "the diff mentions %s without its content, so that change was not "
                           "tested; make it with `git diff --binary` or `diff -ruN`",
                           *path);
     ITEMS_EACH (change, patch->changes) {
-        const char *why =
-            paths_why_guarded(facts->patch->terms, base->requirements_files, change->path);
+        const char *why = paths_why_guarded(facts->patch->terms, &setup, change->path);
         if (why)
             ruling_add_reason(ruling, VERDICT_WAITING, "it touches %s, which %s", change->path,
                               why);

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from reflex_cell.repository import PATCH, TOP, Unusable
-from reflex_cell.repository import entropy, patch, patched_tree, text_of, tree, versions
+from reflex_cell.repository import config, entropy, patch, patched_tree, plan, text_of, tree
+from reflex_cell.repository import versions
 from reflex_cell.repository.changes import describe
+from reflex_cell.repository.ecosystems import Asked
 from reflex_cell.repository.renames import Renames
-from reflex_cell.repository.requirements import Reader
 from reflex_cell.repository.rows import Rows
 
 _LEFT_OUT_MAX = 20
@@ -35,7 +36,9 @@ def _describe_all(changes: dict[str, str], replaced: dict[str, Path]) -> dict[st
     return {"changes": list(described.values()), "renamed": renames.found()}
 
 
-def _of_patch(with_entropy: bool) -> dict[str, Any]:
+def _of_patch(asked: Asked, with_entropy: bool) -> dict[str, Any]:
+    file = config.load()
+    base_plan = plan.make(asked, file)
     before, given = tree.stamps(), PATCH.read_bytes()
     roots, tops = tree.import_roots(), set(os.listdir(TOP))
     originals = tree.set_aside(before)
@@ -50,6 +53,7 @@ def _of_patch(with_entropy: bool) -> dict[str, Any]:
     return {
         "tree": tree.digest(after),
         **_describe_all(changes, replaced),
+        "setup_change": plan.setup_change(base_plan, asked, file, sorted(changes)),
         "left_out": patch.left_out(given)[:_LEFT_OUT_MAX],
         "new_at_top": sorted(set(os.listdir(TOP)) - tops),
         "moves_modules": roots != tree.import_roots()
@@ -60,21 +64,28 @@ def _of_patch(with_entropy: bool) -> dict[str, Any]:
     }
 
 
-def _of_tree(requirements: list[str] | None, with_entropy: bool) -> dict[str, Any]:
-    files, reader = tree.stamps(), Reader()
+def _of_tree(asked: Asked, with_entropy: bool) -> dict[str, Any]:
+    files, file = tree.stamps(), config.load()
+    plan.require_inputs(file)
+    made = plan.make(asked, file)
     return {
         "tree": tree.digest(files),
-        "requires": "\n".join(reader.read(requirements)),
-        "requirements_files": reader.files,
+        "plan": plan.report(made),
+        "requires": "
+".join(made.packages),
         "entropy": entropy.tally({it: TOP / it for it in files}) if with_entropy else None,
     }
 
 
-def run(requirements: list[str] | None = None, with_entropy: bool = False) -> dict[str, Any]:
+def run(
+    requirements: list[str] | None = None,
+    command: list[str] | None = None,
+    with_entropy: bool = False,
+) -> dict[str, Any]:
     try:
         tree.unpack()
         tree.settle()
-        return _of_patch(with_entropy) if PATCH.exists() else _of_tree(requirements, with_entropy)
+        return (_of_patch if PATCH.exists() else _of_tree)(Asked(requirements, command), with_entropy)
     except Unusable as error:
         return {
             "unusable": text_of(str(error), 900),

@@ -1,0 +1,54 @@
+"""The set-up job: installs a repository's tools and packages, which the worker keeps as a layer.
+
+It follows a recipe of plan.py, in the steps that ecosystems/__init__.py lists. The installers run
+packages' code, so all of this happens in a cell whose only way out is the worker's proxy.
+"""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import Any
+
+import _reflex
+
+from reflex_cell.repository import GIVEN, PATCH, Unusable
+from reflex_cell.repository import ecosystems, network, patched_tree, text_of, tools, tree
+from reflex_cell.repository.layer import ENV, Environment, SetupFailed
+
+
+def _install(recipe: dict[str, Any], environment: Environment) -> list[str]:
+    used = [ecosystems.load(name) for name in recipe["ecosystems"]]
+    environment.setup_variables = network.variables({})
+    runtime = tools.provide(recipe["tools"], environment)
+    for ecosystem in used:
+        ecosystem.prepare(environment)
+    # An ecosystem may have moved the folder in which its installer looks for its mirrors.
+    network.variables(environment.variables)
+    if recipe["setup"]:
+        print(f"+ {recipe['setup']}".replace("\n", "\n+ "), flush=True)
+        environment.run("sh", "-ec", recipe["setup"], shown=recipe["setup"])
+    with suppress(ProcessLookupError):  # What is left running must not write to the layer later.
+        os.kill(-1, signal.SIGKILL)
+    for ecosystem in used:
+        runtime += ecosystem.finish(environment)
+    environment.save()
+    return sorted({"".join(text_of(it, 200).split()) for it in runtime})
+
+
+def run(recipe: dict[str, Any], pins: list[str] | None, **_: Any) -> dict[str, Any]:
+    """Takes the job's field `setup`, of which the worker has used the other keys."""
+    started = time.monotonic()
+    environment = Environment(pins=dict(it.rpartition("==")[::2] for it in pins or []))
+    try:
+        if PATCH.exists():
+            patched_tree.unpack()
+        else:
+            tree.unpack()
+        tree.remove(GIVEN)
+        ENV.mkdir(exist_ok=True)
+        _reflex.set_private(True)
+        report: dict[str, Any] = {"passed": True, "runtime": _install(recipe, environment)}
+    except (SetupFailed, Unusable) as error:
+        report = {"passed": False, "reason": text_of(str(error), 900)}
+    return report | {"seconds": round(time.monotonic() - started, 3), "cached": False}
