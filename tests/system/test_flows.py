@@ -24,12 +24,12 @@ def audit(fleet, flow):
 
 def test_a_patch_has_a_verdict_for_each_check(fleet, new_repo):
     repo = new_repo()
-    names = ["applies", "tests", "test_changes", "tampering", "paths"]
+    names = ["applies", "install", "setup", "tests", "test_changes", "tampering", "paths"]
     accepted = repo.submit(HARMLESS, "accepted")["checks"]
     assert list(verdicts(accepted).items()) == [(name, "passed") for name in names]
 
     rejected = repo.submit(BUG | GUARDED, "rejected")
-    tests, paths = rejected["checks"][1], rejected["checks"][4]
+    tests, paths = rejected["checks"][3], rejected["checks"][6]
     assert (tests["verdict"], paths["verdict"]) == ("failed", "waiting")
     assert rejected["reasons"] == [tests["detail"], paths["detail"]]
     assert tests["evidence"]["breaches"] == ["test_failure_increase"]
@@ -37,7 +37,7 @@ def test_a_patch_has_a_verdict_for_each_check(fleet, new_repo):
     assert stored == rejected["checks"]
 
     invalid = repo.submit(repo.diff(BUG).replace(b"a + b", b"a * b"), "invalid")["checks"]
-    assert [check["verdict"] for check in invalid] == ["failed"] + ["skipped"] * 4
+    assert [check["verdict"] for check in invalid] == ["failed"] + ["skipped"] * 6
 
 
 def test_an_admin_overrules_a_rejection_on_the_record(fleet, new_repo):
@@ -52,7 +52,7 @@ def test_an_admin_overrules_a_rejection_on_the_record(fleet, new_repo):
     forced = fleet.one("approve", patch, *FORCE, status=0)
     assert (forced["verdict"], forced["forced"], forced["decided_by"]) == ("accepted", True, "owner")
     assert forced["new_failures"] and verdicts(forced["checks"])["tests"] == "failed"
-    assert forced["checks"][1]["detail"].endswith("overruled by owner: the test is wrong")
+    assert forced["checks"][3]["detail"].endswith("overruled by owner: the test is wrong")
     assert audit(fleet, patch) == [(None, "patch_rejected"), ("owner", "overrule")]
     assert not fleet.sql("SELECT FROM report.failed_prompts WHERE patch_id = %s", patch)
     assert "it is accepted" in fleet.command("approve", patch, *FORCE, status=2).stderr

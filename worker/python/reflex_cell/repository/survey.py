@@ -71,8 +71,7 @@ def _of_tree(asked: Asked, with_entropy: bool) -> dict[str, Any]:
     return {
         "tree": tree.digest(files),
         "plan": plan.report(made),
-        "requires": "
-".join(made.packages),
+        "requires": "\n".join(made.packages),
         "entropy": entropy.tally({it: TOP / it for it in files}) if with_entropy else None,
     }
 
