@@ -19,7 +19,8 @@ def verdicts(checks):
 
 
 def audit(fleet, flow):
-    return fleet.sql("SELECT actor, action FROM report.audit WHERE subject_id = %s ORDER BY id", flow)
+    query = "SELECT actor, action FROM report.audit WHERE subject_id = %s ORDER BY id"
+    return fleet.sql(query, flow)
 
 
 def test_a_patch_has_a_verdict_for_each_check(fleet, new_repo):
@@ -50,7 +51,7 @@ def test_an_admin_overrules_a_rejection_on_the_record(fleet, new_repo):
     assert fleet.one("patch", "show", patch)["verdict"] == "rejected"
 
     forced = fleet.one("approve", patch, *FORCE, status=0)
-    assert (forced["verdict"], forced["forced"], forced["decided_by"]) == ("accepted", True, "owner")
+    assert (forced["verdict"], forced["decided_by"]) == ("accepted", "owner") and forced["forced"]
     assert forced["new_failures"] and verdicts(forced["checks"])["tests"] == "failed"
     assert forced["checks"][3]["detail"].endswith("overruled by owner: the test is wrong")
     assert audit(fleet, patch) == [(None, "patch_rejected"), ("owner", "overrule")]
@@ -73,7 +74,7 @@ def test_an_override_covers_only_the_stage_that_failed(fleet):
     assert failed["security"]["detail"] == "not reached"
     waiting = fleet.one("approve", failed["id"], *FORCE, status=3)
     found = verdicts(waiting["stages"])
-    assert (found["tests"], found["security"], found["approval"]) == ("failed", "waiting", "waiting")
+    assert found["tests"] == "failed" and found["security"] == found["approval"] == "waiting"
     assert fleet.one("show", name)["serving"] is None
 
     promoted = fleet.one("approve", failed["id"], "--class", "trusted", status=0)

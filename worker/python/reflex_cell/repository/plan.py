@@ -28,7 +28,7 @@ class Plan:
     values: Values  # By the keys of reflex.yaml, without the matrix's choices.
     variants: list[dict[str, Any]]
     inputs: list[str]  # The files that the set-up depends on.
-    packages: list[str]
+    packages: dict[str, list[str]]  # By ecosystem.
 
 
 def _unique(lists: Iterable[list[str]]) -> list[str]:
@@ -138,7 +138,7 @@ def make(asked: Asked, file: Config) -> Plan:
     if not any(it["recipe"] for it in variants):
         inputs = values["setup_inputs"] = []
     shown = {key: value for key, value in values.items() if value or key in own}
-    packages = _unique(it.packages for it in found.values())
+    packages = {name: it.packages for name, it in found.items()}
     return Plan(config.write(shown, matrix), values, variants, inputs, packages)
 
 
@@ -163,7 +163,7 @@ def report(plan: Plan) -> dict[str, Any]:
 
 
 def _wishes(plan: Plan) -> list[str]:
-    return _unique([plan.values["tools"], plan.packages])
+    return _unique([plan.values["tools"], *plan.packages.values()])
 
 
 def setup_change(

@@ -71,7 +71,7 @@ def _of_tree(asked: Asked, with_entropy: bool) -> dict[str, Any]:
     return {
         "tree": tree.digest(files),
         "plan": plan.report(made),
-        "requires": "\n".join(made.packages),
+        "requires": "\n".join(made.packages.get("python", [])),
         "entropy": entropy.tally({it: TOP / it for it in files}) if with_entropy else None,
     }
 
@@ -84,7 +84,8 @@ def run(
     try:
         tree.unpack()
         tree.settle()
-        return (_of_patch if PATCH.exists() else _of_tree)(Asked(requirements, command), with_entropy)
+        asked = Asked(requirements, command)
+        return _of_patch(asked, with_entropy) if PATCH.exists() else _of_tree(asked, with_entropy)
     except Unusable as error:
         return {
             "unusable": text_of(str(error), 900),
