@@ -56,7 +56,7 @@ def _detect(asked: Asked, named: list[str]) -> dict[str, Found]:
             found[name] = own
             main = main or (name if own.test else None)
     order = [*([main] if main else list(found)[:1]), *named]
-    if asked.requirements:  # Only Python's ecosystem takes them, whichever is the main one.
+    if asked.requirements or (TOP / "requirements.txt").exists():  # Any command may need those.
         order.append("python")
     return {name: found[name] for name in order if name in found}
 
