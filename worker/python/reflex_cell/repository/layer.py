@@ -16,6 +16,8 @@ from reflex_cell.repository import TOP
 
 ENV = Path("/sandbox/env")
 TOOLS = ENV / "tools"  # The conda prefix.
+# A program of ours that fails in a set-up may leave the cause here, for the set-up's report.
+REASON = Path("/tmp/reflex-setup-reason")
 _FILE = ENV / "environment.json"
 _SAVED = ("path", "variables", "warnings", "python")
 
@@ -46,6 +48,8 @@ class Environment:
     setup_variables: dict[str, str] = field(default_factory=dict)
     # The version of each tool and package that an earlier set-up of this recipe got, by its name.
     pins: dict[str, str] = field(default_factory=dict)
+    # The recipe's tools, as match specs.
+    tools: list[str] = field(default_factory=list)
 
     def for_setup(self) -> dict[str, str]:
         """Returns all the variables of a program that the set-up starts."""
@@ -69,6 +73,8 @@ class Environment:
             )
         except OSError as error:
             raise SetupFailed(f"cannot start {command[0]}: {error.strerror}") from None
+        if done.returncode and REASON.exists():
+            raise SetupFailed(REASON.read_text(errors="replace"))
         if done.returncode:
             words = shown.replace("\n", "; ") or shlex.join(map(str, command))
             raise SetupFailed(f"`{words}` ended with status {done.returncode}")
