@@ -1,64 +1,61 @@
 """Starts the command job's command, as a child that cannot reach the job's own process."""
 
+import importlib
 import itertools
 import os
 import re
 import signal
+import site
 import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from typing import IO, NoReturn
 
 import _reflex
 
 import reflex_pytest
 import reflex_site
-from reflex_cell.repository import SCRATCH, TOP, tree
+from reflex_cell import warn
+from reflex_cell.repository import SCRATCH, TOP, network, tree
+from reflex_cell.repository.layer import TOOLS, Environment, worker_path
 from reflex_cell.warm_pytest import pytest
+from reflex_install import PROGRAM, read_lines, records
 
-_RUNTIME = Path("/runtime")
+SHIMS = SCRATCH / "shims"
 _SUPPORT = str(Path(reflex_pytest.__file__).parents[1])
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PYTEST = re.compile(r"(?:python3? -m )?(?:pytest|py\.test)(?:-3)?")
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
 
 
-def _module_folders() -> list[Path]:
-    return [*tree.import_roots(), *([_RUNTIME] if _RUNTIME.exists() else [])]
-
-
 def _install_plugin() -> str:
     """Returns a folder from which pytest loads our plugin unasked, as that of any package."""
     name = reflex_pytest.__name__
     about = SCRATCH / f"plugin/{name}-1.dist-info"
-    about.mkdir(parents=True)
+    about.mkdir(parents=True, exist_ok=True)
     (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
     (about / "entry_points.txt").write_text(f"[pytest11]\n{name} = {name}\n")
     return str(about.parent)
 
 
-def _environment(variables: dict[str, str]) -> dict[str, str]:
-    programs = SCRATCH / "bin"  # so that `python` is the one that the runtime was built for
-    programs.mkdir(parents=True)
-    for name in ("python", "python3"):
-        (programs / name).symlink_to(sys.executable)
-    toolchains = [f"{folder}/bin" for folder in os.environ["REFLEX_TOOLCHAINS"].split(":")[1:]]
-    path = [
-        str(programs),
-        f"{_RUNTIME}/bin",
-        *toolchains,
-        "/usr/local/bin",
-        "/usr/bin",
-        "/usr/sbin",
-    ]
-    folders = [*map(str, _module_folders()), _SUPPORT]
+def _environment(layer: Environment, variables: dict[str, str]) -> dict[str, str]:
+    programs = SCRATCH / "bin"  # This gives `python` to a tree that has no virtual environment.
+    if not programs.exists():
+        programs.mkdir(parents=True)
+        for name in ("python", "python3"):
+            (programs / name).symlink_to(sys.executable)
+    folders = [*map(str, tree.import_roots()), _SUPPORT]
     Path(reflex_site.FOLDERS_FILE).write_text("\n".join([*folders, _install_plugin()]))
-    environment = {**os.environ, "PATH": ":".join(path), "CI": "true", "PWD": str(TOP), **variables}
+    path = ":".join([*layer.path, str(programs), *worker_path()])
+    environment = {**os.environ, "PATH": path, "CI": "true", "PWD": str(TOP), **variables}
 
     def with_given(name: str, ours: list[str], separator: str) -> str:
         return separator.join([*ours, *filter(None, [variables.get(name)])])
 
     return environment | {
+        **network.variables(environment),
+        "PATH": f"{SHIMS}:{environment['PATH']}",
         "PYTHONPATH": with_given("PYTHONPATH", folders, ":"),
         "PYTEST_PLUGINS": with_given("PYTEST_PLUGINS", [reflex_pytest.__name__], ","),
         "PYTHONUNBUFFERED": "1",
@@ -74,28 +71,57 @@ def is_pytest(command: list[str]) -> bool:
     return _after_pytest(list(itertools.dropwhile(_ASSIGNMENT.fullmatch, command))) is not None
 
 
-def _pytest_arguments(command: list[str], variables: dict[str, str]) -> list[str] | None:
+def _offered_modules(layer: Environment) -> set[str]:
+    """Returns the names of the modules that come before the system's."""
+    folders = tree.import_roots()
+    if layer.python:
+        own = Path(layer.python["site"])
+        lines = [line for it in own.glob("*.pth") for line in read_lines(it)]
+        folders += [own, *(own / it for it in lines if os.path.isdir(own / it))]
+    names = {name.partition(".")[0] for it in folders for name in os.listdir(it)}
+    return names.union(read_lines(Path(reflex_site.HIDDEN_FILE)))
+
+
+def _pytest_arguments(
+    command: list[str], layer: Environment, variables: dict[str, str]
+) -> list[str] | None:
     """Returns pytest's arguments if a fork of this process can stand in for a new pytest, or None.
 
-    A fork cannot if the variables would change how Python starts. Nor can it if a module is loaded
-    that the repository or its packages would replace, since the tests would then pass or fail by
-    the wrong code.
+    A fork cannot if the tree has another Python, or if the variables would change how Python
+    starts. Nor can it if a module is loaded that the repository or its packages would replace,
+    since the tests would then pass or fail by the wrong code.
     """
+    arguments = _after_pytest(command)
+    if arguments is None or (TOOLS / "bin/python3").exists():
+        return None
     if any(re.match("PYTHON|PATH$|LD_|LC_|LANG$|TZ$", name) for name in variables):
         return None
     loaded = {name.partition(".")[0] for name in sys.modules} | {"sitecustomize", "usercustomize"}
-    offered = {name.partition(".")[0] for it in _module_folders() for name in os.listdir(it)}
-    return None if loaded & offered else _after_pytest(command)
+    return None if loaded & _offered_modules(layer) else arguments
 
 
-def _become_pytest(arguments: list[str], environment: dict[str, str]) -> NoReturn:
+def _enter_venv() -> None:
+    """Gives this interpreter the names that the virtual environment's own has."""
+    sys.prefix = sys.exec_prefix = reflex_site.VENV
+    sys.executable = f"{reflex_site.VENV}/bin/python"
+    site.PREFIXES.insert(0, reflex_site.VENV)
+    if sysconfig := sys.modules.get("sysconfig"):
+        importlib.reload(sysconfig)
+
+
+def _become_pytest(
+    arguments: list[str], layer: Environment, environment: dict[str, str]
+) -> NoReturn:
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     _reflex.set_private(False)
     os.chdir(TOP)
     os.environ.update(environment)
-    sys.path = [*map(str, _module_folders()), *(it for it in sys.path if it != "/sandbox")]
+    sys.path = [*map(str, tree.import_roots()), *(it for it in sys.path if it != "/sandbox")]
     sys.argv = ["pytest", *arguments]
     sys.dont_write_bytecode = False
+    if layer.python:
+        _enter_venv()
+        reflex_site.apply()
     sys.exit(pytest.console_main())
 
 
@@ -107,19 +133,44 @@ def _start(command: list[str], environment: dict[str, str], output: IO[bytes] | 
         return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
 
 
+def _update_projects(command: list[str], environment: dict[str, str]) -> int:
+    """Makes the installed projects fit this tree, unless the command is the build that does so."""
+    if PROGRAM in " ".join(command).split():
+        return 0
+    stale = records.bring_back(Path(reflex_site.VENV), TOP)
+    if not stale:
+        return 0
+    again = [f"{reflex_site.VENV}/bin/{PROGRAM}", "--again", *stale]
+    done = subprocess.run(again, cwd=TOP, env=environment, stdout=PIPE, stderr=STDOUT)
+    if done.returncode:
+        print(done.stdout.decode(errors="replace"), end="", file=sys.stderr)
+    return done.returncode
+
+
+def _wait_for(
+    command: list[str], layer: Environment, variables: dict[str, str], output: IO[bytes] | None
+) -> int:
+    environment = _environment(layer, variables)
+    if layer.python and (status := _update_projects(command, environment)):
+        return status
+    arguments = None if output else _pytest_arguments(command, layer, variables)
+    if arguments is None:
+        return _start(command, environment, output)
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    _become_pytest(arguments, layer, environment)
+
+
 def run(command: list[str], variables: dict[str, str], output: IO[bytes] | None = None) -> int:
     """Returns the command's exit status, or minus its signal, once all that it started is dead."""
     while len(command) > 1 and (assignment := _ASSIGNMENT.fullmatch(command[0])):
         command, variables = command[1:], {**variables, assignment[1]: assignment[2]}
-    environment = _environment(variables)
-    arguments = None if output else _pytest_arguments(command, variables)
+    layer = Environment.load()
+    if not os.path.exists(reflex_site.FOLDERS_FILE):  # This is the job's first command.
+        for warning in layer.warnings:
+            warn(warning)
     _reflex.set_private(True)
-    if arguments is None:
-        status = _start(command, environment, output)
-    elif child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    else:
-        _become_pytest(arguments, environment)
+    status = _wait_for(command, layer, layer.variables | variables, output)
     try:
         os.kill(-1, signal.SIGKILL)
     except ProcessLookupError:

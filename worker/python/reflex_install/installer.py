@@ -1,0 +1,118 @@
+"""Has pip install what some items ask for, into the virtual environment.
+
+The tree's projects come first, without their dependencies. Then pip resolves the rest, and is told
+to keep those projects, so that no dependency brings a published copy of one.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from reflex_install import ASKED, WARNINGS, Refused
+from reflex_install import append_lines, installed, items, locks, manifest, pip, records
+from reflex_install.builder import Builder
+from reflex_install.items import Wanted
+
+_INDEX_OPTION = re.compile(r"-i\b|--index-url")
+_UNTESTED_FOLDER = re.compile(r"(^|/)(docs?|examples?|bench\w*|scripts|tools)/|(nox|fab)file")
+
+
+class Installer:
+    def __init__(self, top: Path, venv: Path, scratch: Path, wants_newest: bool) -> None:
+        self._top, self._venv, self._scratch = top, venv, scratch
+        self._options = list(pip.NEWEST) if wants_newest and pip.has_source() else []
+        self._own: installed.Packages = {}
+        self._pins: list[str] = []
+
+    def _file(self, lines: Iterable[str]) -> str:
+        with tempfile.NamedTemporaryFile("w", dir=self._scratch, delete=False) as file:
+            file.write("\n".join(lines))
+        return file.name
+
+    def _lines(self, wanted: Wanted) -> list[str]:
+        """Returns a requirements file that asks for the projects' dependencies and all else."""
+        found, known = list(wanted.lines), records.load(self._venv)
+        for folder, extras in wanted.extras.items():
+            package = self._own[items.name_of(known[str(folder)].name)]
+            # An older pip finds an extra only by its own spelling.
+            offered = package.metadata.get_all("Provides-Extra", [])
+            spelled = {items.name_of(it): it for it in offered}
+            for extra in extras:
+                items.check_known("extra", extra, spelled)
+            found.append(f"{package.name}[{','.join(spelled[it] for it in sorted(extras))}]")
+        # The index that an operator gave the worker stands in for the one that a file names.
+        if "//pypi.org/" not in os.environ.get("PIP_INDEX_URL", "//pypi.org/"):
+            found = [it for it in found if not _INDEX_OPTION.match(it)]
+        return found
+
+    def _try(self, lines: list[str]) -> str | None:
+        """Returns None, or why pip could not install all of a requirements file."""
+        # With one hash, pip wants hashes for all that it is given, so those lines go first and
+        # alone. An operator's own wheels have other hashes than the published ones.
+        if pip.has_index() and any("--hash" in it for it in lines):
+            hashed = self._file(it for it in lines if "--hash" in it or re.match("-(?!e|c)", it))
+            if cause := pip.try_install(self._venv, "--no-deps", "-r", hashed):
+                return cause
+        lines = list(map(items.without_hashes, lines))
+        if not lines:
+            return None
+        kept = [f"{it.name}=={it.version}" for it in self._own.values()]
+        files = ("-r", self._file(lines), "-c", self._file([*kept, *self._pins]))
+        if cause := pip.try_install(self._venv, *self._options, *files):
+            return cause
+        append_lines(self._venv / ASKED, *lines)
+        return None
+
+    def _is_missed(self, requirement: str) -> bool:
+        """Returns whether the tree imports the package unconditionally, and Python has none."""
+        module = items.name_of(requirement).removeprefix("python-").replace("-", "_")
+        statement = re.compile(rf"(?m)^(import|from) {re.escape(module)}\b")
+        paths = (it.relative_to(self._top) for it in self._top.rglob("*.py"))
+        tested = (self._top / it for it in paths if not _UNTESTED_FOLDER.search(str(it)))
+        if not module or not any(statement.search(manifest.read_text(it)) for it in tested):
+            return False
+        search = f"import importlib.util as u; raise SystemExit(not u.find_spec({module!r}))"
+        return pip.try_python(self._venv, "-c", search) is not None
+
+    def _install_each(self, optional: Wanted, lines: list[str]) -> None:
+        """Installs, beside `lines`, those of the optional packages that can be had."""
+        print("Trying the optional packages one at a time.", flush=True)
+        lines = lines + [it for it in optional.lines if re.match("-[cf] ", it)]
+        hashed = {items.without_hashes(it): it for it in optional.lines}
+        left_out = []
+        for requirement in optional.requirements():
+            if requirement in lines:
+                continue
+            if not (cause := self._try([*lines, hashed.get(requirement, requirement)])):
+                lines.append(requirement)
+            elif self._is_missed(requirement):
+                raise Refused(f"cannot install {requirement}, which the code imports: {cause}")
+            else:
+                left_out.append(requirement)
+        if left_out:
+            warning = f"the set-up could not install {', '.join(left_out)}; {pip.ADVICE}"
+            append_lines(self._venv / WARNINGS, warning)
+
+    def install(self, required: Wanted, optional: Wanted) -> None:
+        builder = Builder(self._top, self._venv, self._scratch)
+        for project in (required.projects | optional.projects).values():
+            builder.install(project, fetches=True)
+        present = installed.packages(installed.site_folder(self._venv))
+        self._own = {name: it for name, it in present.items() if installed.is_ours(it)}
+        pins = [it for lock in required.locks for it in locks.constraints(lock)]
+        self._pins = [it for it in pins if items.name_of(it) not in self._own]
+
+        if not pip.has_source():
+            # Only the system's packages can serve, and the tests may not need all the project's.
+            optional.projects |= required.projects
+            for folder, extras in required.extras.items():
+                optional.extras[folder] = optional.extras.get(folder, set()) | extras
+            required.extras = {}
+        lines, more = self._lines(required), self._lines(optional)
+        if not (cause := self._try(lines + more)):
+            return
+        if not more or (cause := self._try(lines)):
+            raise Refused(f"cannot install the requirements: {cause}")
+        self._install_each(optional, lines)
