@@ -58,6 +58,7 @@ int offers_take_folders(offers_t *self, const settings_t *settings, account_t ow
     offered_folder_t folders[] = {
         {"REFLEX_PRODUCTION_DIR", settings->production_dir, true, &self->production, -1},
         {"REFLEX_RUNTIME_DIR", settings->runtime_dir, true, &self->runtimes, -1},
+        {"REFLEX_WORK_DIR", settings->work_dir, true, &self->work, -1},
         {"REFLEX_WHEELS", self->index ? NULL : settings->wheels, false, &self->wheels, -1},
     };
     /* Where root may not mount, the folders have to be within the user's reach as they are. */
@@ -187,6 +188,7 @@ void offers_free(offers_t *self)
     free(self->binaries);
     free(self->production);
     free(self->runtimes);
+    free(self->work);
     free(self->wheels);
     networks_free(&self->private_networks);
     buffer_free(&self->toolchains);

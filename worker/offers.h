@@ -8,8 +8,8 @@
 
 /* Starts as {0}. Each path is NULL unless its setting is given. */
 typedef struct {
-    char *production, *runtimes, *wheels; /* folders, as the worker's user can reach them */
-    const char *index;                    /* REFLEX_WHEELS, if that is a URL */
+    char *production, *runtimes, *work, *wheels; /* folders, as the worker's user can reach them */
+    const char *index;                           /* REFLEX_WHEELS, if that is a URL */
     int production_lock_fd;
     char **binaries;
     size_t binary_count;

@@ -9,7 +9,6 @@ from pathlib import Path
 from reflex_cell import clip
 
 TOP = Path("/sandbox/repo")
-TARBALL = Path("/sandbox/tarball")
 # This folder has the other files that came with the job. It is removed before any of the
 # repository's code runs.
 GIVEN = Path("/sandbox/given")

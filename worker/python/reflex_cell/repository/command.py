@@ -9,7 +9,7 @@ from typing import Any
 
 import reflex_pytest
 from reflex_cell.repository import GIVEN, KEPT, PATCH, TOP, Unusable
-from reflex_cell.repository import launch, patch, report_files, results, text_of, tree
+from reflex_cell.repository import launch, origins, patch, report_files, results, text_of, tree
 
 _BYTECODE = "bytecode"
 _BYTECODE_BYTES_MAX = 48 << 20
@@ -47,6 +47,7 @@ def _patch(restore: list[str], drop: list[str]) -> None:
 def _keep_bytecode(written: list[str]) -> None:
     """Saves the base's bytecode for its patches' jobs, since compiling can outlast testing."""
     files = [it for it in written if re.search(r"(^|/)__pycache__/[^/]+\.pyc$", it)]
+    files = list(filter(origins.is_bytecode_of_old_source, files))
     if files and sum(os.lstat(TOP / path).st_size for path in files) <= _BYTECODE_BYTES_MAX:
         KEPT.mkdir(exist_ok=True)
         names = b"\0".join(map(os.fsencode, files))

@@ -51,8 +51,9 @@ class Finder:
             with contextlib.suppress(OSError):  # What cannot be read cannot be copied either.
                 status = path.stat()
                 if status.st_size and junit.is_report(path):
-                    self._earlier.setdefault(_digest(path), {})[path] = status.st_ino
+                    # This makes the overlay copy the file, which gives it another inode.
                     os.utime(path, ns=(_UNTOUCHED_NS, status.st_mtime_ns))
+                    self._earlier.setdefault(_digest(path), {})[path] = path.stat().st_ino
 
     def _is_result(self, path: Path) -> bool:
         status = path.stat()

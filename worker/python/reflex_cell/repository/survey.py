@@ -41,13 +41,12 @@ def _of_patch(asked: Asked, with_entropy: bool) -> dict[str, Any]:
     base_plan = plan.make(asked, file)
     before, given = tree.stamps(), PATCH.read_bytes()
     roots, tops = tree.import_roots(), set(os.listdir(TOP))
-    originals = tree.set_aside(before)
     written, deleted, after = patched_tree.apply(before)
     if not written and not deleted:
         raise Unusable("the patch changes no file")
     for path in written + deleted:
         _check_touched(path)
-    replaced = {path: originals[path] for path in written + deleted if path in before}
+    replaced = {path: tree.original(path) for path in written + deleted if path in before}
     changes = {path: "modified" if path in before else "added" for path in written}
     changes |= dict.fromkeys(deleted, "deleted")
     return {
@@ -83,7 +82,7 @@ def run(
 ) -> dict[str, Any]:
     try:
         tree.unpack()
-        tree.settle()
+        tree.settle(with_times=False)
         asked = Asked(requirements, command)
         return _of_patch(asked, with_entropy) if PATCH.exists() else _of_tree(asked, with_entropy)
     except Unusable as error:
