@@ -17,7 +17,23 @@
 #pragma once
 #include "base/bytes.h"
 
+/* The folders of a worker's disk (disk/work_folder.h) that init makes a cell's overlay from. */
+#define DISK_JOBS "jobs"
+#define DISK_KEPT "kept"
+#define DISK_ID "%016" PRIx64
+#define DISK_FILES "files"
+#define DISK_UPPER "upper"
+#define DISK_WORK "work"
+#define DISK_TMP "tmp"
+
+/* The ids of those folders. The first is in DISK_JOBS. The rest are in DISK_KEPT, and may be 0. */
+typedef struct {
+    uint64_t job;
+    uint64_t tree_changes, tree, caches, layer;
+} overlay_t;
+
 typedef enum {
+    CONTROL_MOUNT,  /* To the init of a cell on disk, which forks its job process only then. */
     CONTROL_READY,  /* A new job process sends this, with its descriptors. */
     CONTROL_START,  /* To init: start the clock. */
     CONTROL_LATE,   /* To init: the job was sent only at `started_us`, so count from then. */
@@ -65,7 +81,8 @@ typedef struct {
     int64_t memory_bytes_max; /* START: 0 when a cgroup enforces the limit. */
     int64_t given_bytes;      /* START: the size of the files that the job came with. */
 
-    int64_t files_mb; /* SPLIT */
+    int64_t files_mb;  /* SPLIT */
+    overlay_t overlay; /* MOUNT */
 
     ending_t ending; /* ENDED, as are the members below. */
     int wait_status;
@@ -126,9 +143,6 @@ typedef enum {
 #define SOURCE_FOLDER "/reflex"
 #define ENVIRONMENT_FOLDER SOURCE_FOLDER "/environment"
 
-/* A job on a repository finds the repository's tar stream under this name in /sandbox. */
-#define TARBALL_FILE "tarball"
-
 /* A networked cell's own address, and the one at which it finds its gateway and name server. */
 #define CELL_ADDRESS "169.254.77.2"
 #define CELL_GATEWAY "169.254.77.1"
@@ -145,10 +159,14 @@ enum {
     ARGUMENT_MODULES,
     ARGUMENT_MEMORY_FOLDER, /* This and the following may be empty. */
     ARGUMENT_RUNTIME_FOLDER,
-    ARGUMENT_BINARIES,   /* paths, separated by colons */
-    ARGUMENT_TOOLCHAINS, /* folders, likewise */
+    ARGUMENT_DISK_FOLDER, /* the worker's folder, if the cells work on disk */
+    ARGUMENT_BINARIES,    /* paths, separated by colons */
+    ARGUMENT_TOOLCHAINS,  /* folders, likewise */
     ARGUMENT_COUNT,
 };
+
+/* With this as its first argument, reflex-cell starts a program instead (cell/owner.h). */
+#define AS_OWNER_OPTION "--as-owner"
 
 /* Each value but NETWORK_NONE gives every cell a network namespace of its own. */
 typedef enum {

@@ -3,6 +3,7 @@
 #pragma once
 #include "worker/cache.h"
 #include "worker/cgroup.h"
+#include "worker/disk/disk_cache.h"
 #include "worker/offers.h"
 
 typedef struct {
@@ -12,4 +13,8 @@ typedef struct {
     int program_fd;   /* The program reflex-cell. */
     offers_t offers;
     cache_t *cache; /* The cache does change, and has its own lock. */
+    /* These have their own locks too. If they are NULL, `no_disk` says why. */
+    work_folder_t *work_folder;
+    disk_cache_t *disk_cache;
+    fault_t no_disk;
 } host_t;

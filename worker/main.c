@@ -34,11 +34,32 @@ typedef struct {
 
 static void worker_close(worker_process_t *self)
 {
+    disk_cache_destroy(&self->host.disk_cache);
+    work_folder_destroy(&self->host.work_folder);
     cgroup_destroy(&self->host.cgroup);
     fd_close(&self->host.kills_fd);
     fd_close(&self->host.program_fd);
     offers_free(&self->host.offers);
     cache_destroy(&self->host.cache);
+}
+
+/* Takes a folder on the disk, and proves that a cell can be built on it. A worker that cannot do so
+ * still runs everything but jobs in a repository. */
+static bool open_disk(worker_process_t *self)
+{
+    host_t *host = &self->host;
+    fault_t *fault = &host->no_disk;
+    if (work_folder_new(host->offers.work, host->program_fd, &host->work_folder, fault) == 0 &&
+        zygote_probe(host, (profile_t){"", .on_disk = true}, &self->landlock_abi, fault) == 0) {
+        host->disk_cache = disk_cache_new(host->work_folder, host->settings->layers_mb * MIB);
+        return true;
+    }
+    work_folder_destroy(&host->work_folder);
+    fault_t cause = *fault;
+    fault_write(fault, -ENOTSUP, "a worker cannot run repositories in %s: %s; " WORK_FOLDER_ADVICE,
+                host->settings->work_dir ? host->settings->work_dir : WORK_FOLDER_TEMPORARY,
+                cause.message);
+    return false;
 }
 
 /* Does what needs root, gives root up, and proves that a cell can be built. */
@@ -65,7 +86,8 @@ static int worker_open(worker_process_t *self, fault_t *fault)
     if (offers_take_folders(&self->host.offers, settings, account, fault) < 0 ||
         account_become(account, fault) < 0 || offers_check(&self->host.offers, settings, fault) < 0)
         return fault_code(fault);
-    if (zygote_probe(&self->host, (profile_t){""}, &self->landlock_abi, fault) < 0)
+    if (!open_disk(self) &&
+        zygote_probe(&self->host, (profile_t){""}, &self->landlock_abi, fault) < 0)
         return fault_wrap(fault, "this host cannot isolate a reflex (see `reflex doctor`)");
     if (settings->allow_external &&
         zygote_probe(&self->host, (profile_t){"", NETWORK_EXTERNAL}, &(int){0}, fault) < 0)
@@ -96,6 +118,8 @@ static int print_probe(const worker_process_t *self, const fault_t *failure)
         geteuid(), self->landlock_abi, can_load(self, failure, KIND_TEST),
         can_load(self, failure, KIND_SCAN), memory_limiter(self));
     text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
+    buffer_format(&out, ",\"no_disk\":");
+    text_add_json(&out, bytes_of(self->host.work_folder ? "" : self->host.no_disk.message));
     buffer_format(&out, ",\"failure\":");
     text_add_json(&out, bytes_of(failure ? failure->message : ""));
     printf("%s}\n", out.data);
@@ -168,6 +192,8 @@ int main(int argc, char **argv)
         return print_probe(&worker, r < 0 ? &fault : NULL);
     if (r == 0 && !worker.host.cgroup)
         log_warning("no_cgroup", "memory is limited by sampling: %s", worker.no_cgroup.message);
+    if (r == 0 && !worker.host.work_folder)
+        log_warning("no_disk", "%s", worker.host.no_disk.message);
     if (r == 0)
         r = serve(&worker, signals, &fault);
     return process_end_daemon(r < 0 ? &fault : NULL);

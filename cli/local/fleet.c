@@ -225,6 +225,7 @@ static int launch(const layout_t *layout, const settings_t *settings, const char
 
     make_absolute("REFLEX_PRODUCTION_DIR");
     make_absolute("REFLEX_RUNTIME_DIR");
+    make_absolute("REFLEX_WORK_DIR");
     make_absolute("REFLEX_WHEELS");
     make_absolute("REFLEX_DISK_PATH");
     make_absolute("REFLEX_TLS_CERT");

@@ -5,6 +5,7 @@
  *         postgres/        the cluster
  *         production/      the main memory, if the cluster is here and no setting says otherwise
  *         runtimes/        the packages that reflexes have pinned, unless a setting does
+ *         work/            repositories' trees, layers and running jobs, unless a setting does
  *         fleet.log, postgres.log
  *         fleet.lock       locked by the supervisor while it lives
  *         spare            room that is given up when the disk is full

@@ -2,8 +2,6 @@
 
 #include <sodium.h>
 
-#include "base/file.h"
-
 /* Tar pads every file to whole blocks, so a change in one file moves the later files by whole
  * blocks. Cuts therefore need to be considered only between blocks. */
 #define BLOCK_BYTES 512
@@ -26,24 +24,6 @@ size_t tarball_first_chunk(bytes_t stream, bool is_whole)
         if (size == PAYLOAD_CHUNK_BYTES || ends_chunk(stream.data + size - BLOCK_BYTES))
             return size;
     return is_whole ? stream.size : 0;
-}
-
-int tarball_write(const chunk_store_t *store, bytes_t tarball, int fd, fault_t *fault)
-{
-    CLEANUP(buffer_free) buffer_t hashes = {0};
-    CLEANUP(buffer_free) buffer_t chunk = {0};
-    if (payload_read(store, tarball, &hashes, fault) < 0)
-        return fault_code(fault);
-    for (size_t at = 0; at < hashes.size; at += PAYLOAD_HASH_BYTES) {
-        buffer_set(&chunk, bytes_of(""));
-        if (store->get(store->context, bytes_slice(buffer_bytes(&hashes), at, PAYLOAD_HASH_BYTES),
-                       &chunk, fault) < 0)
-            return fault_code(fault);
-        int r = fd_write_all(fd, buffer_bytes(&chunk));
-        if (r < 0)
-            return fault_set(fault, r, "cannot write the repository: %s", strerror(-r));
-    }
-    return 0;
 }
 
 int tarball_check_size(int64_t bytes, int64_t repo_mb, fault_t *fault)

@@ -12,8 +12,5 @@
  * `is_whole` says that no more will come. */
 size_t tarball_first_chunk(bytes_t stream, bool is_whole);
 
-/* Fetches the tarball's chunks, and writes the tar stream to `fd`. */
-int tarball_write(const chunk_store_t *store, bytes_t tarball, int fd, fault_t *fault);
-
 /* Returns -E2BIG, with a message that names the setting, if `bytes` is more than `repo_mb` MiB. */
 int tarball_check_size(int64_t bytes, int64_t repo_mb, fault_t *fault);

@@ -13,6 +13,7 @@
 #include "worker/cell/job_clock.h"
 #include "worker/cell/job_process.h"
 #include "worker/cell/mounts.h"
+#include "worker/cell/overlay.h"
 #include "worker/cell/proc.h"
 #include "worker/cell/threads.h"
 #include "worker/cell/unmapped.h"
@@ -47,6 +48,20 @@ typedef struct {
     fault_t *fault;
 } init_t;
 
+/* A cell on disk can be built ahead only so far, since its mounts depend on its job. */
+static int enter_disk(init_t *self)
+{
+    CLEANUP(fd_close) int disk_fd = overlay_open_disk(self->fault);
+    if (disk_fd < 0 || mounts_enter_cell(self->profile, self->fault) < 0)
+        return fault_code(self->fault);
+    control_t control;
+    do { /* Any other message is late, and was meant for the previous cell. */
+        if (control_receive(self->profile->control_fd, &control, NULL) < 0)
+            return self->fault->code = -EPIPE;
+    } while (control.kind != CONTROL_MOUNT);
+    return overlay_mount(disk_fd, &control.overlay, self->fault);
+}
+
 static int build(init_t *self)
 {
     /* A signal to "my process group" must not reach the zygote's. */
@@ -54,7 +69,8 @@ static int build(init_t *self)
         return fault_errno(self->fault, "cannot start a process group");
     bool bounds_tcp = self->profile->is_sampled && self->profile->network != NETWORK_NONE;
     if ((bounds_tcp && unmapped_bound_tcp(self->fault) < 0) ||
-        mounts_enter_cell(self->profile, self->fault) < 0)
+        (self->profile->disk_folder ? enter_disk(self)
+                                    : mounts_enter_cell(self->profile, self->fault)) < 0)
         return fault_code(self->fault);
     if (self->profile->toolchains && !self->profile->is_resident &&
         job_clock_open(&self->clock, self->fault) < 0)

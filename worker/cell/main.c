@@ -17,6 +17,8 @@
 #include "worker/cell/init.h"
 #include "worker/cell/landlock.h"
 #include "worker/cell/mounts.h"
+#include "worker/cell/overlay.h"
+#include "worker/cell/owner.h"
 #include "worker/cell/pages.h"
 #include "worker/cell/split.h"
 #include "worker/cell/unmapped.h"
@@ -59,12 +61,21 @@ static void admit_toolchains(const char *folders)
     setenv("REFLEX_TOOLCHAINS", folders, true);
 }
 
+static int build_root(const cell_profile_t *profile, fault_t *fault)
+{
+    if (!profile->disk_folder)
+        return mounts_build_root(profile, fault);
+    CLEANUP(fd_close) int disk_fd = overlay_detach_disk(profile, fault);
+    return disk_fd < 0 || mounts_build_root(profile, fault) < 0
+               ? fault_code(fault)
+               : overlay_attach_disk(disk_fd, fault);
+}
+
 static int prepare(cell_profile_t *profile, const char *modules, buffer_t *filter, fault_t *fault)
 {
     if (profile->toolchains)
         admit_toolchains(profile->toolchains);
-    if (enter_namespaces(fault) < 0 || become_zygote(fault) < 0 ||
-        mounts_build_root(profile, fault) < 0)
+    if (enter_namespaces(fault) < 0 || become_zygote(fault) < 0 || build_root(profile, fault) < 0)
         return fault_code(fault);
 
     /* Python learns here that its input is empty and its output is a pipe. */
@@ -109,6 +120,9 @@ static const char *unless_empty(const char *text)
 
 int main(int argc, char **argv)
 {
+    fault_t fault;
+    if (argc > 2 && string_is(argv[1], AS_OWNER_OPTION) && owner_execute(argv + 2, &fault) < 0)
+        cell_fail(&fault);
     if (argc != ARGUMENT_COUNT) {
         fputs("reflex-cell is a part of reflex-worker, and is not run by hand.\n", stderr);
         return 2;
@@ -126,8 +140,8 @@ int main(int argc, char **argv)
         .runtime_folder = unless_empty(argv[ARGUMENT_RUNTIME_FOLDER]),
         .binaries = unless_empty(argv[ARGUMENT_BINARIES]),
         .toolchains = unless_empty(argv[ARGUMENT_TOOLCHAINS]),
+        .disk_folder = unless_empty(argv[ARGUMENT_DISK_FOLDER]),
     };
-    fault_t fault;
     buffer_t filter = {0};
     int r = prepare(&profile, argv[ARGUMENT_MODULES], &filter, &fault);
     while (r == 0)

@@ -26,6 +26,8 @@ typedef struct {
     /* Folders of programs for a repository's cell or a box, which may start any program; or NULL.
      */
     const char *toolchains;
+    /* The worker's folder on the host, for a repository's cell (overlay.h); or NULL. */
+    const char *disk_folder;
     bool is_resident; /* The cell holds a box or a service. */
     bool is_sampled;  /* No cgroup limits the cell's memory, so init samples it. */
     int landlock_abi;

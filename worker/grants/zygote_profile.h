@@ -13,4 +13,5 @@ typedef struct {
     bool toolchains;                 /* The cells may start any of the host's programs. */
     int64_t files_mb, processes_max; /* 0 leaves each to the worker's settings. */
     bool splits;                     /* The zygote builds a cell only at each zygote_split(). */
+    bool on_disk; /* Its cells have an overlay on the worker's disk (cell/overlay.h). */
 } profile_t;

@@ -74,19 +74,32 @@ static void answer_question(const execution_t *self, struct pollfd *fds)
     }
 }
 
+/* Returns when to look again. */
+static int64_t watch_disk(const execution_t *self)
+{
+    if (job_folder_watch(self->folder) == DISK_WITHIN_LIMIT)
+        return clock_ms() + JOB_FOLDER_WATCH_MS;
+    cell_kill(self->cell);
+    return INT64_MAX;
+}
+
 static void pump(const execution_t *self, struct pollfd *fds)
 {
     int64_t now_ms = clock_ms(),
             give_up_ms = now_ms + core_wait_deadline_ms(self->timeout_ms) + GRACE_MS;
     int64_t flush_at_ms = INT64_MAX;
+    int64_t watch_at_ms = self->folder ? now_ms + JOB_FOLDER_WATCH_MS : INT64_MAX;
     for (int quiet_ms = FIRST_QUIET_MS; now_ms < give_up_ms; now_ms = clock_ms()) {
         if (now_ms >= flush_at_ms) {
             logs_flush(&self->logs[0]);
             logs_flush(&self->logs[1]);
             flush_at_ms = INT64_MAX;
         }
+        if (now_ms >= watch_at_ms)
+            watch_at_ms = watch_disk(self);
         int watched = quiet_ms ? OUT : POLL_COUNT;
-        poll(fds, watched, quiet_ms ? quiet_ms : (int)(MIN(flush_at_ms, give_up_ms) - now_ms));
+        int64_t wake_at_ms = MIN(MIN(flush_at_ms, watch_at_ms), give_up_ms);
+        poll(fds, watched, quiet_ms ? quiet_ms : (int)(wake_at_ms - now_ms));
         if (fds[CONTROL].revents)
             return;
         if (fds[REVOKED].revents) {

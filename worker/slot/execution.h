@@ -1,6 +1,7 @@
 /* The slot's loop while a cell runs. It sends the job, reads the logs and the report, answers calls
- * of the model, and kills the cell if the job is revoked. */
+ * of the model, and kills the cell if the job is revoked or writes too much. */
 #pragma once
+#include "worker/disk/job_folder.h"
 #include "worker/grants/model_proxy.h"
 #include "worker/slot/logs.h"
 #include "worker/slot/report.h"
@@ -13,6 +14,7 @@ typedef struct {
     logs_t *logs; /* standard output, then standard error */
     report_t *report;
     model_proxy_t *model_proxy;
+    job_folder_t *folder; /* NULL unless the cell is on disk. */
 } execution_t;
 
 /* Sends the job, and reads the cell's logs and report until every process in it is dead. */

@@ -111,7 +111,8 @@ void outcome_decide(const terms_t *terms, const control_t *ended, report_t *repo
         report_overrule(
             report, OUTCOME_TIMEOUT, "TimeLimit", "ran longer than its %.10g s; to allow more, %s",
             (double)terms->timeout_ms / 1000,
-            terms->in_repository
+            terms->is_setup ? "raise the worker's REFLEX_SETUP_TIMEOUT_S"
+            : terms->in_repository
                 ? "raise the bot's timeout_s, or give `reflex ci` --timeout"
                 : "set limits = {\"timeout_s\": ...} in the file, or give a run --timeout");
     else if (report->garbled)
@@ -129,4 +130,17 @@ void outcome_decide(const terms_t *terms, const control_t *ended, report_t *repo
         buffer_free(&report->output);
     if (report->outcome == OUTCOME_VIOLATION)
         drop_warning_that_became_the_error(report);
+}
+
+void outcome_judge_disk(const terms_t *terms, disk_use_t use, report_t *report)
+{
+    if (use == DISK_PAST_LIMIT)
+        report_overrule(report, OUTCOME_ERROR, ERROR_LIMIT_EXCEEDED,
+                        "wrote more than its %" PRId64
+                        " MiB of files; to allow more, raise the worker's REFLEX_JOB_DISK_MB",
+                        terms->settings->job_disk_mb);
+    else if (use == DISK_FULL)
+        report_overrule(report, OUTCOME_LOST, "FleetFault",
+                        "the disk of its worker's REFLEX_WORK_DIR is full; make room there, or "
+                        "lower REFLEX_LAYERS_MB");
 }

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
+#include "worker/disk/job_folder.h"
 #include "worker/slot/outcome.h"
 
 #define START_MS_MAX 60000
@@ -26,13 +27,6 @@ struct zygote {
     int64_t kills_before; /* The count of kills when its cell started. */
 };
 
-/* A zygote inherits nothing of the worker's environment. Numerical libraries are held to one
- * thread, since threads would not survive the fork. */
-static char *const environment[] = {
-    "HOME=/tmp",         "LANG=C.UTF-8", "PATH=/usr/bin", "OPENBLAS_NUM_THREADS=1",
-    "OMP_NUM_THREADS=1", NULL,
-};
-
 static char *or_empty(const char *text)
 {
     return (char *)(text ? text : "");
@@ -44,6 +38,9 @@ static int launch(const host_t *host, profile_t profile, const int standard_fds[
     int64_t files_mb = profile.files_mb ? profile.files_mb : settings->files_mb;
     int64_t processes_max = profile.processes_max ? profile.processes_max : settings->processes_max;
     int64_t file_mb = MAX(files_mb, profile.main_memory ? settings->main_memory_mb : 0);
+    /* One file may just pass the limit on disk, so that the slot sees this and names the limit. */
+    if (profile.on_disk)
+        file_mb = settings->job_disk_mb + 1;
     CLEANUP(memory_free) char *path = string_format("/proc/self/fd/%d", host->program_fd);
     CLEANUP(memory_free) char *files = string_format("%" PRId64, files_mb);
     CLEANUP(memory_free) char *file = string_format("%" PRId64, file_mb);
@@ -60,8 +57,16 @@ static int launch(const host_t *host, profile_t profile, const int standard_fds[
         [ARGUMENT_MODULES] = (char *)profile.modules,
         [ARGUMENT_MEMORY_FOLDER] = or_empty(profile.main_memory ? host->offers.production : NULL),
         [ARGUMENT_RUNTIME_FOLDER] = or_empty(profile.runtime_folder),
+        [ARGUMENT_DISK_FOLDER] =
+            or_empty(profile.on_disk ? work_folder_path(host->work_folder) : NULL),
         [ARGUMENT_BINARIES] = or_empty(profile.binaries),
         [ARGUMENT_TOOLCHAINS] = or_empty(profile.toolchains ? host->offers.toolchains.data : NULL),
+    };
+    /* A zygote inherits nothing of the worker's environment. Numerical libraries are held to one
+     * thread, since threads would not survive the fork. */
+    char *home = profile.on_disk ? "HOME=/sandbox/" JOB_FOLDER_HOME : "HOME=/tmp";
+    char *environment[] = {
+        home, "LANG=C.UTF-8", "PATH=/usr/bin", "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", NULL,
     };
     return spawn(path, arguments, environment, standard_fds, ret_pid);
 }
@@ -150,8 +155,12 @@ bool zygote_has_ended(const zygote_t *self)
 
 int zygote_probe(const host_t *host, profile_t profile, int *ret_landlock_abi, fault_t *fault)
 {
+    CLEANUP(job_folder_discard) job_folder_t folder = {0};
     CLEANUP(zygote_destroy) zygote_t *zygote = NULL;
     CLEANUP(cell_close) cell_t cell = CELL_NONE;
+    if (profile.on_disk && job_folder_make(&folder, host->work_folder, host->settings, fault) < 0)
+        return fault_code(fault);
+    cell.overlay.job = folder.id;
     if (zygote_new(host, profile, &zygote, fault) < 0 || cell_open(zygote, &cell, fault) < 0)
         return fault_code(fault);
     *ret_landlock_abi = cell.landlock_abi;
@@ -184,6 +193,10 @@ static int receive(zygote_t *self, control_kind_t kind, int timeout_ms, control_
 int cell_open(zygote_t *zygote, cell_t *cell, fault_t *fault)
 {
     control_t ready = {0};
+    if (cell->overlay.job &&
+        control_send(zygote->control_fd, &(control_t){CONTROL_MOUNT, .overlay = cell->overlay},
+                     NULL) < 0)
+        return died(zygote, fault);
     int r = receive(zygote, CONTROL_READY, START_MS_MAX, &ready, cell->fds, fault);
     cell->zygote = zygote;
     cell->control_fd = zygote->control_fd;
@@ -200,7 +213,7 @@ int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *
     control_t start = {CONTROL_START, .started_us = self->started_us, .timeout_ms = timeout_ms,
                        .memory_bytes_max = memory ? 0 : memory_bytes};
     struct statfs files;
-    if (!memory && fstatfs(self->fds[CELL_SANDBOX], &files) == 0)
+    if (!memory && !self->overlay.job && fstatfs(self->fds[CELL_SANDBOX], &files) == 0)
         start.given_bytes = (int64_t)((files.f_blocks - files.f_bfree) * files.f_bsize);
     if (self->zygote->kills_fd >= 0)
         self->zygote->kills_before = cgroup_read_kills(self->zygote->kills_fd);

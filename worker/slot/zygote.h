@@ -31,6 +31,7 @@ typedef struct {
     int fds[CELL_FD_COUNT];
     int landlock_abi;
     int64_t started_us;
+    overlay_t overlay; /* For a zygote that is `on_disk`, fill this in before cell_open(). */
 } cell_t;
 
 #define CELL_NONE ((cell_t){.fds = {-1, -1, -1, -1, -1, -1}})

@@ -65,8 +65,8 @@ static char *grants_of(profile_t profile)
     if (!profile.network && !profile.main_memory && !profile.runtime_folder && !profile.binaries &&
         !profile.toolchains)
         return string_format("%s", "");
-    return string_format("%d %d %d %" PRId64 " %" PRId64 "\n%s\n%s", profile.network,
-                         profile.main_memory, profile.toolchains, profile.files_mb,
+    return string_format("%d %d %d %d %" PRId64 " %" PRId64 "\n%s\n%s", profile.network,
+                         profile.main_memory, profile.toolchains, profile.on_disk, profile.files_mb,
                          profile.processes_max,
                          profile.runtime_folder ? profile.runtime_folder : "",
                          profile.binaries ? profile.binaries : "");

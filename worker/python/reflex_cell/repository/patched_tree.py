@@ -5,7 +5,7 @@ The run() of a kind of job that reads a patched tree starts with a call of unpac
 
 from typing import NamedTuple
 
-from reflex_cell.repository import PATCH, patch, tree
+from reflex_cell.repository import PATCH, origins, patch, tree
 
 
 class Changes(NamedTuple):
@@ -29,4 +29,6 @@ def unpack() -> Changes:
     """Raises Unusable if the repository cannot be unpacked or the patch does not apply."""
     tree.unpack()
     tree.settle()
-    return apply(tree.stamps())
+    changes = apply(tree.stamps())
+    origins.record(changes.stamps, {})
+    return changes

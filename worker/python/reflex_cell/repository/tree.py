@@ -1,5 +1,11 @@
-"""Unpacks a job's repository into TOP, and lists and hashes the files that are in it."""
+"""A job's repository, in TOP: its files, their hash, and what the job has done to them.
 
+The worker has unpacked the tree already (unpacking.py), and TOP is an overlay of it on the layer.
+So these functions look only at the tree's index and at what the job has written. They never see
+the layer's files, such as node_modules, unless the job changes them.
+"""
+
+import functools
 import hashlib
 import os
 import shutil
@@ -9,15 +15,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from reflex_cell.repository import SCRATCH, TARBALL, TOP, Unusable
+from reflex_cell.repository import SCRATCH, TOP, Unusable, origins, tree_index
+from reflex_cell.repository.tree_index import HISTORY, ORIGINAL, USUAL_TIME_S, WRITTEN
 
-_USUAL_TIME_S = 946684800
-# `reflex ci` lists the files here from the oldest on. A NUL ends each path, and another comes
-# before a later time.
-_TIMES = TOP / ".git/reflex-times"
+# If the worker could not unpack the tree, this file says why.
+_UNUSABLE = Path("/sandbox/unusable")
 
-# Each path's mode, inode and time, which change when the file or link is written or replaced.
-Stamps = dict[str, tuple[int, int, int]]
+# A stamp for each file and link, which changes when that is written or replaced. Until then it is
+# the index's fingerprint, and afterwards the mode, the inode and the time.
+Stamps = dict[str, str | tuple[int, int, int]]
+
+_index = functools.cache(tree_index.load)
 
 
 def tool(*command: str | Path, folder: Path, given: bytes = b"") -> tuple[int, str]:
@@ -35,62 +43,59 @@ def tool(*command: str | Path, folder: Path, given: bytes = b"") -> tuple[int, s
     return 0, os.fsdecode(done.stdout)
 
 
-def _restore_times() -> None:
-    """Gives the files times in the order that they had, which is all that make goes by."""
-    for step, paths in enumerate(_TIMES.read_bytes().split(b"\0\0")):
-        times = (_USUAL_TIME_S + step, _USUAL_TIME_S + step)
-        for path in filter(None, paths.split(b"\0")):
-            with suppress(OSError):  # A tar stream from elsewhere may list anything.
-                os.utime(TOP / os.fsdecode(path), times, follow_symlinks=False)
-    remove(_TIMES.parent)
-
-
 def unpack() -> None:
-    TOP.mkdir()
-    SCRATCH.mkdir()
-    status, said = tool("tar", "-xf", TARBALL, "--no-same-owner", folder=TOP)
-    if status:
-        advice = "; raise its memory limit" if "No space" in said or "Wrote only" in said else ""
-        raise Unusable(f"the repository cannot be unpacked: {said.splitlines()[0]}{advice}")
-    TARBALL.unlink()
-    if _TIMES.is_file():
-        _restore_times()
+    """Makes TOP ready. Every job calls this first."""
+    if _UNUSABLE.exists():
+        raise Unusable(_UNUSABLE.read_text())
+    SCRATCH.mkdir(exist_ok=True)
+    origins.record(_index().files, origins.catch_up(_index().files))
+
+
+def original(path: str) -> Path:
+    """Returns where a file of the tree can be read as it was sent."""
+    return ORIGINAL / path
 
 
 def set_aside(paths: Iterable[str]) -> dict[str, Path]:
-    """Makes a hard link to each file, which keeps its old content since git replaces what it
-    patches. Returns the links by the files' paths."""
+    """Copies files before a patch changes them, and returns the copies by the files' paths."""
     kept = {path: SCRATCH / f"base.{number}" for number, path in enumerate(paths)}
     for path, place in kept.items():
-        os.link(TOP / path, place, follow_symlinks=False)
+        shutil.copy2(TOP / path, place, follow_symlinks=False)
     return kept
 
 
-def settle(folder: str = str(TOP), with_times: bool = True) -> bool:
-    """Resets modes and times and removes empty folders, which the tree's hash does not cover.
+def _written(prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    """Yields what the job has written. A folder comes before its content, and ends in a slash."""
+    try:
+        found = [(it.name, it.stat(follow_symlinks=False)) for it in os.scandir(WRITTEN / prefix)]
+    except OSError:  # Nothing has been written, or a test has locked the folder.
+        return
+    for name, status in found:
+        if not stat.S_ISDIR(status.st_mode):
+            yield prefix + name, status
+        elif (folder := f"{prefix}{name}/") != HISTORY:
+            yield folder, status
+            yield from _written(folder)
+
+
+def written_folders() -> list[str]:
+    return [path for path, _ in _written() if path.endswith("/")]
+
+
+def settle(with_times: bool = True) -> None:
+    """Resets times and removes empty folders, which the tree's hash does not cover.
 
     Otherwise two bases with one hash could test differently: pytest takes a folder with an empty
-    bin/activate/ for a virtual environment, and make takes an empty test/ for its target. Returns
-    whether the folder has any file.
+    bin/activate/ for a virtual environment, and make takes an empty test/ for its target. To reset
+    a file's time, the overlay copies the file. But a commit's files have the usual time already.
     """
-    os.chmod(folder, 0o755)
-    has_files = False
-    for entry in list(os.scandir(folder)):
-        status = entry.stat(follow_symlinks=False)
-        if stat.S_ISDIR(status.st_mode):
-            if not settle(entry.path, with_times):
-                os.rmdir(entry.path)
-                continue
-        elif stat.S_ISREG(status.st_mode):
-            mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
-            if stat.S_IMODE(status.st_mode) != mode:
-                os.chmod(entry.path, mode)
-        elif not stat.S_ISLNK(status.st_mode):
-            raise Unusable(f"{os.path.relpath(entry.path, TOP)} is not a file, a link or a folder")
-        if with_times and status.st_mtime != _USUAL_TIME_S:
-            os.utime(entry.path, (_USUAL_TIME_S, _USUAL_TIME_S), follow_symlinks=False)
-        has_files = True
-    return has_files
+    for folder in sorted({*_index().folders, *written_folders()}, reverse=True):
+        with suppress(OSError):  # It is not empty.
+            (TOP / folder).rmdir()
+    if with_times and _index().has_times:
+        for path, stamp in stamps().items():
+            if isinstance(stamp, str):
+                os.utime(TOP / path, (USUAL_TIME_S, USUAL_TIME_S), follow_symlinks=False)
 
 
 def remove(path: Path) -> None:
@@ -100,20 +105,31 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def _walk(folder: str, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+def _is_opaque(folder: str) -> bool:
+    """Returns whether the job has removed this folder and made it anew."""
     try:
-        entries = list(os.scandir(folder))
-    except OSError:  # a test has locked or removed it
-        return
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(entry.path, f"{prefix}{entry.name}/")
-        else:
-            yield prefix + entry.name, entry.stat(follow_symlinks=False)
+        return os.getxattr(WRITTEN / folder, "user.overlay.opaque") == b"y"
+    except OSError:
+        return False
 
 
 def stamps() -> Stamps:
-    return {path: (it.st_mode, it.st_ino, it.st_mtime_ns) for path, it in _walk(str(TOP), "")}
+    files: Stamps = dict(_index().files)
+    written: Stamps = {}
+    hidden = []  # the tree's folders that have been removed or replaced
+    for path, status in _written():
+        is_folder = path.endswith("/")
+        was_file = files.pop(path.removesuffix("/"), None)
+        if not was_file and os.path.isdir(f"{ORIGINAL}/{path}"):
+            if not is_folder or _is_opaque(path):
+                hidden.append(path.removesuffix("/") + "/")
+        # A cell can make no device, so each one is the overlay's mark for what was removed.
+        if not is_folder and not stat.S_ISCHR(status.st_mode):
+            written[path] = (status.st_mode, status.st_ino, status.st_mtime_ns)
+    if prefixes := tuple(hidden):
+        files = {path: it for path, it in files.items() if not path.startswith(prefixes)}
+    files.update(written)
+    return files
 
 
 def written_since(before: Stamps, now: Stamps) -> list[str]:
@@ -122,17 +138,15 @@ def written_since(before: Stamps, now: Stamps) -> list[str]:
 
 def digest(files: Stamps) -> str:
     """The SHA-256 of "KIND SHA-256 PATH\\0" for each file, in the order of their paths' bytes."""
-    whole = hashlib.sha256()
-    for path in sorted(files, key=os.fsencode):
-        mode = files[path][0]
-        if stat.S_ISLNK(mode):
-            kind, own = "link", hashlib.sha256(os.fsencode(os.readlink(TOP / path)))
-        else:
-            kind = "program" if mode & stat.S_IXUSR else "file"
-            with open(f"{TOP}/{path}", "rb") as file:
-                own = hashlib.file_digest(file, "sha256")
-        whole.update(os.fsencode(f"{kind} {own.hexdigest()} {path}\0"))
-    return whole.hexdigest()
+    paths = sorted(files)
+    if not all(map(str.isascii, paths)):
+        paths.sort(key=os.fsencode)
+    lines = []
+    for path in paths:
+        stamp = files[path]
+        own = stamp if isinstance(stamp, str) else tree_index.fingerprint(f"{TOP}/{path}", stamp[0])
+        lines.append(f"{own} {path}\0")
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
 
 
 def import_roots() -> list[Path]:

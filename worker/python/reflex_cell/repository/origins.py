@@ -1,0 +1,67 @@
+"""Keeps what an earlier tree built from standing in for this one.
+
+A layer or a build cache may hold objects and bytecode that were built from another tree. make,
+Cargo and Python go by the files' times, and a tree's are all long past. So each layer and cache has
+a record of the tree that it came from. A file that has changed since then gets the present time,
+as it would on its developer's machine. worker/disk/origins.h has the worker's side.
+"""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from reflex_cell.repository import TOP, tree_index
+
+_FOLDER = Path("/sandbox/origins")
+# If the worker will keep what this cell builds, this file has the name of the record to write.
+_ORDER = Path("/sandbox/origin")
+
+# The time in nanoseconds of each file that has been given a new one.
+Times = dict[str, int]
+
+
+def _remove_leftover(path: str) -> None:
+    """Removes a file of the earlier tree, which the layer has if the set-up rewrote it."""
+    if os.path.realpath((TOP / path).parent) == str((TOP / path).parent):
+        with suppress(OSError):  # It is not there, or it is a folder now.
+            (TOP / path).unlink()
+
+
+def catch_up(files: dict[str, str]) -> Times:
+    """Takes the tree's index. A cache may have an output that no job has rebuilt since its source
+    changed, so a file keeps its new time in later jobs too."""
+    changed: set[str] = set()
+    times: Times = {}
+    for record in _FOLDER.glob("*"):
+        earlier, earlier_times = tree_index.read(record)
+        times |= {path: it for path, it in earlier_times.items() if path in files}
+        if earlier != files:
+            changed.update(path for path, it in files.items() if earlier.get(path) != it)
+            for path in earlier.keys() - files.keys():
+                _remove_leftover(path)
+    # Among themselves, the changed files stay in their order.
+    ages = {path: (TOP / path).lstat().st_mtime_ns for path in changed}
+    ranks = {age: rank for rank, age in enumerate(sorted(set(ages.values())))}
+    now = time.time_ns()
+    times |= {path: now + ranks[age] for path, age in ages.items()}
+    for path, it in times.items():
+        os.utime(TOP / path, ns=(it, it), follow_symlinks=False)
+    return times
+
+
+def is_bytecode_of_old_source(path: str) -> bool:
+    """Python checks a source's time only to the second. So bytecode of a file that was given the
+    present time would also pass for that of the file as a patch leaves it, a moment later."""
+    if not os.path.isfile(TOP / path):
+        return False
+    with suppress(OSError), open(TOP / path, "rb") as file:
+        return int.from_bytes(file.read(12)[8:], "little") == tree_index.USUAL_TIME_S
+    return False
+
+
+def record(files: Mapping[str, object], times: Times) -> None:
+    """Notes the tree's stamps, if the worker has asked for that."""
+    if _ORDER.exists():
+        tree_index.write(_FOLDER / _ORDER.read_text(), (files, times))

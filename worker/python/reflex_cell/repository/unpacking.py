@@ -1,0 +1,264 @@
+"""Unpacks a repository for the worker to keep (worker/slot/kept_tree.h). It runs nothing of it.
+
+The slot gives this cell either the whole tar stream, or an earlier tree (its *base*) and those
+pieces of the stream that the base's lacks. Either way, TOP and the index end up as if the whole
+stream had been unpacked. The worker keeps what the cell has written.
+"""
+
+import json
+import os
+import stat
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from reflex_cell.repository import TOP, Unusable, tar_stream, text_of, tree, tree_index
+from reflex_cell.repository.tar_stream import NotPlain, Piece, Stream
+from reflex_cell.repository.tree_index import HISTORY, KEPT_FOLDER, NEW_FOLDER, USUAL_TIME_S, Index
+
+_TARBALL = Path("/sandbox/tarball")
+_PIECES = Path("/sandbox/pieces")
+_CHANGED = Path("/sandbox/changed")
+# `reflex ci` lists the files here from the oldest on. A NUL ends each path, and another comes
+# before a later time.
+_TIMES = HISTORY + "reflex-times"
+# A smaller tree is unpacked whole as quickly.
+_BASE_BYTES_MIN = 256 << 10
+# A tree is unpacked whole if more than one in this many of its base's entries must be rewritten.
+_CHANGES_SHARE = 8
+
+# How many seconds after the usual time each file's is. The other files have the usual time.
+_Steps = dict[str, int]
+
+
+def _extract(tarball: Path) -> None:
+    status, said = tree.tool("tar", "-xf", tarball, "--no-same-owner", folder=TOP)
+    if status:
+        raise Unusable(f"the repository cannot be unpacked: {said.splitlines()[0]}")
+
+
+def _set_time(path: str, step: int) -> None:
+    os.utime(f"{TOP}/{path}", (USUAL_TIME_S + step,) * 2, follow_symlinks=False)
+
+
+def _steps(order: bytes, files: dict[str, str], earlier: _Steps) -> _Steps:
+    """Gives the files times in the order that they had, which is all that make goes by. As far as
+    that order allows, a file keeps its `earlier` time."""
+    steps, step, is_later = {}, -1, True
+    for path in os.fsdecode(order).split("\0"):
+        if not path:
+            is_later = True
+        elif path in files:
+            if is_later:
+                step, is_later = max(step + 1, earlier.get(path, 0)), False
+            if step:
+                steps[path] = step
+    return steps
+
+
+def _survey(prefix: str, found: dict[str, os.stat_result]) -> Iterator[tuple[str, bool]]:
+    """Resets modes, which the tree's hash does not cover, and adds each file and link to `found`.
+    Yields each folder after those in it, with whether there is any file beneath it."""
+    os.chmod(f"{TOP}/{prefix}", 0o755)
+    count = len(found)
+    for entry in list(os.scandir(f"{TOP}/{prefix}")):
+        path, status = prefix + entry.name, entry.stat(follow_symlinks=False)
+        if stat.S_ISDIR(status.st_mode):
+            yield from _survey(f"{path}/", found)
+            continue
+        if stat.S_ISREG(status.st_mode):
+            mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+            if stat.S_IMODE(status.st_mode) != mode:
+                os.chmod(entry.path, mode)
+        elif not stat.S_ISLNK(status.st_mode):
+            raise Unusable(f"{path} is not a file, a link or a folder")
+        found[path] = status
+    yield prefix, len(found) > count
+
+
+def _take_order() -> bytes:
+    """Returns the list of times, and removes it from the tree."""
+    order = (TOP / _TIMES).read_bytes() if (TOP / _TIMES).is_file() else b""
+    (TOP / _TIMES).unlink()
+    with suppress(OSError):  # It has the history too.
+        (TOP / HISTORY).rmdir()
+    return order
+
+
+def _keep_as_base(files: Iterable[str], folders: Iterable[str], steps: _Steps) -> bool:
+    """Keeps the stream and its entries' places, if it is plain and is all that tar unpacked."""
+    size = _TARBALL.stat().st_size
+    if size < _BASE_BYTES_MIN:
+        return False
+    try:
+        paths, offsets = Stream([Piece(os.open(_TARBALL, os.O_RDONLY), 0, size)]).entries()
+    except NotPlain:
+        return False
+    if len(set(paths)) < len(paths) or set(paths) - set(folders) != set(files):
+        return False
+    tree_index.write(NEW_FOLDER / "entries", (paths, offsets, steps))
+    _TARBALL.rename(NEW_FOLDER / "stream")
+    return True
+
+
+def _unpack_whole() -> bool:
+    """Returns whether the tree can serve as a base."""
+    TOP.mkdir()
+    _extract(_TARBALL)
+    found: dict[str, os.stat_result] = {}
+    folders = dict(_survey("", found))
+    files = {
+        path: tree_index.fingerprint(f"{TOP}/{path}", status.st_mode)
+        for path, status in found.items()
+        if not path.startswith(HISTORY)
+    }
+    steps = _steps(_take_order() if _TIMES in found else b"", files, {})
+    for path, step in steps.items():
+        _set_time(path, step)
+    for folder in folders:
+        with suppress(FileNotFoundError):  # The list of times was all that it had.
+            _set_time(folder, 0)
+    empty = [it for it, has_files in folders.items() if it and not has_files]
+    has_times = bool(steps) or any(found[path].st_mtime != USUAL_TIME_S for path in files)
+    tree_index.save(Index(files, [it for it in empty if not it.startswith(HISTORY)], has_times))
+    return _keep_as_base(found, folders, steps)
+
+
+def _parents(path: str) -> Iterator[str]:
+    """Yields the folders that lead to an entry, each with its slash."""
+    while path := path.removesuffix("/").rpartition("/")[0]:
+        yield f"{path}/"
+
+
+class _Difference:
+    """Compares the new stream with the base's. It reads only entries near where they differ."""
+
+    def __init__(self) -> None:
+        self._fds = [os.open(it, os.O_RDONLY) for it in (_TARBALL, KEPT_FOLDER / "stream")]
+        pieces = json.loads(_PIECES.read_bytes())
+        self.stream = Stream([Piece(self._fds[of_base], *place) for of_base, *place in pieces])
+        self._paths, self._offsets, self.steps = tree_index.read(KEPT_FOLDER / "entries")
+        self._numbers = dict(zip(self._paths, range(len(self._paths))))
+        self.changes_max = len(self._paths) // _CHANGES_SHARE + 1
+        # Where each entry that must be extracted starts and ends, by its path.
+        self.changed: dict[str, tuple[int, int]] = {}
+        same = self._compare()
+        self.same = set(same)
+        if len(self.same) < len(same) or not self.same.isdisjoint(self.changed):
+            raise NotPlain
+        self.stale: set[str] = self._numbers.keys() - self.same
+
+    def _compare(self) -> list[str]:
+        same, position = [], 0
+        while True:
+            fd, offset, size = self.stream.piece_from(position)
+            first = bisect_left(self._offsets, offset)
+            after = bisect_right(self._offsets, offset + size) - 1
+            if fd == self._fds[1] and first < after and self._offsets[first] == offset:
+                same += self._paths[first:after]
+                position += self._offsets[after] - offset
+                continue
+            if not (entry := self.stream.entry_at(position)):
+                return same
+            path, end = entry
+            if self._is_in_base(path, position, end):
+                same.append(path)
+            elif path in self.changed or len(self.changed) > self.changes_max:
+                raise NotPlain
+            else:
+                self.changed[path] = (position, end)
+            position = end
+
+    def _is_in_base(self, path: str, start: int, end: int) -> bool:
+        if (number := self._numbers.get(path)) is None:
+            return False
+        offset: int = self._offsets[number]
+        if self._offsets[number + 1] - offset != end - start:
+            return False
+        for block in self.stream.blocks(start, end):
+            if block != os.pread(self._fds[1], len(block), offset):
+                return False
+            offset += len(block)
+        return True
+
+    def take_times_anew(self) -> None:
+        """The base's files lack the list of times, so it is extracted even if it is the same."""
+        if _TIMES in self.same:
+            offset = self._offsets[self._numbers[_TIMES]]
+            size = self._offsets[self._numbers[_TIMES] + 1] - offset
+            self.changed[_TIMES] = self.stream.extend(Piece(self._fds[1], offset, size))
+
+
+def _remove_stale(difference: _Difference) -> None:
+    folders = {folder for path in difference.stale for folder in _parents(path)}
+    for path in difference.stale - {_TIMES}:
+        if path.endswith("/"):
+            folders.add(path)
+        else:
+            (TOP / path).unlink()
+    for folder in sorted(folders - difference.same, reverse=True):
+        with suppress(OSError):  # It is not empty.
+            (TOP / folder).rmdir()
+
+
+def _extract_changed(difference: _Difference) -> None:
+    """No entry may lie beneath a file or a link, nor take another's place. What tar then does
+    would depend on their order."""
+    changed = difference.changed
+    for path in changed:
+        names = [it[:-1] for it in (path, *_parents(path)) if it.endswith("/")]
+        if any(name in changed or name in difference.same for name in names):
+            raise NotPlain
+        if not path.endswith("/") and os.path.lexists(TOP / path):
+            raise NotPlain
+    with _CHANGED.open("wb") as file:
+        for start, end in changed.values():
+            file.writelines(difference.stream.blocks(start, end))
+        file.write(tar_stream.END)
+    _extract(_CHANGED)
+
+
+def _unpack_changes() -> None:
+    base, difference = tree_index.load(), _Difference()
+    difference.take_times_anew()
+    _remove_stale(difference)
+    _extract_changed(difference)
+    files, times = base.files, difference.steps
+    for path in difference.stale:
+        files.pop(path, None)
+        times.pop(path, None)
+    for path in difference.changed:
+        if not path.endswith("/") and not path.startswith(HISTORY):
+            files[path] = tree_index.fingerprint(f"{TOP}/{path}", (TOP / path).lstat().st_mode)
+
+    steps = _steps(_take_order() if _TIMES in difference.changed else b"", files, times)
+    moved = {path for path, _ in steps.items() ^ times.items()}
+    if len(moved) > difference.changes_max:
+        raise NotPlain
+    for path in moved:
+        _set_time(path, steps.get(path, 0))
+    folders = [it for it in base.folders if (TOP / it).is_dir() and not (TOP / it).is_symlink()]
+    _set_time("", 0)
+    for folder in tree.written_folders():
+        _set_time(folder, 0)
+        folders.append(folder)
+    tree_index.save(Index(files, folders, bool(steps)))
+    # A job on the new tree must find nothing of the base's.
+    (NEW_FOLDER / "stream").unlink()
+    (NEW_FOLDER / "entries").unlink()
+
+
+def run() -> dict[str, Any]:
+    """Without `is_base` in the report, the slot tries again with the whole stream, if it had given
+    only pieces."""
+    try:
+        if not _PIECES.exists():
+            return {"is_base": _unpack_whole()}
+        _unpack_changes()
+        return {"is_base": False}
+    except NotPlain:
+        return {}
+    except Unusable as error:
+        return {"unusable": text_of(str(error), 900)}
