@@ -39,7 +39,8 @@ def _install(recipe: dict[str, Any], environment: Environment) -> list[str]:
 def run(recipe: dict[str, Any], pins: list[str] | None, **_: Any) -> dict[str, Any]:
     """Takes the job's field `setup`, of which the worker has used the other keys."""
     started = time.monotonic()
-    environment = Environment(pins=dict(it.rpartition("==")[::2] for it in pins or []))
+    versions = dict(it.rpartition("==")[::2] for it in pins or [])
+    environment = Environment(pins=versions, tools=recipe["tools"])
     try:
         if PATCH.exists():
             patched_tree.unpack()
