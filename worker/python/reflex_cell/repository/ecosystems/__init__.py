@@ -24,7 +24,7 @@ from typing import Protocol, cast
 from reflex_cell.repository.layer import Environment
 
 # Where several are detected, the first that has tests is the repository's main ecosystem.
-NAMES: tuple[str, ...] = ("python",)
+NAMES: tuple[str, ...] = ("python", "node", "go", "cargo", "maven", "cmake", "make")
 
 
 @dataclass(frozen=True)
