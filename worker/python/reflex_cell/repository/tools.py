@@ -31,6 +31,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 # Any other package is taken to have one program of its own name, which knows --version.
 _PROGRAMS = {
     "go": ("go version",),
+    "gxx": ("g++ --version",),
     "maven": ("mvn --version",),
     "nodejs": ("node --version", "npm"),
     "openjdk": ("javac -version", "java"),
