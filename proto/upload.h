@@ -9,6 +9,7 @@
 int upload_window(client_t *client, buffer_t *window, bool is_last, buffer_t *hashes,
                   fault_t *fault);
 
-/* Uploads the whole tar stream from `fd`, and sets `ret_tarball` to its tarball (see
- * base/tarball.h). */
+/* Uploads a whole tar stream that is already cut, from the records on `fd` (base/chunk_record.h),
+ * and sets `ret_tarball` to its tarball (base/tarball.h). Returns -ESTALE if the broker lacks a
+ * chunk whose record has only its hash. */
 int upload_tarball(client_t *client, int fd, buffer_t *ret_tarball, fault_t *fault);

@@ -142,6 +142,9 @@ typedef enum {
 /* Where the job's source is, which the job cannot write to. */
 #define SOURCE_FOLDER "/reflex"
 #define ENVIRONMENT_FOLDER SOURCE_FOLDER "/environment"
+/* In a cell with toolchains, the files here stand in for those of /proc (cell/machine.h). */
+#define OWN_PROC_FOLDER SOURCE_FOLDER "/.proc"
+#define MEMINFO_FILE OWN_PROC_FOLDER "/meminfo"
 
 /* A networked cell's own address, and the one at which it finds its gateway and name server. */
 #define CELL_ADDRESS "169.254.77.2"

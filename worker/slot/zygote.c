@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "worker/disk/job_folder.h"
+#include "worker/meminfo.h"
 #include "worker/slot/outcome.h"
 
 #define START_MS_MAX 60000
@@ -24,6 +25,7 @@ struct zygote {
     memory_group_t *memory;
     /* The host's `kills_fd`, for a zygote of jobs that has no `memory`; or -1. */
     int kills_fd;
+    bool has_toolchains;
     int64_t kills_before; /* The count of kills when its cell started. */
 };
 
@@ -102,6 +104,7 @@ int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fau
 {
     zygote_t *self = memory_new(1, sizeof(*self));
     *self = (zygote_t){.control_fd = -1, .stderr_fd = -1, .kills_fd = host->kills_fd};
+    self->has_toolchains = profile.toolchains;
     if (start(self, host, profile, fault) < 0) {
         zygote_destroy(&self);
         return fault->code = -ECHILD;
@@ -116,6 +119,7 @@ int zygote_split(const zygote_t *self, const host_t *host, int64_t files_mb, zyg
     zygote_t *own = memory_new(1, sizeof(*own));
     *own = (zygote_t){
         .control_fd = -1, .kills_fd = -1, .stderr_fd = fcntl(self->stderr_fd, F_DUPFD_CLOEXEC, 0)};
+    own->has_toolchains = self->has_toolchains;
     CLEANUP(fd_close) int join_fd = make_cgroup(own, host->cgroup, fault);
     int control[2] = {-1, -1}, r = MIN(join_fd, 0);
     if (r == 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0)
@@ -208,6 +212,9 @@ int cell_start(cell_t *self, int64_t timeout_ms, int64_t memory_bytes, fault_t *
 {
     memory_group_t *memory = self->zygote->memory;
     if (memory && memory_group_limit(memory, memory_bytes, fault) < 0)
+        return fault->code = -ECHILD;
+    if (self->zygote->has_toolchains &&
+        meminfo_write(self->fds[CELL_SANDBOX], memory_bytes, fault) < 0)
         return fault->code = -ECHILD;
     self->started_us = clock_us();
     control_t start = {CONTROL_START, .started_us = self->started_us, .timeout_ms = timeout_ms,

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from reflex_cell.repository import TOP
+from reflex_cell.repository import TOP, history
 
 ENV = Path("/sandbox/env")
 TOOLS = ENV / "tools"  # The conda prefix.
@@ -29,7 +29,7 @@ class SetupFailed(Exception):
 def worker_path() -> list[str]:
     """Returns the folders of the worker's own programs."""
     toolchains = [f"{folder}/bin" for folder in os.environ["REFLEX_TOOLCHAINS"].split(":")[1:]]
-    return [*toolchains, "/usr/local/bin", "/usr/bin", "/usr/sbin"]
+    return [*toolchains, "/usr/local/bin", str(history.SHIM_FOLDER), "/usr/bin", "/usr/sbin"]
 
 
 @dataclass

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from reflex_cell.repository import SCRATCH, TOP, Unusable, origins, tree_index
+from reflex_cell.repository import SCRATCH, TOP, Unusable, history, origins, tree_index
 from reflex_cell.repository.tree_index import HISTORY, ORIGINAL, USUAL_TIME_S, WRITTEN
 
 # If the worker could not unpack the tree, this file says why.
@@ -48,6 +48,7 @@ def unpack() -> None:
     if _UNUSABLE.exists():
         raise Unusable(_UNUSABLE.read_text())
     SCRATCH.mkdir(exist_ok=True)
+    history.prepare()
     origins.record(_index().files, origins.catch_up(_index().files))
 
 
