@@ -82,19 +82,26 @@ static int packing_finish(packing_t *self, fault_t *fault)
     return 0;
 }
 
-int repository_send(invocation_t *invocation, bool working, const char *excluded,
-                    buffer_t *ret_tarball)
+static int send_packed(invocation_t *invocation, const char *mode, const char *excluded,
+                       buffer_t *ret_tarball)
 {
     session_t *session = &invocation->session;
     fault_t *fault = &invocation->fault;
-    CLEANUP(memory_free) char *file = excluded ? realpath(excluded, NULL) : NULL;
     CLEANUP(packing_free) packing_t packing = PACKING_NONE;
-    if (packing_start(&packing, invocation, working ? "working" : "base", session->layout.data,
-                      file) < 0 ||
+    if (packing_start(&packing, invocation, mode, session->layout.data, excluded) < 0 ||
         session_connect(session, fault) < 0 ||
         upload_tarball(session->client, packing.output_fd, ret_tarball, fault) < 0)
         return fault_code(fault);
     return packing_finish(&packing, fault);
+}
+
+int repository_send(invocation_t *invocation, bool working, const char *excluded,
+                    buffer_t *ret_tarball)
+{
+    CLEANUP(memory_free) char *file = excluded ? realpath(excluded, NULL) : NULL;
+    int r = send_packed(invocation, working ? "working" : "base", file, ret_tarball);
+    /* The files that have not changed went to another fleet, or this one has dropped them since. */
+    return r == -ESTALE && working ? send_packed(invocation, "afresh", file, ret_tarball) : r;
 }
 
 int repository_diff(invocation_t *invocation, buffer_t *out)

@@ -1,19 +1,26 @@
 #include "pack/folder.h"
 
 #include <fts.h>
+#include <sodium.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/file.h"
 #include "pack/worktree.h"
 
 #define NEVER_SENT ".git .hg .svn .reflex .tox .nox .mypy_cache .pytest_cache __pycache__"
-/* The cell reads this entry and removes it. No path of a tree that we send begins with .git/. */
+/* The cell reads this entry and removes it. No file of a tree has a path that begins with .git/. */
 #define TIMES_PATH ".git/reflex-times"
+
+/* A tree with fewer entries is read whole in less time than a cache would save. */
+#define CACHED_ENTRIES_MIN 1000
+/* A group ends after about one entry in this many, chosen by its path, once it has enough bytes. */
+#define ENTRIES_PER_GROUP 64
+#define GROUP_BYTES_MIN (32 * KIB)
 
 typedef struct {
     char *path;
-    mode_t mode;
-    struct timespec written;
+    struct stat status;
 } item_t;
 
 typedef struct {
@@ -21,6 +28,7 @@ typedef struct {
     char **excluded;
     bool for_building;
     stream_t *stream;
+    struct timespec started;
     item_t *items;
     size_t count;
 } walk_t;
@@ -47,9 +55,12 @@ static bool is_unwanted(const walk_t *self, const FTSENT *entry)
     for (char **path = self->excluded; *path; path++)
         if (string_is(*path, entry->fts_path))
             return true;
+    if (bytes_has_word(bytes_of(NEVER_SENT), bytes_of(entry->fts_name)))
+        return true;
+    if (entry->fts_info != FTS_D)
+        return false;
     CLEANUP(memory_free) char *marker = string_format("%s/pyvenv.cfg", entry->fts_path);
-    return bytes_has_word(bytes_of(NEVER_SENT), bytes_of(entry->fts_name)) ||
-           (entry->fts_info == FTS_D && access(marker, F_OK) == 0);
+    return access(marker, F_OK) == 0;
 }
 
 static int visit(walk_t *self, FTS *walk, FTSENT *entry, path_status_t in_git, fault_t *fault)
@@ -67,7 +78,7 @@ static int visit(walk_t *self, FTS *walk, FTSENT *entry, path_status_t in_git, f
     mode_t mode = status->st_mode;
     if (S_ISREG(mode) || S_ISLNK(mode) || (S_ISDIR(mode) && self->for_building)) {
         self->items = memory_grow(self->items, self->count, sizeof(item_t));
-        self->items[self->count++] = (item_t){string_format("%s", path), mode, status->st_mtim};
+        self->items[self->count++] = (item_t){bytes_string(bytes_of(path)), *status};
         if (stream_announce(self->stream, path, S_ISREG(mode) ? status->st_size : 0, fault) < 0)
             return fault_code(fault);
     }
@@ -103,18 +114,63 @@ static int walk_folder(walk_t *self, const char *folder, bool is_in_git, fault_t
 
 static int add_item(const walk_t *self, const item_t *item, fault_t *fault)
 {
+    mode_t mode = item->status.st_mode;
     CLEANUP(memory_free) char *path = string_format("%s/%s", self->top, item->path);
     CLEANUP(buffer_free) buffer_t content = {0};
-    if (S_ISREG(item->mode) &&
+    if (S_ISREG(mode) &&
         file_read(AT_FDCWD, path, self->stream->repo_mb * MIB, &content, fault) < 0)
         return fault_code(fault);
-    if (S_ISLNK(item->mode)) {
+    if (S_ISLNK(mode)) {
         ssize_t size = readlink(path, buffer_reserve(&content, PATH_MAX), PATH_MAX);
         if (size < 0)
             return fault_errno(fault, "cannot read the link %s", path);
         buffer_resize(&content, size);
     }
-    return stream_add(self->stream, item->path, item->mode, buffer_bytes(&content), fault);
+    return stream_add(self->stream, item->path, mode, buffer_bytes(&content), fault);
+}
+
+/* The walk's items from `first` up to `end`. */
+typedef struct {
+    const walk_t *walk;
+    size_t first, end;
+} group_t;
+
+static int add_items(void *context, fault_t *fault)
+{
+    const group_t *group = context;
+    for (size_t i = group->first; i < group->end; i++)
+        if (add_item(group->walk, &group->walk->items[i], fault) < 0)
+            return fault_code(fault);
+    return 0;
+}
+
+static bool ends_group(const char *path)
+{
+    static const unsigned char key[crypto_shorthash_KEYBYTES];
+    unsigned char hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, (const unsigned char *)path, strlen(path), key);
+    return hash[0] % ENTRIES_PER_GROUP == 0;
+}
+
+/* Groups end by the files' paths, so a new or changed file alters only its own group. */
+static int add_in_groups(const walk_t *self, fault_t *fault)
+{
+    for (group_t group = {self}; group.end < self->count; group.first = group.end) {
+        CLEANUP(buffer_free) buffer_t facts = {0};
+        bool is_settled = true;
+        for (int64_t bytes = 0; group.end < self->count;) {
+            const item_t *item = &self->items[group.end++];
+            is_settled &= stamp_add_file(&facts, item->path, &item->status, self->started);
+            bytes += stream_entry_bytes(S_ISREG(item->status.st_mode) ? item->status.st_size : 0);
+            if (bytes >= GROUP_BYTES_MIN && ends_group(item->path))
+                break;
+        }
+        stamp_t stamp = stamp_of(buffer_bytes(&facts));
+        if (stream_add_group(self->stream, is_settled ? &stamp : NULL, add_items, &group, fault) <
+            0)
+            return fault_code(fault);
+    }
+    return 0;
 }
 
 static int compare_times(struct timespec a, struct timespec b)
@@ -126,26 +182,28 @@ static int compare_times(struct timespec a, struct timespec b)
 
 static int by_age(const void *first, const void *second)
 {
-    const item_t *a = first, *b = second;
-    int order = compare_times(a->written, b->written);
+    const item_t *a = *(const item_t *const *)first, *b = *(const item_t *const *)second;
+    int order = compare_times(a->status.st_mtim, b->status.st_mtim);
     return order != 0 ? order : strcmp(a->path, b->path);
 }
 
 /* Lists the files from the oldest on. A NUL ends each path, and another comes before a later time.
  * With times in the files' own headers, a fresh clone would share no chunk with the one before. */
-static int add_times(walk_t *self, fault_t *fault)
+static int add_times(const walk_t *self, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t order = {0};
-    qsort(self->items, self->count, sizeof(item_t), by_age);
-    const item_t *previous = NULL;
-    for (const item_t *item = self->items; item < self->items + self->count; item++) {
-        if (S_ISDIR(item->mode))
-            continue;
-        if (previous && compare_times(previous->written, item->written) != 0)
+    CLEANUP(memory_free) const item_t **files = memory_new(self->count, sizeof(item_t *));
+    size_t count = 0;
+    for (const item_t *item = self->items; item < self->items + self->count; item++)
+        if (!S_ISDIR(item->status.st_mode))
+            files[count++] = item;
+    qsort(files, count, sizeof(item_t *), by_age);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && compare_times(files[i - 1]->status.st_mtim, files[i]->status.st_mtim) != 0)
             buffer_append(&order, "", 1);
-        buffer_append(&order, item->path, strlen(item->path) + 1);
-        previous = item;
+        buffer_append(&order, files[i]->path, strlen(files[i]->path) + 1);
     }
+    self->stream->bytes += stream_entry_bytes((int64_t)order.size);
     return stream_add(self->stream, TIMES_PATH, S_IFREG, buffer_bytes(&order), fault);
 }
 
@@ -156,10 +214,12 @@ int folder_export(const place_t *place, char **excluded, bool for_building, stre
         return fault_set(fault, -EINVAL, "%s is a bare repository, with no working tree",
                          place->folder);
     CLEANUP(walk_free) walk_t self = {place->folder, excluded, for_building, stream};
+    clock_gettime(CLOCK_REALTIME, &self.started);
     if (walk_folder(&self, place->folder, place->git_folder != NULL, fault) < 0)
         return fault_code(fault);
-    for (size_t i = 0; i < self.count; i++)
-        if (add_item(&self, &self.items[i], fault) < 0)
-            return fault_code(fault);
+    stream->cache->is_worthwhile = self.count >= CACHED_ENTRIES_MIN;
+    if ((stream->cache->is_worthwhile ? add_in_groups(&self, fault)
+                                      : add_items(&(group_t){&self, 0, self.count}, fault)) < 0)
+        return fault_code(fault);
     return for_building && self.count > 0 ? add_times(&self, fault) : 0;
 }

@@ -80,13 +80,17 @@ int git_start(git_t git, const char *const *arguments, git_process_t *process, f
     words_add(&environment, modes[git.mode].variables);
     words_add(&environment, GIT_ARGUMENTS("LC_ALL=C", objects));
 
+    CLEANUP(fd_close) int input_fd = memfd_create("input", MFD_CLOEXEC);
+    if (input_fd < 0 || fd_write_all(input_fd, git.input) < 0 || lseek(input_fd, 0, SEEK_SET) < 0)
+        return fault_errno(fault, "cannot give git its input");
+
     int ends[2];
     process->errors_fd = memfd_create("errors", MFD_CLOEXEC);
     if (process->errors_fd < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return fault_errno(fault, "cannot make a pipe");
     process->output_fd = ends[0];
     int r = spawn("git", (char *const *)command.items, (char *const *)environment.items,
-                  (int[]){STDIN_FILENO, ends[1], process->errors_fd}, &process->pid);
+                  (int[]){input_fd, ends[1], process->errors_fd}, &process->pid);
     fd_close(&ends[1]);
     return r < 0 ? fault_set(fault, r, "cannot start git: %s; install it", strerror(-r)) : 0;
 }

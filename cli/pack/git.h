@@ -20,6 +20,7 @@ typedef struct {
     git_mode_t mode;
     const char *folder;
     const char *objects; /* where new objects go, for GIT_TO_FETCH */
+    bytes_t input;       /* git's standard input, or absent */
 } git_t;
 
 /* Starts as GIT_PROCESS_NONE. */

@@ -3,10 +3,13 @@
  *
  *     reflex-pack base FOLDER REVISION EXCLUDED...   a tar stream; REVISION may be empty
  *     reflex-pack working FOLDER "" EXCLUDED...      a tar stream of what is on disk
+ *     reflex-pack afresh FOLDER "" EXCLUDED...       the same, with nothing from the cache
  *     reflex-pack diff FOLDER BASE HEAD              a patch
  *
- * That goes to standard output. Notes, and the reason for a failure, go to standard error. */
+ * That goes to standard output, a tar stream as its chunks. Notes, and the reason for a failure, go
+ * to standard error. */
 #include <signal.h>
+#include <sodium.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -14,6 +17,7 @@
 #include "pack/branch.h"
 #include "pack/commit.h"
 #include "pack/folder.h"
+#include "pack/history.h"
 
 static int write_diff(const place_t *place, const char *base, const char *head, fault_t *fault)
 {
@@ -33,15 +37,25 @@ static int pack(const settings_t *settings, char **argv, fault_t *fault)
     if (string_is(mode, "diff"))
         return write_diff(&place, revision, argv[4], fault);
 
+    bool is_afresh = string_is(mode, "afresh"),
+         is_working = is_afresh || string_is(mode, "working");
+    bool is_on_disk = is_working || !(argv[3][0] || place.id);
+    CLEANUP(cache_free) cache_t cache = {0};
     CLEANUP(stream_free) stream_t stream = {0};
-    if (stream_open(&stream, STDOUT_FILENO, settings->repo_mb, fault) < 0)
+    if (is_working)
+        cache_open(&cache, folder, is_afresh);
+    if (stream_open(&stream, STDOUT_FILENO, settings->repo_mb, &cache, fault) < 0)
         return fault_code(fault);
-    bool is_working = string_is(mode, "working"), has_commit = argv[3][0] || place.id;
-    int r = has_commit && !is_working ? commit_export(&place, revision, &stream, fault)
-                                      : folder_export(&place, argv + 4, is_working, &stream, fault);
+    CLEANUP(history_destroy)
+    history_t *history = history_start(&place, revision, is_on_disk, &cache);
+    int r = is_on_disk ? folder_export(&place, argv + 4, is_working, &stream, fault)
+                       : commit_export(&place, revision, &stream, fault);
     if (r == 0 && stream.count == 0)
         return fault_set(fault, -EINVAL, "%s has no files to send", folder);
-    return r < 0 ? r : stream_finish(&stream, fault);
+    if (r < 0 || history_add(history, &stream, fault) < 0 || stream_finish(&stream, fault) < 0)
+        return fault_code(fault);
+    cache_save(&cache);
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -54,7 +68,8 @@ int main(int argc, char **argv)
     fault_t fault;
     /* If the command stops reading, a write fails, and the scratch repository is still removed. */
     signal(SIGPIPE, SIG_IGN);
-    int r = settings_load(&settings, &fault);
+    int r = sodium_init() < 0 ? fault_set(&fault, -EIO, "cannot start libsodium")
+                              : settings_load(&settings, &fault);
     if (r == 0)
         r = pack(&settings, argv, &fault);
     if (r < 0)

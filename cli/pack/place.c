@@ -17,7 +17,7 @@ int place_open(place_t *self, const char *folder, const char *revision, fault_t 
     int r = git_run(git,
                     GIT_ARGUMENTS("rev-parse", "--is-inside-work-tree", "--show-object-format",
                                   "--show-prefix", "--path-format=absolute", "--git-common-dir",
-                                  "--verify", "--quiet", "--end-of-options", revision),
+                                  "--git-dir", "--verify", "--quiet", "--end-of-options", revision),
                     &out, fault);
     if (r == -EINVAL && strstr(fault->message, "not a git repository (or any"))
         return 0;
@@ -30,8 +30,9 @@ int place_open(place_t *self, const char *folder, const char *revision, fault_t 
     self->hash_name = next_line(&rest);
     self->prefix = next_line(&rest);
     self->git_folder = next_line(&rest);
+    self->own_git_folder = next_line(&rest);
     self->id = r == 0 ? next_line(&rest) : NULL;
-    if (!self->git_folder || (r == 0 && rest.size > 0))
+    if (!self->own_git_folder || (r == 0 && rest.size > 0))
         return fault_set(fault, -EINVAL,
                          "cannot tell where the repository of %s is; git must be 2.39 or later, "
                          "and the path must have no line break",
@@ -50,6 +51,7 @@ int place_open(place_t *self, const char *folder, const char *revision, fault_t 
 void place_close(place_t *self)
 {
     free(self->git_folder);
+    free(self->own_git_folder);
     free(self->hash_name);
     free(self->prefix);
     free(self->id);

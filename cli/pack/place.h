@@ -8,9 +8,10 @@ typedef struct {
     const char *folder;
     /* The folder that has the objects. For a plain folder, this and the strings below are NULL. */
     char *git_folder;
-    char *hash_name; /* "sha1" or "sha256" */
-    char *prefix;    /* the folder's path in the repository: empty, or with a slash at its end */
-    char *id;        /* of the revision that it was opened at; NULL if there is none such */
+    char *own_git_folder; /* The folder that has the index, which differs in a linked worktree. */
+    char *hash_name;      /* "sha1" or "sha256" */
+    char *prefix; /* the folder's path in the repository: empty, or with a slash at its end */
+    char *id;     /* of the revision that it was opened at; NULL if there is none such */
     bool is_bare;
 } place_t;
 

@@ -19,6 +19,7 @@ static int write_layout(int at, const place_t *place, fault_t *fault)
     const char *files[][2] = {
         {"HEAD", "ref: refs/heads/none\n"},
         {"refs/.keep", ""},
+        {"objects/pack/.keep", ""},
         {"config", config},
         {"objects/info/alternates", objects},
         /* These outrank the tree's own attributes, and make an archive equal a checkout. */
@@ -49,6 +50,32 @@ void scratch_close(scratch_t *self)
         file_remove_all(self->folder);
     free(self->folder);
     *self = (scratch_t){0};
+}
+
+int scratch_write(const scratch_t *self, const char *name, bytes_t content, fault_t *fault)
+{
+    CLEANUP(memory_free) char *path = string_format("%s/%s", self->folder, name);
+    return file_write(AT_FDCWD, path, O_CREAT | O_TRUNC, content, fault);
+}
+
+static int is_shared_index(const struct dirent *entry)
+{
+    return strncmp(entry->d_name, "sharedindex.", strlen("sharedindex.")) == 0;
+}
+
+int scratch_link_shared_indexes(const scratch_t *self, fault_t *fault)
+{
+    const char *folder = self->place->own_git_folder;
+    CLEANUP(memory_free) struct dirent **found = NULL;
+    int r = 0;
+    for (int i = scandir(folder, &found, is_shared_index, NULL) - 1; i >= 0; i--) {
+        CLEANUP(memory_free) char *theirs = string_format("%s/%s", folder, found[i]->d_name);
+        CLEANUP(memory_free) char *ours = string_format("%s/%s", self->folder, found[i]->d_name);
+        if (symlink(theirs, ours) < 0)
+            r = fault_errno(fault, "cannot make a link");
+        free(found[i]);
+    }
+    return r;
 }
 
 static int is_promisor(const struct dirent *entry)

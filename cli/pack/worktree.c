@@ -70,13 +70,15 @@ int worktree_new(const char *folder, worktree_t **ret_worktree, fault_t *fault)
 {
     CLEANUP(worktree_destroy) worktree_t *self = memory_new(1, sizeof(*self));
     git_t git = {GIT_TO_READ, folder};
-    if (git_run(git,
+    CLEANUP(git_process_free) git_process_t ignoring = GIT_PROCESS_NONE;
+    if (git_start(git,
+                  GIT_ARGUMENTS("ls-files", "-z", "--others", "--ignored", "--directory",
+                                "--exclude-standard"),
+                  &ignoring, fault) < 0 ||
+        git_run(git,
                 GIT_ARGUMENTS("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"),
                 &self->kept_output, fault) < 0 ||
-        git_run(git,
-                GIT_ARGUMENTS("ls-files", "-z", "--others", "--ignored", "--directory",
-                              "--exclude-standard"),
-                &self->ignored_output, fault) < 0)
+        git_finish(&ignoring, &self->ignored_output, fault) < 0)
         return fault_wrap(fault, "cannot list the files of %s", folder);
     for (bytes_t rest = buffer_bytes(&self->kept_output), line; bytes_split(&rest, '\0', &line);)
         take_kept(self, line.data);

@@ -1,4 +1,4 @@
-"""Runs the git program on a user's repository, for _tree.py.
+"""Runs the git program on a user's repository, for _tree.py and _history.py.
 
 The repository is only read. git gets the same options and environment as from the `reflex` command
 (cli/pack/), so that both send the same files.
@@ -33,19 +33,20 @@ class Git:
     environment: dict[str, str]
 
     def attempt(
-        self, *arguments: str, out: IO[bytes] | None = None
+        self, *arguments: str, out: IO[bytes] | None = None, given: str = ""
     ) -> subprocess.CompletedProcess[bytes]:
         options = [word for setting in self.settings for word in ("-c", setting)]
         return subprocess.run(
             ["git", "-C", self.folder, *options, *arguments],
             env=self.environment,
+            input=os.fsencode(given),
             stdout=out or subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
 
-    def run(self, *arguments: str, out: IO[bytes] | None = None) -> str:
+    def run(self, *arguments: str, out: IO[bytes] | None = None, given: str = "") -> str:
         """Returns git's output, unless that goes to `out`. Raises ValueError if git fails."""
-        done = self.attempt(*arguments, out=out)
+        done = self.attempt(*arguments, out=out, given=given)
         if done.returncode != 0:
             raise _failure(done)
         return os.fsdecode(done.stdout or b"")
@@ -79,6 +80,8 @@ class Location:
     # This is the folder's path in the repository. It is empty, or ends with a slash.
     prefix: str
     git_folder: Path
+    # This folder has the index. It differs from git_folder in a linked worktree.
+    own_git_folder: Path
     # This is the id of the revision that was asked for, or None if there is no such revision.
     id: str | None
 
@@ -90,16 +93,17 @@ def find(folder: Path, revision: str) -> Location | None:
         return None
     asked = ("--show-object-format", "--show-prefix", "--path-format=absolute", "--git-common-dir")
     verified = ("--verify", "--quiet", "--end-of-options", revision)
-    done = reader(folder).attempt("rev-parse", *asked, *verified)
+    done = reader(folder).attempt("rev-parse", *asked, "--git-dir", *verified)
     if b"not a git repository (or any" in done.stderr:
         return None
     # Status 1 means that there is no such revision.
     if done.returncode not in (0, 1):
         raise _failure(done)
-    hash_name, prefix, git_folder, found = os.fsdecode(done.stdout).split("\n")[:4]
+    hash_name, prefix, common, own, found = os.fsdecode(done.stdout).split("\n")[:5]
     if prefix and not reader(folder).run("ls-files", "-z"):
         return None
-    return Location(folder, hash_name, prefix, Path(git_folder), None if done.returncode else found)
+    id = None if done.returncode else found
+    return Location(folder, hash_name, prefix, Path(common), Path(own), id)
 
 
 def _fetch_missing(location: Location, revision: str, objects: Path) -> None:
@@ -116,11 +120,15 @@ def _fetch_missing(location: Location, revision: str, objects: Path) -> None:
 
 
 @contextmanager
-def scratch(location: Location, revision: str) -> Iterator[Git]:
-    """Yields a temporary repository with the revision's objects, but no user's configuration."""
+def scratch(location: Location, revision: str | None) -> Iterator[Git]:
+    """Yields a temporary repository with the user's objects, but none of their configuration.
+
+    What a partial clone lacks of `revision` is fetched.
+    """
     files = {
         "HEAD": "ref: refs/heads/none\n",
         "refs/.keep": "",
+        "objects/pack/.keep": "",
         "config": "[core]\nrepositoryFormatVersion = 1\nbare = true\n"
         f"[extensions]\nobjectFormat = {location.hash_name}\n",
         "objects/info/alternates": f"{location.git_folder / 'objects'}\n",
@@ -134,9 +142,10 @@ def scratch(location: Location, revision: str) -> Iterator[Git]:
         for name, content in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(os.fsencode(content))
+        Path(folder, "shallow").symlink_to(location.git_folder / "shallow")
         git = Git(Path(folder), [f"core.attributesFile={os.devnull}"], environment)
         is_partial = any(location.git_folder.glob("objects/pack/*.promisor"))
         check = ("rev-list", "--objects", "--quiet", f"{revision}:{location.prefix}", "--")
-        if is_partial and git.attempt(*check).returncode != 0:
+        if revision and is_partial and git.attempt(*check).returncode != 0:
             _fetch_missing(location, revision, Path(folder, "objects"))
         yield git

@@ -17,10 +17,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from . import _git
+from . import _git, _history
 
 _NEVER_SENT = set(".git .hg .svn .reflex .tox .nox .mypy_cache .pytest_cache __pycache__".split())
-#: The cell reads this entry and removes it. No other path that is sent begins with .git/.
+#: The cell reads this entry and removes it. No file of a tree has a path that begins with .git/.
 _TIMES_PATH = ".git/reflex-times"
 _SUBMODULE = "160000"
 #: Every entry has this time, so the same files make the same stream, which is stored only once.
@@ -50,6 +50,7 @@ def write(repo: Path, base: str | None, out: IO[bytes], patch: Path | None = Non
                 _add_from_disk(tar, path, path.relative_to(folder).as_posix())
         if not tar.getmembers():
             raise ValueError(f"{repo} has no files to send" + (f" at {base!r}" if base else ""))
+        _add_history(tar, location, base or "HEAD", is_on_disk=not (location and location.id))
 
 
 def write_working(repo: Path, out: IO[bytes]) -> None:
@@ -61,7 +62,8 @@ def write_working(repo: Path, out: IO[bytes]) -> None:
     if not repo.is_dir():
         raise NotADirectoryError(f"{repo} is not a folder")
     top = repo.resolve()
-    is_in_git = _git.find(top, "HEAD") is not None
+    location = _git.find(top, "HEAD")
+    is_in_git = location is not None
     listed = _list_working_tree(top) if is_in_git else _list_folder(top)
     files = sorted({path for path, _ in listed if path.is_symlink() or path.is_file()})
     if not files:
@@ -75,6 +77,14 @@ def write_working(repo: Path, out: IO[bytes]) -> None:
             _add_from_disk(tar, path, path.relative_to(top).as_posix())
         times = _order_of_times(top, files)
         _add(tar, _TIMES_PATH, 0, len(times), io.BytesIO(times))
+        _add_history(tar, location, "HEAD", is_on_disk=True)
+
+
+def _add_history(
+    tar: tarfile.TarFile, location: _git.Location | None, revision: str, is_on_disk: bool
+) -> None:
+    for path, content in _history.files(location, revision, is_on_disk).items():
+        _add(tar, path, 0, len(content), io.BytesIO(content))
 
 
 def _order_of_times(top: Path, files: list[Path]) -> bytes:

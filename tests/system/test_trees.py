@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import subprocess
 import tarfile
@@ -69,6 +70,7 @@ def hash_from_client(folder, base=None):
             if it.issym()
             else (it.name, kind_of(it.mode), tar.extractfile(it).read())
             for it in tar
+            if not it.name.startswith(".git/")
         )
 
 
@@ -88,8 +90,8 @@ def repo(new_repo):
 
 
 def files_in_ci(repo):
-    listed = repo.ci("--", "find", ".", "!", "-type", "d", "-printf", "%P\\n").stdout
-    return sorted(listed.splitlines())
+    command = "find . -path ./.git -prune -o ! -type d -printf '%P\\n'"
+    return sorted(repo.ci("--", "sh", "-c", command).stdout.splitlines())
 
 
 def submit_head(repo, folder, base, head, **keywords):
@@ -111,7 +113,7 @@ def test_ci_sends_what_git_lists(repo, new_repo):
     tracked = ["a.txt", "pkg/b.txt", "image", ".gitignore", ".gitmodules", "pkg/.gitignore"]
     tracked += [".tox/kept", "lib/kept.log", "lib/.gitignore"]
     assert files_in_ci(repo) == sorted([*tracked, *sent])
-    repo.ci("--", "sh", "-c", "test -d empty/too -a -d logs -a ! -e build -a ! -e .git")
+    repo.ci("--", "sh", "-c", "test -d empty/too -a -d logs -a ! -e build -a ! -e lib/.git")
 
 
 def test_make_sees_what_is_stale_and_what_is_not(repo):
@@ -163,7 +165,10 @@ def test_each_kind_of_repository_works_and_is_only_read(fleet, repo, cloned, tmp
     untouched, used = contents(), tmp_path if kind == "worktree" else folder
     assert submit_head(repo, used, "HEAD~", "HEAD") == (before, hash_on_disk(origin))
     assert hash_from_client(used, "HEAD~") == before
-    assert fleet.one("ci", "--repo", used, "--json", "true")["tree"] == hash_on_disk(used)
+    commit = git(used, "rev-parse", "HEAD").decode().strip()
+    is_clean = f'test "$(git rev-parse HEAD; git status --porcelain 2>&1)" = {commit}'
+    ended = json.loads(fleet.command("ci", "--repo", used, "--json", "sh", "-c", is_clean).stdout)
+    assert ended["tree"] == hash_on_disk(used)
     assert contents() == untouched
 
 

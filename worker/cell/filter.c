@@ -1,10 +1,14 @@
 #include "worker/cell/filter.h"
 
 #include <linux/filter.h>
+#include <linux/netlink.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
@@ -16,7 +20,7 @@ static const char *const allowed[] = {
     "access faccessat faccessat2 chdir fchdir getcwd chmod fchmod fchmodat fchmodat2 chown fchown "
     "fchownat lchown close close_range copy_file_range creat dup dup2 dup3 fadvise64 fallocate "
     "fcntl "
-    "fdatasync flock fstat fstatfs fsync ftruncate getdents getdents64 ioctl link linkat lseek "
+    "fdatasync flock fstat fstatfs fsync ftruncate getdents getdents64 link linkat lseek "
     "lstat "
     "memfd_create mkdir mkdirat mknod mknodat newfstatat open openat openat2 pipe pipe2 pread64 "
     "preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat readv rename "
@@ -57,7 +61,19 @@ static const char *const allowed[] = {
  * change nothing, but make fails without them. */
 static const char for_toolchains[] =
     "execve execveat setuid setgid setreuid setregid setresuid setresgid sync_file_range "
-    "rt_tgsigqueueinfo get_mempolicy sched_getattr";
+    "rt_tgsigqueueinfo get_mempolicy sched_getattr sched_rr_get_interval ioprio_get";
+
+/* LeakSanitizer stops its program's threads and reads their registers. None of these requests
+ * writes to a process or follows its system calls. */
+static const int tracing_requests[] = {
+    PTRACE_ATTACH,  PTRACE_DETACH, PTRACE_CONT, PTRACE_GETREGSET,
+#ifdef PT_GETREGS
+    PTRACE_GETREGS,
+#endif
+};
+
+/* A sanitizer asks whether addresses are random, and may start its program again without that. */
+static const uint32_t personalities[] = {UINT32_MAX, PER_LINUX, ADDR_NO_RANDOMIZE};
 
 typedef struct {
     int call;
@@ -90,6 +106,43 @@ static int allow_each(scmp_filter_ctx filter, bytes_t names)
     return r;
 }
 
+/* Allows a call unless its second argument, an int, is `refused`. libseccomp has no such
+ * comparison, and a plain "not equal" would be got round with the argument's upper half. So there
+ * is a rule for each bit in which the argument can differ. `first` is a further condition, or NULL.
+ */
+static int allow_unless(scmp_filter_ctx filter, int call, uint32_t refused,
+                        const struct scmp_arg_cmp *first)
+{
+    int r = 0;
+    for (uint64_t bit = 1; r == 0 && bit <= UINT32_MAX; bit <<= 1) {
+        struct scmp_arg_cmp conditions[2] = {{1, SCMP_CMP_MASKED_EQ, bit, ~refused & bit}};
+        if (first)
+            conditions[1] = *first;
+        r = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, call, first ? 2 : 1, conditions);
+    }
+    return r;
+}
+
+static int allow_for_toolchains(scmp_filter_ctx filter)
+{
+    int r = allow_each(filter, bytes_of(for_toolchains));
+    /* A terminal's line discipline stays the usual one. Asking for another would have the kernel
+     * load a driver that few hosts use. */
+    if (r == 0)
+        r = allow_unless(filter, SCMP_SYS(ioctl), TIOCSETD, NULL);
+    /* The C library lists the interfaces through this. To change them takes a capability. */
+    if (r == 0)
+        r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
+                             SCMP_A0(SCMP_CMP_EQ, AF_NETLINK), SCMP_A2(SCMP_CMP_EQ, NETLINK_ROUTE));
+    /* The kernel too refuses to trace init, which has capabilities that the job lacks. */
+    for (size_t i = 0; r == 0 && i < ARRAY_LEN(tracing_requests); i++)
+        r = allow_unless(filter, SCMP_SYS(ptrace), 1, &SCMP_A0(SCMP_CMP_EQ, tracing_requests[i]));
+    for (size_t i = 0; r == 0 && i < ARRAY_LEN(personalities); i++)
+        r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(personality), 1,
+                             SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, personalities[i]));
+    return r;
+}
+
 static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
 {
     int r = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
@@ -101,8 +154,9 @@ static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
                                        &allowed_when[i].condition);
     if (r == 0 && profile->binaries)
         r = allow_each(filter, bytes_of("execve"));
-    if (r == 0 && profile->toolchains)
-        r = allow_each(filter, bytes_of(for_toolchains));
+    if (r == 0)
+        r = profile->toolchains ? allow_for_toolchains(filter)
+                                : allow_each(filter, bytes_of("ioctl"));
     /* intercept_load() needs it, and then denies it. */
     if (r == 0 && intercept_is_needed(profile))
         r = allow_each(filter, bytes_of("seccomp"));

@@ -10,6 +10,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "worker/cell/machine.h"
 
 #define INODES_MAX 4096
 /* A cell with toolchains may have one inode for each page that it may fill. */
@@ -39,12 +40,30 @@ static const char *const runtime[] = {
 
 static const char *const for_network[] = {"/dev/net/tun", "/etc/ssl/certs", "/usr/lib/ssl"};
 
-/* Programs in /usr expect these files. They are glob patterns, and none of them holds a
- * credential. */
+/* Programs in /usr expect these files. They are glob patterns. The worker starts a zygote in a new
+ * session, so /dev/tty leads to no terminal but one that the cell has made. */
 static const char *const for_toolchains[] = {
-    "/dev/full",       "/etc/fonts",     "/etc/java-*",   "/etc/mime.types",
-    "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/ssl/certs",
+    "/dev/full",          "/dev/tty",        "/etc/debian_version", "/etc/fonts",
+    "/etc/fpc*.cfg",      "/etc/gnucobol",   "/etc/java-*",         "/etc/maven/logging",
+    "/etc/maven/m2.conf", "/etc/mime.types", "/etc/os-release",     "/etc/protocols",
+    "/etc/services",      "/etc/shells",     "/etc/ssl/certs",
 };
+
+/* Among the files that a cell would see, these name the host's mirrors and proxies, and may hold
+ * their passwords. Each is covered with an empty one. They are glob patterns, which are tried at
+ * the root and in each folder of toolchains. */
+#define NO_SETTINGS SUPPORT_FOLDER "/empty"
+#define NO_MAVEN_SETTINGS "/etc/maven/settings.xml"
+static const struct {
+    const char *pattern, *cover;
+} private_files[] = {
+    {"{,local/}{etc/npmrc,pip.conf,.condarc}", NO_SETTINGS},
+    {"{etc/java-*,conf}/{net.properties,management/jmxremote.password}", NO_SETTINGS},
+    {"conf/settings.xml", NO_MAVEN_SETTINGS},
+};
+
+/* Debian's matplotlib does not start without this. It is copied, which spares each cell a mount. */
+#define MATPLOTLIB_SETTINGS "/etc/matplotlibrc"
 
 static const struct {
     const char *path, *target;
@@ -54,6 +73,9 @@ static const struct {
     {"sbin", "usr/sbin", true},
     {("etc/" PYTHON_NAME "/sitecustomize.py"), (SUPPORT_FOLDER "/reflex_site.py"), true},
     {"fleet/bin/python", "/usr/bin/python3", true},
+    {"dev/ptmx", "pts/ptmx", true},
+    {"etc/localtime", "/usr/share/zoneinfo/Etc/UTC", true},
+    {"etc/mtab", "/proc/self/mounts", true},
     {"lib", "usr/lib"},
     {"bin", "usr/bin"},
     {"data", ENVIRONMENT_FOLDER "/data"},
@@ -73,10 +95,31 @@ static const embedded_t settings_files[] = {
     {0},
 };
 
-static const embedded_t box_settings_files[] = {
-    {"passwd", "user:x:1000:1000::" HOME_FOLDER ":/bin/sh\n"},
-    {"group", "user:x:1000:\n"},
+/* A file of any other user of the host belongs to `nobody` in a cell. */
+#define USERS(name, home) \
+    "root:x:0:0::/root:/bin/sh\n" name ":x:1000:1000::" home ":/bin/sh\n" \
+    "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"
+#define GROUPS(name) "root:x:0:\n" name ":x:1000:\nnogroup:x:65534:\n"
+
+static const embedded_t repository_settings_files[] = {
+    {"passwd", USERS("reflex", "/sandbox/home")},
+    {"group", GROUPS("reflex")},
     {"hosts", HOSTS},
+    {0},
+};
+
+static const embedded_t box_settings_files[] = {
+    {"passwd", USERS("user", HOME_FOLDER)},
+    {"group", GROUPS("user")},
+    {"hosts", HOSTS},
+    {0},
+};
+
+static const embedded_t toolchain_files[] = {
+    {NO_SETTINGS, ""},
+    {NO_MAVEN_SETTINGS, "<settings/>\n"},
+    {"/etc/hostname", "cell\n"},
+    {"/etc/timezone", "Etc/UTC\n"},
     {0},
 };
 
@@ -237,8 +280,40 @@ static int bind_for_toolchains(fault_t *fault)
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (bind_from_host(found.gl_pathv[i], fault) < 0)
             return fault_code(fault);
-    return make_folder(SUPPORT_FOLDER "/bin", fault) < 0 ? fault_code(fault)
-                                                         : make_folder("/etc/" PYTHON_NAME, fault);
+    if (make_folder(SUPPORT_FOLDER "/bin", fault) < 0 || make_folder("/var", fault) < 0 ||
+        make_folder("/etc/" PYTHON_NAME, fault) < 0 || make_files("", toolchain_files, fault) < 0)
+        return fault_code(fault);
+    return machine_describe(fault);
+}
+
+/* This follows the change of root, so that a link is followed as it would be in a cell. */
+static int cover_private_files(bytes_t folder, fault_t *fault)
+{
+    for (size_t i = 0; i < ARRAY_LEN(private_files); i++) {
+        CLEANUP(memory_free)
+        char *pattern = string_format("%.*s/%s", BYTES_FORMAT(folder), private_files[i].pattern);
+        CLEANUP(globfree) glob_t found = {0};
+        glob(pattern, GLOB_BRACE, NULL, &found);
+        for (char **path = found.gl_pathv; path && *path; path++)
+            if (mount(private_files[i].cover, *path, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)
+                return fault_errno(fault, "cannot cover %s", *path);
+    }
+    return 0;
+}
+
+static int copy_from_host(const char *path, fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    if (file_read(AT_FDCWD, path, MIB, &text, fault) < 0 || !text.data)
+        return 0;
+    return make_file(path + 1, text.data, fault);
+}
+
+static const embedded_t *settings_files_of(const cell_profile_t *profile)
+{
+    if (!profile->toolchains)
+        return settings_files;
+    return profile->is_resident ? box_settings_files : repository_settings_files;
 }
 
 static int populate(const cell_profile_t *profile, fault_t *fault)
@@ -264,8 +339,8 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
         if (make_folder(writable[i].target, fault) < 0)
             return fault_code(fault);
     if (make_folder(SOURCE_FOLDER, fault) < 0 || make_folder("/proc", fault) < 0 ||
-        make_files("/etc", profile_is_box(profile) ? box_settings_files : settings_files, fault) <
-            0 ||
+        make_files("/etc", settings_files_of(profile), fault) < 0 ||
+        copy_from_host(MATPLOTLIB_SETTINGS, fault) < 0 ||
         make_files("/etc", is_external ? network_files : without_network_files, fault) < 0)
         return fault_code(fault);
     return make_files(SUPPORT_FOLDER, python_files, fault);
@@ -279,10 +354,13 @@ int mounts_build_root(const cell_profile_t *profile, fault_t *fault)
         return fault_errno(fault, "cannot make the mounts private");
     if (detach_extras(&extras, profile, fault) < 0)
         return fault_code(fault);
-    if (mount("root", "/tmp", "tmpfs", PRIVATE_FLAGS, "size=4m,mode=755") < 0 || chdir("/tmp") < 0)
+    if (mount("root", "/tmp", "tmpfs", PRIVATE_FLAGS, "size=16m,mode=755") < 0 || chdir("/tmp") < 0)
         return fault_errno(fault, "cannot mount a new root");
     if (populate(profile, fault) < 0 || make_places(&extras, fault) < 0)
         return fault_code(fault);
+    /* A folder of toolchains may have taken this place. */
+    if (profile->toolchains && symlink("/tmp", "var/tmp") < 0 && errno != EEXIST)
+        return fault_errno(fault, "cannot link var/tmp");
 
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID};
     if (mount_setattr(AT_FDCWD, ".", AT_RECURSIVE, &read_only, sizeof(read_only)) < 0)
@@ -294,15 +372,18 @@ int mounts_build_root(const cell_profile_t *profile, fault_t *fault)
         return fault_errno(fault, "cannot mount /proc");
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
         return fault_errno(fault, "cannot change the root");
-    return 0;
+    for (bytes_t rest = bytes_of(profile->toolchains), each; bytes_split(&rest, ':', &each);)
+        if (cover_private_files(each, fault) < 0)
+            return fault_code(fault);
+    return profile->toolchains ? cover_private_files(bytes_of(""), fault) : 0;
 }
 
 int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault)
 {
-    /* The cell's /proc shows only processes, since the rest describes the host. Init is hidden
+    /* A plain cell's /proc shows only processes, since the rest describes the host. Init is hidden
      * too. */
-    if (mount("proc", "/proc", "proc", PRIVATE_FLAGS | MS_NOEXEC, "subset=pid,hidepid=ptraceable") <
-        0)
+    if (!profile->toolchains && mount("proc", "/proc", "proc", PRIVATE_FLAGS | MS_NOEXEC,
+                                      "subset=pid,hidepid=ptraceable") < 0)
         return fault_errno(fault, "cannot mount the cell's /proc");
 
     char options[80];
@@ -311,6 +392,8 @@ int mounts_enter_cell(const cell_profile_t *profile, fault_t *fault)
              profile->toolchains ? profile->files_mb * INODES_A_MIB : INODES_MAX);
     if (mount("cell", SOURCE_FOLDER, "tmpfs", PRIVATE_FLAGS, options) < 0)
         return fault_errno(fault, "cannot mount the cell's files");
+    if (profile->toolchains && machine_enter(fault) < 0)
+        return fault_code(fault);
     for (size_t i = 0; i < writable_count(profile); i++)
         if (mkdir(writable[i].folder, 0755) < 0 ||
             mount(writable[i].folder, writable[i].target, NULL, MS_BIND, NULL) < 0)

@@ -28,8 +28,8 @@ WRITABLE = ("/sandbox/", "/tmp/", "/dev/shm/")
 _AF_UNIX, _AF_INET, _AF_INET6 = 1, 2, 10
 _LOOPBACK_HOSTS = ("", "localhost", "cell", "::", "::1", "0.0.0.0")
 
-# In these places the standard library tries a blocked act, and carries on if it fails.
-_PROBING_MODULES = ("uuid", "platform", "ctypes.util")
+# In these places a library tries a blocked act, and carries on if it fails.
+_PROBING_MODULES = ("uuid", "platform", "ctypes.util", "matplotlib.font_manager")
 _PROBING_FUNCTIONS = ("getfqdn", "_get_default_tempdir")
 
 # install() notes what the zygote's profile grants. The numbers are those of network_t in
@@ -88,9 +88,11 @@ def _block(rule: str) -> NoReturn:
 
 def _is_probing() -> bool:
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_code.co_filename.startswith((_SUPPORT, _STDLIB, "<frozen ")):
+    while frame:
         if frame.f_globals.get("__name__") in _PROBING_MODULES:
             return True
+        if not frame.f_code.co_filename.startswith((_SUPPORT, _STDLIB, "<frozen ")):
+            return False
         if frame.f_code.co_name in _PROBING_FUNCTIONS:
             return True
         frame = frame.f_back

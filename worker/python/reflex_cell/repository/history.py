@@ -1,0 +1,84 @@
+"""Makes the .git that came with a tree ready for a job. cli/pack/history.h says what it has.
+
+It lacks the contents of the tree's files, which would otherwise be sent and unpacked twice. A shim
+for git stores them from the tree as it was sent, when a command first may need them. So a job that
+asks git for no more than a version pays nothing for that, however large its tree is.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from reflex_cell.repository import SCRATCH, TOP
+from reflex_cell.repository.tree_index import ORIGINAL
+
+# This folder is on the PATH, just before that of the system's git.
+SHIM_FOLDER = SCRATCH / "history"
+_GIT = TOP / ".git"
+# The tree's hash does not cover .git, so it may have only data: no hook, setting or attribute.
+_KEPT = {"HEAD", "index", "objects", "packed-refs", "refs", "shallow"}
+_CONFIG_BYTES_MAX = 4096
+_CONFIG = """\
+[core]
+\trepositoryformatversion = {version}
+\tfilemode = true
+\tbare = false
+\tabbrev = {abbrev}
+[gc]
+\tauto = 0
+"""
+# `git add` stores each file as a commit would have it, and all of them in one pack. The index that
+# came has no times, so until it is refreshed `git diff-index` takes every file for changed.
+_SHIM = """\
+#!/bin/sh
+case " $* " in
+*" describe "* | *" ls-files "* | *" rev-list "* | *" rev-parse "* | " --version ") ;;
+*) [ -e {folder}/stored ] || /usr/bin/env -i PATH=/usr/bin GIT_DIR={git} flock {folder} sh -c '
+    [ -e {folder}/stored ] && exit
+    cd {original} && GIT_INDEX_FILE={folder}/index git --work-tree=. \\
+        -c core.bigFileThreshold=0 -c core.compression=0 -c core.fsync=none add --all --force
+    cd {top} && git --work-tree=. update-index -q --refresh
+    : >{folder}/stored' </dev/null >/dev/null 2>&1 ;;
+esac
+exec /usr/bin/git "$@"
+"""
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _config() -> str:
+    """Returns our own settings, with the two facts that only the sender knows."""
+    path, sent = _GIT / "config", b""
+    if path.is_file() and not path.is_symlink():
+        with path.open("rb") as file:
+            sent = file.read(_CONFIG_BYTES_MAX)
+    is_sha256 = bool(re.search(rb"(?i)objectformat = sha256", sent))
+    abbrev = re.search(rb"abbrev = ([4-9]|[1-3][0-9])\n", sent)
+    config = _CONFIG.format(version=int(is_sha256), abbrev=int(abbrev[1]) if abbrev else "auto")
+    return config + ("[extensions]\n\tobjectformat = sha256\n" if is_sha256 else "")
+
+
+def prepare() -> None:
+    if not os.path.lexists(_GIT):
+        return
+    if _GIT.is_symlink() or not (_GIT / "HEAD").is_file():
+        _remove(_GIT)
+        return
+    config = _config()
+    for path in _GIT.iterdir():
+        if path.name not in _KEPT or path.is_symlink():
+            _remove(path)
+    (_GIT / "config").write_text(config)
+    for name in ("objects", "refs", "hooks", "info"):
+        if not (_GIT / name).exists():
+            (_GIT / name).mkdir()
+    SHIM_FOLDER.mkdir(parents=True, exist_ok=True)
+    shim = SHIM_FOLDER / "git"
+    shim.write_text(_SHIM.format(folder=SHIM_FOLDER, git=_GIT, top=TOP, original=ORIGINAL))
+    shim.chmod(0o755)
