@@ -44,14 +44,17 @@ static void add_memory(int proc_fd, long pid, bool splits, usage_t *total)
     int64_t tables_kib = proc_number(&file, "\nVmPTE:");
     int64_t pages_kib = proc_number(&file, "\nVmRSS:") + proc_number(&file, "\nVmSwap:");
     int64_t shared_kib = proc_number(&file, "\nRssShmem:");
+    int64_t disk_kib = proc_number(&file, "\nRssFile:");
     if (splits)
         proc_read(proc_fd, thread, "smaps_rollup", &file);
     if (splits && file.text[0]) {
         pages_kib = proc_number(&file, "\nPss:") + proc_number(&file, "\nSwapPss:");
         shared_kib = proc_number(&file, "\nPss_Shmem:");
+        disk_kib = proc_number(&file, "\nPss_File:");
     }
     total->memory_bytes += (pages_kib + tables_kib) * KIB;
     total->shared_bytes += shared_kib * KIB;
+    total->disk_bytes += disk_kib * KIB;
 }
 
 usage_t usage_sample(int proc_fd, int64_t exact_above)
@@ -66,7 +69,7 @@ usage_t usage_sample(int proc_fd, int64_t exact_above)
         count++;
     }
     if (processes && (exact_above < 0 || (count > 1 && total.memory_bytes > exact_above))) {
-        total.memory_bytes = total.shared_bytes = 0;
+        total.memory_bytes = total.shared_bytes = total.disk_bytes = 0;
         rewinddir(processes);
         for (long pid; (pid = proc_next_process(processes));)
             add_memory(proc_fd, pid, true, &total);

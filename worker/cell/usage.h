@@ -7,6 +7,7 @@ typedef struct {
     int64_t faults;
     int64_t memory_bytes; /* What the living processes have mapped, with their page tables. */
     int64_t shared_bytes; /* The part of `memory_bytes` that is files or shared memory. */
+    int64_t disk_bytes;   /* The part that is files on a disk, which the kernel can read again. */
 } usage_t;
 
 /* Returns the usage of the processes that init has reaped. The memory is the largest one's peak. */
