@@ -50,8 +50,8 @@ services:
     <<: *daemon
     command: reflex-worker
     network_mode: none
-    environment: { REFLEX_WORKER_ENDPOINT: "ipc:///run/workers/broker" }
-    volumes: ["workers:/run/workers"]
+    environment: { REFLEX_WORKER_ENDPOINT: "ipc:///run/workers/broker", REFLEX_WORK_DIR: /var/tmp }
+    volumes: ["workers:/run/workers", "work:/var/tmp"]
     # Docker's defaults forbid a cell's namespaces and its own /proc.
     security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     mem_limit: 4g
@@ -59,6 +59,7 @@ services:
 
 volumes:
   data:
+  work:
   database: *socket
   clients: *socket
   workers: *socket

@@ -109,6 +109,9 @@ static void check_isolation(findings_t *self, const session_t *session, const js
                     "It needs Linux 5.19, with landlock among the kernel's lsm= boot parameter.");
     check_memory(self, session, probe);
     add_finding(self, "limits", IN_FORCE, "time, processes and files written", NULL);
+    const char *no_disk = json_text_of(probe, "no_disk");
+    add_finding(self, "disk", no_disk[0] ? MISSING : IN_FORCE,
+                no_disk[0] ? no_disk : "a repository's cell has an overlay on the disk", NULL);
 }
 
 static void check_programs(findings_t *self, const session_t *session, const json_t *probe)
@@ -142,6 +145,8 @@ static int command_doctor(invocation_t *invocation)
 {
     CLEANUP(memory_free) char *worker = process_installed_path("bin/reflex-worker");
     CLEANUP(buffer_free) buffer_t output = {0};
+    if (access(invocation->session.layout.work, F_OK) == 0)
+        setenv("REFLEX_WORK_DIR", invocation->session.layout.work, false);
     child_t child = {.arguments = (char *[]){worker, "--probe", NULL}, .environment = environ};
     CLEANUP(scope_free) scope_t scope = {0};
     scope_wrap(&scope, &invocation->session.settings, &child);

@@ -37,6 +37,7 @@ int layout_init(layout_t *self, const char *root, const char *data_dir, fault_t 
     self->moved = string_format("%s/uses-a-server", self->data);
     self->state = string_format("%s/state.json", self->data);
     self->production = string_format("%s/production", self->data);
+    self->work = string_format("%s/work", self->data);
     self->spare = string_format("%s/spare", self->data);
     self->unpacked = string_format("%s/restore.new", self->data);
 
@@ -65,6 +66,7 @@ void layout_free(layout_t *self)
                      self->state,
                      self->moved,
                      self->production,
+                     self->work,
                      self->spare,
                      self->unpacked,
                      self->sockets,

@@ -25,7 +25,7 @@
 
 typedef struct {
     char *data, *cluster, *cluster_draft, *log, *postgres_log, *lock, *state, *moved;
-    char *production, *spare, *unpacked;
+    char *production, *work, *spare, *unpacked;
     char *sockets, *private_sockets, *worker_sockets;
     char *client_endpoint, *worker_endpoint, *database_url;
 } layout_t;

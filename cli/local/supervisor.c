@@ -357,8 +357,7 @@ static int set_up(supervisor_t *self, const char *data, fault_t *fault)
     }
     CLEANUP(memory_free) char *runtimes = string_format("%s/runtimes", self->layout.data);
     default_to("REFLEX_RUNTIME_DIR", runtimes);
-    CLEANUP(memory_free) char *work = string_format("%s/work", self->layout.data);
-    default_to("REFLEX_WORK_DIR", work);
+    default_to("REFLEX_WORK_DIR", self->layout.work);
     return supervisor_prepare(&self->layout, self->settings, &self->accounts, fault);
 }
 

@@ -17,14 +17,20 @@ spec:
           envFrom:
             - configMapRef: { name: reflex-settings }
             - secretRef: { name: reflex-worker }
-          # A worker would count the node's cores.
-          env: [{ name: REFLEX_SLOTS, value: "4" }]
+          env:
+            # A worker would count the node's cores.
+            - { name: REFLEX_SLOTS, value: "4" }
+            # /tmp is an emptyDir on the node's disk, which restrictions.yaml gives every pod.
+            - { name: REFLEX_WORK_DIR, value: /tmp }
+            # The kept layers and four jobs together stay within the storage that is requested.
+            - { name: REFLEX_LAYERS_MB, value: "8192" }
+            - { name: REFLEX_JOB_DISK_MB, value: "3072" }
           startupProbe:
             exec: { command: [reflex-worker, --probe] }
             timeoutSeconds: 60
           # Cells get no cgroup of their own here, so this limit is what protects the node.
           resources:
-            requests: { cpu: "4", memory: 10Gi }
+            requests: { cpu: "4", memory: 10Gi, ephemeral-storage: 20Gi }
             limits: { memory: 10Gi }
           # No capability and no root. The runtime's defaults would forbid a cell's namespaces and
           # its own /proc; each cell has a stricter filter.

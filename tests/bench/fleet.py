@@ -34,8 +34,9 @@ class Fleet:
 
     def text(self, *words: object, stdin: str = "") -> str:
         """Runs the command with --json, and returns what it prints."""
+        end = words.index("--") if "--" in words else len(words)
         done = subprocess.run(
-            [self.program, *map(str, words), "--json"],
+            [self.program, *map(str, words[:end]), "--json", *map(str, words[end:])],
             cwd=self.folder,
             env=ENVIRONMENT,
             input=stdin,

@@ -139,6 +139,16 @@ static int proc_of(init_t *self)
     return self->proc_fd;
 }
 
+/* A cell on disk may map files of any size, as a linker does. Under a cgroup the kernel would drop
+ * those pages, so they do not count here either. */
+static usage_t sample(init_t *self)
+{
+    usage_t usage = usage_sample(proc_of(self), 0);
+    if (self->profile->disk_folder)
+        usage.memory_bytes -= usage.disk_bytes;
+    return usage;
+}
+
 /* The first estimate rests on some older figures, so an exact measurement confirms it before a
  * kill. */
 static bool is_past_memory(init_t *self, const usage_t *usage, int64_t bytes_max)
@@ -147,7 +157,7 @@ static bool is_past_memory(init_t *self, const usage_t *usage, int64_t bytes_max
     if (usage->memory_bytes + unmapped_sample(&self->unmapped, proc_fd, usage, bytes_max, false) <=
         bytes_max)
         return false;
-    usage_t exact = usage_sample(proc_fd, 0);
+    usage_t exact = sample(self);
     int64_t bytes =
         exact.memory_bytes + unmapped_sample(&self->unmapped, proc_fd, &exact, bytes_max, true);
     if (bytes > bytes_max)
@@ -204,7 +214,7 @@ static ending_t watch(init_t *self, control_t *start)
             return event == EVENT_JOB_ENDED ? ENDING_BY_ITSELF : ENDING_KILLED;
 
         reap(self, WNOHANG); /* Dead orphans would count against the limit on processes. */
-        usage_t usage = usage_sample(proc_of(self), 0);
+        usage_t usage = sample(self);
         self->ended.cpu_us = MAX(self->ended.cpu_us, usage.cpu_us);
         if (start->memory_bytes_max && is_past_memory(self, &usage, start->memory_bytes_max))
             return ENDING_MEMORY;
@@ -288,7 +298,9 @@ static int supervise(init_t *self)
     remove_shared_memory();
     usage_t usage = usage_of_reaped();
     ended->cpu_us = MAX(ended->cpu_us, usage.cpu_us);
-    ended->memory_peak_bytes = MAX(ended->memory_peak_bytes, usage.memory_bytes);
+    /* The kernel's own peak includes mapped files. It stands in if a cell on disk had no sample. */
+    if (!self->profile->disk_folder || ended->memory_peak_bytes == 0)
+        ended->memory_peak_bytes = MAX(ended->memory_peak_bytes, usage.memory_bytes);
     if (ended->ending == ENDING_BY_ITSELF && start.memory_bytes_max &&
         ended->memory_peak_bytes > start.memory_bytes_max)
         ended->ending = ENDING_MEMORY; /* It passed its limit between two samples. */

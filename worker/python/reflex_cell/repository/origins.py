@@ -7,6 +7,7 @@ as it would on its developer's machine. worker/disk/origins.h has the worker's s
 """
 
 import os
+import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,11 +23,24 @@ _ORDER = Path("/sandbox/origin")
 Times = dict[str, int]
 
 
-def _remove_leftover(path: str) -> None:
-    """Removes a file of the earlier tree, which the layer has if the set-up rewrote it."""
-    if os.path.realpath((TOP / path).parent) == str((TOP / path).parent):
-        with suppress(OSError):  # It is not there, or it is a folder now.
-            (TOP / path).unlink()
+def _has_no_link(folder: Path) -> bool:
+    return os.path.realpath(folder) == str(folder)
+
+
+def _remove_leftovers(paths: set[str]) -> None:
+    """Takes the files that only the earlier tree had. The layer has such a file if the set-up
+    rewrote it, and its folder if the set-up wrote there. Python would import even an empty one."""
+    folders = {folder for path in paths for folder in Path(path).parents}
+    left = {it for it in folders if os.path.isdir(TOP / it) and _has_no_link(TOP / it)}
+    for path in paths:
+        if Path(path).parent in left:
+            with suppress(OSError):  # It is not there, or it is a folder now.
+                (TOP / path).unlink()
+    for folder in sorted(left, reverse=True):
+        if not os.path.lexists(tree_index.ORIGINAL / folder):
+            shutil.rmtree(TOP / folder / "__pycache__", ignore_errors=True)
+            with suppress(OSError):  # The set-up has put something else there.
+                (TOP / folder).rmdir()
 
 
 def catch_up(files: dict[str, str]) -> Times:
@@ -39,8 +53,7 @@ def catch_up(files: dict[str, str]) -> Times:
         times |= {path: it for path, it in earlier_times.items() if path in files}
         if earlier != files:
             changed.update(path for path, it in files.items() if earlier.get(path) != it)
-            for path in earlier.keys() - files.keys():
-                _remove_leftover(path)
+            _remove_leftovers(earlier.keys() - files.keys())
     # Among themselves, the changed files stay in their order.
     ages = {path: (TOP / path).lstat().st_mtime_ns for path in changed}
     ranks = {age: rank for rank, age in enumerate(sorted(set(ages.values())))}

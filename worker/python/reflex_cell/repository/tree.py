@@ -65,18 +65,22 @@ def set_aside(paths: Iterable[str]) -> dict[str, Path]:
     return kept
 
 
-def _written(prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+def _written() -> Iterator[tuple[str, os.stat_result]]:
     """Yields what the job has written. A folder comes before its content, and ends in a slash."""
-    try:
-        found = [(it.name, it.stat(follow_symlinks=False)) for it in os.scandir(WRITTEN / prefix)]
-    except OSError:  # Nothing has been written, or a test has locked the folder.
-        return
-    for name, status in found:
-        if not stat.S_ISDIR(status.st_mode):
-            yield prefix + name, status
-        elif (folder := f"{prefix}{name}/") != HISTORY:
-            yield folder, status
-            yield from _written(folder)
+    folders = [""]
+    while folders:
+        prefix = folders.pop()
+        try:
+            entries = os.scandir(f"{WRITTEN}/{prefix}")
+            found = [(prefix + it.name, it.stat(follow_symlinks=False)) for it in entries]
+        except OSError:  # Nothing has been written, or the folder is locked or too deep.
+            continue
+        for path, status in found:
+            if not stat.S_ISDIR(status.st_mode):
+                yield path, status
+            elif f"{path}/" != HISTORY:
+                folders.append(f"{path}/")
+                yield f"{path}/", status
 
 
 def written_folders() -> list[str]:
