@@ -111,7 +111,9 @@ class Load:
             self.clients |= {client} if may_be_killed else set()
             out, err = client.communicate(timeout=300)
             self.clients.discard(client)
-            if client.returncode not in (STATUS_UNREACHABLE, -9):
+            # `reflex ci` keeps the low statuses for its command, so only its message tells.
+            is_cut_off = client.returncode == 125 and "cannot reach the fleet" in err
+            if client.returncode not in (STATUS_UNREACHABLE, -9) and not is_cut_off:
                 assert client.returncode in (0, 1, 3) and out, (arguments, client.returncode, err)
                 return [json.loads(line) for line in out.splitlines()]
 
