@@ -38,7 +38,9 @@
 #define PROMPT_BYTES_MAX (256 * KIB)
 #define WORDS_MAX 4096
 #define WORD_BYTES_MAX (64 * KIB)
-#define VARIABLES_BYTES_MAX (128 * KIB) /* the variables of a CI job or a box, as JSON */
+#define VARIABLES_BYTES_MAX (128 * KIB)  /* the variables of a CI job or a box, as JSON */
+#define JOB_SECRETS_BYTES_MAX (96 * KIB) /* all the secrets of one job, as JSON */
+#define PROJECT_ITEMS_MAX 128            /* the hosts of a project, or its tokens */
 #define STRATEGIES_MAX 256
 #define SHARDS_MAX 256
 #define GOAL_BYTES_MAX (16 * KIB)

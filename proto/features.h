@@ -21,6 +21,7 @@ static const feature_t worker_features[] = {
     {"variables", "variables", false, "a command with variables"},
     {"setup", "setup", false, "a job with a set-up"},
     {"hosts", "hosts", false, "a job whose tests may reach hosts"},
+    {"secrets", "secrets", false, "a job with secrets"},
     /* An earlier worker would answer llm() in production with a simulated reply. */
     {"verified", "verified", true, "a verified run"},
 };

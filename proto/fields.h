@@ -38,6 +38,11 @@
 #define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
 #define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
 #define SECRET_HASH {"secret_hash", FIELD_OF_SECRET, PAYLOAD_HASH_BYTES, REQUIRED}
+#define PROJECT_FIELDS \
+    ANY_NAME, {"url", FIELD_TEXT, PATH_BYTES_MAX}, {"branch", FIELD_TEXT, KEY_BYTES_MAX}, \
+    {"hosts", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, KEY_BYTES_MAX)}, \
+    {"tokens", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}, REASON
+#define OF_PROJECT(required) {"project", FIELD_TEXT, NAME_BYTES_MAX, required}
 #define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED}
 #define SERVICE {"service", FIELD_SERVICE, 0, REQUIRED}
 #define ANY_RESIDENT {"sandbox_id", FIELD_UUID}, {"service", FIELD_SERVICE}
@@ -127,6 +132,11 @@
     MAYBE_TEXT("reason"), MAYBE_TEXT("tree"), MAYBE_COUNT("passed"), MAYBE_COUNT("failed"), \
     MAYBE_COUNT("errors"), MAYBE_COUNT("skipped"), TEXT("submitted_by"), TEXT("submitted_at"), \
     MAYBE_TEXT("finished_at")
+#define PROJECT \
+    TEXT("name"), MAYBE_TEXT("url"), MAYBE_TEXT("branch"), TEXTS("hosts"), TEXTS("tokens"), \
+    TEXTS("secrets"), TEXT("created_by"), TEXT("created_at")
+#define LISTED_SECRET \
+    COUNT("id"), TEXT("name"), TEXT("project"), TEXT("set_by"), TEXT("set_at"), FLAG("readable")
 #define DELTA \
     OBJECT("delta", OPTIONAL, MAYBE_REAL("roi"), MAYBE_COUNT("errors"), \
            MAYBE_COUNT("test_failures"), MAYBE_REAL("entropy"))

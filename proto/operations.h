@@ -28,6 +28,7 @@ enum {
     CREATES = 256, /* over HTTP, its status is 201 */
     /* Its effects are committed at once, and its reply may wait for what follows from them. */
     THEN_WAITS = 512,
+    TAKES_SECRET = 1024, /* An argument is a secret's value, so no plain hash of them is stored. */
     NEW_WORK = REMEMBERED | ADDS_JOBS | ADDS_DATA,
 };
 

@@ -13,6 +13,7 @@
 #include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
 #include "cli/local/scope.h"
+#include "cli/local/secrets_key.h"
 #include "proto/port.h"
 
 #define RESTART_MS_MIN 25
@@ -346,6 +347,9 @@ static int set_up(supervisor_t *self, const char *data, fault_t *fault)
     self->database_url =
         self->first == BROKER ? self->settings->database_url : self->layout.database_url;
     unsetenv("REFLEX_TOKEN");
+    /* A fleet must start on a full disk too, and only its secrets need the key. */
+    if (secrets_key_export(self->layout.data, self->settings, fault) < 0)
+        log_warning("secrets_key_missing", "%s", fault->message);
     setenv("REFLEX_CLIENT_ENDPOINT", self->layout.client_endpoint, true);
     setenv("REFLEX_WORKER_ENDPOINT", self->layout.worker_endpoint, true);
     /* Other hosts may share a server that is not ours, and a fleet has one main memory. */

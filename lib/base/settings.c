@@ -39,6 +39,7 @@ static const setting_t table[] = {
     {"REFLEX_LISTEN", AT(listen)},
     {"REFLEX_ADVERTISE", AT(advertise)},
     {"REFLEX_WORKER_KEY", AT(worker_key), .secret = true},
+    {"REFLEX_SECRETS_KEY", AT(secrets_key), .secret = true},
     {"REFLEX_LABELS", AT(labels)},
     {"REFLEX_DISK_PATH", AT(disk_path)},
     {"REFLEX_WORKER_USER", AT(worker_user)},

@@ -17,6 +17,7 @@ typedef struct {
     const char *listen;
     const char *advertise;
     const char *worker_key;
+    const char *secrets_key;
     const char *labels;
     const char *disk_path;
     const char *worker_user;
@@ -124,3 +125,6 @@ int settings_parse_flag(const char *name, const char *text, bool *ret_flag, faul
 /* How many times a question to the model is tried. */
 #define LLM_ATTEMPTS 3
 #define RESIDENTS_MAX 4096
+/* A shorter secret would turn up by chance in what tests print, so it could not be masked. */
+#define SECRET_BYTES_MIN 8
+#define SECRET_BYTES_MAX (32 * KIB)

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "worker/grants/grants.h"
+#include "worker/secrets/results.h"
 #include "worker/slot/input_files.h"
 #include "worker/slot/saved_files.h"
 #include "worker/slot/workspace.h"
@@ -10,6 +11,7 @@ typedef struct {
     const slot_resources_t *slot;
     job_t *job;
     const kind_traits_t *kind;
+    const mask_t *mask; /* It is NULL unless the job has secrets. */
     job_context_t context;
     grants_t grants;
     workspace_t workspace;
@@ -77,9 +79,11 @@ static int store_results(attempt_t *attempt, fault_t *fault)
     client_set_interrupt(attempt->slot->client, attempt->job->dropped_fd);
     const char *kept = attempt->run.started ? attempt->kind->kept_folder : NULL;
     int sandbox_fd = attempt->run.cell.fds[CELL_SANDBOX];
-    if (kept && saved_files_collect(sandbox_fd, kept, attempt->run.terms.settings->files_mb * MIB,
-                                    store, &manifest, &attempt->run.report, fault) < 0)
+    if (kept &&
+        saved_files_collect(sandbox_fd, kept, attempt->run.terms.settings->files_mb * MIB,
+                            attempt->mask, store, &manifest, &attempt->run.report, fault) < 0)
         return fault_code(fault);
+    mask_json(attempt->mask, &attempt->run.report.output);
     int r = payload_make(store, buffer_bytes(&manifest), &attempt->files, fault);
     return r < 0 ? r
                  : payload_make(store, buffer_bytes(&attempt->run.report.output), &attempt->output,
@@ -216,14 +220,16 @@ void attempt_serve(const slot_resources_t *slot, job_t *job)
     const kind_traits_t *kind = &kinds[kind_parse(buffer_bytes(&job->kind))];
     cache_path_t path = {slot->host->cache, client_chunks(slot->client)};
     chunk_store_t chunks = cache_store(&path);
-    attempt_t attempt = {slot, job, kind};
-    attempt.context = (job_context_t){slot,
-                                      job,
-                                      kind,
-                                      &chunks,
-                                      {{settings->log_mb * MIB, send_log, &attempt, STREAM_STDOUT},
-                                       {settings->log_mb * MIB, send_log, &attempt, STREAM_STDERR}},
-                                      {settings, job}};
+    CLEANUP(mask_destroy) mask_t *mask = mask_new(buffer_bytes(&job->secrets));
+    attempt_t attempt = {slot, job, kind, mask};
+    attempt.context =
+        (job_context_t){slot,
+                        job,
+                        kind,
+                        &chunks,
+                        {{settings->log_mb * MIB, send_log, &attempt, STREAM_STDOUT, {mask}},
+                         {settings->log_mb * MIB, send_log, &attempt, STREAM_STDERR, {mask}}},
+                        {settings, job}};
     attempt.run = cell_run_of(&attempt.context, kind);
     fault_t fault;
     client_set_interrupt(slot->client, job->revoked_fd);
@@ -245,6 +251,7 @@ void attempt_serve(const slot_resources_t *slot, job_t *job)
         attempt.run.report.outcome = OUTCOME_CANCELLED; /* The store has the reason. */
     else if (wanted && r < 0)
         assign_blame(&attempt, &fault, update);
+    results_mask_texts(mask, &attempt.run.report);
     if (wanted && !update->trouble)
         pack_result(&attempt, &update->item);
     /* The workspace is released first, so that the next job of the flow may evict it. */

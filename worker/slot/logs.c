@@ -26,7 +26,7 @@ static void emit_pending(logs_t *self, size_t size_min)
     buffer_drop_front(&self->pending, self->pending.size - rest.size);
 }
 
-void logs_add(logs_t *self, bytes_t data)
+static void add_masked(logs_t *self, bytes_t data)
 {
     size_t head_left = head_max(self) - MIN((size_t)self->total, head_max(self));
     self->total += (int64_t)data.size;
@@ -38,6 +38,11 @@ void logs_add(logs_t *self, bytes_t data)
         buffer_drop_front(&self->tail, self->tail.size - tail_max(self));
 }
 
+void logs_add(logs_t *self, bytes_t data)
+{
+    add_masked(self, mask_stream_add(&self->secrets, data));
+}
+
 void logs_flush(logs_t *self)
 {
     emit_pending(self, 1);
@@ -45,6 +50,9 @@ void logs_flush(logs_t *self)
 
 void logs_finish(logs_t *self)
 {
+    if (self->secrets.mask)
+        add_masked(self, mask_stream_end(&self->secrets));
+    mask_stream_free(&self->secrets);
     bytes_t tail = buffer_bytes(&self->tail);
     if (self->total > self->bytes_max) {
         logs_flush(self);

@@ -4,13 +4,14 @@
  * * The first half of the limit is passed on as it comes. Of the rest only the end is kept, and
  * that is passed on last, after a mark if anything fell between. No chunk splits a character. */
 #pragma once
-#include "base/bytes.h"
+#include "worker/secrets/mask.h"
 
 typedef struct {
     int64_t bytes_max;
     void (*emit)(void *context, int stream, bytes_t chunk);
     void *context;
     int stream;
+    mask_stream_t secrets; /* The output goes through this first, so that no cut splits a secret. */
 
     int64_t total;
     buffer_t pending, tail;

@@ -5,10 +5,12 @@
 
 #include "base/file.h"
 #include "base/tree.h"
+#include "worker/secrets/results.h"
 
 typedef struct {
     int sandbox_fd;
     int64_t bytes_left;
+    const mask_t *mask;
     const chunk_store_t *store;
     buffer_t *manifest;
     report_t *report;
@@ -39,6 +41,10 @@ static int collect_entry(saving_walk_t *walk, const char *path, unsigned char ty
     fchmodat(walk->sandbox_fd, path, 0700, 0);
     if (type == DT_DIR)
         return collect_folder(walk, path, fault);
+    const char *why_not =
+        results_mask_file(walk->mask, walk->sandbox_fd, path, walk->bytes_left, walk->report);
+    if (why_not)
+        return leave_out(walk, path, why_not);
     int r = tree_add_file(walk->manifest, path, walk->sandbox_fd, path, walk->store,
                           &walk->bytes_left, fault);
     return r == -EFBIG ? leave_out(walk, path, "with it, the files are past REFLEX_FILES_MB") : r;
@@ -62,7 +68,7 @@ static int collect_folder(saving_walk_t *walk, const char *folder, fault_t *faul
     return r;
 }
 
-int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max,
+int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max, const mask_t *mask,
                         const chunk_store_t *store, buffer_t *manifest, report_t *report,
                         fault_t *fault)
 {
@@ -73,5 +79,6 @@ int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max,
         return errno == EMFILE || errno == ENFILE
                    ? fault_errno(fault, "cannot open the run's files")
                    : 0;
-    return collect_folder(&(saving_walk_t){fd, bytes_max, store, manifest, report}, NULL, fault);
+    return collect_folder(&(saving_walk_t){fd, bytes_max, mask, store, manifest, report}, NULL,
+                          fault);
 }

@@ -31,7 +31,7 @@ static int find_caches(workspace_t *self, const job_context_t *context, fault_t 
     if (!self->field.writes_caches || json_array_size(self->field.caches) == 0)
         return 0;
     int r = input_files_find_patch(context->job, context->chunks, &patch, fault);
-    self->saves_caches = r == 0 && !patch.data;
+    self->saves_caches = r == 0 && !patch.data && !context->job->secrets.data;
     return r;
 }
 

@@ -7,7 +7,7 @@ WITH leased AS (
         attempt = attempt + 1, leased_at = clock_timestamp()
     WHERE job_id = ANY ($2::bigint[])
       AND suits(queue, ($1::bigint[])[($3::bigint[])[array_position($2::bigint[], job_id)]], needs)
-    RETURNING job_id, attempt, timeout_ms, memory_mb, needs, variables,
+    RETURNING job_id, attempt, timeout_ms, memory_mb, needs, variables, secret_ids,
               array_position($2::bigint[], job_id) AS place
 )
 SELECT ($3::bigint[])[place] AS taker, job_id AS job, attempt, job.kind,
@@ -17,7 +17,8 @@ SELECT ($3::bigint[])[place] AS taker, job_id AS job, attempt, job.kind,
        CASE WHEN source.requires <> ''
             THEN coalesce(held_packages(job_id, reflex_id, source_id), source.requires)
             ELSE job.requires END AS requires, job.tarball, job.processes_max,
-       source.model, job.verified, leased.variables, job.setup, job.hosts
+       source.model, job.verified, leased.variables, job.setup, job.hosts,
+       leased.secret_ids::text AS secrets -- broker/ops/secret_lease.h puts in their values.
 FROM leased
 CROSS JOIN LATERAL (SELECT * FROM job WHERE id = job_id OFFSET 0) AS job
 LEFT JOIN LATERAL (SELECT * FROM source WHERE id = source_id OFFSET 0) AS source ON true
