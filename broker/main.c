@@ -7,6 +7,7 @@
 #include "broker/broker.h"
 #include "broker/edge/sockets.h"
 #include "rules/bot/thresholds.h"
+#include "rules/project/secret.h"
 #include "store/db.h"
 #include "store/schema_guard.h"
 
@@ -69,6 +70,8 @@ int main(int argc, char **argv)
     CLEANUP(broker_destroy) broker_t *broker = NULL;
     if (thresholds_check_settings(&settings, &fault) < 0 ||
         check_disk_path(&settings, &fault) < 0 ||
+        (settings.secrets_key &&
+         secrets_key_parse(settings.secrets_key, &(secrets_key_t){0}, &fault) < 0) ||
         schema_guard_start(&settings, signals, &guard, &fault) < 0 ||
         load_key_when_reachable(&settings, signals, &secret_key, &fault) < 0 ||
         broker_new(&settings, &secret_key, &broker, &fault) < 0)

@@ -7,6 +7,7 @@
 #include "broker/capacity.h"
 #include "broker/chunk_access.h"
 #include "broker/relay/forward.h"
+#include "rules/project/secret.h"
 #include "store/journal.h"
 
 static const struct {
@@ -20,16 +21,22 @@ static const struct {
 };
 
 /* Hashes the operation and its arguments, which tells a resend from another request that has the
- * same id. */
+ * same id. The hash is stored, so for a secret's value it is keyed: otherwise a dump of the
+ * database would let anyone test guesses. A broker that has no key refuses such a request. */
 static value_t message_hash(const call_t *call)
 {
+    secrets_key_t key = {0};
+    bool is_keyed = operations[call->op].flags & TAKES_SECRET;
+    if (is_keyed && secrets_key_parse(db_settings(call->db)->secrets_key, &key, &(fault_t){0}) < 0)
+        return VALUE_NULL;
     CLEANUP(packer_free) packer_t content = {0};
     pack_map(&content, NULL);
     pack_value(&content, operations[call->op].name, call->arguments);
     pack_end(&content);
     unsigned char *hash = db_alloc(call->db, crypto_generichash_BYTES_MIN, 1);
     crypto_generichash(hash, crypto_generichash_BYTES_MIN, (unsigned char *)content.buffer.data,
-                       content.buffer.size, NULL, 0);
+                       content.buffer.size, key.for_hashing,
+                       is_keyed ? sizeof(key.for_hashing) : 0);
     return value_binary(((bytes_t){(const char *)hash, crypto_generichash_BYTES_MIN}));
 }
 

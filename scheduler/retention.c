@@ -78,6 +78,7 @@ static int pass(retention_t *self, fault_t *fault)
         return fault_code(fault);
     db_query(self->db, retention_residents, value_real(settings->keep_logs_days),
              value_real(settings->keep_runs_days));
+    db_query(self->db, retention_test_suites, value_real(settings->keep_runs_days));
     if (db_finish(self->db, 0, fault) < 0)
         return fault_code(fault);
     if (!isnan(settings->keep_runs_days) && clock_ms() >= self->chunks_at_ms &&

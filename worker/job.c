@@ -36,6 +36,7 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->tarball, wire_bytes(entry, "tarball"));
     buffer_set(&self->requires, wire_bytes(entry, "requires"));
     buffer_set(&self->variables, wire_bytes(entry, "variables"));
+    buffer_set(&self->secrets, wire_bytes(entry, "secrets"));
     buffer_set(&self->setup, wire_bytes(entry, "setup"));
     buffer_set(&self->hosts, wire_bytes(entry, "hosts"));
     WIRE_EACH (need, entry, "needs")
@@ -53,7 +54,7 @@ void job_destroy(job_t **self_p)
                            &self->files,   &self->environment, &self->environment_files,
                            &self->needs,   &self->requires,    &self->tarball,
                            &self->model,   &self->variables,   &self->setup,
-                           &self->hosts};
+                           &self->hosts,   &self->secrets};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     fd_close(&self->revoked_fd);
@@ -65,10 +66,15 @@ int job_read_inputs(const job_t *self, const chunk_store_t *store, buffer_t *out
 {
     if (payload_read(store, buffer_bytes(&self->inputs), out, fault) < 0)
         return fault_code(fault);
-    if (self->variables.size > 0 && out->size > 0) {
-        /* This drops the closing brace of the object, which the broker wrote. */
+    /* The broker wrote all three objects compactly, so each is its members between two braces. */
+    CLEANUP(buffer_free) buffer_t members = {0};
+    const buffer_t *objects[] = {&self->variables, &self->secrets};
+    for (size_t i = 0; i < ARRAY_LEN(objects); i++)
+        if (objects[i]->size > 2)
+            buffer_join(&members, ",", (bytes_t){objects[i]->data + 1, objects[i]->size - 2});
+    if (members.size > 0 && out->size > 0) {
         out->size--;
-        buffer_format(out, ",\"variables\":%s}", self->variables.data);
+        buffer_format(out, ",\"variables\":{%s}}", members.data);
     }
     return 0;
 }

@@ -13,6 +13,7 @@ typedef struct {
     buffer_t source, inputs, files, environment_files, tarball; /* payloads */
     bool verified;      /* The job is a `reflex run`, not a sandbox run. */
     buffer_t variables; /* a JSON object */
+    buffer_t secrets;   /* a JSON object, which must reach nothing but the job's own cell */
     buffer_t setup;     /* a JSON object that describes its layer */
     buffer_t hosts;     /* the names that its tests may reach, separated by spaces */
     int64_t timeout_ms;
@@ -33,7 +34,8 @@ typedef struct {
 job_t *job_new(wire_t *entry);
 void job_destroy(job_t **self_p);
 
-/* Reads the job's inputs, with its variables as their member `variables` if it has any. */
+/* Reads the job's inputs, with its variables and secrets as their member `variables` if it has any.
+ * A secret takes the place of a variable of the same name. */
 int job_read_inputs(const job_t *self, const chunk_store_t *store, buffer_t *out, fault_t *fault);
 
 /* Both stop the job. A cancelled job is still reported, with its log and its files. A dropped job

@@ -17,16 +17,20 @@ static bool needs(row_t job, const feature_t *feature)
                             : row_bytes(job, feature->field).data != NULL;
 }
 
-static void decline(db_t *db, int64_t worker_id, row_t job, const feature_t *missing)
+void features_withhold_job(db_t *db, worker_t *worker, size_t place, const char *why)
 {
+    row_t job = {worker->granted.result, worker->granted.index + (int)place};
     result_t refusal = {
-        .lease = {worker_id, row_number(job, "job"), row_number(job, "attempt")},
+        .lease = {worker->id, row_number(job, "job"), row_number(job, "attempt")},
         .outcome = OUTCOME_REFUSED,
         .error_type = bytes_of(ERROR_UNAVAILABLE),
-        .error_message =
-            bytes_of(db_format(db, "every worker is too old for %s; upgrade one", missing->what)),
+        .error_message = bytes_of(why),
     };
     record_results(db, &refusal, 1);
+    worker->granted_count = MIN(worker->granted_count, place);
+    /* The worker is given less than it asked for, so unless it is woken it syncs again only at its
+     * next heartbeat. Until then it would hold the leases that it was not told of. */
+    news_add_queued(db_news(db), 0, true);
 }
 
 void features_withhold_jobs(db_t *db, wire_t *sync, worker_t *worker)
@@ -41,14 +45,11 @@ void features_withhold_jobs(db_t *db, wire_t *sync, worker_t *worker)
     for (size_t place = 0; missing_count > 0 && place < job_count; place++, job.index++) {
         for (size_t i = 0; i < missing_count; i++) {
             if (needs(job, missing[i])) {
-                decline(db, worker->id, job, missing[i]);
-                worker->granted_count = MIN(worker->granted_count, place);
+                features_withhold_job(
+                    db, worker, place,
+                    db_format(db, "every worker is too old for %s; upgrade one", missing[i]->what));
                 break;
             }
         }
     }
-    /* The worker was given less than it asked for, so unless it is woken it syncs again only at its
-     * next heartbeat. Until then it would hold the leases that it was not told of. */
-    if (worker->granted_count < job_count)
-        news_add_queued(db_news(db), 0, true);
 }

@@ -8,3 +8,7 @@
  * does not list. Such a job spends no attempt and goes to another worker, or is refused if no other
  * is left. The worker's grant ends before the first of them, and its next sync returns the rest. */
 void features_withhold_jobs(db_t *db, wire_t *sync, worker_t *worker);
+
+/* Declines the granted job at `place` on the worker's behalf, and ends the worker's grant before
+ * it. If no other worker can take the job, it is refused with the message `why`. */
+void features_withhold_job(db_t *db, worker_t *worker, size_t place, const char *why);

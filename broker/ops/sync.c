@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "broker/ops/features.h"
+#include "broker/ops/secret_lease.h"
 #include "broker/reply.h"
 #include "store/record.h"
 
@@ -168,8 +169,10 @@ int worker_sync_exchange(db_t *db, call_t **calls, size_t count, bool may_lease,
     lease_hold(db, workers, count, reported_jobs(db, calls, count));
     record(db, calls, count, row_by_row);
     lease_exchange(db, workers, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         features_withhold_jobs(db, calls[i]->arguments, &workers[i]);
+        secret_lease_fill(db, &workers[i]);
+    }
     return 0;
 }
 

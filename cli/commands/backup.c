@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/local/postgres.h"
+#include "cli/local/secrets_key.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
@@ -74,6 +75,10 @@ static int command_backup(invocation_t *invocation)
     if (postgres_find_dump(&session->layout, settings, is_private, &pg_dump, fault) < 0)
         return fault_code(fault);
     source.pg_dump = pg_dump;
+    CLEANUP(buffer_free) buffer_t secrets_key = {0};
+    if (state && secrets_key_read(session->layout.data, &secrets_key, fault) < 0)
+        return fault_code(fault);
+    source.secrets_key = buffer_bytes(&secrets_key);
 
     backup_summary_t summary;
     if (backup_write(&source, invocation->arguments[0], &summary, fault) < 0)

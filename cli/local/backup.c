@@ -9,6 +9,7 @@
 #include "cli/local/child.h"
 #include "cli/local/main_memory.h"
 #include "cli/local/postgres.h"
+#include "cli/local/secrets_key.h"
 #include "cli/local/snapshot.h"
 
 #define MEMORY_FOLDER "production"
@@ -29,6 +30,7 @@ static void remove_draft(void)
     for (size_t i = 0; i < MAIN_MEMORY_FILE_COUNT; i++)
         unlinkat(draft.memory_fd, main_memory_files[i], 0);
     unlinkat(draft.fd, MEMORY_FOLDER, AT_REMOVEDIR);
+    unlinkat(draft.fd, SECRETS_KEY_FILE, 0);
     unlinkat(draft.fd, DUMP, 0);
     unlinkat(draft.fd, ARCHIVE, 0);
     rmdir(draft.path);
@@ -107,8 +109,14 @@ static int fill_draft(const backup_source_t *source, backup_summary_t *summary, 
         return fault_code(fault);
     summary->has_main_memory = has_main_memory;
     snapshot_destroy(&snapshot);
+    bool has_key = source->secrets_key.size > 0;
+    if (has_key && file_write(draft.fd, SECRETS_KEY_FILE, O_CREAT, source->secrets_key, fault) < 0)
+        return fault_code(fault);
+    if (has_key && fchmodat(draft.fd, SECRETS_KEY_FILE, 0600, 0) < 0)
+        return fault_errno(fault, "cannot write in %s", draft.path);
     return run_tar((char *[]){NULL, "--create", "--format=gnu", "--no-unquote", "--file", archive,
-                              "--directory", draft.path, MEMORY_FOLDER, DUMP, NULL},
+                              "--directory", draft.path, MEMORY_FOLDER,
+                              has_key ? SECRETS_KEY_FILE : DUMP, has_key ? DUMP : NULL, NULL},
                    fault);
 }
 
@@ -157,6 +165,23 @@ static bool is_backup(const char *path)
            memcmp(start, first, sizeof(first)) == 0;
 }
 
+/* Returns whether the backup has a key for secrets. */
+static bool has_secrets_key(const char *path)
+{
+    return run_tar((char *[]){NULL, "--list", "--occurrence", "--no-unquote", "--file",
+                              (char *)path, SECRETS_KEY_FILE, NULL},
+                   &(fault_t){0}) == 0;
+}
+
+/* Returns 1 if it has given the fleet a key. */
+static int restore_secrets_key(const layout_t *layout, fault_t *fault)
+{
+    CLEANUP(buffer_free) buffer_t key = {0};
+    if (secrets_key_read(layout->unpacked, &key, fault) < 0)
+        return fault_code(fault);
+    return key.size > 0 ? secrets_key_install(layout->data, buffer_bytes(&key), fault) : 0;
+}
+
 static int restore_unpacked(const layout_t *layout, const settings_t *settings, accounts_t accounts,
                             fault_t *fault)
 {
@@ -167,7 +192,11 @@ static int restore_unpacked(const layout_t *layout, const settings_t *settings, 
     bool has_main_memory = main_memory_is_in(memory);
     if (has_main_memory && main_memory_install(memory, to, accounts.worker, fault) < 0)
         return fault_code(fault);
-    int r = postgres_create(layout, settings, accounts.daemons, dump, fault);
+    int added_key = restore_secrets_key(layout, fault);
+    int r = added_key < 0 ? added_key
+                          : postgres_create(layout, settings, accounts.daemons, dump, fault);
+    if (r < 0 && added_key > 0)
+        secrets_key_remove(layout->data);
     if (r < 0 && has_main_memory)
         main_memory_remove(to);
     return r;
@@ -183,7 +212,8 @@ int backup_restore(const layout_t *layout, const settings_t *settings, accounts_
         r = fault_errno(fault, "cannot create %s", layout->unpacked);
     else if (run_tar((char *[]){NULL, "--extract", "--no-same-owner", "--no-same-permissions",
                                 "--no-unquote", "--file", (char *)path, "--directory",
-                                layout->unpacked, MEMORY_FOLDER, DUMP, NULL},
+                                layout->unpacked, MEMORY_FOLDER, DUMP,
+                                has_secrets_key(path) ? SECRETS_KEY_FILE : NULL, NULL},
                      fault) < 0)
         r = fault_set(fault, -EINVAL, "%s", fault->message);
     else

@@ -2,10 +2,12 @@
  * tar file with the database and the main memory, as they were at one instant:
  *
  *     production/     the main memory's files, if there are any
+ *     secrets.key     the key to the secrets, if it is the fleet's own file
  *     reflex.dump     a pg_dump in the custom format
  *
  * The dump comes last, so that a file that was cut short is never taken for a whole one. */
 #pragma once
+#include "base/bytes.h"
 #include "cli/local/layout.h"
 #include "cli/local/supervisor.h"
 
@@ -13,6 +15,7 @@ typedef struct {
     const char *database_url;
     const char *pg_dump;        /* the program */
     const char *production_dir; /* or NULL */
+    bytes_t secrets_key;        /* It may be absent. */
 } backup_source_t;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "rules/bot/policy.h"
 #include "rules/patch/findings.h"
 #include "store/chunk.h"
+#include "store/test_history.h"
 
 /* patch_verdict(), in the database, has the same words for the views. */
 static const char *const state_words[FLOW_STATE_COUNT] = {
@@ -55,6 +56,7 @@ static const json_t *store_findings(const review_t *review, row_t patch)
     } else {
         lists = chunk_keep(db, db_json_text(db, db_json_keep(db, findings_lists(&review->facts))));
     }
+    test_history_add_patch(db, review->flow->id, &review->facts);
     db_send(db, patch_store_findings, value_number(review->flow->id),
             value_text(db_json_text(db, summary)), value_binary(lists));
     return summary;

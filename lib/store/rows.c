@@ -87,10 +87,10 @@ bytes_t row_bytes(row_t row, const char *column)
     return row_cell(row, index);
 }
 
-void row_clear(row_t row, const char *column)
+void row_set(row_t row, const char *column, bytes_t cell)
 {
-    int is_set =
-        PQsetvalue((PGresult *)row.result, row.index, PQfnumber(row.result, column), NULL, -1);
+    int is_set = PQsetvalue((PGresult *)row.result, row.index, PQfnumber(row.result, column),
+                            (char *)cell.data, cell.data ? (int)cell.size : -1);
     assert(is_set);
 }
 

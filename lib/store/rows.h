@@ -93,8 +93,9 @@ double row_real(row_t row, const char *column); /* NAN for NULL */
 /* Gives a column as it came, to be passed to another statement. */
 #define row_value(row, column) value_binary(row_bytes(row, column))
 
-/* Makes the column NULL in this row. */
-void row_clear(row_t row, const char *column);
+/* Replaces the column in this row with a copy of `cell`. */
+void row_set(row_t row, const char *column, bytes_t cell);
+#define row_clear(row, column) row_set(row, column, BYTES_NONE)
 
 /* These read a column by its position, for code that passes whole rows on. "Cell" here is one
  * column of one row. */

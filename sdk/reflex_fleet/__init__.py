@@ -3,6 +3,7 @@
 from ._boxes import AsyncBox, Box
 from ._clients import AsyncClient, Client
 from ._errors import FleetError, Unreachable
+from ._project_plans import Project, Secret
 from ._results import (
     Answer,
     Check,
@@ -35,8 +36,10 @@ __all__ = [
     "Log",
     "Metrics",
     "Patch",
+    "Project",
     "Promotion",
     "Run",
+    "Secret",
     "Stage",
     "TestResult",
     "Trust",

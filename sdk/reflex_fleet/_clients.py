@@ -18,7 +18,7 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 import httpx
 
-from . import _ci_plans, _plans
+from . import _ci_plans, _plans, _project_plans
 from . import _resident_plans as _resident
 from ._boxes import AsyncBox, Box, PendingBox
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
@@ -214,6 +214,14 @@ class Client(Api):
     ci_run = _blocking(_ci_plans.ci_run)
     ci_runs = _blocking(_ci_plans.ci_runs)
     cancel_ci = _blocking(_ci_plans.cancel_ci)
+    add_project = _blocking(_project_plans.add_project)
+    set_project = _blocking(_project_plans.set_project)
+    project = _blocking(_project_plans.project)
+    projects = _blocking(_project_plans.projects)
+    remove_project = _blocking(_project_plans.remove_project)
+    set_secret = _blocking(_project_plans.set_secret)
+    secrets = _blocking(_project_plans.secrets)
+    remove_secret = _blocking(_project_plans.remove_secret)
     call = _blocking(_plans.call)
     boxes = _blocking(_resident.boxes)
     templates = _blocking(_resident.templates)
@@ -314,6 +322,14 @@ class AsyncClient(Api):
     ci_run = _awaitable(_ci_plans.ci_run)
     ci_runs = _awaitable(_ci_plans.ci_runs)
     cancel_ci = _awaitable(_ci_plans.cancel_ci)
+    add_project = _awaitable(_project_plans.add_project)
+    set_project = _awaitable(_project_plans.set_project)
+    project = _awaitable(_project_plans.project)
+    projects = _awaitable(_project_plans.projects)
+    remove_project = _awaitable(_project_plans.remove_project)
+    set_secret = _awaitable(_project_plans.set_secret)
+    secrets = _awaitable(_project_plans.secrets)
+    remove_secret = _awaitable(_project_plans.remove_secret)
     call = _awaitable(_plans.call)
     boxes = _awaitable(_resident.boxes)
     templates = _awaitable(_resident.templates)

@@ -1,0 +1,13 @@
+/* What a project's settings may be. Each function returns -EINVAL with a message that says what to
+ * write instead. Pure. */
+#pragma once
+#include "base/bytes.h"
+#include "base/fault.h"
+
+/* Accepts an absolute path, or a URL that git reaches by HTTP, SSH or its own protocol. Every
+ * operator can read a project's URL, so one with credentials is refused, and is not quoted. */
+int project_check_url(bytes_t url, fault_t *fault);
+/* These are the rules of `git check-ref-format --branch`. */
+int project_check_branch(bytes_t branch, fault_t *fault);
+/* Accepts HOST or HOST:PORT, as reflex.yaml does. */
+int project_check_host(bytes_t host, fault_t *fault);

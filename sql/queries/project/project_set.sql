@@ -1,0 +1,8 @@
+-- Changes project $1. A null leaves its column as it is, and an empty text clears it.
+UPDATE project
+SET url = nullif(coalesce($2::text, url), ''), branch = nullif(coalesce($3::text, branch), ''),
+    hosts = CASE WHEN $4::text[] IS NULL THEN hosts
+                 ELSE ARRAY(SELECT DISTINCT lower(host COLLATE "C")
+                            FROM unnest($4::text[]) AS host ORDER BY 1) END,
+    token_ids = coalesce($5::bigint[], token_ids)
+WHERE id = $1::bigint

@@ -1,0 +1,2 @@
+-- Removes secret $1.
+DELETE FROM secret WHERE id = $1::bigint
