@@ -69,7 +69,7 @@ static int worker_open(worker_process_t *self, fault_t *fault)
     self->host.cache = cache_new(settings->cache_mb * MIB);
     account_t account;
     if (account_for_worker(settings, &account, fault) < 0 || model_check(settings, fault) < 0 ||
-        (settings->llm_url && transfer_start(fault) < 0))
+        transfer_start(fault) < 0)
         return fault_code(fault);
     if (cgroup_new(settings, account, &self->host.cgroup, &self->no_cgroup) == -EINVAL)
         return fault_set(fault, -EINVAL, "%s", self->no_cgroup.message);

@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "cli/local/child.h"
 #include "cli/local/disk.h"
+#include "cli/local/installer_variable.h"
 #include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
 #include "cli/local/scope.h"
@@ -76,13 +77,15 @@ int supervisor_prepare(const layout_t *layout, const settings_t *settings, accou
 }
 
 /* Whether a member inherits this variable. A gateway gets no credentials, and a worker gets only
- * the model's. A daemon that uses the private database gets only settings, so that libpq's
- * variables cannot lead it elsewhere. */
+ * those of the model and of package indexes. A daemon that uses the private database gets only
+ * settings, so that libpq's variables cannot lead it elsewhere. */
 static bool passes_on(const supervisor_t *self, int member, const char *assignment)
 {
     if (strncmp(assignment, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) == 0)
         return true;
     if (member == WORKER && strncmp(assignment, "REFLEX_LLM_", strlen("REFLEX_LLM_")) == 0)
+        return true;
+    if (member == WORKER && installer_variable_is(assignment))
         return true;
     if (member == WORKER || member == GATEWAY)
         return settings_is_public(assignment);

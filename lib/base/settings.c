@@ -48,6 +48,7 @@ static const setting_t table[] = {
     {"REFLEX_RUNTIME_DIR", AT(runtime_dir)},
     {"REFLEX_WORK_DIR", AT(work_dir)},
     {"REFLEX_WHEELS", AT(wheels)},
+    {"REFLEX_SETUP_HOSTS", AT(setup_hosts)},
     {"REFLEX_BINARIES", AT(binaries)},
     {"REFLEX_TOOLCHAINS", AT(toolchains)},
     {"REFLEX_WEBHOOK_URL", AT(webhook_url), .secret = true},

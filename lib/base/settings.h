@@ -26,6 +26,7 @@ typedef struct {
     const char *runtime_dir;
     const char *work_dir;
     const char *wheels;
+    const char *setup_hosts;
     const char *binaries;
     const char *toolchains;
     const char *private_networks;

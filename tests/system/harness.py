@@ -158,6 +158,8 @@ class Fleet:
         self.identity = {} if user is None else {"user": user, "group": user, "extra_groups": []}
         if OTHER_POSTGRES:
             settings.setdefault("REFLEX_POSTGRES_BIN", OTHER_POSTGRES)
+        # No set-up may reach an index that its test did not make.
+        settings.setdefault("REFLEX_SETUP_HOSTS", "none")
         self.environment = {"PATH": "/usr/bin:/bin", **{k: str(v) for k, v in settings.items()}}
         self.expected_errors = ()
         self._database_url = self._connection = None
