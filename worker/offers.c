@@ -54,6 +54,8 @@ static int stage_folder(const offered_folder_t *folder, fault_t *fault)
 
 int offers_take_folders(offers_t *self, const settings_t *settings, account_t owner, fault_t *fault)
 {
+    if (indexes_new(settings, &self->indexes, fault) < 0)
+        return fault_code(fault);
     self->index = settings->wheels && strstr(settings->wheels, "://") ? settings->wheels : NULL;
     offered_folder_t folders[] = {
         {"REFLEX_PRODUCTION_DIR", settings->production_dir, true, &self->production, -1},
@@ -190,6 +192,7 @@ void offers_free(offers_t *self)
     free(self->runtimes);
     free(self->work);
     free(self->wheels);
+    indexes_destroy(&self->indexes);
     networks_free(&self->private_networks);
     buffer_free(&self->toolchains);
     buffer_free(&self->list);

@@ -4,12 +4,14 @@
 #pragma once
 #include "base/account.h"
 #include "base/bytes.h"
+#include "worker/grants/indexes.h"
 #include "worker/grants/networks.h"
 
 /* Starts as {0}. Each path is NULL unless its setting is given. */
 typedef struct {
     char *production, *runtimes, *work, *wheels; /* folders, as the worker's user can reach them */
     const char *index;                           /* REFLEX_WHEELS, if that is a URL */
+    indexes_t *indexes;
     int production_lock_fd;
     char **binaries;
     size_t binary_count;
@@ -18,8 +20,8 @@ typedef struct {
     buffer_t list;       /* The offers as the broker is told them, separated by spaces. */
 } offers_t;
 
-/* Finds or makes the folders. Call it before the worker becomes `owner`, and before any thread
- * exists. */
+/* Finds or makes the folders, and reads the package managers' settings. Call it before the worker
+ * becomes `owner`, and before any thread exists. */
 int offers_take_folders(offers_t *self, const settings_t *settings, account_t owner,
                         fault_t *fault);
 /* Builds the list. Call it after the worker has become `owner`. It fails if an offer could not be

@@ -5,7 +5,9 @@
  * The proxy runs on threads of the worker, but it listens on the cell's own loopback, through a
  * socket that the cell made before it had a job (CELL_SOCKET). So the cell needs only
  * NETWORK_LOOPBACK. The proxy describes itself in the cell's /sandbox/network.json, which
- * reflex_cell/repository/network.py turns into variables for the cell's programs. */
+ * reflex_cell/repository/network.py turns into variables for the cell's programs.
+ *
+ * One thread accepts connections, and each connection has a thread (proxy/connection.h). */
 #pragma once
 #include "worker/host.h"
 
@@ -18,6 +20,10 @@ typedef struct proxy proxy_t;
  * set-up may also download from the hosts of REFLEX_SETUP_HOSTS. */
 int proxy_for_setup(const host_t *host, bool has_network, const int *cell_fds, proxy_t **ret_proxy,
                     fault_t *fault);
+
+/* The cell that installs a reflex's packages gets REFLEX_WHEELS, and the hosts that
+ * REFLEX_SETUP_HOSTS names, in case that index keeps its files elsewhere. */
+int proxy_for_runtime(const host_t *host, const int *cell_fds, proxy_t **ret_proxy, fault_t *fault);
 
 /* Lets a job's tests connect to `hosts`, which are separated by spaces. It returns -EINVAL if one
  * of them is not a host's name. */

@@ -14,12 +14,22 @@ from pathlib import Path
 from typing import Any
 
 _DESCRIPTION = Path("/sandbox/network.json")
-_TRUSTED = Path("/sandbox/network/certificates.pem")
+_FOLDER = Path("/sandbox/network")
+_TRUSTED = _FOLDER / "certificates.pem"
 _JAVA_TRUSTED = _TRUSTED.with_suffix(".jks")
 _JAVA_PASSWORD = "changeit"
 _HOME = "/sandbox/home"
+_ADDRESS = "127.0.0.1"
+_EMPTY_INDEX = "http://wheels.reflex.internal/none/"
 
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+_PROXY_VARIABLES = """
+    http_proxy https_proxy HTTP_PROXY HTTPS_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY
+""".split()
+# From version 3.9 on, Maven ignores Java's proxy without one of these.
+_MAVEN_USES_PROXY = (
+    "aether.connector.http.useSystemProperties",
+    "aether.transport.apache.useSystemProperties",
+)
 _CERTIFICATE_VARIABLES = """
     SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT NODE_EXTRA_CA_CERTS
     CARGO_HTTP_CAINFO CONDA_SSL_VERIFY MAMBA_SSL_VERIFY
@@ -41,28 +51,38 @@ def _write(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-def _python_sources(indexes: list[str], wheels: str | None) -> dict[str, str]:
-    """Points pip and uv at the indexes that the proxy admits, and at REFLEX_WHEELS's folder."""
-    chosen = {"PIP_FIND_LINKS": wheels, "UV_FIND_LINKS": wheels} if wheels else {}
-    if indexes:
-        chosen |= {"PIP_INDEX_URL": indexes[0], "UV_DEFAULT_INDEX": indexes[0]}
-    elif wheels:
-        chosen |= {"PIP_NO_INDEX": "1", "UV_DEFAULT_INDEX": wheels}
-    else:
-        chosen |= {"PIP_RETRIES": "0"}  # The proxy will refuse pip, and name the setting.
-    if extra := " ".join(indexes[1:]):
+def _python_sources(indexes: list[dict[str, Any]], links: list[str]) -> dict[str, str]:
+    """Points pip and uv at the indexes that the proxy admits, and at the folders of wheels."""
+    urls = [it["url"] for it in indexes if it["is_admitted"]]
+    chosen = {"PIP_FIND_LINKS": " ".join(links), "UV_FIND_LINKS": ",".join(links)} if links else {}
+    if not urls and not links:
+        # The proxy will refuse pip, and name the host and the setting.
+        urls = [it["url"] for it in indexes]
+        chosen["PIP_RETRIES"] = "0"
+    if urls:
+        chosen |= {"PIP_INDEX_URL": urls[0], "UV_DEFAULT_INDEX": urls[0]}
+    elif links:
+        # uv has no variable for --no-index, so it gets an index that has nothing.
+        chosen |= {"PIP_NO_INDEX": "1", "UV_DEFAULT_INDEX": _EMPTY_INDEX}
+    if extra := " ".join(urls[1:]):
         chosen |= {"PIP_EXTRA_INDEX_URL": extra, "UV_EXTRA_INDEX_URL": extra}
-    return chosen
+    # pip ignores a source without TLS unless it is named here.
+    plain = {it.split("/")[2] for it in (*urls, *links) if it.startswith("http://")}
+    return chosen | ({"PIP_TRUSTED_HOST": " ".join(sorted(plain))} if plain else {})
 
 
 def _for_installers(setup: dict[str, Any], environment: Mapping[str, str]) -> dict[str, str]:
     home = Path(environment.get("HOME", _HOME))
-    folders = {"cargo": Path(environment.get("CARGO_HOME", home / ".cargo")), "home": home}
+    cargo = Path(environment.get("CARGO_HOME", home / ".cargo"))
+    folders = {"cargo": cargo, "home": home, "network": _FOLDER}
     for name, text in setup["files"].items():
         folder, _, path = name.partition("/")
         _write(folders[folder] / path, text.encode())
-    chosen: dict[str, str] = setup["variables"]
-    return chosen | _python_sources(setup["python_indexes"], setup["wheels"])
+    # An audit is a POST, which the proxy refuses.
+    chosen = {"npm_config_globalconfig": str(_FOLDER / "npmrc"), "npm_config_audit": "false"}
+    chosen |= {"npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    chosen |= setup["variables"]
+    return chosen | _python_sources(setup["python_indexes"], setup["python_links"])
 
 
 def variables(environment: Mapping[str, str] = {}) -> dict[str, str]:
@@ -75,19 +95,23 @@ def variables(environment: Mapping[str, str] = {}) -> dict[str, str]:
     if not _DESCRIPTION.exists():
         return {}
     proxy = json.loads(_DESCRIPTION.read_bytes())
-    address, port = proxy["address"], proxy["port"]
-    chosen = dict.fromkeys(_PROXY_VARIABLES, f"http://{address}:{port}")
+    chosen = dict.fromkeys(_PROXY_VARIABLES, f"http://{_ADDRESS}:{proxy['port']}")
     chosen["NODE_USE_ENV_PROXY"] = "1"
     # A mirror on the worker's loopback is not on the cell's, so requests for it need the proxy.
-    direct = [it for it in ("localhost", "127.0.0.1") if it not in proxy["hosts"]]
+    listed = {it.partition(":")[0] for it in proxy["hosts"].split()}
+    direct = [it for it in ("localhost", _ADDRESS, "cell") if it not in listed]
     chosen["no_proxy"] = chosen["NO_PROXY"] = ",".join(direct)
 
-    java = [f"-D{it}.proxyHost={address} -D{it}.proxyPort={port}" for it in ("http", "https")]
-    if proxy["certificates"]:
-        _write(_TRUSTED, proxy["certificates"].encode())
-        _write(_JAVA_TRUSTED, _java_key_store(proxy["certificates"]))
+    java = {"http.nonProxyHosts": ""} if len(direct) < 3 else {}
+    for scheme in ("http", "https"):
+        java |= {f"{scheme}.proxyHost": _ADDRESS, f"{scheme}.proxyPort": proxy["port"]}
+    if proxy["setup"]:
+        _write(_TRUSTED, proxy["certificate"].encode())
+        _write(_JAVA_TRUSTED, _java_key_store(proxy["certificate"]))
         chosen |= dict.fromkeys(_CERTIFICATE_VARIABLES, str(_TRUSTED))
-        java.append(f"-Djavax.net.ssl.trustStore={_JAVA_TRUSTED}")
-        java.append(f"-Djavax.net.ssl.trustStorePassword={_JAVA_PASSWORD}")
-    chosen["JAVA_TOOL_OPTIONS"] = " ".join([environment.get("JAVA_TOOL_OPTIONS", ""), *java]).strip()
-    return chosen | (_for_installers(proxy["setup"], environment) if proxy["setup"] else {})
+        chosen |= _for_installers(proxy["setup"], environment)
+        java["javax.net.ssl.trustStore"] = str(_JAVA_TRUSTED)
+        java["javax.net.ssl.trustStorePassword"] = _JAVA_PASSWORD
+        java |= dict.fromkeys(_MAVEN_USES_PROXY, "true")
+    options = [environment.get("JAVA_TOOL_OPTIONS", ""), *(f"-D{k}={v}" for k, v in java.items())]
+    return chosen | {"JAVA_TOOL_OPTIONS": " ".join(options).strip()}
