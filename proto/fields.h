@@ -131,7 +131,7 @@
     COUNT("id"), TEXT("project"), TEXTS("command"), TEXT("state"), MAYBE_COUNT("status"), \
     MAYBE_TEXT("reason"), MAYBE_TEXT("tree"), MAYBE_COUNT("passed"), MAYBE_COUNT("failed"), \
     MAYBE_COUNT("errors"), MAYBE_COUNT("skipped"), TEXT("submitted_by"), TEXT("submitted_at"), \
-    MAYBE_TEXT("finished_at")
+    MAYBE_TEXT("finished_at"), TEXT("priority"), MAYBE_TEXT("group"), FLAG("untrusted")
 #define PROJECT \
     TEXT("name"), MAYBE_TEXT("url"), MAYBE_TEXT("branch"), TEXTS("hosts"), TEXTS("tokens"), \
     TEXTS("secrets"), TEXT("created_by"), TEXT("created_at")

@@ -102,6 +102,7 @@ static const setting_t table[] = {
     {"REFLEX_LOG_MB", AT(log_mb), 1, 1, 64},
     {"REFLEX_MAIN_MEMORY_MB", AT(main_memory_mb), 4096, 1, 1048576},
     {"REFLEX_REPO_MB", AT(repo_mb), 512, 1, 16384},
+    {"REFLEX_ARTIFACTS_MB", AT(artifacts_mb), 256, 1, 16384},
     {"REFLEX_PATCH_MB", AT(patch_mb), 16, 1, VALUE_MB_MAX},
     {"REFLEX_SUITE_TIMEOUT_S", AT(suite_timeout_s), 900, 1, 86400},
     {"REFLEX_SUITE_MEMORY_MB", AT(suite_memory_mb), 2048, MEMORY_MB_MIN, 1048576},

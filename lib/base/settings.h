@@ -72,6 +72,7 @@ typedef struct {
     int64_t log_mb;
     int64_t main_memory_mb;
     int64_t repo_mb;
+    int64_t artifacts_mb;
     int64_t patch_mb;
     int64_t suite_timeout_s;
     int64_t suite_memory_mb;

@@ -16,9 +16,11 @@ from ._results import (
     Patch,
     Promotion,
     Run,
+    Setup,
     Stage,
     TestResult,
     Trust,
+    Variant,
 )
 
 __all__ = [
@@ -40,8 +42,10 @@ __all__ = [
     "Promotion",
     "Run",
     "Secret",
+    "Setup",
     "Stage",
     "TestResult",
     "Trust",
     "Unreachable",
+    "Variant",
 ]

@@ -60,6 +60,7 @@ OPERATIONS = {
     "tree.survey": ("bot", TREE),
     "ci.submit": ("bot", {**TREE, "command": ["true"]}),
     "ci.get": ("bot", {"id": 1}),
+    "ci.artifacts": ("bot", {"id": 1}),
     "ci.list": ("bot", {}),
     "ci.cancel": ("bot", {"id": 1}),
     "project.add": ("operator", {"name": "of_the_table"}),

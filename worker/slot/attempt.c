@@ -79,9 +79,10 @@ static int store_results(attempt_t *attempt, fault_t *fault)
     client_set_interrupt(attempt->slot->client, attempt->job->dropped_fd);
     const char *kept = attempt->run.started ? attempt->kind->kept_folder : NULL;
     int sandbox_fd = attempt->run.cell.fds[CELL_SANDBOX];
-    if (kept &&
-        saved_files_collect(sandbox_fd, kept, attempt->run.terms.settings->files_mb * MIB,
-                            attempt->mask, store, &manifest, &attempt->run.report, fault) < 0)
+    const settings_t *settings = attempt->run.terms.settings;
+    int64_t kept_mb = attempt->kind->in_repository ? settings->artifacts_mb : settings->files_mb;
+    if (kept && saved_files_collect(sandbox_fd, kept, kept_mb * MIB, attempt->mask, store,
+                                    &manifest, &attempt->run.report, fault) < 0)
         return fault_code(fault);
     mask_json(attempt->mask, &attempt->run.report.output);
     int r = payload_make(store, buffer_bytes(&manifest), &attempt->files, fault);

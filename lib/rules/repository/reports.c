@@ -97,6 +97,12 @@ const void *command_report_decode(decoding_t *decoding, json_t *json)
     report->unreadable = decode_strings(decoding, unreadable);
     if (!passed)
         decode_unpack(decoding, json, "{s:s}", "reason", &report->why_not_passed);
+    json_t *artifacts = json_object_get(json, "artifacts");
+    if (artifacts) {
+        decode_unpack(decoding, artifacts, "{s:I}", "count", &report->artifact_count);
+        report->why_no_artifacts =
+            decode_text_or_null(decoding, json_object_get(artifacts, "why_refused"));
+    }
     if (json_object_get(json, "tests"))
         decode_results(decoding, json, report);
     else if (!report->unusable && isnan(report->roi))

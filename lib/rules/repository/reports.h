@@ -32,7 +32,6 @@ typedef struct {
 
     /* Without a patch. */
     const repository_plan_t *plan;
-    const char *packages;
 
     /* With a patch. */
     struct {
@@ -80,6 +79,9 @@ typedef struct {
     double reached_limit_s; /* The time limit, if the command reached it; otherwise 0. */
     const char *collection; /* It is equal for shards that split the same tests. */
     test_results_t tests;
+
+    json_int_t artifact_count;    /* How many files it gave the worker to keep as artifacts. */
+    const char *why_no_artifacts; /* The limit that they are past, or NULL. */
 } command_report_t;
 
 /* Says why a survey or a command has no result that can be believed. It is absent if it has one. */

@@ -18,6 +18,7 @@ WITH RECURSIVE lane AS ( -- This takes one step through the index for each lane.
         SELECT job_id, turn, trust FROM queue
         WHERE token_id = token.id AND lane_of(needs) = lane.id AND state = 'queued'
           AND suits_any(queue, $2::bigint[], string_to_array($3::text, ' '))
+          AND (priority IS NULL OR NOT gives_way(token_id, priority, needs))
         ORDER BY turn, trust DESC, job_id LIMIT $1::bigint
         FOR UPDATE SKIP LOCKED -- Concurrent claims pass each other instead of waiting.
     ) AS next
@@ -28,7 +29,8 @@ WITH RECURSIVE lane AS ( -- This takes one step through the index for each lane.
     FOR NO KEY UPDATE SKIP LOCKED
 ), served AS (
     UPDATE token SET turn = greatest(token.turn, reached.turn), served_at = clock_timestamp()
-    FROM (SELECT token_id, max(turn) AS turn FROM chosen GROUP BY token_id) AS reached
+    FROM (SELECT token_id, max(nullif(turn, last_turn())) AS turn FROM chosen GROUP BY token_id)
+        AS reached
     WHERE token.id = reached.token_id AND token.id IN (SELECT id FROM free)
 )
 SELECT array_agg(job_id ORDER BY round, served_at, trust DESC, job_id) AS jobs, count(*) FROM chosen
