@@ -3,6 +3,7 @@
 #include "base/tree.h"
 #include "rules/access.h"
 #include "store/chunk.h"
+#include "store/repository.h"
 
 /* This collects the payloads of one message that refer to chunks, or that list other payloads. */
 typedef struct {
@@ -110,6 +111,10 @@ int chunk_access_check_request(call_t *call)
     add_files(&found);
     if (holds_all(call, &found))
         return 0;
+    if (found.tarball.data &&
+        !holds_all(call, &(found_t){.references = db_array(call->db, TYPE_BYTEA),
+                                    .tarball = found.tarball}))
+        return fault_set(&call->fault, -ENOENT, REPOSITORY_UNKNOWN);
     return fault_set(&call->fault, -ENOENT,
                      "chunks are missing that this token has not sent; send them with blob.put, or "
                      "upload the tree again");

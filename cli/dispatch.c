@@ -124,6 +124,29 @@ static bool continues_name(const char *name, const char *next)
     return !commands_find(name) || commands_find(longer) || commands_have_group(longer);
 }
 
+static bool takes_value(const command_t *command, const char *typed)
+{
+    for (const option_t *const *option = command_options(command); *option; option++)
+        if (string_is(typed + strspn(typed, "-"), (*option)->name))
+            return (*option)->value;
+    return false;
+}
+
+/* In `reflex ci --json list`, the name goes on after the options. This moves such a word in front
+ * of them, unless it comes after `--`. `words` follow the name, and end with a NULL. */
+static void bring_name_forward(const char *name, char **words)
+{
+    const command_t *command = commands_find(name);
+    size_t place = 0;
+    while (command && words[place] && words[place][0] == '-' && !string_is(words[place], "--"))
+        place += takes_value(command, words[place]) && words[place + 1] ? 2 : 1;
+    char *word = words[place];
+    if (place > 0 && word && continues_name(name, word)) {
+        memmove(words + 1, words, place * sizeof(*words));
+        words[0] = word;
+    }
+}
+
 int dispatch_command_line(invocation_t *invocation, int argc, char **argv)
 {
     /* --help and --json may also come before the command's name. */
@@ -145,9 +168,10 @@ int dispatch_command_line(invocation_t *invocation, int argc, char **argv)
 
     CLEANUP(buffer_free) buffer_t name = {0};
     int words = 0;
-    do
+    do {
         buffer_join(&name, " ", bytes_of(argv[++words]));
-    while (words + 1 < argc && continues_name(name.data, argv[words + 1]));
+        bring_name_forward(name.data, argv + words + 1);
+    } while (words + 1 < argc && continues_name(name.data, argv[words + 1]));
     const command_t *command = commands_find(name.data);
     if (!command && commands_have_group(name.data)) {
         help |= words + 1 < argc;

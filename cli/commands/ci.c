@@ -1,4 +1,4 @@
-/* `reflex ci`: uploads a working tree, asks the fleet for a CI run on it, prints the shards' output
+/* `reflex ci`: uploads a working tree, asks the fleet for a CI run on it, prints its jobs' output
  * as it comes, and ends with the run's status. The fleet drives the run and merges its results, so
  * the run goes on if this command dies. ci_runs.c has the commands that find a run again. */
 #include <signal.h>
@@ -6,15 +6,27 @@
 #include "cli/command.h"
 #include "cli/interrupt.h"
 #include "cli/repository.h"
+#include "cli/view/artifacts.h"
 #include "cli/view/ci.h"
+#include "cli/view/json.h"
 #include "cli/view/shards.h"
 
-static const option_t option_shards = {"shards", "N", "split a pytest suite over this many jobs"};
+static const option_t option_shards = {"shards", "N", "split the tests over this many jobs"};
 static const option_t option_requirements = {
-    "requirements", "R", "a file of the repository, or a package, in place of requirements.txt",
+    "requirements", "R", "a file of Python requirements, or a package, to install",
     .repeats = true};
 static const option_t option_ci_no_wait = {"no-wait", NULL,
                                            "print the run's id and return; the run goes on"};
+static const option_t option_plan = {"plan", NULL,
+                                     "print what would be done, as a reflex.yaml, and run nothing"};
+static const option_t option_ci_project = {"project", "NAME",
+                                           "the run's project, whose secrets and hosts it may use"};
+static const option_t option_priority = {"priority", "P",
+                                         "low, normal or high, among this token's jobs"};
+static const option_t option_group = {"group", "NAME",
+                                      "cancel the project's earlier run of this group"};
+static const option_t option_untrusted = {
+    "untrusted", NULL, "for a fork's pull request: no secrets, no hosts and no shared set-up"};
 
 static int add_variable(invocation_t *invocation, bytes_t given, packer_t *out)
 {
@@ -35,7 +47,7 @@ static int add_variable(invocation_t *invocation, bytes_t given, packer_t *out)
 
 /* Opens the map of the request, and adds all but the tree. That comes last, so that a mistake in an
  * option is reported before anything is uploaded. */
-static int pack_options(invocation_t *invocation, const char *project, packer_t *out)
+static int pack_options(invocation_t *invocation, const char *folder, packer_t *out)
 {
     int64_t timeout_ms;
     pack_map(out, NULL);
@@ -46,8 +58,13 @@ static int pack_options(invocation_t *invocation, const char *project, packer_t 
         invocation_pack_number(invocation, &option_shards, 1, SHARDS_MAX, "shards", out) < 0)
         return -EINVAL;
     pack_int(out, "timeout_ms", timeout_ms);
-    pack_string(out, "project", project);
-    pack_strings(out, "command", invocation->arguments, invocation->argument_count);
+    pack_string(out, "folder", folder);
+    pack_string(out, "project", invocation_option(invocation, &option_ci_project));
+    pack_string(out, "priority", invocation_option(invocation, &option_priority));
+    pack_string(out, "group", invocation_option(invocation, &option_group));
+    pack_bool(out, "untrusted", invocation_option(invocation, &option_untrusted));
+    if (invocation->argument_count > 0)
+        pack_strings(out, "command", invocation->arguments, invocation->argument_count);
     pack_bool(out, "survey", true);
     bytes_t rest = invocation_values(invocation, &option_requirements), each;
     if (rest.data) {
@@ -64,18 +81,63 @@ static int pack_options(invocation_t *invocation, const char *project, packer_t 
     return 0;
 }
 
-static int submit(invocation_t *invocation, int64_t *ret_id)
+/* Uploads the tree. The arguments that this gives serve both ci.submit and tree.survey. */
+static int prepare(invocation_t *invocation, packer_t *arguments)
 {
     CLEANUP(memory_free) char *folder = NULL;
-    CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(buffer_free) buffer_t tarball = {0};
-    CLEANUP(message_destroy) message_t *reply = NULL;
     if (repository_find(invocation, &folder) < 0 ||
-        pack_options(invocation, strrchr(folder, '/') + 1, &arguments) < 0 ||
+        pack_options(invocation, strrchr(folder, '/') + 1, arguments) < 0 ||
         repository_send(invocation, true, invocation_option(invocation, &option_junit), &tarball) <
             0)
         return fault_code(&invocation->fault);
-    pack_binary(&arguments, "tree", buffer_bytes(&tarball));
+    pack_binary(arguments, "tree", buffer_bytes(&tarball));
+    return 0;
+}
+
+static int print_plan(void *context, const run_t *survey)
+{
+    invocation_t *invocation = context;
+    json_auto_t *report = json_of(buffer_bytes(&survey->output));
+    const json_t *plan = json_object_get(report, "plan");
+    if (!report)
+        return fault_set(&invocation->fault, -EIO,
+                         "the repository could not be read on the fleet: %.*s",
+                         WIRE_FORMAT(survey->fields, "error_message"));
+    if (!plan)
+        return fault_set(&invocation->fault, -EINVAL, "%s", json_text_of(report, "unusable"));
+    WIRE_EACH (warning, survey->fields, "warnings")
+        terminal_note("%.*s", BYTES_FORMAT(wire_as_bytes(warning)));
+    if (invocation->json) {
+        CLEANUP(memory_free) char *line = json_dumps(plan, JSON_COMPACT);
+        json_print(&(buffer_t){line, strlen(line)});
+    } else {
+        terminal_write(stdout, PLAIN, bytes_of(json_text_of(plan, "text")));
+    }
+    if (json_is_null(json_object_get(json_array_get(json_object_get(plan, "variants"), 0), "test")))
+        terminal_note(
+            "no test command was found; give one after --, or put `test:` in a reflex.yaml");
+    return 0;
+}
+
+static int show_plan(invocation_t *invocation)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (prepare(invocation, &arguments) < 0 ||
+        invocation_call(invocation, OP_tree_survey, &arguments, &reply) < 0)
+        return fault_code(&invocation->fault);
+    invocation_note_unplaced(invocation, message_body(reply));
+    batch_t batch = {invocation, &(int64_t){wire_int(message_body(reply), "id")}, 1};
+    return batch_conclude(&batch, batch_collect(&batch, true, print_plan, invocation));
+}
+
+static int submit(invocation_t *invocation, int64_t *ret_id)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (prepare(invocation, &arguments) < 0)
+        return fault_code(&invocation->fault);
 
     /* A CI server stops a step with SIGTERM. This request is completed even after a signal, because
      * only its reply says which run to cancel. */
@@ -88,16 +150,38 @@ static int submit(invocation_t *invocation, int64_t *ret_id)
     return 0;
 }
 
-/* Prints the shards' output until the run ends, and gives the run as it is then. */
-static int follow(invocation_t *invocation, int64_t id, message_t **ret_ended)
+/* Fetches the run in place of `*run`, and prints the warnings that it has gained. */
+static int advance(invocation_t *invocation, int64_t id, ci_wait_t wait, message_t **run)
 {
-    CLEANUP(message_destroy) message_t *started = NULL;
-    if (ci_fetch(invocation, id, CI_ONCE_STARTED, &started) < 0)
+    size_t shown = *run ? wire_count(message_body(*run), "warnings") : 0;
+    message_destroy(run);
+    if (ci_fetch(invocation, id, wait, run) < 0)
         return fault_code(&invocation->fault);
-    WIRE_EACH (warning, message_body(started), "warnings")
+    for (wire_t *warning; (warning = wire_item(message_body(*run), "warnings", shown)); shown++)
         terminal_note("%.*s", BYTES_FORMAT(wire_as_bytes(warning)));
-    int r = shards_follow(invocation, message_body(started));
-    return r < 0 ? r : ci_fetch(invocation, id, CI_ONCE_ENDED, ret_ended);
+    return 0;
+}
+
+/* A user who gave no command learns which was found. A matrix may have several. */
+static void note_command(const invocation_t *invocation, wire_t *run)
+{
+    CLEANUP(buffer_free) buffer_t command = {0};
+    ci_add_command(&command, run);
+    if (invocation->argument_count == 0 && wire_count(run, "jobs") == 1 && !invocation->json)
+        terminal_note("testing with `%s`", command.data);
+}
+
+/* Prints the jobs' output until the run ends, and gives the run as it is then. */
+static int follow(invocation_t *invocation, int64_t id, message_t **run)
+{
+    if (advance(invocation, id, CI_ONCE_SURVEYED, run) < 0 ||
+        shards_follow(invocation, message_body(*run), "setup") < 0 ||
+        (wire_count(message_body(*run), "jobs") == 0 &&
+         advance(invocation, id, CI_ONCE_STARTED, run) < 0))
+        return fault_code(&invocation->fault);
+    note_command(invocation, message_body(*run));
+    int r = shards_follow(invocation, message_body(*run), "shard");
+    return r < 0 ? r : advance(invocation, id, CI_ONCE_ENDED, run);
 }
 
 static int cancel_after_interrupt(invocation_t *invocation, int64_t id)
@@ -114,28 +198,39 @@ static int cancel_after_interrupt(invocation_t *invocation, int64_t id)
 static int conclude(invocation_t *invocation, wire_t *run)
 {
     fault_t *fault = &invocation->fault;
-    if (ci_is_in(run, "cancelled"))
-        return fault_set(fault, -EIO, "CI run %" PRId64 " was cancelled", wire_int(run, "id"));
-    if (ci_is_in(run, "not_judged"))
-        return fault_set(fault, -EIO, "%.*s", WIRE_FORMAT(run, "reason"));
-    if (wire_get(run, "reason"))
-        terminal_note("%.*s", WIRE_FORMAT(run, "reason"));
-    CLEANUP(memory_free) char *counts = ci_format_counts(run);
-    if (!invocation->json && wire_count(run, "jobs") > 1)
-        terminal_note("%s, in %zu shards", counts, wire_count(run, "jobs"));
-    if ((invocation->json && invocation_print(invocation, OP_ci_get, run) < 0) ||
-        ci_write_junit(invocation, run) < 0)
+    bool has_result = wire_get(run, "status");
+    if (has_result && !invocation->json && ci_note_summary(invocation, run) < 0)
         return fault_code(fault);
-    return (int)wire_int(run, "status");
+    if (ci_is_in(run, "cancelled"))
+        terminal_note("CI run %" PRId64 " was cancelled: %.*s", wire_int(run, "id"),
+                      WIRE_FORMAT(run, "reason"));
+    else if (wire_get(run, "reason"))
+        terminal_note("%.*s", WIRE_FORMAT(run, "reason"));
+    if ((invocation->json && invocation_print(invocation, OP_ci_get, run) < 0) ||
+        ci_write_files(invocation, run) < 0)
+        return fault_code(fault);
+    return has_result ? (int)wire_int(run, "status") : STATUS_OWN_FAULT;
+}
+
+static int check_options(invocation_t *invocation, bool waits)
+{
+    const option_t *const writing[] = {&option_junit, &option_artifacts};
+    for (size_t i = 0; i < ARRAY_LEN(writing); i++)
+        if (!waits && invocation_option(invocation, writing[i]))
+            return fault_set(&invocation->fault, -EINVAL,
+                             "--no-wait returns before the run has its files; give --%s to `reflex "
+                             "ci show ID --wait`",
+                             writing[i]->name);
+    return artifacts_check_folder(invocation);
 }
 
 static int command_ci(invocation_t *invocation)
 {
     bool waits = !invocation_option(invocation, &option_ci_no_wait);
-    if (!waits && invocation_option(invocation, &option_junit))
-        return fault_set(&invocation->fault, -EINVAL,
-                         "--no-wait returns before there is a report; give --junit to `reflex ci "
-                         "show ID --wait`");
+    if (check_options(invocation, waits) < 0)
+        return fault_code(&invocation->fault);
+    if (invocation_option(invocation, &option_plan))
+        return show_plan(invocation);
     int64_t id = 0;
     if (submit(invocation, &id) < 0)
         return fault_code(&invocation->fault);
@@ -159,18 +254,21 @@ static int command_ci(invocation_t *invocation)
 
 COMMAND(ci) = {
     .name = "ci",
-    .arguments = "COMMAND...",
-    .options = OPTIONS(&option_timeout, &option_ci_no_wait, &option_junit, &option_repo,
-                       &option_shards, &option_memory, &option_setenv, &option_requirements,
-                       &option_on),
-    .summary = "Run a command on a working tree, on the fleet",
-    .help = "The exit status is the command's: 124 at the time limit, 137 at the memory limit, and "
-            "125 for a\n"
-            "fault of our own. `reflex ci list`, `show` and `cancel` find a run again; to run a "
-            "program with\n"
-            "one of those names, put -- before it.\n\n"
-            "  reflex ci --repo . --shards 4 --junit report.xml -- pytest -q\n"
-            "  reflex ci --setenv CC=clang -- make test\n",
+    .arguments = "[COMMAND...]",
+    .options = OPTIONS(&option_plan, &option_repo, &option_ci_project, &option_ci_no_wait,
+                       &option_junit, &option_artifacts, &option_shards, &option_timeout,
+                       &option_memory, &option_setenv, &option_requirements, &option_on,
+                       &option_priority, &option_group, &option_untrusted),
+    .summary = "Set up, build and test a working tree, on the fleet",
+    .help =
+        "With no command, the repository's own is found from its usual files or its reflex.yaml.\n"
+        "The exit status is the command's: 124 at the time limit, 137 at the memory limit, and\n"
+        "125 for a failed set-up or a fault of our own. `reflex ci list`, `show` and `cancel`\n"
+        "find a run again; to run a program with one of those names, put -- before it.\n\n"
+        "  reflex ci\n"
+        "  reflex ci --plan > plan.yaml\n"
+        "  reflex ci --shards 4 --junit report.xml --artifacts out -- pytest -q\n"
+        "  reflex ci --group main --priority high --setenv CC=clang -- make test\n",
     .position = 260,
     .passes_on_status = true,
     .run = command_ci,

@@ -2,12 +2,13 @@
  * by `reflex ci` or over HTTP. */
 #include "cli/command.h"
 #include "cli/listing.h"
+#include "cli/view/artifacts.h"
 #include "cli/view/ci.h"
 #include "cli/view/display.h"
 #include "cli/view/json.h"
 
 static const option_t option_project = {
-    "project", "NAME", "only the runs of this project, which is its folder's name"};
+    "project", "NAME", "only the runs of this project, or of a folder with this name"};
 static const option_t option_state = {"state", "STATE",
                                       "running, passed, failed, cancelled or not_judged"};
 static const option_t option_limit = {"limit", "N", "only the newest N"};
@@ -35,8 +36,11 @@ static int command_ci_list(invocation_t *invocation)
             json_print_wire(runs.items[i]);
     else if (runs.count > 0)
         ci_print_list(runs.items, runs.count);
+    else if (invocation_option(invocation, &option_project) ||
+             invocation_option(invocation, &option_state))
+        puts("No CI run matches. `reflex ci list` with no options lists them all.");
     else
-        puts("There is no such CI run. `reflex ci -- COMMAND` starts one.");
+        puts("There is no CI run yet. To start one, run `reflex ci` in a repository.");
     return STATUS_OK;
 }
 
@@ -53,7 +57,7 @@ COMMAND(ci_list) = {
 static int command_ci_show(invocation_t *invocation)
 {
     int64_t id;
-    if (invocation_id(invocation, &id) < 0)
+    if (invocation_id(invocation, &id) < 0 || artifacts_check_folder(invocation) < 0)
         return -EINVAL;
     return ci_show(invocation, id,
                    invocation_option(invocation, &option_ci_wait) ? CI_ONCE_ENDED : CI_AS_IT_IS);
@@ -62,12 +66,12 @@ static int command_ci_show(invocation_t *invocation)
 COMMAND(ci_show) = {
     .name = "ci show",
     .arguments = "ID",
-    .options = OPTIONS(&option_ci_wait, &option_junit),
+    .options = OPTIONS(&option_ci_wait, &option_junit, &option_artifacts),
     .summary = "Show a CI run, with the tests that failed",
     .help = "Exit status: 0 passed, 1 ended in any other way, 3 still running. After Ctrl-C the "
             "run goes on.\n\n"
             "  id=$(reflex ci --no-wait -- pytest -q)\n"
-            "  reflex ci show $id --wait --junit report.xml\n",
+            "  reflex ci show $id --wait --junit report.xml --artifacts out\n",
     .position = 264,
     .run = command_ci_show,
 };

@@ -10,6 +10,7 @@
 #include "cli/view/display.h"
 #include "cli/view/json.h"
 #include "cli/view/logs.h"
+#include "cli/view/shards.h"
 
 static const option_t option_files = {"files", "DIR",
                                       "save the run's files here (in DIR/ID for several runs)"};
@@ -137,6 +138,39 @@ static int print_logs(invocation_t *invocation, int64_t id, bool follows)
                      &invocation->fault);
 }
 
+/* Follows those jobs of a CI run that have this purpose, once the run has come so far. */
+static int follow_parts(invocation_t *invocation, int64_t id, ci_wait_t wait, const char *purpose)
+{
+    CLEANUP(message_destroy) message_t *run = NULL;
+    if (ci_fetch(invocation, id, wait, &run) < 0)
+        return fault_code(&invocation->fault);
+    if (!invocation->json)
+        return shards_follow(invocation, message_body(run), purpose);
+    WIRE_EACH (part, message_body(run), "parts")
+        if (bytes_is(wire_bytes(part, "purpose"), purpose) &&
+            print_logs(invocation, wire_int(part, "job"), true) < 0)
+            return fault_code(&invocation->fault);
+    return 0;
+}
+
+/* The logs of a CI run are those of its set-ups and its shards. */
+static int print_ci_logs(invocation_t *invocation, int64_t id, bool follows)
+{
+    if (follows) {
+        int r = follow_parts(invocation, id, CI_ONCE_SURVEYED, "setup");
+        return r < 0 ? r : follow_parts(invocation, id, CI_ONCE_STARTED, "shard");
+    }
+    CLEANUP(message_destroy) message_t *run = NULL;
+    if (ci_fetch(invocation, id, CI_AS_IT_IS, &run) < 0)
+        return fault_code(&invocation->fault);
+    if (!invocation->json)
+        return shards_print(invocation, message_body(run));
+    WIRE_EACH (part, message_body(run), "parts")
+        if (print_logs(invocation, wire_int(part, "job"), false) < 0)
+            return fault_code(&invocation->fault);
+    return 0;
+}
+
 static int command_logs(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
@@ -148,15 +182,7 @@ static int command_logs(invocation_t *invocation)
     bool is_ci = false;
     if (r != -ENOENT || (r = find_ci_runs(&batch, &is_ci)) < 0)
         return r;
-
-    /* The logs of a CI run are those of its shards, one after another. */
-    CLEANUP(message_destroy) message_t *run = NULL;
-    if (ci_fetch(invocation, batch.ids[0], follows ? CI_ONCE_STARTED : CI_AS_IT_IS, &run) < 0)
-        return fault_code(fault);
-    WIRE_EACH (job, message_body(run), "jobs")
-        if (print_logs(invocation, wire_as_int(job), follows) < 0)
-            return fault_code(fault);
-    return STATUS_OK;
+    return print_ci_logs(invocation, batch.ids[0], follows);
 }
 
 COMMAND(logs) = {

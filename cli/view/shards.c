@@ -9,7 +9,7 @@
 
 typedef struct {
     invocation_t *invocation;
-    size_t index, count;
+    wire_t *part; /* An item of the run's `parts`. */
     logs_cursor_t cursor;
     buffer_t unfinished[STREAM_STDERR + 1];
     int64_t shown_ms;
@@ -17,7 +17,8 @@ typedef struct {
 
 static FILE *file_for(const shard_t *self, int stream)
 {
-    return stream == STREAM_STDOUT && !self->invocation->json ? stdout : stderr;
+    bool is_shard = bytes_is(wire_bytes(self->part, "purpose"), "shard");
+    return stream == STREAM_STDOUT && is_shard && !self->invocation->json ? stdout : stderr;
 }
 
 static void show_lines(shard_t *self, int stream, bool even_unfinished)
@@ -29,7 +30,7 @@ static void show_lines(shard_t *self, int stream, bool even_unfinished)
         return;
     CLEANUP(buffer_free) buffer_t marked = {0};
     for (bytes_t rest = {text->data, size}, line; bytes_split(&rest, '\n', &line);) {
-        buffer_format(&marked, "[%zu/%zu] ", self->index + 1, self->count);
+        buffer_format(&marked, "[%.*s] ", WIRE_FORMAT(self->part, "name"));
         buffer_add(&marked, line);
         buffer_format(&marked, "\n");
     }
@@ -41,7 +42,7 @@ static void show_lines(shard_t *self, int stream, bool even_unfinished)
 static void take_chunk(void *context, int stream, bytes_t chunk)
 {
     shard_t *self = context;
-    if (self->count == 1) {
+    if (wire_bytes(self->part, "name").size == 0) {
         logs_write(file_for(self, stream), chunk);
         return;
     }
@@ -50,6 +51,23 @@ static void take_chunk(void *context, int stream, bytes_t chunk)
         self->shown_ms = clock_ms();
     buffer_add(&self->unfinished[stream], chunk);
     show_lines(self, stream, false);
+}
+
+static void shard_start(shard_t *self, invocation_t *invocation, wire_t *part)
+{
+    *self = (shard_t){invocation, part, logs_watch(wire_int(part, "job"), take_chunk, self)};
+}
+
+static void show_all(shard_t *self)
+{
+    for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
+        show_lines(self, stream, true);
+}
+
+static void shard_free(shard_t *self)
+{
+    for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
+        buffer_free(&self->unfinished[stream]);
 }
 
 /* Reads what is new from each shard, and returns how many shards are still running. */
@@ -66,25 +84,34 @@ static int poll_shards(shard_t *shards, size_t count, int running)
         wait_ms = 0;
         running -= shard->cursor.at_end;
         if (shard->cursor.at_end || clock_ms() - shard->shown_ms >= UNFINISHED_LINE_MS)
-            for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
-                show_lines(shard, stream, true);
+            show_all(shard);
     }
     return running;
 }
 
-int shards_follow(invocation_t *invocation, wire_t *ci_run)
+int shards_follow(invocation_t *invocation, wire_t *ci_run, const char *purpose)
 {
-    size_t count = wire_count(ci_run, "jobs");
-    CLEANUP(memory_free) shard_t *shards = memory_new(count, sizeof(*shards));
-    for (size_t i = 0; i < count; i++)
-        shards[i] = (shard_t){
-            invocation, i, count,
-            logs_watch(wire_as_int(wire_item(ci_run, "jobs", i)), take_chunk, &shards[i])};
+    CLEANUP(memory_free) shard_t *shards = memory_new(wire_count(ci_run, "parts"), sizeof(*shards));
+    size_t count = 0;
+    WIRE_EACH (part, ci_run, "parts")
+        if (bytes_is(wire_bytes(part, "purpose"), purpose))
+            shard_start(&shards[count++], invocation, part);
     int running = (int)count;
     while (running > 0)
         running = poll_shards(shards, count, running);
     for (size_t i = 0; i < count; i++)
-        for (int stream = STREAM_STDOUT; stream <= STREAM_STDERR; stream++)
-            buffer_free(&shards[i].unfinished[stream]);
+        shard_free(&shards[i]);
     return running;
+}
+
+int shards_print(invocation_t *invocation, wire_t *ci_run)
+{
+    WIRE_EACH (part, ci_run, "parts") {
+        CLEANUP(shard_free) shard_t shard = {0};
+        shard_start(&shard, invocation, part);
+        if (logs_read(invocation->session.client, shard.cursor, false, &invocation->fault) < 0)
+            return fault_code(&invocation->fault);
+        show_all(&shard);
+    }
+    return 0;
 }

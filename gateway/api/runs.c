@@ -1,6 +1,6 @@
 /* The steps of the endpoints for a single run: submitting it, reading its result, and reading a
- * file that it left. A broker's operations work on batches, so each of these asks for a batch of
- * one. */
+ * file that it left, or an artifact of a CI run. A broker's operations work on batches, so each of
+ * these asks for a batch of one. */
 #include <microhttpd.h>
 
 #include "base/tree.h"
@@ -137,22 +137,41 @@ static int read_if_wanted(void *context, const char *path, bytes_t payload, faul
     return payload_read(client_chunks(self->client), payload, &self->out, fault);
 }
 
-static int give_file(exchange_t *self)
+/* Answers with the file that the request names, of the manifest whose payload is `files`. */
+static int give_from(exchange_t *self, bytes_t files, const char *if_missing)
 {
-    wire_t *run = wire_item(exchange_reply(self), "runs", 0);
-    bytes_t files = wire_bytes(run, "files");
-    if (!wire_get(run, "outcome"))
-        return fault_set(&self->fault, -EEXIST, "the run has not ended; wait for its result first");
     if (payload_read(client_chunks(self->client), files, &self->kept, &self->fault) < 0 ||
         tree_each(buffer_bytes(&self->kept), read_if_wanted, self, &self->fault) < 0)
         return fault_code(&self->fault);
     if (!self->out.data)
-        return fault_set(&self->fault, -ENOENT,
-                         "the run has left no such file; its result's `files` lists them");
+        return fault_set(&self->fault, -ENOENT, "%s", if_missing);
     return exchange_answer(self, MHD_HTTP_OK);
+}
+
+static int give_file(exchange_t *self)
+{
+    wire_t *run = wire_item(exchange_reply(self), "runs", 0);
+    if (!wire_get(run, "outcome"))
+        return fault_set(&self->fault, -EEXIST, "the run has not ended; wait for its result first");
+    return give_from(self, wire_bytes(run, "files"),
+                     "the run has left no such file; its result's `files` lists them");
 }
 
 int run_file(exchange_t *self)
 {
     return ask_for_run(self, give_file);
+}
+
+static int give_artifact(exchange_t *self)
+{
+    return give_from(self, wire_bytes(exchange_reply(self), "files"),
+                     "the CI run has no such artifact; its `artifacts` lists them");
+}
+
+int ci_artifact(exchange_t *self)
+{
+    packer_t out = {0};
+    pack_map(&out, NULL);
+    copy(&out, self->arguments, "id");
+    return exchange_ask(self, OP_ci_artifacts, &out, give_artifact);
 }

@@ -207,3 +207,16 @@ void suggestion_offer(suggestion_t *self, bytes_t name)
         self->distance = distance;
     }
 }
+
+void text_add_shell_word(buffer_t *out, bytes_t word)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_@%+=:,./-";
+    bool needs_quotes = word.size == 0;
+    for (size_t i = 0; i < word.size; i++)
+        needs_quotes |= !memchr(plain, word.data[i], sizeof(plain) - 1);
+    buffer_format(out, "%s", needs_quotes ? "'" : "");
+    for (size_t i = 0; i < word.size; i++)
+        buffer_add(out, word.data[i] == '\'' ? bytes_of("'\\''") : bytes_slice(word, i, 1));
+    buffer_format(out, "%s", needs_quotes ? "'" : "");
+}

@@ -30,6 +30,8 @@ void text_add_printable(buffer_t *out, bytes_t bytes);
 /* Appends JSON text for a terminal. Those characters become JSON's own escapes, so the value stays
  * the same. */
 void text_add_printable_json(buffer_t *out, bytes_t json);
+/* Appends `word` so that a shell reads it as one word, in quotes if it needs them. */
+void text_add_shell_word(buffer_t *out, bytes_t word);
 
 /* Finds the name that a mistyped word most likely meant. Start with {.typed = WORD}, pass each
  * valid name to suggestion_offer(), and then read `best`. */

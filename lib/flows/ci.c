@@ -6,90 +6,221 @@
 #include "store/chunk.h"
 #include "store/ending.h"
 
-#define PURPOSE_SURVEY "survey"
+/* A run during one of its steps. */
+typedef struct {
+    flow_t *flow;
+    db_t *db;
+    row_t facts; /* A row of ci_run_facts.sql. */
+    ci_request_t request;
+} stepping_t;
 
 static void end_without_result(flow_t *flow, flow_state_t state, const char *reason)
 {
     db_send(flow->db, ci_run_finish, value_number(flow->id), value_string(reason), VALUE_NULL,
-            VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL);
+            VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL);
     flow_end(flow, state);
 }
 
-/* `run` is a row of ci_run_facts.sql. This takes over `inputs`. */
-static job_spec_t job_of(db_t *db, row_t run, kind_t kind, json_t *inputs)
+static stepping_t load(flow_t *flow)
 {
-    return (job_spec_t){kind,
-                        {.tarball = row_bytes(run, "tarball")},
-                        .limits = {.memory_mb = row_number(run, "memory_mb")},
-                        .inputs = db_json_text(db, db_json_keep(db, inputs))};
+    const settings_t *settings = db_settings(flow->db);
+    row_t facts = db_query(flow->db, ci_run_facts, value_number(flow->id),
+                           value_number(flow->owner.token_id));
+    ci_request_t request = {
+        .id = flow->id,
+        .token_id = flow->owner.token_id,
+        .project = row_bytes(facts, "project"),
+        .tarball = row_bytes(facts, "tarball"),
+        .variables = row_bytes(facts, "variables"),
+        .shards = MAX(row_number(facts, "shards"), 1),
+        .limits = {row_number(facts, "timeout_ms"), row_number(facts, "memory_mb")},
+        .is_untrusted = row_number(facts, "is_untrusted"),
+        .may_install = row_number(facts, "may_install"),
+        .usual_memory_mb = settings->suite_memory_mb,
+        .artifacts_mb = settings->artifacts_mb,
+    };
+    return (stepping_t){flow, flow->db, facts, request};
 }
 
-static void order_survey(flow_t *flow, row_t run)
+static void warn(const stepping_t *self, bytes_t lines)
 {
-    json_t *files = db_json(flow->db, row_bytes(run, "requirements"));
-    job_spec_t job = job_of(flow->db, run, KIND_SURVEY, json_pack("{s:O?}", "requirements", files));
-    flow_order(flow, NULL, &(order_t){PURPOSE_SURVEY, job}, 1);
+    if (lines.size > 0)
+        db_send(self->db, ci_run_warn, value_number(self->flow->id), value_text(lines));
+}
+
+static const queued_job_t *order(const stepping_t *self, orders_t orders)
+{
+    value_t id = value_number(self->flow->id);
+    const queued_job_t *jobs = flow_order(self->flow, NULL, orders.items, orders.count);
+    array_t *ids = db_array(self->db, TYPE_BIGINT);
+    for (size_t i = 0; i < orders.count; i++)
+        array_add(ids, value_number(jobs[i].id));
+    db_send(self->db, ci_run_prioritise, id, value_array(ids));
+    news_add_job(db_news(self->db), self->flow->id); /* A command waits to follow their output. */
+    return jobs;
+}
+
+static void order_survey(const stepping_t *self)
+{
+    db_t *db = self->db;
+    json_auto_t *inputs = json_pack("{s:O?, s:O?}", "requirements",
+                                    db_json(db, row_bytes(self->facts, "requirements")), "command",
+                                    db_json(db, row_bytes(self->facts, "command")));
+    job_spec_t job = {KIND_SURVEY,
+                      {.tarball = self->request.tarball},
+                      .limits = {.memory_mb = self->request.limits.memory_mb},
+                      .inputs = db_json_text(db, inputs)};
+    order(self, (orders_t){&(order_t){PURPOSE_SURVEY, job}, 1});
 }
 
 /* The shards divide the tests by how long each took in an earlier run, so they get its reports. */
-static bytes_t earlier_reports(const flow_t *flow)
+static bytes_t earlier_reports(const stepping_t *self)
 {
-    db_t *db = flow->db;
+    db_t *db = self->db;
     buffer_t manifest = {0};
-    ROWS_EACH (row, db_query(db, ci_run_earlier, value_number(flow->id)))
+    ROWS_EACH (row, db_query(db, ci_run_earlier, value_number(self->flow->id)))
         tree_add(&manifest, bytes_of(db_format(db, GIVEN_FOLDER "earlier/%d", row.index)),
                  row_bytes(row, "output"));
     return chunk_keep(db, arena_keep_buffer(db_arena(db), &manifest));
 }
 
-static void order_shards(flow_t *flow, row_t run, bytes_t packages)
+static void order_shards(stepping_t *self, const repository_plan_t *plan)
 {
-    db_t *db = flow->db;
-    json_int_t count = row_number(run, "shards");
-    json_t *command = db_json(db, row_bytes(run, "command"));
-    bytes_t files = count > 1 ? earlier_reports(flow) : BYTES_NONE;
-    order_t *orders = db_alloc(db, count, sizeof(*orders));
-    for (json_int_t shard = 0; shard < count; shard++) {
-        job_spec_t job = job_of(
-            db, run, KIND_COMMAND,
-            json_pack("{s:O, s:I, s:I}", "command", command, "shard", shard, "shards", count));
-        job.mounts.files = files;
-        job.wants = (wants_t){packages, row_bytes(run, "variables")};
-        job.limits.timeout_ms = row_number(run, "timeout_ms");
-        orders[shard] = (order_t){PURPOSE_SHARD, job, shard};
-    }
-    flow_order(flow, NULL, orders, count);
-    db_send(db, ci_run_erase_variables, value_number(flow->id));
-    news_add_job(db_news(db), flow->id); /* A command is waiting to follow the shards' output. */
+    if (self->request.shards > 1)
+        self->request.earlier_reports = earlier_reports(self);
+    orders_t orders =
+        orders_of_shards(db_arena(self->db), &self->request, plan, &self->flow->tasks);
+    order(self, orders);
+    db_send(self->db, ci_run_erase_variables, value_number(self->flow->id));
 }
 
-static void take_survey(flow_t *flow, row_t run, task_t *survey)
+static void note_setup(const stepping_t *self, bool is_cached, double seconds)
 {
-    db_t *db = flow->db;
-    task_read_output(db, survey);
-    const survey_report_t *report = survey->report;
-    if (!report) {
-        end_without_result(flow, FLOW_NOT_JUDGED,
-                           db_format(db, "the repository could not be read on the fleet: %.*s",
-                                     BYTES_FORMAT(task_why_no_report(survey))));
-    } else if (report->unusable) {
-        end_without_result(flow, FLOW_NOT_JUDGED, report->unusable);
+    db_send(self->db, ci_run_note_setup, value_number(self->flow->id), value_number(is_cached),
+            value_real(seconds));
+}
+
+static void note_plan(const stepping_t *self, const survey_report_t *report)
+{
+    db_t *db = self->db;
+    const repository_plan_t *plan = report->plan;
+    json_auto_t *matrix = json_array();
+    ITEMS_EACH (variant, plan->variants)
+        if (plan->variants.count > 1 || variant->name[0])
+            json_array_append_new(matrix, json_string(variant->name));
+    db_send(db, ci_run_note_plan, value_number(self->flow->id), value_string(report->tree),
+            value_text(db_json_text(db, plan->variants.items[0].test)),
+            value_text(db_json_text(db, matrix)));
+    if (self->request.is_untrusted && plan->secrets.count + plan->hosts.count > 0)
+        warn(self,
+             bytes_of("the run is untrusted, so it gets none of reflex.yaml's secrets and hosts"));
+}
+
+/* Whatever can be refused is refused here, before anything of the repository runs. */
+static void take_plan(stepping_t *self, const survey_report_t *report)
+{
+    const char *why = orders_why_refused(db_arena(self->db), &self->request, report->plan);
+    if (why) {
+        end_without_result(self->flow, FLOW_NOT_JUDGED, why);
+        return;
+    }
+    note_plan(self, report);
+    orders_t setups = orders_of_setups(db_arena(self->db), &self->request, report->plan);
+    if (setups.count == 0) {
+        note_setup(self, true, 0);
+        order_shards(self, report->plan);
     } else {
-        db_send(db, ci_run_note_survey, value_number(flow->id), value_string(report->tree),
-                value_text(survey->warnings));
-        order_shards(flow, run, bytes_of(report->packages));
+        order(self, setups);
     }
 }
 
-static void merge(flow_t *flow)
+static const char *explain_failed_setup(const stepping_t *self, const task_t *setup)
 {
-    db_t *db = flow->db;
-    ITEMS_EACH (task, flow->tasks)
-        if (bytes_is(task->purpose, PURPOSE_SHARD))
-            task_read_output(db, task);
-    merged_t merged = merge_shards(&flow->tasks, db_arena(db));
+    db_t *db = self->db;
+    const char *hint = "";
+    if (!self->request.may_install) {
+        row_t token = db_query(db, token_name, value_number(self->request.token_id));
+        hint = db_format(db,
+                         ". It had no network; an operator can allow that with `reflex "
+                         "thresholds set %.*s may_install=true`",
+                         ROW_FORMAT(token, "name"));
+    }
+    bytes_t why = repository_why_unfinished(setup);
+    return db_format(
+        db, "the %.*s failed, so no test ran: %.*s; `reflex logs %" PRId64 "` prints its log%s",
+        BYTES_FORMAT(setup->label), BYTES_FORMAT(why), setup->job_id, hint);
+}
+
+/* The set-ups ran side by side, so the run's time is that of the longest. */
+static void take_setups(stepping_t *self, const repository_plan_t *plan)
+{
+    const task_t *failed = NULL;
+    bool is_cached = true;
+    double seconds = 0;
+    ITEMS_EACH (task, self->flow->tasks) {
+        if (!bytes_is(task->purpose, PURPOSE_SETUP))
+            continue;
+        task_read_output(self->db, task);
+        warn(self, task->warnings);
+        const setup_report_t *report = task->report;
+        is_cached &= report && report->is_cached;
+        seconds = MAX(seconds, report ? report->seconds : task->wall_ms / 1000);
+        if (!failed && repository_why_unfinished(task).data)
+            failed = task;
+    }
+    note_setup(self, is_cached, seconds);
+    if (failed)
+        end_without_result(self->flow, FLOW_NOT_JUDGED, explain_failed_setup(self, failed));
+    else
+        order_shards(self, plan);
+}
+
+static void follow_survey(stepping_t *self, task_t *survey)
+{
+    task_read_output(self->db, survey);
+    const survey_report_t *report = survey->report;
+    if (report && report->unusable) {
+        end_without_result(self->flow, FLOW_NOT_JUDGED, report->unusable);
+    } else if (!report || !report->plan) {
+        bytes_t why = report ? bytes_of("its report has no plan") : task_why_no_report(survey);
+        end_without_result(self->flow, FLOW_NOT_JUDGED,
+                           db_format(self->db,
+                                     "the repository could not be read on the fleet: %.*s",
+                                     BYTES_FORMAT(why)));
+    } else if (tasks_find(&self->flow->tasks, PURPOSE_SETUP)) {
+        take_setups(self, report->plan);
+    } else {
+        warn(self, survey->warnings);
+        take_plan(self, report);
+    }
+}
+
+/* Reads each shard's report, and as many of their manifests as one payload could hold. */
+static void read_shards(const stepping_t *self)
+{
+    int64_t bytes_left = PAYLOAD_VALUE_MAX / 2; /* The paths will grow by their folders. */
+    ITEMS_EACH (task, self->flow->tasks) {
+        if (!bytes_is(task->purpose, PURPOSE_SHARD))
+            continue;
+        fault_t unused; /* The merge reports a manifest that is left unread. */
+        task_read_output(self->db, task);
+        warn(self, task->warnings);
+        bytes_left -= payload_size(task->files);
+        if (bytes_left >= 0)
+            chunk_read(self->db, task->files, &task->files, &unused);
+    }
+}
+
+static void merge(const stepping_t *self)
+{
+    db_t *db = self->db;
+    flow_t *flow = self->flow;
+    read_shards(self);
+    strings_t matrix =
+        decode_strings(&(decoding_t){db_arena(db)}, db_json(db, row_bytes(self->facts, "matrix")));
+    merged_t merged = merge_shards(&flow->tasks, matrix, self->request.shards, db_arena(db));
     bytes_t lists = db_json_text(db, merged.lists);
-    if ((int64_t)lists.size > PAYLOAD_VALUE_MAX)
+    if ((int64_t)MAX(lists.size, merged.artifacts.size) > PAYLOAD_VALUE_MAX)
         merged.fault =
             db_format(db, "the shards' results take over %d MiB together; run fewer tests at once",
                       (int)(PAYLOAD_VALUE_MAX / MIB));
@@ -100,37 +231,47 @@ static void merge(flow_t *flow)
     db_send(db, ci_run_finish, value_number(flow->id), value_string(merged.reason),
             value_number(merged.status), value_number(merged.counts[TEST_PASSED]),
             value_number(merged.counts[TEST_FAILED]), value_number(merged.counts[TEST_ERROR]),
-            value_number(merged.counts[TEST_SKIPPED]), value_binary(chunk_keep(db, lists)));
+            value_number(merged.counts[TEST_SKIPPED]), value_binary(chunk_keep(db, lists)),
+            value_binary(chunk_keep(db, merged.artifacts)));
     flow_end(flow, merged.status == 0 ? FLOW_PASSED : FLOW_FAILED);
+}
+
+/* The run's own jobs may be too few, or none, to wake the workers that were kept idle for it. */
+static void release_outranked(const stepping_t *self)
+{
+    if (row_number(self->facts, "outranks"))
+        news_add_queued(db_news(self->db), 1, true);
 }
 
 static int step(flow_t *flow, fault_t *fault)
 {
     (void)fault;
+    stepping_t self = load(flow);
+    release_outranked(&self);
     if (flow->obstacle) {
         bool is_cancelled = flow->interrupted && flow->interrupted->outcome == OUTCOME_CANCELLED;
         end_without_result(flow, is_cancelled ? FLOW_CANCELLED : FLOW_NOT_JUDGED, flow->obstacle);
-        return 0;
+    } else if (tasks_find(&flow->tasks, PURPOSE_SHARD)) {
+        merge(&self);
+    } else if (flow->tasks.count > 0) {
+        follow_survey(&self, &flow->tasks.items[0]);
+    } else if (row_number(self.facts, "is_surveyed")) {
+        order_survey(&self);
+    } else {
+        json_t *command = db_json(self.db, row_bytes(self.facts, "command"));
+        order_shards(&self, orders_plain_plan(db_arena(self.db), command,
+                                              row_bytes(self.facts, "packages")));
     }
-    if (tasks_find(&flow->tasks, PURPOSE_SHARD)) {
-        merge(flow);
-        return 0;
-    }
-    row_t run = db_query(flow->db, ci_run_facts, value_number(flow->id));
-    if (flow->tasks.count > 0)
-        take_survey(flow, run, &flow->tasks.items[0]);
-    else if (row_number(run, "is_surveyed"))
-        order_survey(flow, run);
-    else
-        order_shards(flow, run, row_bytes(run, "packages"));
     return 0;
 }
 
-void ci_cancel(flow_t *flow)
+void ci_cancel(flow_t *flow, const char *reason)
 {
+    stepping_t self = load(flow);
+    release_outranked(&self);
     ending_cancel(flow->db,
                   row_value(db_query(flow->db, task_jobs, value_number(flow->id)), "jobs"));
-    end_without_result(flow, FLOW_CANCELLED, "stopped by a user");
+    end_without_result(flow, FLOW_CANCELLED, reason);
 }
 
 /* A lost shard is not queued again, since its variables were erased when it ended. */

@@ -132,6 +132,29 @@ class TestResult(_Result):
     outcome: str
     wall_ms: float | None
     detail: str | None
+    #: This is None unless the run has a matrix.
+    variant: str | None
+
+
+@dataclass(frozen=True)
+class Setup(_Result):
+    """A CI run's set-up. It counts as cached if nothing had to be installed."""
+
+    cached: bool
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Variant(_Result):
+    """The result of one combination of a CI run's matrix."""
+
+    name: str
+    status: int
+    reason: str | None
+    passed: int
+    failed: int
+    errors: int
+    skipped: int
 
 
 @dataclass(frozen=True)
@@ -155,6 +178,14 @@ class CiRun(_Result):
     #: These are the ids of the shards, whose output logs() and result() give.
     jobs: list[int]
     warnings: list[str]
+    #: This is None until the set-up has ended.
+    setup: Setup | None
+    variants: list[Variant]
+    #: These are the paths that ci_artifact() takes.
+    artifacts: list[str]
+    priority: str
+    group: str | None
+    untrusted: bool
 
     @property
     def ok(self) -> bool:
@@ -228,6 +259,9 @@ def read_ci_run(given: Json) -> CiRun:
         given,
         tests=[TestResult._make(each) for each in given.get("tests") or []],
         jobs=given.get("jobs") or [],
+        setup=Setup._make(given["setup"]) if given.get("setup") else None,
+        variants=[Variant._make(each) for each in given.get("variants") or []],
+        artifacts=given.get("artifacts") or [],
         warnings=given.get("warnings") or [],
     )
 

@@ -46,7 +46,8 @@ def test_shards_at_their_edges(new_repo):
     repo = new_repo()
     merged = json.loads(repo.ci("--shards", 3, "--json", "--", "pytest").stdout)
     assert (merged["status"], merged["passed"], len(merged["tests"])) == (0, 2, 2)
-    repo.ci("--shards", 2, "--", "pytest", "-k", "nothing", status=5)
+    none = repo.ci("--shards", 2, "--", "pytest", "-k", "nothing", status=5)
+    assert "no test reported a result, in 2 shards" in none.stderr
     repo.ci("--shards", 2, "--", "sh", "-c", "pytest -k add && pytest -k double")
     assert (
         json.loads(repo.ci("--shards", 2, "--json", "--", "pytest", "-n", "1").stdout)["passed"]
@@ -83,7 +84,7 @@ def test_its_own_faults_are_125(fleet, new_repo):
     repo = new_repo()
     token = fleet.add_token(repo.bot, "bot")
     for arguments in (
-        [],
+        [""],
         ["--shards", 0, "true"],
         ["--memory", 99999, "true"],
         ["--setenv", "REFLEX_TOKEN", "true"],
@@ -95,8 +96,8 @@ def test_its_own_faults_are_125(fleet, new_repo):
         status=125,
     )
     fleet.command("ci", "--repo", repo.folder / "none", "true", status=125)
-    write(repo.folder, {"requirements.txt": "\ngit+https://example.org/x\n"})
-    assert "requirements.txt, line 2" in repo.ci("true", status=125).stderr
+    write(repo.folder, {"reflex.yaml": "\nsteup: make\n"})
+    assert "reflex.yaml, line 2" in repo.ci("true", status=125).stderr
 
 
 def test_output_is_live_and_a_signal_cancels(fleet, new_repo):
@@ -170,6 +171,8 @@ def test_a_run_that_is_not_waited_for_can_be_cancelled(fleet, new_repo, tmp_path
         assert follower.stdout.readline() == "started\n"
         [job] = fleet.one("ci", "show", first, "--junit", report, status=3)["jobs"]
         assert not report.exists()
+        shown = fleet.command("ci", "show", first, status=3).stdout
+        assert "sh -c 'echo started; sleep 600'" in shown
         assert fleet.one("ci", "cancel", first) == {"id": first, "cancelled": True}
         assert follower.wait(timeout=60) == 0
     assert fleet.one("result", "--wait", job)["outcome"] == "cancelled"
@@ -185,9 +188,10 @@ def test_a_command_whose_run_another_cancels_does_not_pass(fleet, new_repo):
     repo = new_repo()
     with fleet.start("ci", "--repo", repo.folder, "--on", "nobody", "true") as waiting:
         [run] = wait_for(lambda: runs_of(repo))
-        fleet.command("ci", "cancel", run["id"])
+        fleet.command("ci", "cancel", run["id"], env=fleet.add_token(repo.bot, "operator"))
         said = waiting.communicate(timeout=60)[1]
-    assert waiting.returncode == 125 and "--on nobody" in said and "was cancelled" in said
+    assert waiting.returncode == 125 and "--on nobody" in said
+    assert f"was cancelled: stopped by {repo.bot}" in said
 
 
 def test_a_command_waits_while_the_scheduler_is_away(fleet, new_repo):
@@ -214,6 +218,8 @@ def test_runs_are_listed_newest_first_and_filtered(fleet, new_repo):
     assert listed() == [(failed, 127), (passed, 0)]
     assert listed("--state", "passed") == [(passed, 0)]
     assert listed("--limit", 1) == listed(env=bot) == [(failed, 127)]
+    before = fleet.command("ci", "--json", "--project", repo.folder.name, "list").stdout
+    assert list(map(json.loads, before.splitlines())) == runs_of(repo)
     lines = fleet.command("ci", "list", "--limit", 3).stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["ID", *map(str, (elsewhere, failed, passed))]
     assert "not_judged" in fleet.command("ci", "list", "--state", "green", status=2).stderr

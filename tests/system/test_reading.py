@@ -168,7 +168,7 @@ def test_a_bot_reads_no_job_verdict_or_cached_result_of_another(fleet, new_repo,
     jobs.append(promotion["tests"]["evidence"]["job"])
     requests = [("run.get", {"ids": [job]}) for job in jobs]
     requests += [(op, {"id": job}) for op in ("run.logs", "run.submission") for job in jobs]
-    requests += [(op, {"id": run["id"]}) for op in ("ci.get", "ci.cancel")]
+    requests += [(op, {"id": run["id"]}) for op in ("ci.get", "ci.artifacts", "ci.cancel")]
     requests += [(op, {"id": promotion["id"]}) for op in ("promotion.get", "promotion.tests")]
     requests += [("patch.get", {"id": patch["id"]}), ("blob.get", {"hash": diff[9:]})]
     for op, given in requests:
