@@ -8,6 +8,7 @@
 #include "rules/ci/orders.h"
 #include "store/admission.h"
 #include "store/bot.h"
+#include "store/project.h"
 #include "store/repository.h"
 
 /* Reads what a survey and a CI run both have. A limit that is too high is refused here at once. */
@@ -90,7 +91,8 @@ static bool may_install(call_t *call)
     if (call->role != ROLE_BOT)
         return true;
     const json_t *thresholds = bot_thresholds(call->db, caller_name(call)).values;
-    return json_is_true(json_object_get(thresholds, "may_install"));
+    return json_is_true(json_object_get(thresholds, "may_install")) ||
+           project_lists_token(call->db, wire_bytes(call->arguments, "project"), call->token_id);
 }
 
 /* Returns whether the run was still running. */

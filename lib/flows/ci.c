@@ -5,6 +5,8 @@
 #include "rules/ci/merge.h"
 #include "store/chunk.h"
 #include "store/ending.h"
+#include "store/project.h"
+#include "store/test_history.h"
 
 /* A run during one of its steps. */
 typedef struct {
@@ -73,6 +75,22 @@ static void order_survey(const stepping_t *self)
     order(self, (orders_t){&(order_t){PURPOSE_SURVEY, job}, 1});
 }
 
+/* Asks the project for the plan's secrets and hosts. If they are refused, the run ends. */
+static bool obtain_grant(const stepping_t *self, const repository_plan_t *plan,
+                         project_grant_t *ret_grant)
+{
+    fault_t why;
+    project_request_t request = {
+        .token_id = self->request.token_id,
+        .project = row_number(self->facts, "names_project") ? self->request.project : BYTES_NONE,
+        .is_untrusted = self->request.is_untrusted,
+    };
+    if (project_grant(self->db, &request, plan, ret_grant, &why) == 0)
+        return true;
+    end_without_result(self->flow, FLOW_NOT_JUDGED, db_format(self->db, "%s", why.message));
+    return false;
+}
+
 /* The shards divide the tests by how long each took in an earlier run, so they get its reports. */
 static bytes_t earlier_reports(const stepping_t *self)
 {
@@ -86,11 +104,15 @@ static bytes_t earlier_reports(const stepping_t *self)
 
 static void order_shards(stepping_t *self, const repository_plan_t *plan)
 {
+    project_grant_t grant = {0};
+    if (!obtain_grant(self, plan, &grant))
+        return;
+    self->request.hosts = grant.hosts;
     if (self->request.shards > 1)
         self->request.earlier_reports = earlier_reports(self);
     orders_t orders =
         orders_of_shards(db_arena(self->db), &self->request, plan, &self->flow->tasks);
-    order(self, orders);
+    project_give_secrets(self->db, &grant, order(self, orders), orders.count);
     db_send(self->db, ci_run_erase_variables, value_number(self->flow->id));
 }
 
@@ -129,7 +151,7 @@ static void take_plan(stepping_t *self, const survey_report_t *report)
     if (setups.count == 0) {
         note_setup(self, true, 0);
         order_shards(self, report->plan);
-    } else {
+    } else if (obtain_grant(self, report->plan, &(project_grant_t){0})) {
         order(self, setups);
     }
 }
@@ -233,6 +255,7 @@ static void merge(const stepping_t *self)
             value_number(merged.counts[TEST_FAILED]), value_number(merged.counts[TEST_ERROR]),
             value_number(merged.counts[TEST_SKIPPED]), value_binary(chunk_keep(db, lists)),
             value_binary(chunk_keep(db, merged.artifacts)));
+    test_history_add_ci_run(db, flow->id, json_object_get(merged.lists, "tests"));
     flow_end(flow, merged.status == 0 ? FLOW_PASSED : FLOW_FAILED);
 }
 
