@@ -331,6 +331,7 @@ __attribute__((noinline)) int init_serve_one(const cell_profile_t *profile, faul
     char *stack = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
     pid_t pid = clone(init_main, stack,
                       CLONE_VM | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC |
+                          (profile->toolchains ? CLONE_NEWCGROUP : 0) |
                           (profile->network != NETWORK_NONE ? CLONE_NEWNET : 0) | SIGCHLD,
                       &init);
     if (pid < 0)

@@ -37,7 +37,7 @@ int split_one(const cell_profile_t *profile, bytes_t filter)
     long pid = r < 0 ? -1
                      : syscall(SYS_clone,
                                CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC |
-                                   CLONE_NEWNET | SIGCHLD,
+                                   CLONE_NEWNET | CLONE_NEWCGROUP | SIGCHLD,
                                0, 0, 0, 0);
     if (pid == 0) {
         cell_profile_t own = *profile;
