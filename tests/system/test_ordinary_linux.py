@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -46,7 +47,10 @@ LOOK = """
             int(said("nproc")), os.cpu_count(), psutil.cpu_count(), len(psutil.cpu_times(True)),
             int(said("grep -c ^processor /proc/cpuinfo")), int(said("getconf _NPROCESSORS_ONLN")),
         ],
-        "memory": [psutil.virtual_memory().total, int(said("free -b").split()[7])],
+        "memory": [psutil.virtual_memory().total, int(said("free -b").split()[7]),
+                   os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")],
+        "load": os.getloadavg(),
+        "cgroups": [line.split(":")[2] for line in open("/proc/self/cgroup")],
         "node": said(f"node -p '{node}'"),
         "age_s": time.time() - psutil.Process().create_time(),
         "swap": psutil.swap_memory().total,
@@ -109,7 +113,7 @@ def box(fleet):
 
 def check_machine(seen, home):
     cores, memory = len(os.sched_getaffinity(0)), MEMORY_MB << 20
-    assert seen["cores"] == [cores] * 6 and seen["memory"] == [memory] * 2
+    assert seen["cores"] == [cores] * 6 and seen["memory"] == [memory] * 3
     assert seen["node"] == f"{cores},{memory},lo" and seen["ps"] and seen["swap"] == 0
     assert -2 < seen["age_s"] < 600
     assert seen["interfaces"][0] == [1, "lo"] and seen["localhost"] == seen["source"] == "127.0.0.1"
@@ -118,6 +122,8 @@ def check_machine(seen, home):
 
     assert seen["refused"].pop("the host's terminal") == "No such device or address"
     assert set(seen["refused"].values()) == {"Operation not permitted"}, seen["refused"]
+    assert seen["load"] == [0, 0, 0]
+    assert not re.sub(r"reflex-worker-\w+|zygote-\w+|[./\n]", "", "".join(seen["cgroups"]))
     own = {"127.0.0.1", "127.0.1.1", "::1", "fd00::1"}
     assert {it for it in seen["addresses"] if it.strip("0:.")} <= own
     proc = {path.removeprefix("/proc/"): text for path, text in seen["proc"].items() if text}
@@ -131,10 +137,14 @@ def check_machine(seen, home):
     assert not {"machine-id", "npmrc", "pip.conf", "gitconfig", "shadow"} & set(seen["etc"])
 
 
-def test_a_repositorys_machine(new_repo):
-    done = new_repo({"look.py": LOOK}).ci("--memory", MEMORY_MB, "--", "python3", "look.py")
+def check_repository(repo):
+    done = repo.ci("--memory", MEMORY_MB, "--", "python3", "look.py")
     assert done.stderr == ""
     check_machine(json.loads(done.stdout), "/sandbox/home")
+
+
+def test_a_repositorys_machine(new_repo):
+    check_repository(new_repo({"look.py": LOOK}))
 
 
 def in_box(fleet, box, script):
@@ -145,13 +155,15 @@ def test_a_boxs_machine(fleet, box):
     check_machine(json.loads(in_box(fleet, box, LOOK).stdout), "/home/user")
 
 
-def test_a_toolchains_mirrors_are_covered(new_fleet, new_repo):
+def test_without_a_cgroup_and_with_a_toolchain_that_names_mirrors(new_fleet, new_repo):
     folder = Path(subprocess.check_output(["mktemp", "-dp", "/var/tmp"], text=True).strip())
     try:
         private = ("etc/npmrc", "pip.conf", ".condarc", "conf/settings.xml", "conf/net.properties")
         write(folder, {**dict.fromkeys(private, "hunter2\n"), "etc/other": "public\n"})
         folder.chmod(0o755)
-        repo = new_repo({"a": ""}, on=new_fleet(slots=1, REFLEX_TOOLCHAINS=folder))
+        fleet = new_fleet(slots=1, REFLEX_TOOLCHAINS=folder, REFLEX_CGROUP="off")
+        repo = new_repo({"look.py": LOOK}, on=fleet)
+        check_repository(repo)
         done = repo.ci("--", "sh", "-c", f"find {folder} -type f | xargs cat | sort")
         assert done.stdout.split() == ["<settings/>", "public"]
     finally:

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "worker/cell/machine.h"
 
 /* Init has the filter too, and cannot answer itself. So its own kill() carries this as a third
  * argument. A job that does the same only passes for one that the host killed. */
@@ -67,6 +68,9 @@ static const rule_t for_sampling[] = {
      true},
 };
 
+/* This call would tell of the host's memory and load, and the JVM sizes its heap by it. */
+static const rule_t for_toolchains[] = {{SCMP_SYS(sysinfo), .action = SCMP_ACT_ALLOW}};
+
 static int add_rules(scmp_filter_ctx filter, const rule_t *rules, size_t count, bool listens)
 {
     int r = 0;
@@ -96,6 +100,8 @@ static int load(const cell_profile_t *profile, bool listens, int *ret_fd)
         r = add_rules(filter, for_kills, ARRAY_LEN(for_kills), listens);
     if (r == 0 && profile->is_sampled)
         r = add_rules(filter, for_sampling, ARRAY_LEN(for_sampling), listens);
+    if (r == 0 && profile->toolchains)
+        r = add_rules(filter, for_toolchains, ARRAY_LEN(for_toolchains), listens);
     if (r == 0)
         r = seccomp_load(filter);
     *ret_fd = r == 0 && listens ? seccomp_notify_fd(filter) : -1;
@@ -103,8 +109,19 @@ static int load(const cell_profile_t *profile, bool listens, int *ret_fd)
     return r;
 }
 
+static int as_equal(const void *a, const void *b)
+{
+    (void)a, (void)b;
+    return 0;
+}
+
 int intercept_load(cell_profile_t *profile, fault_t *fault)
 {
+    /* The C library calls sysinfo() for its first large sort, and never again. Init sorts too, and
+     * could not answer itself. */
+    int64_t large[KIB] = {0};
+    qsort(large, ARRAY_LEN(large), sizeof(*large), as_equal);
+
     profile->listener_fd = -1;
     int r = intercept_is_needed(profile) ? load(profile, true, &profile->listener_fd) : 0;
     if (r == -EBUSY)
@@ -126,6 +143,19 @@ static int give_file(int listener_fd, const struct seccomp_notif *call)
     return fd < 0 || ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &given) < 0 ? -errno : 0;
 }
 
+/* A process that has made itself undumpable cannot be written to, and is told that there is no such
+ * call. */
+static int give_sysinfo(const struct seccomp_notif *call)
+{
+    struct sysinfo info;
+    machine_sysinfo(&info);
+    CLEANUP(memory_free) char *path = string_format("/proc/%u/mem", call->pid);
+    CLEANUP(fd_close) int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -ENOSYS;
+    return pwrite(fd, &info, sizeof(info), (off_t)call->data.args[0]) == sizeof(info) ? 0 : -EFAULT;
+}
+
 static void note_mapping(intercepted_t *seen, uint64_t bytes)
 {
     int64_t size = (int64_t)MIN(bytes, MAPPING_BYTES_MAX);
@@ -142,11 +172,13 @@ void intercept_answer(int listener_fd, intercepted_t *seen)
     struct seccomp_notif_resp answer = {call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     if (call.data.nr == SYS_memfd_create)
         answer = (struct seccomp_notif_resp){call.id, .error = give_file(listener_fd, &call)};
+    else if (call.data.nr == SYS_sysinfo)
+        answer = (struct seccomp_notif_resp){call.id, .error = give_sysinfo(&call)};
     else if (call.data.nr == SYS_mmap)
         note_mapping(seen, call.data.args[1]);
     else
         seen->may_kill_itself = true;
-    if (answer.flags || answer.error)
+    if (call.data.nr != SYS_memfd_create || answer.error)
         ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_SEND, &answer);
     explicit_bzero(&call, sizeof(call));
 }

@@ -2,7 +2,8 @@
  * it carries them out.
  *
  * Nothing else tells a job that kills itself from one that the host kills. And without a cgroup,
- * init must learn of memory that /proc does not show. No rule of the isolation rests on these
+ * init must learn of memory that /proc does not show. Init also answers sysinfo() for the machine
+ * of machine.h. No rule of the isolation rests on these
  * calls. */
 #pragma once
 #include "worker/cell/profile.h"
@@ -18,7 +19,7 @@ typedef struct {
 
 static inline bool intercept_is_needed(const cell_profile_t *profile)
 {
-    return !profile->is_resident || profile->is_sampled;
+    return !profile->is_resident || profile->is_sampled || profile->toolchains;
 }
 
 /* Loads a filter on top of filter.c's, and sets the profile's `listener_fd`. A process can have

@@ -182,6 +182,7 @@ int machine_describe(fault_t *fault)
         return fault_errno(fault, "cannot list the cores");
     /* The worker sets this for the sake of reflexes, and nproc would print it. */
     unsetenv("OMP_NUM_THREADS");
+    setenv("USER", "reflex", true); /* A box's agent replaces it. */
     if (describe_kernel(fault) < 0 || describe_processors(&cores, fault) < 0 ||
         describe_cores(&cores, fault) < 0 || describe_activity(&cores, fault) < 0 ||
         file_make_parents(AT_FDCWD, "." EMPTY_FOLDER "/", fault) < 0)
@@ -254,4 +255,18 @@ int machine_enter(fault_t *fault)
         mount_proc(fault) < 0)
         return fault_code(fault);
     return add_addresses(fault);
+}
+
+void machine_sysinfo(struct sysinfo *ret_info)
+{
+    CLEANUP(proc_file_wipe) proc_file_t file = {0};
+    CLEANUP(fd_close) int fd = open(MEMINFO_FILE, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    unsigned long bytes = read(fd, file.text, sizeof(file.text) - 1) > 0
+                              ? (unsigned long)proc_number(&file, "MemTotal:") * KIB
+                              : 0;
+    /* The answer goes to a job, so its padding must not hold anything of init's. */
+    memset(ret_info, 0, sizeof(*ret_info));
+    ret_info->uptime = uptime_s();
+    ret_info->totalram = ret_info->freeram = bytes;
+    ret_info->procs = ret_info->mem_unit = 1;
 }
