@@ -69,7 +69,10 @@ static int fill(cell_run_t *run, fault_t *fault)
     if (input_files_write(job, attempt->context.chunks, run->cell.fds[CELL_SANDBOX], fault) < 0 ||
         workspace_fill(&attempt->workspace, run, fault) < 0)
         return fault_code(fault);
-    return 0;
+    return job->hosts.size == 0 || !attempt->kind->in_repository
+               ? 0
+               : proxy_for_tests(attempt->slot->host, buffer_bytes(&job->hosts), run->cell.fds,
+                                 &run->proxy, fault);
 }
 
 static int store_results(attempt_t *attempt, fault_t *fault)

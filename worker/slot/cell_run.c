@@ -20,6 +20,7 @@ cell_run_t cell_run_of(job_context_t *context, const kind_traits_t *kind)
 static void close_cell(cell_run_t *self)
 {
     tap_bridge_destroy(&self->bridge);
+    proxy_destroy(&self->proxy);
     cell_close(&self->cell);
     job_folder_discard(&self->folder);
 }
@@ -111,11 +112,16 @@ static int start_cell(cell_run_t *self, fault_t *fault)
 static void finish_network(cell_run_t *self)
 {
     CLEANUP(buffer_free) buffer_t refused = {0};
+    CLEANUP(buffer_free) buffer_t lines = {0};
     if (self->bridge)
         tap_bridge_finish(self->bridge, &refused);
     if (refused.data)
         report_warn(&self->report, buffer_bytes(&refused));
     tap_bridge_destroy(&self->bridge);
+    proxy_finish(self->proxy, &lines);
+    for (bytes_t rest = buffer_bytes(&lines), line; bytes_split(&rest, '\n', &line);)
+        report_warn(&self->report, line);
+    proxy_destroy(&self->proxy);
 }
 
 int cell_run_execute(cell_run_t *self, bytes_t frames, fault_t *fault)

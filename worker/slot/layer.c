@@ -71,7 +71,8 @@ static int fill(cell_run_t *run, fault_t *fault)
         kept_tree_explain(building->tree, run, fault) < 0 ||
         cell_run_write(run, ORIGINS_ORDER, bytes_of(ORIGIN_OF_LAYER), fault) < 0)
         return fault_code(fault);
-    return 0;
+    return proxy_for_setup(context->slot->host, building->field->has_network, run->cell.fds,
+                           &run->proxy, fault);
 }
 
 static void fail(layer_t *self, const char *prefix, const char *reason)
