@@ -53,8 +53,8 @@ static rerun_tally_t tally(reruns_t *self, purpose_t purpose, const regressed_te
 
 static bool can_run_alone(const reruns_t *self, const regressed_test_t *test)
 {
-    return self->base->runner == RUNNER_PYTEST && self->after->runner == RUNNER_PYTEST &&
-           !(test->test && test->test->needs_all) &&
+    return (self->base->runner == RUNNER_PYTEST || self->base->runner == RUNNER_UNITTEST) &&
+           self->after->runner == self->base->runner && !(test->test && test->test->needs_all) &&
            !pairing_varies(self->pairing, test->base_name);
 }
 

@@ -4,7 +4,6 @@ import importlib
 import itertools
 import os
 import re
-import signal
 import site
 import subprocess
 import sys
@@ -19,6 +18,7 @@ import reflex_site
 from reflex_cell import warn
 from reflex_cell.repository import SCRATCH, TOP, network, tree
 from reflex_cell.repository.layer import TOOLS, Environment, worker_path
+from reflex_cell.repository.runners import processes
 from reflex_cell.warm_pytest import pytest
 from reflex_install import PROGRAM, read_lines, records
 
@@ -171,8 +171,5 @@ def run(command: list[str], variables: dict[str, str], output: IO[bytes] | None 
             warn(warning)
     _reflex.set_private(True)
     status = _wait_for(command, layer, layer.variables | variables, output)
-    try:
-        os.kill(-1, signal.SIGKILL)
-    except ProcessLookupError:
-        pass
+    processes.end_all()
     return status
