@@ -1,7 +1,6 @@
 """pytest's decorator of hooks, with the type that Debian 12's pluggy does not declare."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Callable, TypeVar
 
 import pytest
 

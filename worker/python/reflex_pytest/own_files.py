@@ -4,6 +4,8 @@ It is either pytest's own JUnit file, which has the same tests again, or a sampl
 PYTEST_DONT_REWRITE
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os

@@ -3,18 +3,13 @@
 Both the test job and the command job use it. PYTEST_DONT_REWRITE
 """
 
-import re
-from collections import Counter
-from typing import Any
+from __future__ import annotations
+
+from typing import Any, Callable
 
 from reflex_pytest import subtests
-
-# The later subtests of a test share one result, so that a long loop cannot swell the report.
-_SUBTESTS_MAX = 1000
-_ID_LENGTH_MAX = 200
-_DESCRIPTION = re.compile(r"(?:\[(.*?)\])? ?(?:\((.*)\))?", re.DOTALL)
-_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
-_BAD = ("failed", "error")
+from reflex_runners.journal import BAD, Test
+from reflex_runners.subtests import Rows
 
 
 def _outcome_of(report: Any, failure: str) -> tuple[str, Any]:
@@ -29,13 +24,6 @@ def _outcome_of(report: Any, failure: str) -> tuple[str, Any]:
     return outcome, report.longreprtext
 
 
-def _id_of(description: str) -> str:
-    """Makes "[message] (a=1)" into "message, a=1", without what differs from run to run."""
-    parts = _DESCRIPTION.fullmatch(description)
-    text = ", ".join(filter(None, parts.groups())) if parts else description
-    return " ".join(_ADDRESS.sub("", text).split())[:_ID_LENGTH_MAX]
-
-
 class Recorder:
     """A pytest plugin. A failure outside the test's own body is an `error`.
 
@@ -43,35 +31,38 @@ class Recorder:
     happened outside its subtests, so that no failure counts twice.
     """
 
-    def __init__(self, prefix: str = "") -> None:
-        self._prefix = prefix
-        # For each test that is under way: how often each id, and each outcome, came up.
-        self._subtests: dict[str, tuple[Counter[str], Counter[str]]] = {}
-        self.tests: dict[str, dict[str, Any]] = {}
+    def __init__(
+        self, prefix: str = "", on_finished: Callable[[str, list[Test]], None] | None = None
+    ) -> None:
+        """`on_finished` is given each test's name, and its result with those of its subtests."""
+        self._prefix, self._on_finished = prefix, on_finished
+        # These two have only the tests that are under way.
+        self._rows: dict[str, Rows] = {}
+        self._results: dict[str, dict[str, Test]] = {}
+        self.tests: dict[str, Test] = {}
         self.finished = 0
 
-    def _note(self, node: str, outcome: str, detail: Any) -> dict[str, Any]:
-        name = self._prefix + node or "the suite"
+    def _note(self, node: str, outcome: str, detail: Any, row: str = "") -> Test:
+        name = self._prefix + node + row or "the suite"
         fresh = {"name": name, "outcome": "passed", "wall_ms": 0.0, "detail": None}
-        entry = self.tests.setdefault(name, fresh)
-        if outcome != "passed" and entry["outcome"] not in _BAD:
+        entry = self._results.setdefault(node, {})[name] = self.tests.setdefault(name, fresh)
+        if outcome != "passed" and entry["outcome"] not in BAD:
             entry.update(outcome=outcome, detail=detail)
         return entry
 
+    def _finish(self, node: str) -> None:
+        results = list(self._results.pop(node).values())
+        if self._on_finished:
+            self._on_finished(self._prefix + node, results)
+
     def _note_subtest(self, node: str, description: str, outcome: str, detail: Any) -> None:
-        ids, outcomes = self._subtests.setdefault(node, (Counter(), Counter()))
-        outcomes[outcome] += 1
-        own = "the later subtests"
-        if sum(outcomes.values()) <= _SUBTESTS_MAX:
-            own = _id_of(description)
-            ids[own] += 1
-            own += f" #{ids[own]}" if ids[own] > 1 else ""
-        self._note(f"{node}[{own}]", outcome, detail)
+        row = self._rows.setdefault(node, Rows()).add(description, outcome)
+        self._note(node, outcome, detail, row)
 
     def _own_outcome(self, report: Any) -> tuple[str, Any]:
         for subtest in subtests.carried_by(report):
             self._note_subtest(report.nodeid, *subtest)
-        _, outcomes = self._subtests.pop(report.nodeid, (None, Counter[str]()))
+        outcomes = (self._rows.pop(report.nodeid, None) or Rows()).outcomes
         if outcomes["failed"] and subtests.is_failed_for_subtests(report):
             return "passed", None
         if report.passed and set(+outcomes) == {"skipped"}:
@@ -81,6 +72,7 @@ class Recorder:
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self._note(report.nodeid, *_outcome_of(report, "error"))["collecting"] = True
+            self._finish(report.nodeid)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if type(report).__name__.lower() == "subtestreport":  # pytest 9's, or pytest-subtests'
@@ -92,4 +84,6 @@ class Recorder:
         if report.location[2].startswith("[doctest] ") and report.location[0].endswith(".py"):
             entry["example"] = True
         # xdist gives a test whose worker died one report, of no phase.
-        self.finished += report.when not in ("setup", "call")
+        if report.when not in ("setup", "call"):
+            self.finished += 1
+            self._finish(report.nodeid)

@@ -1,22 +1,18 @@
 """A pytest plugin that runs a part of the command job's suite: some named tests, or one shard.
 
-PYTEST_DONT_REWRITE
+It also leaves out the tests that an earlier run of the session has settled. PYTEST_DONT_REWRITE
 """
 
-import hashlib
+from __future__ import annotations
+
 import os
 from typing import Any
 
 import pytest
 
 from reflex_pytest.hooks import hookimpl
-
-# pytest itself spends about this long on a test, so that a quick test does not count as free.
-_OVERHEAD_MS = 0.5
-
-
-def _file_of(name: str) -> str:
-    return name.partition("::")[0]
+from reflex_runners import shards
+from reflex_runners.journal import Journal
 
 
 def _tests_behind(name: str) -> list[str]:
@@ -24,46 +20,14 @@ def _tests_behind(name: str) -> list[str]:
     return [name, *(name[:place] for place, letter in enumerate(name) if letter == "[")]
 
 
-def split(names: list[str], durations: dict[str, float], count: int) -> list[set[str]]:
-    """Splits the tests into shares of about equal time, which depend on nothing but the arguments.
-
-    A file's tests stay together, since they often share fixtures and state, unless that one file
-    would take longer than a share.
-    """
-    known = [durations[name] for name in sorted(names) if name in durations]
-    usual = sum(known) / len(known) if known else 0
-    cost = {name: durations.get(name, usual) + _OVERHEAD_MS for name in sorted(names)}
-    files: dict[str, list[str]] = {}
-    for name in cost:
-        files.setdefault(_file_of(name), []).append(name)
-
-    def cost_of(group: list[str]) -> float:
-        return sum(map(cost.__getitem__, group))
-
-    fair = cost_of(list(cost)) / count
-    groups = [
-        group
-        for tests in files.values()
-        for group in ([tests] if cost_of(tests) <= fair else [[name] for name in tests])
-    ]
-    shares: list[set[str]] = [set() for _ in range(count)]
-    loads = [0.0] * count
-    for group in sorted(groups, key=cost_of, reverse=True):
-        lightest = loads.index(min(loads))
-        shares[lightest].update(group)
-        loads[lightest] += cost_of(group)
-    return shares
-
-
 class Selector:
     """Deselects the tests that are not this job's to run."""
 
-    def __init__(self, orders: dict[str, Any], prefix: str) -> None:
-        self._orders, self._prefix = orders, prefix
-        self.shard: int = orders["shard"]
-        self._files = {_file_of(name) for name in orders["only"] or ()}
-        # A hash of the names, equal in shards that split the same tests.
-        self.collection: str | None = None
+    def __init__(
+        self, journal: Journal, orders: dict[str, Any], settled: dict[str, bool], prefix: str
+    ) -> None:
+        self._journal, self._orders, self._settled, self._prefix = journal, orders, settled, prefix
+        self._files = {shards.file_of(name) for name in orders["only"] or ()}
 
     if hasattr(pytest, "version_tuple"):  # 7 or later; an earlier one collects all the files
 
@@ -76,13 +40,14 @@ class Selector:
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
         names = [self._prefix + item.nodeid for item in items]
         if self._orders["shards"] > 1:
-            self.collection = hashlib.sha256(ascii(sorted(names)).encode()).hexdigest()
-            shares = split(names, self._orders["durations"], self._orders["shards"])
-            wanted = shares[self.shard]
+            wanted = shards.own_share(self._journal, self._orders, names)
         elif self._files:
             wanted = {test for name in self._orders["only"] for test in _tests_behind(name)}
+        elif self._settled:
+            wanted = set(names)
         else:
             return
+        wanted -= set(self._settled)
         others = [item for item, name in zip(items, names) if name not in wanted]
         items[:] = [item for item, name in zip(items, names) if name in wanted]
         config.hook.pytest_deselected(items=others)

@@ -5,16 +5,18 @@ it hides all that follow. This plugin lets them run, and hands their results to 
 test's own report, which therefore also reaches the controller of xdist.
 """
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, Iterator, Tuple
 
 import pytest
 
 from reflex_pytest.hooks import hookimpl
+from reflex_runners.subtests import description_of
 
 # A subtest's description as unittest words it, its outcome and its detail.
-Subtest = tuple[str, str, Any]
+Subtest = Tuple[str, str, Any]
 
 _ATTRIBUTE = "reflex_subtests"
 # pytest 9 uses these words too, for a test that is failed for no fault of its own body.
@@ -37,11 +39,7 @@ class _Result:
         self.subtests: list[Subtest] = []
 
     def _add(self, subtest: Any, outcome: str, detail: Any = None) -> None:
-        try:
-            description = subtest.id()[len(subtest.test_case.id()) :].strip()
-        except Exception:  # A parameter's repr() has raised, which is no fault of the test's.
-            description = "(<subtest>)"
-        self.subtests.append((description, outcome, detail))
+        self.subtests.append((description_of(subtest), outcome, detail))
 
     def add_skip(self, case: Any, reason: str) -> None:
         if type(case).__name__ == "_SubTest":

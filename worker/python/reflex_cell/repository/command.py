@@ -7,9 +7,9 @@ import shutil
 import tempfile
 from typing import Any
 
-import reflex_pytest
 from reflex_cell.repository import GIVEN, KEPT, PATCH, TOP, Unusable
 from reflex_cell.repository import launch, origins, patch, report_files, results, text_of, tree
+from reflex_cell.repository.runners import supervisor
 
 _BYTECODE = "bytecode"
 _BYTECODE_BYTES_MAX = 48 << 20
@@ -97,7 +97,7 @@ def _run(
 ) -> dict[str, Any]:
     """After the patch, the paths in `restore` are made the base's again and those in `drop` go.
 
-    With `for_verdict` no failure stops pytest, and `only` names the tests that it is to run.
+    With `for_verdict` no failure stops a runner, and `only` names the tests that pytest is to run.
     `build` is shell text that runs first, and `artifacts` are the arguments of artifacts.keep().
     """
     try:
@@ -110,8 +110,6 @@ def _run(
     orders = {"top": str(TOP), "to_the_end": for_verdict, "only": only}
     orders |= {"shard": shard, "shards": shards, "durations": _durations()}
     orders["is_only_pytest"] = is_only_pytest = launch.is_pytest(command)
-    reflex_pytest.FOLDER.mkdir(parents=True)
-    (reflex_pytest.FOLDER / reflex_pytest.ORDERS).write_text(json.dumps(orders))
     tree.remove(GIVEN)
     if build and (status := launch.run(["sh", "-ec", build], variables or {})):
         tree.remove(KEPT)
@@ -123,12 +121,14 @@ def _run(
 
     before = tree.stamps()
     finder = report_files.Finder(before)
-    status = launch.run(command, variables or {})
+    ran = supervisor.run(command, variables or {}, orders)
     written = tree.written_since(before, tree.stamps())
     tree.remove(KEPT)
     if keeps_bytecode:
         _keep_bytecode(written)
-    report = results.gather(status, finder, written, is_only_pytest)
+    report = results.gather(ran, finder, written, is_only_pytest)
+    if ran.was_stopped and not report["tests"]:
+        supervisor.time_out()
     if for_verdict and len(report["tests"]) > _VERDICT_TESTS_MAX:
         return {"why_unfinished": f"a verdict takes at most {_VERDICT_TESTS_MAX} tests"}
     return report | _keep_artifacts(artifacts)

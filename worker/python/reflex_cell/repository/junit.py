@@ -10,13 +10,11 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from xml.parsers import expat
 
 from reflex_cell.repository import TOP
 from reflex_pytest.own_files import suite_id
-
-Test = dict[str, Any]
+from reflex_runners.journal import Test
 
 _HEAD_BYTES = 1 << 16
 _ELEMENT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)[\s/>]", re.DOTALL)
@@ -152,8 +150,8 @@ def _name_of(suites: list[str], case: dict[str, str]) -> str:
 class _Reader:
     """The parser's handlers. They keep only the open elements."""
 
-    def __init__(self, known_suites: Container[str]) -> None:
-        self._known_suites = known_suites
+    def __init__(self, known_suites: Container[str], with_suites: bool) -> None:
+        self._known_suites, self._with_suites = known_suites, with_suites
         self._open: list[_Element] = []
         self._suites: list[_Element] = []
         self.tests: list[Test] = []
@@ -193,7 +191,8 @@ class _Reader:
             del self.tests[suite.tests_before :]
 
     def _add(self, case: dict[str, str], outcome: str, detail: str | None) -> None:
-        name = _name_of([suite.attributes.get("name", "") for suite in self._suites], case)
+        suites = [suite.attributes.get("name", "") for suite in self._suites if self._with_suites]
+        name = _name_of(suites, case)
         wall_ms = _milliseconds(case.get("time", ""))
         self.tests.append({"name": name, "outcome": outcome, "wall_ms": wall_ms, "detail": detail})
 
@@ -201,9 +200,10 @@ class _Reader:
         return self._open[-1].tag if len(self._open) > 1 else None
 
 
-def read(path: Path, known_suites: Container[str] = ()) -> list[Test]:
-    """Leaves out the suites whose suite_id() is among `known_suites`."""
-    reader, parser = _Reader(known_suites), expat.ParserCreate()
+def read(path: Path, known_suites: Container[str] = (), with_suites: bool = True) -> list[Test]:
+    """Leaves out the suites whose suite_id() is among `known_suites`. Without `with_suites`,
+    the tests' names lack those of their suites."""
+    reader, parser = _Reader(known_suites, with_suites), expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
     parser.CharacterDataHandler = reader.text

@@ -1,6 +1,7 @@
 """Finds the JUnit files that are this run's results, among the XML that a command wrote.
 
 A build copies and unpacks samples of such files, and a test may write one. Those are not results.
+Nor is a file that only repeats what a runner's journal says.
 The command job makes a Finder before it starts its command.
 """
 
@@ -12,10 +13,15 @@ import time
 from pathlib import Path
 
 from reflex_cell.repository import TOP, junit, tree
-from reflex_pytest import FOLDER, own_files
+from reflex_cell.repository.runners import repeats
+from reflex_cell.repository.runners.journals import FOLDER, Session
+from reflex_pytest import own_files
+from reflex_runners.journal import Test
 
 # A file's time comes from a coarser clock than the start's.
 _CLOCK_SLACK_S = 1
+# Node.js gives the end of a session in whole milliseconds.
+_END_SLACK_S = 0.001
 # Reading or writing a file leaves an access time in the future as it is, and `touch` does not.
 _UNTOUCHED_NS = 4_000_000_000 * 10**9
 
@@ -38,6 +44,12 @@ def _written_by_pytest() -> tuple[set[str], set[str]]:
             files.update(note["files"])
             suites.update(note["suites"])
     return files, suites
+
+
+def _is_written_in(path: Path, sessions: list[Session]) -> bool:
+    """Such a file is the runner's own report, or a sample that one of its tests wrote."""
+    written = path.stat().st_mtime
+    return any(it.started < written <= (it.ended or written) + _END_SLACK_S for it in sessions)
 
 
 class Finder:
@@ -66,16 +78,21 @@ class Finder:
             status.st_ino != alike[path] or status.st_atime_ns == _UNTOUCHED_NS
         )
 
-    def read(self, written: list[str]) -> tuple[list[junit.Test], list[str]]:
+    def read(self, written: list[str], sessions: list[Session]) -> tuple[list[Test], list[str]]:
         """Returns the tests, and "PATH: why" for each report that cannot be read."""
         known_files, known_suites = _written_by_pytest()
+        # pytest notes its own files, and each of CTest's tests is a program that may write results.
+        sessions = [it for it in sessions if it.runner != "pytest" and it.units]
+        spans = [it for it in sessions if it.runner != "ctest"]
+        known = repeats.Known(test for session in sessions for test in session.tests())
         tests, unreadable = [], []
         for path in filter(_is_xml, written):
             try:
                 file_id = own_files.file_id((TOP / path).stat())
-                if file_id not in known_files and self._is_result(TOP / path):
+                is_known = file_id in known_files or _is_written_in(TOP / path, spans)
+                if not is_known and self._is_result(TOP / path):
                     known_files.add(file_id)  # A link may lead to it too.
-                    tests += junit.read(TOP / path, known_suites)
+                    tests += known.others_among(junit.read(TOP / path, known_suites))
             except junit.Unreadable as error:
                 unreadable.append(f"{path}: {error}")
             except OSError as error:

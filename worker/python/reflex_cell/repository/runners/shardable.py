@@ -18,7 +18,7 @@ _RUNNERS = "pytest, unittest, Jest, Vitest, Mocha, node --test, go test, cargo t
 _SPLITTABLE = re.compile(
     r"""(?<![\w.-])(?:
         (?:pytest|py\.test)(?:-3)? | unittest | jest | vitest | _?mocha | ctest
-        | react-scripts\ test | manage\.py\ test | enable_testing | include\(CTest
+        | react-scripts\ test | manage\.py\ test
         | node\b[^\n;&|]*\ --test
         | (?:go|cargo|\$[({]?(?:GO|CARGO)\w*[)}]?)(?:\ +[-+]\S+)*\ +test
     )(?![\w-])""",
@@ -29,8 +29,7 @@ _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _PACKAGE_MANAGERS = {"npm", "yarn", "pnpm"}
 # Each of these programs takes what it runs from one of these files.
 _FILES_OF_PROGRAM = {
-    "make": ("GNUmakefile", "makefile", "Makefile", "CMakeLists.txt"),
-    "cmake": ("CMakeLists.txt",),
+    "make": ("GNUmakefile", "makefile", "Makefile"),
     "tox": ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
     "nox": ("noxfile.py",),
     "just": ("justfile", "Justfile"),

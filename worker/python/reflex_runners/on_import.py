@@ -1,0 +1,37 @@
+"""Every Python of a command imports this as it starts, so that unittest reports its results.
+
+It imports nothing more until the program itself imports unittest.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class _Finder:
+    def find_spec(self: "Any", name: str, path: object = None, target: object = None) -> "Any":
+        if name != "unittest":
+            return None
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec(name)
+        if not spec or not spec.loader:
+            return None
+        execute = spec.loader.exec_module
+
+        def exec_module(module: "Any") -> None:
+            if self in sys.meta_path:
+                sys.meta_path.remove(self)
+            execute(module)
+            if hasattr(module, "TextTestRunner"):
+                from reflex_runners import unittest_hooks
+
+                unittest_hooks.install()
+
+        setattr(spec.loader, "exec_module", exec_module)
+        return spec
+
+
+sys.meta_path.insert(0, _Finder())
