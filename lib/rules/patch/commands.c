@@ -20,8 +20,9 @@ static const char linters[] =
     "interrogate pylama prospector semgrep codespell py_compile compileall tabnanny pre-commit "
     "prettier biome tsc jshint standard shellcheck shfmt rubocop standardrb clang-tidy* "
     "clang-format* cppcheck gofmt vet staticcheck rustfmt clippy phpcs phpstan grep wc";
-static const char runners[] = "pytest pytest-3 py.test nose2 xmlrunner ctest jest vitest mocha "
-                              "rspec phpunit prove bats gotestsum nextest";
+static const char runners[] =
+    "pytest pytest-3 py.test unittest nose2 xmlrunner ctest jest vitest mocha "
+    "rspec phpunit prove bats gotestsum nextest";
 static const char options_of_coverage_limits[] = "--cov-fail-under* --coverageThreshold*";
 static const char options_of_configuration[] = "-c -*conf* -*rc -*rcfile -*plugin* -*rules* "
                                                "-*require -*settings* -*project -*baseline";
@@ -170,6 +171,7 @@ static bool is_runner(const json_t *words)
 {
     return is_among(runners, program_at(words, place_of_program(words))) ||
            (has_word(words, "node */node") && has_word(words, "--test")) ||
+           (is_among("go cargo", program_at(words, 0)) && string_is(word_at(words, 1), "test")) ||
            has_word(words, "--gtest_output=*");
 }
 

@@ -11,13 +11,8 @@ from typing import Any
 import pytest
 
 from reflex_pytest.hooks import hookimpl
-from reflex_runners import shards
+from reflex_runners import shards, subtests
 from reflex_runners.journal import Journal
-
-
-def _tests_behind(name: str) -> list[str]:
-    """The name may be a subtest's, TEST[ID], and a subtest runs only with its whole test."""
-    return [name, *(name[:place] for place, letter in enumerate(name) if letter == "[")]
 
 
 class Selector:
@@ -42,7 +37,7 @@ class Selector:
         if self._orders["shards"] > 1:
             wanted = shards.own_share(self._journal, self._orders, names)
         elif self._files:
-            wanted = {test for name in self._orders["only"] for test in _tests_behind(name)}
+            wanted = subtests.tests_behind(self._orders["only"])
         elif self._settled:
             wanted = set(names)
         else:

@@ -28,6 +28,11 @@ def _id_of(description: str) -> str:
     return " ".join(_ADDRESS.sub("", text).split())[:_ID_LENGTH_MAX]
 
 
+def tests_behind(names: list[str]) -> set[str]:
+    """A name may be a subtest's, TEST[ID], and a subtest runs only with its whole test."""
+    return {*names, *(it[:place] for it in names for place, char in enumerate(it) if char == "[")}
+
+
 class Rows:
     def __init__(self) -> None:
         self._ids: Counter[str] = Counter()

@@ -95,7 +95,7 @@ class _Session:
         return getattr(test, "__dict__", {}).get(_NAME) or self._name_from_id(test)
 
     def select(self, suite: Any) -> Any:
-        """Returns the suite without the tests that are another shard's, or are settled."""
+        """Returns the suite without the tests that are not this job's to run, or are settled."""
         names: list[str] = []
         repeats: dict[str, int] = {}
         for case in _cases(suite):
@@ -107,6 +107,8 @@ class _Session:
         wanted = set(names)
         if self._orders["shards"] > 1:
             wanted = shards.own_share(self.journal, self._orders, names)
+        elif self._orders["only"]:
+            wanted &= subtests.tests_behind(self._orders["only"])
         wanted -= set(self.settled)
         if len(wanted) < len(names):
             if not isinstance(suite, unittest.BaseTestSuite):
@@ -156,6 +158,8 @@ class _Session:
             entry.update(outcome=outcome, detail=detail)
         if type(test).__name__ in _FAILED_IMPORTS:
             entry["collecting"] = True
+        elif type(test).__name__ == "_ErrorHolder":  # A fixture cannot be asked for by its name.
+            entry["whole"] = True
         if self._current is None:
             self._flush(name)
 

@@ -97,7 +97,7 @@ def _run(
 ) -> dict[str, Any]:
     """After the patch, the paths in `restore` are made the base's again and those in `drop` go.
 
-    With `for_verdict` no failure stops a runner, and `only` names the tests that pytest is to run.
+    With `for_verdict` no failure stops a runner, and pytest and unittest run `only` these tests.
     `build` is shell text that runs first, and `artifacts` are the arguments of artifacts.keep().
     """
     try:

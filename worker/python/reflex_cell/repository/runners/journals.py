@@ -25,7 +25,7 @@ _TITLES = {
     "cargo": "cargo test",
 }
 _OUTCOMES = ("passed", "failed", "error", "skipped")
-_FLAGS = ("collecting", "example")
+_FLAGS = ("collecting", "example", "whole")
 
 
 @dataclass

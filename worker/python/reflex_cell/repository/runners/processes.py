@@ -52,5 +52,10 @@ def end_with_descendants(pid: int, number: int) -> None:
 
 def end_all() -> None:
     """Kills every process of the cell but its init and the job's own."""
-    with suppress(ProcessLookupError):
-        os.kill(-1, signal.SIGKILL)
+    while True:
+        try:
+            return os.kill(-1, signal.SIGKILL)
+        except ProcessLookupError:
+            return
+        except InterruptedError:  # The call waits for init, so the watchdog's tick can break in.
+            pass
