@@ -2,8 +2,6 @@ reflex_component(worker EXCEPT cell python USES proto model PkgConfig::gnutls
                  PkgConfig::microhttpd)
 reflex_embed(worker indexes_script ${CMAKE_CURRENT_SOURCE_DIR}/grants
              ${CMAKE_CURRENT_SOURCE_DIR}/grants/indexes.py)
-reflex_embed(worker runtime_builder ${CMAKE_CURRENT_SOURCE_DIR}/grants
-             ${CMAKE_CURRENT_SOURCE_DIR}/grants/runtime_builder.py)
 reflex_program(reflex-worker worker bin)
 
 # reflex-cell is the zygote: a Python interpreter that forks cells. It is built against the
