@@ -3,19 +3,21 @@
 #include <czmq.h>
 #include <poll.h>
 #include <sodium.h>
+#include <sys/file.h>
 
-#include "base/embedded.h"
 #include "base/file.h"
-#include "base/spawn.h"
+#include "base/text.h"
+#include "worker/grants/runtime_cell.h"
+#include "worker/grants/system_python.h"
 
-#define BUILD_MS_MAX ((int64_t)600 * 1000)
 /* A failure is remembered this long, so that a batch does not start pip for each of its runs. A new
  * wheel in the folder ends that sooner. */
 #define REMEMBER_FAILURE_MS 10000
 #define KNOWN_MAX 1024
 #define FINGERPRINT_DIGITS 16
-
-extern const embedded_t runtime_builder[];
+#define FOLDER_DIGITS 32
+#define LOCK_PAUSE_MS 20
+#define QUOTED_BYTES_MAX 300
 
 typedef struct {
     runtime_t runtime;
@@ -25,7 +27,7 @@ typedef struct {
 } known_t;
 
 struct runtimes {
-    const offers_t *offers;
+    const host_t *host;
     zhashx_t *known;        /* known_t, by requirements */
     zhashx_t *fingerprints; /* by path, inode and time of change */
 };
@@ -42,7 +44,7 @@ static void known_destroy(void **self_p)
 runtimes_t *runtimes_new(const host_t *host)
 {
     runtimes_t *self = memory_new(1, sizeof(*self));
-    *self = (runtimes_t){&host->offers, zhashx_new(), zhashx_new()};
+    *self = (runtimes_t){host, zhashx_new(), zhashx_new()};
     zhashx_set_destructor(self->known, known_destroy);
     zhashx_set_destructor(self->fingerprints, (zhashx_destructor_fn *)memory_free);
     return self;
@@ -57,43 +59,87 @@ void runtimes_destroy(runtimes_t **self_p)
     memory_free(self_p);
 }
 
-static int read_until_end(int fd, int stop_fd, buffer_t *out, fault_t *fault)
+/* Returns the path for these requirements, which `separator` divides. Its name is a hash of them
+ * and of Python's version, written as Python would write the pair. */
+static char *folder_for(const char *home, bytes_t python, const char *requirements, char separator)
 {
-    for (int64_t until_ms = clock_ms() + BUILD_MS_MAX;;) {
-        struct pollfd fds[] = {{fd, POLLIN}, {stop_fd, POLLIN}};
-        if (poll(fds, ARRAY_LEN(fds), (int)MAX(until_ms - clock_ms(), 0)) == 0 || fds[1].revents)
-            return fault_set(fault, -EINTR, "its packages were not installed within ten minutes");
-        ssize_t size = read(fd, buffer_reserve(out, KIB), KIB);
-        buffer_resize(out, out->size + MAX(size, 0));
-        if (size <= 0)
-            return 0;
-    }
+    CLEANUP(buffer_free) buffer_t text = {0};
+    buffer_format(&text, "(%.*s, [", BYTES_FORMAT(python));
+    for (bytes_t rest = bytes_of(requirements), each; bytes_split(&rest, separator, &each);)
+        buffer_format(&text, "'%.*s'%s", BYTES_FORMAT(each), rest.size ? ", " : "");
+    buffer_format(&text, "])");
+    unsigned char hash[crypto_hash_sha256_BYTES];
+    char digits[FOLDER_DIGITS + 1];
+    crypto_hash_sha256(hash, (const unsigned char *)text.data, text.size);
+    return string_format("%s/%s", home,
+                         sodium_bin2hex(digits, sizeof(digits), hash, FOLDER_DIGITS / 2));
 }
 
-static int run_builder(const offers_t *offers, const char *requirements, int stop_fd, buffer_t *out,
-                       fault_t *fault)
+/* Returns a descriptor that keeps other slots and workers from building the folder. */
+static int lock_folder(const char *folder, int stop_fd, fault_t *fault)
 {
-    /* The source is passed in the environment, since an index's URL may hold a password. */
-    const char *source = offers->index ? offers->index : offers->wheels;
-    CLEANUP(memory_free) char *wheels = string_format("WHEELS=%s", source ? source : "");
-    CLEANUP(memory_free)
-    char *folder = string_format("RUNTIMES=%s", offers->runtimes ? offers->runtimes : "");
-    char *arguments[] = {PYTHON_PATH,          "-I", "-c", (char *)runtime_builder[0].text,
-                         (char *)requirements, NULL};
-    char *environment[] = {"LANG=C.UTF-8", "PATH=/usr/bin:/bin", wheels, folder, NULL};
+    CLEANUP(memory_free) char *path = string_format("%s.lock", folder);
+    CLEANUP(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    while (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK)
+            return fault_errno(fault, "cannot lock %s", path);
+        if (poll(&(struct pollfd){stop_fd, POLLIN}, 1, LOCK_PAUSE_MS) > 0)
+            return fault_set(fault, -EINTR, "it was stopped");
+    }
+    return fd_take(&fd);
+}
 
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fault_errno(fault, "cannot make a pipe");
-    CLEANUP(fd_close) int output_fd = ends[0];
-    CLEANUP(fd_close) int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    CLEANUP(spawn_end) pid_t builder = 0;
-    int r =
-        spawn(PYTHON_PATH, arguments, environment, (int[]){null_fd, ends[1], ends[1]}, &builder);
-    fd_close(&ends[1]);
-    if (r < 0)
-        return fault_set(fault, r, "cannot start %s: %s", PYTHON_PATH, strerror(-r));
-    return read_until_end(output_fd, stop_fd, out, fault);
+/* Has a cell build the folder, or check it if it exists. `folder` is NULL if the worker has no
+ * place for runtimes. */
+static int provide(const host_t *host, const char *requirements, const char *folder, int stop_fd,
+                   runtime_t *ret_runtime, fault_t *fault)
+{
+    CLEANUP(fd_close) int lock_fd = -1;
+    if (folder && access(folder, F_OK) < 0 && (lock_fd = lock_folder(folder, stop_fd, fault)) < 0)
+        return fault_code(fault);
+    CLEANUP(memory_free) char *built = folder ? realpath(folder, NULL) : NULL;
+    CLEANUP(memory_free) char *draft = folder && !built ? string_format("%s.new", folder) : NULL;
+    if (draft)
+        file_remove_all(draft);
+    CLEANUP(memory_free) char *versions = NULL;
+    int r = runtime_cell_run(host, &(runtime_order_t){requirements, built, draft, stop_fd},
+                             &versions, fault);
+    if (r == 0 && draft && access(draft, F_OK) == 0) {
+        unlink(folder); /* It may be a link whose folder has been removed. */
+        if (rename(draft, folder) < 0)
+            r = fault_errno(fault, "cannot make %s", folder);
+        built = string_format("%s", folder);
+    }
+    if (r < 0) {
+        if (draft)
+            file_remove_all(draft);
+        return r;
+    }
+    *ret_runtime = (runtime_t){built, versions};
+    built = versions = NULL;
+    return 0;
+}
+
+static int find_or_build(const host_t *host, const char *requirements, int stop_fd,
+                         runtime_t *ret_runtime, fault_t *fault)
+{
+    const char *home = host->offers.runtimes;
+    CLEANUP(buffer_free) buffer_t python = {0};
+    if (home && system_python_run("import sys; print(repr(sys.version), end='')", BYTES_NONE,
+                                  &python, fault) < 0)
+        return fault_code(fault);
+    CLEANUP(memory_free)
+    char *folder = home ? folder_for(home, buffer_bytes(&python), requirements, '\n') : NULL;
+    if (provide(host, requirements, folder, stop_fd, ret_runtime, fault) < 0)
+        return fault_code(fault);
+    if (!ret_runtime->folder)
+        return 0;
+    /* A verified version asks for these very versions, which then need no wheel a second time. */
+    CLEANUP(memory_free)
+    char *link = folder_for(home, buffer_bytes(&python), ret_runtime->versions, ' ');
+    if (symlink(strrchr(ret_runtime->folder, '/') + 1, link) < 0 && errno != EEXIST)
+        return fault_errno(fault, "cannot make %s", link);
+    return 0;
 }
 
 static struct timespec wheels_changed(const offers_t *offers)
@@ -107,28 +153,29 @@ static bool still_holds(const runtimes_t *self, const known_t *known)
 {
     if (!known->failure)
         return !known->runtime.folder || access(known->runtime.folder, F_OK) == 0;
-    struct timespec changed = wheels_changed(self->offers);
+    struct timespec changed = wheels_changed(&self->host->offers);
     return clock_ms() < known->forget_at_ms && changed.tv_sec == known->wheels_changed.tv_sec &&
            changed.tv_nsec == known->wheels_changed.tv_nsec;
 }
 
-/* The builder says "ok", the folder and the versions, a line each; or else what went wrong. */
 static int learn(runtimes_t *self, const char *requirements, int stop_fd, fault_t *fault)
 {
-    struct timespec changed = wheels_changed(self->offers);
-    CLEANUP(buffer_free) buffer_t said = {0};
-    if (run_builder(self->offers, requirements, stop_fd, &said, fault) < 0)
-        return fault_code(fault);
-    buffer_trim_newlines(&said);
-
     known_t *known = memory_new(1, sizeof(*known));
-    *known = (known_t){.forget_at_ms = clock_ms() + REMEMBER_FAILURE_MS, .wheels_changed = changed};
-    bytes_t rest = buffer_bytes(&said), word, folder;
-    if (bytes_split(&rest, '\n', &word) && bytes_is(word, "ok") &&
-        bytes_split(&rest, '\n', &folder))
-        known->runtime = (runtime_t){folder.size ? bytes_string(folder) : NULL, bytes_string(rest)};
-    else
-        known->failure = bytes_string(buffer_bytes(&said));
+    known->wheels_changed = wheels_changed(&self->host->offers);
+    int r = find_or_build(self->host, requirements, stop_fd, &known->runtime, fault);
+    if (r == -EINTR) {
+        known_destroy((void **)&known);
+        return r;
+    }
+    if (r < 0) {
+        CLEANUP(buffer_free) buffer_t listed = {0};
+        for (bytes_t rest = bytes_of(requirements), each; bytes_split(&rest, '\n', &each);)
+            buffer_join(&listed, ", ", each);
+        known->failure = string_format(
+            "no worker can provide %.*s: %s",
+            BYTES_FORMAT(text_head(buffer_bytes(&listed), QUOTED_BYTES_MAX)), fault->message);
+        known->forget_at_ms = clock_ms() + REMEMBER_FAILURE_MS;
+    }
     if (zhashx_size(self->known) >= KNOWN_MAX)
         zhashx_purge(self->known);
     zhashx_update(self->known, requirements, known);

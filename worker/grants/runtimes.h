@@ -1,6 +1,6 @@
 /* A runtime is the set of Python packages that some requirements resolve to. This module finds or
- * builds runtimes, by starting runtime_builder.py, and remembers the answers. Each slot has one of
- * these, and the residents share another. */
+ * builds runtimes, with the help of a cell (runtime_cell.h), and remembers the answers. Each slot
+ * has one of these, and the residents share another. */
 #pragma once
 #include "worker/host.h"
 
