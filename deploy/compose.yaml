@@ -29,6 +29,8 @@ services:
       REFLEX_CLIENT_ENDPOINT: ipc:///run/clients/broker
       REFLEX_WORKER_ENDPOINT: ipc:///run/workers/broker
       REFLEX_BROKER: ipc:///run/clients/broker
+      # Projects' secrets need this key, which comes from your shell or from a .env file.
+      REFLEX_SECRETS_KEY: ${REFLEX_SECRETS_KEY:-}
     volumes: ["database:/var/run/postgresql", "clients:/run/clients", "workers:/run/workers"]
   scheduler:
     <<: *daemon

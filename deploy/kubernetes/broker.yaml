@@ -18,6 +18,7 @@ spec:
           envFrom:
             - configMapRef: { name: reflex-settings }
             - secretRef: { name: reflex-database }
+            - secretRef: { name: reflex-secrets-key, optional: true }
           env:
             - { name: REFLEX_LISTEN, value: "7450" }
             # For `kubectl exec`, which is the fleet's admin.
