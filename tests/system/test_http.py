@@ -374,6 +374,16 @@ def call_routes_of_residents(api):
     api.delete("/v1/services/s")
 
 
+def call_routes_of_projects(api):
+    api.post("/v1/projects", name="shop", url="/srv/shop.git")
+    assert api.post("/v1/projects/shop", hosts=["A.example"])["hosts"] == ["a.example"]
+    api.post("/v1/secrets", name="KEY", project="shop", value="long enough")
+    for path in ("projects", "projects/shop", "secrets", "secrets?project=shop"):
+        assert "KEY" in (found := str(api.get(f"/v1/{path}"))) and "long enough" not in found
+    api.delete("/v1/secrets/KEY?project=shop")
+    api.delete("/v1/projects/shop")
+
+
 def call_routes_of_the_rest(api):
     for made in (api.post("/v1/tokens", name="a/b", role="bot"), api.post("/v1/session")):
         with contextlib.closing(Api(api.url, made["token"])) as other:
@@ -406,6 +416,7 @@ def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
         assert tuner.get(f"/v1/builds/{build}", wait=50)["state"] == "built"
         wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
         call_routes_of_residents(api)
+        call_routes_of_projects(api)
         call_routes_of_the_rest(api)
     paths = api.document["paths"].values()
     described = {each["operationId"] for path in paths for each in path.values()}

@@ -163,6 +163,8 @@ def test_a_flaky_test_that_never_passes_with_the_patch_waits(new_repo):
     judged = wait_for(excused)
     assert judged["verdict"] == WAITS and "never passed" in said(judged)
     assert judged["flaky"] == ["tests/test_calc.py::test_luck"]
+    found = "SELECT test FROM report.flaky_tests WHERE %s = ANY (patch_ids) AND gate_findings > 0"
+    assert repo.fleet.value(found, judged["id"]) == judged["flaky"][0]
     assert judged["new_failures"] == [] and judged["delta"]["test_failures"] == 0
 
 

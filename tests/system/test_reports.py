@@ -14,7 +14,7 @@ from stand_in import Model
 
 FORMULA = '=SUM(1,"2")'
 INTERFACE = """runs logs trust_events reflexes promotions changelog patches bots failed_prompts
-    workers queue audit""".split()
+    workers queue audit ci_runs test_results flaky_tests projects""".split()
 VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'report'"
 LARGE = "x" * 10_000
 FAILS_WHEN_TOLD = """
@@ -24,6 +24,7 @@ FAILS_WHEN_TOLD = """
         assert n != "flaky" or os.urandom(1)[0] % 2
         assert n != "fail"
 """
+MOODY_TEST = "import os\ndef test_it(): assert os.environ['MOOD'] == 'good'"
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,10 @@ def busy(prepare, tmp_path_factory):
         repository = Repository(fleet, tmp_path_factory.mktemp("repo"), CALCULATOR, {"reruns": 0})
         repository.submit(HARMLESS, "accepted")
         repository.submit(BUG, "rejected", "--prompt", "faster")
+        fleet.command("project", "add", "shop")
+        repository.commit({"tests/test_moody.py": MOODY_TEST})
+        for mood, status in (("good", 0), ("bad", 1)):
+            repository.ci("--project", "shop", "--setenv", f"MOOD={mood}", status=status)
         fleet.command("build", "nothing at all", "--tries", 1, status=1)
         fleet.command("box", "run", fleet.one("box", "create")["sandbox_id"], "echo hello")
         fleet.command("service", "start", "counter", ROOT / "examples/services/counter/v1")
@@ -206,5 +211,5 @@ def test_retention_knows_every_column_that_can_refer_to_a_chunk(busy):
         columns.format("view_column_usage", "view_name IN ('chunk_in_use', 'job_chunk')")
     )
     plain = {("chunk", "data"), ("log", "data"), ("request", "id"), ("request", "reply")}
-    plain |= {("queue", "variables"), ("ci_run", "variables")}
+    plain |= {("queue", "variables"), ("ci_run", "variables"), ("secret", "sealed")}
     assert set(busy.sql(columns.format("columns", binary))) - set(read) == plain
