@@ -51,9 +51,9 @@ def catch_up(files: dict[str, str]) -> Times:
     for record in _FOLDER.glob("*"):
         earlier, earlier_times = tree_index.read(record)
         times |= {path: it for path, it in earlier_times.items() if path in files}
-        if earlier != files:
-            changed.update(path for path, it in files.items() if earlier.get(path) != it)
-            _remove_leftovers(earlier.keys() - files.keys())
+        differing = tree_index.differing(earlier, files)
+        changed.update(path for path in differing if path in files)
+        _remove_leftovers(differing - changed)
     # Among themselves, the changed files stay in their order.
     ages = {path: (TOP / path).lstat().st_mtime_ns for path in changed}
     ranks = {age: rank for rank, age in enumerate(sorted(set(ages.values())))}

@@ -138,7 +138,7 @@ def stamps() -> Stamps:
 
 
 def written_since(before: Stamps, now: Stamps) -> list[str]:
-    return sorted(path for path, stamp in now.items() if before.get(path) != stamp)
+    return sorted(path for path in tree_index.differing(before, now) if path in now)
 
 
 def digest(files: Stamps) -> str:
@@ -146,12 +146,11 @@ def digest(files: Stamps) -> str:
     paths = sorted(files)
     if not all(map(str.isascii, paths)):
         paths.sort(key=os.fsencode)
-    lines = []
-    for path in paths:
-        stamp = files[path]
-        own = stamp if isinstance(stamp, str) else tree_index.fingerprint(f"{TOP}/{path}", stamp[0])
-        lines.append(f"{own} {path}\0")
-    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+    known = _index().files.copy()
+    for path in files.keys() & tree_index.differing(known, files):
+        known[path] = tree_index.fingerprint(f"{TOP}/{path}", os.lstat(TOP / path).st_mode)
+    lines = map(" ".join, zip(map(known.__getitem__, paths), paths))
+    return hashlib.sha256(os.fsencode("\0".join([*lines, ""]))).hexdigest()
 
 
 def import_roots() -> list[Path]:

@@ -42,6 +42,11 @@ def fingerprint(path: str, mode: int) -> str:
     return f"{'program' if mode & stat.S_IXUSR else 'file'} {content.hexdigest()}"
 
 
+def differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
+    """Returns the keys that only one has, or that have other values. The loop is in C."""
+    return {key for key, _ in one.items() ^ other.items()}
+
+
 def read(path: Path) -> Any:
     """Reads a file of marshal's, which is the quickest format for tens of thousands of strings."""
     return marshal.loads(path.read_bytes())

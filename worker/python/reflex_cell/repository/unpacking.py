@@ -234,7 +234,7 @@ def _unpack_changes() -> None:
             files[path] = tree_index.fingerprint(f"{TOP}/{path}", (TOP / path).lstat().st_mode)
 
     steps = _steps(_take_order() if _TIMES in difference.changed else b"", files, times)
-    moved = {path for path, _ in steps.items() ^ times.items()}
+    moved = tree_index.differing(steps, times)
     if len(moved) > difference.changes_max:
         raise NotPlain
     for path in moved:
