@@ -149,19 +149,16 @@ static int copy_index(history_t *self, fault_t *fault)
 }
 
 /* A line of `git status --porcelain=v2` for a changed file is "1 XY SUBMODULE MODE MODE MODE
- * COMMITTED STAGED PATH", where Y is a dot if the file is as it is staged. */
+ * COMMITTED STAGED PATH", where Y is a dot if the file is as it is staged. For a conflict it is "u
+ * XY SUBMODULE MODE MODE MODE MODE BASE OURS THEIRS PATH". */
 static void list_changed(bytes_t status, buffer_t *ids)
 {
-    for (bytes_t line; bytes_split(&status, '\0', &line);) {
-        bytes_t fields[8];
-        size_t count = 0;
-        while (count < ARRAY_LEN(fields) && bytes_split(&line, ' ', &fields[count]))
-            count++;
-        if (count < ARRAY_LEN(fields) || !bytes_is(fields[0], "1"))
-            continue;
-        buffer_format(ids, "%.*s\n", BYTES_FORMAT(fields[6]));
-        if (fields[1].data[1] != '.')
-            buffer_format(ids, "%.*s\n", BYTES_FORMAT(fields[7]));
+    for (bytes_t line, field; bytes_split(&status, '\0', &line);) {
+        bool is_conflict = line.data[0] == 'u', is_as_staged = line.size > 3 && line.data[3] == '.';
+        int first = is_conflict ? 7 : 6, last = is_conflict ? 9 : is_as_staged ? 6 : 7;
+        for (int place = 0; place <= last && bytes_split(&line, ' ', &field); place++)
+            if (place >= first)
+                buffer_format(ids, "%.*s\n", BYTES_FORMAT(field));
     }
 }
 

@@ -50,9 +50,9 @@ def _changed(git: Git, location: Location) -> Files:
     asked = ("--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules")
     status = git.run(f"--work-tree={location.folder}", "--no-optional-locks", "status", *asked)
     ids = []
-    for fields in (line.split(" ") for line in status.split("\0") if line.startswith("1 ")):
-        is_as_staged = fields[1].endswith(".")
-        ids += fields[6:7] if is_as_staged else fields[6:8]
+    for kind, state, *fields in (line.split(" ") for line in status.split("\0")[:-1]):
+        is_conflict, is_as_staged = kind == "u", state.endswith(".")
+        ids += fields[5:8] if is_conflict else fields[4:5] if is_as_staged else fields[4:6]
     chosen, total = [], 0
     for line in git.run("cat-file", "--batch-check", given=_lines(ids)).splitlines():
         id, kind, *size = line.split()

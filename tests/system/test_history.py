@@ -106,6 +106,19 @@ def test_a_patch_is_an_uncommitted_change_to_its_base(repo, tmp_path):
     assert second["before"]["tree"] == first["before"]["tree"] and second["before"]["passed"] == 0
 
 
+def test_a_conflict_and_a_file_that_is_older_than_its_attributes(new_repo):
+    repo = new_repo({"dos.txt": b"a\r\n", "a": "0\n"})
+    repo.commit({".gitattributes": "* text=auto\n*.bat eol=crlf\n", "run.bat": b"b\r\n"})
+    asked = "git describe --always --dirty; git status -s; git diff"
+    assert repo.ci("--", "sh", "-c", asked).stdout == by_hand(repo.folder, asked)
+    repo.commit({"a": "theirs\n"})
+    repo.git("checkout", "-q", "HEAD~")
+    repo.commit({"a": "ours\n"})
+    with pytest.raises(subprocess.CalledProcessError):
+        repo.git("merge", "-")
+    assert repo.ci("--", "sh", "-c", asked).stdout == by_hand(repo.folder, asked)
+
+
 def test_a_long_history_is_cut_behind_its_tag(new_repo, tmp_path):
     def commit(branch, number, *parents):
         head = f"commit refs/heads/{branch}\nmark :{number}\ncommitter A <a@b> {number} +0000\n"

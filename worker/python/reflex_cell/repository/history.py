@@ -28,18 +28,31 @@ _CONFIG = """\
 [gc]
 \tauto = 0
 """
-# `git add` stores each file as a commit would have it, and all of them in one pack. The index that
-# came has no times, so until it is refreshed `git diff-index` takes every file for changed.
+# `git add` stores each file as a commit would have it, and all of them in one pack. A file that
+# still differs from the index may have been committed before its attributes were, so it is also
+# stored as it is. The index came without times, and `git diff-index` needs them.
+_STORE = """\
+[ -e {folder}/stored ] && exit
+export GIT_DIR={git} GIT_WORK_TREE={top}
+git hash-object -w /dev/null
+GIT_WORK_TREE={original} GIT_INDEX_FILE={folder}/index git -C {original} \\
+    -c core.bigFileThreshold=0 -c core.compression=0 -c core.fsync=none add --all --force
+git -C {top} update-index -q --refresh
+cd {original} && git -C {top} diff-files -z --name-only | xargs -0r ls -d -- |
+    git hash-object -w --no-filters --stdin-paths
+git -C {top} update-index -q --refresh
+: >{folder}/stored
+"""
 _SHIM = """\
 #!/bin/sh
+store() {{
+    [ -e {folder}/stored ] ||
+        /usr/bin/env -i PATH=/usr/bin flock {folder} sh {folder}/store </dev/null >/dev/null 2>&1
+}}
 case " $* " in
+*" --dirty"* | *" -m "* | *" --modified "*) store ;;
 *" describe "* | *" ls-files "* | *" rev-list "* | *" rev-parse "* | " --version ") ;;
-*) [ -e {folder}/stored ] || /usr/bin/env -i PATH=/usr/bin GIT_DIR={git} flock {folder} sh -c '
-    [ -e {folder}/stored ] && exit
-    cd {original} && GIT_INDEX_FILE={folder}/index git --work-tree=. \\
-        -c core.bigFileThreshold=0 -c core.compression=0 -c core.fsync=none add --all --force
-    cd {top} && git --work-tree=. update-index -q --refresh
-    : >{folder}/stored' </dev/null >/dev/null 2>&1 ;;
+*) store ;;
 esac
 exec /usr/bin/git "$@"
 """
@@ -79,6 +92,7 @@ def prepare() -> None:
         if not (_GIT / name).exists():
             (_GIT / name).mkdir()
     SHIM_FOLDER.mkdir(parents=True, exist_ok=True)
-    shim = SHIM_FOLDER / "git"
-    shim.write_text(_SHIM.format(folder=SHIM_FOLDER, git=_GIT, top=TOP, original=ORIGINAL))
-    shim.chmod(0o755)
+    paths = {"folder": SHIM_FOLDER, "git": _GIT, "top": TOP, "original": ORIGINAL}
+    (SHIM_FOLDER / "store").write_text(_STORE.format(**paths))
+    (SHIM_FOLDER / "git").write_text(_SHIM.format(**paths))
+    (SHIM_FOLDER / "git").chmod(0o755)
