@@ -336,6 +336,10 @@ def call_routes_of_bots(api, tuner, repository):
     assert api.get(f"/v1/ci/{started['id']}", wait=50)["jobs"] == [job]
     assert [run["state"] for run in api.get("/v1/ci")["runs"]] == ["passed"]
     assert not api.post(f"/v1/ci/{started['id']}/cancel")["changed"]
+    repository.commit({"reflex.yaml": "test: cp calc.py copy\nartifacts: [copy]"})
+    run = f"/v1/ci/{api.post('/v1/ci', 202, **upload(api, repository))['id']}"
+    assert api.get(run, wait=50)["artifacts"] == ["copy"]
+    assert api.send("GET", f"{run}/artifacts/copy", 200).text == CALCULATOR["calc.py"]
 
 
 def call_routes_of_residents(api):

@@ -148,6 +148,9 @@ def test_retention_removes_the_old_and_keeps_the_record(new_fleet, new_repo, new
     promotion = fleet.promote(name, status=0)["id"]
     repository = new_repo(on=fleet)
     repository.submit({"large.txt": LARGE * 2}, "accepted")
+    kept = new_repo({"reflex.yaml": "artifacts: [o]"}, fleet)
+    kept.ci("--artifacts", kept.folder, "sh", "-c", "printf %9000s | tr ' ' o > o")
+    assert (kept.folder / "o").read_text() == "o" * 9000
     [waiting] = fleet.submit(name, [["w" * 9000]], "--on", "later")
     script = fleet.run("print('the answer')")["id"]
     with fleet.peer() as peer:

@@ -139,6 +139,9 @@ int cell_run_execute(cell_run_t *self, bytes_t frames, fault_t *fault)
     execution_t execution = {&self->cell,   self->terms.timeout_ms, context->job->revoked_fd,
                              context->logs, &self->report,          &context->model_proxy,
                              folder};
+    /* A command's standard output is its own, even if its job has to build the layer first. */
+    execution.is_all_stderr =
+        self->terms.is_setup && kind_parse(buffer_bytes(&context->job->kind)) != KIND_SETUP;
     r = execution_run(&execution, frames, &self->ended, fault);
     finish_network(self);
     if (r < 0) {

@@ -42,7 +42,7 @@ static size_t read_once(const execution_t *self, struct pollfd *fds, int which)
         return 0;
     }
     if (which != CHANNEL) {
-        logs_add(&self->logs[which - OUT], (bytes_t){data, size});
+        logs_add(&self->logs[self->is_all_stderr ? 1 : which - OUT], (bytes_t){data, size});
     } else if (!report_feed(self->report, (bytes_t){data, size})) {
         cell_kill(self->cell);
         fds[CHANNEL].fd = -1;

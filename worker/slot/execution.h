@@ -15,6 +15,7 @@ typedef struct {
     report_t *report;
     model_proxy_t *model_proxy;
     job_folder_t *folder; /* NULL unless the cell is on disk. */
+    bool is_all_stderr;   /* Its standard output is logged as standard error. */
 } execution_t;
 
 /* Sends the job, and reads the cell's logs and report until every process in it is dead. */
