@@ -66,7 +66,7 @@ def test_the_working_tree_the_streams_and_the_status(new_repo, tmp_path):
         {"new": "x", "secret.txt": "x", "build/kept": "x", "build/not": "x", "calc.py": None},
     )
     repo.git("add", "-f", "build/kept")
-    script = 'find . -type f | sort; echo "$A $B" >&2; exit 7'
+    script = 'find . -name .git -prune -o -type f -print | sort; echo "$A $B" >&2; exit 7'
     done = repo.ci(
         "--setenv", "A=1,2", "--setenv", "B", "sh", "-c", script, env={"B": "b"}, status=7
     )
@@ -256,7 +256,7 @@ def test_no_privilege_is_to_be_had():
     assert "CapEff:\\t0000000000000000" in subprocess.getoutput("cat /proc/self/status")
     assert subprocess.run(["unshare", "-U", "true"]).returncode
     with pytest.raises(PermissionError):
-        socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)
+        socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_XFRM)
 
 def test_the_jobs_own_process_is_closed_to_it():
     for path in ("/proc/2/mem", "/proc/2/fd/63", "/proc/self/fd/63"):

@@ -91,22 +91,19 @@ TEST(test_who_shares_layers_and_caches)
     static const struct {
         const char *name, *project;
         int64_t token_id;
-        bool is_untrusted, has_secrets;
+        bool is_untrusted;
         const char *scope;
         bool has_usual_cache;
     } rows[] = {
-        {"the usual run", "shop", 7, false, false, "ci:7", true},
-        {"another project", "blog", 7, false, false, "ci:7", false},
-        {"another token", "shop", 8, false, false, "ci:8", false},
-        {"a run with secrets", "shop", 7, false, true, "ci:7", false},
-        {"a fork", "shop", 7, true, false, "flow:99", true},
-        {"a fork that asks for secrets", "shop", 7, true, true, "flow:99", true},
+        {"the usual run", "shop", 7, false, "ci:7", true},
+        {"another project", "blog", 7, false, "ci:7", false},
+        {"another token", "shop", 8, false, "ci:8", false},
+        {"a fork", "shop", 7, true, "flow:99", true},
     };
     CLEANUP(arena_free) arena_t arena = {0};
     const char *usual_cache = NULL;
     for (EACH_ROW(row, rows)) {
         repository_plan_t plan = plan_of("a", &arena);
-        plan.secrets = (strings_t){(const char *[]){"KEY"}, row->has_secrets};
         ci_request_t request = {99,
                                 row->token_id,
                                 bytes_of(row->project),

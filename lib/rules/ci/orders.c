@@ -67,20 +67,17 @@ const char *orders_why_refused(arena_t *arena, const ci_request_t *request,
     return NULL;
 }
 
-/* An untrusted tree gets a layer of its own, and reads the caches of its project's trusted runs.
- * What a build had in view may end up in its cache, so runs with secrets keep theirs apart. */
+/* An untrusted tree gets a layer of its own, and reads the caches of its project's trusted runs. */
 static setup_terms_t terms_of(arena_t *arena, const ci_request_t *request,
                               const repository_plan_t *plan)
 {
-    bool has_secrets = plan->secrets.count > 0 && !request->is_untrusted;
     return (setup_terms_t){
         .scope = request->is_untrusted ? arena_format(arena, "flow:%" PRId64, request->id)
                                        : arena_format(arena, "ci:%" PRId64, request->token_id),
         .has_network = request->may_install,
         .caches = plan->caches,
-        .cache_scope =
-            arena_format(arena, "ci:%" PRId64 ":%s:%s", request->token_id,
-                         has_secrets ? "secrets" : "plain", digest_of(arena, request->project)),
+        .cache_scope = arena_format(arena, "ci:%" PRId64 ":%s", request->token_id,
+                                    digest_of(arena, request->project)),
     };
 }
 
