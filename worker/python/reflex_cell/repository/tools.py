@@ -14,6 +14,7 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
+from reflex_cell.repository import SCRATCH
 from reflex_cell.repository.layer import TOOLS, Environment, SetupFailed, worker_path
 
 _SPEC = re.compile(r"(\w[\w.-]*) *([=<>!~\d][\w.*,|=<>!~ ]*)?", re.ASCII)
@@ -38,7 +39,7 @@ _PROGRAMS = {
     "rust": ("rustc --version", "cargo"),
 }
 _QUESTION_TIMEOUT_S = 60
-_DOWNLOADS = "/tmp/micromamba"  # This folder is no part of the layer.
+_DOWNLOADS = SCRATCH / "micromamba"
 _ACTIVATE = 'for it in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$it" >&2; done; env -0'
 
 
@@ -122,7 +123,7 @@ def _install(wanted: dict[str, str], environment: Environment) -> None:
         )
     print(f"+ micromamba install {listed}", flush=True)
     verb = "install" if (TOOLS / "conda-meta").exists() else "create"
-    options = ["--yes", "--quiet", "--always-copy", "--override-channels", "--channel=conda-forge"]
+    options = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge"]
     places = [f"--root-prefix={_DOWNLOADS}", f"--prefix={TOOLS}"]
     try:
         environment.run(micromamba, verb, *options, *places, *specs)

@@ -135,7 +135,8 @@ def _forget_own_crates(environment: Environment) -> None:
     with suppress(SetupFailed):  # Without this, the old times alone have the crates built again.
         question = ("cargo", "metadata", "--offline", "--no-deps", "--format-version=1")
         own = json.loads(environment.run(*question, captures=True))["packages"]
-        environment.run("cargo", "clean", "--quiet", *(f"--package={it['id']}" for it in own))
+        chosen = (f"--package={it['name']}@{it['version']}" for it in own)
+        environment.run("cargo", "clean", "--quiet", *chosen)
     folder = get(str, manifests.toml_table(".cargo/config.toml"), "build", "target-dir")
     for top, _, names in os.walk(TOP / (folder or "target")):
         for name in names:

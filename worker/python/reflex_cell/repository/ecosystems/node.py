@@ -12,7 +12,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from reflex_cell.repository import TOP
+from reflex_cell.repository import SCRATCH, TOP
 from reflex_cell.repository.ecosystems import Asked, Found
 from reflex_cell.repository.ecosystems import manifests, node_installers, node_packages
 from reflex_cell.repository.ecosystems.manifests import get
@@ -23,7 +23,7 @@ from reflex_cell.repository.layer import ENV, Environment
 PROGRAMS = ("node", "npm", "npx", "yarn", "pnpm", "jest", "vitest", "mocha")
 
 _GLOBAL = ENV / "node"  # `npm install --global` writes here.
-_HAS_LOCK = Path("/tmp/has-node-lock")  # It tells finish() that the lock came with the tree.
+_HAS_LOCK = SCRATCH / "has-node-lock"  # It tells finish() that the lock came with the tree.
 _INSTALL_SCRIPTS = "preinstall install postinstall prepublish preprepare prepare postprepare"
 _PLACEHOLDER = re.compile(r"""echo ["']?(Error: )?no tests? specified["']?( *&& *exit \d)?""", re.I)
 
@@ -63,7 +63,8 @@ def _bin_links(package: Package) -> list[str]:
     lines = []
     for name, path in programs.items():
         name = os.path.basename(name)
-        if name and isinstance(path, str) and manifests.is_inside(package.path(path)):
+        is_file = isinstance(path, str) and manifests.is_inside(package.path(path))
+        if is_file and re.fullmatch(r"\w[\w.+-]*", name):
             file, link = map(shlex.quote, (f"./{package.path(path)}", f"node_modules/.bin/{name}"))
             lines.append(
                 f"if [ -f {file} ]; then chmod +x {file}; mkdir -p node_modules/.bin; "
@@ -170,7 +171,8 @@ def prepare(environment: Environment) -> None:
         "npm_config_fund": "false",
         "npm_config_fetch_retries": "0",  # With no network, npm would keep trying for a minute.
     }
-    environment.setup_variables |= {"npm_config_cache": "/tmp/npm", "npm_config_fetch_retries": "2"}
+    environment.setup_variables["npm_config_fetch_retries"] = "2"
+    environment.setup_variables["npm_config_cache"] = str(SCRATCH / "npm")
     (_GLOBAL / "lib").mkdir(parents=True, exist_ok=True)
     # node-gyp would download the headers, which come with Node.
     if node := shutil.which("node", path=environment.for_setup()["PATH"]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from reflex_cell.repository import TOP
+from reflex_cell.repository import SCRATCH, TOP
 from reflex_cell.repository.ecosystems import manifests
 from reflex_cell.repository.ecosystems.manifests import get
 from reflex_cell.repository.ecosystems.node_packages import Package
@@ -78,21 +78,35 @@ def choose(root: Package) -> Installer:
     return Installer(program, (named and named[2]) or _version_for(program, lock), lock)
 
 
+def _registry(environment: Environment) -> str:
+    question = ("npm", "config", "get", "registry", "--workspaces=false")
+    return environment.run(*question, captures=True).strip().rstrip("/")
+
+
+def _prepare_pnpm(environment: Environment) -> None:
+    """pnpm has read its variables under two prefixes."""
+    registry = _registry(environment)
+    for prefix in ("npm", "pnpm"):
+        environment.setup_variables[f"{prefix}_config_registry"] = registry
+    # Before each script, pnpm would go by the files' times and install again.
+    environment.variables["pnpm_config_verify_deps_before_run"] = "false"
+
+
 def _prepare_yarn(installer: Installer, environment: Environment) -> None:
     """Yarn has a registry of its own, which is another name for npm's. The proxy admits npm's."""
-    given = {name.lower(): value for name, value in environment.setup_variables.items()}
-    registry = given.get("npm_config_registry", "https://registry.npmjs.org").rstrip("/")
+    given, registry = environment.setup_variables, _registry(environment)
     if installer.is_berry:
         environment.variables["YARN_ENABLE_TELEMETRY"] = "0"
-        environment.setup_variables |= {
+        registry = get(str, manifests.yaml_table(".yarnrc.yml"), "npmRegistryServer") or registry
+        given |= {
             "YARN_NPM_REGISTRY_SERVER": registry,
             "YARN_UNSAFE_HTTP_WHITELIST": urlsplit(registry).hostname or "",
             "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",  # It would refuse to make a missing lock.
         }
         for name in given.keys() & {"http_proxy", "https_proxy"}:
-            environment.setup_variables[f"YARN_{name.upper()}"] = given[name]
+            given[f"YARN_{name.upper()}"] = given[name]
         return
-    environment.setup_variables |= {"YARN_REGISTRY": registry, "YARN_CACHE_FOLDER": "/tmp/yarn"}
+    given |= {"YARN_REGISTRY": registry, "YARN_CACHE_FOLDER": str(SCRATCH / "yarn")}
     if installer.lock:  # This Yarn fetches from the very addresses in its lock.
         lock = TOP / installer.lock
         usual = rb"https?://registry\.(yarnpkg\.com|npmjs\.org)(?=/)"
@@ -119,9 +133,8 @@ def prepare(installer: Installer, environment: Environment) -> None:
     }
     if installer.program == "yarn":
         _prepare_yarn(installer, environment)
-    elif installer.program == "pnpm":  # pnpm would go by the files' times, and install again.
-        for prefix in ("npm", "pnpm"):
-            environment.variables[f"{prefix}_config_verify_deps_before_run"] = "false"
+    elif installer.program == "pnpm":
+        _prepare_pnpm(environment)
     elif pins and not installer.lock:
         _lock_pins(pins, environment)
 
