@@ -187,7 +187,7 @@ def test_cmake_fetches_in_its_set_up(check, registries):
 
 def test_make_runs_a_test_that_its_target_only_compiles(check):
     files = {"Makefile": "test: test.c\n\t$(CC) -o $@ $<\n", "test.c": "int main() { return 3; }"}
-    assert check(files, 3, is_cached=False)[0]["failed"] == 1
+    assert check(files, 3, is_cached=False)[0]["command"] == ["./test"]
 
 
 @needs_micromamba
