@@ -38,4 +38,5 @@ def main(real: str, arguments: list[str], orders: dict[str, Any]) -> None:
     if orders["shards"] > 1 and can_split and "--test" in given:
         if not has_option(given, ("--test-shard",)):
             ours.append(f"--test-shard={orders['shard'] + 1}/{orders['shards']}")
-    arguments[:0] = ours
+    place = int(arguments[0].endswith("/tsx"))  # tsx hands its arguments to another Node.js.
+    arguments[place:place] = ours

@@ -34,4 +34,5 @@ class _Finder:
         return spec
 
 
-sys.meta_path.insert(0, _Finder())
+if sys.version_info >= (3, 8):
+    sys.meta_path.insert(0, _Finder())

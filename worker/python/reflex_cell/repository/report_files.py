@@ -20,8 +20,6 @@ from reflex_runners.journal import Test
 
 # A file's time comes from a coarser clock than the start's.
 _CLOCK_SLACK_S = 1
-# Node.js gives the end of a session in whole milliseconds.
-_END_SLACK_S = 0.001
 # Reading or writing a file leaves an access time in the future as it is, and `touch` does not.
 _UNTOUCHED_NS = 4_000_000_000 * 10**9
 
@@ -47,9 +45,11 @@ def _written_by_pytest() -> tuple[set[str], set[str]]:
 
 
 def _is_written_in(path: Path, sessions: list[Session]) -> bool:
-    """Such a file is the runner's own report, or a sample that one of its tests wrote."""
+    """Such a file is the runner's own report, or a sample that one of its tests wrote.
+
+    A session's end is the time of its journal, which comes from the same coarse clock."""
     written = path.stat().st_mtime
-    return any(it.started < written <= (it.ended or written) + _END_SLACK_S for it in sessions)
+    return any(it.started < written < it.path.stat().st_mtime for it in sessions)
 
 
 class Finder:

@@ -43,10 +43,33 @@ function keepOwnShare(journal, mocha) {
   journal.noteSplit();
 }
 
+let isRunning = false;
+
+// Mocha runs no test if one file cannot be loaded.
+function reportLoading(Mocha) {
+  const { loadFilesAsync } = Mocha.prototype;
+  if (!loadFilesAsync) return;
+  Mocha.prototype.loadFilesAsync = async function (...given) {
+    let loading;
+    this.suite.on("pre-require", (_, file) => (loading = file));
+    try {
+      return await loadFilesAsync.apply(this, given);
+    } catch (error) {
+      const journal = isRunning || !loading ? null : begin("mocha");
+      if (journal) {
+        const tests = [result([journal.nameOf(loading)], "error", error, 0, { collecting: true })];
+        journal.write({ unit: loading, tests });
+        journal.end();
+      }
+      throw error;
+    }
+  };
+}
+
 exports.install = (Mocha) => {
   const { run } = Mocha.prototype || {};
   if (!run) return;
-  let isRunning = false;
+  reportLoading(Mocha);
   Mocha.prototype.run = function (onEnd) {
     const journal = isRunning ? null : begin("mocha");
     if (!journal) return run.call(this, onEnd);

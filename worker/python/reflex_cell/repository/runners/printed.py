@@ -21,7 +21,7 @@ _OF_INTEREST = re.compile(
     rb"\n(?:TAP version |1\.\.\d| *(?:not )?ok\b|Test project |[^\n]{0,40}COMPILATION ERROR)"
 )
 _OVERLAP_BYTES = 256
-_KEPT_BYTES_MAX = 32 << 20
+_KEPT_BYTES_MAX = 16 << 20
 _CTESTS_SUMMARY = re.compile(r"\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)")
 _NOT_COMPILED = re.compile(rf"^\[ERROR\] {TOP}/(\S+\.java):(\[\d+,\d+\] .*)", re.MULTILINE)
 

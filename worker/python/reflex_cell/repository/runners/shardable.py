@@ -35,7 +35,12 @@ _FILES_OF_PROGRAM = {
     "just": ("justfile", "Justfile"),
     **dict.fromkeys(("hatch", "pdm", "poe"), ("pyproject.toml", "hatch.toml")),
 }
-_FILE_BYTES_MAX, _FILES_MAX = 1 << 18, 200
+_FOLDER = re.compile(r"(?:\bcd|\s-C|\s-w|--prefix|--dir\w*|--cwd|--workspace)[ =]+([\w./-]+)")
+_WORKSPACES = re.compile(r"workspace|\s(?:-ws?|-r|--recursive|--filter)\b")
+# A file of the first kinds may lead to more files. One of the others is only searched.
+_SHELL_SUFFIXES = ("", ".sh", ".bash", ".mk", ".ini", ".toml", ".cfg")
+_CODE_SUFFIXES = (".py", ".js", ".cjs", ".mjs")
+_FILE_BYTES_MAX, _FILES_MAX, _FOLDERS_MAX = 1 << 18, 100, 10
 
 
 def _read(path: Path) -> str:
@@ -64,26 +69,39 @@ def _package_scripts(path: Path, words: list[str]) -> str:
     return "\n".join(texts)
 
 
+def _files_named(text: str, words: list[str]) -> Iterator[Path]:
+    programs = {os.path.basename(word) for word in words}
+    suffixes = _SHELL_SUFFIXES + _CODE_SUFFIXES
+    names = [it.lstrip("/") for it in words if os.path.splitext(it)[1] in suffixes]
+    names += [f"{word.replace('.', '/')}.py" for word in re.findall(r"-m +([\w.]+)", text)]
+    names += [name for it in sorted(programs) for name in _FILES_OF_PROGRAM.get(it, ())]
+    if programs & _PACKAGE_MANAGERS:
+        names.append("package.json")
+    for folder in list(dict.fromkeys(["", *_FOLDER.findall(text)]))[:_FOLDERS_MAX]:
+        yield from map(Path, filter(os.path.isfile, (f"{TOP}/{folder}/{it}" for it in names)))
+    if programs & _PACKAGE_MANAGERS and _WORKSPACES.search(text):
+        yield from sorted([*TOP.glob("*/package.json"), *TOP.glob("*/*/package.json")])
+
+
 def _texts(command: list[str]) -> Iterator[str]:
     """Yields the command's text, and then each text that it leads to."""
     due, seen = [" ".join(command)], set[Path]()
-    while due and len(seen) < _FILES_MAX:
+    while due:
         text = _COMMENT.sub("", due.pop(0))
         yield text
         words = list(dict.fromkeys(_WORD.findall(text)))
-        programs = {os.path.basename(word) for word in words}
-        names = [word.lstrip("/") for word in words]
-        folders = [TOP, *(TOP / it for it in names if os.path.isdir(TOP / it))]
-        names += [f"{word.replace('.', '/')}.py" for word in re.findall(r"-m +([\w.]+)", text)]
-        names += [name for it in sorted(programs) for name in _FILES_OF_PROGRAM.get(it, ())]
-        for folder in folders[:_FILES_MAX]:
-            if programs & _PACKAGE_MANAGERS and folder / "package.json" not in seen:
-                seen.add(folder / "package.json")
-                due.append(_package_scripts(folder / "package.json", words))
-            for path in (folder / name for name in names):
-                if path not in seen and os.path.isfile(path) and path.name != "package.json":
-                    seen.add(path)
-                    due.append(_read(path))
+        for path in _files_named(text, words):
+            if len(seen) == _FILES_MAX:
+                break
+            if path in seen:
+                continue
+            seen.add(path)
+            if path.name == "package.json":
+                due.append(_package_scripts(path, words))
+            elif path.suffix in _CODE_SUFFIXES:
+                yield _read(path)
+            else:
+                due.append(_read(path))
 
 
 def why_no_shards(command: list[str]) -> str | None:

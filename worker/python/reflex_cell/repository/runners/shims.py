@@ -26,7 +26,8 @@ case "$NODE_OPTIONS" in *{hook}*) ;; *) export NODE_OPTIONS="{hook} $NODE_OPTION
 for word; do
     case $word in
     --test) exec {shim} node_test {real} "$@" ;;
-    */node_modules/* | -*) ;;
+    */tsx | -*) ;;
+    */bin/* | */.bin/*) break ;;
     *.[jt]s | *.[cm][jt]s) grep -qs node:test "$word" && exec {shim} node_test {real} "$@" ;;
     esac
 done

@@ -1,7 +1,7 @@
 """Reads test results from TAP, the Test Anything Protocol, of any version up to 14.
 
-A text may have several streams, one after another, among other output. A stream needs a plan, such
-as 1..3, or a version line, so that a stray "ok" is not taken for a test.
+A text may have several streams, one after another, among other output. One of them needs a version
+line, or tests and a plan such as 1..3, so that a stray "ok" is not taken for a test.
 """
 
 import re
@@ -32,6 +32,7 @@ class _Point:
 class _Stream:
     is_declared: bool = False
     planned: int | None = None
+    is_numbered: bool = False
     is_closed: bool = False  # Its plan has come after its tests.
     points: list[_Point] = field(default_factory=list)
     bailed_out: str | None = None
@@ -65,6 +66,7 @@ class _Parser:
         if stream.is_closed or (not indent and found[2] == "1" and stream.points):
             inner, stream = self._inner, self._begin(_Stream())
             self._inner = inner
+        stream.is_numbered |= bool(found[2])
         point = self._last = _point_of(found, indent, len(stream.points) + 1)
         point.title = f"{self._group}::{point.title}" if self._group else point.title
         while self._inner and self._inner[-1].indent > indent:
@@ -134,9 +136,11 @@ def read(text: str, prefix: str = "", is_declared: bool = False) -> tuple[list[T
     for line in text.removeprefix("\ufeff").split("\n"):
         parser.take(line)
     counts_inner = bool(_NODES_SUMMARY.search(text))
+    if not any(it.is_declared or (it.planned and it.points) for it in parser.streams):
+        return [], []
     tests, flaws = [], []
     for stream in parser.streams:
-        if stream.planned is None and not stream.is_declared:
+        if stream.planned is None and not (stream.is_declared or stream.is_numbered):
             continue
         tests += [it for point in stream.points for it in _results(point, prefix, counts_inner)]
         if stream.bailed_out:
