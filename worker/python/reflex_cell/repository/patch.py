@@ -78,6 +78,15 @@ def _check_names(part: Part) -> None:
             raise Unusable(f"the patch reaches outside the tree: {text_of(name, 500)}", shown)
 
 
+def _check_not_in_git(part: Part, depth: int) -> None:
+    """git refuses such a path too, but only after it has told whether the patch would apply."""
+    for path in part.paths(depth):
+        if ".git" in path.lower().split("/"):
+            shown = _excerpt(part.header + part.body)
+            reason = f"the patch reaches outside the tree: {text_of(path, 500)} is git's own"
+            raise Unusable(reason, shown)
+
+
 def _check_counts(part: Part) -> None:
     """Refuses a hunk with more lines than its header counts, which git would silently leave out."""
     for hunk in part.hunks:
@@ -176,6 +185,8 @@ def apply(given: bytes) -> None:
     parts = diff.split(patch)
     _check(patch, parts)
     depth = _depth(patch, parts)
+    for part in parts:
+        _check_not_in_git(part, depth)
     has_context = any(re.search(rb"(?m)^@@ .*\n(?:[-+].*\n)* ", part.body) for part in parts)
     options = [f"-p{depth}", "--whitespace=nowarn", *([] if has_context else ["--unidiff-zero"])]
     # A binary file's part names its old and new content by the repository's kind of hash.
