@@ -77,6 +77,7 @@ SETTINGS = [
     ("worker", {"REFLEX_TOOLCHAINS": "go"}, "give the whole path"),
     ("worker", {"REFLEX_TOOLCHAINS": "/nonexistent"}, "REFLEX_TOOLCHAINS"),
     ("worker", {"REFLEX_WHEELS": "/nonexistent"}, "REFLEX_WHEELS"),
+    ("worker", {"REFLEX_SETUP_HOSTS": "https://a.test/"}, "REFLEX_SETUP_HOSTS: give a host's name"),
 ]
 
 

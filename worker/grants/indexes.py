@@ -43,7 +43,9 @@ _FILE_HOSTS = {
 }
 _OWN_DOMAIN = "reflex.internal"  # see proxy/policy.h
 # A shorter password is masked only beside its user's name, since it may be an ordinary word.
-_SECRET_SIZE_MIN = 12
+_PASSWORD_SIZE_MIN = 12
+# A shorter text is never masked, since it would turn up by chance in an index's hashes.
+_SECRET_SIZE_MIN = 8
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
 _QUESTION_TIMEOUT_S = 50
@@ -105,14 +107,15 @@ class Indexes:
         self.secrets |= {secret, quote(secret, safe=""), quote(secret, safe=":")}
 
     def bearer(self, token: str, scheme: str = "Bearer ") -> str:
-        self.hide(token if len(token) >= _SECRET_SIZE_MIN else scheme + token)
+        self.hide(token if len(token) >= _PASSWORD_SIZE_MIN else scheme + token)
         return scheme + token
 
     def basic(self, user: str, password: str) -> str:
         encoded = base64.b64encode(f"{user}:{password}".encode()).decode()
-        self.hide(encoded.rstrip("="))
+        bare = encoded.rstrip("=")
+        self.hide(bare if len(bare) >= _SECRET_SIZE_MIN else f"Basic {bare}")
         # Some indexes take a token as the user's name.
-        if len(secret := password or user) >= _SECRET_SIZE_MIN:
+        if len(secret := password or user) >= _PASSWORD_SIZE_MIN:
             self.hide(secret)
         if password:
             self.hide(f"{user}:{password}")
@@ -484,11 +487,12 @@ def main() -> None:
         hosts += found.hosts
     folder, certificates = _certificates(found)
     credentials = sorted(found.credentials.items(), key=lambda it: -len(it[0]))
+    secrets = (it for it in found.secrets if len(it) >= _SECRET_SIZE_MIN)
     answer = {
         "hosts": " ".join(dict.fromkeys(hosts)),
         "credentials": [{"url": url, "authorization": it} for url, it in credentials],
         "aliases": [{"shown": shown, "real": real} for shown, real in found.aliases.items()],
-        "secrets": sorted(found.secrets, key=len, reverse=True),
+        "secrets": sorted(secrets, key=len, reverse=True),
         "certificate_folder": folder,
         "certificates": certificates,
         "folders": found.folders,

@@ -75,7 +75,7 @@ static void copy_headers(connection_t *self, bool has_own_body, struct MHD_Respo
         CLEANUP(buffer_free) buffer_t value = {0};
         buffer_format(&value, "%s", it->value);
         if (self->forwarding.has_secrets)
-            policy_mask(&self->context->policy, &value);
+            policy_mask(&self->context->policy, &value, 0);
         MHD_add_response_header(response, it->name, value.data);
     }
 }

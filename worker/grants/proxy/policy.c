@@ -21,7 +21,8 @@ static const char for_downloads_without_secrets[] =
 static const char beside_secrets[] = "cache-control content-disposition content-encoding "
                                      "content-type etag last-modified location retry-after";
 /* An index may keep files with these endings anywhere on its host. */
-static const char package_endings[] = ".whl .whl.metadata .tar.gz .zip .tgz .crate /download";
+static const char package_endings[] =
+    ".whl .whl.metadata .tar.gz .zip .tgz .crate /download .jar .conda .tar.bz2";
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -249,7 +250,14 @@ bool policy_returns_header(const forwarding_t *forwarding, const char *name)
     return forwarding->has_secrets ? is_among(beside_secrets, name) : !is_among(hop_by_hop, name);
 }
 
-size_t policy_mask(const policy_t *self, buffer_t *text)
+bool policy_masks_body(const forwarding_t *forwarding, const char *content_type)
+{
+    return forwarding->has_secrets && !is_package(&forwarding->target) &&
+           (!content_type || strcasestr(content_type, "text/") ||
+            strcasestr(content_type, "json") || strcasestr(content_type, "xml"));
+}
+
+size_t policy_mask(const policy_t *self, buffer_t *text, size_t start)
 {
     size_t place, held = 0;
     const json_t *secret;
@@ -258,9 +266,9 @@ size_t policy_mask(const policy_t *self, buffer_t *text)
         if (size == 0 || text->size == 0)
             continue;
         held = MAX(held, size - 1);
-        for (char *at = text->data, *end = at + text->size;
+        for (char *at = text->data + start, *end = text->data + text->size;
              (at = memmem(at, end - at, json_string_value(secret), size)); at += size)
             memset(at, MASK, size);
     }
-    return MIN(held, text->size);
+    return MIN(held, text->size - start);
 }

@@ -59,6 +59,9 @@ bool policy_sends_header(const policy_t *self, const forwarding_t *forwarding, c
                          const char *value);
 bool policy_returns_header(const forwarding_t *forwarding, const char *name);
 
-/* Overwrites each of the worker's credentials in `text`, which keeps its size. Returns how many
- * bytes at the end must be held back, since what follows could complete a credential. */
-size_t policy_mask(const policy_t *self, buffer_t *text);
+/* Whether a response's body is masked. A package is not, since its hash must hold whatever bytes it
+ * happens to have. `content_type` may be NULL. */
+bool policy_masks_body(const forwarding_t *forwarding, const char *content_type);
+/* Overwrites each of the worker's credentials in `text`, from `start` on. Returns how many bytes at
+ * the end must be held back, since what follows could complete a credential. */
+size_t policy_mask(const policy_t *self, buffer_t *text, size_t start);

@@ -20,7 +20,8 @@ struct upstream {
 
     /* The members below are of the present request. */
     const target_t *target;
-    bool has_secrets;
+    const forwarding_t *forwarding; /* A tunnel has none. */
+    bool masks_body;
     bool shows_proxy_password; /* The worker's own proxy reads the request, and may quote it. */
     struct curl_slist *headers;
     reach_t refused; /* Why an address of the host was not tried. */
@@ -28,7 +29,8 @@ struct upstream {
     bool is_sent, has_head, has_ended;
     CURLcode result;
     buffer_t received;
-    size_t held; /* This many bytes at the end of `received` may be the start of a secret. */
+    size_t passed; /* The cell has been given this many bytes at the start of `received`. */
+    size_t held;   /* This many bytes at the end of `received` may be the start of a secret. */
 };
 
 upstream_t *upstream_new(proxy_context_t *context)
@@ -195,17 +197,22 @@ static long status_of(const upstream_t *self)
 static size_t note_head(const char *line, size_t size, size_t count, void *argument)
 {
     upstream_t *self = argument;
-    if ((line[0] == '\r' || line[0] == '\n') && status_of(self) >= STATUS_FIRST_FINAL)
+    if ((line[0] == '\r' || line[0] == '\n') && status_of(self) >= STATUS_FIRST_FINAL) {
+        const char *content_type = NULL;
+        curl_easy_getinfo(self->curl, CURLINFO_CONTENT_TYPE, &content_type);
+        self->masks_body = policy_masks_body(self->forwarding, content_type);
         self->has_head = true;
+    }
     return size * count;
 }
 
 static size_t take_body(const char *data, size_t size, size_t count, void *argument)
 {
     upstream_t *self = argument;
+    size_t masked = self->received.size - self->held;
     buffer_append(&self->received, data, size * count);
-    if (self->has_secrets)
-        self->held = policy_mask(&self->context->policy, &self->received);
+    if (self->masks_body)
+        self->held = policy_mask(&self->context->policy, &self->received, masked);
     return size * count;
 }
 
@@ -213,7 +220,7 @@ void upstream_begin(upstream_t *self, const forwarding_t *forwarding, const char
                     struct curl_slist *headers, int64_t body_size)
 {
     prepare(self, &forwarding->target, forwarding->target.url);
-    self->has_secrets = forwarding->has_secrets;
+    self->forwarding = forwarding;
     self->headers = curl_slist_append(headers, "Expect:");
     if (forwarding->authorization) {
         CLEANUP(memory_free)
@@ -292,9 +299,10 @@ char *upstream_await(upstream_t *self, response_head_t *ret_head)
     curl_off_t size = BODY_SIZE_UNKNOWN;
     curl_easy_getinfo(self->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
     long status = status_of(self);
-    *ret_head = (response_head_t){status, size,
-                                  (self->has_secrets && status >= STATUS_FIRST_REDIRECT) ||
-                                      (self->shows_proxy_password && status >= STATUS_FIRST_ERROR)};
+    *ret_head =
+        (response_head_t){status, size,
+                          (self->forwarding->has_secrets && status >= STATUS_FIRST_REDIRECT) ||
+                              (self->shows_proxy_password && status >= STATUS_FIRST_ERROR)};
     return NULL;
 }
 
@@ -305,18 +313,23 @@ struct curl_header *upstream_next_header(upstream_t *self, struct curl_header *p
 
 static bool has_piece(const upstream_t *self)
 {
-    return self->received.size > self->held;
+    return self->received.size > self->passed + self->held;
 }
 
 ssize_t upstream_receive(upstream_t *self, char *data, size_t size)
 {
+    if (!has_piece(self) && self->passed > 0) {
+        buffer_drop_front(&self->received, self->passed);
+        self->passed = 0;
+    }
     drive_until(self, has_piece);
-    bool is_whole = self->has_ended && self->result == CURLE_OK;
-    size = MIN(size, self->received.size - (is_whole ? 0 : self->held));
+    if (self->has_ended && self->result == CURLE_OK)
+        self->held = 0;
+    size = MIN(size, self->received.size - self->passed - self->held);
     if (size == 0)
-        return is_whole ? 0 : -1;
-    memcpy(data, self->received.data, size);
-    buffer_drop_front(&self->received, size);
+        return self->result == CURLE_OK ? 0 : -1;
+    memcpy(data, self->received.data + self->passed, size);
+    self->passed += size;
     return (ssize_t)size;
 }
 
