@@ -11,7 +11,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MIB, Fleet, needs_root, wait_for
+from harness import BUILD, MIB, Fleet, make_wheel, needs_root, wait_for
 from repositories import write
 from test_trees import hash_on_disk
 
@@ -229,6 +229,30 @@ def test_litter_is_removed_and_layers_outlive_the_worker(small, new_repo, tmp_pa
     slow = ci(new_repo(with_setup("sleep 600"), on=small), "true", status=125)
     assert "REFLEX_SETUP_TIMEOUT_S" in slow["reason"]
     small.command("down")
+
+    # A worker keeps twice the broker's reserve free.
+    reserve = str(shutil.disk_usage(small.folder).free * 3 // 4 // MIB)
+    small.command("up", env={"REFLEX_DISK_RESERVE_MB": reserve, "REFLEX_ATTEMPTS": "1"})
+    assert "REFLEX_WORK_DIR is full" in ci(repo, "true", status=125)["reason"]
+    assert not folders(small, "kept")
+    small.command("down")
+
+
+def test_a_layer_that_is_built_again_gets_the_packages_of_the_first(new_fleet, new_repo, tmp_path):
+    make_wheel(wheels := tmp_path / "wheels", "helper", "1.0")
+    fleet = new_fleet(slots=1, REFLEX_WHEELS=wheels)
+    wait = "touch /tmp/waiting; until [ -e /tmp/go ]; do sleep 0.01; done"
+    check = "python -c 'import helper; assert helper.version < \"2\"'"
+    plan = json.dumps({"matrix": {"test": [wait, check]}})
+    repo = new_repo({"requirements.txt": "helper\n", "reflex.yaml": plan}, on=fleet)
+    started = int(repo.ci("--no-wait").stdout)
+    [waiting] = wait_for(lambda: list(fleet.folder.glob(".reflex/work/*/jobs/*/tmp/waiting")))
+    # The new wheel puts the layer out of date, before the run's second job has started.
+    make_wheel(wheels, "helper", "2.0")
+    waiting.with_name("go").touch()
+    run = fleet.one("ci", "show", started, "--wait", status=0)
+    assert len(list(fleet.folder.glob(".reflex/work/*/kept/*/runtime"))) == 2
+    assert all("helper==1.0" in it["runtime"] for it in run["variants"])
 
 
 @needs_root
