@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "worker/disk/written.h"
 #include "worker/slot/execution.h"
-#include "worker/slot/kept_tree.h"
 
 cell_run_t cell_run_of(job_context_t *context, const kind_traits_t *kind)
 {
@@ -67,7 +66,7 @@ static int open_cell(cell_run_t *self, fault_t *fault)
     }
     kind_add_preloads(kind, &modules);
     if (kind->in_repository)
-        buffer_join(&modules, " ", bytes_of(KEPT_TREE_MODULE));
+        buffer_join(&modules, " ", bytes_of(UNPACKING_MODULE));
 
     profile_t profile = self->profile;
     profile.modules = modules.data;

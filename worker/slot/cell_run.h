@@ -9,6 +9,9 @@
 #include "worker/slot/outcome.h"
 #include "worker/slot/resources.h"
 
+/* Any job in a repository may need its tree unpacked, so each of their zygotes imports this. */
+#define UNPACKING_MODULE "reflex_cell.repository.unpacking"
+
 /* What all the cells of one attempt share. */
 typedef struct {
     const slot_resources_t *slot;

@@ -1,5 +1,5 @@
-/* Writes the files that a job comes with into its cell: its own files, and those of its --env.
- * The slot's thread calls it. */
+/* Writes the files that a job comes with into its cell: its own files, and those of its --env. The
+ * slot's thread calls it. */
 #pragma once
 #include "base/payload.h"
 #include "worker/job.h"

@@ -135,7 +135,7 @@ static int unpack(unpacking_t *self, disk_entry_t *draft, char **ret_unusable, f
     run.terms.runs_tests = false;
     run.fill = fill;
     run.argument = self;
-    if (cell_run_prepare(&run, KEPT_TREE_MODULE, bytes_of("{}"), fault) < 0)
+    if (cell_run_prepare(&run, UNPACKING_MODULE, bytes_of("{}"), fault) < 0)
         return fault_code(fault);
 
     json_auto_t *report = json_loadb(run.report.output.data, run.report.output.size, 0, NULL);

@@ -7,8 +7,6 @@
 #pragma once
 #include "worker/slot/cell_run.h"
 
-#define KEPT_TREE_MODULE "reflex_cell.repository.unpacking"
-
 /* Starts as {0}. */
 typedef struct {
     disk_entry_t *whole, *changes; /* `changes` may be NULL. */
