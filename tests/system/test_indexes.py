@@ -11,7 +11,9 @@ import io
 import json
 import re
 import subprocess
+import sys
 import tarfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -138,6 +140,7 @@ def test_a_set_up_gets_the_workers_indexes_and_never_its_credentials(world):
         "echo": get(f"{index.url}/python/echo"),
         "error": get(f"{index.url}/npm/echo?status=401"),
         "cargo": get(f"{index.url}/cargo/echo"),
+        "crate": get(f"{index.url}/files/tool/1.0.0/download"),
         "maven": get(f"{index.url}/maven/echo", method="HEAD"),
         "go": get("http://go0.reflex.internal/echo"),
         "conda": get("http://conda.reflex.internal/conda-forge/echo"),
@@ -167,6 +170,7 @@ def test_a_set_up_gets_the_workers_indexes_and_never_its_credentials(world):
         "/files/private-1.0-py3-none-any.whl": basic(f"ci:{PASSWORD}"),
         "/npm/tool.tgz": f"Bearer {NPM_TOKEN}",
         "/cargo/echo": "cargo-token-of-the-worker",
+        "/files/tool/1.0.0/download": "cargo-token-of-the-worker",
         "/maven/echo": basic(f"maven:{PASSWORD}"),
         "/account/echo": None,
     }.items():
@@ -255,6 +259,23 @@ def test_a_set_up_without_the_network_has_only_the_wheels(world):
     assert links == ["given-2.0-py3-none-any.whl"]
 
 
+def test_a_reflexs_packages_are_installed_in_a_cell(world):
+    """On the host, pip would fetch what this wheel asks for."""
+    wheels = Path(world.fleet.environment["REFLEX_WHEELS"])
+    make_wheel(wheels, "sly", "1.0", needs=f"far @ {world.outsider.url}/far-1.0-py3-none-any.whl")
+    try:
+        refused = world.fleet.run("requires = ['sly']")
+    finally:
+        (wheels / "sly-1.0-py3-none-any.whl").unlink()
+    assert f"may not reach {world.outsider.host}" in refused["error"]["message"]
+    assert refused["outcome"] == "refused" and world.outsider.connections == 0
+
+    # The folder has the name that earlier releases gave it, so theirs are found again.
+    assert world.fleet.run("requires = ['given']\nimport given")["outcome"] == "ok"
+    name = hashlib.sha256(repr((sys.version, ["given"])).encode()).hexdigest()[:32]
+    assert (world.fleet.folder / ".reflex/runtimes" / name / "given.py").is_file()
+
+
 def test_none_admits_no_host(fleet, tmp_path):
     assert fleet.environment["REFLEX_SETUP_HOSTS"] == "none"
     with Server() as server:
@@ -321,5 +342,6 @@ def test_a_public_index_is_admitted_only_where_nothing_else_is_configured():
     uv = '[[index]]\nname = "our-own"\nurl = "https://uv.test/simple"\ndefault = true'
     found = read_settings({"uv": uv}, UV_INDEX_OUR_OWN_USERNAME="a", UV_INDEX_OUR_OWN_PASSWORD="b")
     assert found["setup"]["python_indexes"] == [{"url": "https://uv.test/simple"}]
-    assert found["credentials"] == [{"url": "https://uv.test:443/", "authorization": basic("a:b")}]
+    [login] = found["credentials"]
+    assert (login["url"], login["authorization"]) == ("https://uv.test:443/", basic("a:b"))
     assert not public & set(found["hosts"].split())

@@ -10,7 +10,11 @@
 static policy_t policy_of(bool is_setup)
 {
     static const char indexes[] =
-        "{\"credentials\":[{\"url\":\"https://index.test:443/npm/ours/\",\"authorization\":\"A\"},"
+        "{\"credentials\":["
+        "{\"url\":\"https://index.test:443/npm/ours/"
+        "\",\"authorization\":\"A\",\"endings\":\".tgz\"},"
+        "{\"url\":\"https://index.test:443/py/one/\",\"authorization\":\"C\",\"endings\":\".whl\"},"
+        "{\"url\":\"https://index.test:443/pz/two/\",\"authorization\":\"D\",\"endings\":\".whl\"},"
         "{\"url\":\"https://index.test:443/npm/\",\"authorization\":\"B\"}],"
         "\"aliases\":[{\"shown\":\"http://go0.reflex.internal:80/\","
         "\"real\":\"http://127.0.0.1:81/t/" SECRET "/\"}],"
@@ -63,7 +67,10 @@ TEST(test_decisions)
         {"https://INDEX.test/npm/a", DECISION_FORWARD, "B"},
         {"https://index.test/npm/@a%2fb", DECISION_FORWARD, "B", "HEAD"},
         {"https://index.test/npm/ours/a", DECISION_FORWARD, "A"},
-        {"https://index.test/files/a.whl?b", DECISION_FORWARD, "A"},
+        {"https://index.test/files/a.whl?b", DECISION_FORWARD, "C"},
+        {"https://index.test/pz/files/a.whl", DECISION_FORWARD, "D"},
+        {"https://index.test/files/a.tgz", DECISION_FORWARD, "A"},
+        {"https://index.test/files/a.crate", DECISION_FORWARD},
         {"https://index.test/npm/a/-/a.tgz", DECISION_FORWARD, "B"},
         {"https://index.test/npm/-/npm/v1/tokens", DECISION_FORWARD},
         {"https://index.test/npm/%2D/whoami", DECISION_FORWARD},

@@ -4,7 +4,7 @@ indexes.c runs this outside any cell. It gives the managers' files and what REFL
 as JSON on standard input, and this prints a JSON object for the proxy:
 
     hosts                the hosts to admit, as proxy/host_list.h has them
-    credentials          [{url, authorization}], with the longest URL first
+    credentials          [{url, authorization, endings}], with the longest URL first
     aliases              [{shown, real}]: the start of a URL as the cell knows it, and as it is
     secrets              the texts that are masked in responses, the longest first
     certificate_folder   the system's authorities; `certificates` has any others as PEM text
@@ -41,6 +41,10 @@ _FILE_HOSTS = {
     "proxy.golang.org": ["storage.googleapis.com", "sum.golang.org"],
     "repo.maven.apache.org": ["repo1.maven.org"],
 }
+# These managers' indexes may keep files with these endings anywhere on their host.
+_PYTHON_ENDINGS = ".whl .whl.metadata .tar.gz .zip"
+_NPM_ENDINGS = ".tgz"
+_CARGO_ENDINGS = ".crate /download"
 _OWN_DOMAIN = "reflex.internal"  # see proxy/policy.h
 # A shorter password is masked only beside its user's name, since it may be an ordinary word.
 _PASSWORD_SIZE_MIN = 12
@@ -83,7 +87,7 @@ class Indexes:
     def __init__(self, question: dict[str, Any]) -> None:
         self.question = question
         self.hosts: list[str] = []  # These are the hosts of `auto`.
-        self.credentials: dict[str, str] = {}
+        self.credentials: dict[str, dict[str, str]] = {}
         self.aliases: dict[str, str] = {}
         self.secrets: set[str] = set()
         self.bundles: list[str] = []
@@ -95,6 +99,7 @@ class Indexes:
         self.variables: dict[str, str] = {}
         self.files: dict[str, str] = {}
         self.reading = ""  # The file to blame for an error.
+        self.endings = ""  # The endings of the manager that is being read.
 
     def texts(self, of_format: str) -> Iterator[str]:
         for its_format, path, text in self.question["files"]:
@@ -124,7 +129,9 @@ class Indexes:
     def authorize(self, url: str, authorization: str) -> None:
         if not authorization.isprintable():
             raise ValueError("it is no header")
-        self.credentials.setdefault(_start_of(url), authorization)
+        new = {"url": _start_of(url), "authorization": authorization, "endings": ""}
+        entry = self.credentials.setdefault(new["url"], new)
+        entry["endings"] = " ".join(dict.fromkeys(f"{entry['endings']} {self.endings}".split()))
 
     def add(self, url: str, authorization: str | None = None) -> str:
         """Notes an index, and returns its URL without any credential."""
@@ -304,11 +311,12 @@ def _npm(found: Indexes) -> None:
     found.bundles += [settings.get(key, "").replace("\\n", "\n") for key in ("ca", "ca[]")]
     keys = [it for it in settings if re.fullmatch(r"(@[\w.-]+:)?registry", it) and settings[it]]
     registries = {key: settings[key] for key in keys}
+    without_tls = {_host_of(it) for it in registries.values() if it.startswith("http://")}
     # npm sends credentials to the URLs under the place that they are written for.
     for place in {key.rpartition(":")[0] for key in settings if key.startswith("//")}:
         if login := _npm_login(found, settings, place):
             found.authorize(f"https:{place}", login)
-            if _host_of(f"http:{place}") in map(_host_of, registries.values()):
+            if _host_of(f"http:{place}") in without_tls:
                 found.authorize(f"http:{place}", login)
     shown = {key: found.add(url) for key, url in registries.items()}
     found.files["network/npmrc"] = "".join(f"{key}={url}\n" for key, url in shown.items())
@@ -346,7 +354,7 @@ def _cargo(found: Indexes) -> None:
 
 
 def _go(found: Indexes) -> None:
-    settings = {}
+    settings: dict[str, str] = {}
     for text in found.texts("go"):
         settings |= dict(re.findall(r"(?m)^(\w+)=(.*)", text))
     settings |= {name: value for name, value in os.environ.items() if value}
@@ -450,9 +458,9 @@ def _conda(found: Indexes) -> None:
         found.add(json.loads(answer)["channel_alias"])
 
 
-def _read(found: Indexes, name: str, reader: Callable[[Indexes], None]) -> None:
+def _read(found: Indexes, name: str, reader: Callable[[Indexes], None], endings: str = "") -> None:
     """A manager whose settings cannot be understood does not fall back on a public index."""
-    found.reading = ""
+    found.reading, found.endings = "", endings
     try:
         reader(found)
     except Exception as error:  # Its message is left out, since it may quote a credential.
@@ -477,20 +485,22 @@ def main() -> None:
     question = json.load(sys.stdin)
     found = Indexes(question)
     _read(found, "netrc", _netrc)
-    _read(found, "REFLEX_WHEELS", _wheels)
+    _read(found, "REFLEX_WHEELS", _wheels, _PYTHON_ENDINGS)
     hosts = [*found.hosts, *question["named"].split()]
     if question["has_managers"]:
-        readers = {"pip and uv": _python, "npm": _npm, "Cargo": _cargo, "Go": _go}
-        for name, reader in {**readers, "Maven": _maven, "conda": _conda}.items():
-            _read(found, name, reader)
+        _read(found, "pip and uv", _python, _PYTHON_ENDINGS)
+        _read(found, "npm", _npm, _NPM_ENDINGS)
+        _read(found, "Cargo", _cargo, _CARGO_ENDINGS)
+        _read(found, "Go", _go)
+        _read(found, "Maven", _maven)
+        _read(found, "conda", _conda)
     if question["is_auto"]:
         hosts += found.hosts
     folder, certificates = _certificates(found)
-    credentials = sorted(found.credentials.items(), key=lambda it: -len(it[0]))
     secrets = (it for it in found.secrets if len(it) >= _SECRET_SIZE_MIN)
     answer = {
         "hosts": " ".join(dict.fromkeys(hosts)),
-        "credentials": [{"url": url, "authorization": it} for url, it in credentials],
+        "credentials": sorted(found.credentials.values(), key=lambda it: -len(it["url"])),
         "aliases": [{"shown": shown, "real": real} for shown, real in found.aliases.items()],
         "secrets": sorted(secrets, key=len, reverse=True),
         "certificate_folder": folder,

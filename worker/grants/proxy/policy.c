@@ -20,7 +20,6 @@ static const char for_downloads_without_secrets[] =
 /* Only these come back from a request with secrets. A cookie would be as good as the password. */
 static const char beside_secrets[] = "cache-control content-disposition content-encoding "
                                      "content-type etag last-modified location retry-after";
-/* An index may keep files with these endings anywhere on its host. */
 static const char package_endings[] =
     ".whl .whl.metadata .tar.gz .zip .tgz .crate /download .jar .conda .tar.bz2";
 
@@ -132,9 +131,10 @@ static bool is_ambiguous(const target_t *target)
            strstr(path, "/./") || strpbrk(path, ";\\%?#");
 }
 
-static bool is_package(const target_t *target)
+/* `endings` are separated by spaces. */
+static bool has_ending(const target_t *target, const char *endings)
 {
-    for (bytes_t rest = bytes_of(package_endings), ending; bytes_split(&rest, ' ', &ending);)
+    for (bytes_t rest = bytes_of(endings), ending; bytes_split(&rest, ' ', &ending);)
         if (ends_with(path_without_query(target), ending))
             return true;
     return false;
@@ -147,25 +147,34 @@ static bool is_account_page(const char *path)
            strncasecmp(path, "%2f", 3) == 0;
 }
 
-/* Credentials go to the paths under their index, and to packages elsewhere on its host. The rest of
- * the host may have pages that show or make tokens. The list has the longest URL first. */
+static size_t shared_size(const char *a, const char *b)
+{
+    size_t size = 0;
+    while (a[size] && a[size] == b[size])
+        size++;
+    return size;
+}
+
+/* Credentials go to the paths under their index, and to its kind of package elsewhere on its host.
+ * The rest of the host may have pages that show or make tokens. The nearest index counts. */
 static const char *authorization_for(const policy_t *self, const target_t *target)
 {
     if (is_ambiguous(target))
         return NULL;
-    const char *of_host = NULL;
-    size_t place;
+    const char *nearest = NULL;
+    size_t place, to_beat = target->path - target->url;
     const json_t *credential;
     json_array_foreach (json_object_get(self->indexes, "credentials"), place, credential) {
-        const char *url = text_at(credential, "url");
-        if (starts_with(target->url, url))
-            return is_account_page(target->url + strlen(url))
-                       ? NULL
-                       : text_at(credential, "authorization");
-        if (!of_host && strncmp(url, target->url, target->path - target->url + 1) == 0)
-            of_host = text_at(credential, "authorization");
+        const char *url = text_at(credential, "url"), *value = text_at(credential, "authorization");
+        size_t size = shared_size(url, target->url);
+        if (!url[size])
+            return is_account_page(target->url + size) ? NULL : value;
+        if (size > to_beat && has_ending(target, text_at(credential, "endings"))) {
+            nearest = value;
+            to_beat = size;
+        }
     }
-    return is_package(target) ? of_host : NULL;
+    return nearest;
 }
 
 /* Replaces the URL by which the cell knows an index with the real one. Returns whether it did. */
@@ -252,7 +261,7 @@ bool policy_returns_header(const forwarding_t *forwarding, const char *name)
 
 bool policy_masks_body(const forwarding_t *forwarding, const char *content_type)
 {
-    return forwarding->has_secrets && !is_package(&forwarding->target) &&
+    return forwarding->has_secrets && !has_ending(&forwarding->target, package_endings) &&
            (!content_type || strcasestr(content_type, "text/") ||
             strcasestr(content_type, "json") || strcasestr(content_type, "xml"));
 }
