@@ -29,6 +29,11 @@ FROM (SELECT job_id, array_agg(DISTINCT bot.name::text COLLATE "default") AS bot
 WHERE job.id = judged.job_id;
 DROP FUNCTION judges_for;
 
+-- What a job ran with: its worker's Python, unless its layer has another, and its packages.
+CREATE FUNCTION runtime_of(python text, pinned text[]) RETURNS text[] STABLE
+RETURN CASE WHEN array_to_string(pinned, ' ') ~ '(^| )python==[0-9]+[.]' THEN pinned
+            ELSE ARRAY['python==' || python] || pinned END;
+
 -- The view gains the audience.
 CREATE OR REPLACE VIEW job_detail AS
 SELECT job.id, job.kind, job.reflex_id, job.token_id, job.key, job.inputs, job.submitted_at,
@@ -51,7 +56,7 @@ SELECT job.id, job.kind, job.reflex_id, job.token_id, job.key, job.inputs, job.s
        worker.name AS worker, result.attempt, result.attempts,
        coalesce(result.grants, '{}') AS grants,
        CASE WHEN result.wall_us IS NULL THEN '{}'
-            ELSE ARRAY['python==' || worker.python] || result.pinned END AS runtime,
+            ELSE runtime_of(worker.python, result.pinned) END AS runtime,
        job.audience
 FROM job
 LEFT JOIN result ON result.job_id = job.id

@@ -6,7 +6,7 @@ SELECT task.job_id, kind, check_name, purpose, round, label, retries, is_cached,
            AS error_message,
        array_to_string(warnings, E'\n') AS warnings,
        CASE WHEN wall_us IS NOT NULL THEN array_to_string(
-           ARRAY['python==' || (SELECT python FROM worker WHERE id = worker_id)] || pinned, ' ')
+           runtime_of((SELECT python FROM worker WHERE id = worker_id), pinned), ' ')
        END AS runtime,
        wall_us - coalesce(core_wait_us, 0) AS wall_us, memory_peak_bytes, job.inputs, result.files,
        CASE WHEN label IS NOT NULL THEN substr(payload_bytes(job.inputs), 1, $2::bigint::int) END
