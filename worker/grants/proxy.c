@@ -224,6 +224,11 @@ void proxy_finish(proxy_t *self, buffer_t *warnings)
         buffer_join(warnings, "\n", buffer_bytes(&self->context.warnings));
 }
 
+bool proxy_has_met_outage(const proxy_t *self)
+{
+    return self && self->context.has_met_outage;
+}
+
 void proxy_destroy(proxy_t **self_p)
 {
     proxy_t *self = *self_p;

@@ -34,4 +34,7 @@ int proxy_for_tests(const host_t *host, bytes_t hosts, const int *cell_fds, prox
  * could not reach, this appends a line that says why and names the setting that would admit the
  * host. The lines are separated by newlines. `self` may be NULL. */
 void proxy_finish(proxy_t *self, buffer_t *warnings);
+/* Returns whether an admitted host was out of reach, failed, or refused the worker's credentials.
+ */
+bool proxy_has_met_outage(const proxy_t *self);
 void proxy_destroy(proxy_t **self_p);

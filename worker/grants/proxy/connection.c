@@ -87,6 +87,9 @@ static enum MHD_Result respond_from_server(connection_t *self, struct MHD_Connec
     if (failure)
         return respond(http, MHD_HTTP_BAD_GATEWAY, response_of(failure));
     const char *host = self->forwarding.target.host;
+    if (head.status >= MHD_HTTP_INTERNAL_SERVER_ERROR ||
+        head.status == MHD_HTTP_TOO_MANY_REQUESTS || head.status == MHD_HTTP_UNAUTHORIZED)
+        self->context->has_met_outage = true;
     if (head.status == MHD_HTTP_UNAUTHORIZED && self->context->policy.indexes)
         free(proxy_context_warn(
             self->context,

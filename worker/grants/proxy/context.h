@@ -1,7 +1,8 @@
 /* What the threads of one proxy share. proxy.c fills it in before the first connection, and after
- * that only the warnings change. */
+ * that only the warnings and `has_met_outage` change. */
 #pragma once
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "worker/grants/networks.h"
 #include "worker/grants/proxy/authority.h"
@@ -14,6 +15,7 @@ typedef struct {
     const networks_t *private_networks;
     int stop_fd; /* This becomes readable when the proxy is to stop. */
 
+    atomic_bool has_met_outage;
     pthread_mutex_t lock;
     buffer_t warnings; /* a line each */
     int warning_count;

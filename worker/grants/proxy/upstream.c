@@ -284,6 +284,8 @@ static char *explain_failure(upstream_t *self)
     char *text = string_format("the worker could not reach %s:%d: %s%s", self->target->host,
                                self->target->port, cause, advice);
     bool has_stopped = self->result == CURLE_ABORTED_BY_CALLBACK;
+    if (!has_stopped)
+        self->context->has_met_outage = true;
     return has_stopped ? text : proxy_context_warn(self->context, text);
 }
 
