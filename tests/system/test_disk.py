@@ -6,6 +6,7 @@ import json
 import os
 import random
 import shutil
+import socket
 import subprocess
 import uuid
 from pathlib import Path
@@ -34,8 +35,17 @@ LITTER = """
 
 
 @pytest.fixture(scope="module")
-def small(prepare):
-    with contextlib.closing(Fleet(prepare("disk"), **LIMITS)) as fleet:
+def dead_index():
+    """A port of ours that refuses connections."""
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        yield f"localhost:{unheard.getsockname()[1]}"
+
+
+@pytest.fixture(scope="module")
+def small(prepare, dead_index):
+    fleet = Fleet(prepare("disk"), REFLEX_SETUP_HOSTS=dead_index, **LIMITS)
+    with contextlib.closing(fleet):
         fleet.command("up", "--slots", 2)
         yield fleet
 
@@ -180,6 +190,16 @@ def test_a_layer_is_built_once_and_kept_under_the_quota(small, new_repo):
     failing = new_repo(with_setup("echo installing; false"), on=small)
     for _ in range(2):
         assert "[set-up] installing" in ci(failing, "true", status=125)["printed"]
+
+
+def test_a_layer_that_was_built_while_an_index_was_down_expires(small, new_repo, dead_index):
+    fetch = f"import urllib.request as it; it.urlopen('http://{dead_index}/')"
+    files = with_setup("no_proxy= NO_PROXY= python3 get.py || true") | {"get.py": fetch}
+    repo = new_repo(files, on=small)
+    assert [ci(repo, "true")["setup"]["cached"] for _ in range(2)] == [False, True]
+    [expiry] = small.folder.glob(".reflex/work/*/kept/*/expiry")
+    expiry.write_text("0")
+    assert not ci(repo, "true")["setup"]["cached"]
 
 
 # Twice the memory limit is written, and then mapped and read.

@@ -118,6 +118,7 @@ static void finish_network(cell_run_t *self)
         report_warn(&self->report, buffer_bytes(&refused));
     tap_bridge_destroy(&self->bridge);
     proxy_finish(self->proxy, &lines);
+    self->has_met_outage = proxy_has_met_outage(self->proxy);
     for (bytes_t rest = buffer_bytes(&lines), line; bytes_split(&rest, '\n', &line);)
         report_warn(&self->report, line);
     proxy_destroy(&self->proxy);

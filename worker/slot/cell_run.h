@@ -38,7 +38,8 @@ struct cell_run {
     job_folder_t folder;
     tap_bridge_t *bridge;
     proxy_t *proxy;
-    bool started; /* The cell was given the job. */
+    bool started;        /* The cell was given the job. */
+    bool has_met_outage; /* as proxy_has_met_outage() says */
     control_t ended;
     report_t report;
 };

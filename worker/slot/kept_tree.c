@@ -66,13 +66,14 @@ static void choose_base(unpacking_t *self)
     size_t to_beat = self->hashes.size / PAYLOAD_HASH_BYTES / NEW_CHUNKS_SHARE + 1;
     for (size_t i = 0; i < count; i++) {
         CLEANUP(buffer_free) buffer_t chunks = {0};
-        CLEANUP(disk_entry_release) disk_entry_t *base = bases[i];
-        if (disk_entry_read(base, CHUNKS_FILE, &chunks, &(fault_t){0}) < 0 ||
-            count_new_chunks(self, &chunks) >= to_beat)
+        if (disk_entry_read(bases[i], CHUNKS_FILE, &chunks, &(fault_t){0}) < 0 ||
+            count_new_chunks(self, &chunks) >= to_beat) {
+            disk_entry_release(&bases[i]);
             continue;
+        }
         to_beat = count_new_chunks(self, &chunks);
         buffer_set(&self->base_chunks, buffer_bytes(&chunks));
-        base = self->base;
+        disk_entry_release(&self->base);
         self->base = bases[i];
     }
 }

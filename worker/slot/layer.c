@@ -9,6 +9,10 @@
 
 /* This file is beside the layer's files, and has the `runtime` of its set-up's report. */
 #define RUNTIME_FILE "runtime"
+/* A set-up may pass without an optional package whose index was down. Such a layer has this file,
+ * with the clock_ms() at which the set-up is due again. No layer outlasts that clock. */
+#define EXPIRY_FILE "expiry"
+#define AFTER_OUTAGE_MS ((int64_t)600 * 1000)
 #define REST_BYTES_MAX 32
 
 /* A layer that was built to match `pins` is kept apart from one that took what was newest. */
@@ -44,12 +48,23 @@ static bool take_cached(layer_t *self, disk_entry_t *entry)
     return self->report;
 }
 
+static bool has_expired(const disk_entry_t *entry)
+{
+    CLEANUP(buffer_free) buffer_t expiry = {0};
+    return disk_entry_read(entry, EXPIRY_FILE, &expiry, &(fault_t){0}) == 0 && expiry.size > 0 &&
+           strtoll(expiry.data, NULL, 10) <= clock_ms();
+}
+
 bool layer_find(layer_t *self, const job_context_t *context, const setup_field_t *field)
 {
     disk_cache_t *cache = context->slot->host->disk_cache;
-    if (take_cached(self, disk_cache_find(cache, key_of(context, field, NULL))) &&
-        (!field->pins || json_equal(field->pins, runtime_of(self))))
-        return true;
+    /* A flow that has begun with an expired layer goes on with it. */
+    if (take_cached(self, disk_cache_find(cache, key_of(context, field, NULL)))) {
+        if (field->pins ? json_equal(field->pins, runtime_of(self)) : !has_expired(self->entry))
+            return true;
+        if (!field->pins)
+            disk_entry_withdraw(self->entry);
+    }
     layer_release(self);
     return field->pins &&
            take_cached(self, disk_cache_find(cache, key_of(context, field, field->pins)));
@@ -84,15 +99,19 @@ static void fail(layer_t *self, const char *prefix, const char *reason)
 
 static int keep(layer_t *self, cell_run_t *run, disk_entry_t *draft, fault_t *fault)
 {
-    const char *const paths[] = {"env", JOB_FOLDER_HOME, "repo", ORIGINS "/" ORIGIN_OF_LAYER, NULL};
+    const char *const paths[] = {"env", JOB_FOLDER_HOME, "repo", (ORIGINS "/" ORIGIN_OF_LAYER),
+                                 NULL};
     CLEANUP(memory_free) char *runtime = json_dumps(runtime_of(self), JSON_COMPACT);
+    digits_t expiry = digits_of(clock_ms() + AFTER_OUTAGE_MS);
     /* Each job has its own history, so what the set-up wrote there is left behind. */
     CLEANUP(fd_close) int upper_fd = written_open(run->folder.fd, DISK_UPPER);
     int r = written_move(upper_fd, run->folder.fd, "repo/.git");
     if (r < 0)
         return fault_set(fault, -EIO, "cannot take .git out of a layer: %s", strerror(-r));
     if (cell_run_keep(run, paths, draft, fault) < 0 ||
-        disk_entry_write(draft, RUNTIME_FILE, bytes_of(runtime), fault) < 0)
+        disk_entry_write(draft, RUNTIME_FILE, bytes_of(runtime), fault) < 0 ||
+        (run->has_met_outage &&
+         disk_entry_write(draft, EXPIRY_FILE, bytes_of(expiry.text), fault) < 0))
         return fault_code(fault);
     CLEANUP(fd_close) int entry_fd = disk_entry_open(draft, fault);
     CLEANUP(fd_close) int files_fd = written_open(entry_fd, DISK_FILES);
