@@ -85,6 +85,20 @@ static bytes_t caller_name(call_t *call)
     return row_bytes(db_query(call->db, token_name, value_number(call->token_id)), "name");
 }
 
+/* An empty name, as from a pipeline's unset variable, names no project. */
+static bytes_t named_project(const call_t *call)
+{
+    bytes_t name = wire_bytes(call->arguments, "project");
+    return name.size > 0 ? name : BYTES_NONE;
+}
+
+/* Returns the name that the run is listed and grouped under. */
+static value_t listed_project(const call_t *call)
+{
+    bytes_t named = named_project(call), folder = wire_bytes(call->arguments, "folder");
+    return value_text(named.data ? named : folder.data ? folder : bytes_of(""));
+}
+
 /* Whether the run's set-ups may reach the package indexes. */
 static bool may_install(call_t *call)
 {
@@ -92,7 +106,7 @@ static bool may_install(call_t *call)
         return true;
     const json_t *thresholds = bot_thresholds(call->db, caller_name(call)).values;
     return json_is_true(json_object_get(thresholds, "may_install")) ||
-           project_lists_token(call->db, wire_bytes(call->arguments, "project"), call->token_id);
+           project_lists_token(call->db, named_project(call), call->token_id);
 }
 
 /* Returns whether the run was still running. */
@@ -111,10 +125,8 @@ static row_t lock_group(call_t *call)
 {
     if (!wire_get(call->arguments, "group"))
         return (row_t){0};
-    bytes_t named = wire_bytes(call->arguments, "project");
-    bytes_t listed = named.data ? named : wire_bytes(call->arguments, "folder");
     value_t token = value_number(call->token_id), group = call_text(call, "group");
-    value_t project = listed.data ? value_text(listed) : value_string("");
+    value_t project = listed_project(call);
     db_send(call->db, ci_group_lock, token, project, group);
     return db_query(call->db, ci_group_running, token, project, group);
 }
@@ -156,8 +168,9 @@ int op_ci_submit(call_t *call)
     ROWS_EACH (older, superseded)
         cancel(db, row_number(older, "id"),
                db_format(db, "superseded by CI run %" PRId64 " of the same group", flow.id));
-    db_send(db, ci_run_add, value_number(flow.id), call_text(call, "project"),
-            call_text(call, "folder"), value_text(db_json_text(db, call_words(call, "command"))),
+    db_send(db, ci_run_add, value_number(flow.id), listed_project(call),
+            value_number(named_project(call).size > 0),
+            value_text(db_json_text(db, call_words(call, "command"))),
             value_binary(job.mounts.tarball), value_number(is_surveyed),
             value_text(db_json_text(db, call_words(call, "requirements"))),
             call_text(call, "requires"), value_binary(variables),

@@ -76,7 +76,7 @@ static void add_run_counts(buffer_t *out, wire_t *run)
 
 static void add_variant(buffer_t *out, const json_t *variant)
 {
-    buffer_format(out, "%s ", json_text_of(variant, "name"));
+    buffer_format(out, "[%s] ", json_text_of(variant, "name"));
     if (number_of(variant, "status"))
         buffer_format(out, "failed with status %" PRId64 ": ", number_of(variant, "status"));
     else

@@ -109,8 +109,8 @@ def test_a_matrix_keeps_its_variants_apart(fleet, new_repo, tmp_path):
     done = repo.ci("--shards", 2, "--junit", report, "--artifacts", out, status=1)
     prefixes = {f"[{name} {shard}/2" for name in (good, bad) for shard in (1, 2)}
     assert {line.partition("] ")[0] for line in done.stdout.splitlines()} == prefixes
-    assert f"{good} passed: 2 passed" in done.stderr and "3 passed, 1 failed" in done.stderr
-    assert f"{bad} failed with status 1: 1 passed, 1 failed" in done.stderr
+    assert f"[{good}] passed: 2 passed" in done.stderr and "3 passed, 1 failed" in done.stderr
+    assert f"[{bad}] failed with status 1: 1 passed, 1 failed" in done.stderr
     assert files_in(out) == {
         f"echo-{word}-made/shard-{shard}/made": f"{word}\n".encode()
         for word in ("good", "bad")
@@ -136,12 +136,13 @@ MAKE_ARTIFACTS = r"""
 mkdir -p dist/deep dist/.git; cd dist
 echo "$WORD" > 'a b?.txt'; : > deep/.empty; seq 200000 > deep/large; echo x > .git/config
 ln -s deep/large alias; ln -s /usr/bin/env outside; mkfifo pipe; echo x > "$(printf 'bad\033[2J')"
+ln -s . circle; ln -s .. wider_circle
 exit 4
 """
 
 
 def test_artifacts_come_back_safely_to_those_who_may_read_the_run(fleet, new_repo, tmp_path):
-    repo = new_repo({"reflex.yaml": "artifacts: [dist, absent.xml]", "make": MAKE_ARTIFACTS})
+    repo = new_repo({"reflex.yaml": "artifacts: [dist, '**/absent**.xml']", "make": MAKE_ARTIFACTS})
     owner, out = fleet.add_token(repo.bot, "bot"), tmp_path / "out"
 
     def make(word, status):
@@ -153,7 +154,7 @@ def test_artifacts_come_back_safely_to_those_who_may_read_the_run(fleet, new_rep
     wanted = {"a b?.txt": b"one\n", "alias": large, "deep/.empty": b"", "deep/large": large}
     assert files_in(out / "dist") == wanted and not (out / "dist/alias").is_symlink()
     assert sorted(run["artifacts"]) == [f"dist/{name}" for name in wanted]
-    for words in ("dist/outside", "dist/pipe", "dist/bad", "no file matches 'absent.xml'"):
+    for words in ("dist/outside", "dist/pipe", "dist/bad", "no file matches '**/absent"):
         assert words in done.stderr
     assert "\033" not in done.stderr
 
@@ -246,7 +247,7 @@ def test_a_newer_run_cancels_the_older_of_its_group(fleet, new_repo):
         start(repo, "--group", "main", *waiting, env=bot),
         start(repo, "--group", "main", "--project", uuid.uuid4().hex, *waiting),
     ]
-    hanging = ("--group", "main", "sh", "-c", "echo started; sleep 600")
+    hanging = ("--group", "main", "--project", "", "sh", "-c", "echo started; sleep 600")
     with fleet.start("ci", "--repo", repo.folder, *hanging) as first:
         assert first.stdout.readline() == "started\n"
         with ThreadPoolExecutor(6) as pool:

@@ -3,8 +3,8 @@
 The command job calls this after the tests. lib/rules/ci/artifacts.h gathers what the jobs kept.
 """
 
-import glob
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,22 +25,20 @@ class _PastLimit(Exception):
 
 
 def _matches(pattern: str) -> Iterator[str]:
-    """A folder stands for all that is beneath it. Links to folders are not entered."""
-    for match in glob.iglob(pattern, root_dir=TOP, recursive=True):
-        path = TOP / match
+    """A folder stands for all that is beneath it. Neither that nor `**` enters a link to a folder,
+    which could lead in a circle."""
+    parts = [it if it == "**" else re.sub(r"\*+", "*", it) for it in Path(pattern).parts]
+    for path in TOP.glob("/".join(parts)) if parts else [TOP]:
         if path.is_symlink() or not path.is_dir():
-            yield os.path.normpath(match)
+            yield os.path.relpath(path, TOP)
             continue
-        for folder, subfolders, names in os.walk(path):
-            subfolders[:] = [it for it in subfolders if it.lower() != ".git"]
+        for folder, _, names in os.walk(path):
             yield from (os.path.relpath(f"{folder}/{name}", TOP) for name in names)
 
 
 def _why_left_out(name: str) -> str | None:
     if not name.isprintable() or len(name.encode()) > _PATH_BYTES_MAX:
         return "its path is too long, or is not printable UTF-8"
-    if ".git" in name.lower().split("/"):
-        return "it belongs to git"
     if not Path(os.path.realpath(TOP / name)).is_relative_to(TOP):
         return "it is a link that leads out of the repository"
     if not os.path.isfile(TOP / name):
@@ -65,7 +63,7 @@ def _choose(globs: list[str], limit_mb: int) -> list[str]:
         has_match = False
         for name in _matches(pattern):
             has_match = True
-            if name in seen:
+            if name in seen or ".git" in name.lower().split("/"):
                 continue
             seen.add(name)
             if why := _why_left_out(name):
