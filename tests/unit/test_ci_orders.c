@@ -81,7 +81,7 @@ TEST(test_refusals)
         plan.why_no_shards = row->why_no_shards;
         const char *why = orders_why_refused(&arena, &(ci_request_t){.shards = row->shards}, &plan);
         expect_int(row->variants, why != NULL, row->refusal != NULL);
-        if (why)
+        if (row->refusal)
             expect_mention(row->variants, why, row->refusal);
     }
 }

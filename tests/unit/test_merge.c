@@ -158,10 +158,11 @@ TEST(test_artifacts)
         CLEANUP(buffer_free) buffer_t manifest = {0};
         strings_t matrix = {(const char **)row->matrix, row->matrix[0] ? 2 : 0};
         tasks_t tasks = shards_of(matrix.count + row->shards > 1 ? "pp" : "p", &arena);
+        command_report_t report = {.collection = "same", .artifact_count = 1};
         tree_add(&manifest, bytes_of(row->kept), BYTES("content"));
         ITEMS_EACH (task, tasks) {
             task->files = buffer_bytes(&manifest);
-            ((command_report_t *)task->report)->artifact_count = 1;
+            task->report = &report;
         }
         merged_t merged = merge_shards(&tasks, matrix, row->shards, &arena);
         expect_bytes(row->kept, arena_json_text(&arena, json_object_get(merged.lists, "artifacts")),
