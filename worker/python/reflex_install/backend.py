@@ -30,7 +30,7 @@ def main() -> None:
         sys.addaudithook(audit)
     else:
         started.add("unknown")
-    sys.path[:0] = map(os.path.abspath, path)
+    sys.path[:0] = [os.path.abspath(it) for it in path]
     sys.argv[1:] = []
     module, _, inside = name.partition(":")
     backend = functools.reduce(
@@ -38,7 +38,8 @@ def main() -> None:
     )
     kind = "editable" if hasattr(backend, "build_editable") else "wheel"
     if hook == "requires":
-        result = getattr(backend, "get_requires_for_build_" + kind, list)()
+        name = "get_requires_for_build_" + kind
+        result = getattr(backend, name)() if hasattr(backend, name) else []
     else:
         result = getattr(backend, "build_" + kind)(folder)
     answer = {"result": result, "read": sorted(read), "started": sorted(started)}

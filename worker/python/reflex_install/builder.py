@@ -30,7 +30,7 @@ _LEFTOVER = re.compile(r"\.egg-info/|(^|/)__pycache__/")
 
 def stamps(top: Path) -> dict[str, int]:
     """Returns each file's time of change, leaving out what belongs to other tools."""
-    found = {}
+    found: dict[str, int] = {}
     for folder, folders, names in os.walk(top):
         if "pyvenv.cfg" in names:
             folders[:], names = [], []
@@ -63,7 +63,7 @@ def _part_of(path: str, wheel: Path) -> str:
     if not name.endswith(".py") or name == "setup.py" or not os.path.isfile(path):
         return records.WHOLE
     with zipfile.ZipFile(wheel) as archive:
-        is_copied = name in map(os.path.basename, archive.namelist())
+        is_copied = any(os.path.basename(it) == name for it in archive.namelist())
     quoted = rf"['\"]{re.escape(version)}['\"]".encode()
     has_version = re.search(quoted, records.version_lines(path))
     return records.VERSION_LINES if has_version and not is_copied else records.WHOLE
@@ -77,7 +77,7 @@ class Builder:
     def _call(self, project: Project, hook: str) -> dict[str, Any]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         script = Path(__file__).with_name("backend.py")
-        words = ("-B", script, hook, folder, project.backend, *project.backend_path)
+        words = ("-B", str(script), hook, str(folder), project.backend, *project.backend_path)
         with _without_byte_order_marks(project.folder):
             if cause := pip.try_python(self._backends, *words, folder=project.folder):
                 raise Refused(cause)

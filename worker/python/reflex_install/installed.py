@@ -54,7 +54,8 @@ def top_modules(package: metadata.Distribution) -> set[str]:
 def needed(requirements: list[str], offered: Packages, python: str) -> Packages:
     """Returns the packages that the requirements bring, under that version of Python."""
     platform = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
-    found, seen, queue = {}, set(), [(it, "") for it in requirements]
+    found, queue = {}, [(it, "") for it in requirements]
+    seen: set[tuple[str, str]] = set()
     for text, extra in queue:
         try:
             need = Requirement(text)

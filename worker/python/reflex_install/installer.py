@@ -37,7 +37,7 @@ class Installer:
         for folder, extras in wanted.extras.items():
             package = self._own[items.name_of(known[str(folder)].name)]
             # An older pip finds an extra only by its own spelling.
-            offered = package.metadata.get_all("Provides-Extra", [])
+            offered: list[str] = package.metadata.get_all("Provides-Extra", [])
             spelled = {items.name_of(it): it for it in offered}
             for extra in extras:
                 items.check_known("extra", extra, spelled)

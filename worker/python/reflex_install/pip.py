@@ -23,7 +23,7 @@ def try_python(
     venv: Path, *arguments: str | Path, folder: Path | None = None, variables: dict[str, str] = {}
 ) -> str | None:
     """Returns None, or the cause of the failure. All the output goes to the log."""
-    command = [venv / "bin/python", "-I", *arguments]
+    command: list[str | Path] = [venv / "bin/python", "-I", *arguments]
     environment = {**os.environ, "PATH": f"{venv}/bin:{os.environ['PATH']}", **variables}
     done = subprocess.run(command, cwd=folder, env=environment, stderr=subprocess.PIPE)
     said = done.stderr.decode(errors="replace")

@@ -43,7 +43,7 @@ def write(project: Project, folder: Path) -> Path:
         points += [f"[{group}]", *(f"{key} = {value}" for key, value in entries.items())]
 
     stem = f"{re.sub(r'[^A-Za-z0-9]+', '_', name)}-{version}"
-    files = {
+    files: dict[str, list[str]] = {
         f"{stem}.pth": list(map(str, project.import_roots())),
         f"{stem}.dist-info/METADATA": metadata,
         f"{stem}.dist-info/entry_points.txt": points,

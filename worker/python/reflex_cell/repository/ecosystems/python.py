@@ -105,7 +105,7 @@ def prepare(environment: Environment) -> None:
     _files_before.update(builder.stamps(TOP))
     _follow_python_version(environment)
     is_system = not (TOOLS / "bin/python3").exists()
-    base = sys.executable if is_system else TOOLS / "bin/python3"
+    base = sys.executable if is_system else str(TOOLS / "bin/python3")
     environment.run(base, "-Im", "venv", "--system-site-packages", "--without-pip", _VENV)
     site = installed.site_folder(_VENV)
     if not is_system:
