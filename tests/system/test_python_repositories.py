@@ -26,7 +26,11 @@ WITH_EXTENSION = {
     """,
     "sums/__init__.py": "",
     "sums/fast.c": EXTENSION,
-    "tests/test_sums.py": "def test_add():\n    from sums._fast import add\n    assert add(1, 2) == 3\n",
+    "tests/test_sums.py": """
+        def test_add():
+            from sums._fast import add
+            assert add(1, 2) == 3
+    """,
 }
 # This backend does what setuptools-scm does: it asks git for the version, and writes it to a file.
 BACKEND = """
@@ -39,7 +43,8 @@ BACKEND = """
             file.write(f"version = {version!r}")
         name, about = f"stamped-{version}-py3-none-any.whl", f"stamped-{version}.dist-info"
         with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
-            wheel.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\\nName: stamped\\nVersion: {version}")
+            metadata = f"Metadata-Version: 2.1\\nName: stamped\\nVersion: {version}"
+            wheel.writestr(f"{about}/METADATA", metadata)
             wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
             wheel.writestr(f"{about}/RECORD", "")
         return name
@@ -186,7 +191,8 @@ def test_a_generated_version_follows_the_tree(new_repo):
     project = '[project]\nname = "stamped"\ndynamic = ["version"]\n'
     files = {"pyproject.toml": system + project, "backend.py": BACKEND, "stamped/__init__.py": ""}
     repo = new_repo(files)
-    code = "import importlib.metadata as m, stamped._version as v; print(m.version('stamped'), v.version)"
+    code = "import importlib.metadata as m, stamped._version as v\n"
+    code += "print(m.version('stamped'), v.version)"
     for version in ("1.0", "1.1"):
         repo.commit({"stamped/__init__.py": f"# {version}\n"})
         repo.git("tag", version)
@@ -208,7 +214,8 @@ def test_a_locks_versions_are_installed(fleet, new_repo, lock):
             dependencies = {python = "^3.8", greeting = ">=1"}
         """,
     }
-    locked = "".join(f'[[package]]\nname = "{it}"\nversion = "1.0"\n' for it in ("greeting", "helper"))
+    names = ("greeting", "helper")
+    locked = "".join(f'[[package]]\nname = "{it}"\nversion = "1.0"\n' for it in names)
     test = "from importlib.metadata import version\ndef test_it(): assert version('shop') == '3'\n"
     files = {"pyproject.toml": manifests[lock], lock: as_windows_saves(locked), "test_it.py": test}
     done = run(new_repo(files))
@@ -221,3 +228,7 @@ def test_a_failed_set_up_names_its_cause_and_runs_no_test(new_repo):
     failed = json.loads(done.stdout)
     assert (failed["state"], failed["failed"]) == ("not_judged", 0)
     assert "no index has greeting==9; add a wheel to REFLEX_WHEELS" in failed["reason"]
+
+    # A guessed package may be missing only if the tests can do without it.
+    files = {"requirements-dev.txt": "pytest-shop\n", "test_it.py": "def test_it(shop): pass\n"}
+    assert "pytest-shop, which the code uses" in run(new_repo(files), status=125)["reason"]

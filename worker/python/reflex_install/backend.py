@@ -2,6 +2,7 @@
 
 The build environment's Python, which may be an old one, runs this file in the project's folder.
 The arguments are the hook, a folder for its results, the backend's name and the backend's path.
+REFLEX_ISOLATED asks that the backend not see the system's packages.
 """
 
 import functools
@@ -30,6 +31,8 @@ def main() -> None:
         sys.addaudithook(audit)
     else:
         started.add("unknown")
+    if os.environ.pop("REFLEX_ISOLATED", ""):
+        sys.path = [it for it in sys.path if not it.endswith("-packages") or sys.prefix in it]
     sys.path[:0] = [os.path.abspath(it) for it in path]
     sys.argv[1:] = []
     module, _, inside = name.partition(":")

@@ -4,15 +4,12 @@ The backends have a virtual environment of their own, which stays in the layer, 
 is built with no network. records.py keeps what each build depended on.
 """
 
-import codecs
-import contextlib
 import json
 import os
 import re
 import subprocess
 import tempfile
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -40,21 +37,6 @@ def stamps(top: Path) -> dict[str, int]:
     return found
 
 
-@contextlib.contextmanager
-def _without_byte_order_marks(folder: Path) -> Iterator[None]:
-    """Build backends refuse a manifest that begins with one."""
-    texts = {it: it.read_bytes() for it in map(folder.joinpath, manifest.FILES) if it.is_file()}
-    marked = {path: path.stat() for path, it in texts.items() if it.startswith(codecs.BOM_UTF8)}
-    for path in marked:
-        path.write_bytes(texts[path].removeprefix(codecs.BOM_UTF8))
-    try:
-        yield
-    finally:
-        for path, status in marked.items():
-            path.write_bytes(texts[path])
-            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
 def _part_of(path: str, wheel: Path) -> str:
     """Returns how much of a file, which the backend has read, the install depends on."""
     name, version = os.path.basename(path), wheel.name.split("-")[1]
@@ -74,32 +56,39 @@ class Builder:
         self._top, self._venv, self._scratch = top, venv, scratch
         self._backends = venv.with_name(f"{venv.name}-build")
 
-    def _call(self, project: Project, hook: str) -> dict[str, Any]:
+    def _call(self, project: Project, record: Record, hook: str) -> dict[str, Any]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         script = Path(__file__).with_name("backend.py")
         words = ("-B", str(script), hook, str(folder), project.backend, *project.backend_path)
-        with _without_byte_order_marks(project.folder):
-            if cause := pip.try_python(self._backends, *words, folder=project.folder):
-                raise Refused(cause)
+        variables = {"REFLEX_ISOLATED": "1" if record.is_isolated else ""}
+        cause = pip.try_python(
+            self._backends, *words, folder=project.folder, is_quiet=True, variables=variables
+        )
+        if cause:
+            raise Refused(cause)
         return {**json.loads((folder / "answer.json").read_bytes()), "folder": folder}
 
-    def _fetch(self, requirements: list[str]) -> str | None:
-        if not requirements:
-            return None
-        # The versions that are pinned for the tests do not bind the backend.
-        words = ("-m", "pip", "install", *(pip.NEWEST if pip.has_source() else ()), *requirements)
-        return pip.try_python(self._backends, *words, variables={"PIP_CONSTRAINT": ""})
+    def _fetch(self, record: Record, requirements: list[str]) -> None:
+        """Takes the system's packages only if it must, since old ones can upset a new backend. The
+        versions that are pinned for the tests do not bind the backend."""
+        if requirements and record.is_isolated:
+            words = ("--ignore-installed", *requirements)
+            record.is_isolated = not pip.try_install(self._backends, *words, PIP_CONSTRAINT="")
+        if requirements and not record.is_isolated:
+            record.lack = pip.try_install(self._backends, *requirements, PIP_CONSTRAINT="")
 
     def _build(self, project: Project, record: Record, fetches: bool) -> Path:
         if not self._backends.exists():
             options = ("--system-site-packages", "--without-pip", self._backends)
             subprocess.run([self._venv / "bin/python", "-Im", "venv", *options], check=True)
         if fetches:
-            record.lack = self._fetch(project.build_requires)
-            # The worker's own backend may do, even if it is not the version that was asked for.
-            record.lack = record.lack or self._fetch(self._call(project, "requires")["result"])
+            # A setup.py that declares no build requirements may count on the system's packages.
+            record.is_isolated = pip.has_source() and project.backend != manifest.LEGACY_BACKEND
+            self._fetch(record, project.build_requires)
+            if not record.lack:  # Otherwise the worker's own version of the backend may still do.
+                self._fetch(record, self._call(project, record, "requires")["result"])
         commit = None if project.version else records.describe_commit(project.folder)
-        answer = self._call(project, "build")
+        answer = self._call(project, record, "build")
         wheel: Path = answer["folder"] / answer["result"]
         for path in answer["read"]:
             if path.startswith(f"{self._top}/") and "/.git/" not in path:
@@ -142,9 +131,12 @@ class Builder:
 
     def install(self, project: Project, fetches: bool) -> None:
         """With `fetches`, this first gets the backend. Otherwise an earlier call has done so."""
+        manifest.drop_byte_order_marks(project.folder)
         known, before = records.load(self._venv), stamps(self._top)
         earlier = known.get(str(project.folder))
-        record = Record(project.name or project.folder.name, earlier and earlier.lack or None)
+        record = Record(project.name or project.folder.name)
+        if earlier and not fetches:
+            record.lack, record.is_isolated = earlier.lack, earlier.is_isolated
         wheel = self._wheel(project, record, fetches)
         if earlier and earlier.is_in_place:
             before = {path: it for path, it in before.items() if path not in earlier.generated}

@@ -16,6 +16,8 @@ from reflex_install.builder import Builder
 from reflex_install.items import Wanted
 
 _INDEX_OPTION = re.compile(r"-i\b|--index-url")
+# Tests use a plugin of pytest without importing it: by a fixture of its name, or in these ways.
+_PLUGIN_USES = {"mock": r"def \w+\([^)]*\bmocker\b", "asyncio": r"async def test"}
 _UNTESTED_FOLDER = re.compile(r"(^|/)(docs?|examples?|bench\w*|scripts|tools)/|(nox|fab)file")
 
 
@@ -25,6 +27,7 @@ class Installer:
         self._options = list(pip.NEWEST) if wants_newest and pip.has_source() else []
         self._own: installed.Packages = {}
         self._pins: list[str] = []
+        self._left_out: list[str] = []
 
     def _file(self, lines: Iterable[str]) -> str:
         with tempfile.NamedTemporaryFile("w", dir=self._scratch, delete=False) as file:
@@ -66,9 +69,12 @@ class Installer:
         return None
 
     def _is_missed(self, requirement: str) -> bool:
-        """Returns whether the tree imports the package unconditionally, and Python has none."""
+        """Returns whether the tree cannot do without the package, and Python has none."""
         module = items.name_of(requirement).removeprefix("python-").replace("-", "_")
-        statement = re.compile(rf"(?m)^(import|from) {re.escape(module)}\b")
+        uses = [rf"^(import|from) {re.escape(module)}\b"]
+        if (plugin := module.removeprefix("pytest_")) != module:
+            uses.append(_PLUGIN_USES.get(plugin, rf"def test\w*\([^)]*\b{re.escape(plugin)}\b"))
+        statement = re.compile("|".join(uses), re.MULTILINE)
         paths = (it.relative_to(self._top) for it in self._top.rglob("*.py"))
         tested = (self._top / it for it in paths if not _UNTESTED_FOLDER.search(str(it)))
         if not module or not any(statement.search(manifest.read_text(it)) for it in tested):
@@ -76,24 +82,31 @@ class Installer:
         search = f"import importlib.util as u; raise SystemExit(not u.find_spec({module!r}))"
         return pip.try_python(self._venv, "-c", search) is not None
 
-    def _install_each(self, optional: Wanted, lines: list[str]) -> None:
-        """Installs, beside `lines`, those of the optional packages that can be had."""
-        print("Trying the optional packages one at a time.", flush=True)
-        lines = lines + [it for it in optional.lines if re.match("-[cf] ", it)]
+    def _leave_out(self, requirement: str, cause: str) -> None:
+        if self._is_missed(requirement):
+            raise Refused(f"cannot install {requirement}, which the code uses: {cause}")
+        self._left_out.append(requirement)
+
+    def _install_some(self, lines: list[str], optional: Wanted, cause: str | None) -> None:
+        """Installs `lines` and as many optional packages as it can. `cause` kept it from all."""
         hashed = {items.without_hashes(it): it for it in optional.lines}
-        left_out = []
-        for requirement in optional.requirements():
-            if requirement in lines:
-                continue
-            if not (cause := self._try([*lines, hashed.get(requirement, requirement)])):
-                lines.append(requirement)
-            elif self._is_missed(requirement):
-                raise Refused(f"cannot install {requirement}, which the code imports: {cause}")
+        lines = lines + [it for it in optional.lines if re.match("-[cf] ", it)]
+        rest = optional.requirements()
+        # pip names one missing package at a time.
+        while cause and (named := [it for it in rest if pip.lacks(cause, it)]):
+            self._leave_out(named[0], cause)
+            rest.remove(named[0])
+            cause = self._try(lines + [hashed.get(it, it) for it in rest])
+        if not cause:
+            return
+        if not rest or (cause := self._try(lines)):
+            raise Refused(f"cannot install the requirements: {cause}")
+        print("Trying the optional packages one at a time.", flush=True)
+        for requirement in rest:
+            if cause := self._try([*lines, hashed.get(requirement, requirement)]):
+                self._leave_out(requirement, cause)
             else:
-                left_out.append(requirement)
-        if left_out:
-            warning = f"the set-up could not install {', '.join(left_out)}; {pip.ADVICE}"
-            append_lines(self._venv / WARNINGS, warning)
+                lines.append(requirement)
 
     def install(self, required: Wanted, optional: Wanted) -> None:
         builder = Builder(self._top, self._venv, self._scratch)
@@ -110,9 +123,11 @@ class Installer:
             for folder, extras in required.extras.items():
                 optional.extras[folder] = optional.extras.get(folder, set()) | extras
             required.extras = {}
-        lines, more = self._lines(required), self._lines(optional)
-        if not (cause := self._try(lines + more)):
-            return
-        if not more or (cause := self._try(lines)):
-            raise Refused(f"cannot install the requirements: {cause}")
-        self._install_each(optional, lines)
+        lines = self._lines(required)
+        self._install_some(lines, optional, self._try(lines + self._lines(optional)))
+        if self._left_out:
+            warning = (
+                f"the set-up could not install {', '.join(self._left_out)}, so the tests get the "
+                f"system's version or none; {pip.ADVICE}"
+            )
+            append_lines(self._venv / WARNINGS, warning)

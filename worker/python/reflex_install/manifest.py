@@ -1,6 +1,7 @@
 """Reads what pyproject.toml, setup.cfg and setup.py say of a project, without executing them."""
 
 import ast
+import codecs
 import configparser
 import contextlib
 import os
@@ -16,6 +17,7 @@ from packaging.utils import canonicalize_name
 from reflex_install import Refused, poetry
 
 FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 _COMPILING_BACKENDS = ("maturin", "mesonpy", "scikit_build_core")
 _EXTENSIONS = re.compile(r"\b(ext[-_]modules|cffi_modules|rust_extensions|cythonize)\b")
 _LIST_FILE = re.compile(r"[\w./-]*\w\.(?:txt|in)\b")
@@ -32,7 +34,7 @@ class Project:
     name: str | None = None
     version: str | None = None
     requires_python: str | None = None
-    backend: str = "setuptools.build_meta:__legacy__"
+    backend: str = LEGACY_BACKEND
     backend_path: list[str] = field(default_factory=list)
     build_requires: list[str] = field(default_factory=lambda: ["setuptools"])
     dependencies: list[str] = field(default_factory=list)
@@ -69,6 +71,14 @@ def read_text(path: Path) -> str:
     data = path.read_bytes() if path.is_file() else b""
     encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     return data.decode(encoding, "replace").replace("\r\n", "\n")
+
+
+def drop_byte_order_marks(folder: Path) -> None:
+    """Rewrites the cell's copies of the settings that pip, a backend or pytest would refuse."""
+    for name in ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"):
+        path = folder / name
+        if path.is_file() and (text := path.read_bytes()).startswith(codecs.BOM_UTF8):
+            path.write_bytes(text.removeprefix(codecs.BOM_UTF8))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -2,9 +2,12 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 
+from reflex_install.items import name_of
+
+_MISSING = "no index has "
 ADVICE = "add a wheel to REFLEX_WHEELS, or let the set-up reach an index"
 # With these options pip takes the newest versions, as it does in an empty environment.
 NEWEST = ("--upgrade", "--upgrade-strategy=eager")
@@ -20,22 +23,43 @@ def has_source() -> bool:
 
 
 def try_python(
-    venv: Path, *arguments: str | Path, folder: Path | None = None, variables: dict[str, str] = {}
+    venv: Path,
+    *arguments: str | Path,
+    folder: Path | None = None,
+    is_quiet: bool = False,
+    variables: dict[str, str] = {},
 ) -> str | None:
-    """Returns None, or the cause of the failure. All the output goes to the log."""
+    """Returns None, or the cause of the failure. With `is_quiet`, only a failure is logged."""
     command: list[str | Path] = [venv / "bin/python", "-I", *arguments]
     environment = {**os.environ, "PATH": f"{venv}/bin:{os.environ['PATH']}", **variables}
-    done = subprocess.run(command, cwd=folder, env=environment, stderr=subprocess.PIPE)
-    said = done.stderr.decode(errors="replace")
-    print(said, end="", flush=True)
-    if not done.returncode:
+    said = ""
+    with Popen(command, cwd=folder, env=environment, stdout=PIPE, stderr=STDOUT) as child:
+        for line in (it.decode(errors="replace") for it in child.stdout or ()):
+            said += line
+            print("" if is_quiet else line, end="", flush=True)
+    if not child.returncode:
         return None
-    if missing := re.search(r"No matching distribution found for (.*)", said):
-        return f"no index has {missing[1]}; {ADVICE}"
+    print(said if is_quiet else "", end="", flush=True)
+    return _cause_in(said)
+
+
+def _cause_in(said: str) -> str:
+    if missing := re.search(r"No matching distribution found for ([^;\n]*)", said):
+        return f"{_MISSING}{missing[1]}; {ADVICE}"
+    # pip reports a locked version that it cannot find as a conflict.
+    if locked := re.search(r"The user requested \(constraint\) ([^;\n]*)", said):
+        return f"{_MISSING}{locked[1]}, or that conflicts with another requirement; {ADVICE}"
     causes = re.findall(r"(?m)^\s*(?:ERROR: (.+)|(\S+:\d+: (?:fatal )?error: .+))", said)
     causes = ["".join(it) for it in causes] or re.findall(r"(?m)^(?:[\w.]*Error|error): .+", said)
     return str((causes or said.strip().splitlines()[-1:] or ["it gave no reason"])[0])
 
 
-def try_install(venv: Path, *arguments: str | Path) -> str | None:
-    return try_python(venv, "-m", "pip", "install", *arguments)
+def lacks(cause: str, requirement: str) -> bool:
+    """Returns whether the cause of a failure is that this package could not be found."""
+    return cause.startswith(_MISSING) and name_of(cause[len(_MISSING) :]) == name_of(requirement)
+
+
+def try_install(venv: Path, *arguments: str | Path, **variables: str) -> str | None:
+    # Checking the system's packages for conflicts would take half of pip's time.
+    words = ("-m", "pip", "install", "--no-warn-conflicts")
+    return try_python(venv, *words, *arguments, variables=variables)

@@ -24,6 +24,7 @@ class Record:
     name: str
     # Why the project's backend could not be had, if that is so.
     lack: str | None = None
+    is_isolated: bool = False  # Whether the backend does without the system's packages.
     # It is False if the build cannot be foreseen from the fields below, as when a compiler ran.
     is_reusable: bool = True
     files: dict[str, list[str]] = field(default_factory=dict)  # The part and its hash, by path.

@@ -20,7 +20,7 @@ from reflex_cell.repository import SCRATCH, TOP, network, tree
 from reflex_cell.repository.layer import TOOLS, Environment, worker_path
 from reflex_cell.repository.runners import processes
 from reflex_cell.warm_pytest import pytest
-from reflex_install import PROGRAM, read_lines, records
+from reflex_install import PROGRAM, manifest, read_lines, records
 
 SHIMS = SCRATCH / "shims"
 _SUPPORT = str(Path(reflex_pytest.__file__).parents[1])
@@ -151,6 +151,8 @@ def _wait_for(
     command: list[str], layer: Environment, variables: dict[str, str], output: IO[bytes] | None
 ) -> int:
     environment = _environment(layer, variables)
+    if layer.python or is_pytest(command):
+        manifest.drop_byte_order_marks(TOP)
     if layer.python and (status := _update_projects(command, environment)):
         return status
     arguments = None if output else _pytest_arguments(command, layer, variables)

@@ -102,6 +102,7 @@ def _follow_python_version(environment: Environment) -> None:
 
 
 def prepare(environment: Environment) -> None:
+    manifest.drop_byte_order_marks(TOP)
     _files_before.update(builder.stamps(TOP))
     _follow_python_version(environment)
     is_system = not (TOOLS / "bin/python3").exists()
@@ -115,7 +116,7 @@ def prepare(environment: Environment) -> None:
     environment.variables |= {"VIRTUAL_ENV": str(_VENV), "UV_PROJECT_ENVIRONMENT": str(_VENV)}
     environment.variables |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}
     pins = [it for it in map("==".join, environment.pins.items()) if _PIN.fullmatch(it)]
-    ours = {"PIP_RETRIES": "1", "PIP_NO_INPUT": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    ours = {"PIP_RETRIES": "1", "PIP_PROGRESS_BAR": "off", "PYTHONDONTWRITEBYTECODE": "1"}
     if pins:
         (constraints := Path("/tmp/reflex-pins.txt")).write_text("\n".join(pins))
         ours["PIP_CONSTRAINT"] = str(constraints)
