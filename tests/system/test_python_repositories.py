@@ -226,7 +226,7 @@ def test_a_failed_set_up_names_its_cause_and_runs_no_test(new_repo):
     repo = new_repo(CALCULATOR | {"requirements.txt": "greeting==9\n"})
     done = repo.ci("--json", status=125)
     failed = json.loads(done.stdout)
-    assert (failed["state"], failed["failed"]) == ("not_judged", 0)
+    assert failed["state"] == "not_judged" and not failed["tests"]
     assert "no index has greeting==9; add a wheel to REFLEX_WHEELS" in failed["reason"]
 
     # A guessed package may be missing only if the tests can do without it.
