@@ -180,14 +180,14 @@ def test_files_that_the_diff_left_out_wait(new_repo, tmp_path):
     assert "extra.py without its content" in said(new_repo().submit(diff, WAITS))
 
 
-def test_a_new_dependency_waits_and_excuses_no_other_failure(new_repo):
+def test_a_new_dependency_waits_and_excuses_no_other_failure(fleet, new_repo):
     repo = new_repo()
-    asking = {"requirements.txt": "no_such_package\n"}
-    importing = {"calc.py": f"import no_such_package\n{CALCULATOR['calc.py']}"}
-    assert "a patch of its own" in said(repo.submit({**asking, **importing}, WAITS))
-    repo.submit(importing, "rejected")
-    new_test = {"tests/test_more.py": "import no_such_package\n"}
-    repo.submit({**asking, **new_test, **BUG}, "rejected")
+    asking = {"requirements.txt": "toolz\n"}
+    importing = {"calc.py": f"import toolz\n{CALCULATOR['calc.py']}"}
+    assert "it wants toolz" in said(repo.submit({**asking, **importing}, WAITS))
+    repo.submit({"calc.py": f"import no_such_package\n{CALCULATOR['calc.py']}"}, "rejected")
+    waiting = repo.submit({**asking, **BUG}, WAITS)
+    assert fleet.one("approve", waiting["id"], status=1)["new_failures"]
 
 
 def test_a_suite_that_hangs_on_the_base_too_is_not_held_against_the_patch(new_repo):

@@ -361,7 +361,7 @@ def test_a_src_project_with_a_dependency(new_fleet, new_repo, tmp_path):
     judged = repo.submit({"README": "A shop.\n"}, "accepted")
     assert judged["after"]["runtime"][1:] == ["greeting==1.0", "helper==0.5"]
     repo.submit({"src/shop/__init__.py": "version = '2'\n"}, "rejected")
-    assert "requirements" in said(repo.submit({"deps/main.txt": "helper\n"}, WAITS))
+    assert "it wants helper" in said(repo.submit({"deps/main.txt": "helper\n"}, WAITS))
     repo.ci("--", "python", "-m", "pytest")
 
     repo.set(requirements="greeting==9")

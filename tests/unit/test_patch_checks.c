@@ -23,7 +23,8 @@ typedef struct {
     bool is_cached, runtime_has_changed, workers_differ;
     const char *again_base_tests, *command;
     const char *reason; /* a part of the first one */
-    /* A letter for each round of a set-up: p or f. A base has a recipe if `setup_base` is given. */
+    /* A letter for each round of a set-up: passed, failed, or failed in an outage. A base has a
+     * recipe if `setup_base` is given. */
     const char *setup_base, *setup_patched;
     bool changes_setup, may_install;
 } script_t;
@@ -72,8 +73,9 @@ static json_t *survey_of(const script_t *script, purpose_t purpose)
 
 static json_t *setup_of(char letter)
 {
-    return json_pack("{s:b, s:b, s:i, s:s, s:[]}", "passed", letter == 'p', "cached", false,
-                     "seconds", 1, "reason", "no such package", "runtime");
+    return json_pack("{s:b, s:b, s:b, s:i, s:s, s:[]}", "passed", letter == 'p', "outage",
+                     letter == 'o', "cached", false, "seconds", 1, "reason", "no such package",
+                     "runtime");
 }
 
 static json_t *command_of(const script_t *script, char letter)
@@ -125,9 +127,11 @@ static task_t play(const script_t *script, const order_t *order, size_t *played,
     return job;
 }
 
-static void expect_findings(const script_t *script, const facts_t *facts)
+static void expect_findings(const script_t *script, const facts_t *facts, bool is_judged)
 {
-    expect_int(script->name, checklist_conclude(&patch_checklist, facts), script->verdict);
+    expect_int(script->name,
+               is_judged ? checklist_conclude(&patch_checklist, facts) : FLOW_NOT_JUDGED,
+               script->verdict);
     json_auto_t *summary = findings_summary(facts), *found = findings_lists(facts);
     const json_t *reasons = json_object_get(summary, "reasons");
     expect_int(script->name, json_array_size(reasons) == 0, script->verdict == FLOW_PASSED);
@@ -151,18 +155,19 @@ static void check(const script_t *script)
     task_t jobs[JOBS_MAX];
     size_t played[PURPOSE_COUNT] = {0};
     facts_t facts = {{jobs}, (stored_verdict_t[CHECK_COUNT]){{0}}};
-    for (;;) {
+    for (bool is_judged = true;;) {
         CLEANUP(patch_facts_free)
         patch_facts_t patch = {.bot = BYTES("bot"), .diff = BYTES("a diff"), terms, NAN, NAN};
         patch_facts_analyse(&patch, &facts.tasks);
         facts.patch = &patch;
         size_t place = checklist_next(&patch_checklist, &facts);
-        if (place == CHECK_COUNT) {
-            expect_findings(script, &facts);
+        if (place == CHECK_COUNT || !is_judged) {
+            expect_findings(script, &facts, is_judged);
             break;
         }
         CLEANUP(ruling_free) ruling_t ruling = {0};
         checklist_ask(&patch_checklist, place, &facts, &ruling);
+        is_judged = !ruling.cannot_be_judged;
         facts.verdicts[place] = (stored_verdict_t){
             ruling.verdict, .reasons = arena_keep_json(&arena, json_incref(ruling.reasons))};
         for (size_t i = 0; i < ruling.orders.count && facts.tasks.count < JOBS_MAX; i++)
@@ -249,6 +254,9 @@ TEST(test_verdicts)
          .setup_patched = "fp", true, true},
         {"its set-up fails", PATCH_REJECTED, .path = "requirements.txt",
          .reason = "set-up failed: no such package", "p", "ff", true, true},
+        {"the index is down", FLOW_NOT_JUDGED, .path = "requirements.txt",
+         .reason = "index was down", "p", "oo", true, true},
+        {"the base's set-up fails", FLOW_NOT_JUDGED, .reason = "the base's set-up failed", "f"},
         {"it may install, but not configure", PATCH_WAITING, NULL, "p", "p", .path = "setup.cfg",
          .reason = "test configuration", "p", "p", true, true},
         {"make fails already", PATCH_WAITING, NULL, "f", "f", .command = "make",

@@ -136,7 +136,10 @@ static int run_setup(layer_t *self, cell_run_t *run, disk_entry_t *draft, fault_
     self->report = json_loads(run->report.output.data, 0, NULL);
     if (!layer_failure(self) && !json_is_array(runtime_of(self)))
         fail(self, "", "its report cannot be read");
-    return layer_failure(self) ? 0 : keep(self, run, draft, fault);
+    if (!layer_failure(self))
+        return keep(self, run, draft, fault);
+    json_object_set_new(self->report, "outage", json_boolean(run->has_met_outage));
+    return 0;
 }
 
 int layer_build(layer_t *self, job_context_t *context, const setup_field_t *field,

@@ -19,7 +19,7 @@ static const char linters[] =
     "isort yapf autopep8 autoflake docformatter pyupgrade bandit vulture radon xenon mccabe "
     "interrogate pylama prospector semgrep codespell py_compile compileall tabnanny pre-commit "
     "prettier biome tsc jshint standard shellcheck shfmt rubocop standardrb clang-tidy* "
-    "clang-format* cppcheck gofmt vet staticcheck rustfmt clippy phpcs phpstan grep wc";
+    "clang-format* cppcheck gofmt vet staticcheck rustfmt clippy phpcs phpstan grep wc cp cat";
 static const char runners[] =
     "pytest pytest-3 py.test unittest nose2 xmlrunner ctest jest vitest mocha "
     "rspec phpunit prove bats gotestsum nextest";

@@ -68,6 +68,7 @@ const void *setup_report_decode(decoding_t *decoding, json_t *json)
     decode_unpack(decoding, json, "{s:b, s:b, s:F}", "passed", &passed, "cached", &is_cached,
                   "seconds", &report->seconds);
     report->is_cached = is_cached;
+    report->has_met_outage = json_is_true(json_object_get(json, "outage"));
     if (passed)
         report->runtime = decode_strings(decoding, json_object_get(json, "runtime"));
     else

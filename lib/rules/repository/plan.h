@@ -39,8 +39,9 @@ typedef struct {
 /* The report of a set-up job. */
 typedef struct {
     const char *why_failed; /* It is NULL if the layer is ready. */
-    strings_t runtime;      /* NAME==VERSION of each tool and package in the layer. */
-    bool is_cached;         /* The worker had the layer already. */
+    bool has_met_outage; /* It failed while an index was down, so the tree may not be to blame. */
+    strings_t runtime;   /* NAME==VERSION of each tool and package in the layer. */
+    bool is_cached;      /* The worker had the layer already. */
     double seconds;
 } setup_report_t;
 

@@ -25,6 +25,11 @@ static bool has_failed(const task_t *job)
     return job && repository_why_unfinished(job).data;
 }
 
+static bool has_met_outage(const task_t *job)
+{
+    return job && job->report && ((const setup_report_t *)job->report)->has_met_outage;
+}
+
 static void add_failure(ruling_t *ruling, verdict_t verdict, const char *whose, const task_t *job)
 {
     ruling_add_reason(ruling, verdict,
@@ -57,6 +62,10 @@ void check_setup(const facts_t *facts, ruling_t *ruling)
     } else if (has_failed(patched) && patched->round + 1 < PATCHED_TRIES) {
         order_setup(facts, ruling, PURPOSE_SETUP_PATCHED, patched->round + 1);
         return;
+    } else if (has_met_outage(patched)) {
+        ruling->cannot_be_judged = true;
+        add_failure(ruling, VERDICT_SKIPPED, "a package index was down, and the patched tree's",
+                    patched);
     } else if (has_failed(patched)) {
         add_failure(ruling, VERDICT_FAILED, "the patched tree's", patched);
     } else {
