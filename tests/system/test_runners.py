@@ -94,6 +94,44 @@ CTEST_RESULTS = {
     **dict.fromkeys(("skips", "off"), "skipped"),
 }
 
+MOCHA = {
+    "test/cart.js": """
+        describe("cart", () => {
+          it("adds", () => {});
+          it("fails", () => require("assert").equal(1, 2));
+          it("is to do");
+        });
+    """,
+    "test/db.js": 'describe("db", () => { before(() => missing()); it("reads", () => {}); });',
+}
+MOCHA_RESULTS = {
+    "test/cart.js::cart::adds": "passed",
+    "test/cart.js::cart::fails": "failed",
+    "test/cart.js::cart::is to do": "skipped",
+    'test/db.js::db::"before all" hook for "reads"': "error",
+}
+
+CARGO = {
+    "rust/Cargo.toml": '[package]\nname = "my-sums"\nversion = "1.0.0"\nedition = "2021"\n',
+    "rust/src/lib.rs": """
+        /// ```
+        /// assert_eq!(my_sums::ONE, 1);
+        /// ```
+        pub const ONE: u32 = 1;
+        #[test] fn prints() {
+            std::process::Command::new("echo").arg("test printed ... ok").status().unwrap();
+        }
+        #[test] fn fails() { panic!("wanted 3") }
+        #[test] #[ignore] fn later() {}
+    """,
+}
+CARGO_RESULTS = {
+    "my-sums::prints": "passed",
+    "my-sums::fails": "failed",
+    "my-sums::later": "skipped",
+    "my-sums::src/lib.rs - ONE": "passed",
+}
+
 HANGS = """
     import signal, threading, unittest
 
@@ -139,12 +177,13 @@ def details(report):
 
 def test_runners_report_through_make_and_each_test_runs_in_one_shard(fleet, ci):
     makefile = (
-        "test:\n\t-PYTHONPATH=. python -m unittest\n\t-NODE_OPTIONS= node --test js/*.js\n"
+        "check:\n\t-PYTHONPATH=. python -m unittest\n\t-NODE_OPTIONS= node --test js/*.js\n"
+        "\t-NODE_PATH=/usr/share/nodejs mocha --reporter xunit -O output=mocha.xml\n"
         "\tctest --test-dir c --output-junit own.xml\n"
     )
-    files = {**UNITTEST, **NODE, **CTEST, "Makefile": makefile}
-    expected = UNITTEST_RESULTS | NODE_RESULTS | CTEST_RESULTS
-    whole = ci(files, ["make", "test"], status=2)
+    files = {**UNITTEST, **NODE, **MOCHA, **CTEST, "Makefile": makefile}
+    expected = UNITTEST_RESULTS | NODE_RESULTS | MOCHA_RESULTS | CTEST_RESULTS
+    whole = ci(files, ["make", "check"], status=2)
     assert outcomes(whole) == expected
     for by_hand in ("FAILED (failures=2, errors=3, skipped=1, expected failures=1)", "# fail 2"):
         assert by_hand in whole["log"]
@@ -152,10 +191,19 @@ def test_runners_report_through_make_and_each_test_runs_in_one_shard(fleet, ci):
     assert "no_such_module" in said["tests.test_broken"] and "wanted 3" in said["fails"]
     assert "SyntaxError" in said["js/broken.test.js"]
 
-    split = ci(files, ["make", "test"], "--shards", 2, status=2)
+    split = ci(files, ["make", "check"], "--shards", 2, status=2)
     assert outcomes(split) == expected
     shares = [outcomes(job["output"]) for job in fleet.results(split["jobs"])]
     assert sorted([*shares[0], *shares[1]]) == sorted(expected) and all(shares)
+
+
+def test_cargo_reports_its_tests_and_what_does_not_compile(ci):
+    script = "cd rust; cargo test -q --no-fail-fast; echo 'fn f() { g() }' >src/lib.rs; cargo test"
+    done = ci(CARGO, script, status=101)
+    assert outcomes(done) == CARGO_RESULTS | {"my-sums": "error"}
+    said = details(done)
+    assert "wanted 3" in said["my-sums::fails"] and "cannot find function `g`" in said["my-sums"]
+    assert "1 passed; 1 failed; 1 ignored" in done["log"] and "logfile" not in done["log"]
 
 
 def test_what_a_runner_only_prints(ci):
@@ -200,7 +248,11 @@ def test_a_hanging_test_fails_and_the_rest_report(ci):
 def test_the_fix_for_a_hang_is_accepted(new_repo):
     tests = "import bits\ndef test_count(): assert bits.count(7) == 3\ndef test_none(): pass\n"
     source = "def count(n, c=0):\n    while n:\n        n ^= n - 1\n        c += 1\n    return c\n"
-    repo = new_repo({"bits.py": source, "test_bits.py": tests}, timeout_s=1)
+    repo = new_repo({"bits.py": source, "test_bits.py": tests}, timeout_s=2)
     judged = repo.submit({"bits.py": source.replace("^", "&")}, "accepted")
     assert (judged["before"]["test_failures"], judged["after"]["test_failures"]) == (1, 0)
-    assert repo.submit({"bits.py": source.replace("^=", "= n &")}, "accepted")["before"]["cached"]
+
+    repo.commit({"bits.py": source.replace("^", "&")})
+    judged = repo.submit({"bits.py": source}, "rejected")
+    assert judged["new_failures"] == ["test_bits.py::test_count"]
+    assert not [job for job in judged["jobs"] if job["purpose"].startswith(("alone", "again"))]

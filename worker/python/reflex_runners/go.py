@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import signal
 import subprocess
 from collections import defaultdict
-from typing import Any
+from typing import Any, Iterable
 
-from reflex_runners import shards
+from reflex_runners import hangs, shards
 from reflex_runners.journal import Journal, result, session_around
 from reflex_runners.program import STDERR, STDOUT, Lines, Program, has_option, show, take_option
 
@@ -53,7 +54,7 @@ class _Package:
         self.output: dict[str, list[str]] = defaultdict(list)  # Its own is under "".
         self.running: dict[str, None] = {}
         self.failed: dict[str, str] = {}  # The line with the verdict of each, until it is shown.
-        self.has_failure = False
+        self.has_failure = self.has_panicked = False
 
 
 class Events:
@@ -67,6 +68,17 @@ class Events:
         self._building = ""
         self._not_built: dict[str, str] = {}  # The package that broke the build of each.
         self.pid = 0
+        self.ended: set[str] = set()  # The tests that have results.
+        self.cut: set[str] = set()  # The packages whose programs died in the middle of a test.
+        self.only: set[str] | None = None  # In a later run, the tests that it is for.
+
+    def _is_wanted(self, event: dict[str, Any]) -> bool:
+        if self.only is None:
+            return True
+        package, test = event.get("Package"), event.get("Test", "").partition("/")[0]
+        if test:
+            return f"{package}::{test}" in self.only
+        return any(name.startswith(f"{package}::") for name in self.only)
 
     def take_complaint(self, line: str) -> None:
         """Takes a line of standard error."""
@@ -76,6 +88,8 @@ class Events:
 
     def take(self, line: str) -> None:
         event = _event_of(line)
+        if event and not self._is_wanted(event):
+            return
         if self._style == "json" or not event:
             show(STDOUT, f"{line}\n")
         if not event:
@@ -102,6 +116,7 @@ class Events:
             text = event.get("Output", "")
             if self._style == "verbose":
                 show(STDOUT, text)
+            package.has_panicked |= text.startswith("panic: ")
             if not _PROGRESS.match(text):
                 package.output[test].append(text)
         elif not test:
@@ -131,6 +146,7 @@ class Events:
         detail = None if outcome == "passed" else _detail(said)
         entry = result(f"{name}::{test}", outcome, detail, wall_ms=wall_ms)
         self._journal.write(unit=name, tests=[entry])
+        self.ended.add(entry["name"])
         if outcome == "failed":
             package.has_failure = True
             verdict = f"--- FAIL: {test} ({wall_ms / 1000:.2f}s)\n"
@@ -150,6 +166,8 @@ class Events:
     def _end_package(self, name: str, event: dict[str, Any]) -> None:
         package = self._packages[name]
         own = package.output.pop("", [])
+        if package.running or package.has_panicked:
+            self.cut.add(name)
         for test in reversed(package.running):  # The program has died in these.
             package.output[test].insert(0, "the test program ended in the middle of this test\n")
             package.output[test] += own[:-1]
@@ -175,31 +193,66 @@ class Events:
         return next((f"go test ended in the middle of {name}" for name in self._packages), None)
 
 
-def _own_share(
-    command: list[str], flags: list[str], journal: Journal, orders: dict[str, Any]
-) -> list[str]:
-    """Returns the flags with a -run for this shard's tests. One -run serves all the packages, so
-    the tests of one name go to one shard."""
-    patterns, rest = take_option(flags, _flags("run"))
-    outer, slash, inner = (patterns or [""])[-1].partition("/")
-    if slash and re.search(r"[|(\[\\]", outer + inner):
-        return flags  # The pattern's parts cannot be told apart so simply.
-    listed = subprocess.run([*command, "-list", outer or ".", *rest], capture_output=True)
-    events = filter(None, map(_event_of, listed.stdout.decode(errors="replace").split("\n")))
-    lines = [(it.get("Package"), it.get("Output", "").strip()) for it in events]
-    names = [f"{package}::{line}" for package, line in lines if _TEST.fullmatch(line)]
+def _function_of(name: str) -> str:
+    return name.rpartition("::")[2]
 
-    def function_of(name: str) -> str:
-        return name.rpartition("::")[2]
 
-    shares = shards.split(names, orders["durations"], orders["shards"], function_of, function_of)
-    pattern = f"^({'|'.join(sorted(set(map(function_of, shares[orders['shard']]))))})$"
-    if len(pattern) > _ARGUMENT_BYTES_MAX:
-        journal.write(unreadable="a shard has too many tests to name them all; give more shards")
-        return flags
-    if not listed.returncode:  # Otherwise the list may lack some tests.
-        shards.note_collection(journal, names)
-    return ["-run", pattern + slash + inner, *rest]
+class _Command:
+    """A `go test` whose tests can be listed, and then chosen by name."""
+
+    def __init__(self, start: list[str], flags: list[str], for_program: list[str]) -> None:
+        self._start, self._for_program = start, for_program
+        patterns, self._flags = take_option(flags, _flags("run"))
+        self._pattern = (patterns or [""])[-1]
+        self.is_listed_whole = False
+
+    def list_tests(self) -> list[str] | None:
+        """Returns None if the list may be wrong. Packages that do not compile are left out."""
+        outer, slash, inner = self._pattern.partition("/")
+        if slash and re.search(r"[|(\[\\]", inner if outer.startswith("^(") else outer + inner):
+            return None  # The pattern's parts cannot be told apart so simply.
+        words = [*self._start, "-list", outer or ".", *self._flags, *self._for_program]
+        listed = subprocess.run(words, capture_output=True)
+        self.is_listed_whole = listed.returncode == 0
+        events = filter(None, map(_event_of, listed.stdout.decode(errors="replace").split("\n")))
+        lines = [(it.get("Package"), it.get("Output", "").strip()) for it in events]
+        return [f"{package}::{line}" for package, line in lines if _TEST.fullmatch(line)]
+
+    def choose(self, names: Iterable[str]) -> bool:
+        """One -run serves all the packages, so this also chooses their tests of the same names."""
+        _, slash, inner = self._pattern.partition("/")
+        pattern = f"^({'|'.join(sorted(set(map(_function_of, names))))})${slash}{inner}"
+        if len(pattern) <= _ARGUMENT_BYTES_MAX:
+            self._pattern = pattern
+        return self._pattern == pattern
+
+    def run(self, events: Events) -> int:
+        chosen = ["-run", self._pattern] if self._pattern else []
+        words = [*self._start, *chosen, *self._flags, *self._for_program]
+        program = Program(words, Lines(events.take), Lines(events.take_complaint, STDERR))
+        events.pid = program.pid
+        return program.wait()
+
+
+def _choose_share(command: _Command, journal: Journal, orders: dict[str, Any]) -> None:
+    names = command.list_tests()
+    if names is not None:
+        shares = shards.split(
+            names, orders["durations"], orders["shards"], _function_of, _function_of
+        )
+        if command.choose(shares[orders["shard"]]) and command.is_listed_whole:
+            shards.note_collection(journal, names)
+
+
+def _run_the_rest(command: _Command, events: Events) -> None:
+    """A test that hangs or panics ends its package's program, and the later tests with it."""
+    due = command.list_tests() or []
+    while True:
+        left = [it for it in due if it.partition("::")[0] in events.cut and it not in events.ended]
+        if not left or len(left) == len(events.only or ()) or not command.choose(left):
+            return
+        events.only, events.cut = set(left), set()
+        command.run(events)
 
 
 def main(real: str, arguments: list[str], orders: dict[str, Any]) -> int | None:
@@ -217,16 +270,16 @@ def main(real: str, arguments: list[str], orders: dict[str, Any]) -> int | None:
     # A later -v=false would take away the events, and -failfast would hide tests from the gate.
     dropped = _flags("v", "json", *["failfast"] * orders["to_the_end"])
     flags = [word for word in flags if word.partition("=")[0] not in dropped]
-    command = [real, "test", *(f"-C={it}" for it in folders), "-json"]
+    start = [real, "test", *(f"-C={it}" for it in folders), "-json"]
+    command = _Command(start, flags, for_program)
 
     journal = Journal.begin("go")
     if orders["shards"] > 1:
-        flags = _own_share(command, flags, journal, orders)
+        _choose_share(command, journal, orders)
     events = Events(journal, style)
-    complaints = Lines(events.take_complaint, STDERR)
-    program = Program([*command, *flags, *for_program], Lines(events.take), complaints)
-    events.pid = program.pid
-    status = program.wait()
+    status = command.run(events)
+    if events.cut and (orders["to_the_end"] or os.path.exists(hangs.note_of(events.pid))):
+        _run_the_rest(command, events)
     if status and has_packages and style != "json":
         show(STDOUT, "FAIL\n")
     journal.end(events.finish())
