@@ -186,7 +186,8 @@ def test_gos_events(load, new_journal, capfd):
     assert "syntax error" in said["m/old"] and "panic: no" in said["m/a::TestPanics"]
     shown = capfd.readouterr().out
     assert shown.startswith(
-        "--- FAIL: TestSum (0.00s)\n    --- FAIL: TestSum/odd (0.00s)\n        a_test.go:4: want 1\n"
+        "--- FAIL: TestSum (0.00s)\n    --- FAIL: TestSum/odd (0.00s)\n"
+        "        a_test.go:4: want 1\n"
     )
     assert "FAIL\tm/a\t0.1s\nok  \tm/b\t0.1s\n" in shown and "RUN" not in shown
 
@@ -206,7 +207,7 @@ def test_damaged_events_of_go_make_up_no_pass(load, new_journal, capfd):
 @pytest.mark.parametrize(
     "listed, log, status, expected",
     [
-        (["a", "b", "c"], "ok a\nfailed: no\nok c b\nignored: slow c", 101, "passed failed skipped"),
+        (["a", "b", "c"], "ok a\nfailed: x\nok c b\nignored: y c", 101, "passed failed skipped"),
         (["a", "b"], "ok a", -6, "passed error"),
         (["a"], "ok a", 1, "passed error"),
         (None, "failed l.rs - f (line 20)\nok l.rs - f (line 3) - compile", 101, "passed failed"),

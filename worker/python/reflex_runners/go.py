@@ -175,6 +175,8 @@ class Events:
         for test in list(package.failed):
             self._show_failures(package, test)
         has_failed = event["Action"] == "fail"
+        if self.only is not None and not has_failed:
+            own = []  # The package has failed in its first run, so it is not to be called ok.
         is_brief = self._style == "brief" and not has_failed
         self._show("".join(own[-1:] if is_brief else own))
         if event.get("FailedBuild") or any(map(_NOT_BUILT.match, own)):
