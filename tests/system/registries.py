@@ -51,7 +51,7 @@ class Registries(ThreadingHTTPServer):
         self.folder, self.asked, self.packuments, self.conda_records = folder, [], {}, {}
         super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
         self.url = f"http://127.0.0.1:{self.server_port}"
-        mirror = f"<id>local</id><mirrorOf>*</mirrorOf><url>{self.url}/maven</url>"
+        mirror = f"<id>debian</id><mirrorOf>*</mirrorOf><url>{self.url}/maven</url>"
         mirrors = f"<mirrors><mirror>{mirror}</mirror></mirrors>"
         cargo = '[source.crates-io]\nreplace-with = "local"\n[source.local]\nregistry = '
         home = {

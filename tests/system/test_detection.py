@@ -93,6 +93,14 @@ CASES = [
         node({**WORKSPACES, "pnpm-workspace.yaml": f"packages: {GLOBS}\n"}, test=""),
         {"test": "pnpm -r --no-bail --filter=./lib/app run test"},
     ),
+    (
+        "node",
+        node({**WORKSPACES, "yarn.lock": ""}, test="", workspaces={"packages": GLOBS}),
+        {
+            "test": "sh -ec 'status=0; for it in ./lib/app; do "
+            """(cd "$it" && yarn test) || status=1; done; exit $status'"""
+        },
+    ),
     # npm links a folder, so only its manifest is an input. Yarn copies all of it.
     (
         "node",

@@ -52,12 +52,12 @@ def check(fleet, tmp_path):
     """Lays files over a repository, and runs it. Returns the run, and the tests that failed."""
     repos = []
 
-    def run(files, status, is_cached):
+    def run(files, status, is_cached, *command):
         if repos:
             write(tmp_path, files)
         else:
             repos.append(Repository(fleet, tmp_path, files, {}))
-        done = json.loads(repos[0].ci("--json", status=status).stdout)
+        done = json.loads(repos[0].ci("--json", *command, status=status).stdout)
         assert done["setup"]["cached"] == is_cached
         return done, [it["name"] for it in done["tests"] if it["outcome"] != "passed"]
 
@@ -149,7 +149,7 @@ def test_maven_needs_no_tests_for_its_set_up(check):
         ".mvn/jvm.config": "-XX:TieredStopAtLevel=1",
         "src/main/java/Broken.java": "class Broken {",
     }
-    assert "maven:junit:junit==4.x" in check(files, 1, is_cached=False)[0]["runtime"]
+    assert "maven:junit:junit==4.x" in check(files, 0, False, "true")[0]["runtime"]
     test = """
         public class ItTest {
             @org.junit.Test public void good() {}
@@ -235,8 +235,11 @@ def test_trees_with_no_lock_follow_pins(outside, registries):
     for version in ("1.0.0", "1.1.0"):
         registries.npm("outer", version, {}, dependencies={"inner": "^1"})
         registries.crate("pinned", version, "")
-    manifest = {"dependencies": {"outer": "^1", "inner": "^2"}}
-    files = {"package.json": json.dumps(manifest), ".npmrc": "package-lock=false"}
+    files = {
+        "package.json": json.dumps({"dependencies": {"inner": "^2"}, "workspaces": ["own"]}),
+        "own/package.json": json.dumps({"name": "own", "dependencies": {"outer": "^1"}}),
+        ".npmrc": "package-lock=false",
+    }
     pins = ["npm:inner==2.0.0", "npm:outer==1.0.0", "npm:outer>inner==1.0.0"]
     assert set_up(outside, registries, "node", files, pins) == pins
     files = CRATE | {"Cargo.toml": CRATE["Cargo.toml"].replace("number", "pinned")}

@@ -1,18 +1,15 @@
 """Rust: Cargo.toml, with its workspace.
 
-Cargo takes a crate for fresh if its sources are older than its output, and all trees have the same
-old times. So no build's target/ is cached. The set-up compiles the dependencies instead, and
-finish() leaves only those in the layer.
+The set-up compiles the dependencies, and finish() leaves only those in the layer's target/. So each
+tree compiles just its own crates, and no program of an earlier tree is there for a test to run.
 """
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from reflex_cell.repository import TOP
 from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.ecosystems.manifests import Table, get
 from reflex_cell.repository.layer import Environment, SetupFailed
@@ -24,7 +21,6 @@ _PIN_PREFIX = "cargo:"
 _VERSION = re.compile(r"\d+\.\d+(\.\d+)?", re.ASCII)
 _FIRST_WITH_EDITION = {"2018": "1.31", "2021": "1.56", "2024": "1.85"}
 _FIRST_WITH_LOCK_FORMAT = {"3": "1.53", "4": "1.78"}
-_BEFORE_ANY_TREE_S = 631152000  # This is the start of 1990.
 
 
 def _dependencies(manifest: Table) -> Iterator[tuple[str, str | Table]]:
@@ -132,15 +128,11 @@ def _apply_pins(environment: Environment) -> None:
 
 
 def _forget_own_crates(environment: Environment) -> None:
-    with suppress(SetupFailed):  # Without this, the old times alone have the crates built again.
+    with suppress(SetupFailed):  # Cargo then goes by the times that origins.py gives the files.
         question = ("cargo", "metadata", "--offline", "--no-deps", "--format-version=1")
         own = json.loads(environment.run(*question, captures=True))["packages"]
         chosen = (f"--package={it['name']}@{it['version']}" for it in own)
         environment.run("cargo", "clean", "--quiet", *chosen)
-    folder = get(str, manifests.toml_table(".cargo/config.toml"), "build", "target-dir")
-    for top, _, names in os.walk(TOP / (folder or "target")):
-        for name in names:
-            os.utime(f"{top}/{name}", (_BEFORE_ANY_TREE_S,) * 2, follow_symlinks=False)
 
 
 def finish(environment: Environment) -> list[str]:

@@ -51,8 +51,8 @@ def detect(asked: Asked) -> Found | None:
 
 
 def prepare(environment: Environment) -> None:
-    # Go's caches of test results and of packages' imports go by files' sizes and times. All trees
-    # have the same times, so both are turned off. Its cache of compiled code goes by content.
+    # Go's caches of test results and of packages' imports go by files' sizes and times, which two
+    # trees may share, so both are turned off. Its cache of compiled code goes by content.
     environment.variables |= {"GOFLAGS": "-count=1 -modcacherw", "GODEBUG": "goindex=0"}
     environment.variables |= {"GOTOOLCHAIN": "local"}
     environment.path.append(str(Path.home() / "go/bin"))

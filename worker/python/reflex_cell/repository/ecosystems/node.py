@@ -102,10 +102,10 @@ def _test(root: Package, workspaces: list[Package], installer: Installer) -> lis
         return None
     if installer.program == "pnpm":
         return ["pnpm", "-r", "--no-bail", *(f"--filter=./{it}" for it in folders), "run", "test"]
-    if installer.is_berry:
-        names = (f"--include={it.name}" for it in workspaces if _has_tests(it))
-        return ["yarn", "workspaces", "foreach", "--all", *names, "run", "test"]
-    # The first Yarn would stop at a workspace that fails, and npm can run what it installed.
+    if installer.program == "yarn":  # Yarn's own loops stop at a workspace that fails.
+        each = shlex.join(f"./{it}" for it in folders)
+        loop = f'for it in {each}; do (cd "$it" && yarn test) || status=1; done'
+        return ["sh", "-ec", f"status=0; {loop}; exit $status"]
     return ["npm", "test", *(f"--workspace={it}" for it in folders)]
 
 
@@ -190,10 +190,13 @@ def prepare(environment: Environment) -> None:
 def finish(environment: Environment) -> list[str]:
     """A lock is among the set-up's inputs, and stands for all but the direct dependencies."""
     root = node_packages.read(".")
-    is_locked = _HAS_LOCK.exists()
-    found = node_installers.versions(".", is_deep=not is_locked)
-    if is_locked:
-        own = (root, *node_packages.workspaces(root))
-        direct = {name for it in own for name in it.dependencies}
-        found = {name: version for name, version in found.items() if name in direct}
-    return [f"{PIN_PREFIX}{place}=={version}" for place, version in found.items()]
+    installer = node_installers.choose(root)
+    if installer.program == "npm" and not _HAS_LOCK.exists():
+        found = node_installers.versions(TOP, is_deep=True)
+    else:
+        found = node_installers.direct_versions(installer, [root, *node_packages.workspaces(root)])
+    programs = node_installers.versions(_GLOBAL / "lib", is_deep=False)
+    return [
+        *(f"npm-global:{name}=={version}" for name, version in programs.items()),
+        *(f"{PIN_PREFIX}{place}=={version}" for place, version in found.items()),
+    ]

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -139,11 +140,11 @@ def prepare(installer: Installer, environment: Environment) -> None:
         _lock_pins(pins, environment)
 
 
-def versions(folder: str, is_deep: bool, above: str = "") -> dict[str, str]:
+def versions(folder: Path, is_deep: bool, above: str = "") -> dict[str, str]:
     """Returns the version of each package that is installed in the folder, by its place, such as
     "jest" or "jest>chalk". The tree's own packages are left out."""
     found = {}
-    modules = TOP / folder / "node_modules"
+    modules = folder / "node_modules"
     for path in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
         place = above + str(path.parent.relative_to(modules))
         if "/node_modules/" not in os.path.realpath(path):
@@ -156,5 +157,17 @@ def versions(folder: str, is_deep: bool, above: str = "") -> dict[str, str]:
         is_alias = name != place.removeprefix(above)
         found[place] = f"npm:{name}@{version}" if is_alias else version
         if is_deep and not path.parent.is_symlink():
-            found |= versions(str(path.parent), True, f"{place}>")
+            found |= versions(path.parent, True, f"{place}>")
     return found
+
+
+def direct_versions(installer: Installer, packages: list[Package]) -> dict[str, str]:
+    """Returns the versions of what the packages depend on. Where they differ, the first counts."""
+    found: dict[str, str] = {}
+    if installer.is_berry and installer.lock:  # This Yarn usually makes no node_modules.
+        lock = (TOP / installer.lock).read_text(errors="replace")
+        found.update(re.findall(r'(?m)^  resolution: "(\S+)@npm:([\w.+-]+)', lock))
+    for package in reversed(packages):
+        found |= versions(TOP / package.folder, is_deep=False)
+    direct = {name for it in packages for name in it.dependencies}
+    return {name: version for name, version in found.items() if name in direct}
