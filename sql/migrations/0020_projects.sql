@@ -34,7 +34,7 @@ CREATE VIEW project_detail AS
 SELECT id, name, url, branch, hosts,
        ARRAY(SELECT token.name FROM token WHERE token.id = ANY (token_ids) ORDER BY 1) AS tokens,
        ARRAY(SELECT secret.name FROM secret WHERE project_id = project.id ORDER BY 1) AS secrets,
-       token_name(created_by) AS created_by, created_at
+       (SELECT token.name FROM token WHERE token.id = created_by) AS created_by, created_at
 FROM project;
 
 CREATE VIEW report.projects AS

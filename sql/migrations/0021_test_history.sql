@@ -12,7 +12,7 @@ CREATE TABLE test_suite (
     names text[] NOT NULL,
     outcomes text[] NOT NULL,
     durations_ms float8[] NOT NULL,
-    -- The tests that the gate's reruns showed to be flaky: on the base too, and only with the patch.
+    -- The tests that the gate found flaky: on the base too, and only with the patch.
     flaky text[] NOT NULL,
     unsteady text[] NOT NULL,
     PRIMARY KEY (flow_id, purpose, variant)
@@ -35,8 +35,8 @@ SELECT ci_run.project, ci_run.id AS ci_run_id, patch.id AS patch_id,
        bot.name::text COLLATE "default" AS bot, suite.flow_id, purpose, variant,
        coalesce(suite.tree, ci_run.tree) AS tree, recorded_at, has_failures, names, outcomes,
        durations_ms, flaky, unsteady,
-       ROW(coalesce(suite.tree, ci_run.tree, encode(ci_run.tarball, 'hex')), variant, ci_run.command,
-           ci_run.is_untrusted, patch.terms ->> 'test_command')::text AS conditions
+       ROW(coalesce(suite.tree, ci_run.tree, encode(ci_run.tarball, 'hex')), variant,
+           ci_run.command, ci_run.is_untrusted, patch.terms ->> 'test_command')::text AS conditions
 FROM test_suite AS suite
 LEFT JOIN ci_run ON ci_run.id = suite.flow_id
 LEFT JOIN patch ON patch.id = suite.flow_id
@@ -61,17 +61,21 @@ COMMENT ON COLUMN report.test_results.variant IS 'Its combination of the matrix,
 COMMENT ON COLUMN report.test_results.tree IS 'The hash of the files that were tested.';
 COMMENT ON COLUMN report.test_results.recorded_at IS 'When its CI run or patch was judged.';
 
--- Only the suites that were repeated, and failed at least once, are turned into rows. A test that is
--- flaky only with a patch counts once that patch is accepted.
+-- Only the suites that were repeated, and failed at least once, are turned into rows. A test that
+-- is flaky only with a patch counts once that patch is accepted.
 CREATE VIEW report.flaky_tests AS
 WITH suite AS (
     SELECT *, count(*) OVER same > 1 AND bool_or(has_failures) OVER same AS may_differ
     FROM test_suite_detail WINDOW same AS (PARTITION BY project, bot, conditions)
 ), result AS (
     SELECT project, bot, test, tree, ci_run_id, patch_id, recorded_at, outcome,
-           bool_or(outcome = 'passed') OVER same AND bool_or(outcome <> 'passed') OVER same AS differs
+           bool_or(outcome = 'passed') OVER same AND bool_or(outcome <> 'passed') OVER same
+               AS differs
     FROM suite, unnest(names, outcomes) AS result(test, outcome)
     WHERE may_differ AND outcome <> 'skipped'
+      -- IS TRUE makes this one hash table. A join would be planned for ten tests in a suite.
+      AND (test IN (SELECT name FROM suite, unnest(names, outcomes) AS each_test(name, outcome)
+                    WHERE may_differ AND has_failures AND outcome IN ('failed', 'error'))) IS TRUE
     WINDOW same AS (PARTITION BY project, bot, conditions, test)
 ), evidence AS (
     SELECT project, bot, test, tree, ci_run_id, patch_id, recorded_at, outcome
@@ -97,7 +101,7 @@ COMMENT ON COLUMN report.flaky_tests.test IS 'The test''s name.';
 COMMENT ON COLUMN report.flaky_tests.passes IS
     'How often it passed with a tree, variant and command with which it has also failed.';
 COMMENT ON COLUMN report.flaky_tests.failures IS
-    'How often it failed or had an error with a tree, variant and command with which it has also passed.';
+    'How often it failed or had an error, on those same terms.';
 COMMENT ON COLUMN report.flaky_tests.gate_findings IS
     'For how many patches the gate''s reruns showed it to be flaky.';
 COMMENT ON COLUMN report.flaky_tests.ci_run_ids IS 'The CI runs that are the evidence.';
@@ -105,12 +109,14 @@ COMMENT ON COLUMN report.flaky_tests.patch_ids IS 'The patches that are the evid
 COMMENT ON COLUMN report.flaky_tests.first_seen_at IS 'When the first of those was judged.';
 COMMENT ON COLUMN report.flaky_tests.last_seen_at IS 'When the last of those was judged.';
 
+-- A function in a view runs with its reader's rights, so these views cannot call token_name().
 CREATE VIEW report.ci_runs AS
 SELECT id, project, command, state, status, reason, tree, passed, failed, errors, skipped, shards,
        matrix, priority, group_name, untrusted, setup_cached, setup_seconds,
        ARRAY(SELECT file ->> 'path' FROM json_array_elements(payload_json(artifacts)) AS file)
            AS artifacts,
-       warnings, submitted_by, submitted_at, finished_at
+       warnings, (SELECT name FROM token WHERE token.id = token_id) AS submitted_by,
+       submitted_at, finished_at
 FROM ci_run_detail;
 
 COMMENT ON VIEW report.ci_runs IS 'Each CI run, with the merged result of its shards.';
@@ -118,7 +124,8 @@ COMMENT ON COLUMN report.ci_runs.id IS 'The id that `reflex ci show` takes.';
 COMMENT ON COLUMN report.ci_runs.project IS 'Its --project, or else the name of its folder.';
 COMMENT ON COLUMN report.ci_runs.command IS 'The words of its test command.';
 COMMENT ON COLUMN report.ci_runs.state IS 'running, passed, failed, not_judged or cancelled.';
-COMMENT ON COLUMN report.ci_runs.status IS 'The exit status of `reflex ci`, once it has passed or failed.';
+COMMENT ON COLUMN report.ci_runs.status IS
+    'The exit status of `reflex ci`, once it has passed or failed.';
 COMMENT ON COLUMN report.ci_runs.reason IS
     'Why it has no result, or why its status is not simply the command''s own.';
 COMMENT ON COLUMN report.ci_runs.tree IS 'The hash of the files that it tested.';
@@ -130,7 +137,8 @@ COMMENT ON COLUMN report.ci_runs.shards IS 'Into how many jobs each variant''s t
 COMMENT ON COLUMN report.ci_runs.matrix IS 'The names of its variants. Empty without a matrix.';
 COMMENT ON COLUMN report.ci_runs.priority IS 'low, normal or high.';
 COMMENT ON COLUMN report.ci_runs.group_name IS 'Its --group, in which a newer run cancels it.';
-COMMENT ON COLUMN report.ci_runs.untrusted IS 'Whether it ran with --untrusted, and so with no grants.';
+COMMENT ON COLUMN report.ci_runs.untrusted IS
+    'Whether it ran with --untrusted, and so with no grants.';
 COMMENT ON COLUMN report.ci_runs.setup_cached IS 'Whether its workers had its set-up already.';
 COMMENT ON COLUMN report.ci_runs.setup_seconds IS 'How long its set-up took.';
 COMMENT ON COLUMN report.ci_runs.artifacts IS 'The paths of the files that it kept.';

@@ -46,7 +46,7 @@ def busy(prepare, tmp_path_factory):
         repository.submit(HARMLESS, "accepted")
         repository.submit(BUG, "rejected", "--prompt", "faster")
         fleet.command("project", "add", "shop")
-        repository.commit({"tests/test_moody.py": MOODY_TEST})
+        repository.commit({"tests/test_moody.py": MOODY_TEST, "reflex.yaml": "artifacts: [tests]"})
         for mood, status in (("good", 0), ("bad", 1)):
             repository.ci("--project", "shop", "--setenv", f"MOOD={mood}", status=status)
         fleet.command("build", "nothing at all", "--tries", 1, status=1)

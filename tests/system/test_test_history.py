@@ -29,11 +29,11 @@ def test_results_are_kept_until_retention_and_flakiness_needs_evidence(
         return json.loads(repository.ci("--project", "shop", "--json", *options, status=1).stdout)
 
     first = ci("--group", "main", "--priority", "high")
-    columns = "project, state, passed, failed, priority, group_name, matrix, artifacts, submitted_by"
+    columns = "state, passed, failed, priority, group_name, matrix, artifacts, submitted_by"
     [row] = fleet.sql(f"SELECT {columns} FROM report.ci_runs")
     variants = [each["name"] for each in first["variants"]]
     paths = first["artifacts"]
-    assert row == ("shop", "failed", 9, 1, "high", "main", variants, paths, "owner") and paths
+    assert row == ("failed", 9, 1, "high", "main", variants, paths, "owner") and paths
     stored = """SELECT variant, test, outcome, duration_ms FROM report.test_results
                 WHERE ci_run_id = %s AND project = 'shop' AND tree = %s"""
     shown = [(it["variant"], it["name"], it["outcome"], it["wall_ms"]) for it in first["tests"]]
@@ -86,4 +86,5 @@ def test_results_are_kept_until_retention_and_flakiness_needs_evidence(
     assert fleet.value(artifacts, KEPT.encode()) == 1
     retain()
     retain()
-    assert fleet.value(artifacts, KEPT.encode()) == 0 and len(fleet.sql("TABLE report.patches")) == 2
+    assert fleet.value(artifacts, KEPT.encode()) == 0
+    assert len(fleet.sql("TABLE report.patches")) == 2

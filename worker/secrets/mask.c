@@ -9,20 +9,21 @@
 #define LONG_PIECE_BYTES 48
 /* Every piece has at least this many bytes, which are looked up as one number. */
 #define HEAD_BYTES sizeof(uint64_t)
-#define FILTER_BITS 20
+#define FILTER_BITS 23
 #define UNDECIDED SIZE_MAX
 
 _Static_assert(SECRET_BYTES_MIN >= HEAD_BYTES, "the shortest secret must fill a head");
 
-/* All the stretches of one length in the forms, sorted. */
+/* Stretches of the forms. */
 typedef struct {
     bytes_t *items;
     size_t count;
 } pieces_t;
 
 struct mask {
-    arena_t forms;
-    pieces_t pieces, long_pieces;
+    arena_t arena;
+    pieces_t forms;               /* Each is whole, and they are not sorted. */
+    pieces_t pieces, long_pieces; /* Each list has every stretch of its length, and is sorted. */
     /* It has a bit for the hash of each piece's head, which spares most places a search. */
     uint8_t filter[(1 << FILTER_BITS) / 8];
 };
@@ -40,6 +41,12 @@ static bool may_begin_piece(const mask_t *self, const char *at)
     return self->filter[hash / 8] >> hash % 8 & 1;
 }
 
+static void append(pieces_t *pieces, bytes_t piece)
+{
+    pieces->items = memory_grow(pieces->items, pieces->count, sizeof(bytes_t));
+    pieces->items[pieces->count++] = piece;
+}
+
 static void add_pieces(mask_t *self, pieces_t *pieces, bytes_t form, size_t piece_bytes)
 {
     piece_bytes = MIN(piece_bytes, form.size);
@@ -47,8 +54,7 @@ static void add_pieces(mask_t *self, pieces_t *pieces, bytes_t form, size_t piec
         bytes_t piece = {form.data + at, piece_bytes};
         if (text_trim(piece).size == 0) /* Indentation gives nothing away, and is everywhere. */
             continue;
-        pieces->items = memory_grow(pieces->items, pieces->count, sizeof(bytes_t));
-        pieces->items[pieces->count++] = piece;
+        append(pieces, piece);
         uint32_t hash = hash_head(piece.data);
         self->filter[hash / 8] |= 1 << hash % 8;
     }
@@ -56,13 +62,17 @@ static void add_pieces(mask_t *self, pieces_t *pieces, bytes_t form, size_t piec
 
 static bytes_t keep(mask_t *self, bytes_t form)
 {
-    return (bytes_t){arena_keep(&self->forms, bytes_string(form), free), form.size};
+    return (bytes_t){arena_keep(&self->arena, bytes_string(form), free), form.size};
 }
 
 static void add_form(void *context, bytes_t form)
 {
     mask_t *self = context;
+    for (size_t i = 0; i < self->forms.count; i++)
+        if (bytes_equal(form, self->forms.items[i]))
+            return;
     form = keep(self, form);
+    append(&self->forms, form);
     add_pieces(self, &self->pieces, form, MASK_PIECE_BYTES);
     add_pieces(self, &self->long_pieces, form, LONG_PIECE_BYTES);
 }
@@ -121,7 +131,8 @@ void mask_destroy(mask_t **self_p)
 {
     if (!*self_p)
         return;
-    arena_free(&(*self_p)->forms);
+    arena_free(&(*self_p)->arena);
+    free((*self_p)->forms.items);
     free((*self_p)->pieces.items);
     free((*self_p)->long_pieces.items);
     memory_free(self_p);
