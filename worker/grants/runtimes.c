@@ -94,8 +94,9 @@ static int lock_folder(const char *folder, int stop_fd, fault_t *fault)
 static int provide(const host_t *host, const char *requirements, const char *folder, int stop_fd,
                    runtime_t *ret_runtime, fault_t *fault)
 {
-    CLEANUP(fd_close) int lock_fd = -1;
-    if (folder && access(folder, F_OK) < 0 && (lock_fd = lock_folder(folder, stop_fd, fault)) < 0)
+    bool is_missing = folder && access(folder, F_OK) < 0;
+    CLEANUP(fd_close) int lock_fd = is_missing ? lock_folder(folder, stop_fd, fault) : -1;
+    if (is_missing && lock_fd < 0)
         return fault_code(fault);
     CLEANUP(memory_free) char *built = folder ? realpath(folder, NULL) : NULL;
     CLEANUP(memory_free) char *draft = folder && !built ? string_format("%s.new", folder) : NULL;
