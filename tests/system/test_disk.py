@@ -138,6 +138,12 @@ def test_nothing_that_an_earlier_tree_built_stands_in_for_this_one(small, new_re
     # That run saved the cache, with an out/c that it never brought up to date.
     assert ci(repo, "make -s out/c; cat out/c")["printed"].startswith("built out/c\n2")
 
+    counting = with_setup("make -s") | {"Makefile": "n: $(wildcard */*.in); echo $^ | wc -w >n\n"}
+    repo = new_repo(counting | {"old/a.in": ""}, on=small)
+    assert ci(repo, "make -s; cat n")["printed"].endswith("\n1\n")
+    write(repo.folder, {f"new/{n}.{'in' if n < 5 else 'txt'}": "" for n in range(1001)})
+    assert ci(repo, "make -s; cat n; ls /reflex/written/repo/new | wc -l")["printed"] == "6\n2\n"
+
 
 def test_no_job_changes_a_layer_and_only_a_trusted_one_changes_a_cache(small, new_repo):
     files = with_setup("sh install", "caches: [~/cache]\n")

@@ -9,7 +9,7 @@ as it would on its developer's machine. worker/disk/origins.h has the worker's s
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,9 @@ from reflex_cell.repository import TOP, tree_index
 _FOLDER = Path("/sandbox/origins")
 # If the worker will keep what this cell builds, this file has the name of the record to write.
 _ORDER = Path("/sandbox/origin")
+# To give a file a new time, the overlay copies it. For more new files than this, as when two
+# repositories have the same set-up, that would be much of a job's time.
+_ADDED_MAX = 1000
 
 # The time in nanoseconds of each file that has been given a new one.
 Times = dict[str, int]
@@ -43,6 +46,17 @@ def _remove_leftovers(paths: set[str]) -> None:
                 (TOP / folder).rmdir()
 
 
+def _one_of_each_kind(added: set[str]) -> Iterable[str]:
+    """The set-up built nothing from a file that it did not have. Such a file can put an output out
+    of date only through a rule for all of a folder's files of some kind, and one is enough for it.
+    A cache is different, since it may have an output from any tree before its last."""
+    kinds = {}
+    for path in sorted(added):
+        folder, _, name = path.rpartition("/")
+        kinds[folder, name.partition(".")[2]] = path
+    return kinds.values()
+
+
 def catch_up(files: dict[str, str]) -> Times:
     """Takes the tree's index. A cache may have an output that no job has rebuilt since its source
     changed, so a file keeps its new time in later jobs too."""
@@ -52,8 +66,12 @@ def catch_up(files: dict[str, str]) -> Times:
         earlier, earlier_times = tree_index.read(record)
         times |= {path: it for path, it in earlier_times.items() if path in files}
         differing = tree_index.differing(earlier, files)
-        changed.update(path for path in differing if path in files)
-        _remove_leftovers(differing - changed)
+        added = {path for path in differing if path not in earlier}
+        removed = {path for path in differing if path not in files}
+        changed |= differing - added - removed
+        is_flood = record.name == "layer" and len(added) > _ADDED_MAX
+        changed.update(_one_of_each_kind(added) if is_flood else added)
+        _remove_leftovers(removed)
     # Among themselves, the changed files stay in their order.
     ages = {path: (TOP / path).lstat().st_mtime_ns for path in changed}
     ranks = {age: rank for rank, age in enumerate(sorted(set(ages.values())))}
