@@ -222,6 +222,13 @@ def test_a_locks_versions_are_installed(fleet, new_repo, lock):
     assert (done["passed"], runtime_of(fleet, done)) == (1, ["greeting==1.0", "helper==1.0"])
 
 
+def test_an_application_that_its_backend_cannot_package_still_runs(new_repo):
+    project = '[project]\nname = "shop"\nversion = "1"\n'
+    packages = {"orders/__init__.py": "", "stock/__init__.py": ""}
+    done = new_repo(CALCULATOR | packages | {"pyproject.toml": SETUPTOOLS + project}).ci()
+    assert "2 passed" in done.stdout and "without its build backend" in done.stderr
+
+
 def test_a_failed_set_up_names_its_cause_and_runs_no_test(new_repo):
     repo = new_repo(CALCULATOR | {"requirements.txt": "greeting==9\n"})
     done = repo.ci("--json", status=125)

@@ -22,6 +22,11 @@ _PROSE = re.compile(r"(?i)(readme|licen[cs]e|copying|authors|notice)[^/]*(?<!\.p
 _VERSION_FILE = re.compile(r"(?i)[^/]*(version|about|meta|__init__)[^/]*")
 # The output of these programs depends on no file of the tree.
 _HARMLESS = re.compile(r"(\S*/)?(git|hg|uname|file|ldconfig|lsb_release)\b")
+# In these words, the backends say that a tree is not laid out as a package, or has no version.
+_NOT_BUILDABLE = re.compile(
+    "Multiple top-level|Unable to determine which files|No file/folder found"
+    "|unable to detect version"
+)
 _LEFTOVER = re.compile(r"\.egg-info/|(^|/)__pycache__/")
 
 
@@ -120,6 +125,9 @@ class Builder:
                 wheel = self._build(project, record, fetches)
                 warning = "was built with what the worker has"
             except Refused as error:
+                if _NOT_BUILDABLE.search(str(error)):
+                    record.lack = str(error)
+                    record.git = None if project.version else records.describe_commit(self._top)
                 if project.is_compiled or not record.lack:
                     raise Refused(f"cannot build {record.name}: {record.lack or error}") from None
                 wheel = plain_wheel.write(project, self._scratch)

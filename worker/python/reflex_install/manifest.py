@@ -153,6 +153,8 @@ def _read_pyproject(project: Project) -> None:
         project.backend = _text(system.get("build-backend")) or project.backend
         project.backend_path = texts(system.get("backend-path"))
         project.build_requires = texts(system.get("requires"))
+    if False in (table(tool, "poetry").get("package-mode"), table(tool, "uv").get("package")):
+        project.has_backend = False  # It is an application, which is not meant to be built.
     project.is_compiled |= (
         project.backend.startswith(_COMPILING_BACKENDS)
         or "ext-modules" in table(tool, "setuptools")

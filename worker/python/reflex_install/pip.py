@@ -50,7 +50,8 @@ def _cause_in(said: str) -> str:
     if locked := re.search(r"The user requested \(constraint\) ([^;\n]*)", said):
         return f"{_MISSING}{locked[1]}, or that conflicts with another requirement; {ADVICE}"
     causes = re.findall(r"(?m)^\s*(?:ERROR: (.+)|(\S+:\d+: (?:fatal )?error: .+))", said)
-    causes = ["".join(it) for it in causes] or re.findall(r"(?m)^(?:[\w.]*Error|error): .+", said)
+    raised = re.findall(r"(?m)^(?:[\w.]+\.\w+|\w*Error|error): .+", said)
+    causes = ["".join(it) for it in causes] or raised[-1:]
     return str((causes or said.strip().splitlines()[-1:] or ["it gave no reason"])[0])
 
 

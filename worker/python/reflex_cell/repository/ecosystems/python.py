@@ -37,9 +37,11 @@ _files_before: set[str] = set()  # The tree's own files, as prepare() saw them.
 
 def _items(project: Project, given: list[str] | None) -> tuple[list[str], list[str]]:
     """Returns the items that must be installed, and those that may be unavailable."""
-    own = ["."] * project.is_package
+    # The top of a workspace may be no project itself.
+    members = [it for it in project.members if it.is_relative_to(TOP)]
+    own = ["."] if project.is_package else list(map(_as_item, members))
     if given is not None:
-        return given, own if "." not in given else []
+        return given, [it for it in own if it not in given]
     locks = [it for it in LOCKS if (TOP / it).is_file()][:1]
     files = ["requirements.txt"] * (TOP / "requirements.txt").is_file()
     optional = python_guess.for_tests(project)
@@ -83,6 +85,8 @@ def detect(asked: Asked) -> Found | None:
         return _detect(asked)
     except Refused as error:
         raise Unusable(str(error)) from None
+    except RecursionError:
+        raise Unusable("the requirements include each other too deeply; flatten them") from None
 
 
 def _write_program(name: str, text: str) -> None:

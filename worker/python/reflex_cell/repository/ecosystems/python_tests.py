@@ -57,8 +57,9 @@ def _is_discovered(path: PurePath, start: PurePath) -> bool:
 
 def _unittest_command(files: list[PurePath]) -> list[str] | None:
     """Returns None unless unittest would run every test that pytest would."""
-    texts = [read_text(TOP / it) for it in files]
-    if any(map(_NEEDS_PYTEST.search, texts)) or not any("TestCase" in it for it in texts):
+    if any(_NEEDS_PYTEST.search(read_text(TOP / it)) for it in files):
+        return None
+    if not any("TestCase" in read_text(TOP / it) for it in files):
         return None
     if (TOP / "manage.py").exists():
         return ["python", "manage.py", "test"]
