@@ -165,6 +165,7 @@ def test_the_project_is_installed_and_no_copy_stands_in(fleet, new_repo):
             assert metadata.version("toolz") == toolz.__version__
             assert metadata.entry_points(group="shop.plugins")["first"].load() is toolz.greet
             assert sys.prefix != sys.base_prefix
+            print("warm" if "reflex_cell" in sys.modules else "cold")
 
         def test_script():
             assert subprocess.check_output("greet") == b"from the tree\\n"
@@ -176,10 +177,10 @@ def test_the_project_is_installed_and_no_copy_stands_in(fleet, new_repo):
     """
     files = {"code/__init__.py": code, "tests/test_it.py": tests}
     repo = new_repo(files | {"pyproject.toml": as_windows_saves(SETUPTOOLS + project)})
-    done = repo.ci("--json")
+    done = repo.ci("--json", "--", "pytest", "-s")
     first = json.loads(done.stdout)
     assert (first["passed"], runtime_of(fleet, first)) == (3, ["checker==1.0"])
-    assert "could not install unavailable-linter" in done.stderr
+    assert "warm" in done.stderr and "could not install unavailable-linter" in done.stderr
 
     write(repo.folder, {"code/__init__.py": code.replace("0.5", "0.6")})
     again = run(repo, "--", "sh", "-c", "pytest")
@@ -233,7 +234,7 @@ def test_a_failed_set_up_names_its_cause_and_runs_no_test(new_repo):
     repo = new_repo(CALCULATOR | {"requirements.txt": "greeting==9\n"})
     done = repo.ci("--json", status=125)
     failed = json.loads(done.stdout)
-    assert failed["state"] == "not_judged" and not failed["tests"]
+    assert failed["state"] == "not_judged" and "tests" not in failed
     assert "no index has greeting==9; add a wheel to REFLEX_WHEELS" in failed["reason"]
 
     # A guessed package may be missing only if the tests can do without it.
