@@ -151,7 +151,7 @@ def test_the_project_is_installed_and_no_copy_stands_in(fleet, new_repo):
         optional-dependencies = {test = ["checker", "unavailable-linter"]}
         [tool.setuptools]
         packages = ["toolz"]
-        package-dir = {toolz = "code"}
+        package-dir = {toolz = "source"}
         dynamic = {version = {attr = "toolz.__version__"}}
     """
     code = "__version__ = '0.5'\ndef greet(): print('from the tree')\n"
@@ -175,14 +175,14 @@ def test_the_project_is_installed_and_no_copy_stands_in(fleet, new_repo):
             with pytest.raises(ImportError):
                 import tlz
     """
-    files = {"code/__init__.py": code, "tests/test_it.py": tests}
+    files = {"source/__init__.py": code, "tests/test_it.py": tests}
     repo = new_repo(files | {"pyproject.toml": as_windows_saves(SETUPTOOLS + project)})
     done = repo.ci("--json", "--", "pytest", "-s")
     first = json.loads(done.stdout)
     assert (first["passed"], runtime_of(fleet, first)) == (3, ["checker==1.0"])
     assert "warm" in done.stderr and "could not install unavailable-linter" in done.stderr
 
-    write(repo.folder, {"code/__init__.py": code.replace("0.5", "0.6")})
+    write(repo.folder, {"source/__init__.py": code.replace("0.5", "0.6")})
     again = run(repo, "--", "sh", "-c", "pytest")
     assert (again["setup"]["cached"], again["passed"]) == (True, 3)
 
