@@ -1,7 +1,6 @@
 """Repositories of Node, Go, Cargo, Maven, CMake and make with no reflex.yaml, and their tools.
 
-Each repository is run twice with the same layer, the second time with a change of the same size.
-Every tree has the same file times, so anything stale would show.
+Most are run a second time on the same layer, with a change that anything stale would hide.
 """
 
 import contextlib
