@@ -32,6 +32,7 @@ static stepping_t load(flow_t *flow)
         .id = flow->id,
         .token_id = flow->owner.token_id,
         .project = row_bytes(facts, "project"),
+        .names_project = row_number(facts, "names_project"),
         .tarball = row_bytes(facts, "tarball"),
         .variables = row_bytes(facts, "variables"),
         .shards = MAX(row_number(facts, "shards"), 1),
@@ -82,7 +83,7 @@ static bool obtain_grant(const stepping_t *self, const repository_plan_t *plan,
     fault_t why;
     project_request_t request = {
         .token_id = self->request.token_id,
-        .project = row_number(self->facts, "names_project") ? self->request.project : BYTES_NONE,
+        .project = self->request.names_project ? self->request.project : BYTES_NONE,
         .is_untrusted = self->request.is_untrusted,
     };
     if (project_grant(self->db, &request, plan, ret_grant, &why) == 0)

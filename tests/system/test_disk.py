@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, MIB, Fleet, make_wheel, needs_root, wait_for
-from repositories import write
+from repositories import CALCULATOR, HARMLESS, write
 from test_trees import hash_on_disk
 
 LIMITS = {"REFLEX_SUITE_MEMORY_MB": 96, "REFLEX_JOB_DISK_MB": 200, "REFLEX_LAYERS_MB": 40}
@@ -144,6 +144,11 @@ def test_nothing_that_an_earlier_tree_built_stands_in_for_this_one(small, new_re
     write(repo.folder, {f"new/{n}.{'in' if n < 5 else 'txt'}": "" for n in range(1001)})
     assert ci(repo, "make -s; cat n; ls /reflex/written/repo/new | wc -l")["printed"] == "6\n2\n"
 
+    # The makefile is an input of that set-up. What a set-up does to the tree's own files is lost.
+    write(repo.folder, {"Makefile": "all: ; echo other | tee n old/a.in\n"})
+    again = repo.ci("--", "cat", "n", "old/a.in")
+    assert again.stdout.startswith("other\n") and "the set-up changed old/a.in" in again.stderr
+
 
 def test_no_job_changes_a_layer_and_only_a_trusted_one_changes_a_cache(small, new_repo):
     files = with_setup("sh install", "caches: [~/cache]\n")
@@ -249,6 +254,8 @@ def test_litter_is_removed_and_layers_outlive_the_worker(small, new_repo, tmp_pa
     settings = {"REFLEX_CGROUP": "off", "REFLEX_LAYERS_MB": "1", "REFLEX_SETUP_TIMEOUT_S": "1"}
     small.command("up", "--slots", 1, env=settings)
     assert ci(new_repo({"a": "a"}, on=small), LARGE_BUILD)["printed"] == "[-1, -1]\n"
+    large = new_repo(CALCULATOR | {"data": bytes(MIB)}, on=small)
+    assert "REFLEX_LAYERS_MB" in large.submit(HARMLESS, "invalid")["reasons"][0]
     await_tidy(small)
     assert not any((it / "files/repo/litter").exists() for it in folders(small, "kept"))
     assert [it.name for it in tmp_path.iterdir()] == ["outside"]
@@ -261,6 +268,11 @@ def test_litter_is_removed_and_layers_outlive_the_worker(small, new_repo, tmp_pa
     small.command("up", env={"REFLEX_DISK_RESERVE_MB": reserve, "REFLEX_ATTEMPTS": "1"})
     assert "REFLEX_WORK_DIR is full" in ci(repo, "true", status=125)["reason"]
     assert not folders(small, "kept")
+    small.command("down")
+
+    # What a worker's quota refused is not remembered against the base.
+    small.command("up")
+    large.submit(HARMLESS, "accepted")
     small.command("down")
 
 

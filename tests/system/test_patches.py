@@ -281,16 +281,20 @@ def test_the_tests_meet_the_patched_code_and_no_other(new_repo):
 
 def test_a_base_is_only_what_its_hash_tells(new_repo, tmp_path):
     files = {"calc.py": CALC, "tests/unit/test_calc.py": TESTS, "test_other.py": "def test(): pass"}
+    files["reflex.yaml"] = "setup: touch installed.py"
+    files["tests/unit/test_calc.py"] += "\nimport installed\nassert installed.__file__\n"
     repo = new_repo(files, reruns=0)
     tar = io.BytesIO()
     with tarfile.open(fileobj=tar, mode="w") as packed:
         (repo.folder / "tests/unit/bin/activate").mkdir(parents=True)  # as in a virtual environment
+        (repo.folder / "installed.py").mkdir()  # in the place of a file of the layer
         packed.add(repo.folder, ".", filter=lambda it: None if ".git" in it.name else it)
     with repo.fleet.peer() as peer:
         peer.ask("blob.put", chunk=tar.getvalue())
         tree = hashlib.sha256(tar.getvalue()).digest()
         sent = peer.ask("patch.submit", bot=repo.bot, tree=tree, diff=repo.diff(BUG))["ok"]
     judged = repo.fleet.one("patch", "show", sent["id"], "--wait", status=1)
+    assert judged["before"]["passed"] == 3
     assert judged["before"]["tree"] == repo.submit(BUG, "rejected")["before"]["tree"]
 
 

@@ -101,7 +101,7 @@ TEST(test_who_shares_layers_and_caches)
         {"a fork", "shop", 7, true, "flow:99", true},
     };
     CLEANUP(arena_free) arena_t arena = {0};
-    const char *usual_cache = NULL;
+    const char *usual_cache = NULL, *usual_scope = NULL;
     for (EACH_ROW(row, rows)) {
         repository_plan_t plan = plan_of("a", &arena);
         ci_request_t request = {99,
@@ -109,6 +109,7 @@ TEST(test_who_shares_layers_and_caches)
                                 bytes_of(row->project),
                                 .variables = BYTES("{}"),
                                 .shards = 1,
+                                .names_project = true,
                                 .is_untrusted = row->is_untrusted,
                                 .hosts = BYTES("a")};
         wants_t setup = orders_of_setups(&arena, &request, &plan).items->job.wants;
@@ -118,6 +119,9 @@ TEST(test_who_shares_layers_and_caches)
         usual_cache = usual_cache ? usual_cache : cache;
         expect_mention(row->name, text_at(&arena, setup.setup, "scope"), row->scope);
         expect_mention(row->name, text_at(&arena, field, "scope"), row->scope);
+        const char *scope = text_at(&arena, field, "scope");
+        usual_scope = usual_scope ? usual_scope : scope;
+        expect_int(row->name, string_is(scope, usual_scope), row == rows);
         expect_int(row->name, string_is(cache, usual_cache), row->has_usual_cache);
         expect_int(row->name, string_is(text_at(&arena, field, "writes_caches"), "true"),
                    !row->is_untrusted);

@@ -145,19 +145,17 @@ static int unpack(unpacking_t *self, disk_entry_t *draft, char **ret_unusable, f
         if (self->base)
             return -EAGAIN;
         const char *reason = json_string_value(json_object_get(report, "unusable"));
-        *ret_unusable = reason ? string_format("%s", reason)
-                               : string_format("the repository cannot be unpacked: %.*s",
-                                               BYTES_FORMAT(run.report.error_message));
+        if (!reason)
+            return fault_set(fault, -EDQUOT, "the repository cannot be unpacked: %.*s",
+                             BYTES_FORMAT(run.report.error_message));
+        *ret_unusable = string_format("%s", reason);
         return 0;
     }
     if (cell_run_keep(&run, (const char *[]){"repo", "index", NULL}, draft, fault) < 0 ||
         describe(self, draft, fault) < 0)
         return fault_code(fault);
     int r = disk_entry_publish(draft, is_base, fault);
-    if (r != -EDQUOT)
-        return r;
-    *ret_unusable = string_format("the repository cannot be kept: %s", fault->message);
-    return 0;
+    return r == -EDQUOT ? fault_wrap(fault, "the repository cannot be kept") : r;
 }
 
 static int make(job_context_t *context, disk_entry_t *draft, char **ret_unusable, fault_t *fault)

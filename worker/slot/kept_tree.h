@@ -13,6 +13,8 @@ typedef struct {
     char *unusable;                /* If there is no tree, this says why, for a person. */
 } kept_tree_t;
 
+/* Returns -EDQUOT if a limit stands in the way. That is no finding about the repository, which a
+ * flow might keep for a day, so it is not `unusable`. */
 int kept_tree_find(kept_tree_t *self, job_context_t *context, fault_t *fault);
 void kept_tree_release(kept_tree_t *self);
 

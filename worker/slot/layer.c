@@ -129,11 +129,10 @@ static int run_setup(layer_t *self, cell_run_t *run, disk_entry_t *draft, fault_
         0)
         return fault_code(fault);
     self->ended = run->ended;
-    if (run->report.outcome != OUTCOME_OK) {
+    if (run->report.outcome == OUTCOME_OK)
+        self->report = json_loads(run->report.output.data, 0, NULL);
+    else
         fail(self, "", run->report.error_message.data ? run->report.error_message.data : "");
-        return 0;
-    }
-    self->report = json_loads(run->report.output.data, 0, NULL);
     if (!layer_failure(self) && !json_is_array(runtime_of(self)))
         fail(self, "", "its report cannot be read");
     if (!layer_failure(self))

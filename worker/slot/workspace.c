@@ -46,9 +46,13 @@ int workspace_prepare(workspace_t *self, cell_run_t *run, fault_t *fault)
         return fault_set(fault, -EINVAL, "a set-up job needs a recipe");
 
     bool lacks_layer = field->digest && !layer_find(&self->layer, context, field);
-    if (((lacks_layer || !is_only_setup) && kept_tree_find(&self->tree, context, fault) < 0) ||
-        (lacks_layer &&
-         layer_build(&self->layer, context, field, &self->tree, &run->report, fault) < 0))
+    int r = lacks_layer || !is_only_setup ? kept_tree_find(&self->tree, context, fault) : 0;
+    if (r == -EDQUOT) {
+        report_overrule(&run->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);
+        return 0;
+    }
+    if (r < 0 || (lacks_layer &&
+                  layer_build(&self->layer, context, field, &self->tree, &run->report, fault) < 0))
         return fault_code(fault);
     if (is_only_setup)
         answer(run, &self->layer, self->layer.report);

@@ -23,6 +23,7 @@ typedef struct {
     bytes_t project, tarball, variables;
     int64_t shards;
     job_limits_t limits; /* As they were asked for. */
+    bool names_project;  /* Otherwise `project` is only the name of the folder that was sent. */
     bool is_untrusted;   /* The submitter does not vouch for the tree. */
     bool may_install;    /* Its set-ups may reach the package indexes. */
 

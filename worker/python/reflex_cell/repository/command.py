@@ -105,6 +105,8 @@ def _run(
         if for_verdict:
             tree.settle()
             _patch(restore or [], drop or [])
+        else:
+            tree.add_empty_folders()
     except Unusable as error:
         return {"unusable": text_of(str(error), 900)}
     orders = {"top": str(TOP), "to_the_end": for_verdict, "only": only}

@@ -17,6 +17,7 @@ from typing import Any
 from reflex_cell.repository import TOP, Unusable, config, ecosystems, runners, text_of
 from reflex_cell.repository.config import Config, Values
 from reflex_cell.repository.ecosystems import Asked, Found
+from reflex_cell.repository.ecosystems.make import MAKEFILES
 
 _WANTS_MAX = 20
 _ECOSYSTEMS = {name: ecosystems.load(name) for name in ecosystems.NAMES}
@@ -127,7 +128,9 @@ def make(asked: Asked, file: Config) -> Plan:
     found = _detect(asked, named)
     values = _combine(found, named, "test" in own or "test" in matrix) | own
     if "setup_inputs" not in own:  # The user's set-up depends at least on the files that it names.
-        mentioned = [os.path.normpath(it) for it in _words(texts, ["setup"]) if _is_input(it)]
+        words = _words(texts, ["setup"])
+        words += MAKEFILES if "make" in _named_in(words) else []
+        mentioned = [os.path.normpath(it) for it in words if _is_input(it)]
         present = [it for it in values["setup_inputs"] if any(_matches(it))]
         values["setup_inputs"] = _unique([present, [it for it in mentioned if it[0] != "/"]])
 

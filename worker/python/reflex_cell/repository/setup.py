@@ -17,7 +17,19 @@ from reflex_cell.repository import ecosystems, network, patched_tree, text_of, t
 from reflex_cell.repository.layer import ENV, Environment, SetupFailed
 
 
+def _warn_of_lost_changes(before: tree.Stamps, environment: Environment) -> None:
+    """Each job's tree lies above the layer, so what the set-up did to its files is lost."""
+    touched = [it for it in tree.written_since(before, tree.stamps()) if it in before]
+    if lost := [it for it in touched if isinstance(before[it], str) and tree.differs(it)]:
+        more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        environment.warnings.append(
+            f"the set-up changed {text_of(lost[0], 200)}{more}, but the tests get the repository's"
+            " own files; if they need the change, make it in `build`"
+        )
+
+
 def _install(recipe: dict[str, Any], environment: Environment) -> list[str]:
+    before = tree.stamps()
     used = [ecosystems.load(name) for name in recipe["ecosystems"]]
     environment.setup_variables = network.variables({})
     runtime = tools.provide(recipe["tools"], environment)
@@ -32,6 +44,7 @@ def _install(recipe: dict[str, Any], environment: Environment) -> list[str]:
         os.kill(-1, signal.SIGKILL)
     for ecosystem in used:
         runtime += ecosystem.finish(environment)
+    _warn_of_lost_changes(before, environment)
     environment.save()
     return sorted({"".join(text_of(it, 200).split()) for it in runtime})
 

@@ -48,8 +48,8 @@ def unpack() -> None:
     if _UNUSABLE.exists():
         raise Unusable(_UNUSABLE.read_text())
     SCRATCH.mkdir(exist_ok=True)
-    history.prepare()
     origins.record(_index().files, origins.catch_up(_index().files))
+    history.prepare()  # This comes last, since it removes a .git that the index has as a file.
 
 
 def original(path: str) -> Path:
@@ -87,6 +87,27 @@ def written_folders() -> list[str]:
     return [path for path, _ in _written() if path.endswith("/")]
 
 
+def remove_empty_folders(folders: Iterable[str]) -> list[str]:
+    """Removes those of `folders` that have no file beneath them, and returns them in order."""
+    removed = []
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):  # It is not empty.
+            (TOP / folder).rmdir()
+            removed.append(folder)
+    return removed[::-1]
+
+
+def add_empty_folders() -> None:
+    """Makes the empty folders that were sent, for a job whose result need not follow the hash."""
+    touched = set()
+    for folder in _index().empty_folders:
+        with suppress(OSError):  # The layer or a cache has something there.
+            (TOP / folder).mkdir()
+            touched |= {TOP / folder, (TOP / folder).parent}
+    for path in touched:
+        os.utime(path, (USUAL_TIME_S, USUAL_TIME_S))
+
+
 def settle(with_times: bool = True) -> None:
     """Resets times and removes empty folders, which the tree's hash does not cover.
 
@@ -94,9 +115,7 @@ def settle(with_times: bool = True) -> None:
     bin/activate/ for a virtual environment, and make takes an empty test/ for its target. To reset
     a file's time, the overlay copies the file. But a commit's files have the usual time already.
     """
-    for folder in sorted({*_index().folders, *written_folders()}, reverse=True):
-        with suppress(OSError):  # It is not empty.
-            (TOP / folder).rmdir()
+    remove_empty_folders(written_folders())
     if with_times and _index().has_times:
         for path, stamp in stamps().items():
             if isinstance(stamp, str):
@@ -141,6 +160,18 @@ def written_since(before: Stamps, now: Stamps) -> list[str]:
     return sorted(path for path in tree_index.differing(before, now) if path in now)
 
 
+def _fingerprint(path: str) -> str:
+    return tree_index.fingerprint(f"{TOP}/{path}", os.lstat(TOP / path).st_mode)
+
+
+def differs(path: str) -> bool:
+    """Returns whether a path of the tree that the job has written is no longer as it was sent."""
+    with suppress(OSError):  # The job has locked it.
+        if (TOP / path).is_symlink() or (TOP / path).is_file():
+            return _fingerprint(path) != _index().files[path]
+    return True
+
+
 def digest(files: Stamps) -> str:
     """The SHA-256 of "KIND SHA-256 PATH\\0" for each file, in the order of their paths' bytes."""
     paths = sorted(files)
@@ -148,7 +179,7 @@ def digest(files: Stamps) -> str:
         paths.sort(key=os.fsencode)
     known = _index().files.copy()
     for path in files.keys() & tree_index.differing(known, files):
-        known[path] = tree_index.fingerprint(f"{TOP}/{path}", os.lstat(TOP / path).st_mode)
+        known[path] = _fingerprint(path)
     lines = map(" ".join, zip(map(known.__getitem__, paths), paths))
     return hashlib.sha256(os.fsencode("\0".join([*lines, ""]))).hexdigest()
 

@@ -25,8 +25,9 @@ USUAL_TIME_S = 946684800
 class Index(NamedTuple):
     # The fingerprint() of each file and link, by its path.
     files: dict[str, str]
-    # Every folder with no file beneath it is among these.
-    folders: list[str]
+    # The folders with no file beneath them, each before those in it. The tree's hash does not cover
+    # them, and one could hide a layer's file of the same name. So the worker keeps only this list.
+    empty_folders: list[str]
     # Some file has another time than USUAL_TIME_S.
     has_times: bool
 

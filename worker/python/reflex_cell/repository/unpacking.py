@@ -117,12 +117,14 @@ def _unpack_whole() -> bool:
     steps = _steps(_take_order() if _TIMES in found else b"", files, {})
     for path, step in steps.items():
         _set_time(path, step)
+    empty = tree.remove_empty_folders(
+        it for it, has_files in folders.items() if it and not (has_files or it.startswith(HISTORY))
+    )
     for folder in folders:
-        with suppress(FileNotFoundError):  # The list of times was all that it had.
+        with suppress(FileNotFoundError):  # It was empty, or had only the list of times.
             _set_time(folder, 0)
-    empty = [it for it, has_files in folders.items() if it and not has_files]
     has_times = bool(steps) or any(found[path].st_mtime != USUAL_TIME_S for path in files)
-    tree_index.save(Index(files, [it for it in empty if not it.startswith(HISTORY)], has_times))
+    tree_index.save(Index(files, empty, has_times))
     return _keep_as_base(found, folders, steps)
 
 
@@ -198,9 +200,7 @@ def _remove_stale(difference: _Difference) -> None:
             folders.add(path)
         else:
             (TOP / path).unlink()
-    for folder in sorted(folders - difference.same, reverse=True):
-        with suppress(OSError):  # It is not empty.
-            (TOP / folder).rmdir()
+    tree.remove_empty_folders(folders - difference.same)
 
 
 def _extract_changed(difference: _Difference) -> None:
@@ -223,6 +223,7 @@ def _extract_changed(difference: _Difference) -> None:
 def _unpack_changes() -> None:
     base, difference = tree_index.load(), _Difference()
     difference.take_times_anew()
+    tree.add_empty_folders()
     _remove_stale(difference)
     _extract_changed(difference)
     files, times = base.files, difference.steps
@@ -239,12 +240,10 @@ def _unpack_changes() -> None:
         raise NotPlain
     for path in moved:
         _set_time(path, steps.get(path, 0))
-    folders = [it for it in base.folders if (TOP / it).is_dir() and not (TOP / it).is_symlink()]
-    _set_time("", 0)
-    for folder in tree.written_folders():
+    empty = tree.remove_empty_folders(tree.written_folders())
+    for folder in ("", *tree.written_folders()):
         _set_time(folder, 0)
-        folders.append(folder)
-    tree_index.save(Index(files, folders, bool(steps)))
+    tree_index.save(Index(files, empty, bool(steps)))
     # A job on the new tree must find nothing of the base's.
     (NEW_FOLDER / "stream").unlink()
     (NEW_FOLDER / "entries").unlink()

@@ -7,6 +7,7 @@ from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import Environment
 
 PROGRAMS = ("make",)
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _TARGETS = ("test", "check", "tests")
 _RULE = re.compile(r"([^\t#:=][^#:=]*)::?(?![:=])([^#;=]*)(?:;(.*)|#.*)?")
@@ -61,7 +62,7 @@ def _reaches(rules: dict[str, _Rule], start: str, wanted: str) -> bool:
 
 
 def detect(asked: Asked) -> Found | None:
-    if not (path := manifests.first("GNUmakefile", "makefile", "Makefile")):
+    if not (path := manifests.first(*MAKEFILES)):
         return None
     text = _text(path)
     rules = _rules(text)
