@@ -205,6 +205,15 @@ def test_a_set_up_gets_the_workers_indexes_and_never_its_credentials(world):
     assert "IncompleteRead" in run.answers["cut"]["body"] and run.statuses["no package"] == 404
 
 
+def test_a_download_that_breaks_off_is_an_outage(world):
+    def expiring():
+        return set(world.fleet.folder.glob(".reflex/work/*/kept/*/expiry"))
+
+    before, config = expiring(), {"setup": "./ask asked.json", "test": "true"}
+    ask(world.fleet, world.new_folder(), {"cut": get(f"{world.named.url}/cut")}, config)
+    assert expiring() - before
+
+
 def test_a_set_up_reaches_no_host_but_those_listed(world):
     named, outsider, port = world.named, world.outsider, world.outsider.server_port
     refused = {

@@ -8,6 +8,8 @@
 
 #define CONNECT_S_MAX 30L
 #define POLL_MS 1000
+/* A server that keeps a request waiting this long counts as down. pip gives up after 15 s. */
+#define SILENCE_MS 10000
 #define PIECE_BYTES (64 * KIB)
 #define STATUS_FIRST_FINAL 200
 #define STATUS_FIRST_REDIRECT 300
@@ -164,7 +166,9 @@ static void start(upstream_t *self)
 /* Lets libcurl work until the condition holds, or the transfer has ended. */
 static void drive_until(upstream_t *self, bool (*holds)(const upstream_t *))
 {
-    while (!self->has_ended && !holds(self)) {
+    for (int64_t since_ms = clock_ms(); !self->has_ended && !holds(self);) {
+        if (clock_ms() - since_ms >= SILENCE_MS)
+            self->context->has_met_outage = true;
         int count;
         struct curl_waitfd stop = {self->context->stop_fd, CURL_WAIT_POLLIN};
         CURLMcode code = curl_multi_perform(self->multi, &count);
@@ -327,6 +331,8 @@ ssize_t upstream_receive(upstream_t *self, char *data, size_t size)
     drive_until(self, has_piece);
     if (self->has_ended && self->result == CURLE_OK)
         self->held = 0;
+    else if (self->has_ended && self->result != CURLE_ABORTED_BY_CALLBACK)
+        self->context->has_met_outage = true;
     size = MIN(size, self->received.size - self->passed - self->held);
     if (size == 0)
         return self->result == CURLE_OK ? 0 : -1;
