@@ -14,13 +14,17 @@ static const char sources[] =
 static const char requirements[] =
     "*requirements*.txt *requirements*.in requirements/*.txt constraints*.txt Pipfile* *.lock "
     "*.lockfile *-lock.json *-lock.yaml npm-shrinkwrap.json bun.lockb pylock*.toml go.mod go.sum "
-    "go.work Gemfile composer.json environment.y*ml .npmrc .yarnrc* pip.conf uv.toml "
+    "go.work Gemfile composer.json environment.y*ml "
     ".python-version .nvmrc .tool-versions rust-toolchain rust-toolchain.toml";
 
 static const struct {
     const char *why, *patterns;
 } guarded[] = {
     {"is a conftest.py", "conftest.py"},
+    /* These can name the shell, a plugin or the very program that runs the tests. */
+    {"is a package manager's configuration",
+     ".npmrc .yarnrc* .yarn/releases .yarn/plugins .pnpmfile.* pnpm-workspace.yaml pip.conf "
+     "uv.toml"},
     {"is test configuration",
      "pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml tox.ini tox.toml setup.cfg "
      "setup.py noxfile.py hatch.toml .coveragerc Makefile Makefile.* GNUmakefile *.mk "
@@ -116,6 +120,12 @@ static bool is_among(strings_t paths, const char *path)
     return false;
 }
 
+static bool script_depends_on(const char *text, const char *path)
+{
+    json_auto_t *command = text ? json_pack("[sss]", "sh", "-c", text) : NULL;
+    return command && commands_depend_on(command, path);
+}
+
 const char *paths_why_guarded(const json_t *terms, const paths_setup_t *setup, const char *path)
 {
     if (matches_listed(json_object_get(terms, "protected_paths"), path))
@@ -127,8 +137,9 @@ const char *paths_why_guarded(const json_t *terms, const paths_setup_t *setup, c
             return guarded[i].why;
     if (commands_depend_on(json_object_get(terms, "roi_command"), path))
         return "the roi_command names";
-    json_auto_t *build = setup->build ? json_pack("[sss]", "sh", "-c", setup->build) : NULL;
-    if (build && commands_depend_on(build, path))
+    if (script_depends_on(setup->commands, path) && !matches_any(requirements, path))
+        return "the set-up names";
+    if (script_depends_on(setup->build, path))
         return "the build names";
     /* A test that the command names is judged as any other: by the base's version too. */
     if (commands_depend_on(json_object_get(terms, "test_command"), path) &&

@@ -22,7 +22,7 @@ bool paths_is_named(const json_t *terms, const char *word);
 typedef struct {
     /* The changed files that the patch's own set-up was made from, if its bot may install. */
     strings_t installed;
-    const char *build; /* The base's build, as shell text, or NULL. */
+    const char *build, *commands; /* The base's build and set-up, as shell text, or NULL. */
 } paths_setup_t;
 
 /* Why a patch that touches it waits for a person, to follow "which"; or NULL. */

@@ -14,6 +14,7 @@ static variant_t decode_variant(decoding_t *decoding, json_t *json)
     variant.recipe = unless_null(recipe);
     if (variant.recipe)
         decode_unpack(decoding, json, "{s:s}", "digest", &variant.digest);
+    variant.setup = json_string_value(json_object_get(recipe, "setup"));
     variant.build = decode_text_or_null(decoding, build);
     variant.test = unless_null(test);
     if (variant.test)

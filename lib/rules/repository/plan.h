@@ -8,8 +8,9 @@
 /* One combination of the plan's matrix. */
 typedef struct {
     const char *name;     /* Such as "python=3.11". It is empty if there is no matrix. */
-    const json_t *recipe; /* What the set-up does, which only cells read. NULL needs no set-up. */
+    const json_t *recipe; /* What the set-up job is to do. NULL needs no set-up. */
     const char *digest;   /* The hash of the recipe and of its input files, or NULL. */
+    const char *setup;    /* The recipe's shell text, or NULL. */
     const char *build;    /* Shell text to run in each tree before its tests, or NULL. */
     json_t *test;         /* The words of the test command, or NULL if none was found. */
 } variant_t;

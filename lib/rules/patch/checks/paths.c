@@ -5,7 +5,8 @@
 void check_paths(const facts_t *facts, ruling_t *ruling)
 {
     const survey_report_t *patch = jobs_survey(&facts->tasks, PURPOSE_SURVEY_PATCH);
-    paths_setup_t setup = {.build = patch_variant(facts, TREE_BASE)->build};
+    const variant_t *base = patch_variant(facts, TREE_BASE);
+    paths_setup_t setup = {.build = base->build, .commands = base->setup};
     if (patch->setup_change && patch_may_install(facts->patch))
         setup.installed = patch->setup_change->paths;
     ITEMS_EACH (path, patch->left_out)

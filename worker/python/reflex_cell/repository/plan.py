@@ -11,9 +11,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from reflex_cell import warn
 from reflex_cell.repository import TOP, Unusable, config, ecosystems, runners, text_of
 from reflex_cell.repository.config import Config, Values
 from reflex_cell.repository.ecosystems import Asked, Found
@@ -21,6 +23,8 @@ from reflex_cell.repository.ecosystems.make import MAKEFILES
 
 _WANTS_MAX = 20
 _ECOSYSTEMS = {name: ecosystems.load(name) for name in ecosystems.NAMES}
+_PIPS_FILE = re.compile(r"(?:^|\s)(?:-[rc]|--requirement|--constraint)[ =]*(\S+\.(?:txt|in))\b")
+_SEARCHED_CHARACTERS_MAX = 1 << 20
 
 
 @dataclass
@@ -29,7 +33,7 @@ class Plan:
     values: Values  # By the keys of reflex.yaml, without the matrix's choices.
     variants: list[dict[str, Any]]
     inputs: list[str]  # The files that the set-up depends on.
-    packages: dict[str, list[str]]  # By ecosystem.
+    packages: dict[str, list[str]]  # By ecosystem, from the main one on.
 
 
 def _unique(lists: Iterable[list[str]]) -> list[str]:
@@ -48,12 +52,12 @@ def _named_in(words: list[str]) -> list[str]:
     return [name for name, it in _ECOSYSTEMS.items() if programs.intersection(it.PROGRAMS)]
 
 
-def _detect(asked: Asked, named: list[str]) -> dict[str, Found]:
-    """Returns what the main ecosystem found, and then what the `named` ones did."""
+def _detect(asked: Asked, named: list[str], main: str | None) -> dict[str, Found]:
+    """Returns what the main ecosystem found, and then what the `named` ones did. Unless `main` is
+    given, it is the first that has tests."""
     found: dict[str, Found] = {}
-    main = None
     for name, ecosystem in _ECOSYSTEMS.items():
-        if (not main or name in named) and (own := ecosystem.detect(asked)):
+        if (not main or name in (main, "python", *named)) and (own := ecosystem.detect(asked)):
             found[name] = own
             main = main or (name if own.test else None)
     order = [*([main] if main else list(found)[:1]), *named]
@@ -92,6 +96,21 @@ def _matches(pattern: str) -> Iterator[str]:
                 yield relative
 
 
+def _mentioned(words: list[str]) -> list[str]:
+    """Returns the files that a user's set-up is seen to depend on: those that its words name, the
+    makefile if it runs make, and the requirements files that any of these gives to pip."""
+    due, found = [*words, *(MAKEFILES if "make" in _named_in(words) else ())], []
+    for word in due:
+        path = os.path.normpath(word)
+        if path[0] != "/" and path not in found and _is_input(path):
+            found.append(path)
+            with open(TOP / path, encoding="utf-8-sig", errors="replace") as file:
+                names = _PIPS_FILE.findall(file.read(_SEARCHED_CHARACTERS_MAX))
+            # A script names a file from the top, and a requirements file from its own folder.
+            due += [*names, *(os.path.join(os.path.dirname(path), it) for it in names)]
+    return found
+
+
 def _digest(recipe: dict[str, Any], inputs: list[str]) -> str:
     files = [(path, hashlib.sha256((TOP / path).read_bytes()).hexdigest()) for path in inputs]
     return hashlib.sha256(json.dumps([recipe, files]).encode()).hexdigest()
@@ -118,21 +137,19 @@ def _variant(values: Values, choice: Values, names: list[str], inputs: list[str]
     }
 
 
-def make(asked: Asked, file: Config) -> Plan:
+def make(asked: Asked, file: Config, main: str | None = None) -> Plan:
     own, matrix = dict(file.values), dict(file.matrix)
     if asked.command:
         own["test"] = asked.command
         matrix.pop("test", None)
     texts = Config(values=own, matrix=matrix)
     named = _named_in(_words(texts, ("setup", "build", "test")))
-    found = _detect(asked, named)
+    found = _detect(asked, named, main)
     values = _combine(found, named, "test" in own or "test" in matrix) | own
-    if "setup_inputs" not in own:  # The user's set-up depends at least on the files that it names.
-        words = _words(texts, ["setup"])
-        words += MAKEFILES if "make" in _named_in(words) else []
-        mentioned = [os.path.normpath(it) for it in words if _is_input(it)]
+    if "setup_inputs" not in own:
+        mentioned = [glob.escape(it) for it in _mentioned(_words(texts, ["setup"]))]
         present = [it for it in values["setup_inputs"] if any(_matches(it))]
-        values["setup_inputs"] = _unique([present, [it for it in mentioned if it[0] != "/"]])
+        values["setup_inputs"] = _unique([present, mentioned])
 
     names = _unique([list(found), _named_in(_words(texts, ["setup"]))])
     inputs = sorted({path for pattern in values["setup_inputs"] for path in _matches(pattern)})
@@ -151,6 +168,22 @@ def require_inputs(file: Config) -> None:
         if not any(_matches(pattern)):
             problem = f"no file matches {pattern!r} of `setup_inputs`; correct it, or remove it"
             raise file.refuse("setup_inputs", problem)
+
+
+def warn_of_other_tests(plan: Plan, asked: Asked, file: Config) -> None:
+    """A detected command runs one ecosystem's tests, so a pass says nothing of another's. make is
+    left out, since its target usually stands for the others' commands."""
+    if asked.command or "test" in file.values or "test" in file.matrix:
+        return
+    chosen, main = plan.values["test"], next(iter(plan.packages), None)
+    for name, ecosystem in _ECOSYSTEMS.items():
+        with suppress(Unusable):
+            own = None if name in ("make", main) else ecosystem.detect(asked)
+            if own and own.test:
+                warn(
+                    f"only `{config.command_text(chosen)}` is run, and not "
+                    f"`{config.command_text(own.test)}`; to choose, put `test:` in a reflex.yaml"
+                )
 
 
 def report(plan: Plan) -> dict[str, Any]:
@@ -173,9 +206,12 @@ def setup_change(
     base: Plan, asked: Asked, file: Config, changed: list[str]
 ) -> dict[str, Any] | None:
     """Says what the patch, which has been applied, changes about the set-up. `file` is the base's
-    reflex.yaml. Returns None if the base's layer serves the patched tree."""
+    reflex.yaml. Returns None if the base's layer serves the patched tree.
+
+    The base's command tests the patched tree too, so the base's main ecosystem stays the main one.
+    """
     try:
-        patched = make(asked, file)
+        patched = make(asked, file, next(iter(base.packages), None))
     except Unusable as error:
         why = text_of(str(error), 900)
         return {"paths": [], "wants": "", "variants": base.variants, "why_unusable": why}

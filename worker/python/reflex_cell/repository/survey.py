@@ -67,6 +67,7 @@ def _of_tree(asked: Asked, with_entropy: bool) -> dict[str, Any]:
     files, file = tree.stamps(), config.load()
     plan.require_inputs(file)
     made = plan.make(asked, file)
+    plan.warn_of_other_tests(made, asked, file)
     return {
         "tree": tree.digest(files),
         "plan": plan.report(made),
