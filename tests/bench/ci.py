@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from fleet import Fleet, arguments, check, local_fleet
@@ -16,8 +17,10 @@ from fleet import Fleet, arguments, check, local_fleet
 REQUIRED_S = 0.3
 GROWTH_MIB_MAX = 8
 TESTS = 20
-# The warm interpreter cannot stand in for this command, so both sides pay for starting pytest.
-COMMAND = ("sh", "-c", "exec pytest -q -p no:cacheprovider tests")
+PYTEST = ("pytest", "-q", "-p", "no:cacheprovider", "tests")
+# The fleet forks a warm interpreter for the first. The second stands for any other command, which
+# gains nothing on the fleet.
+COMMANDS = {"pytest": PYTEST, "sh -c pytest": ("sh", "-c", " ".join(PYTEST))}
 SUITE = "import calc\n" + "".join(
     f"def test_{n}(): assert calc.add({n}, 1) == {n + 1}\n" for n in range(TESTS)
 )
@@ -47,49 +50,55 @@ def filler(n: int) -> str:
     return f"data/part_{n // 100}/file_{n}.txt"
 
 
-def by_hand(repository: Path) -> float:
+def by_hand(repository: Path, command: Sequence[str]) -> float:
     started = time.perf_counter()
-    done = subprocess.run(COMMAND, cwd=repository, env={"PATH": "/usr/bin"}, capture_output=True)
+    done = subprocess.run(command, cwd=repository, env={"PATH": "/usr/bin"}, capture_output=True)
     seconds = time.perf_counter() - started
     check(b"%d passed" % TESTS in done.stdout, True)
     return seconds
 
 
-def on_fleet(fleet: Fleet, repository: Path, is_cached: bool) -> float:
+def on_fleet(fleet: Fleet, repository: Path, command: Sequence[str], is_cached: bool) -> float:
     started = time.perf_counter()
-    [run] = fleet.lines("ci", "--repo", repository, "--", *COMMAND)
+    [run] = fleet.lines("ci", "--repo", repository, "--", *command)
     seconds = time.perf_counter() - started
     check((run["passed"], run["setup"]["cached"]), (TESTS, is_cached))
     return seconds
 
 
-def compare(fleet: Fleet, files: int, rounds: int) -> float:
-    """Prints the times for a tree of this size, and returns how many seconds the fleet adds."""
-    repository = make_repository(fleet.folder / f"tree_{files}", files, f"echo {files} > ~/made")
-    by_hand(repository)
-    first = on_fleet(fleet, repository, is_cached=False)
-    pairs = []
-    for n in range(rounds):
-        with open(repository / filler(n * 7919 % files), "a") as file:
-            file.write(f"round {n}\n")
-        pairs.append((by_hand(repository), on_fleet(fleet, repository, is_cached=True)))
+def show(name: str, pairs: list[tuple[float, float]]) -> float:
+    """Prints the times by hand and on the fleet, and returns how many seconds the fleet adds."""
     added = statistics.median(ours - theirs for theirs, ours in pairs)
     ratio = statistics.median(ours / theirs for theirs, ours in pairs)
     hand, ci = (
         f"{statistics.median(it) * 1000:.0f} ms ({min(it) * 1000:.0f} to {max(it) * 1000:.0f})"
         for it in zip(*pairs)
     )
-    print(f"{files:>6} files: by hand {hand}, reflex ci {ci}: {ratio:.2f}, {added:+.3f} s")
-    print(f"{'':>13} the first run, with nothing cached: {first:.2f} s")
+    print(f"  {name:<13} by hand {hand}, reflex ci {ci}: {ratio:.2f}, {added:+.3f} s")
     return added
+
+
+def compare(fleet: Fleet, files: int, rounds: int) -> float:
+    """Returns the most that the fleet adds to either command, for a tree of this size."""
+    repository = make_repository(fleet.folder / f"tree_{files}", files, f"echo {files} > ~/made")
+    by_hand(repository, PYTEST)
+    first = on_fleet(fleet, repository, PYTEST, is_cached=False)
+    print(f"{files} files; the first run, with nothing cached, takes {first:.2f} s")
+    pairs: dict[str, list[tuple[float, float]]] = {name: [] for name in COMMANDS}
+    for n, (name, command) in enumerate([*COMMANDS.items()] * rounds):
+        with open(repository / filler(n * 7919 % files), "a") as file:
+            file.write(f"round {n}\n")
+        theirs = by_hand(repository, command)
+        pairs[name].append((theirs, on_fleet(fleet, repository, command, is_cached=True)))
+    return max(show(name, it) for name, it in pairs.items())
 
 
 def peak_mib(fleet: Fleet, layer_mib: int) -> float:
     """Builds and uses a layer with 20 files for each MiB, and returns the worker's peak memory."""
     setup = f"head -c {layer_mib}M /dev/zero | split -a 6 -b 52429 - ~/part"
     repository = make_repository(fleet.folder / f"layer_{layer_mib}", 1, setup)
-    on_fleet(fleet, repository, is_cached=False)
-    on_fleet(fleet, repository, is_cached=True)
+    on_fleet(fleet, repository, PYTEST, is_cached=False)
+    on_fleet(fleet, repository, PYTEST, is_cached=True)
     status = Path(f"/proc/{fleet.pid('worker')}/status").read_text()
     peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
     print(f"the worker's peak memory with a layer of {layer_mib} MiB: {peak:.1f} MiB")
