@@ -144,6 +144,8 @@ def test_a_patch_that_changes_the_setup_waits_and_then_its_tests_decide(fleet, n
 
     repo.set(may_install="true")
     assert verdicts(repo.submit({"deps.txt": "newer\n"}, "accepted"))["install"] == "passed"
+    script = repo.submit({"install.sh": "cp deps.txt ~/installed\n"}, "awaiting_approval")
+    assert script["reasons"] == ["it touches install.sh, which the set-up names"]
     broken = repo.submit({"deps.txt": "absent\n"}, "rejected")
     assert (verdicts(broken)["setup"], verdicts(broken)["tests"]) == ("failed", "skipped")
     assert "status 7" in broken["reasons"][0] and not broken["new_failures"]
@@ -161,3 +163,26 @@ def test_a_base_that_cannot_be_set_up_judges_nothing(fleet, new_repo):
 
     repo.commit({"reflex.yaml": "setup: ':'\r\nsetup_inputs: [dep.txt]\r\n"})
     assert "line 2: no file matches 'dep.txt'" in repo.submit(HARMLESS, "invalid")["reasons"][0]
+
+
+def test_a_patch_keeps_the_bases_ecosystem_and_its_build(new_repo):
+    makefile = "all:\n\tcp source built\ntest:\n\tgrep good built\n"
+    repo = new_repo({"Makefile": makefile, "source": "good\n"})
+    added = {"tools/test_tool.py": "def test_tool():\n    assert 1 + 1 == 2\n"}
+    assert verdicts(repo.submit(added, "accepted"))["install"] == "passed"
+
+
+def test_the_plan_follows_a_setups_files_and_warns_of_tests_that_it_leaves(new_repo):
+    repo = new_repo(
+        CALCULATOR
+        | {
+            "reflex.yaml": "setup: make deps\n",
+            "Makefile": "deps:\n\tpip install -r deps/test.txt\n",
+            "deps/test.txt": "-r base.txt\n",
+            "deps/base.txt": "-c test.txt\n",
+            "go.mod": "module example\n",
+        }
+    )
+    planned = repo.ci("--plan")
+    assert "setup_inputs: [Makefile, deps/test.txt, deps/base.txt]" in planned.stdout
+    assert "only `pytest` is run, and not `go test" in planned.stderr

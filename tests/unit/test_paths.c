@@ -71,6 +71,10 @@ TEST(test_what_a_path_is)
         {"reflex.yaml", PATH_CODE, "checked"},
         {"sub/.gitattributes", PATH_CODE, "checked"},
         {"eslint.config.mjs", PATH_CODE, "linter"},
+        {".npmrc", PATH_CODE, "package manager"},
+        {".yarn/releases/yarn.cjs", PATH_CODE, "package manager"},
+        {"tools/install.sh", PATH_CODE, "set-up"},
+        {"deps.txt", PATH_CODE, NULL},
         {"secret/key", PATH_CODE, "protected_paths"},
         {"ci/go", PATH_CODE, "test_command"},
         {"bench/roi.py", PATH_CODE, "roi_command"},
@@ -78,7 +82,9 @@ TEST(test_what_a_path_is)
     json_auto_t *terms = json_pack(
         "{s:[s], s:[sss], s:[sss]}", "protected_paths", "secret", "test_command", "sh", "-c",
         "cc lib.c && ./ci/go; sh check_tests.sh", "roi_command", "python", "-m", "bench.roi");
-    paths_setup_t setup = {{(const char *[]){"web/yarn.lock", "setup.py"}, 2}, "sh tools/gen.sh"};
+    paths_setup_t setup = {{(const char *[]){"web/yarn.lock", "setup.py", ".npmrc"}, 3},
+                           "sh tools/gen.sh",
+                           "sh tools/install.sh deps.txt"};
     for (EACH_ROW(row, rows)) {
         const char *why = paths_why_guarded(terms, &setup, row->path);
         expect_int(row->path, paths_role(terms, row->path), row->role);
