@@ -256,3 +256,14 @@ def test_the_fix_for_a_hang_is_accepted(new_repo):
     judged = repo.submit({"bits.py": source}, "rejected")
     assert judged["new_failures"] == ["test_bits.py::test_count"]
     assert not [job for job in judged["jobs"] if job["purpose"].startswith(("alone", "again"))]
+
+
+def test_a_failure_that_maven_goes_on_after_is_not_lost(new_repo):
+    """The script does what Surefire does with disableXmlReport."""
+    script = """
+        grep -q good source && exit
+        echo '[ERROR] There are test failures.'
+        case $MAVEN_OPTS in *failure.ignore=true*) ;; *) exit 1 ;; esac
+    """
+    repo = new_repo({"mvn.sh": script, "source": "good\n"}, test_command="sh mvn.sh", reruns=0)
+    assert repo.submit({"source": "bad\n"}, "rejected")["new_failures"] == ["(exit status)"]

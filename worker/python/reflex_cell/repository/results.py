@@ -86,6 +86,7 @@ def gather(
     status = _TIMED_OUT if run.was_stopped else run.status
     # A failure that no test accounts for is one too, such as a build that broke.
     if not run.was_stopped and not any(test["outcome"] in BAD for test in tests):
+        status = status or int(run.hides_failure)
         if status or runner == "status":
             detail = f"the command ended with status {status}" if status else None
             tests.append(result(_EXIT_STATUS, "failed" if status else "passed", detail, whole=True))

@@ -1,6 +1,6 @@
 """Reads results from what a command prints, for the runners that write them nowhere else.
 
-That is TAP, a CTest that had no shim, and the compiler's errors under Maven. A test could print the
+That is TAP, a CTest that had no shim, and the errors that Maven prints. A test could print the
 same, so none of it counts where a journal or a JUnit file has the results.
 """
 
@@ -18,12 +18,16 @@ from reflex_runners.program import STDOUT, show, without_colour
 
 # Nothing is kept of the output before the first such line.
 _OF_INTEREST = re.compile(
-    rb"\n(?:TAP version |1\.\.\d| *(?:not )?ok\b|Test project |[^\n]{0,40}COMPILATION ERROR)"
+    rb"\n(?:TAP version |1\.\.\d| *(?:not )?ok\b|Test project |[^\n]{0,40}COMPILATION ERROR"
+    rb"|[^\n]{0,40}(?:There are test failures|There was a timeout|Tests run: ))"
 )
 _OVERLAP_BYTES = 256
 _KEPT_BYTES_MAX = 16 << 20
 _CTESTS_SUMMARY = re.compile(r"\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)")
 _NOT_COMPILED = re.compile(rf"^\[ERROR\] {TOP}/(\S+\.java):(\[\d+,\d+\] .*)", re.MULTILINE)
+_IGNORED_BY_MAVEN = re.compile(
+    r"^\[ERROR\] (There are test failures|There was a timeout|Tests run: [\w:, ]+$)", re.MULTILINE
+)
 
 
 class Tee:
@@ -101,3 +105,8 @@ def not_compiled(text: str) -> list[Test]:
     for path, message in _NOT_COMPILED.findall(text):
         messages.setdefault(path, {})[message.strip()] = None
     return [result(path, "error", "\n".join(it), collecting=True) for path, it in messages.items()]
+
+
+def has_ignored_failure(text: str) -> bool:
+    """Returns whether Maven says that tests have failed, as it does when it is told to go on."""
+    return bool(_IGNORED_BY_MAVEN.search(text))

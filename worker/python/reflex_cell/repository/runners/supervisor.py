@@ -20,6 +20,8 @@ class Run:
     output: tuple[str, bool]
     reached_limit_s: float | None
     was_stopped: bool  # The time limit has ended the command.
+    # shims.py has told Maven to go on after a failure, and so its status of 0 is not its own.
+    hides_failure: bool = False
 
 
 def run(command: list[str], variables: dict[str, str], orders: dict[str, Any]) -> Run:
@@ -38,7 +40,8 @@ def run(command: list[str], variables: dict[str, str], orders: dict[str, Any]) -
         print("\nreflex: a test hangs, so the command runs again for the rest", file=sys.stderr)
         journals.start_again()
     limit_s = watchdog.clock.limit_s if watchdog.has_reached_limit else None
-    return Run(status, journals.follow(), output, limit_s, watchdog.has_stopped)
+    hides_failure = orders["to_the_end"] and printed.has_ignored_failure(output[0])
+    return Run(status, journals.follow(), output, limit_s, watchdog.has_stopped, hides_failure)
 
 
 def time_out() -> NoReturn:
