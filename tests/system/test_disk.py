@@ -267,6 +267,7 @@ def test_litter_is_removed_and_layers_outlive_the_worker(small, new_repo, tmp_pa
     reserve = str(shutil.disk_usage(small.folder).free * 3 // 4 // MIB)
     small.command("up", env={"REFLEX_DISK_RESERVE_MB": reserve, "REFLEX_ATTEMPTS": "1"})
     assert "REFLEX_WORK_DIR is full" in ci(repo, "true", status=125)["reason"]
+    assert "was refused" in new_repo(CALCULATOR, on=small).submit(HARMLESS, "invalid")["reasons"][0]
     assert not folders(small, "kept")
     small.command("down")
 

@@ -375,7 +375,7 @@ uint64_t disk_entry_id(const disk_entry_t *self)
     return self ? self->id : 0;
 }
 
-int disk_entry_open(const disk_entry_t *self, fault_t *fault)
+static int open_entry(const disk_entry_t *self, fault_t *fault)
 {
     CLEANUP(memory_free) char *path = string_format(DISK_KEPT "/" DISK_ID, self->id);
     int fd = openat(work_folder_fd(self->cache->folder), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -384,14 +384,20 @@ int disk_entry_open(const disk_entry_t *self, fault_t *fault)
                                strerror(errno));
 }
 
+int disk_entry_open_files(const disk_entry_t *self)
+{
+    CLEANUP(fd_close) int fd = self ? open_entry(self, &(fault_t){0}) : -1;
+    return fd < 0 ? -1 : openat(fd, DISK_FILES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 int disk_entry_read(const disk_entry_t *self, const char *name, buffer_t *out, fault_t *fault)
 {
-    CLEANUP(fd_close) int fd = disk_entry_open(self, fault);
+    CLEANUP(fd_close) int fd = open_entry(self, fault);
     return fd < 0 || file_read(fd, name, NOTE_BYTES_MAX, out, fault) < 0 ? fault->code = -EIO : 0;
 }
 
 int disk_entry_write(const disk_entry_t *self, const char *name, bytes_t content, fault_t *fault)
 {
-    CLEANUP(fd_close) int fd = disk_entry_open(self, fault);
+    CLEANUP(fd_close) int fd = open_entry(self, fault);
     return fd < 0 || file_write(fd, name, O_CREAT, content, fault) < 0 ? fault->code = -EIO : 0;
 }

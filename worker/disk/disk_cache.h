@@ -51,8 +51,9 @@ void disk_entry_release(disk_entry_t **self_p);
 bool disk_entry_is_draft(const disk_entry_t *self);
 /* Returns the id of the entry's folder, or 0 if `self` is NULL. */
 uint64_t disk_entry_id(const disk_entry_t *self);
-/* Opens the entry's folder. Its subfolder DISK_FILES is all that a cell is shown. */
-int disk_entry_open(const disk_entry_t *self, fault_t *fault);
+/* Opens the entry's subfolder DISK_FILES, which is all that a cell is shown. Returns -1 if that
+ * fails or `self` is NULL. */
+int disk_entry_open_files(const disk_entry_t *self);
 /* These read and write a small file beside that subfolder. Each fails with -EIO. */
 int disk_entry_read(const disk_entry_t *self, const char *name, buffer_t *out, fault_t *fault);
 int disk_entry_write(const disk_entry_t *self, const char *name, bytes_t content, fault_t *fault);

@@ -12,6 +12,16 @@
 /* The database may be on this disk, so a job stops well before a broker would refuse requests. */
 #define RESERVE_FACTOR 2
 
+static int64_t reserve_bytes(const settings_t *settings)
+{
+    return RESERVE_FACTOR * settings->disk_reserve_mb * MIB;
+}
+
+bool job_folder_has_room(const work_folder_t *parent, const settings_t *settings)
+{
+    return work_folder_free_bytes(parent) > reserve_bytes(settings);
+}
+
 int job_folder_make(job_folder_t *self, work_folder_t *parent, const settings_t *settings,
                     fault_t *fault)
 {
@@ -23,7 +33,7 @@ int job_folder_make(job_folder_t *self, work_folder_t *parent, const settings_t 
                            id,
                            fd,
                            .bytes_max = settings->job_disk_mb * MIB,
-                           .reserve_bytes = RESERVE_FACTOR * settings->disk_reserve_mb * MIB,
+                           .reserve_bytes = reserve_bytes(settings),
                            .measurement = MEASUREMENT_NONE,
                            .free_bytes = work_folder_free_bytes(parent),
                            .latest_ms = clock_ms() + SELDOM_MS};

@@ -31,6 +31,12 @@ typedef struct {
 /* HOME is this folder of /sandbox. */
 #define JOB_FOLDER_HOME "home"
 
+#define DISK_FULL_TEXT \
+    "the disk of its worker's REFLEX_WORK_DIR is full; make room there, or lower REFLEX_LAYERS_MB"
+
+/* Returns false if a job that started now would at once be stopped with DISK_FULL. */
+bool job_folder_has_room(const work_folder_t *parent, const settings_t *settings);
+
 /* `self` starts as {0}. */
 int job_folder_make(job_folder_t *self, work_folder_t *parent, const settings_t *settings,
                     fault_t *fault);

@@ -263,6 +263,21 @@ int64_t work_folder_free_bytes(const work_folder_t *self)
     return lacks_inodes ? 0 : (int64_t)(status.f_bavail * status.f_bsize);
 }
 
+static bool is_empty(const work_folder_t *self, const char *area)
+{
+    CLEANUP(memory_free) struct dirent **entries = NULL;
+    int count = scandirat(self->fd, area, &entries, is_not_hidden, NULL);
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    return count <= 0;
+}
+
+/* A folder moves from the first of these to the second, so this order misses none. */
+bool work_folder_has_passing_files(const work_folder_t *self)
+{
+    return !is_empty(self, DISK_JOBS) || !is_empty(self, TRASH);
+}
+
 int measurement_start(measurement_t *self, const work_folder_t *folder, const char *area,
                       uint64_t id, fault_t *fault)
 {

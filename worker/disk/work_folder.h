@@ -40,6 +40,9 @@ void work_folder_discard(work_folder_t *self, const char *area, uint64_t id);
 /* Returns the bytes that are free on the disk, or 0 if it has almost no inodes left. */
 int64_t work_folder_free_bytes(const work_folder_t *self);
 
+/* Returns whether any job's folder or any trash is left, whose removal will free some space. */
+bool work_folder_has_passing_files(const work_folder_t *self);
+
 /* A run of du. It starts as MEASUREMENT_NONE. */
 typedef struct {
     pid_t pid;

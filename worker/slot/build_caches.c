@@ -51,12 +51,6 @@ static int move_written(cell_run_t *run, const json_t *caches, const disk_entry_
     return count;
 }
 
-static int open_files(const disk_entry_t *entry)
-{
-    CLEANUP(fd_close) int entry_fd = entry ? disk_entry_open(entry, &(fault_t){0}) : -1;
-    return written_open(entry_fd, DISK_FILES);
-}
-
 static int save(cell_run_t *run, const setup_field_t *field, const disk_entry_t *older,
                 fault_t *fault)
 {
@@ -67,8 +61,8 @@ static int save(cell_run_t *run, const setup_field_t *field, const disk_entry_t 
     int count = move_written(run, field->caches, draft, fault);
     if (count <= 0)
         return count;
-    CLEANUP(fd_close) int files_fd = open_files(draft);
-    CLEANUP(fd_close) int older_fd = open_files(older);
+    CLEANUP(fd_close) int files_fd = disk_entry_open_files(draft);
+    CLEANUP(fd_close) int older_fd = disk_entry_open_files(older);
     if (cell_run_keep(run, (const char *[]){ORIGINS "/" ORIGIN_OF_CACHES, NULL}, draft, fault) <
             0 ||
         (older_fd >= 0 && written_inherit(files_fd, older_fd, fault) < 0))

@@ -187,8 +187,7 @@ int cell_run_keep(cell_run_t *self, const char *const *paths, const disk_entry_t
                   fault_t *fault)
 {
     cell_close(&self->cell);
-    CLEANUP(fd_close) int entry_fd = disk_entry_open(draft, fault);
-    CLEANUP(fd_close) int files_fd = written_open(entry_fd, DISK_FILES);
+    CLEANUP(fd_close) int files_fd = disk_entry_open_files(draft);
     CLEANUP(fd_close) int upper_fd = written_open(self->folder.fd, DISK_UPPER);
     if (files_fd < 0 || upper_fd < 0)
         return fault_set(fault, -EIO, "cannot open a folder in REFLEX_WORK_DIR");

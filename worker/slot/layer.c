@@ -113,8 +113,7 @@ static int keep(layer_t *self, cell_run_t *run, disk_entry_t *draft, fault_t *fa
         (run->has_met_outage &&
          disk_entry_write(draft, EXPIRY_FILE, bytes_of(expiry.text), fault) < 0))
         return fault_code(fault);
-    CLEANUP(fd_close) int entry_fd = disk_entry_open(draft, fault);
-    CLEANUP(fd_close) int files_fd = written_open(entry_fd, DISK_FILES);
+    CLEANUP(fd_close) int files_fd = disk_entry_open_files(draft);
     written_drop_whiteouts(files_fd);
     r = disk_entry_publish(draft, false, fault);
     if (r == -EDQUOT)

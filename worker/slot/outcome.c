@@ -140,7 +140,5 @@ void outcome_judge_disk(const terms_t *terms, disk_use_t use, report_t *report)
                         " MiB of files; to allow more, raise the worker's REFLEX_JOB_DISK_MB",
                         terms->settings->job_disk_mb);
     else if (use == DISK_FULL)
-        report_overrule(report, OUTCOME_LOST, "FleetFault",
-                        "the disk of its worker's REFLEX_WORK_DIR is full; make room there, or "
-                        "lower REFLEX_LAYERS_MB");
+        report_overrule(report, OUTCOME_LOST, "FleetFault", DISK_FULL_TEXT);
 }

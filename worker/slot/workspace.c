@@ -1,8 +1,12 @@
 #include "worker/slot/workspace.h"
 
+#include <poll.h>
+
 #include "worker/disk/origins.h"
 #include "worker/slot/build_caches.h"
 #include "worker/slot/input_files.h"
+
+#define REMOVAL_MS_MAX 30000
 
 static void answer(cell_run_t *run, const layer_t *layer, const json_t *output)
 {
@@ -35,6 +39,22 @@ static int find_caches(workspace_t *self, const job_context_t *context, fault_t 
     return r;
 }
 
+/* On a full disk, this removes what is kept and waits for the space. It returns whether there is
+ * room. If not, the job is declined, since this worker would use up the attempts of every job. */
+static bool make_room(const job_context_t *context)
+{
+    const host_t *host = context->slot->host;
+    struct pollfd revoked = {context->job->revoked_fd, POLLIN};
+    int64_t until_ms = clock_ms() + REMOVAL_MS_MAX;
+    while (!job_folder_has_room(host->work_folder, host->settings) && clock_ms() < until_ms) {
+        disk_cache_clear(host->disk_cache);
+        if (!work_folder_has_passing_files(host->work_folder) ||
+            poll(&revoked, 1, JOB_FOLDER_WATCH_MS) > 0)
+            break;
+    }
+    return job_folder_has_room(host->work_folder, host->settings);
+}
+
 int workspace_prepare(workspace_t *self, cell_run_t *run, fault_t *fault)
 {
     job_context_t *context = run->context;
@@ -44,6 +64,10 @@ int workspace_prepare(workspace_t *self, cell_run_t *run, fault_t *fault)
         return fault_code(fault);
     if (is_only_setup && !field->digest)
         return fault_set(fault, -EINVAL, "a set-up job needs a recipe");
+    if (!make_room(context)) {
+        report_overrule(&run->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, DISK_FULL_TEXT);
+        return 0;
+    }
 
     bool lacks_layer = field->digest && !layer_find(&self->layer, context, field);
     int r = lacks_layer || !is_only_setup ? kept_tree_find(&self->tree, context, fault) : 0;

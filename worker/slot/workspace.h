@@ -14,8 +14,8 @@ typedef struct {
 } workspace_t;
 
 /* Fills in the overlay of `run`, which is the job's own cell. If the job needs no such cell, since
- * it is only a set-up, or its set-up has failed, or its tree is past a limit, this gives the run's
- * report an outcome instead. */
+ * it is only a set-up, or its set-up has failed, or this worker has no room for it, this gives the
+ * run's report an outcome instead. */
 int workspace_prepare(workspace_t *self, cell_run_t *run, fault_t *fault);
 /* This is a part of the run's `fill`. */
 int workspace_fill(const workspace_t *self, cell_run_t *run, fault_t *fault);
