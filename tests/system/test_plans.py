@@ -1,5 +1,6 @@
 """A repository's plan and its reflex.yaml, and how the patch gate sets up the two trees."""
 
+import json
 import random
 import sys
 import types
@@ -186,3 +187,13 @@ def test_the_plan_follows_a_setups_files_and_warns_of_tests_that_it_leaves(new_r
     planned = repo.ci("--plan")
     assert "setup_inputs: [Makefile, deps/test.txt, deps/base.txt]" in planned.stdout
     assert "only `pytest` is run, and not `go test" in planned.stderr
+
+
+def test_the_gate_reads_the_scripts_behind_npm_test(new_repo):
+    scripts = {"test": "npm run unit", "unit": "node --require ./prepare.js --test"}
+    tests = "const {test} = require('node:test'); test('a', () => {}); test('old', () => b())"
+    files = {"package.json": json.dumps({"scripts": scripts}), "it.test.js": tests}
+    repo = new_repo(files | {"prepare.js": "\n"})
+    judged = repo.submit({"prepare.js": "// It has changed.\n"}, "awaiting_approval")
+    assert judged["reasons"] == ["it touches prepare.js, which the test_command names"]
+    assert (judged["after"]["passed"], judged["after"]["test_failures"]) == (1, 1)

@@ -142,7 +142,8 @@ const char *paths_why_guarded(const json_t *terms, const paths_setup_t *setup, c
     if (script_depends_on(setup->build, path))
         return "the build names";
     /* A test that the command names is judged as any other: by the base's version too. */
-    if (commands_depend_on(json_object_get(terms, "test_command"), path) &&
+    if ((commands_depend_on(json_object_get(terms, "test_command"), path) ||
+         script_depends_on(setup->test_script, path)) &&
         paths_role(terms, path) == PATH_CODE)
         return "the test_command names";
     return NULL;

@@ -23,6 +23,7 @@ typedef struct {
     /* The changed files that the patch's own set-up was made from, if its bot may install. */
     strings_t installed;
     const char *build, *commands; /* The base's build and set-up, as shell text, or NULL. */
+    const char *test_script;      /* As variant_t has it. */
 } paths_setup_t;
 
 /* Why a patch that touches it waits for a person, to follow "which"; or NULL. */

@@ -105,6 +105,14 @@ static bool has_a_success(const tasks_t *jobs, purpose_t purpose)
     return false;
 }
 
+static bool ends_with_runner(const facts_t *facts)
+{
+    const char *script = patch_variant(facts, TREE_BASE)->test_script;
+    json_auto_t *command = script ? json_pack("[sss]", "sh", "-c", script)
+                                  : json_incref(patch_term(facts->patch, "test_command"));
+    return commands_end_with_runner(command);
+}
+
 /* An exit status can show only that something failed. So where the base fails already, a step that
  * reports no tests, such as a linter, could fail unseen or never be reached. */
 static void doubt_status(const facts_t *facts, ruling_t *ruling)
@@ -115,8 +123,7 @@ static void doubt_status(const facts_t *facts, ruling_t *ruling)
         has_a_success(jobs, PURPOSE_RERUN_SUITE_PATCHED) ||
         has_a_success(jobs, PURPOSE_RERUN_ALONE_PATCHED))
         return;
-    if (commands_end_with_runner(patch_term(facts->patch, "test_command")) &&
-        !test_results_find(&patched->tests, TEST_EXIT_STATUS))
+    if (ends_with_runner(facts) && !test_results_find(&patched->tests, TEST_EXIT_STATUS))
         return;
     bool has_tolerated_failure = false;
     ITEMS_EACH (test, facts->patch->regressed)

@@ -19,6 +19,7 @@ static variant_t decode_variant(decoding_t *decoding, json_t *json)
     variant.test = unless_null(test);
     if (variant.test)
         decode_strings(decoding, test);
+    variant.test_script = json_string_value(json_object_get(json, "test_script"));
     return variant;
 }
 

@@ -13,6 +13,9 @@ typedef struct {
     const char *setup;    /* The recipe's shell text, or NULL. */
     const char *build;    /* Shell text to run in each tree before its tests, or NULL. */
     json_t *test;         /* The words of the test command, or NULL if none was found. */
+    /* That command as shell text, with package.json's scripts written out. NULL if it calls none.
+     */
+    const char *test_script;
 } variant_t;
 
 /* There is always at least one. */

@@ -6,7 +6,8 @@ void check_paths(const facts_t *facts, ruling_t *ruling)
 {
     const survey_report_t *patch = jobs_survey(&facts->tasks, PURPOSE_SURVEY_PATCH);
     const variant_t *base = patch_variant(facts, TREE_BASE);
-    paths_setup_t setup = {.build = base->build, .commands = base->setup};
+    paths_setup_t setup = {
+        .build = base->build, .commands = base->setup, .test_script = base->test_script};
     if (patch->setup_change && patch_may_install(facts->patch))
         setup.installed = patch->setup_change->paths;
     ITEMS_EACH (path, patch->left_out)

@@ -18,10 +18,11 @@ from typing import Any
 from reflex_cell import warn
 from reflex_cell.repository import TOP, Unusable, config, ecosystems, runners, text_of
 from reflex_cell.repository.config import Config, Values
-from reflex_cell.repository.ecosystems import Asked, Found
+from reflex_cell.repository.ecosystems import Asked, Found, node_packages
 from reflex_cell.repository.ecosystems.make import MAKEFILES
 
 _WANTS_MAX = 20
+_SCRIPT_BYTES_MAX = 64 << 10
 _ECOSYSTEMS = {name: ecosystems.load(name) for name in ecosystems.NAMES}
 _PIPS_FILE = re.compile(r"(?:^|\s)(?:-[rc]|--requirement|--constraint)[ =]*(\S+\.(?:txt|in))\b")
 _SEARCHED_CHARACTERS_MAX = 1 << 20
@@ -120,6 +121,15 @@ def _tool_name(spec: str) -> str:
     return re.split("[ =<>!~]", spec)[0].lower()
 
 
+def _test_script(test: list[str] | None, names: list[str]) -> str | None:
+    """The gate must know what a command such as `npm test` executes, and what it ends with."""
+    if not test or "node" not in names:
+        return None
+    text = config.command_text(test)
+    script = node_packages.with_scripts(node_packages.read("."), text, set())
+    return text_of(script, _SCRIPT_BYTES_MAX) if script != text else None
+
+
 def _variant(values: Values, choice: Values, names: list[str], inputs: list[str]) -> dict[str, Any]:
     """A matrix's tools replace only the tools of the same names."""
     tools = {_tool_name(it): it for it in (*values["tools"], *choice.get("tools", []))}
@@ -134,6 +144,7 @@ def _variant(values: Values, choice: Values, names: list[str], inputs: list[str]
         "digest": _digest(recipe, inputs) if has_setup else None,
         "build": chosen["build"],
         "test": chosen["test"],
+        "test_script": _test_script(chosen["test"], names),
     }
 
 

@@ -13,6 +13,8 @@ _DEPENDENCIES = ("peerDependencies", "optionalDependencies", "devDependencies", 
 _LONG_TERM = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton".split()
 _COMPARATOR = re.compile(r"(>=|<=|[<>=^~]|)[ v=]*(\d{1,9})((?:\.\d{1,9}){0,2})\S*")
 _OLDEST_USABLE = 10  # A range that admits nothing from this on was left behind, and npm only warns.
+_CALL = re.compile(r"(?:^|(?<=&& ))(?:npm|yarn|pnpm) (?:run )?([\w:-]+)(?=$| &&)")
+_CALLS_MAX = 32
 
 
 @dataclass
@@ -44,6 +46,21 @@ class Package:
 
 def read(folder: str) -> Package:
     return Package(folder, manifests.json_table(manifests.join(folder, MANIFEST)))
+
+
+def with_scripts(root: Package, text: str, reached: set[str]) -> str:
+    """Returns the shell text with the root's scripts in the places of plain calls such as
+    `npm test`. Each script is written out once, and is then among `reached`."""
+
+    def replace(call: re.Match[str]) -> str:
+        name = call[1]
+        if not root.script(name) or name in reached or len(reached) == _CALLS_MAX:
+            return call[0]
+        reached.add(name)
+        scripts = filter(None, (root.script(f"{it}{name}") for it in ("pre", "", "post")))
+        return " && ".join(with_scripts(root, it, reached) for it in scripts)
+
+    return text if re.search(r"\bcd ", text) else _CALL.sub(replace, text)
 
 
 def workspaces(root: Package) -> list[Package]:
