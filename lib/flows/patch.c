@@ -124,6 +124,7 @@ static int step(flow_t *flow, fault_t *fault)
         .terms = db_json(flow->db, row_bytes(row, "terms")),
         .roi_before = row_real(row, "roi_before"),
         .roi_after = row_real(row, "roi_after"),
+        .usual_memory_mb = db_settings(flow->db)->suite_memory_mb,
     };
     patch_facts_analyse(&patch, &flow->tasks);
     judging_t judging = {&patch};

@@ -197,3 +197,8 @@ def test_the_gate_reads_the_scripts_behind_npm_test(new_repo):
     judged = repo.submit({"prepare.js": "// It has changed.\n"}, "awaiting_approval")
     assert judged["reasons"] == ["it touches prepare.js, which the test_command names"]
     assert (judged["after"]["passed"], judged["after"]["test_failures"]) == (1, 1)
+
+
+def test_a_bots_low_memory_limit_is_for_its_tests_alone(new_repo):
+    setup = """setup: python3 -c 'import time; held = b"x" * (200 << 20); time.sleep(0.1)'\n"""
+    new_repo(CALCULATOR | {"reflex.yaml": setup}, memory_mb=128).submit(HARMLESS, "accepted")

@@ -102,11 +102,10 @@ static int64_t setup_round(const repository_plan_t *plan, const variant_t *varia
 orders_t orders_of_setups(arena_t *arena, const ci_request_t *request,
                           const repository_plan_t *plan)
 {
-    /* A low limit is meant for the tests, and an installer may need more than they do. */
-    int64_t memory_mb = request->limits.memory_mb;
+    int64_t memory_mb = plan_setup_memory_mb(request->limits.memory_mb, request->usual_memory_mb);
     job_spec_t job = {KIND_SETUP,
                       {.tarball = request->tarball},
-                      .limits = {.memory_mb = memory_mb > request->usual_memory_mb ? memory_mb : 0},
+                      .limits = {.memory_mb = memory_mb},
                       .inputs = bytes_of("{}")};
     orders_t orders = {arena_alloc(arena, plan->variants.count, sizeof(order_t))};
     ITEMS_EACH (variant, plan->variants) {

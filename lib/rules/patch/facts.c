@@ -197,14 +197,16 @@ job_spec_t patch_job(const facts_t *facts, ruling_t *ruling, kind_t kind, which_
                      json_t *inputs)
 {
     const patch_facts_t *self = facts->patch;
+    int64_t memory_mb = json_integer_value(patch_term(self, "memory_mb"));
+    if (kind == KIND_SETUP)
+        memory_mb = plan_setup_memory_mb(memory_mb, self->usual_memory_mb);
     return (job_spec_t){
         .kind = kind,
         .mounts = {.tarball = self->tarball,
                    .files = given_files(facts, &ruling->arena, kind, tree)},
         .wants.setup =
             kinds[kind].executes ? setup_field(facts, &ruling->arena, tree, false) : BYTES_NONE,
-        .limits = {json_integer_value(patch_term(self, "timeout_s")) * 1000,
-                   json_integer_value(patch_term(self, "memory_mb")),
+        .limits = {json_integer_value(patch_term(self, "timeout_s")) * 1000, memory_mb,
                    json_integer_value(patch_term(self, "processes_max"))},
         .inputs = arena_json_text(&ruling->arena, arena_keep_json(&ruling->arena, inputs)),
         .audience = {AUDIENCE_BOT, self->bot},

@@ -43,6 +43,7 @@ typedef struct patch_facts {
      * test_command, patch_facts_analyse() puts the base's own in its place. */
     json_t *terms;
     double roi_before, roi_after; /* As the engine reports them, or NAN. */
+    int64_t usual_memory_mb;      /* The fleet's limit for a job in a repository. */
 
     /* The files that a cached run of the base has kept. They serve the jobs that are ordered along
      * with that run, when it is not yet one of the flow's tasks. */

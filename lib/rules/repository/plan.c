@@ -101,3 +101,8 @@ bytes_t plan_setup_field(arena_t *arena, const variant_t *variant, const setup_t
         terms->writes_caches);
     return arena_json_text(arena, field);
 }
+
+int64_t plan_setup_memory_mb(int64_t of_tests_mb, int64_t usual_mb)
+{
+    return of_tests_mb > usual_mb ? of_tests_mb : 0;
+}

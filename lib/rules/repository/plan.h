@@ -69,5 +69,9 @@ typedef struct {
 /* Returns the JSON text for a job's `wants.setup`. It is absent if the job needs none. */
 bytes_t plan_setup_field(arena_t *arena, const variant_t *variant, const setup_terms_t *terms);
 
+/* Returns the memory limit of a set-up job, or 0 for the usual one. A low limit is meant for the
+ * tests, and an installer may need more than they do. */
+int64_t plan_setup_memory_mb(int64_t of_tests_mb, int64_t usual_mb);
+
 /* Returns the strings as a new JSON array. */
 json_t *strings_to_json(strings_t strings);

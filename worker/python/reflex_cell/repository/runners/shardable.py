@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reflex_cell.repository import TOP
+from reflex_cell.repository.ecosystems.make import MAKEFILES
 
 _RUNNERS = "pytest, unittest, Jest, Vitest, Mocha, node --test, go test, cargo test and CTest"
 _SPLITTABLE = re.compile(
@@ -29,7 +30,7 @@ _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _PACKAGE_MANAGERS = {"npm", "yarn", "pnpm"}
 # Each of these programs takes what it runs from one of these files.
 _FILES_OF_PROGRAM = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "make": MAKEFILES,
     "tox": ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
     "nox": ("noxfile.py",),
     "just": ("justfile", "Justfile"),
