@@ -63,12 +63,28 @@ static bool is_unwanted(const walk_t *self, const FTSENT *entry)
     return access(marker, F_OK) == 0;
 }
 
+/* An entry that is not to be sent counts as ignored. `path` is relative to the worktree, which is
+ * NULL for a plain folder. */
+static int classify(const walk_t *self, worktree_t *worktree, FTSENT *entry, const char *path,
+                    path_status_t *ret_status, fault_t *fault)
+{
+    bool is_folder = entry->fts_info == FTS_D || entry->fts_info == FTS_DNR;
+    *ret_status = worktree ? worktree_find_tracked(worktree, path, is_folder) : PATH_UNTRACKED;
+    if (is_folder || *ret_status == PATH_UNTRACKED)
+        entry->fts_number = is_unwanted(self, entry);
+    if (*ret_status != PATH_UNTRACKED)
+        return 0;
+    if (entry->fts_number)
+        *ret_status = PATH_IGNORED;
+    else if (worktree)
+        return worktree_find_other(worktree, path, is_folder, ret_status, fault);
+    return 0;
+}
+
 static int visit(walk_t *self, FTS *walk, FTSENT *entry, path_status_t in_git, fault_t *fault)
 {
     const char *path = entry->fts_path + strlen(self->top) + 1;
-    entry->fts_number = is_unwanted(self, entry);
-    bool is_tracked = in_git == PATH_TRACKED || in_git == PATH_SUBMODULE;
-    if (in_git == PATH_IGNORED || (entry->fts_number && !is_tracked))
+    if (in_git == PATH_IGNORED)
         return fts_set(walk, entry, FTS_SKIP);
     if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
         return fault_set(fault, -EACCES, "cannot read %s: %s", entry->fts_path,
@@ -104,9 +120,9 @@ static int walk_folder(walk_t *self, const char *folder, bool is_in_git, fault_t
         if (entry->fts_level == FTS_ROOTLEVEL || entry->fts_info == FTS_DP)
             continue;
         const char *path = entry->fts_path + strlen(folder) + 1;
-        bool is_folder = entry->fts_info == FTS_D || entry->fts_info == FTS_DNR;
-        r = visit(self, walk, entry,
-                  worktree ? worktree_find(worktree, path, is_folder) : PATH_UNTRACKED, fault);
+        path_status_t in_git;
+        if ((r = classify(self, worktree, entry, path, &in_git, fault)) == 0)
+            r = visit(self, walk, entry, in_git, fault);
     }
     fts_close(walk);
     return r;

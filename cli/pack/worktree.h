@@ -13,8 +13,13 @@ typedef enum {
     PATH_REPOSITORY, /* another repository, which is no submodule */
 } path_status_t;
 
+/* It borrows `folder`. */
 int worktree_new(const char *folder, worktree_t **ret_worktree, fault_t *fault);
 void worktree_destroy(worktree_t **self_p);
 
-/* `path` is relative to the folder that worktree_new() was given. */
-path_status_t worktree_find(const worktree_t *self, const char *path, bool is_folder);
+/* `path` is relative to the folder that worktree_new() was given. This goes by git's index alone,
+ * and returns PATH_UNTRACKED for whatever that lacks. */
+path_status_t worktree_find_tracked(worktree_t *self, const char *path, bool is_folder);
+/* Says more of such a path. At the first call, git walks the whole tree. */
+int worktree_find_other(worktree_t *self, const char *path, bool is_folder,
+                        path_status_t *ret_status, fault_t *fault);

@@ -7,7 +7,9 @@ stream had been unpacked. The worker keeps what the cell has written.
 
 import json
 import os
+import re
 import stat
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -29,7 +31,7 @@ _BASE_BYTES_MIN = 256 << 10
 # A tree is unpacked whole if more than one in this many of its base's entries must be rewritten.
 _CHANGES_SHARE = 8
 
-# How many seconds after the usual time each file's is. The other files have the usual time.
+# How many seconds after the usual time each file's is.
 _Steps = dict[str, int]
 
 
@@ -43,19 +45,21 @@ def _set_time(path: str, step: int) -> None:
     os.utime(f"{TOP}/{path}", (USUAL_TIME_S + step,) * 2, follow_symlinks=False)
 
 
-def _steps(order: bytes, files: dict[str, str], earlier: _Steps) -> _Steps:
+def _moves(order: bytes, earlier: _Steps) -> tuple[_Steps, bool]:
     """Gives the files times in the order that they had, which is all that make goes by. As far as
-    that order allows, a file keeps its `earlier` time."""
-    steps, step, is_later = {}, -1, True
+    that order allows, a file keeps its `earlier` time. That has every file, and is used up.
+
+    Returns the times that change, and whether any file then has another than the usual time."""
+    moves, step, is_later, take = {}, -1, True, earlier.pop
     for path in os.fsdecode(order).split("\0"):
         if not path:
             is_later = True
-        elif path in files:
+        elif (was := take(path, None)) is not None:
             if is_later:
-                step, is_later = max(step + 1, earlier.get(path, 0)), False
-            if step:
-                steps[path] = step
-    return steps
+                step, is_later = was if was > step else step + 1, False
+            if step != was:
+                moves[path] = step
+    return moves | {path: 0 for path, was in earlier.items() if was}, step > 0
 
 
 def _survey(prefix: str, found: dict[str, os.stat_result]) -> Iterator[tuple[str, bool]]:
@@ -87,6 +91,10 @@ def _take_order() -> bytes:
     return order
 
 
+def _is_indexed(path: str) -> bool:
+    return not path.endswith("/") and not path.startswith(HISTORY)
+
+
 def _keep_as_base(files: Iterable[str], folders: Iterable[str], steps: _Steps) -> bool:
     """Keeps the stream and its entries' places, if it is plain and is all that tar unpacked."""
     size = _TARBALL.stat().st_size
@@ -98,7 +106,9 @@ def _keep_as_base(files: Iterable[str], folders: Iterable[str], steps: _Steps) -
         return False
     if len(set(paths)) < len(paths) or set(paths) - set(folders) != set(files):
         return False
-    tree_index.write(NEW_FOLDER / "entries", (paths, offsets, steps))
+    # marshal stores a string once if both have the same object, and so reads half as many.
+    times = {path: steps.get(path, 0) for path in paths if _is_indexed(path)}
+    tree_index.write(NEW_FOLDER / "entries", (paths, array("q", offsets).tobytes(), times))
     _TARBALL.rename(NEW_FOLDER / "stream")
     return True
 
@@ -109,12 +119,12 @@ def _unpack_whole() -> bool:
     _extract(_TARBALL)
     found: dict[str, os.stat_result] = {}
     folders = dict(_survey("", found))
+    # The tree's hash takes the files in order, which is far quicker if they lie so in memory.
     files = {
-        path: tree_index.fingerprint(f"{TOP}/{path}", status.st_mode)
-        for path, status in found.items()
-        if not path.startswith(HISTORY)
+        path: tree_index.fingerprint(f"{TOP}/{path}", found[path].st_mode)
+        for path in sorted(filter(_is_indexed, found))
     }
-    steps = _steps(_take_order() if _TIMES in found else b"", files, {})
+    steps, _ = _moves(_take_order() if _TIMES in found else b"", dict.fromkeys(files, 0))
     for path, step in steps.items():
         _set_time(path, step)
     empty = tree.remove_empty_folders(
@@ -141,32 +151,42 @@ class _Difference:
         self._fds = [os.open(it, os.O_RDONLY) for it in (_TARBALL, KEPT_FOLDER / "stream")]
         pieces = json.loads(_PIECES.read_bytes())
         self.stream = Stream([Piece(self._fds[of_base], *place) for of_base, *place in pieces])
-        self._paths, self._offsets, self.steps = tree_index.read(KEPT_FOLDER / "entries")
+        self._paths, offsets, self.steps = tree_index.read(KEPT_FOLDER / "entries")
+        self._offsets = array("q", offsets)
         self._numbers = dict(zip(self._paths, range(len(self._paths))))
         self.changes_max = len(self._paths) // _CHANGES_SHARE + 1
         # Where each entry that must be extracted starts and ends, by its path.
         self.changed: dict[str, tuple[int, int]] = {}
-        same = self._compare()
-        self.same = set(same)
-        if len(self.same) < len(same) or not self.same.isdisjoint(self.changed):
+        # A byte for each of the base's entries, which is 1 if the new stream has it too.
+        self._is_same = bytearray(len(self._paths))
+        self._compare()
+        if any(map(self.is_same, self.changed)):
             raise NotPlain
-        self.stale: set[str] = self._numbers.keys() - self.same
+        self.stale = {self._paths[it.start()] for it in re.finditer(b"\0", self._is_same)}
 
-    def _compare(self) -> list[str]:
-        same, position = [], 0
+    def is_same(self, path: str) -> bool:
+        return path in self._numbers and bool(self._is_same[self._numbers[path]])
+
+    def _mark_same(self, first: int, after: int) -> None:
+        if 1 in self._is_same[first:after]:  # The new stream has an entry twice.
+            raise NotPlain
+        self._is_same[first:after] = b"\1" * (after - first)
+
+    def _compare(self) -> None:
+        position = 0
         while True:
             fd, offset, size = self.stream.piece_from(position)
             first = bisect_left(self._offsets, offset)
             after = bisect_right(self._offsets, offset + size) - 1
             if fd == self._fds[1] and first < after and self._offsets[first] == offset:
-                same += self._paths[first:after]
+                self._mark_same(first, after)
                 position += self._offsets[after] - offset
                 continue
             if not (entry := self.stream.entry_at(position)):
-                return same
+                return
             path, end = entry
             if self._is_in_base(path, position, end):
-                same.append(path)
+                self._mark_same(self._numbers[path], self._numbers[path] + 1)
             elif path in self.changed or len(self.changed) > self.changes_max:
                 raise NotPlain
             else:
@@ -187,7 +207,7 @@ class _Difference:
 
     def take_times_anew(self) -> None:
         """The base's files lack the list of times, so it is extracted even if it is the same."""
-        if _TIMES in self.same:
+        if self.is_same(_TIMES):
             offset = self._offsets[self._numbers[_TIMES]]
             size = self._offsets[self._numbers[_TIMES] + 1] - offset
             self.changed[_TIMES] = self.stream.extend(Piece(self._fds[1], offset, size))
@@ -200,7 +220,7 @@ def _remove_stale(difference: _Difference) -> None:
             folders.add(path)
         else:
             (TOP / path).unlink()
-    tree.remove_empty_folders(folders - difference.same)
+    tree.remove_empty_folders(it for it in folders if not difference.is_same(it))
 
 
 def _extract_changed(difference: _Difference) -> None:
@@ -209,7 +229,7 @@ def _extract_changed(difference: _Difference) -> None:
     changed = difference.changed
     for path in changed:
         names = [it[:-1] for it in (path, *_parents(path)) if it.endswith("/")]
-        if any(name in changed or name in difference.same for name in names):
+        if any(name in changed or difference.is_same(name) for name in names):
             raise NotPlain
         if not path.endswith("/") and os.path.lexists(TOP / path):
             raise NotPlain
@@ -230,20 +250,19 @@ def _unpack_changes() -> None:
     for path in difference.stale:
         files.pop(path, None)
         times.pop(path, None)
-    for path in difference.changed:
-        if not path.endswith("/") and not path.startswith(HISTORY):
-            files[path] = tree_index.fingerprint(f"{TOP}/{path}", (TOP / path).lstat().st_mode)
+    for path in filter(_is_indexed, difference.changed):
+        files[path] = tree_index.fingerprint(f"{TOP}/{path}", (TOP / path).lstat().st_mode)
+        times[path] = 0
 
-    steps = _steps(_take_order() if _TIMES in difference.changed else b"", files, times)
-    moved = tree_index.differing(steps, times)
-    if len(moved) > difference.changes_max:
+    moves, has_times = _moves(_take_order() if _TIMES in difference.changed else b"", times)
+    if len(moves) > difference.changes_max:
         raise NotPlain
-    for path in moved:
-        _set_time(path, steps.get(path, 0))
+    for path, step in moves.items():
+        _set_time(path, step)
     empty = tree.remove_empty_folders(tree.written_folders())
     for folder in ("", *tree.written_folders()):
         _set_time(folder, 0)
-    tree_index.save(Index(files, empty, bool(steps)))
+    tree_index.save(Index(files, empty, has_times))
     # A job on the new tree must find nothing of the base's.
     (NEW_FOLDER / "stream").unlink()
     (NEW_FOLDER / "entries").unlink()
