@@ -9,12 +9,12 @@ reflex_program(reflex-worker worker bin)
 set(REFLEX_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that reflexes run under")
 execute_process(
     COMMAND ${REFLEX_PYTHON} -I -c [[
-import sysconfig
+import sys, sysconfig
 names = "py_version INCLUDEPY LIBPL LIBRARY VERSION MULTIARCH MODLIBS".split()
-print(*(sysconfig.get_config_var(name) for name in names), sep=";", end="")]]
+print(*(sysconfig.get_config_var(name) for name in names), sys.implementation.cache_tag, sep=";", end="")]]
     OUTPUT_VARIABLE python COMMAND_ERROR_IS_FATAL ANY)
 list(POP_FRONT python python_release python_include python_folder python_archive python_version
-     multiarch modlibs)
+     multiarch modlibs cache_tag)
 target_compile_definitions(worker PRIVATE PYTHON_PATH="${REFLEX_PYTHON}"
                            PYTHON_RELEASE="${python_release}")
 string(REGEX MATCHALL "-l[a-z0-9_]+" python_libraries "${modlibs}")
@@ -31,6 +31,22 @@ add_executable(reflex-cell
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)
 file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py python/*.js)
 reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${python_files})
+# Each Python that a repository's command starts imports these from a read-only folder, and would
+# compile them every time. The bytecode is not checked against its source, since the two are built
+# into one program.
+list(FILTER python_files INCLUDE REGEX "/python/(reflex_pytest/.*|reflex_runners/.*|usercustomize)\\.py$")
+set(bytecode_folder ${CMAKE_CURRENT_BINARY_DIR}/bytecode)
+foreach(source ${python_files})
+    file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR}/python ${source})
+    string(REGEX REPLACE "([^/]+)\\.py$" "__pycache__/\\1.${cache_tag}.pyc" compiled ${name})
+    add_custom_command(
+        OUTPUT ${bytecode_folder}/${compiled} DEPENDS ${source} VERBATIM
+        COMMAND ${REFLEX_PYTHON} -I -S -c
+                "import sys, py_compile as c; c.compile(*sys.argv[1:], True, 0, c.PycInvalidationMode.UNCHECKED_HASH)"
+                ${source} ${bytecode_folder}/${compiled} ${name})
+    list(APPEND bytecode_files ${bytecode_folder}/${compiled})
+endforeach()
+reflex_embed(reflex-cell bytecode_files ${bytecode_folder} ${bytecode_files})
 target_include_directories(reflex-cell PRIVATE ${PROJECT_BINARY_DIR}/include/base
                            ${PROJECT_BINARY_DIR}/include/worker)
 target_include_directories(reflex-cell SYSTEM PRIVATE ${python_include})

@@ -19,7 +19,7 @@
 #define SOURCE_ALLOWANCE_KIB 64
 #define PRIVATE_FLAGS (MS_NOSUID | MS_NODEV)
 
-extern const embedded_t python_files[];
+extern const embedded_t python_files[], bytecode_files[];
 
 /* This is all that a plain cell sees of the host, and a path that the host lacks is left out.
  * Folders of programs are not here, because the dynamic loader would run any program that can be
@@ -172,6 +172,17 @@ static int make_files(const char *folder, const embedded_t *files, fault_t *faul
     return 0;
 }
 
+static int make_bytecode(fault_t *fault)
+{
+    for (const embedded_t *file = bytecode_files; file->path; file++) {
+        CLEANUP(memory_free) char *path = string_format("." SUPPORT_FOLDER "/%s", file->path);
+        if (file_make_parents(AT_FDCWD, path, fault) < 0 ||
+            file_write(AT_FDCWD, path, O_CREAT, (bytes_t){file->text, file->size}, fault) < 0)
+            return fault_code(fault);
+    }
+    return 0;
+}
+
 static int bind_from_host(const char *path, fault_t *fault)
 {
     struct stat status;
@@ -281,7 +292,8 @@ static int bind_for_toolchains(fault_t *fault)
         if (bind_from_host(found.gl_pathv[i], fault) < 0)
             return fault_code(fault);
     if (make_folder(SUPPORT_FOLDER "/bin", fault) < 0 || make_folder("/var", fault) < 0 ||
-        make_folder("/etc/" PYTHON_NAME, fault) < 0 || make_files("", toolchain_files, fault) < 0)
+        make_folder("/etc/" PYTHON_NAME, fault) < 0 || make_files("", toolchain_files, fault) < 0 ||
+        make_bytecode(fault) < 0)
         return fault_code(fault);
     return machine_describe(fault);
 }
