@@ -3,7 +3,7 @@ default:
   roi_drop: -0.1
   error_increase: 1.0
   test_failure_increase: 0.0
-  test_command: pytest -q
+  # test_command: make test    # by default, each repository's own
 
 bots:
   tuner:

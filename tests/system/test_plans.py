@@ -162,6 +162,10 @@ def test_a_base_that_cannot_be_set_up_judges_nothing(fleet, new_repo):
     bot = fleet.add_token(repo.bot, "bot")
     assert "may_install" in repo.submit(HARMLESS, "invalid", env=bot)["reasons"][1]
 
+    repo.commit({"reflex.yaml": "setup: ':'\nsetup_inputs: ['**/deps.txt']", "a": Path(".")})
+    repo.commit({"b": Path("."), "tests/test_setup.py": None})  # Two circles of links.
+    assert "through deps.txt" in repo.submit({"deps.txt": ""}, "awaiting_approval")["reasons"][0]
+
     repo.commit({"reflex.yaml": "setup: ':'\r\nsetup_inputs: [dep.txt]\r\n"})
     assert "line 2: no file matches 'dep.txt'" in repo.submit(HARMLESS, "invalid")["reasons"][0]
 

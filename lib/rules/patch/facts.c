@@ -140,9 +140,12 @@ static bool is_pinned(const patch_facts_t *self)
     return json_is_string(patch_term(self, "base"));
 }
 
-bool patch_setup_has_network(const patch_facts_t *self)
+/* A person who has let a patch have its own set-up has also vouched for the base that it holds. */
+bool patch_setup_has_network(const facts_t *facts)
 {
-    return self->is_from_operator || is_pinned(self) || patch_may_install(self);
+    const patch_facts_t *self = facts->patch;
+    return self->is_from_operator || is_pinned(self) || patch_may_install(self) ||
+           jobs_have_own_setup(&facts->tasks);
 }
 
 /* A set-up runs its tree's code. So a patched tree's layer serves only its own patch, and a base
@@ -159,8 +162,7 @@ static bytes_t setup_field(const facts_t *facts, arena_t *arena, which_tree_t tr
     const task_t *first = jobs_find_setup(&facts->tasks, tree);
     setup_terms_t terms = {
         .scope = is_own ? own_scope : base_scope,
-        /* The check `install` has let the patch's own set-up through. */
-        .has_network = is_own || patch_setup_has_network(self),
+        .has_network = patch_setup_has_network(facts),
         .uses_patch = is_own,
         .first = first && !repository_why_unfinished(first).data ? first->report : NULL,
         .caches = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE)->plan->caches,

@@ -74,8 +74,8 @@ json_t *patch_given_command(const patch_facts_t *self);
 
 /* Returns how this tree is set up and built. The gate uses only the first variant of a matrix. */
 const variant_t *patch_variant(const facts_t *facts, which_tree_t tree);
-/* Whether the base's set-up may reach the package indexes. */
-bool patch_setup_has_network(const patch_facts_t *self);
+/* Whether the set-ups may reach the package indexes. It is for the checks after `install`. */
+bool patch_setup_has_network(const facts_t *facts);
 
 /* Returns a job on the base, or on the patched tree, with the bot's limits. A job that executes
  * the tree also gets the tree's layer.

@@ -29,6 +29,6 @@ void check_install(const facts_t *facts, ruling_t *ruling)
         ruling_give(ruling, VERDICT_PASSED, "%s; the bot may install packages", what);
     else
         ruling_add_reason(ruling, VERDICT_WAITING,
-                          "%s; approving it runs its set-up and its tests, and they decide", what);
+                          "%s; its set-up and its tests run only once a person approves", what);
     ruling->evidence = json_pack("{s:o}", "paths", strings_to_json(change->paths));
 }

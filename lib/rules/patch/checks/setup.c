@@ -55,7 +55,7 @@ void check_setup(const facts_t *facts, ruling_t *ruling)
     if (has_failed(base)) {
         ruling->cannot_be_judged = true;
         add_failure(ruling, VERDICT_SKIPPED, "the base's", base);
-        if (!patch_setup_has_network(facts->patch))
+        if (!patch_setup_has_network(facts))
             ruling_add_reason(ruling, VERDICT_SKIPPED,
                               "that set-up could reach no package index, since the bot chose the "
                               "base; an operator can pin the base, or set may_install=true");

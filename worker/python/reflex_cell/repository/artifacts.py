@@ -4,14 +4,13 @@ The command job calls this after the tests. lib/rules/ci/artifacts.h gathers wha
 """
 
 import os
-import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from reflex_cell import warn
 from reflex_cell.repository import KEPT, TOP
+from reflex_cell.repository.globs import glob_files
 
 FILES_MAX = 4096
 # These two leave room within the bounds of lib/base/payload.h and lib/base/tree.c.
@@ -22,18 +21,6 @@ _WARNINGS_MAX = 5
 
 class _PastLimit(Exception):
     """Its text names the limit."""
-
-
-def _matches(pattern: str) -> Iterator[str]:
-    """A folder stands for all that is beneath it. Neither that nor `**` enters a link to a folder,
-    which could lead in a circle."""
-    parts = [it if it == "**" else re.sub(r"\*+", "*", it) for it in Path(pattern).parts]
-    for path in TOP.glob("/".join(parts)) if parts else [TOP]:
-        if path.is_symlink() or not path.is_dir():
-            yield os.path.relpath(path, TOP)
-            continue
-        for folder, _, names in os.walk(path):
-            yield from (os.path.relpath(f"{folder}/{name}", TOP) for name in names)
 
 
 def _why_left_out(name: str) -> str | None:
@@ -61,7 +48,7 @@ def _choose(globs: list[str], limit_mb: int) -> list[str]:
     chosen, seen, warnings, total = [], set(), [], 0
     for pattern in globs:
         has_match = False
-        for name in _matches(pattern):
+        for name in glob_files(pattern):
             has_match = True
             if name in seen or ".git" in name.lower().split("/"):
                 continue

@@ -20,6 +20,7 @@ from reflex_cell.repository import TOP, Unusable, config, ecosystems, runners, t
 from reflex_cell.repository.config import Config, Values
 from reflex_cell.repository.ecosystems import Asked, Found, node_packages
 from reflex_cell.repository.ecosystems.make import MAKEFILES
+from reflex_cell.repository.globs import glob_files
 
 _WANTS_MAX = 20
 _SCRIPT_BYTES_MAX = 64 << 10
@@ -88,13 +89,7 @@ def _is_input(path: str) -> bool:
 
 
 def _matches(pattern: str) -> Iterator[str]:
-    """A folder stands for all the files beneath it."""
-    for path in glob.iglob(pattern, root_dir=TOP, recursive=True, include_hidden=True):
-        beneath = [f"{top}/{it}" for top, _, names in os.walk(TOP / path) for it in names]
-        for each in beneath or [f"{TOP}/{path}"]:
-            relative = os.path.relpath(each, TOP)
-            if _is_input(relative) and not relative.startswith(".git/"):
-                yield relative
+    return (it for it in glob_files(pattern) if _is_input(it) and not it.startswith(".git/"))
 
 
 def _mentioned(words: list[str]) -> list[str]:
@@ -217,7 +212,7 @@ def setup_change(
     base: Plan, asked: Asked, file: Config, changed: list[str]
 ) -> dict[str, Any] | None:
     """Says what the patch, which has been applied, changes about the set-up. `file` is the base's
-    reflex.yaml. Returns None if the base's layer serves the patched tree.
+    reflex.yaml. Returns None if the base's layer and build serve the patched tree.
 
     The base's command tests the patched tree too, so the base's main ecosystem stays the main one.
     """
@@ -226,7 +221,7 @@ def setup_change(
     except Unusable as error:
         why = text_of(str(error), 900)
         return {"paths": [], "wants": "", "variants": base.variants, "why_unusable": why}
-    if patched.variants[0]["digest"] == base.variants[0]["digest"]:
+    if all(patched.variants[0][key] == base.variants[0][key] for key in ("digest", "build")):
         return None
     known, inputs = set(_wishes(base)), {*base.inputs, *patched.inputs}
     new = [it for it in _wishes(patched) if it not in known]
