@@ -141,6 +141,17 @@ static void check_programs(findings_t *self, const session_t *session, const jso
                     "Install Debian's python3-bandit.");
 }
 
+/* The probe's output has its report, and any lines that the worker has logged. */
+static json_t *find_report(bytes_t output)
+{
+    for (bytes_t line; bytes_split(&output, '\n', &line);) {
+        json_auto_t *object = json_loadb(line.data, line.size, 0, NULL);
+        if (json_object_get(object, "failure"))
+            return json_incref(object);
+    }
+    return NULL;
+}
+
 static int command_doctor(invocation_t *invocation)
 {
     CLEANUP(memory_free) char *worker = process_installed_path("bin/reflex-worker");
@@ -152,8 +163,8 @@ static int command_doctor(invocation_t *invocation)
     scope_wrap(&scope, &invocation->session.settings, &child);
     if (child_run(&child, &output, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
-    json_auto_t *probe = json_loadb(output.data, output.size, JSON_DISABLE_EOF_CHECK, NULL);
-    if (!json_object_get(probe, "failure"))
+    json_auto_t *probe = find_report(buffer_bytes(&output));
+    if (!probe)
         return fault_set(&invocation->fault, -EIO, "%s --probe failed: %.*s", worker,
                          BYTES_FORMAT(output));
 

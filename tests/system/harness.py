@@ -174,11 +174,11 @@ class Fleet:
             **{**pipes, "text": True, **self.identity, **options},
         )
 
-    def command(self, *arguments, status=0, **options):
+    def command(self, *arguments, status=0, deadline_s=DEADLINE_S, **options):
         """Runs the command to its end, and checks its exit status unless `status` is None."""
         with self.start(*arguments, **options) as process:
             try:
-                out, err = process.communicate(timeout=DEADLINE_S)
+                out, err = process.communicate(timeout=deadline_s)
             finally:
                 process.kill()
         assert "Sanitizer" not in str(err), err

@@ -173,7 +173,8 @@ def test_an_admin_overrules_a_rejected_patch(own, browser, tmp_path):
     browser.shows(MARKUP, ".stage summary:has(.badge.bad)")
     assert "Overrule" not in browser.text(".heading")
     names = "return [...document.querySelectorAll('.stage strong')].map((it) => it.innerText)"
-    assert browser.script(names) == ["applies", "tests", "test changes", "tampering", "paths"]
+    checks = ["applies", "install", "setup", "tests", "test changes", "tampering", "paths"]
+    assert browser.script(names) == checks
 
 
 def test_only_an_admin_is_offered_to_overrule_a_failed_promotion(own, browser):

@@ -56,7 +56,8 @@ def check(fleet, tmp_path):
             write(tmp_path, files)
         else:
             repos.append(Repository(fleet, tmp_path, files, {}))
-        done = json.loads(repos[0].ci("--json", *command, status=status).stdout)
+        # A cold Maven or Go takes much CPU, which the other tests' processes share.
+        done = json.loads(repos[0].ci("--json", *command, status=status, deadline_s=300).stdout)
         assert done["setup"]["cached"] == is_cached
         return done, [it["name"] for it in done["tests"] if it["outcome"] != "passed"]
 

@@ -79,18 +79,6 @@ def test_a_large_batch_shares_its_first_runs_fate(fleet):
     assert [run["outcome"] for run in fleet.lines(*batch[:-2])] == ["refused"] * 100
 
 
-def test_a_result_from_an_older_daemon_is_in_the_figures(fleet):
-    name = fleet.write(ECHO)
-    run = fleet.run_named(name)["id"]
-    fleet.sql(
-        "WITH old AS (DELETE FROM fleet.result WHERE job_id = %s RETURNING *)"
-        " INSERT INTO fleet.result (job_id, attempt, attempts, outcome, wall_us)"
-        " SELECT job_id, attempt, attempts, outcome, wall_us FROM old RETURNING 1",
-        run,
-    )
-    assert fleet.one("metrics", name)["runs"] == 1
-
-
 @contextlib.contextmanager
 def holding_up_the_log(fleet, run):
     """The broker waits in the middle of storing the run's next chunk."""

@@ -48,4 +48,4 @@ def test_a_new_check_is_made_if_its_facts_are_there(fleet, new_repo):
     fleet.sql("DELETE FROM fleet.verdict WHERE flow_id = %s AND name = 'tampering'", patch)
     approved = fleet.one("approve", patch)
     assert approved["verdict"] == "accepted"
-    assert approved["checks"][3]["detail"] == "there is no sign of it"
+    assert approved["checks"][5]["detail"] == "there is no sign of it"
