@@ -164,7 +164,7 @@ def test_a_migration_has_its_time_and_may_join_whole_tables(fleet, new_fleet):
 def test_the_old_link_tables_are_gone_and_their_rows_are_tasks(released):
     promotions = released.sql("SELECT promotion_id, job_id FROM trial")
     builds = released.sql("SELECT build_id, job_id FROM build_try WHERE job_id IS NOT NULL")
-    judged = "SELECT patch_id, job_id FROM patch_job JOIN patch ON id = patch_id WHERE verdict <> ''"
+    judged = "SELECT patch_id, job_id FROM patch_job JOIN patch ON id = patch_id WHERE verdict > ''"
     patches = released.sql(judged)
     stages = released.sql("SELECT promotion_id, name, verdict, detail, evidence FROM stage")
     released.upgrade()
@@ -194,8 +194,10 @@ def test_the_shards_of_a_ci_run_become_a_flow(released, outcome, report, state):
     change = "UPDATE job SET kind = 'command', tarball = 'x', inputs = %s WHERE id = %s"
     released.sql(change, inputs, job)
     output = report and released.store(report.encode())
-    released.sql("UPDATE result SET outcome = %s, output = %s WHERE job_id = %s", outcome, output, job)
-    released.sql("DELETE FROM ci_run; INSERT INTO ci_run VALUES (DEFAULT, 1, 'shop', '', %s)", [job])
+    update = "UPDATE result SET outcome = %s, output = %s WHERE job_id = %s"
+    released.sql(update, outcome, output, job)
+    released.sql("DELETE FROM ci_run")
+    released.sql("INSERT INTO ci_run VALUES (DEFAULT, 1, 'shop', '', %s)", [job])
     released.upgrade()
     assert released.sql(
         "SELECT project, command, state, job_id FROM ci_run_detail JOIN task ON flow_id = id"

@@ -43,8 +43,7 @@ cd {original} && git -C {top} diff-files -z --name-only | xargs -0r ls -d -- |
 git -C {top} update-index -q --refresh
 : >{folder}/stored
 """
-_SHIM = """\
-#!/bin/sh
+_SHIM = """#!/bin/sh
 store() {{
     [ -e {folder}/stored ] ||
         /usr/bin/env -i PATH=/usr/bin flock {folder} sh {folder}/store </dev/null >/dev/null 2>&1
