@@ -1,7 +1,6 @@
 #include "pack/folder.h"
 
 #include <fts.h>
-#include <sodium.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -160,14 +159,6 @@ static int add_items(void *context, fault_t *fault)
     return 0;
 }
 
-static bool ends_group(const char *path)
-{
-    static const unsigned char key[crypto_shorthash_KEYBYTES];
-    unsigned char hash[crypto_shorthash_BYTES];
-    crypto_shorthash(hash, (const unsigned char *)path, strlen(path), key);
-    return hash[0] % ENTRIES_PER_GROUP == 0;
-}
-
 /* Groups end by the files' paths, so a new or changed file alters only its own group. */
 static int add_in_groups(const walk_t *self, fault_t *fault)
 {
@@ -178,7 +169,8 @@ static int add_in_groups(const walk_t *self, fault_t *fault)
             const item_t *item = &self->items[group.end++];
             is_settled &= stamp_add_file(&facts, item->path, &item->status, self->started);
             bytes += stream_entry_bytes(S_ISREG(item->status.st_mode) ? item->status.st_size : 0);
-            if (bytes >= GROUP_BYTES_MIN && ends_group(item->path))
+            if (bytes >= GROUP_BYTES_MIN &&
+                stream_is_chosen(bytes_of(item->path), ENTRIES_PER_GROUP))
                 break;
         }
         stamp_t stamp = stamp_of(buffer_bytes(&facts));
@@ -220,7 +212,7 @@ static int add_times(const walk_t *self, fault_t *fault)
         buffer_append(&order, files[i]->path, strlen(files[i]->path) + 1);
     }
     self->stream->bytes += stream_entry_bytes((int64_t)order.size);
-    return stream_add(self->stream, TIMES_PATH, S_IFREG, buffer_bytes(&order), fault);
+    return stream_add_list(self->stream, TIMES_PATH, buffer_bytes(&order), fault);
 }
 
 int folder_export(const place_t *place, char **excluded, bool for_building, stream_t *stream,

@@ -11,6 +11,8 @@
 
 #define TAR_BLOCK_BYTES 512
 #define UNCUT_BYTES_MAX MIB
+/* A list is cut after about this many bytes. */
+#define LIST_PIECE_BYTES (16 * KIB)
 /* The time of every entry. Zip files begin in 1980. */
 #define USUAL_TIME_S 946684800
 
@@ -89,7 +91,7 @@ int stream_announce(stream_t *self, const char *path, int64_t size, fault_t *fau
     return 0;
 }
 
-int stream_add(stream_t *self, const char *path, mode_t mode, bytes_t content, fault_t *fault)
+static bool write_header(stream_t *self, const char *path, mode_t mode, bytes_t content)
 {
     struct archive_entry *entry = archive_entry_new();
     size_t size = S_ISREG(mode) ? content.size : 0;
@@ -100,13 +102,51 @@ int stream_add(stream_t *self, const char *path, mode_t mode, bytes_t content, f
     archive_entry_set_size(entry, (int64_t)size);
     if (S_ISLNK(mode))
         archive_entry_copy_symlink(entry, content.data);
-    bool is_done = archive_write_header(self->tar, entry) == ARCHIVE_OK &&
-                   (size == 0 || archive_write_data(self->tar, content.data, size) >= 0) &&
-                   archive_write_finish_entry(self->tar) == ARCHIVE_OK;
+    int r = archive_write_header(self->tar, entry);
     archive_entry_free(entry);
+    return r == ARCHIVE_OK;
+}
+
+static bool write_data(stream_t *self, bytes_t data)
+{
+    return data.size == 0 || archive_write_data(self->tar, data.data, data.size) >= 0;
+}
+
+int stream_add(stream_t *self, const char *path, mode_t mode, bytes_t content, fault_t *fault)
+{
+    bool is_done = write_header(self, path, mode, content) &&
+                   (!S_ISREG(mode) || write_data(self, content)) &&
+                   archive_write_finish_entry(self->tar) == ARCHIVE_OK;
     if (check(self, is_done, fault) < 0)
         return fault_code(fault);
     return self->uncut.size > UNCUT_BYTES_MAX ? cut(self, false, fault) : 0;
+}
+
+bool stream_is_chosen(bytes_t name, size_t one_in)
+{
+    static const unsigned char key[crypto_shorthash_KEYBYTES];
+    unsigned char hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, (const unsigned char *)name.data, name.size, key);
+    return (hash[0] + 256U * hash[1]) % one_in == 0;
+}
+
+int stream_add_list(stream_t *self, const char *path, bytes_t content, fault_t *fault)
+{
+    if (check(self, write_header(self, path, S_IFREG, content), fault) < 0)
+        return fault_code(fault);
+    size_t written = 0;
+    for (bytes_t rest = content, line; bytes_split(&rest, '\0', &line);) {
+        if (line.size == 0 || !stream_is_chosen(line, LIST_PIECE_BYTES / line.size + 1))
+            continue;
+        size_t size = (size_t)(line.data - content.data) - written;
+        if (check(self, write_data(self, bytes_slice(content, written, size)), fault) < 0 ||
+            cut(self, true, fault) < 0)
+            return fault_code(fault);
+        written += size;
+    }
+    bool is_done = write_data(self, bytes_slice(content, written, SIZE_MAX)) &&
+                   archive_write_finish_entry(self->tar) == ARCHIVE_OK;
+    return check(self, is_done, fault);
 }
 
 int stream_add_group(stream_t *self, const stamp_t *stamp, stream_adder_t *add, void *context,

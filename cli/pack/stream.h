@@ -31,6 +31,11 @@ int64_t stream_entry_bytes(int64_t size);
 int stream_announce(stream_t *self, const char *path, int64_t size, fault_t *fault);
 /* `content` is a file's, or a link's target with a NUL after it. */
 int stream_add(stream_t *self, const char *path, mode_t mode, bytes_t content, fault_t *fault);
+/* Adds a file of lines that end with NULs. A line that comes or goes moves the later ones by less
+ * than a block, which would change every later chunk. So chunks also end at some of the lines. */
+int stream_add_list(stream_t *self, const char *path, bytes_t content, fault_t *fault);
+/* Is true of about one name in this many, and of the same ones on every machine. */
+bool stream_is_chosen(bytes_t name, size_t one_in);
 
 /* Adds a group of entries: from the cache if that has `stamp`, and else by calling `add`. A group
  * whose `stamp` is NULL is not cached. */
