@@ -1,6 +1,7 @@
 """A tree that a worker makes from a kept one, held against what tar makes of the whole stream."""
 
 import hashlib
+import os
 import random
 import subprocess
 import tarfile
@@ -78,3 +79,17 @@ def test_any_stream_gives_the_tree_that_tar_gives(fleet, tmp_path):
             assert (run["state"], run["tree"]) == ("passed", hash_on_disk(folder)), number
             [kept] = set(fleet.folder.glob(".reflex/work/*/kept/*")) - before
             assert (len(list(kept.glob("files/repo/*"))) < 20) == (entries in plain), number
+
+
+def test_one_changed_file_of_many_is_sent_with_little_else(fleet, new_repo):
+    names = [f"{'folder' * 40}/{'name' * 50}{number}" for number in range(1500)]
+    repo = new_repo(dict.fromkeys(names, ""))
+    for number, name in enumerate(names):
+        os.utime(repo.folder / name, (number, number))
+    repo.ci("true")
+    stored = "SELECT sum(length(data)) FROM fleet.chunk"
+    before = fleet.value(stored)
+    (repo.folder / names[3]).write_text("changed")
+    in_order = 'test "$1" -ot "$2" -a "$2" -ot "$3" -a "$3" -ot "$4"'
+    repo.ci("--", "sh", "-c", in_order, "sh", names[2], names[4], names[-1], names[3])
+    assert fleet.value(stored) - before < 400_000  # The list of times alone has 670,000 bytes.
