@@ -26,7 +26,7 @@ static const option_t option_priority = {"priority", "P",
 static const option_t option_group = {"group", "NAME",
                                       "cancel the project's earlier run of this group"};
 static const option_t option_untrusted = {
-    "untrusted", NULL, "for a fork's pull request: no secrets, no hosts and no shared set-up"};
+    "untrusted", NULL, "for a fork's pull request: no secrets, no hosts and no package indexes"};
 
 static int add_variable(invocation_t *invocation, bytes_t given, packer_t *out)
 {

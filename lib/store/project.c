@@ -78,6 +78,18 @@ int project_grant(db_t *db, const project_request_t *request, const repository_p
     return 0;
 }
 
+int project_check_name(db_t *db, bytes_t name, int64_t token_id, fault_t *fault)
+{
+    row_t found = find_grants(db, name, token_id, (strings_t){0}, (strings_t){0});
+    if (!row_exists(found) || row_number(found, "may_use"))
+        return 0;
+    return fault_set(
+        fault, -EPERM,
+        "the token '%.*s' may not add runs to the project '%.*s'; give another name with "
+        "--project, or have an operator list it in `reflex project set %.*s tokens=...`",
+        ROW_FORMAT(found, "token"), BYTES_FORMAT(name), BYTES_FORMAT(name));
+}
+
 bool project_lists_token(db_t *db, bytes_t project, int64_t token_id)
 {
     return project.data &&

@@ -30,6 +30,10 @@ typedef struct {
 int project_grant(db_t *db, const project_request_t *request, const repository_plan_t *plan,
                   project_grant_t *ret_grant, fault_t *fault);
 
+/* Fails with -EPERM if a project has this name and the token may not use it. Any other name is a
+ * free label for a CI run. */
+int project_check_name(db_t *db, bytes_t name, int64_t token_id, fault_t *fault);
+
 /* Whether an operator has listed the token on the project with this name, which may be absent. */
 bool project_lists_token(db_t *db, bytes_t project, int64_t token_id);
 

@@ -168,6 +168,8 @@ def test_a_run_is_told_which_grant_it_lacks(shop):
     assert "reflex project add bare" in refusal("--project", "bare")
     fleet.command("project", "add", "bare")
     assert "tokens=" in refusal("--project", "bare", env=as_bot)
+    assert "may not add runs to the project 'shop'" in refusal("--untrusted", env=as_bot)
+    assert fleet.lines("ci", "list", env=as_bot, status=0) == []
     fleet.command("project", "set", "bare", "tokens=runner", "hosts=api.example.com:80")
     assert "secret set KEY --project bare" in refusal("--project", "bare", env=as_bot)
     for name in ("KEY", "PEM"):

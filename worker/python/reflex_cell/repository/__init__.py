@@ -4,6 +4,8 @@ survey.py reads a tree or a patch, and command.py runs a command and reports on 
 modules are their helpers. A new kind of job gets its tree from patched_tree.py.
 """
 
+import os
+import shutil
 from pathlib import Path
 
 from reflex_cell import clip
@@ -28,3 +30,10 @@ class Unusable(Exception):
 def text_of(text: str, size: int) -> str:
     """Returns the text as PostgreSQL can hold it, in at most `size` bytes."""
     return clip(text.replace("\0", "\\x00"), size).decode()
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()

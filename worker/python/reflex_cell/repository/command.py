@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from typing import Any
 
-from reflex_cell.repository import GIVEN, KEPT, PATCH, TOP, Unusable
+from reflex_cell.repository import GIVEN, KEPT, PATCH, TOP, Unusable, remove
 from reflex_cell.repository import launch, origins, patch, report_files, results, text_of, tree
 from reflex_cell.repository.runners import supervisor
 
@@ -32,7 +32,7 @@ def _patch(restore: list[str], drop: list[str]) -> None:
     if PATCH.exists():
         patch.apply(PATCH.read_bytes())
     for path in drop + restore:
-        tree.remove(TOP / path)
+        remove(TOP / path)
     for path, original in originals.items():
         (TOP / path).parent.mkdir(parents=True, exist_ok=True)
         original.rename(TOP / path)
@@ -112,9 +112,9 @@ def _run(
     orders = {"top": str(TOP), "to_the_end": for_verdict, "only": only}
     orders |= {"shard": shard, "shards": shards, "durations": _durations()}
     orders["is_only_pytest"] = is_only_pytest = launch.is_pytest(command)
-    tree.remove(GIVEN)
+    remove(GIVEN)
     if build and (status := launch.run(["sh", "-ec", build], variables or {})):
-        tree.remove(KEPT)
+        remove(KEPT)
         if prints_roi:
             return {"why_unfinished": f"the build ended with status {status}"}
         return results.of_failed_build(status) | _keep_artifacts(artifacts)
@@ -125,7 +125,7 @@ def _run(
     finder = report_files.Finder(before)
     ran = supervisor.run(command, variables or {}, orders)
     written = tree.written_since(before, tree.stamps())
-    tree.remove(KEPT)
+    remove(KEPT)
     if keeps_bytecode:
         _keep_bytecode(written)
     report = results.gather(ran, finder, written, is_only_pytest)

@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 
-from reflex_cell.repository import TOP, tree
+from reflex_cell.repository import TOP, remove
 from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import ENV, Environment
 
@@ -106,5 +106,5 @@ def prepare(environment: Environment) -> None:
 def finish(environment: Environment) -> list[str]:
     """The lists name the versions of what they fetch, so there is nothing to pin."""
     for folder in (*_FETCHED.glob("*-build"), *_FETCHED.glob("*-subbuild")):
-        tree.remove(folder)
+        remove(folder)
     return []

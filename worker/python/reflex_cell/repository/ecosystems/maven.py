@@ -11,7 +11,7 @@ import struct
 from pathlib import Path
 from xml.etree import ElementTree
 
-from reflex_cell.repository import TOP, tree
+from reflex_cell.repository import TOP, remove
 from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import Environment
 
@@ -136,13 +136,13 @@ def finish(environment: Environment) -> list[str]:
     own = {it for pom in poms for it in _texts(pom, "artifactId")}
     direct = {it for pom in poms for it in _texts(pom, ".//dependency/artifactId")}
     for folder in _output_folders():
-        tree.remove(folder)
+        remove(folder)
     downloads = Path.home() / ".m2/repository"
     found = []
     for origins in list(downloads.glob("**/_remote.repositories")):
         *group, name, version, _ = origins.relative_to(downloads).parts
         if name in own and b">=\n" in origins.read_bytes():
-            tree.remove(origins.parent)
+            remove(origins.parent)
         elif name in direct and any(origins.parent.glob("*.jar")):
             found.append(f"maven:{'.'.join(group)}:{name}=={version}")
     return found
