@@ -93,20 +93,22 @@ static bytes_t named_project(const call_t *call)
 }
 
 /* Returns the name that the run is listed and grouped under. */
-static value_t listed_project(const call_t *call)
+static bytes_t listed_project(const call_t *call)
 {
     bytes_t named = named_project(call), folder = wire_bytes(call->arguments, "folder");
-    return value_text(named.data ? named : folder.data ? folder : bytes_of(""));
+    return named.data ? named : folder.data ? folder : bytes_of("");
 }
 
-/* Whether the run's set-ups may reach the package indexes. */
+/* Whether the run's set-ups may reach the package indexes. The token's role and projects vouch
+ * only for its own trees, since a set-up can read private packages. */
 static bool may_install(call_t *call)
 {
-    if (call->role != ROLE_BOT)
+    if (!wire_bool(call->arguments, "untrusted") &&
+        (call->role != ROLE_BOT ||
+         project_lists_token(call->db, named_project(call), call->token_id)))
         return true;
     const json_t *thresholds = bot_thresholds(call->db, caller_name(call)).values;
-    return json_is_true(json_object_get(thresholds, "may_install")) ||
-           project_lists_token(call->db, named_project(call), call->token_id);
+    return json_is_true(json_object_get(thresholds, "may_install"));
 }
 
 /* Returns whether the run was still running. */
@@ -126,7 +128,7 @@ static row_t lock_group(call_t *call)
     if (!wire_get(call->arguments, "group"))
         return (row_t){0};
     value_t token = value_number(call->token_id), group = call_text(call, "group");
-    value_t project = listed_project(call);
+    value_t project = value_text(listed_project(call));
     db_send(call->db, ci_group_lock, token, project, group);
     return db_query(call->db, ci_group_running, token, project, group);
 }
@@ -160,7 +162,9 @@ int op_ci_submit(call_t *call)
     bool is_surveyed;
     bytes_t variables = BYTES_NONE;
     if (read_options(call, &priority, &is_surveyed) < 0 || read_request(call, &owner, &job) < 0 ||
-        read_variables(call, &variables) < 0)
+        read_variables(call, &variables) < 0 ||
+        (call->role == ROLE_BOT &&
+         project_check_name(db, listed_project(call), call->token_id, &call->fault) < 0))
         return fault_code(&call->fault);
 
     row_t superseded = lock_group(call);
@@ -168,7 +172,7 @@ int op_ci_submit(call_t *call)
     ROWS_EACH (older, superseded)
         cancel(db, row_number(older, "id"),
                db_format(db, "superseded by CI run %" PRId64 " of the same group", flow.id));
-    db_send(db, ci_run_add, value_number(flow.id), listed_project(call),
+    db_send(db, ci_run_add, value_number(flow.id), value_text(listed_project(call)),
             value_number(named_project(call).size > 0),
             value_text(db_json_text(db, call_words(call, "command"))),
             value_binary(job.mounts.tarball), value_number(is_surveyed),

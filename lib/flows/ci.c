@@ -163,10 +163,14 @@ static const char *explain_failed_setup(const stepping_t *self, const task_t *se
     const char *hint = "";
     if (!self->request.may_install) {
         row_t token = db_query(db, token_name, value_number(self->request.token_id));
-        hint = db_format(db,
-                         ". It had no network; an operator can allow that with `reflex "
-                         "thresholds set %.*s may_install=true`",
-                         ROW_FORMAT(token, "name"));
+        hint =
+            db_format(db,
+                      ". It had no network%s; an operator can allow that with `reflex "
+                      "thresholds set %.*s may_install=true`",
+                      self->request.is_untrusted ? ", since the run is untrusted and its worker "
+                                                   "has no trusted run's set-up of the same files"
+                                                 : "",
+                      ROW_FORMAT(token, "name"));
     }
     bytes_t why = repository_why_unfinished(setup);
     return db_format(

@@ -49,7 +49,10 @@ def test_the_set_up_is_shown_cached_and_never_taken_for_the_tests(fleet, new_rep
     run = json.loads(second.stdout)
     assert (run["command"], run["setup"]) == (["cat", "built"], {"cached": True, "seconds": 0})
     forked = run_of(repo, "--untrusted")
-    assert forked["untrusted"] and not forked["setup"]["cached"] and forked["setup"]["seconds"] > 0
+    assert forked["untrusted"] and forked["setup"]["cached"]
+    write(repo.folder, {"deps": "changed\n"})
+    assert not run_of(repo, "--untrusted")["setup"]["cached"]
+    assert not run_of(repo)["setup"]["cached"]
 
     write(repo.folder, {"source": None})
     unbuilt = run_of(repo, status=1)
@@ -59,6 +62,7 @@ def test_the_set_up_is_shown_cached_and_never_taken_for_the_tests(fleet, new_rep
     bot, report = fleet.add_token(repo.bot, "bot"), tmp_path / "report.xml"
     failed = run_of(repo, "--junit", report, env=bot, status=125)
     assert (failed["state"], failed["failed"], failed["jobs"]) == ("not_judged", None, [])
+    assert "since the run is untrusted" in run_of(repo, "--untrusted", status=125)["reason"]
     [setup] = failed["parts"]
     for words in ("the set-up failed", f"reflex logs {setup['job']}", f"{repo.bot} may_install"):
         assert words in failed["reason"] and words in report.read_text()

@@ -65,6 +65,10 @@ def folders(fleet, area):
     return list(fleet.folder.glob(f".reflex/work/worker-1/{area}/*"))
 
 
+def is_finished_draft(folder):
+    return (folder / "runtime").exists() and not (folder / "record").exists()
+
+
 def await_tidy(fleet):
     wait_for(lambda: not folders(fleet, "jobs") and not folders(fleet, "trash"))
 
@@ -163,7 +167,7 @@ def test_no_job_changes_a_layer_and_only_a_trusted_one_changes_a_cache(small, ne
     assert ci(repo, f"sh check; {poison}one")["printed"].endswith(clean)
     assert ci(repo, f"sh check; {poison}two")["printed"] == clean + "one\n"
     forked = ci(repo, f"sh check; {poison}fork; rm ~/cache/two", "--untrusted")
-    assert not forked["setup"]["cached"] and forked["printed"].endswith(clean + "one\ntwo\n")
+    assert forked["setup"]["cached"] and forked["printed"].endswith(clean + "one\ntwo\n")
     assert ci(repo, "sh check; rm ~/cache/one")["printed"] == clean + "one\ntwo\n"
     assert ci(repo, "sh check")["printed"] == clean + "two\n"
 
@@ -198,6 +202,14 @@ def test_a_layer_is_built_once_and_kept_under_the_quota(small, new_repo):
     used = subprocess.check_output(["du", "-csB1", *folders(small, "kept")]).split()[-2]
     assert 30 * MIB < int(used) <= 40 * MIB
 
+    # A layer waits for the room that a running job holds.
+    holder = layer(25).ci("--no-wait", "--", "sh", "-c", ">/tmp/holds; sleep 600").stdout.strip()
+    wait_for(lambda: any((it / "tmp/holds").exists() for it in folders(small, "jobs")))
+    waiter = small.start("ci", "--repo", layer(25).folder, "--", "true")
+    wait_for(lambda: any(map(is_finished_draft, folders(small, "kept"))))
+    small.command("ci", "cancel", holder)
+    assert waiter.communicate()[1].count("[set-up] installing") == 1 and waiter.returncode == 0
+
     failing = new_repo(with_setup("echo installing; false"), on=small)
     for _ in range(2):
         assert "[set-up] installing" in ci(failing, "true", status=125)["printed"]
@@ -231,6 +243,8 @@ def test_files_count_against_the_disks_limit_and_not_the_memorys(small, new_repo
     hog = "mkdir locked; fallocate -l 110M locked/a; chmod 0 locked; fallocate -l 110M /tmp/b"
     stopped = ci(repo, f"{hog}; sleep 600", status=None)
     assert stopped["state"] != "passed" and "REFLEX_JOB_DISK_MB" in stopped["reason"]
+    hidden = "exec 3>a 4>/tmp/b; fallocate -l 110M a; rm a /tmp/b; head -c 110M /dev/zero >&4"
+    assert "REFLEX_JOB_DISK_MB" in ci(repo, f"{hidden}; sleep 20", status=None)["reason"]
     await_tidy(small)
 
 

@@ -105,7 +105,7 @@ def world(prepare, tmp_path_factory):
         self.fleet = Fleet(
             prepare("indexes"),
             HOME=home,
-            REFLEX_SETUP_HOSTS=f"Auto, {self.named.host},{self.forged.host} *.invalid",
+            REFLEX_SETUP_HOSTS=f"Auto, {self.named.host},{self.forged.host} *.invalid,*.localhost",
             REFLEX_WHEELS=wheels,
             NPM_TOKEN=NPM_TOKEN,
             SSL_CERT_FILE=trusted,
@@ -239,13 +239,14 @@ def test_a_set_up_reaches_no_host_but_those_listed(world):
         "direct": ("direct", {"host": "127.0.0.1", "port": port}),
         "direct to a listed one": ("direct", {"host": "127.0.0.1", "port": named.server_port}),
         "crowd": ("crowd", {"count": 300}),
+        "pointed": get(f"http://app.localhost:{outsider.server_port}/"),
     }
     config = {"setup": "./ask", "test": "sh -c 'test -z \"$http_proxy\"'"}
     run = ask(world.fleet, world.new_folder(), asked, config)
     assert run.statuses == {
         **dict.fromkeys(refused, 403),
         **dict.fromkeys(malformed, 400),
-        **{"listed": 200, "tunnel": 200, "redirect": 302, "crowd": 503},
+        **{"listed": 200, "tunnel": 200, "redirect": 302, "crowd": 503, "pointed": 502},
         **{"direct": None, "direct to a listed one": None},
     }
     assert outsider.connections == world.elsewhere.connections == 0
@@ -266,6 +267,17 @@ def test_a_set_up_without_the_network_has_only_the_wheels(world):
     assert "may_install" in run.answers["index"]["body"]
     links = re.findall('href="(.*?)"', run.answers["wheels"]["body"])
     assert links == ["given-2.0-py3-none-any.whl"]
+
+    # Not even an operator's token gives a fork the indexes, unless it has `may_install`.
+    operator = world.fleet.add_token("pipeline", "operator")
+
+    def as_fork():
+        config = {"setup": "./ask", "test": "true"}
+        return ask(world.fleet, world.new_folder(), asked, config, "--untrusted", env=operator)
+
+    assert as_fork().statuses == run.statuses
+    world.fleet.command("thresholds", "set", "pipeline", "may_install=true")
+    assert 403 not in as_fork().statuses.values()
 
 
 def test_a_reflexs_packages_are_installed_in_a_cell(world):

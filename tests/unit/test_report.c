@@ -1,7 +1,9 @@
 #include "worker/slot/report.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "unit.h"
+#include "worker/slot/saved_files.h"
 
 #define OUTPUT_BYTES_MAX 100
 
@@ -219,6 +221,21 @@ TEST(test_random_bytes_stay_bounded)
     }
 }
 
+TEST(test_a_file_that_is_left_out_names_its_limit)
+{
+    char folder[] = "/tmp/reflex-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    CLEANUP(fd_close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    CLEANUP(report_free) report_t report = {0};
+    fault_t fault;
+    file_write(fd, "large", O_CREAT, bytes_of("12"), &fault);
+    saved_files_collect(fd, ".", 1, "THE_LIMIT", NULL, NULL, &(buffer_t){0}, &report, &fault);
+    unlinkat(fd, "large", 0);
+    rmdir(folder);
+    assert_int_equal(report.warning_count, 1);
+    expect_mention("large", report.warnings[0].data, "past THE_LIMIT");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +245,7 @@ int main(void)
         cmocka_unit_test(test_texts_are_cleaned_and_then_cut),
         cmocka_unit_test(test_only_the_first_warnings_are_kept),
         cmocka_unit_test(test_overrule_keeps_only_the_warnings),
+        cmocka_unit_test(test_a_file_that_is_left_out_names_its_limit),
         cmocka_unit_test(test_any_split_gives_the_same_report),
         cmocka_unit_test(test_random_bytes_stay_bounded),
     };

@@ -42,7 +42,19 @@ struct disk_cache {
     pthread_mutex_t lock;
     pthread_cond_t draft_ended;
     zlistx_t *entries; /* disk_entry_t, from the least recently used on */
+    int active_holds;  /* The holds of all threads that are not waiting in this module. */
 };
+
+/* The thread that takes an entry also releases it. */
+static _Thread_local int own_holds;
+
+static disk_entry_t *hold(disk_entry_t *entry)
+{
+    entry->holders++;
+    entry->cache->active_holds++;
+    own_holds++;
+    return entry;
+}
 
 disk_key_t disk_key_of(const bytes_t *parts, size_t count)
 {
@@ -171,7 +183,7 @@ static disk_entry_t *hold_published(disk_cache_t *self, const disk_key_t *key)
 {
     disk_entry_t *entry = search(self, key, ENTRY_PUBLISHED);
     if (entry) {
-        entry->holders++;
+        hold(entry);
         touch(entry);
     }
     return entry;
@@ -188,7 +200,7 @@ static int add_draft(disk_cache_t *self, disk_key_t key, disk_entry_t **ret_entr
         work_folder_discard(self->folder, DISK_KEPT, id);
         return r;
     }
-    *ret_entry = add(self, (disk_entry_t){.id = id, .record = {key}, .holders = 1});
+    *ret_entry = hold(add(self, (disk_entry_t){.id = id, .record = {key}}));
     return 0;
 }
 
@@ -207,7 +219,7 @@ disk_entry_t *disk_cache_find_id(disk_cache_t *self, uint64_t id)
     while (entry && (entry->id != id || entry->state != ENTRY_PUBLISHED))
         entry = zlistx_prev(self->entries);
     if (entry) {
-        entry->holders++;
+        hold(entry);
         touch(entry);
     }
     pthread_mutex_unlock(&self->lock);
@@ -222,15 +234,23 @@ int disk_cache_draft(disk_cache_t *self, disk_key_t key, disk_entry_t **ret_entr
     return r;
 }
 
+static int wait_a_moment(disk_cache_t *self, int stop_fd, fault_t *fault)
+{
+    if (poll(&(struct pollfd){stop_fd, POLLIN}, 1, 0) > 0)
+        return fault_set(fault, -EINTR, "it was stopped while it waited for another slot");
+    int64_t until_ms = clock_ms() + LOOK_FOR_STOP_MS;
+    self->active_holds -= own_holds;
+    pthread_cond_clockwait(&self->draft_ended, &self->lock, CLOCK_MONOTONIC,
+                           &(struct timespec){until_ms / 1000, until_ms % 1000 * 1000000});
+    self->active_holds += own_holds;
+    return 0;
+}
+
 static int await_drafts(disk_cache_t *self, const disk_key_t *key, int stop_fd, fault_t *fault)
 {
-    while (search(self, key, ENTRY_DRAFT)) {
-        if (poll(&(struct pollfd){stop_fd, POLLIN}, 1, 0) > 0)
-            return fault_set(fault, -EINTR, "it was stopped while it waited for another slot");
-        int64_t until_ms = clock_ms() + LOOK_FOR_STOP_MS;
-        pthread_cond_clockwait(&self->draft_ended, &self->lock, CLOCK_MONOTONIC,
-                               &(struct timespec){until_ms / 1000, until_ms % 1000 * 1000000});
-    }
+    while (search(self, key, ENTRY_DRAFT))
+        if (wait_a_moment(self, stop_fd, fault) < 0)
+            return fault_code(fault);
     return 0;
 }
 
@@ -252,7 +272,7 @@ size_t disk_cache_recent_bases(disk_cache_t *self, disk_entry_t **ret_entries, s
     for (disk_entry_t *entry = zlistx_last(self->entries); entry && count < count_max;
          entry = zlistx_prev(self->entries)) {
         if (entry->state == ENTRY_PUBLISHED && entry->record.is_base) {
-            entry->holders++;
+            hold(entry);
             ret_entries[count++] = entry;
         }
     }
@@ -319,7 +339,7 @@ static int admit(disk_entry_t *self, bool is_base, int64_t bytes, fault_t *fault
     return 0;
 }
 
-int disk_entry_publish(disk_entry_t *self, bool is_base, fault_t *fault)
+int disk_entry_publish(disk_entry_t *self, bool is_base, int stop_fd, fault_t *fault)
 {
     disk_cache_t *cache = self->cache;
     measurement_t measurement = MEASUREMENT_NONE;
@@ -329,6 +349,12 @@ int disk_entry_publish(disk_entry_t *self, bool is_base, fault_t *fault)
         return fault_code(fault);
     pthread_mutex_lock(&cache->lock);
     int r = admit(self, is_base, bytes, fault);
+    /* If every other holder is waiting too, this one gives way. */
+    while (r == -EBUSY && stop_fd >= 0 && cache->active_holds > own_holds) {
+        r = wait_a_moment(cache, stop_fd, fault);
+        if (r == 0)
+            r = admit(self, is_base, bytes, fault);
+    }
     pthread_mutex_unlock(&cache->lock);
     return r;
 }
@@ -354,6 +380,8 @@ void disk_entry_release(disk_entry_t **self_p)
         return;
     disk_cache_t *cache = self->cache;
     pthread_mutex_lock(&cache->lock);
+    cache->active_holds--;
+    own_holds--;
     if (--self->holders == 0 && self->state != ENTRY_PUBLISHED) {
         drop(cache, self);
         pthread_cond_broadcast(&cache->draft_ended);

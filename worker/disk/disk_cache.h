@@ -41,8 +41,10 @@ size_t disk_cache_recent_bases(disk_cache_t *self, disk_entry_t **ret_entries, s
 void disk_cache_clear(disk_cache_t *self);
 
 /* Measures a draft, makes room for it, and puts it in the place of any entry with its key. Returns
- * -EDQUOT if it is larger than the whole quota, and -EBUSY if entries in use leave it no room. */
-int disk_entry_publish(disk_entry_t *self, bool is_base, fault_t *fault);
+ * -EDQUOT if it is larger than the whole quota, and -EBUSY if entries in use leave it no room.
+ * Unless `stop_fd` is -1, it first waits for as long as another thread may yet release some, and
+ * returns -EINTR if `stop_fd` becomes readable. */
+int disk_entry_publish(disk_entry_t *self, bool is_base, int stop_fd, fault_t *fault);
 void disk_entry_touch(disk_entry_t *self);
 /* Has a published entry be found no more, and removed once nobody holds it. */
 void disk_entry_withdraw(disk_entry_t *self);

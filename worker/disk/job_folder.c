@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "worker/disk/open_files.h"
 
 /* Others may free space as fast as this job takes it. So it is also measured at this interval, or
  * less often if that would take more than one part in SELDOM_SHARE of the time. */
@@ -60,10 +61,12 @@ static bool may_be_past_limit(const job_folder_t *self, int64_t free_bytes)
     return self->bytes + (self->free_bytes - free_bytes) > self->bytes_max;
 }
 
-/* A measurement that fails is simply made again later. */
-static void start_measuring(job_folder_t *self, int64_t free_bytes)
+/* A measurement that fails is simply made again later. Deleted files are counted before du starts,
+ * so that none counts twice. `ancestor` is 0 if the cell has ended. */
+static void start_measuring(job_folder_t *self, int64_t free_bytes, pid_t ancestor)
 {
     self->started_ms = clock_ms();
+    self->deleted_bytes = ancestor ? open_files_deleted_bytes(ancestor) : 0;
     if (measurement_start(&self->measurement, self->parent, DISK_JOBS, self->id, &(fault_t){0}) ==
         0)
         self->free_bytes = free_bytes;
@@ -73,6 +76,8 @@ static void finish_measuring(job_folder_t *self)
 {
     if (measurement_finish(&self->measurement, &self->bytes, &(fault_t){0}) < 0)
         self->bytes = self->bytes_max;
+    else
+        self->bytes += self->deleted_bytes;
     int64_t now_ms = clock_ms(), took_ms = now_ms - self->started_ms;
     self->earliest_ms = now_ms + took_ms;
     self->latest_ms = now_ms + MAX(SELDOM_MS, SELDOM_SHARE * took_ms);
@@ -80,7 +85,7 @@ static void finish_measuring(job_folder_t *self)
         self->use = DISK_PAST_LIMIT;
 }
 
-disk_use_t job_folder_watch(job_folder_t *self)
+disk_use_t job_folder_watch(job_folder_t *self, pid_t ancestor)
 {
     if (self->use != DISK_WITHIN_LIMIT)
         return self->use;
@@ -89,7 +94,7 @@ disk_use_t job_folder_watch(job_folder_t *self)
         self->use = DISK_FULL;
     else if (self->measurement.pid == 0 && now_ms >= self->earliest_ms &&
              (now_ms >= self->latest_ms || may_be_past_limit(self, free_bytes)))
-        start_measuring(self, free_bytes);
+        start_measuring(self, free_bytes, ancestor);
     else if (poll(&(struct pollfd){self->measurement.output_fd, POLLIN}, 1, 0) > 0)
         finish_measuring(self);
     return self->use;
@@ -101,7 +106,7 @@ disk_use_t job_folder_finish(job_folder_t *self)
         finish_measuring(self);
     int64_t free_bytes = work_folder_free_bytes(self->parent);
     if (self->use == DISK_WITHIN_LIMIT && may_be_past_limit(self, free_bytes)) {
-        start_measuring(self, free_bytes);
+        start_measuring(self, free_bytes, 0);
         finish_measuring(self);
     }
     if (self->use == DISK_WITHIN_LIMIT && free_bytes <= self->reserve_bytes)

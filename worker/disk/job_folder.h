@@ -25,6 +25,7 @@ typedef struct {
 
     measurement_t measurement;
     int64_t bytes, free_bytes; /* as of the last measurement's start */
+    int64_t deleted_bytes;     /* in open files, at that time */
     int64_t started_ms, earliest_ms, latest_ms;
 } job_folder_t;
 
@@ -43,9 +44,10 @@ int job_folder_make(job_folder_t *self, work_folder_t *parent, const settings_t 
 /* Moves the folder to the trash. */
 void job_folder_discard(job_folder_t *self);
 
-/* Call it every JOB_FOLDER_WATCH_MS while the cell runs. It never waits, and it returns `use`. */
+/* Call it every JOB_FOLDER_WATCH_MS while the cell runs. It never waits, and it returns `use`.
+ * The cell's processes descend from `ancestor`. */
 #define JOB_FOLDER_WATCH_MS 50
-disk_use_t job_folder_watch(job_folder_t *self);
+disk_use_t job_folder_watch(job_folder_t *self, pid_t ancestor);
 /* Call it when the cell has ended. A job that wrote much since it was last measured is measured
  * again, so that a quick job is held to the limit too. */
 disk_use_t job_folder_finish(job_folder_t *self);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "worker/disk/work_folder.h"
 
 /* A folder's time changes when a package adds, removes or replaces one of its files. */
 static const char *const system_paths[] = {"/var/lib/dpkg/status", "/usr/local/bin",
@@ -15,11 +16,6 @@ static void add_path(int at, const char *path, buffer_t *out)
     fstatat(at, path, &status, 0);
     buffer_format(out, "%s %jd %jd.%ld\n", path, (intmax_t)status.st_size,
                   (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
-static int is_not_hidden(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
 }
 
 /* A wheel may be overwritten in place, which leaves its folder's time as it was. */

@@ -143,7 +143,7 @@ static int check_file_system(const work_folder_t *self, fault_t *fault)
     return 0;
 }
 
-static int is_not_hidden(const struct dirent *entry)
+int is_not_hidden(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
 }

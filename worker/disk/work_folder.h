@@ -9,6 +9,7 @@
  * A job may leave folders that are locked, or nested beyond any path's length. So rm and du do the
  * removing and the measuring, in a user namespace where modes do not stop them (cell/owner.h). */
 #pragma once
+#include <dirent.h>
 #include <sys/types.h>
 
 #include "base/settings.h"
@@ -42,6 +43,9 @@ int64_t work_folder_free_bytes(const work_folder_t *self);
 
 /* Returns whether any job's folder or any trash is left, whose removal will free some space. */
 bool work_folder_has_passing_files(const work_folder_t *self);
+
+/* This is a filter for scandirat(). */
+int is_not_hidden(const struct dirent *entry);
 
 /* A run of du. It starts as MEASUREMENT_NONE. */
 typedef struct {

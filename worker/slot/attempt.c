@@ -84,7 +84,8 @@ static int store_results(attempt_t *attempt, fault_t *fault)
     int sandbox_fd = attempt->run.cell.fds[CELL_SANDBOX];
     const settings_t *settings = attempt->run.terms.settings;
     int64_t kept_mb = attempt->kind->in_repository ? settings->artifacts_mb : settings->files_mb;
-    if (kept && saved_files_collect(sandbox_fd, kept, kept_mb * MIB, attempt->mask, store,
+    const char *setting = attempt->kind->in_repository ? "REFLEX_ARTIFACTS_MB" : "REFLEX_FILES_MB";
+    if (kept && saved_files_collect(sandbox_fd, kept, kept_mb * MIB, setting, attempt->mask, store,
                                     &manifest, &attempt->run.report, fault) < 0)
         return fault_code(fault);
     mask_json(attempt->mask, &attempt->run.report.output);

@@ -68,7 +68,7 @@ static int save(cell_run_t *run, const setup_field_t *field, const disk_entry_t 
         (older_fd >= 0 && written_inherit(files_fd, older_fd, fault) < 0))
         return fault_code(fault);
     written_drop_whiteouts(files_fd);
-    return disk_entry_publish(draft, false, fault);
+    return disk_entry_publish(draft, false, -1, fault);
 }
 
 void build_caches_save(cell_run_t *run, const setup_field_t *field, const disk_entry_t *older)

@@ -77,7 +77,7 @@ static void answer_question(const execution_t *self, struct pollfd *fds)
 /* Returns when to look again. */
 static int64_t watch_disk(const execution_t *self)
 {
-    if (job_folder_watch(self->folder) == DISK_WITHIN_LIMIT)
+    if (job_folder_watch(self->folder, zygote_launcher(self->cell->zygote)) == DISK_WITHIN_LIMIT)
         return clock_ms() + JOB_FOLDER_WATCH_MS;
     cell_kill(self->cell);
     return INT64_MAX;

@@ -154,7 +154,7 @@ static int unpack(unpacking_t *self, disk_entry_t *draft, char **ret_unusable, f
     if (cell_run_keep(&run, (const char *[]){"repo", "index", NULL}, draft, fault) < 0 ||
         describe(self, draft, fault) < 0)
         return fault_code(fault);
-    int r = disk_entry_publish(draft, is_base, fault);
+    int r = disk_entry_publish(draft, is_base, self->context->job->revoked_fd, fault);
     return r == -EDQUOT ? fault_wrap(fault, "the repository cannot be kept") : r;
 }
 

@@ -55,7 +55,7 @@ static bool has_expired(const disk_entry_t *entry)
            strtoll(expiry.data, NULL, 10) <= clock_ms();
 }
 
-bool layer_find(layer_t *self, const job_context_t *context, const setup_field_t *field)
+static bool find_own(layer_t *self, const job_context_t *context, const setup_field_t *field)
 {
     disk_cache_t *cache = context->slot->host->disk_cache;
     /* A flow that has begun with an expired layer goes on with it. */
@@ -68,6 +68,30 @@ bool layer_find(layer_t *self, const job_context_t *context, const setup_field_t
     layer_release(self);
     return field->pins &&
            take_cached(self, disk_cache_find(cache, key_of(context, field, field->pins)));
+}
+
+/* This never withdraws a layer. An expired one is still better than a set-up without a network. */
+static bool find_trusted(layer_t *self, const job_context_t *context, const setup_field_t *field,
+                         bool had_network)
+{
+    disk_cache_t *cache = context->slot->host->disk_cache;
+    setup_field_t trusted = *field;
+    trusted.scope = field->trusted_scope;
+    trusted.has_network = had_network;
+    if (take_cached(self, disk_cache_find(cache, key_of(context, &trusted, NULL))) &&
+        (field->pins ? json_equal(field->pins, runtime_of(self))
+                     : !field->has_network || !has_expired(self->entry)))
+        return true;
+    layer_release(self);
+    return field->pins &&
+           take_cached(self, disk_cache_find(cache, key_of(context, &trusted, field->pins)));
+}
+
+bool layer_find(layer_t *self, const job_context_t *context, const setup_field_t *field)
+{
+    return find_own(self, context, field) ||
+           (field->trusted_scope && (find_trusted(self, context, field, true) ||
+                                     find_trusted(self, context, field, false)));
 }
 
 typedef struct {
@@ -115,7 +139,7 @@ static int keep(layer_t *self, cell_run_t *run, disk_entry_t *draft, fault_t *fa
         return fault_code(fault);
     CLEANUP(fd_close) int files_fd = disk_entry_open_files(draft);
     written_drop_whiteouts(files_fd);
-    r = disk_entry_publish(draft, false, fault);
+    r = disk_entry_publish(draft, false, run->context->job->revoked_fd, fault);
     if (r == -EDQUOT)
         fail(self, "its layer cannot be kept: ", fault->message);
     return r == -EDQUOT ? 0 : r;

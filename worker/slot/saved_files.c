@@ -10,6 +10,7 @@
 typedef struct {
     int sandbox_fd;
     int64_t bytes_left;
+    const char *setting;
     const mask_t *mask;
     const chunk_store_t *store;
     buffer_t *manifest;
@@ -47,7 +48,10 @@ static int collect_entry(saving_walk_t *walk, const char *path, unsigned char ty
         return leave_out(walk, path, why_not);
     int r = tree_add_file(walk->manifest, path, walk->sandbox_fd, path, walk->store,
                           &walk->bytes_left, fault);
-    return r == -EFBIG ? leave_out(walk, path, "with it, the files are past REFLEX_FILES_MB") : r;
+    if (r != -EFBIG)
+        return r;
+    CLEANUP(memory_free) char *why = string_format("with it, the files are past %s", walk->setting);
+    return leave_out(walk, path, why);
 }
 
 /* `folder` is NULL for the top one. */
@@ -68,9 +72,9 @@ static int collect_folder(saving_walk_t *walk, const char *folder, fault_t *faul
     return r;
 }
 
-int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max, const mask_t *mask,
-                        const chunk_store_t *store, buffer_t *manifest, report_t *report,
-                        fault_t *fault)
+int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max, const char *setting,
+                        const mask_t *mask, const chunk_store_t *store, buffer_t *manifest,
+                        report_t *report, fault_t *fault)
 {
     fchmod(sandbox_fd, 0700);
     CLEANUP(fd_close)
@@ -79,6 +83,6 @@ int saved_files_collect(int sandbox_fd, const char *folder, int64_t bytes_max, c
         return errno == EMFILE || errno == ENFILE
                    ? fault_errno(fault, "cannot open the run's files")
                    : 0;
-    return collect_folder(&(saving_walk_t){fd, bytes_max, mask, store, manifest, report}, NULL,
-                          fault);
+    return collect_folder(&(saving_walk_t){fd, bytes_max, setting, mask, store, manifest, report},
+                          NULL, fault);
 }

@@ -15,6 +15,7 @@ int setup_field_decode(setup_field_t *self, bytes_t text, fault_t *fault)
                        &self->writes_caches) < 0)
         return fault_set(fault, -EINVAL, "the job's set-up is malformed: %s", error.text);
     self->digest = json_string_value(digest);
+    self->trusted_scope = json_string_value(json_object_get(self->json, "trusted_scope"));
     self->pins = json_is_array(pins) ? pins : NULL;
     return 0;
 }

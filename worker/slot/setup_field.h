@@ -10,9 +10,10 @@
 typedef struct {
     json_t *json;
     const char *scope, *cache_scope;
-    const char *digest; /* NULL if the job has no layer. */
-    json_t *pins;       /* NULL, or an array of strings */
-    json_t *caches;     /* an array of strings */
+    const char *trusted_scope; /* NULL for most jobs. */
+    const char *digest;        /* NULL if the job has no layer. */
+    json_t *pins;              /* NULL, or an array of strings */
+    json_t *caches;            /* an array of strings */
     int has_network, uses_patch, writes_caches;
 } setup_field_t;
 

@@ -152,6 +152,11 @@ void zygote_destroy(zygote_t **self_p)
     memory_free(self_p);
 }
 
+pid_t zygote_launcher(const zygote_t *self)
+{
+    return self->launcher;
+}
+
 bool zygote_has_ended(const zygote_t *self)
 {
     return poll(&(struct pollfd){self->control_fd, POLLRDHUP}, 1, 0) > 0;

@@ -14,6 +14,8 @@ typedef struct zygote zygote_t;
 int zygote_new(const host_t *host, profile_t profile, zygote_t **ret_zygote, fault_t *fault);
 void zygote_destroy(zygote_t **self_p);
 bool zygote_has_ended(const zygote_t *self);
+/* Returns the process from which the zygote and its cell descend. */
+pid_t zygote_launcher(const zygote_t *self);
 
 /* Has a zygote of residents fork one cell. `*ret_zygote` is then a handle to that cell alone, which
  * is used as a zygote of jobs is. Any thread may call this. It returns -EPIPE if `self` has

@@ -68,21 +68,23 @@ const char *orders_why_refused(arena_t *arena, const ci_request_t *request,
 }
 
 /* A set-up runs its tree's code, which must not reach the secrets of another project. So a named
- * project has layers of its own. An untrusted tree shares its layer with no other run. */
-static const char *scope_of(arena_t *arena, const ci_request_t *request)
+ * project has layers of its own. */
+static const char *trusted_scope_of(arena_t *arena, const ci_request_t *request)
 {
-    if (request->is_untrusted)
-        return arena_format(arena, "flow:%" PRId64, request->id);
     return arena_format(arena, "ci:%" PRId64 ":%s", request->token_id,
                         request->names_project ? digest_of(arena, request->project) : "");
 }
 
-/* An untrusted tree reads the caches of its project's trusted runs. */
+/* An untrusted tree reads the layers and caches of its project's trusted runs. A layer that it
+ * builds itself is shared with no other run. */
 static setup_terms_t terms_of(arena_t *arena, const ci_request_t *request,
                               const repository_plan_t *plan)
 {
+    const char *trusted = trusted_scope_of(arena, request);
     return (setup_terms_t){
-        .scope = scope_of(arena, request),
+        .scope =
+            request->is_untrusted ? arena_format(arena, "flow:%" PRId64, request->id) : trusted,
+        .trusted_scope = request->is_untrusted ? trusted : NULL,
         .has_network = request->may_install,
         .caches = plan->caches,
         .cache_scope = arena_format(arena, "ci:%" PRId64 ":%s", request->token_id,

@@ -94,11 +94,11 @@ bytes_t plan_setup_field(arena_t *arena, const variant_t *variant, const setup_t
     json_t *cache_scope = json_sprintf(
         "%s %s", terms->cache_scope ? terms->cache_scope : terms->scope, variant->name);
     json_auto_t *field = json_pack(
-        "{s:s, s:s, s:O, s:b, s:b, s:o?, s:o, s:o, s:b}", "scope", terms->scope, "digest",
+        "{s:s, s:s, s:O, s:b, s:b, s:o?, s:o, s:o, s:b, s:s*}", "scope", terms->scope, "digest",
         variant->digest, "recipe", variant->recipe, "has_network", terms->has_network, "uses_patch",
         terms->uses_patch, "pins", terms->first ? strings_to_json(terms->first->runtime) : NULL,
         "caches", strings_to_json(terms->caches), "cache_scope", cache_scope, "writes_caches",
-        terms->writes_caches);
+        terms->writes_caches, "trusted_scope", terms->trusted_scope);
     return arena_json_text(arena, field);
 }
 

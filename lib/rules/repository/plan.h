@@ -57,6 +57,8 @@ const setup_change_t *setup_change_decode(decoding_t *decoding, json_t *json);
 typedef struct {
     /* A set-up runs the repository's code, so only jobs of the same scope share its layer. */
     const char *scope;
+    /* Jobs may also use a layer of this scope, but never build one for it. It may be NULL. */
+    const char *trusted_scope;
     bool has_network; /* It may reach the package indexes. */
     bool uses_patch;  /* It runs on the patched tree. */
     /* The flow's first set-up, whose packages later jobs must get on any worker; or NULL. */

@@ -75,12 +75,22 @@ static bool matches(entry_t entry, bytes_t name)
            bytes_equal(entry.name, bytes_slice(name, start, SIZE_MAX));
 }
 
-bool host_list_admits(bytes_t list, const char *name, int port)
+static bool has_entry(bytes_t list, const char *name, int port, bool takes_wildcards)
 {
     entry_t entry;
     for (bytes_t word; bytes_split(&list, ' ', &word);)
-        if (read_entry(word, &entry) && matches(entry, bytes_of(name)) &&
-            (!entry.port || entry.port == port))
+        if (read_entry(word, &entry) && (takes_wildcards || !entry.is_wildcard) &&
+            matches(entry, bytes_of(name)) && (!entry.port || entry.port == port))
             return true;
     return false;
+}
+
+bool host_list_admits(bytes_t list, const char *name, int port)
+{
+    return has_entry(list, name, port, true);
+}
+
+bool host_list_names(bytes_t list, const char *name, int port)
+{
+    return has_entry(list, name, port, false);
 }

@@ -20,3 +20,5 @@ int host_list_add(buffer_t *list, bytes_t text, fault_t *fault);
 bool host_is_well_formed(bytes_t name);
 
 bool host_list_admits(bytes_t list, const char *name, int port);
+/* Whether an entry that is no wildcard admits it. */
+bool host_list_names(bytes_t list, const char *name, int port);

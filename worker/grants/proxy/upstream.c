@@ -87,11 +87,15 @@ static curl_socket_t open_guarded(void *argument, curlsocktype purpose, struct c
     return CURL_SOCKET_BAD;
 }
 
-/* An operator who grants `localhost` or an address means just that. */
+/* An operator who grants `localhost` or an address means just that. An index that is named in full
+ * may be private too, but anyone may own a name under a wildcard. */
 static bool needs_guard(const upstream_t *self)
 {
     const char *host = self->target->host;
-    return !self->context->policy.indexes && !string_is(host, "localhost") && host[0] != '[' &&
+    const policy_t *policy = &self->context->policy;
+    bool is_index =
+        policy->indexes && host_list_names(buffer_bytes(&policy->hosts), host, self->target->port);
+    return !is_index && !string_is(host, "localhost") && host[0] != '[' &&
            inet_pton(AF_INET, host, &(struct in_addr){0}) != 1;
 }
 

@@ -7,10 +7,8 @@ asks git for no more than a version pays nothing for that, however large its tre
 
 import os
 import re
-import shutil
-from pathlib import Path
 
-from reflex_cell.repository import SCRATCH, TOP
+from reflex_cell.repository import SCRATCH, TOP, remove
 from reflex_cell.repository.tree_index import ORIGINAL
 
 # This folder is on the PATH, just before that of the system's git.
@@ -57,13 +55,6 @@ exec /usr/bin/git "$@"
 """
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
-
-
 def _config() -> str:
     """Returns our own settings, with the two facts that only the sender knows."""
     path, sent = _GIT / "config", b""
@@ -80,12 +71,12 @@ def prepare() -> None:
     if not os.path.lexists(_GIT):
         return
     if _GIT.is_symlink() or not (_GIT / "HEAD").is_file():
-        _remove(_GIT)
+        remove(_GIT)
         return
     config = _config()
     for path in _GIT.iterdir():
         if path.name not in _KEPT or path.is_symlink():
-            _remove(path)
+            remove(path)
     (_GIT / "config").write_text(config)
     for name in ("objects", "refs", "hooks", "info"):
         if not (_GIT / name).exists():

@@ -12,7 +12,7 @@ from typing import Any
 
 import _reflex
 
-from reflex_cell.repository import GIVEN, PATCH, Unusable
+from reflex_cell.repository import GIVEN, PATCH, Unusable, remove
 from reflex_cell.repository import ecosystems, network, patched_tree, text_of, tools, tree
 from reflex_cell.repository.layer import ENV, Environment, SetupFailed
 
@@ -59,7 +59,7 @@ def run(recipe: dict[str, Any], pins: list[str] | None, **_: Any) -> dict[str, A
             patched_tree.unpack()
         else:
             tree.unpack()
-        tree.remove(GIVEN)
+        remove(GIVEN)
         ENV.mkdir(exist_ok=True)
         _reflex.set_private(True)
         report: dict[str, Any] = {"passed": True, "runtime": _install(recipe, environment)}

@@ -122,13 +122,6 @@ def settle(with_times: bool = True) -> None:
                 os.utime(TOP / path, (USUAL_TIME_S, USUAL_TIME_S), follow_symlinks=False)
 
 
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        path.unlink()
-
-
 def _is_opaque(folder: str) -> bool:
     """Returns whether the job has removed this folder and made it anew."""
     try:
