@@ -45,6 +45,8 @@ COMMANDS = {
     "thresholds set b processes_max=0": "processes_max",
     "thresholds load missing.yaml": "missing.yaml",
     "policy next b ''": "needs a name",
+    "secret set KEY value123456 --project p": "give the value on standard input",
+    "secret set KEY=value123456 --project p": "give the value on standard input",
     "token create t": "give --role",
     "token create '' --role bot": "needs a name",
     "report slowest --csv": "not both",
@@ -98,6 +100,7 @@ def run_daemon(role, *arguments, **settings):
 def test_in_a_command(fleet, command):
     done = fleet.command(*shlex.split(command), "--json", status=2)
     assert COMMANDS[command] in done.stderr and done.stdout == ""
+    assert "value123456" not in done.stderr
 
 
 @pytest.mark.parametrize(
