@@ -10,6 +10,8 @@ typedef struct {
     const char *name; /* one to three words */
     /* A word for each argument, where "[X]" may be left out and "X..." may be repeated. */
     const char *arguments;
+    /* If set, this is the refusal of an argument too many, which may be secret and is not shown. */
+    const char *surplus_refusal;
     const option_t *const *options; /* from OPTIONS(), in the order of the help */
     const char *summary;
     const char *help; /* follows the options in the help, and ends with examples */

@@ -80,6 +80,8 @@ static int check_arguments(invocation_t *self, const command_t *command)
     if (self->argument_count < least)
         return fault_set(&self->fault, -EINVAL, "usage: reflex %s %s (--help has examples)",
                          command->name, command_arguments(command));
+    if (self->argument_count > most && command->surplus_refusal)
+        return fault_set(&self->fault, -EINVAL, "%s", command->surplus_refusal);
     if (self->argument_count > most && !strstr(command_arguments(command), "..."))
         return fault_set(&self->fault, -EINVAL, "unexpected '%s'; usage: reflex %s %s",
                          self->arguments[most], command->name, command_arguments(command));

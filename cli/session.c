@@ -56,12 +56,27 @@ route_t session_route(const session_t *self)
                      CREDENTIAL_TOKEN, settings->token};
 }
 
+/* A new fleet would know no token, so a caller who has one means a fleet that is elsewhere. */
+static int check_token_has_fleet(const session_t *self, fault_t *fault)
+{
+    if (!self->settings.token || !self->settings.token[0] || self->settings.database_url ||
+        access(self->layout.cluster, F_OK) == 0 || access(self->layout.moved, F_OK) == 0)
+        return 0;
+    return fault_set(fault, -EINVAL,
+                     "REFLEX_TOKEN is set, but %s has no fleet; run this in the workspace of the "
+                     "token's fleet, or set REFLEX_BROKER to its address. To start a new fleet "
+                     "here, unset REFLEX_TOKEN",
+                     self->root);
+}
+
 int session_connect(session_t *self, fault_t *fault)
 {
     if (self->client)
         return 0;
     const settings_t *settings = &self->settings;
     if (!settings->broker && !layout_supervisor(&self->layout)) {
+        if (check_token_has_fleet(self, fault) < 0)
+            return fault_code(fault);
         terminal_note("starting the local fleet in %s (`reflex down` stops it)", self->layout.data);
         int r = fleet_start(&self->layout, settings, NULL, fault);
         if (r < 0)

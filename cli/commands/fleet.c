@@ -216,9 +216,13 @@ static int command_up(invocation_t *invocation)
         if (invocation_option(invocation, shorthands[i].option))
             setenv(shorthands[i].setting, invocation_option(invocation, shorthands[i].option),
                    true);
+    bool was_up = layout_supervisor(&session->layout) != 0;
     if (fleet_start(&session->layout, &session->settings, backup, &invocation->fault) < 0 ||
         check_in_force(invocation) < 0)
         return fault_code(&invocation->fault);
+    if (was_up)
+        terminal_note("the fleet was already up, and keeps the settings that it started with; to "
+                      "change them, run `reflex down` first");
     if (session->settings.broker &&
         !string_is(session->settings.broker, session->layout.client_endpoint))
         terminal_note("REFLEX_BROKER is set, so other commands will not use this fleet");

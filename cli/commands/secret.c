@@ -8,6 +8,10 @@
 #include "cli/view/table.h"
 #include "cli/view/terminal.h"
 
+#define VALUE_IS_NO_ARGUMENT \
+    "give the value on standard input, as in `reflex secret set NAME --project P < FILE`; an " \
+    "argument would show in the process list and the shell's history"
+
 static const option_t option_project = {"project", "P", "the project whose secret it is"};
 
 /* Reads a little past the limit, so that the broker's refusal is the one that is shown. */
@@ -59,6 +63,8 @@ static int ask(invocation_t *invocation, op_t op, bytes_t value)
 static int command_secret_set(invocation_t *invocation)
 {
     fault_t *fault = &invocation->fault;
+    if (strchr(invocation->arguments[0], '='))
+        return fault_set(fault, -EINVAL, VALUE_IS_NO_ARGUMENT);
     if (!invocation_option(invocation, &option_project))
         return fault_set(fault, -EINVAL, "give --project, to say whose secret it is");
     CLEANUP(buffer_free) buffer_t input = {0};
@@ -75,6 +81,7 @@ static int command_secret_set(invocation_t *invocation)
 COMMAND(secret_set) = {
     .name = "secret set",
     .arguments = "NAME",
+    .surplus_refusal = VALUE_IS_NO_ARGUMENT,
     .options = OPTIONS(&option_project, &option_reason),
     .summary = "Give a project a secret, whose value comes from standard input",
     .help = "The project's tests get it as the variable NAME, if their reflex.yaml lists it under\n"

@@ -100,6 +100,20 @@ static const json_t *details_of(const json_t *details, const json_t *name)
     return NULL;
 }
 
+/* A detail that says that its test hangs does so in its first line, which is kept. */
+static void print_detail(const char *detail)
+{
+    bytes_t whole = bytes_of(detail), end = text_tail(whole, DETAIL_BYTES_MAX), cut;
+    if (end.size < whole.size && memchr(end.data, '\n', end.size)) {
+        bytes_split(&end, '\n', &cut);
+        bytes_split(&whole, '\n', &cut);
+        if (strstr(detail, "it hangs: ") == detail ||
+            strstr(detail, "it seems to hang: ") == detail)
+            terminal_indented("      ", FAINT, text_head(cut, DETAIL_BYTES_MAX));
+    }
+    terminal_indented("      ", FAINT, end);
+}
+
 /* Prints a list of tests. The first few tests also get the end of their detail, which is where
  * pytest says why they failed. The summary has the outcomes of only so many tests, so a list shows
  * outcomes only if it has them for all. */
@@ -118,12 +132,9 @@ static void print_tests(const char *title, const json_t *names, const json_t *de
         if (has_outcomes)
             terminal_print(FAINT, "  %s", json_text_of(found, "outcome"));
         putchar('\n');
-        bytes_t whole = bytes_of(json_text_of(found, "detail")),
-                end = text_tail(whole, DETAIL_BYTES_MAX), cut;
-        if (end.size < whole.size && memchr(end.data, '\n', end.size))
-            bytes_split(&end, '\n', &cut);
-        if (end.size > 0 && (*detailed)++ < DETAILED_MAX)
-            terminal_indented("      ", FAINT, end);
+        const char *detail = json_text_of(found, "detail");
+        if (detail[0] && (*detailed)++ < DETAILED_MAX)
+            print_detail(detail);
     }
     print_unlisted(json_array_size(names));
 }

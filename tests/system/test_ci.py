@@ -53,7 +53,8 @@ def test_shards_at_their_edges(new_repo):
         json.loads(repo.ci("--shards", 2, "--json", "--", "pytest", "-n", "1").stdout)["passed"]
         == 2
     )
-    assert "pytest" in repo.ci("--shards", 2, "--", "true", status=125).stderr
+    refusal = repo.ci("--shards", 2, "--", "true", status=125).stderr
+    assert "pytest" in refusal and "cannot tell that `true` starts one" in refusal
     ids = "@pytest.mark.parametrize('x', [os.urandom(8).hex()])\ndef test(x): pass"
     write(repo.folder, {"test_ids.py": f"import os, pytest\n{ids}"})
     assert "different tests" in repo.ci("--shards", 2, "--", "pytest", status=125).stderr
@@ -73,6 +74,11 @@ def test_the_working_tree_the_streams_and_the_status(new_repo, tmp_path):
     assert done.stdout.split() == ["./.gitignore", "./build/kept", "./new", "./tests/test_calc.py"]
     assert done.stderr == "1,2 b\n"
     repo.ci("--", "no-such-program", status=127)
+    assert "`sh -c 'true && true'`" in repo.ci("--", "true && true", status=127).stderr
+    for line, cause in [(b"#!/bin/sh\r\n", "CRLF"), (b"#!/no/sh -e\n", "interpreter /no/sh,")]:
+        (repo.folder / "script").write_bytes(line)
+        (repo.folder / "script").chmod(0o755)
+        assert cause in repo.ci("--", "./script", status=127).stderr
     repo.ci("--", "sh", "-c", "kill -TERM $$", status=143)
     timed_out = repo.ci(
         "--timeout", 0.3, "--junit", tmp_path / "r.xml", "--", "sleep", 600, status=124

@@ -19,6 +19,8 @@ def test_up_status_down_and_the_data_stays(new_fleet):
     fleet = new_fleet(slots=None)
     assert fleet.one("status", status=4)["processes"] == []
     assert fleet.lines("doctor", status=0) and not fleet.one("down")["changed"]
+    astray = fleet.command("list", env={"REFLEX_TOKEN": "rfx_0"}, status=2)
+    assert "has no fleet" in astray.stderr and "REFLEX_BROKER" in astray.stderr
     assert not (fleet.folder / ".reflex").exists()
 
     status = fleet.one("up", "--slots", 3)
@@ -32,6 +34,7 @@ def test_up_status_down_and_the_data_stays(new_fleet):
     assert (
         status["workers"][0]["slots"] == 3 and fleet.one("up")["processes"] == status["processes"]
     )
+    assert "already up, and keeps the settings" in fleet.command("up").stderr
     assert fleet.sql("SHOW fsync") == [("on",)] and fleet.sql("SHOW listen_addresses") == [("",)]
     run = fleet.run(ECHO, [1])
 

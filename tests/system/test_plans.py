@@ -78,6 +78,7 @@ def test_the_file_is_read_as_users_save_it(config):
     "text, words",
     [
         (b"\n\ntset: x", "line 3: the file has no key 'tset'; did you mean `test`?"),
+        (b"env: {A: b}", "`reflex ci --setenv NAME=VALUE`, or a secret in `secrets`"),
         (b"script: x", "did you mean `test`?"),
         (b"test: a\ntest: b", "line 2: `test` is given twice"),
         (b"test:", "line 1: `test` is empty"),

@@ -237,6 +237,11 @@ def test_a_failed_set_up_names_its_cause_and_runs_no_test(new_repo):
     assert failed["state"] == "not_judged" and "tests" not in failed
     assert "no index has greeting==9; add a wheel to REFLEX_WHEELS" in failed["reason"]
 
+    project = '[project]\nname = "shop"\nversion = "3"\ndependencies = ["greeting"]\n'
+    lock = '[[package]]\nname = "greeting"\nversion = "9"\n'
+    locked = new_repo(CALCULATOR | {"pyproject.toml": project, "uv.lock": lock})
+    assert "uv.lock locks its version; --requirements" in run(locked, status=125)["reason"]
+
     # A guessed package may be missing only if the tests can do without it.
     files = {"requirements-dev.txt": "pytest-shop\n", "test_it.py": "def test_it(shop): pass\n"}
     assert "pytest-shop, which the code uses" in run(new_repo(files), status=125)["reason"]

@@ -192,6 +192,24 @@ def test_gos_events(load, new_journal, capfd):
     assert "FAIL\tm/a\t0.1s\nok  \tm/b\t0.1s\n" in shown and "RUN" not in shown
 
 
+def test_a_hanging_test_of_go_keeps_only_its_own_goroutine(load, new_journal, capfd):
+    runner = "testing.tRunner(0xc0, 0x52)\n\t/go/testing.go:1446 +0x10b\n"
+    dump = (
+        "waiting\nSIGQUIT: quit\nPC=0x46 m=0 sigcode=0\n\n"
+        f"goroutine 1 [chan receive]:\ntesting.(*T).Run(0xc0)\n\t/go/testing.go:1494\n{runner}\n"
+        "goroutine 6 [sleep]:\nruntime.gopark(0x1?)\n\t/go/proc.go:363 +0xd6\n"
+        f"m/a.TestWaits(0x0?)\n\t/repo/a_test.go:4 +0x25 fp=0xc0\n{runner}\n"
+        "goroutine 2 [GC sweep wait]:\nruntime.bgsweep()\n\t/go/mgcsweep.go:278\n\nrax    0xca\n"
+    )
+    said = [("output", "TestWaits", line) for line in dump.splitlines(True)]
+    journal, read = new_journal()
+    events = load("reflex_runners.go").Events(journal, "plain")
+    for line in go_events("m/a", ("run", "TestWaits"), *said, ("fail",)):
+        events.take(line)
+    own = "waiting\ngoroutine 6 [sleep]:\nm/a.TestWaits\n    /repo/a_test.go:4"
+    assert read().tests()[0]["detail"].endswith(own) and "bgsweep" in capfd.readouterr().out
+
+
 def test_damaged_events_of_go_make_up_no_pass(load, new_journal, capfd):
     chance, (journal, read) = random.Random(2), new_journal()
     for _ in range(200):

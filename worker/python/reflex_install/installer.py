@@ -27,6 +27,7 @@ class Installer:
         self._options = list(pip.NEWEST) if wants_newest and pip.has_source() else []
         self._own: installed.Packages = {}
         self._pins: list[str] = []
+        self._locks: dict[str, Path] = {}  # The lock that has each pin.
         self._left_out: list[str] = []
 
     def _file(self, lines: Iterable[str]) -> str:
@@ -64,9 +65,20 @@ class Installer:
         kept = [f"{it.name}=={it.version}" for it in self._own.values()]
         files = ("-r", self._file(lines), "-c", self._file([*kept, *self._pins]))
         if cause := pip.try_install(self._venv, *self._options, *files):
-            return cause
+            return cause + self._about_lock(cause)
         append_lines(self._venv / ASKED, *lines)
         return None
+
+    def _about_lock(self, cause: str) -> str:
+        """Returns what to add to the cause of a failure, if a lock chose the missing version."""
+        for pin in self._pins:
+            if pip.lacks(cause, pin):
+                lock = os.path.relpath(self._locks[pin], self._top)
+                return (
+                    f". {lock} locks its version; --requirements, as in `--requirements .`, goes "
+                    "without the lock unless it names it"
+                )
+        return ""
 
     def _is_missed(self, requirement: str) -> bool:
         """Returns whether the tree cannot do without the package, and Python has none."""
@@ -114,8 +126,8 @@ class Installer:
             builder.install(project, fetches=True)
         present = installed.packages(installed.site_folder(self._venv))
         self._own = {name: it for name, it in present.items() if installed.is_ours(it)}
-        pins = [it for lock in required.locks for it in locks.constraints(lock)]
-        self._pins = [it for it in pins if items.name_of(it) not in self._own]
+        self._locks = {it: lock for lock in required.locks for it in locks.constraints(lock)}
+        self._pins = [it for it in self._locks if items.name_of(it) not in self._own]
 
         if not pip.has_source():
             # Only the system's packages can serve, and the tests may not need all the project's.

@@ -23,6 +23,9 @@ _VERDICT = re.compile(r" *--- (?:PASS|FAIL|SKIP): ")
 # Before 1.24, go tells of a package that does not compile in plain text.
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _TEST = re.compile(r"(?:Test|Example|Fuzz)\w*")
+# In a dump of goroutines, a frame is a line with the call and an indented one with its place.
+_FRAME = re.compile(r"(?m)^(\S.*)\(.*\)\n\t(.*:\d+).*$")
+_WAITS_FOR_TESTS = re.compile(r"(?m)^testing\.\(\*T\)\.(?:Run|Parallel)\(")
 _DETAIL_LINES_MAX = 200
 _ARGUMENT_BYTES_MAX = 130_000  # Linux takes no longer argument.
 
@@ -47,6 +50,24 @@ def _event_of(line: str) -> dict[str, Any] | None:
 
 def _detail(lines: list[str]) -> str | None:
     return "".join(lines[:_DETAIL_LINES_MAX]).strip() or None
+
+
+def _with_own_stack(lines: list[str], test: str) -> list[str]:
+    """Cuts the dump that SIGQUIT brings down to the test's goroutine, without go's own frames."""
+    said, is_dumped, dump = "".join(lines).partition("SIGQUIT: quit\n")
+    if not is_dumped:
+        return lines
+    function = re.compile(rf"\.{re.escape(test.partition('/')[0])}[.(]")
+    busy = [it for it in dump.split("\n\n") if not _WAITS_FOR_TESTS.search(it)]
+    of_tests = [it for it in busy if "\ntesting.tRunner(" in it]
+    own = list(filter(function.search, of_tests)) or of_tests or list(filter(function.search, busy))
+    stack = []
+    for goroutine in own:
+        stack += re.findall(r"(?m)^goroutine .*\n", goroutine)
+        for call, place in _FRAME.findall(goroutine):
+            if not call.startswith(("runtime.", "testing.")):
+                stack += [f"{call}\n", f"    {place}\n"]
+    return said.splitlines(True)[: _DETAIL_LINES_MAX // 2] + stack
 
 
 class _Package:
@@ -143,7 +164,7 @@ class Events:
         output = package.output.pop(test, [])
         said = [line for line in output if not _VERDICT.match(line)]
         wall_ms = elapsed_s * 1000 if isinstance(elapsed_s, (int, float)) else 0
-        detail = None if outcome == "passed" else _detail(said)
+        detail = None if outcome == "passed" else _detail(_with_own_stack(said, test))
         entry = result(f"{name}::{test}", outcome, detail, wall_ms=wall_ms)
         self._journal.write(unit=name, tests=[entry])
         self.ended.add(entry["name"])

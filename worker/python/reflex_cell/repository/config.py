@@ -24,6 +24,8 @@ _QUOTED = re.compile(r"""'[^']*'|"[^"$`\\]*\"""")
 _NEEDS_SHELL = re.compile(r"""[][|&;<>(){}$`\\"'*?~#!\n]|^\s*(cd|exit|exec|export|set|\.)(\s|$)""")
 # These are what other CI services call our keys.
 _ALIASES = {"script": "test", "run": "test", "command": "test", "install": "setup"}
+_VARIABLE_KEYS = ("env", "environment", "variables")
+_ABOUT_VARIABLES = "give a variable with `reflex ci --setenv NAME=VALUE`, or a secret in `secrets`"
 
 Values = dict[str, Any]
 Node = Any  # A node of PyYAML, which is imported only for a repository that has the file.
@@ -118,6 +120,7 @@ def _pairs(node: Node, known: Iterable[str], whose: str) -> Iterable[tuple[str, 
         if key not in known:
             close = _ALIASES.get(key) or next(iter(difflib.get_close_matches(key, known, 1)), None)
             advice = f"did you mean `{close}`?" if close else f"its keys are {', '.join(known)}"
+            advice = _ABOUT_VARIABLES if key in _VARIABLE_KEYS else advice
             raise _Mistake(name, f"{whose} has no key {key[:80]!r}; {advice}")
         if key in seen:
             raise _Mistake(name, f"`{key}` is given twice; keep one")

@@ -4,9 +4,12 @@ import importlib
 import itertools
 import os
 import re
+import shlex
+import shutil
 import site
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 from typing import IO, NoReturn
@@ -125,12 +128,32 @@ def _become_pytest(
     sys.exit(pytest.console_main())
 
 
+def _why_not_found(program: str, path: str) -> str:
+    """Returns what to add to the system's error, which is the same for a script's interpreter."""
+    folders = os.pathsep.join(str(TOP / it) for it in path.split(os.pathsep))
+    found = shutil.which(str(TOP / program) if "/" in program else program, path=folders)
+    if not found:
+        if not re.search(r"[\s|&;<>]", program):
+            return ""
+        return f"; a command line needs a shell, as in `sh -c {shlex.quote(program)}`"
+    with suppress(OSError), open(found, "rb") as file:
+        line = file.readline(256).decode(errors="replace")
+        if named := re.match(r"#![ \t]*(\S+)(\r\n)?", line):
+            if named[2]:
+                return "; its first line ends in CRLF, so save it with LF line ends"
+            if not (TOP / named[1]).exists():
+                return f"; its first line names the interpreter {named[1]}, which the job lacks"
+    return ""
+
+
 def _start(command: list[str], environment: dict[str, str], output: IO[bytes] | None) -> int:
     try:
         return subprocess.run(command, cwd=TOP, env=environment, stdout=output).returncode
     except OSError as error:
-        print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr)
-        return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
+        is_missing = isinstance(error, FileNotFoundError)
+        why = _why_not_found(command[0], environment["PATH"]) if is_missing else ""
+        print(f"cannot start {command[0]}: {error.strerror}{why}", file=sys.stderr)
+        return NOT_FOUND if is_missing else NOT_EXECUTABLE
 
 
 def _update_projects(command: list[str], environment: dict[str, str]) -> int:

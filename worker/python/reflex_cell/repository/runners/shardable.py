@@ -110,6 +110,7 @@ def why_no_shards(command: list[str]) -> str | None:
     if any(map(_SPLITTABLE.search, _texts(command))):
         return None
     return (
-        f"--shards splits the tests of {_RUNNERS}, and `{shlex.join(command)[:200]}` starts none "
-        "of those; run it without --shards"
+        f"--shards splits the tests of {_RUNNERS}, and cannot tell that "
+        f"`{shlex.join(command)[:200]}` starts one of those; name the runner, as in "
+        "`-- npx vitest run`, or run it without --shards"
     )
