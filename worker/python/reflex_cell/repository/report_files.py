@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from reflex_cell.repository import TOP, junit, tree
@@ -29,8 +30,8 @@ def _digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _is_xml(path: str) -> bool:
-    return path.lower().endswith(".xml") and (TOP / path).is_file()
+def _xml_files(paths: Iterable[str]) -> list[str]:
+    return [it for it in paths if it[-4:].lower() == ".xml" and (TOP / it).is_file()]
 
 
 def _written_by_pytest() -> tuple[set[str], set[str]]:
@@ -59,7 +60,7 @@ class Finder:
         self._started_s = time.time() - _CLOCK_SLACK_S
         # The path and the inode of each report that the tree has, by its digest.
         self._earlier: dict[bytes, dict[Path, int]] = {}
-        for path in (TOP / it for it in filter(_is_xml, before)):
+        for path in (TOP / it for it in _xml_files(before)):
             with contextlib.suppress(OSError):  # What cannot be read cannot be copied either.
                 status = path.stat()
                 if status.st_size and junit.is_report(path):
@@ -86,7 +87,7 @@ class Finder:
         spans = [it for it in sessions if it.runner != "ctest"]
         known = repeats.Known(test for session in sessions for test in session.tests())
         tests, unreadable = [], []
-        for path in filter(_is_xml, written):
+        for path in _xml_files(written):
             try:
                 file_id = own_files.file_id((TOP / path).stat())
                 is_known = file_id in known_files or _is_written_in(TOP / path, spans)
