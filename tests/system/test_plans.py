@@ -207,3 +207,10 @@ def test_the_gate_reads_the_scripts_behind_npm_test(new_repo):
 def test_a_bots_low_memory_limit_is_for_its_tests_alone(new_repo):
     setup = """setup: python3 -c 'import time; held = b"x" * (200 << 20); time.sleep(0.1)'\n"""
     new_repo(CALCULATOR | {"reflex.yaml": setup}, memory_mb=128).submit(HARMLESS, "accepted")
+
+
+def test_a_change_in_a_language_whose_tests_are_not_run_waits(new_repo):
+    repo = new_repo(CALCULATOR | {"package.json": '{"scripts": {"test": "node --test"}}'})
+    repo.submit(HARMLESS, "accepted")
+    waiting = repo.submit({"app.js": "throw 1\n"}, "awaiting_approval")
+    assert "app.js, and `npm test` was not run" in waiting["reasons"][0]

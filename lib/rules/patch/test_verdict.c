@@ -205,6 +205,20 @@ static void doubt_removals(const facts_t *facts, ruling_t *ruling)
                       file->survey->loses_row_of, file->survey->path);
 }
 
+/* In a repository of several languages, a detected command runs the tests of only one. */
+static void doubt_other_languages(const facts_t *facts, ruling_t *ruling)
+{
+    ITEMS_EACH (file, facts->patch->files) {
+        if (!file->survey->needs_command)
+            continue;
+        add_doubt(ruling,
+                  "it changes %s, and `%s` was not run; give the base a reflex.yaml whose `test` "
+                  "runs all that should judge a patch",
+                  file->survey->path, file->survey->needs_command);
+        return;
+    }
+}
+
 /* Only the base's tests can vouch for a patch, since a patch may bring any test of its own. */
 static void require_a_pass(const facts_t *facts, ruling_t *ruling)
 {
@@ -244,6 +258,7 @@ void test_verdict_give(const facts_t *facts, ruling_t *ruling)
     doubt_base_tests(facts, ruling);
     doubt_own_tests(facts, ruling);
     doubt_removals(facts, ruling);
+    doubt_other_languages(facts, ruling);
     require_a_pass(facts, ruling);
     doubt_status(facts, ruling);
     if (ruling->verdict)

@@ -29,6 +29,7 @@ static file_change_t decode_change(decoding_t *decoding, json_t *json)
                   "is_unscanned", &is_unscanned, "as_code", &change.sign_as_code, "as_test",
                   &change.sign_as_test, "text_direction", &change.text_direction, "loses_row_of",
                   &change.loses_row_of);
+    decode_unpack(decoding, json, "{s?s}", "needs_command", &change.needs_command);
     change.is_added = string_is(how, "added");
     change.changes_examples = changes_examples;
     change.may_drop_tests = may_drop_tests;

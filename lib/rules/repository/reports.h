@@ -17,6 +17,7 @@ typedef struct {
     const char *sign_as_code, *sign_as_test; /* A new sign of tampering, by the file's role. */
     const char *text_direction;              /* A new character that reverses how text reads. */
     const char *loses_row_of;                /* A test that loses a row of parameters. */
+    const char *needs_command; /* The tests of its language, if the plan leaves those out. */
 } file_change_t;
 
 /* The entropy of some Python files, summed. Both are NAN if it was not asked for. */

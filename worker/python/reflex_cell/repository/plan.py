@@ -176,20 +176,26 @@ def require_inputs(file: Config) -> None:
             raise file.refuse("setup_inputs", problem)
 
 
-def warn_of_other_tests(plan: Plan, asked: Asked, file: Config) -> None:
-    """A detected command runs one ecosystem's tests, so a pass says nothing of another's. make is
-    left out, since its target usually stands for the others' commands."""
+def other_tests(plan: Plan, asked: Asked, file: Config) -> dict[str, tuple[str, ...]]:
+    """Returns each test command that the plan leaves out, with the suffixes of the files that it is
+    for. A detected command runs one ecosystem's tests, so a pass says nothing of another's. make
+    does not count, since its target usually stands for the others' commands."""
+    others: dict[str, tuple[str, ...]] = {}
     if asked.command or "test" in file.values or "test" in file.matrix:
-        return
-    chosen, main = plan.values["test"], next(iter(plan.packages), None)
+        return others
+    main = next(iter(plan.packages), None)
     for name, ecosystem in _ECOSYSTEMS.items():
         with suppress(Unusable):
             own = None if name in ("make", main) else ecosystem.detect(asked)
             if own and own.test:
-                warn(
-                    f"only `{config.command_text(chosen)}` is run, and not "
-                    f"`{config.command_text(own.test)}`; to choose, put `test:` in a reflex.yaml"
-                )
+                others[config.command_text(own.test)] = ecosystem.SOURCES
+    return others
+
+
+def warn_of_other_tests(plan: Plan, asked: Asked, file: Config) -> None:
+    for other in other_tests(plan, asked, file):
+        chosen = config.command_text(plan.values["test"])
+        warn(f"only `{chosen}` is run, and not `{other}`; to choose, put `test:` in a reflex.yaml")
 
 
 def report(plan: Plan) -> dict[str, Any]:

@@ -24,11 +24,16 @@ def _check_touched(path: str) -> None:
         raise Unusable(f"the patch reaches outside the tree: it links {path} to {target}")
 
 
-def _describe_all(changes: dict[str, str], replaced: dict[str, Path]) -> dict[str, Any]:
+def _describe_all(
+    changes: dict[str, str], replaced: dict[str, Path], other_tests: dict[str, tuple[str, ...]]
+) -> dict[str, Any]:
     described, renames, rows = {}, Renames(), Rows()
     for path, how in changes.items():
         old, new = versions.compare(versions.read(replaced.get(path)), versions.read(TOP / path))
         described[path] = describe(path, how, old, new)
+        for command, suffixes in other_tests.items():
+            if path.endswith(suffixes):
+                described[path]["needs_command"] = text_of(command, 200)
         renames.add(old, new)
         rows.add(path, old.content, new.content)
     for path, test in rows.lost().items():
@@ -39,6 +44,7 @@ def _describe_all(changes: dict[str, str], replaced: dict[str, Path]) -> dict[st
 def _of_patch(asked: Asked, with_entropy: bool) -> dict[str, Any]:
     file = config.load()
     base_plan = plan.make(asked, file)
+    others = plan.other_tests(base_plan, asked, file)
     before, given = tree.stamps(), PATCH.read_bytes()
     roots, tops = tree.import_roots(), set(os.listdir(TOP))
     written, deleted, after = patched_tree.apply(before)
@@ -51,7 +57,7 @@ def _of_patch(asked: Asked, with_entropy: bool) -> dict[str, Any]:
     changes |= dict.fromkeys(deleted, "deleted")
     return {
         "tree": tree.digest(after),
-        **_describe_all(changes, replaced),
+        **_describe_all(changes, replaced, others),
         "setup_change": plan.setup_change(base_plan, asked, file, sorted(changes)),
         "left_out": patch.left_out(given)[:_LEFT_OUT_MAX],
         "new_at_top": sorted(set(os.listdir(TOP)) - tops),

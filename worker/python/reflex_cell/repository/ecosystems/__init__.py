@@ -56,6 +56,8 @@ class Found:
 class Ecosystem(Protocol):
     # A command that starts one of these programs needs this ecosystem's set-up and build.
     PROGRAMS: tuple[str, ...]
+    # The suffixes of the files that its tests are for.
+    SOURCES: tuple[str, ...]
 
     def detect(self, asked: Asked) -> Found | None:
         """Reads the tree at TOP, and executes nothing of it. Returns None if the tree is not of

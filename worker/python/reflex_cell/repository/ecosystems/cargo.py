@@ -15,6 +15,7 @@ from reflex_cell.repository.ecosystems.manifests import Table, get
 from reflex_cell.repository.layer import Environment, SetupFailed
 
 PROGRAMS = ("cargo", "rustc")
+SOURCES = (".rs",)
 
 _MANIFEST, _LOCK = "Cargo.toml", "Cargo.lock"
 _PIN_PREFIX = "cargo:"

@@ -13,6 +13,7 @@ from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import ENV, Environment
 
 PROGRAMS = ("cmake", "ctest")
+SOURCES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp")
 
 _LISTS = "CMakeLists.txt"
 _FETCHED = ENV / "cmake"

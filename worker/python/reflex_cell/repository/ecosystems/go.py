@@ -8,6 +8,7 @@ from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import Environment
 
 PROGRAMS = ("go", "gofmt", "gotestsum")
+SOURCES = (".go",)
 
 
 def _directives(path: str, verb: str) -> list[list[str]]:

@@ -7,6 +7,7 @@ from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import Environment
 
 PROGRAMS = ("make",)
+SOURCES: tuple[str, ...] = ()
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _TARGETS = ("test", "check", "tests")

@@ -16,6 +16,7 @@ from reflex_cell.repository.ecosystems import Asked, Found, manifests
 from reflex_cell.repository.layer import Environment
 
 PROGRAMS = ("mvn",)
+SOURCES = (".java", ".kt", ".scala")
 
 _POM = "pom.xml"
 _PROBE = "reflex/Probe"

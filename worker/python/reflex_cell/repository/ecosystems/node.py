@@ -21,6 +21,7 @@ from reflex_cell.repository.ecosystems.node_packages import MANIFEST, Package
 from reflex_cell.repository.layer import ENV, Environment
 
 PROGRAMS = ("node", "npm", "npx", "yarn", "pnpm", "jest", "vitest", "mocha")
+SOURCES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx", ".vue", ".svelte")
 
 _GLOBAL = ENV / "node"  # `npm install --global` writes here.
 _HAS_LOCK = SCRATCH / "has-node-lock"  # It tells finish() that the lock came with the tree.

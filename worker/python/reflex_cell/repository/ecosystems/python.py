@@ -22,6 +22,7 @@ from reflex_install.items import LOCKS, Wanted, name_of
 from reflex_install.manifest import Project
 
 PROGRAMS = ("python", "python3", "pip", "pip3", "pytest", "py.test", "uv", "poetry", "tox", PROGRAM)
+SOURCES = (".py",)
 
 _VENV = Path(reflex_site.VENV)
 _PYTHON = _VENV / "bin/python"
