@@ -66,5 +66,7 @@ bool agent_read_reply(bytes_t body, agent_reply_t *ret_reply)
     }
     ret_reply->stream = bytes_is(code, stream_name(STREAM_STDERR)) ? STREAM_STDERR : STREAM_STDOUT;
     ret_reply->is_printed = bytes_is(code, stream_name(ret_reply->stream));
+    if (ret_reply->is_printed) /* Output has no result, so that line is not checked. */
+        ret_reply->result = BYTES_NONE;
     return ret_reply->is_printed || (bytes_is(code, "ok") && is_object(said));
 }
