@@ -26,11 +26,6 @@ static bool begins_with_key(const char *text)
            strchr("./?", text[BOX_KEY_DIGITS]);
 }
 
-static const char *header(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
 static isolation_t isolation_of(const exchange_t *self)
 {
     const char *prefix = json_string_value(json_object_get(self->parameters, "prefix"));
@@ -117,7 +112,7 @@ static enum MHD_Result add_header(void *head, enum MHD_ValueKind kind, const cha
  * key. This finds the key in the page's address, which comes as the Referer. */
 static const char *key_in_referrer(struct MHD_Connection *connection)
 {
-    const char *at = header(connection, MHD_HTTP_HEADER_REFERER);
+    const char *at = headers_get(connection, MHD_HTTP_HEADER_REFERER);
     at = at ? strstr(at, "//") : NULL;
     at = at ? strchr(at + 2, '/') : NULL;
     return at && begins_with_key(at + 1) ? at + 1 : NULL;
@@ -148,7 +143,7 @@ static int allow_request(exchange_t *self)
  * would not expect one, so the gateway answers it. */
 static void answer_preflight(struct MHD_Connection *connection, exchange_t *exchange)
 {
-    const char *wanted = header(connection, "Access-Control-Request-Headers");
+    const char *wanted = headers_get(connection, "Access-Control-Request-Headers");
     isolation_t isolation = isolation_of(exchange);
     isolation_add_own_headers(&isolation, &exchange->headers);
     buffer_format(&exchange->headers,
@@ -162,7 +157,7 @@ static void answer_preflight(struct MHD_Connection *connection, exchange_t *exch
 static void share_origin(struct MHD_Connection *connection, const char *method, const char *rest,
                          exchange_t *exchange)
 {
-    bool is_from_sandbox = string_is(header(connection, "Origin"), "null");
+    bool is_from_sandbox = string_is(headers_get(connection, "Origin"), "null");
     json_object_set_new(exchange->parameters, "prefix", json_sprintf("/%s", exchange->token));
     json_object_set_new(exchange->parameters, "is_at_prefix", json_boolean(rest[0] != '/'));
     json_object_set_new(exchange->parameters, "is_from_sandbox", json_boolean(is_from_sandbox));
@@ -171,14 +166,14 @@ static void share_origin(struct MHD_Connection *connection, const char *method, 
     /* Browsers resolve any NAME.localhost to loopback, and treat it as a site of its own, which
      * isolates a box better. Other clients may not resolve such a name, so only a browser that
      * opens a page is redirected there. */
-    const char *port = isolation_localhost_port(header(connection, MHD_HTTP_HEADER_HOST));
+    const char *port = isolation_localhost_port(headers_get(connection, MHD_HTTP_HEADER_HOST));
     if (port && !is_behind_tls(exchange->settings) &&
-        string_is(header(connection, "Sec-Fetch-Mode"), "navigate")) {
+        string_is(headers_get(connection, "Sec-Fetch-Mode"), "navigate")) {
         buffer_format(&exchange->headers, "Location:http://%s.localhost%s%s%s\n", exchange->token,
                       port, rest[0] == '/' ? "" : "/", rest);
         exchange->endpoint.begin = redirect;
     } else if (is_from_sandbox && string_is(method, MHD_HTTP_METHOD_OPTIONS) &&
-               header(connection, "Access-Control-Request-Method")) {
+               headers_get(connection, "Access-Control-Request-Method")) {
         answer_preflight(connection, exchange);
     }
 }
@@ -188,7 +183,7 @@ int box_proxy_open(struct MHD_Connection *connection, const char *method, const 
 {
     static const field_t none[] = {{0}};
     static const operation_t row = {.role = ROLE_BOT, .fields = none};
-    const char *host = header(connection, MHD_HTTP_HEADER_HOST);
+    const char *host = headers_get(connection, MHD_HTTP_HEADER_HOST);
     bool is_in_path = !begins_with_key(host) && target[0] == '/' && begins_with_key(target + 1);
     const char *key = is_in_path              ? target + 1
                       : begins_with_key(host) ? host
@@ -209,7 +204,7 @@ int box_proxy_open(struct MHD_Connection *connection, const char *method, const 
                   target);
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &exchange->kept);
     /* A server uses this header to decide whether to mark its cookies Secure. */
-    if (is_behind_tls(exchange->settings) && !header(connection, "X-Forwarded-Proto"))
+    if (is_behind_tls(exchange->settings) && !headers_get(connection, "X-Forwarded-Proto"))
         buffer_format(&exchange->kept, "X-Forwarded-Proto: https\r\n");
     if (is_in_path)
         share_origin(connection, method, target, exchange);

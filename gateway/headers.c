@@ -19,15 +19,15 @@ static const char *const constant_headers[][2] = {
     {"Cache-Control", "no-store"},
 };
 
-static const char *header(struct MHD_Connection *connection, const char *name)
+const char *headers_get(struct MHD_Connection *connection, const char *name)
 {
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
 int64_t headers_body_size(struct MHD_Connection *connection)
 {
-    const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    if (header(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+    const char *length = headers_get(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    if (headers_get(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
         return -1;
     return length ? strtoll(length, NULL, 10) : 0;
 }
@@ -54,7 +54,7 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
 
 static int read_token(struct MHD_Connection *connection, exchange_t *exchange)
 {
-    const char *given = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *given = headers_get(connection, MHD_HTTP_HEADER_AUTHORIZATION);
     bool is_bearer = given && strncasecmp(given, BEARER, strlen(BEARER)) == 0;
     /* With an upload, the sandbox API's SDK for JavaScript sends no bearer token. The token then
      * comes as the password in the URL, by basic authentication. */
@@ -73,9 +73,9 @@ static int read_token(struct MHD_Connection *connection, exchange_t *exchange)
 
 static int read_headers(struct MHD_Connection *connection, exchange_t *exchange)
 {
-    const char *key = header(connection, "Idempotency-Key");
-    const char *last_event = header(connection, "Last-Event-ID");
-    const char *encoding = header(connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
+    const char *key = headers_get(connection, "Idempotency-Key");
+    const char *last_event = headers_get(connection, "Last-Event-ID");
+    const char *encoding = headers_get(connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
     if (key && (!key[0] || strlen(key) > KEY_BYTES_MAX))
         return fault_set(&exchange->fault, -EINVAL, "an Idempotency-Key has 1 to %d bytes",
                          KEY_BYTES_MAX);

@@ -5,6 +5,9 @@
 
 #include "gateway/exchange.h"
 
+/* Returns the value of one of the request's headers, or NULL. */
+const char *headers_get(struct MHD_Connection *connection, const char *name);
+
 /* Returns the size of the body as the headers declare it, or -1 if the body is chunked. */
 int64_t headers_body_size(struct MHD_Connection *connection);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/json_bytes.h"
 #include "base/json_scan.h"
 #include "base/text.h"
 
@@ -24,8 +25,7 @@ bytes_t json_member_text(bytes_t object, const char *name, buffer_t *scratch)
         json.data && json.data[0] == '"'
             ? json_loadb(json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
             : NULL;
-    buffer_set(scratch,
-               value ? (bytes_t){json_string_value(value), json_string_length(value)} : json);
+    buffer_set(scratch, value ? bytes_of_json(value) : json);
     return buffer_bytes(scratch);
 }
 

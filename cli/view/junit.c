@@ -1,6 +1,7 @@
 #include "cli/view/junit.h"
 
 #include "base/file.h"
+#include "base/json_bytes.h"
 #include "base/text.h"
 
 /* XML cannot hold most control characters at all, nor U+FFFE and U+FFFF. */
@@ -22,8 +23,7 @@ static void add_escaped(buffer_t *out, bytes_t text)
 
 static bytes_t text_of(const json_t *test, const char *key)
 {
-    const json_t *string = json_object_get(test, key);
-    return (bytes_t){json_string_value(string), json_string_length(string)};
+    return bytes_of_json(json_object_get(test, key));
 }
 
 /* `element` is NULL for a test that passed. */

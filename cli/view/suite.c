@@ -1,5 +1,6 @@
 #include "cli/view/suite.h"
 
+#include "base/json_bytes.h"
 #include "base/text.h"
 #include "cli/invocation.h"
 #include "cli/view/json.h"
@@ -17,8 +18,7 @@ void suite_print_test(const json_t *test)
                                                      : OUTCOME_ERROR;
     terminal_print(outcome_style(like), "  %s ", outcome_mark(like));
     terminal_print(PLAIN, "%s\n", name ? name : "");
-    terminal_indented("      ", PLAIN,
-                      (bytes_t){json_string_value(detail), json_string_length(detail)});
+    terminal_indented("      ", PLAIN, bytes_of_json(detail));
 }
 
 static void print_json(const run_t *run, const json_t *tests)

@@ -4,6 +4,7 @@
 
 #include <sodium.h>
 
+#include "base/json_bytes.h"
 #include "base/json_scan.h"
 #include "base/text.h"
 #include "base/tree.h"
@@ -38,11 +39,6 @@ const char *arguments_name(const field_t *field)
 static json_t *decode(bytes_t json)
 {
     return json_loadb(json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-}
-
-static bytes_t bytes_in(const json_t *string)
-{
-    return (bytes_t){json_string_value(string), json_string_length(string)};
 }
 
 static int given_put(given_fields_t *self, bytes_t name, bytes_t value, fault_t *fault)
@@ -82,7 +78,7 @@ static int given_put_members(given_fields_t *self, bytes_t json, fault_t *fault)
     json_scan_t scan = {json, JSON_DEPTH_CEILING};
     for (bytes_t key, value; json_scan_next(&scan, &key, &value);) {
         json_auto_t *name = decode(key);
-        if (given_put(self, name ? bytes_in(name) : key, value, fault) < 0)
+        if (given_put(self, name ? bytes_of_json(name) : key, value, fault) < 0)
             return fault_code(fault);
     }
     return 0;
@@ -92,10 +88,10 @@ static int given_put_members(given_fields_t *self, bytes_t json, fault_t *fault)
 static int read_bytes(bytes_t json, buffer_t *out, fault_t *fault)
 {
     json_auto_t *value = decode(json);
-    bytes_t encoded = bytes_in(json_object_get(value, "base64"));
+    bytes_t encoded = bytes_of_json(json_object_get(value, "base64"));
     size_t size;
     if (json_is_string(value)) {
-        buffer_set(out, bytes_in(value));
+        buffer_set(out, bytes_of_json(value));
         return 0;
     }
     if (!encoded.data)
@@ -134,7 +130,8 @@ static int read_files(const argument_packer_t *self, const field_t *field, bytes
     if (field->type == FIELD_SUITE && json.data[0] == '"') {
         json_auto_t *name = decode(self->name);
         CLEANUP(memory_free)
-        char *path = string_format(SUITE_FOLDER "/%.*s" SUITE_SUFFIX, BYTES_FORMAT(bytes_in(name)));
+        char *path =
+            string_format(SUITE_FOLDER "/%.*s" SUITE_SUFFIX, BYTES_FORMAT(bytes_of_json(name)));
         return add_file(self, bytes_of(path), json, manifest);
     }
     if (json.data[0] != '{')
@@ -146,7 +143,7 @@ static int read_files(const argument_packer_t *self, const field_t *field, bytes
         json_auto_t *path = decode(key);
         if (++count > FILES_MAX)
             return fault_set(self->fault, -E2BIG, "may have at most %d files", FILES_MAX);
-        if (add_file(self, bytes_in(path), value, manifest) < 0)
+        if (add_file(self, bytes_of_json(path), value, manifest) < 0)
             return fault_code(self->fault);
     }
     if (count == 0)
@@ -195,7 +192,7 @@ static void pack_leaf(packer_t *out, const char *key, bytes_t json)
 {
     json_auto_t *value = strchr("{[", json.data[0]) ? NULL : decode(json);
     if (json_is_string(value)) {
-        pack_binary(out, key, bytes_in(value));
+        pack_binary(out, key, bytes_of_json(value));
     } else if (json_is_integer(value)) {
         pack_int(out, key, json_integer_value(value));
     } else if (json_is_real(value)) {
@@ -304,7 +301,7 @@ static void add_parameters(const exchange_t *exchange, buffer_t *out)
         json_add_string(out, bytes_of(name));
         buffer_format(out, ":");
         add_parameter(out, field_named(exchange->endpoint.operation->fields, bytes_of(name)),
-                      bytes_in(value));
+                      bytes_of_json(value));
     }
     buffer_format(out, "}");
 }

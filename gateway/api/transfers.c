@@ -2,12 +2,12 @@
  * pieces, so the gateway never holds all of it. */
 #include <microhttpd.h>
 
+#include "base/json_bytes.h"
 #include "gateway/api/endpoints.h"
 
 static bytes_t parameter(const exchange_t *self, const char *name)
 {
-    const json_t *value = json_object_get(self->parameters, name);
-    return (bytes_t){json_string_value(value), json_string_length(value)};
+    return bytes_of_json(json_object_get(self->parameters, name));
 }
 
 static void pack_piece(exchange_t *self, packer_t *out)

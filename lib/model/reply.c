@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 
+#include "base/json_bytes.h"
 #include "base/text.h"
 
 #define REASONING_OPENS "<think>"
@@ -14,14 +15,9 @@
 /* A server that rejects a key often quotes this many bytes from either end of the key. */
 #define KEY_END_BYTES 4
 
-static bytes_t text_of(const json_t *string)
-{
-    return (bytes_t){json_string_value(string), json_string_length(string)};
-}
-
 static bytes_t member(const json_t *object, const char *name)
 {
-    return text_of(json_object_get(object, name));
+    return bytes_of_json(json_object_get(object, name));
 }
 
 static const char *find(bytes_t text, bytes_t part)

@@ -1,6 +1,7 @@
 #include "worker/secrets/mask.h"
 
 #include "base/arena.h"
+#include "base/json_bytes.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "worker/secrets/forms.h"
@@ -105,11 +106,6 @@ static void sort_and_drop_repeats(pieces_t *pieces)
     pieces->count = kept;
 }
 
-static bytes_t bytes_in(const json_t *string)
-{
-    return (bytes_t){json_string_value(string), json_string_length(string)};
-}
-
 mask_t *mask_new(bytes_t secrets)
 {
     if (!secrets.data)
@@ -119,8 +115,8 @@ mask_t *mask_new(bytes_t secrets)
     const char *name;
     const json_t *value;
     json_object_foreach (values, name, value) {
-        forms_each(bytes_in(value), add_form, self);
-        add_short_lines(self, bytes_in(value));
+        forms_each(bytes_of_json(value), add_form, self);
+        add_short_lines(self, bytes_of_json(value));
     }
     sort_and_drop_repeats(&self->pieces);
     sort_and_drop_repeats(&self->long_pieces);
@@ -231,7 +227,7 @@ static void add_masked_string(const mask_t *self, bytes_t quoted, buffer_t *out)
         memchr(quoted.data, '\\', quoted.size)
             ? json_loadb(quoted.data, quoted.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
             : NULL;
-    bytes_t plain = decoded ? bytes_in(decoded) : written;
+    bytes_t plain = decoded ? bytes_of_json(decoded) : written;
     CLEANUP(buffer_free) buffer_t text = {0};
     buffer_add(&text, plain);
     mask_text(self, &text);

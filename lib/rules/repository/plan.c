@@ -91,8 +91,7 @@ bytes_t plan_setup_field(arena_t *arena, const variant_t *variant, const setup_t
     if (!variant->recipe)
         return BYTES_NONE;
     /* Two variants may have one recipe and still build differently, so each has its own caches. */
-    json_t *cache_scope = json_sprintf(
-        "%s %s", terms->cache_scope ? terms->cache_scope : terms->scope, variant->name);
+    json_t *cache_scope = json_sprintf("%s %s", terms->cache_scope, variant->name);
     json_auto_t *field = json_pack(
         "{s:s, s:s, s:O, s:b, s:b, s:o?, s:o, s:o, s:b, s:s*}", "scope", terms->scope, "digest",
         variant->digest, "recipe", variant->recipe, "has_network", terms->has_network, "uses_patch",

@@ -197,11 +197,8 @@ def _written(value: Any, in_list: bool = False) -> str:
     unsafe = r"^[^\w./~]|^(~|null)$|[:\s]$|: | #|[^ -~]" + (r"|[][{},?:]" if in_list else "")
     if value and not re.search(unsafe, value):
         return str(value)
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", _escape, _to_json(value or ""))
-
-
-def _to_json(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    quoted = json.dumps(value or "", ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", _escape, quoted)
 
 
 def _escape(found: re.Match[str]) -> str:

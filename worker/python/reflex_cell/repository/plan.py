@@ -42,10 +42,10 @@ def _unique(lists: Iterable[list[str]]) -> list[str]:
     return list(dict.fromkeys(itertools.chain(*lists)))
 
 
-def _words(file: Config, keys: Iterable[str], command: list[str] | None = None) -> list[str]:
+def _words(file: Config, keys: Iterable[str]) -> list[str]:
     """Returns the words of the texts that the user wrote for these keys."""
     given = [it for key in keys for it in (file.values.get(key), *file.matrix.get(key, []))]
-    texts = [it if isinstance(it, str) else " ".join(it) for it in (*given, command) if it]
+    texts = [it if isinstance(it, str) else " ".join(it) for it in given if it]
     return re.findall(r"[\w./+@-]+", " ".join(texts))
 
 

@@ -4,10 +4,7 @@ It follows a recipe of plan.py, in the steps that ecosystems/__init__.py lists. 
 packages' code, so all of this happens in a cell whose only way out is the worker's proxy.
 """
 
-import os
-import signal
 import time
-from contextlib import suppress
 from typing import Any
 
 import _reflex
@@ -15,6 +12,7 @@ import _reflex
 from reflex_cell.repository import GIVEN, PATCH, Unusable, remove
 from reflex_cell.repository import ecosystems, network, patched_tree, text_of, tools, tree
 from reflex_cell.repository.layer import ENV, Environment, SetupFailed
+from reflex_cell.repository.runners import processes
 
 
 def _warn_of_lost_changes(before: tree.Stamps, environment: Environment) -> None:
@@ -40,8 +38,7 @@ def _install(recipe: dict[str, Any], environment: Environment) -> list[str]:
     if recipe["setup"]:
         print(f"+ {recipe['setup']}".replace("\n", "\n+ "), flush=True)
         environment.run("sh", "-ec", recipe["setup"], shown=recipe["setup"])
-    with suppress(ProcessLookupError):  # What is left running must not write to the layer later.
-        os.kill(-1, signal.SIGKILL)
+    processes.end_all()  # What is left running must not write to the layer later.
     for ecosystem in used:
         runtime += ecosystem.finish(environment)
     _warn_of_lost_changes(before, environment)
