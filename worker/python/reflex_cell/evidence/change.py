@@ -1,0 +1,187 @@
+"""What a change does to Python code, read from the syntax of both sides.
+
+Comments, docstrings, annotations and layout are no part of it, and neither is the order of a
+file's functions.
+"""
+
+import ast
+import difflib
+import functools
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from reflex_cell.evidence import Side
+from reflex_cell.evidence.subject import File
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_ANNOTATIONS = ("annotation", "returns", "type_comment", "type_params", "kind")
+
+
+@dataclass
+class Function:
+    """A function or a method. One that is nested in another is a part of that other."""
+
+    path: str
+    name: str  # As in `Class.method`. Definitions of one name, such as a property's, count as one.
+    old: list[Definition] = field(default_factory=list)
+    new: list[Definition] = field(default_factory=list)
+    line: int = 0  # Where it first differs on the new side, or on the old side if it is gone.
+
+    @property
+    def key(self) -> str:
+        return f"{self.path}::{self.name}"
+
+
+@dataclass
+class Module:
+    """A changed file of Python code. A side on which it is absent or does not parse is empty."""
+
+    file: File
+    trees: dict[Side, ast.Module]
+    # The statements that only this side has, each with the name of its function, or else "". A
+    # statement that has a block stands only for its own header.
+    statements: dict[Side, list[tuple[ast.AST, str]]]
+    # The functions that were added, edited or deleted, or that read a global which was.
+    functions: list[Function]
+
+
+@functools.cache
+def parse(source: bytes | None) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source or b"")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def line_of(statement: ast.AST) -> int:
+    node = statement.pattern if isinstance(statement, ast.match_case) else statement
+    return int(getattr(node, "lineno"))
+
+
+def _shape(node: object, left_out: tuple[str, ...] = ()) -> object:
+    if isinstance(node, list):
+        return tuple(map(_shape, node))
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    if isinstance(node, ast.AnnAssign):
+        return _shape(ast.Assign([node.target], node.value or ast.Constant(None)))
+    names = [it for it in node._fields if it not in left_out and it not in _ANNOTATIONS]
+    return (type(node).__name__, *(_shape(getattr(node, it, None)) for it in names))
+
+
+def _counts_for_nothing(node: ast.AST) -> bool:
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant)
+    if isinstance(node, ast.AnnAssign):
+        return node.value is None
+    if isinstance(node, ast.ImportFrom):
+        return node.module in ("typing", "typing_extensions", "__future__")
+    if isinstance(node, Definition):
+        return any(ast.unparse(it).endswith("overload") for it in node.decorator_list)
+    return isinstance(node, ast.Pass | ast.Global | ast.Nonlocal)
+
+
+def _is_only_for_types(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
+
+
+@dataclass
+class _Statement:
+    node: ast.AST
+    function: str
+    scope: str  # Its function, or else its class.
+    place: tuple[str, ...]  # The blocks around it, so that one which is indented anew differs.
+    shape: object
+
+
+def _flatten(
+    block: list[ast.AST], function: str = "", scope: str = "", place: tuple[str, ...] = ()
+) -> Iterator[_Statement]:
+    for node in block:
+        if _counts_for_nothing(node):
+            continue
+        if _is_only_for_types(node):
+            yield from _flatten(getattr(node, "orelse"), function, scope, place)
+            continue
+        own_function, own_scope, own_place = function, scope, place
+        if not function and isinstance(node, Definition | ast.ClassDef):
+            own_scope, own_place = f"{scope}.{node.name}".lstrip("."), ()
+            own_function = "" if isinstance(node, ast.ClassDef) else own_scope
+        yield _Statement(node, own_function, own_scope, own_place, _shape(node, _BLOCKS))
+        for name in _BLOCKS:
+            inner = getattr(node, name, [])
+            yield from _flatten(inner, own_function, own_scope, (*own_place, name))
+
+
+def _by_scope(tree: ast.Module) -> dict[str, list[_Statement]]:
+    scopes: dict[str, list[_Statement]] = {}
+    for statement in _flatten(list(tree.body)):
+        scopes.setdefault(statement.scope, []).append(statement)
+    return scopes
+
+
+def _differing(old: list[_Statement], new: list[_Statement]) -> dict[Side, list[_Statement]]:
+    before, after = ([(it.place, it.shape) for it in side] for side in (old, new))
+    found: dict[Side, list[_Statement]] = {"old": [], "new": []}
+    if before != after:
+        for how, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
+            if how != "equal":
+                found["old"] += old[a:b]
+                found["new"] += new[c:d]
+    return found
+
+
+def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    """Returns the names of variables and attributes, with those that an import binds."""
+    names = set()
+    for it in ast.walk(node):
+        if isinstance(it, ast.Name | ast.Attribute) and isinstance(it.ctx, context):
+            names.add(it.id if isinstance(it, ast.Name) else it.attr)
+        elif isinstance(it, ast.alias) and context is ast.Store:
+            names.add(it.asname or it.name.partition(".")[0])
+    return names
+
+
+def _changed_globals(changed: list[_Statement], outside: list[_Statement]) -> set[str]:
+    """Returns what the changed statements outside functions assign, and what is made from that."""
+    simple = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom, ast.Expr)
+    names: set[str] = set()
+    for statement in changed:
+        if not statement.function and isinstance(statement.node, simple):
+            names |= _names(statement.node, ast.Store) or _names(statement.node, ast.Load)
+    for statement in outside:
+        if isinstance(statement.node, simple) and names & _names(statement.node, ast.Load):
+            names |= _names(statement.node, ast.Store)
+    return names
+
+
+def read(file: File) -> Module:
+    trees: dict[Side, ast.Module] = {"old": parse(file.old), "new": parse(file.new)}
+    old, new = _by_scope(trees["old"]), _by_scope(trees["new"])
+    differing = {it: _differing(old.get(it, []), new.get(it, [])) for it in new | old}
+    changed = {side: [it for both in differing.values() for it in both[side]] for side in trees}
+    outside = [it for scope in new.values() for it in scope if not it.function]
+    changed_globals = _changed_globals(changed["old"] + changed["new"], outside)
+
+    functions = []
+    for name, both in differing.items():
+        before, after = (_definitions(it.get(name, [])) for it in (old, new))
+        reads = changed_globals and any(changed_globals & _names(it, ast.Load) for it in after)
+        if (before or after) and (both["old"] or both["new"] or reads):
+            first = both["new"][0].node if both["new"] else (after or before)[0]
+            functions.append(Function(file.path, name, before, after, line_of(first)))
+    statements = {side: [(it.node, it.function) for it in changed[side]] for side in trees}
+    return Module(file, trees, statements, functions)
+
+
+def _definitions(scope: list[_Statement]) -> list[Definition]:
+    outermost = [it.node for it in scope if it.function and not it.place]
+    return [it for it in outermost if isinstance(it, Definition)]
+
+
+def modules(files: list[File]) -> list[Module]:
+    """Returns the changed files of Python code, which leaves out the tests."""
+    return [read(it) for it in files if it.path.endswith(".py") and not it.is_test]
