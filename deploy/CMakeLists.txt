@@ -39,7 +39,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # loaded and not linked, so dpkg does not see it.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_release ${git2_VERSION})
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS python${python} python3-pytest python3-bandit
-       python3-pip python3-packaging python3-yaml git libgit2-${git2_release} "systemd | systemd-sysusers")
+       python3-coverage python3-pyflakes python3-pip python3-packaging python3-yaml git
+       libgit2-${git2_release} "systemd | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_CONFLICTS reflex) # a file watcher, which has /usr/bin/reflex too
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "postgresql (>= 15), passt, nodejs")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/p*)
