@@ -64,19 +64,25 @@ class _AsyncTests:
         return True
 
 
+def is_taken(name: str) -> bool:
+    """Returns whether a reflex of this name has the name of another module."""
+    return name in sys.stdlib_module_names or bool(importlib.machinery.PathFinder.find_spec(name))
+
+
 class _ReflexImporter:
     """Import hooks that lead the suite to the reflex under test, whatever other files lie beside
     the suite. The suite may import it as NAME or as reflexes.sandbox.NAME."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._tests = f"{path.parents[2]}/tests/"
         self._names = {f"reflexes.sandbox.{path.stem}"}
         self._plain_import = builtins.__import__
         self.was_imported = False
 
     def install(self) -> None:
         name = self._path.stem
-        if name in sys.stdlib_module_names or importlib.machinery.PathFinder.find_spec(name):
+        if is_taken(name):
             # The reflex and pytest may need the module of that name themselves.
             setattr(builtins, "__import__", self._import_for_the_suite)
         else:
@@ -85,7 +91,7 @@ class _ReflexImporter:
 
     def _import_for_the_suite(self, name: str, *rest: Any, **keywords: Any) -> Any:
         caller = sys._getframe(1).f_code.co_filename
-        if name == self._path.stem and caller.startswith("/sandbox/tests/"):
+        if name == self._path.stem and caller.startswith(self._tests):
             return importlib.import_module(f"reflexes.sandbox.{name}")
         return self._plain_import(name, *rest, **keywords)
 
@@ -99,23 +105,37 @@ class _ReflexImporter:
         return importlib.util.spec_from_file_location(name, self._path)
 
 
+def lead_imports_to(path: Path) -> _ReflexImporter:
+    """`path` is the reflex's place in a folder that is laid out as a workspace."""
+    importer = _ReflexImporter(path)
+    importer.install()
+    sys.path.insert(0, str(path.parents[2]))
+    return importer
+
+
+def _suite_of(name: str) -> str:
+    return f"tests/reflex/{name}_tests.py"
+
+
+def run_pytest(top: Path, name: str, plugins: list[Any]) -> int:
+    # The suite comes first, or pytest misses it after an option that its conftest.py is yet to add.
+    arguments = [_suite_of(name), f"--rootdir={top}"]
+    return ready_pytest.main(arguments, [*plugins, Subtests(), _AsyncTests()])
+
+
 def run() -> dict[str, Any]:
     """The report opens with `passed`, which is all that the worker reads of it."""
     source = Path(sys.argv[0])
-    suite = f"tests/reflex/{source.stem}_tests.py"
+    suite = _suite_of(source.stem)
     if not os.path.exists(suite):
         return {"passed": False, "reason": f"there is no suite; write {suite}", "tests": []}
     home = Path("/sandbox/reflexes/sandbox")
     home.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, home / source.name)
-    importer = _ReflexImporter(home / source.name)
-    importer.install()
-    sys.path.insert(0, "/sandbox")
+    importer = lead_imports_to(home / source.name)
 
     recorder = _Recorder()
-    plugins = [recorder, Subtests(), _AsyncTests()]
-    # The suite comes first, or pytest misses it after an option that its conftest.py is yet to add.
-    status = ready_pytest.main([suite, "--rootdir=/sandbox"], plugins)
+    status = run_pytest(Path("/sandbox"), source.stem, [recorder])
     reason = recorder.why_not_passed(status)
     if reason and not recorder.finished and not source.stem.isidentifier():
         reason += "; if it cannot be imported by its name, use only letters, digits and _ in that"

@@ -28,6 +28,8 @@ class Process(Protocol):
 class Subject(Protocol):
     files: list[File]
     has_old: bool  # A reflex's first version has no old side.
+    # What the runs of the tests have kept: "reach", "coverage.old" and "coverage.new", if any.
+    given: dict[str, bytes]
 
     def top(self, side: Side) -> Path:
         """Returns the folder in which this side's files can be read, by their paths."""
@@ -43,4 +45,10 @@ class Subject(Protocol):
 
         `entry` is "MODULE:FUNCTION" in reflex_probe, and `argument` is JSON. Processes of both
         sides may be alive at once.
+        """
+
+    def start_tests(self, side: Side, variables: dict[str, str], with_new_tests: bool) -> Process:
+        """Starts the side's test command with these further variables, as sessions.py asks.
+
+        The channel says nothing, and closes when the command has ended.
         """

@@ -1,0 +1,10 @@
+"""The evidence job of a reflex. job.py describes its report, and case.py its inputs."""
+
+from typing import Any
+
+from reflex_cell.evidence import job
+from reflex_cell.evidence.reflex_subject import ReflexSubject
+
+
+def run(**inputs: Any) -> dict[str, Any]:
+    return job.run(ReflexSubject, inputs)
