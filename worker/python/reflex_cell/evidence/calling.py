@@ -1,0 +1,154 @@
+"""Runs scripts against one side's code, in forks of a server (reflex_probe/server.py)."""
+
+import ast
+import json
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+from reflex_cell.evidence import Budget, Side, answers, change
+from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.subject import Process
+from reflex_probe.description import DRAWN_MAX
+
+if TYPE_CHECKING:
+    from reflex_cell.evidence.case import Case
+
+LIMIT_S = 0.05
+_REPLY_BYTES_MAX = 64 << 20
+_GRACE_S = 0.2
+_STARTS_MAX = 3
+_NOW = time.time()
+
+
+def _header_lines(statement: ast.AST) -> range:
+    """Returns the lines of a statement, without those of its block."""
+    first = change.line_of(statement)
+    block = getattr(statement, "body", None) or getattr(statement, "cases", None)
+    last = change.line_of(block[0]) - 1 if block else getattr(statement, "end_lineno")
+    return range(first, max(first, last) + 1)
+
+
+def _span(definition: change.Definition) -> tuple[int, int]:
+    first = min(it.lineno for it in [definition, *definition.decorator_list])
+    return first, definition.end_lineno or first
+
+
+class Caller:
+    """The server starts when it is first needed.
+
+    A twin is a second server of one side, in which the changed files' sets have another order.
+    """
+
+    def __init__(self, case: "Case", side: Side, is_twin: bool = False) -> None:
+        self._subject, self._side = case.subject, side
+        self._process: Process | None = None
+        self._starts_left = _STARTS_MAX
+        self._statements: dict[str, dict[int, int]] = {}
+        spans: dict[str, list[Any]] = {}
+        for module in case.modules:
+            self._statements[module.file.path] = {
+                line: change.line_of(statement)
+                for statement, _ in module.statements[side]
+                for line in _header_lines(statement)
+            }
+            spans[module.file.path] = [
+                (*_span(definition), function.key)
+                for function in module.functions
+                for definition in (function.old if side == "old" else function.new)
+            ]
+        top = os.path.realpath(case.subject.top(side))
+        self._config = {"top": top, "functions": spans, "now": _NOW, "is_twin": is_twin}
+
+    def start(self) -> None:
+        if not self._process and self._starts_left:
+            self._starts_left -= 1
+            entry = "reflex_probe.server:serve"
+            self._process = self._subject.start(self._side, entry, self._config)
+
+    def end(self) -> None:
+        if self._process:
+            self._process.end()
+        self._process = None
+
+    def send(
+        self,
+        scripts: list[str],
+        budget: Budget,
+        fresh: bool = False,
+        limit_s: float = LIMIT_S,
+        *,
+        seeds: list[int] | None = None,
+        events_max: int = 2000,
+        items_max: int = DRAWN_MAX,
+        forks_max: int = 1000,
+    ) -> bool:
+        """Begins a run, and tells whether it did. receive() must follow.
+
+        limit_s     the CPU time that each script may take, and the time for which it may block
+        seeds       for each script, what its clock and its random numbers follow from
+        events_max  for how many steps each script is traced; with 0 it runs at its full speed
+        items_max   how many items are drawn from a result that is an iterator
+        forks_max   after how many forks the rest of a batch is `not_run`
+        """
+        if not scripts or not budget.left:
+            return False
+        self.start()
+        request = {
+            "scripts": scripts,
+            "seeds": seeds or [0] * len(scripts),
+            "fresh": fresh,
+            "limit_s": limit_s,
+            "wall_s": budget.left,
+            "events_max": events_max,
+            "items_max": items_max,
+            "forks_max": forks_max,
+        }
+        try:
+            if self._process:
+                self._process.channel.settimeout(budget.left + _GRACE_S)
+                self._process.channel.sendall(json.dumps(request).encode() + b"\n")
+        except OSError:
+            self.end()
+        return self._process is not None
+
+    def _reply(self, budget: Budget) -> bytes:
+        data, patience = bytearray(), Budget(budget.left + _GRACE_S)
+        while self._process and data != b"\n" and not data.endswith(b"\n\n"):
+            try:
+                self._process.channel.settimeout(patience.left + 0.001)
+                more = self._process.channel.recv(1 << 20)
+            except OSError:
+                more = b""
+            data += more
+            if not more or len(data) > _REPLY_BYTES_MAX:
+                self.end()
+                return b""
+        return bytes(data)
+
+    def receive(self, count: int, budget: Budget, was_sent: bool) -> list[Answer]:
+        lines = self._reply(budget).split(b"\n", count)[:count] if was_sent else []
+        found = [answers.read(it, self._statements) for it in lines if it]
+        return found + [Answer("not_run") for _ in range(count - len(found))]
+
+    def run(
+        self,
+        scripts: list[str],
+        budget: Budget,
+        fresh: bool = False,
+        limit_s: float = LIMIT_S,
+        **options: Any,
+    ) -> list[Answer]:
+        """Runs the scripts in one fork, or each in its own if `fresh`. send() has the options."""
+        was_sent = self.send(scripts, budget, fresh, limit_s, **options)
+        return self.receive(len(scripts), budget, was_sent)
+
+
+def run_both(
+    case: "Case", scripts: list[str], budget: Budget, fresh: bool = False, **options: Any
+) -> list[tuple[Answer, Answer]]:
+    """Runs the scripts on both sides at once, and returns the old and the new answer to each."""
+    callers = [case.caller("old"), case.caller("new")]
+    sent = [it.send(scripts, budget, fresh, **options) for it in callers]
+    old, new = (it.receive(len(scripts), budget, was) for it, was in zip(callers, sent))
+    return list(zip(old, new))

@@ -1,0 +1,138 @@
+"""Keeps a varied call from doing harm: it writes only in a scratch folder, and within a limit.
+
+The cell already protects the host. This protects the trees that both sides read, and the job's
+other processes, from a call such as `remove(".")`. An audit hook refuses the act and notes it, so
+that the call is not compared. Landlock, where the kernel has it, also stops what C code writes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import shutil
+import struct
+import sys
+import tempfile
+from typing import Any
+
+_MEMORY_BYTES_MAX = 256 << 20
+_FILE_BYTES_MAX = 16 << 20
+_LINKS_MAX = 100
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# The places of the paths that each event changes, and whether it follows a link at their end.
+_CHANGES = {
+    "open": ((0,), True),
+    "os.chmod": ((0,), True),
+    "os.chown": ((0,), True),
+    "os.truncate": ((0,), True),
+    "os.utime": ((0,), True),
+    "sqlite3.connect": ((0,), True),
+    "os.link": ((0, 1), True),
+    "os.mkdir": ((0,), False),
+    "os.remove": ((0,), False),
+    "os.rename": ((0, 1), False),
+    "os.rmdir": ((0,), False),
+    "os.symlink": ((1,), False),
+    "shutil.rmtree": ((0,), True),
+}
+_PROGRAMS = "os.exec os.fork os.forkpty os.posix_spawn os.spawn os.system subprocess.Popen"
+_NETWORK = "socket.bind socket.connect socket.getaddrinfo socket.gethostbyname socket.sendto"
+_FORBIDDEN = {
+    **dict.fromkeys(_PROGRAMS.split(), "starts a process"),
+    **dict.fromkeys(_NETWORK.split(), "uses the network"),
+    **dict.fromkeys(("os.kill", "os.killpg"), "signals a process"),
+}
+_EVENTS = frozenset([*_CHANGES, *_FORBIDDEN])
+
+# These are from linux/landlock.h. The calls have the same numbers on every architecture.
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_WRITE_FILE, _ALL_CHANGES, _REFER = 0x2, 0x1FF2, 0x2000
+_SET_NO_NEW_PRIVS = 38
+
+
+class _Landlock:
+    def __init__(self, folder: str) -> None:
+        import ctypes
+
+        self._libc, self._long = ctypes.CDLL(None), ctypes.c_long
+        changes = _ALL_CHANGES | _REFER
+        self._rules = self._call(_CREATE_RULESET, struct.pack("Q", changes), 8, 0)
+        for path, rights in ((folder, changes), (os.devnull, _WRITE_FILE)):
+            descriptor = os.open(path, os.O_PATH)
+            self._call(_ADD_RULE, self._rules, 1, struct.pack("=Qi", rights, descriptor), 0)
+            os.close(descriptor)
+
+    def _call(self, *arguments: Any) -> int:
+        words = (self._long(it) if isinstance(it, int) else it for it in arguments)
+        result = int(self._libc.syscall(*words))
+        if result < 0:
+            raise OSError("Landlock is not available")
+        return result
+
+    def enter(self) -> None:
+        self._libc.prctl(_SET_NO_NEW_PRIVS, *map(self._long, (1, 0, 0, 0)))
+        self._call(_RESTRICT_SELF, self._rules, 0)
+
+
+def _limit(which: int, value: int) -> None:
+    hard = resource.getrlimit(which)[1]
+    resource.setrlimit(which, (value if hard < 0 else min(value, hard), hard))
+
+
+class Confinement:
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self.folder = os.path.realpath(tempfile.mkdtemp(prefix="calls-"))
+        self.denied: str | None = None  # What the running script tried to do.
+        self.has_written = False
+        self._links = sorted(os.listdir(top))[:_LINKS_MAX]
+        self._landlock: _Landlock | None = None
+        with contextlib.suppress(ImportError, OSError):
+            self._landlock = _Landlock(self.folder)
+
+    def clear(self) -> None:
+        """Leaves in the folder only links to the tree's files, so that relative paths work."""
+        if os.stat(self.folder).st_mtime_ns == 0:
+            return
+        for entry in os.scandir(self.folder):
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry.path, ignore_errors=True)
+            else:
+                os.unlink(entry.path)
+        for name in self._links:
+            with contextlib.suppress(FileExistsError):
+                os.symlink(os.path.join(self._top, name), os.path.join(self.folder, name))
+        os.utime(self.folder, ns=(0, 0))  # Any later change to the folder will show in its time.
+
+    def enter(self) -> None:
+        """Confines this process, which is a fork of the server."""
+        os.chdir(self.folder)
+        tempfile.tempdir = os.environ["TMPDIR"] = os.environ["HOME"] = self.folder
+        with open("/proc/self/statm", "rb") as file:
+            used = int(file.read().split()[0]) * resource.getpagesize()
+        _limit(resource.RLIMIT_AS, used + _MEMORY_BYTES_MAX)
+        _limit(resource.RLIMIT_FSIZE, _FILE_BYTES_MAX)
+        _limit(resource.RLIMIT_CORE, 0)
+        if self._landlock:
+            with contextlib.suppress(OSError):
+                self._landlock.enter()
+        sys.addaudithook(self._audit)
+
+    def _is_scratch(self, path: Any, follows_links: bool) -> bool:
+        folder, name = os.path.split(os.fsdecode(path))
+        whole = os.path.join(os.path.realpath(folder), name)
+        whole = os.path.realpath(whole) if follows_links else os.path.normpath(whole)
+        return whole == os.devnull or (whole + "/").startswith(self.folder + "/")
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or (event == "open" and not arguments[2] & _WRITING):
+            return
+        if event in _CHANGES:
+            places, follows_links = _CHANGES[event]
+            paths = [arguments[it] for it in places if not isinstance(arguments[it], int)]
+            if all(self._is_scratch(it, follows_links) for it in paths):
+                self.has_written = self.has_written or bool(paths)
+                return
+        self.denied = _FORBIDDEN.get(event, "writes outside its scratch folder")
+        raise PermissionError(f"the call {self.denied}")

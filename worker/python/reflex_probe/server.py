@@ -1,0 +1,124 @@
+"""The server imports one side's code once, and forks to run scripts against it.
+
+reflex_cell/evidence/calling.py sends it requests, each a line of JSON. The reply is a line for each
+script that was run, and then an empty line. A fork runs scripts until one of them ends it, by a
+hang or a crash, and the next fork takes the rest.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import re
+import select
+import signal
+import socket
+import time
+from typing import Any
+
+from reflex_probe import execution, surroundings
+from reflex_probe.confinement import Confinement
+
+_ANSWER_BYTES_MAX = 1 << 20
+_POLL_S = 0.01
+_IMPORT = re.compile(r"^(?:import|from) .*", re.MULTILINE)
+_now = time.monotonic  # The judged code gets other clocks.
+
+
+def _is_asleep(pid: int) -> bool:
+    """Tells whether all threads wait for something. One that waits for a core is not asleep."""
+    try:
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/stat", "rb") as file:
+                if file.read().rpartition(b")")[2].split()[0] != b"S":
+                    return False
+    except (OSError, IndexError):
+        return False
+    return True
+
+
+def _collect(pid: int, pipe: int, limit_s: float, end: float) -> tuple[list[bytes], str | None]:
+    """Returns a fork's answers, and the reason if it had to be given up."""
+    lines: list[bytes] = []
+    rest, asleep_s = b"", 0.0
+    poll = select.poll()
+    poll.register(pipe, select.POLLIN)
+    while _now() < end and len(rest) < _ANSWER_BYTES_MAX:
+        if not poll.poll(_POLL_S * 1000):
+            asleep_s = asleep_s + _POLL_S if _is_asleep(pid) else 0.0
+            if asleep_s > limit_s:
+                return lines, "timeout"
+            continue
+        data = os.read(pipe, 1 << 16)
+        if not data:
+            return lines, None
+        *whole, rest = (rest + data).split(b"\n")
+        lines += filter(None, whole)
+        asleep_s = 0.0
+    return lines, "not_run"
+
+
+class _Server:
+    def __init__(self, channel: socket.socket, config: dict[str, Any]) -> None:
+        self._channel = channel
+        self._confinement = Confinement(config["top"])
+        surroundings.install(config)
+        self._runner = execution.Runner(config, self._confinement)
+        self._imported: set[str] = set()
+
+    def _import(self, scripts: list[str]) -> None:
+        for statement in dict.fromkeys(_IMPORT.findall("\n".join(scripts))):
+            if statement not in self._imported:
+                self._imported.add(statement)
+                surroundings.reset(0)
+                # The script will meet the same error, and answer with it.
+                with contextlib.suppress(BaseException):
+                    exec(statement, {})
+        gc.freeze()
+
+    def _fork(self, work: list[Any], request: dict[str, Any], end: float) -> list[bytes]:
+        """Returns the answers to the first few scripts, of which there is at least one."""
+        self._confinement.clear()
+        reading, writing = os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            try:
+                os.close(reading)
+                os.close(self._channel.detach())
+                self._runner.run_all(work, request, writing)
+            finally:
+                os._exit(0)
+        os.close(writing)
+        lines, reason = _collect(pid, reading, request["limit_s"], end)
+        os.close(reading)
+        os.kill(pid, signal.SIGKILL)
+        status = os.waitpid(pid, 0)[1]
+        if lines and lines[-1] == execution.LEAVING:
+            lines.pop()
+            if lines:
+                return lines[: len(work)]
+        ending: dict[str, Any] = {"kind": reason or "crashed"}
+        if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGPROF:
+            ending = {"kind": "timeout", "cpu_s": request["limit_s"]}
+        return [*lines, json.dumps(ending).encode()][: len(work)]
+
+    def answer(self, request: dict[str, Any]) -> list[bytes]:
+        end = _now() + request["wall_s"]
+        self._import(request["scripts"])
+        work = list(zip(request["scripts"], request["seeds"]))
+        lines: list[bytes] = []
+        forks_left = len(work) if request["fresh"] else request["forks_max"]
+        while len(lines) < len(work) and forks_left > 0 and _now() < end:
+            rest = work[len(lines) :]
+            lines += self._fork(rest[:1] if request["fresh"] else rest, request, end)
+            forks_left -= 1
+        return lines
+
+
+def serve(channel: socket.socket, config: dict[str, Any]) -> None:
+    channel.settimeout(None)
+    server = _Server(channel, config)
+    for line in channel.makefile("rb"):
+        channel.sendall(b"\n".join([*server.answer(json.loads(line)), b"\n"]))
