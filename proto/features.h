@@ -18,6 +18,8 @@ typedef struct {
 static const feature_t worker_features[] = {
     /* An earlier worker's reports on a repository lack keys that the checks read. */
     {"repository_reports", "tarball", false, "a job on a repository"},
+    /* An earlier worker's command job takes no `watch`, and keeps no coverage. */
+    {"reach", "tarball", false, "the evidence of a job on a repository"},
     {"variables", "variables", false, "a command with variables"},
     {"setup", "setup", false, "a job with a set-up"},
     {"hosts", "hosts", false, "a job whose tests may reach hosts"},

@@ -127,6 +127,9 @@
     COUNT("id"), TEXT("bot"), MAYBE_TEXT("verdict"), MAYBE_TEXT("strategy"), TEXT("submitted_by"), \
     TEXT("submitted_at")
 #define VERDICTS(name) ROWS(name, TEXT("name"), TEXT("verdict"), TEXT("detail"), VALUE("evidence"))
+#define FINDINGS \
+    ROWS("findings", COUNT("number"), TEXT("check"), TEXT("path"), COUNT("line"), TEXT("message"), \
+         TEXT("advice"), MAYBE_TEXT("test"), TEXT("prompt"))
 #define CI_RUN \
     COUNT("id"), TEXT("project"), TEXTS("command"), TEXT("state"), MAYBE_COUNT("status"), \
     MAYBE_TEXT("reason"), MAYBE_TEXT("tree"), MAYBE_COUNT("passed"), MAYBE_COUNT("failed"), \

@@ -7,6 +7,7 @@
 #include "broker/reply.h"
 #include "flows/patch.h"
 #include "rules/bot/limits.h"
+#include "rules/evidence/scrutiny.h"
 #include "rules/patch/facts.h"
 #include "store/bot.h"
 #include "store/repository.h"
@@ -50,6 +51,8 @@ int op_patch_submit(call_t *call)
                                      LIMIT_ROI_REGRESSION, figure_to_json(settings->roi_regression),
                                      LIMIT_ENTROPY_REGRESSION,
                                      figure_to_json(settings->entropy_regression)));
+    if (scrutiny_raise(in_force.values, wire_bytes(call->arguments, "scrutiny"), &call->fault) < 0)
+        return fault_code(&call->fault);
     flow_t flow = add_flow(call, in_force.values);
     row_t added = db_query(
         db, patch_add, row_value(bot, "id"), value_number(flow.id),
@@ -83,6 +86,7 @@ int op_patch_get(call_t *call)
         call->awaited_job = id;
     reply_columns(&call->reply, patch);
     reply_rows(&call->reply, "checks", db_query(call->db, verdict_list, value_number(id)));
+    reply_rows(&call->reply, "findings", db_query(call->db, finding_list, value_number(id)));
     return 0;
 }
 

@@ -4,6 +4,8 @@
 #include "broker/reply.h"
 #include "flows/promotion_request.h"
 #include "rules/access.h"
+#include "rules/bot/thresholds.h"
+#include "rules/evidence/scrutiny.h"
 #include "rules/promotion/facts.h"
 
 static int no_such_stage(call_t *call, bytes_t name)
@@ -52,6 +54,9 @@ int op_promotion_request(call_t *call)
     wire_t *arguments = call->arguments;
     const settings_t *settings = db_settings(call->db);
     array_t *skips = db_array(call->db, TYPE_TEXT);
+    json_auto_t *thresholds = thresholds_resolve(settings, (layers_t){0});
+    if (scrutiny_raise(thresholds, wire_bytes(arguments, "scrutiny"), &call->fault) < 0)
+        return fault_code(&call->fault);
     promotion_request_t request = {
         .token_id = call->token_id,
         .role = call->role,
@@ -59,6 +64,7 @@ int op_promotion_request(call_t *call)
         .summary = wire_bytes(arguments, "summary"),
         .threat_intensity = strictness(call, "threat_intensity", 0, settings->threat_intensity),
         .security_level = strictness(call, "security_level", 1, settings->security_level),
+        .terms = db_json_keep(call->db, scrutiny_terms(thresholds)),
         .skips = skips,
     };
     int64_t id = 0;
@@ -86,6 +92,7 @@ int op_promotion_get(call_t *call)
         call->awaited_job = id;
     reply_columns(&call->reply, promotion);
     reply_rows(&call->reply, "stages", db_query(call->db, verdict_list, value_number(id)));
+    reply_rows(&call->reply, "findings", db_query(call->db, finding_list, value_number(id)));
     return 0;
 }
 

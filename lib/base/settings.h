@@ -30,7 +30,9 @@ typedef struct {
     const char *binaries;
     const char *toolchains;
     const char *private_networks;
-    const char *test_command;
+    /* These give thresholds, so rules/bot/thresholds.h checks them. */
+    const char *test_command, *scrutiny, *coverage_min, *slowdown_max, *mutation_min;
+    const char *evidence_budget_s;
     const char *webhook_url;
     const char *webhook_secret;
     const char *smtp_url, *smtp_ca;

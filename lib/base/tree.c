@@ -68,6 +68,26 @@ int tree_each(bytes_t manifest, tree_visit_t *visit, void *context, fault_t *fau
     return 0;
 }
 
+typedef struct {
+    buffer_t *manifest;
+    const char *new_path, *path;
+} file_copy_t;
+
+static int copy_if_wanted(void *context, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)fault;
+    const file_copy_t *copy = context;
+    if (string_is(path, copy->path))
+        tree_add(copy->manifest, bytes_of(copy->new_path), payload);
+    return 0;
+}
+
+void tree_copy_file(buffer_t *manifest, const char *new_path, bytes_t source, const char *path)
+{
+    fault_t unused;
+    tree_each(source, copy_if_wanted, &(file_copy_t){manifest, new_path, path}, &unused);
+}
+
 int tree_add_file(buffer_t *manifest, const char *path_in_tree, int folder_fd, const char *path,
                   const chunk_store_t *store, int64_t *bytes_left, fault_t *fault)
 {

@@ -17,6 +17,10 @@ typedef int tree_visit_t(void *context, const char *path, bytes_t payload, fault
  * valid payloads. */
 int tree_each(bytes_t manifest, tree_visit_t *visit, void *context, fault_t *fault);
 
+/* Adds the file `path` of the manifest `source` to `manifest`, as `new_path`. Adds nothing if
+ * `source` has no such file, or cannot be read. */
+void tree_copy_file(buffer_t *manifest, const char *new_path, bytes_t source, const char *path);
+
 /* Reads a regular file below `folder_fd`, stores it, and adds it as `path_in_tree`. Takes its size
  * from `*bytes_left`, and returns -EFBIG if that is not enough. */
 int tree_add_file(buffer_t *manifest, const char *path_in_tree, int folder_fd, const char *path,

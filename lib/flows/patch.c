@@ -125,6 +125,7 @@ static int step(flow_t *flow, fault_t *fault)
         .roi_before = row_real(row, "roi_before"),
         .roi_after = row_real(row, "roi_after"),
         .usual_memory_mb = db_settings(flow->db)->suite_memory_mb,
+        .timeout_ms_max = db_settings(flow->db)->timeout_max_s * 1000,
     };
     patch_facts_analyse(&patch, &flow->tasks);
     judging_t judging = {&patch};

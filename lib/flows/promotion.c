@@ -38,11 +38,7 @@ static bool is_skipped(const promotion_t *self, stage_t stage)
         (self->flow->decision.kind != DECISION_NONE ||
          class_parse(row_bytes(self->row, "classification")) == CLASS_AUTO_GENERATED))
         return false;
-    bytes_t name;
-    for (size_t offset = 0; cell_next_item(row_bytes(self->row, "skips"), &offset, &name);)
-        if (bytes_is(name, promotion_checklist.checks[stage].name))
-            return true;
-    return false;
+    return self->version.skips[stage];
 }
 
 static int before_stage(review_t *review, size_t place, ruling_t *ruling, fault_t *fault)
@@ -55,6 +51,9 @@ static int before_stage(review_t *review, size_t place, ruling_t *ruling, fault_
     /* The model costs tokens, so it is not asked before the tests have passed. */
     if (place == STAGE_edge_cases)
         return consultation_hold(self->flow->db, self->row, skips, &self->version.proposed, fault);
+    if (place >= STAGE_static && place < STAGE_approval && !self->version.evidence_files.data &&
+        promotion_facts_load_evidence_files(&self->version, self->flow->db, self->row, fault) < 0)
+        return fault_code(fault);
     return 1;
 }
 

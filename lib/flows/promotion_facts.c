@@ -1,6 +1,9 @@
 #include "flows/promotion_facts.h"
 
+#include "base/tree.h"
 #include "rules/allowance.h"
+#include "rules/evidence/scrutiny.h"
+#include "store/chunk.h"
 
 #define SAMPLES_MAX 5
 
@@ -49,6 +52,8 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_v
         .threat_intensity = row_number(promotion, "threat_intensity"),
         .security_level = row_number(promotion, "security_level"),
         .seed = row_number(promotion, "seed"),
+        .terms = db_json(db, row_bytes(promotion, "settings")),
+        .timeout_ms_max = settings->timeout_max_s * 1000,
         .serving = row_bytes(promotion, "serving"),
         .serving_source_id = row_number(promotion, "serving_source_id"),
         .dangerous = row_number(promotion, "dangerous"),
@@ -60,9 +65,39 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_v
         .wants_network = row_number(promotion, "wants_network"),
         .network_allowed = row_number(promotion, "network_allowed"),
     };
-    if (!verdicts[STAGE_edge_cases].verdict)
+    bytes_t skipped;
+    for (size_t offset = 0; cell_next_item(row_bytes(promotion, "skips"), &offset, &skipped);)
+        for (stage_t stage = 0; stage < STAGE_COUNT; stage++)
+            self.skips[stage] |= bytes_is(skipped, promotion_checklist.checks[stage].name);
+    bool needs_seeds =
+        scrutiny_of(self.terms) > SCRUTINY_TESTS && !verdicts[STAGE_coverage].verdict;
+    if (!verdicts[STAGE_edge_cases].verdict || needs_seeds)
         load_samples(&self, db);
-    if (!verdicts[STAGE_regression].verdict)
+    if (!verdicts[STAGE_regression].verdict || needs_seeds)
         load_pins(&self, db);
     return self;
+}
+
+/* A suite may have any files, and none of them must pass for one that the fleet has given. */
+static int add_suite_file(void *manifest, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)fault;
+    if (!string_is(path, "given") && strncmp(path, GIVEN_FOLDER, strlen(GIVEN_FOLDER)) != 0)
+        tree_add(manifest, bytes_of(path), payload);
+    return 0;
+}
+
+int promotion_facts_load_evidence_files(promotion_facts_t *self, db_t *db, row_t promotion,
+                                        fault_t *fault)
+{
+    bytes_t suite;
+    CLEANUP(buffer_free) buffer_t manifest = {0};
+    if (chunk_read(db, self->tests, &suite, fault) < 0 ||
+        tree_each(suite, add_suite_file, &manifest, fault) < 0)
+        return fault_code(fault);
+    if (self->serving.data)
+        tree_add(&manifest, bytes_of(GIVEN_FOLDER "old.py"),
+                 row_bytes(promotion, "serving_content"));
+    self->evidence_files = arena_keep_buffer(db_arena(db), &manifest);
+    return 0;
 }

@@ -66,12 +66,14 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
     if (resolve(db, request, &program, fault) < 0)
         return fault_code(fault);
 
-    const char *settings =
-        db_format(db, "{\"THREAT_INTENSITY\":%" PRId64 ",\"SECURITY_LEVEL\":%" PRId64 "}",
-                  request->threat_intensity, request->security_level);
+    json_auto_t *all =
+        json_pack("{s:I, s:I}", "THREAT_INTENSITY", (json_int_t)request->threat_intensity,
+                  "SECURITY_LEVEL", (json_int_t)request->security_level);
+    json_object_update(all, request->terms);
+    bytes_t settings = db_json_text(db, all);
 #define TERMS \
     value_number(program.reflex_id), value_number(program.source_id), value_binary(program.files), \
-        value_binary(program.environment_files), value_string(settings), \
+        value_binary(program.environment_files), value_text(settings), \
         value_array(request->skips), value_text(request->summary), \
         value_string(class_name(request->class))
 

@@ -9,6 +9,7 @@ typedef struct {
     program_t program; /* Its `files` are those of the suite. */
     bytes_t summary;
     int64_t threat_intensity, security_level;
+    json_t *terms; /* The scrutiny and its thresholds (rules/evidence/scrutiny.h). */
     /* These three come with --force. */
     const array_t *skips; /* The names of the stages to skip. */
     bytes_t force_reason;

@@ -22,7 +22,8 @@ static void load_verdicts(review_t *self)
                 self->facts.verdicts[place] = (stored_verdict_t){
                     verdict_parse(row_bytes(row, "verdict")), row_number(row, "is_waived"),
                     db_format(db, "%.*s", ROW_FORMAT(row, "detail")),
-                    db_json(db, row_bytes(row, "reasons"))};
+                    db_json(db, row_bytes(row, "reasons")),
+                    db_json(db, row_bytes(row, "not_checked"))};
 }
 
 /* A verdict is the summary of its check's reports, so those are not read again unless later checks
@@ -57,7 +58,8 @@ static void record(review_t *self, size_t place, const ruling_t *ruling)
     flow_record(self->flow, place, checklist_of(self)->checks[place].name, ruling);
     self->facts.verdicts[place] = (stored_verdict_t){
         ruling->verdict, false, db_format(db, "%.*s", BYTES_FORMAT(ruling->detail)),
-        db_json_keep(db, json_incref(ruling->reasons))};
+        db_json_keep(db, json_incref(ruling->reasons)),
+        db_json_keep(db, json_incref(json_object_get(ruling->evidence, "not_checked")))};
 }
 
 static void record_words(review_t *self, size_t place, verdict_t verdict, const char *detail)
@@ -94,22 +96,45 @@ static void record_obstacle(review_t *self)
     self->has_new_verdict = true;
 }
 
+/* Returns 1 if the ruling has a verdict or its jobs are queued, or 0 if the flow must wait first.
+ */
+static int ask(review_t *self, size_t place, ruling_t *ruling, fault_t *fault)
+{
+    const checklist_t *checklist = checklist_of(self);
+    int r = self->before_check ? self->before_check(self, place, ruling, fault) : 1;
+    if (r <= 0)
+        return r;
+    if (!ruling->verdict)
+        checklist_ask(checklist, place, &self->facts, ruling);
+    if (!ruling->verdict)
+        flow_order(self->flow, checklist->checks[place].name, ruling->orders.items,
+                   ruling->orders.count);
+    return 1;
+}
+
+/* A verdict that one of these checks gives now is dropped, since it is asked again in its turn. */
+static int start_followers(review_t *self, size_t leader, fault_t *fault)
+{
+    const checklist_t *checklist = checklist_of(self);
+    for (size_t place = leader + 1; place < checklist->count; place++) {
+        CLEANUP(ruling_free) ruling_t ruling = {0};
+        if (checklist_starts_with(checklist, place, leader, &self->facts) &&
+            ask(self, place, &ruling, fault) < 0)
+            return fault_code(fault);
+    }
+    return 0;
+}
+
 /* Sets `*state` to FLOW_NOT_JUDGED if the check ends the flow. Returns 1 if the check has its
  * verdict, or 0 if the flow must wait for it. */
 static int take_check(review_t *self, size_t place, flow_state_t *state, fault_t *fault)
 {
-    const checklist_t *checklist = checklist_of(self);
     CLEANUP(ruling_free) ruling_t ruling = {0};
-    int r = self->before_check ? self->before_check(self, place, &ruling, fault) : 1;
+    int r = ask(self, place, &ruling, fault);
     if (r <= 0)
         return r;
     if (!ruling.verdict)
-        checklist_ask(checklist, place, &self->facts, &ruling);
-    if (!ruling.verdict) {
-        flow_order(self->flow, checklist->checks[place].name, ruling.orders.items,
-                   ruling.orders.count);
-        return 0;
-    }
+        return start_followers(self, place, fault);
     record(self, place, &ruling);
     self->has_new_verdict = true;
     if (ruling.cannot_be_judged)

@@ -1,5 +1,6 @@
 /* A review takes a flow through its checklist (rules/flow/check.h) for one step: it asks each check
- * that is due, stores the verdicts, and queues the jobs of the first check that needs any.
+ * that is due, stores the verdicts, and queues the jobs of the first check that needs any, along
+ * with those of the checks that start with it.
  * Promotions and patches are reviewed in the same way, and differ in their facts and in what they
  * do with the result. */
 #pragma once

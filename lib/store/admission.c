@@ -118,9 +118,15 @@ static bool check_allowance(job_group_t *group)
     allowance_t declared = {row_number(group->row, "declared_timeout_ms"),
                             row_number(group->row, "declared_memory_mb")};
     fault_t why;
-    return allowance_decide(db_settings(group->db), requested, declared, group->kind == KIND_TEST,
-                            &group->allowance, &why) == 0 ||
-           refuse(group, bytes_of(ERROR_LIMIT_EXCEEDED), bytes_of(why.message));
+    const settings_t *settings = db_settings(group->db);
+    bool runs_two_versions = group->kind == KIND_REFLEX_EVIDENCE;
+    if (allowance_decide(settings, requested, declared,
+                         group->kind == KIND_TEST || runs_two_versions, &group->allowance,
+                         &why) < 0)
+        return refuse(group, bytes_of(ERROR_LIMIT_EXCEEDED), bytes_of(why.message));
+    if (runs_two_versions)
+        group->allowance.memory_mb = MIN(2 * group->allowance.memory_mb, settings->memory_max_mb);
+    return true;
 }
 
 static void list_needs(const job_group_t *group, buffer_t *needs)

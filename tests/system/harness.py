@@ -160,6 +160,8 @@ class Fleet:
             settings.setdefault("REFLEX_POSTGRES_BIN", OTHER_POSTGRES)
         # No set-up may reach an index that its test did not make.
         settings.setdefault("REFLEX_SETUP_HOSTS", "none")
+        # Most tests are about other matters than evidence. REFLEX_SCRUTINY="" gives the default.
+        settings.setdefault("REFLEX_SCRUTINY", "tests")
         self.environment = {"PATH": "/usr/bin:/bin", **{k: str(v) for k, v in settings.items()}}
         self.expected_errors = ()
         self._database_url = self._connection = None

@@ -1,14 +1,15 @@
 #include "rules/bot/thresholds.h"
 
 #include <ctype.h>
+#include <stddef.h>
 
 #include "base/labels.h"
 #include "base/payload.h"
 #include "base/vocabulary.h"
 #include "rules/bot/lookalikes.h"
 #include "rules/bot/words.h"
+#include "rules/evidence/scrutiny.h"
 
-#define TEST_COMMAND_SETTING "SELF_CODING_TEST_COMMAND"
 #define SOURCE_BUILT_IN "built_in"
 #define RERUNS_MAX 20
 #define WORDS_BYTES_MAX (64 * KIB)
@@ -16,6 +17,10 @@
 typedef enum {
     ANY_NUMBER,
     INCREASE,
+    SHARE,
+    FACTOR,
+    BUDGET,
+    SCRUTINY,
     TIMEOUT,
     MEMORY,
     PROCESSES,
@@ -33,13 +38,24 @@ struct threshold {
     const char *key;
     threshold_type_t type;
     const char *initial; /* NULL if there is no default, or if a setting gives it */
+    /* The fleet's setting that gives it for every bot, if any, and where settings_t has its text.
+     */
+    const char *setting;
+    size_t setting_offset;
 };
+
+#define SETTING(name, field) name, offsetof(settings_t, field)
 
 static const threshold_t table[] = {
     {"roi_drop", ANY_NUMBER, "-0.1"},
     {"error_increase", INCREASE, "1"},
     {"test_failure_increase", INCREASE, "0"},
-    {"test_command", COMMAND, "pytest -q"},
+    {"test_command", COMMAND, "pytest -q", SETTING("SELF_CODING_TEST_COMMAND", test_command)},
+    {TERM_SCRUTINY, SCRUTINY, "standard", SETTING("REFLEX_SCRUTINY", scrutiny)},
+    {"coverage_min", SHARE, "0.5", SETTING("REFLEX_COVERAGE_MIN", coverage_min)},
+    {"slowdown_max", FACTOR, "3", SETTING("REFLEX_SLOWDOWN_MAX", slowdown_max)},
+    {"mutation_min", SHARE, "0.5", SETTING("REFLEX_MUTATION_MIN", mutation_min)},
+    {"evidence_budget_s", BUDGET, NULL, SETTING("REFLEX_EVIDENCE_BUDGET_S", evidence_budget_s)},
     {"roi_command", WORDS},
     {"requirements", WORDS},
     {"may_install", FLAG, "false"},
@@ -185,13 +201,27 @@ static json_t *read_text(const threshold_t *self, const settings_t *settings, co
                          fault_t *fault)
 {
     static const real_range_t increase = {0, REAL_MAX, "a number from 0 up"};
+    static const real_range_t share = {0, 1, "a number from 0 to 1"};
+    static const real_range_t factor = {1, REAL_MAX, "a number from 1 up"};
+    static const real_range_t budget = {0.001, 86400, "a number of seconds from 0.001 to 86400"};
     const char *key = self->key;
     bool flag;
+    scrutiny_t scrutiny;
     switch (self->type) {
     case ANY_NUMBER:
         return read_real(key, text, &settings_any_real, fault);
     case INCREASE:
         return read_real(key, text, &increase, fault);
+    case SHARE:
+        return read_real(key, text, &share, fault);
+    case FACTOR:
+        return read_real(key, text, &factor, fault);
+    case BUDGET:
+        return read_real(key, text, &budget, fault);
+    case SCRUTINY:
+        return scrutiny_parse(text_trim(bytes_of(text)), &scrutiny, fault) < 0
+                   ? NULL
+                   : json_string(scrutiny_name(scrutiny));
     case TIMEOUT:
         return read_whole("timeout_s (which REFLEX_TIMEOUT_MAX_S bounds)", text, 1,
                           settings->timeout_max_s, fault);
@@ -250,22 +280,30 @@ int thresholds_assign(const settings_t *settings, const char *assignment, json_t
     return threshold_read(threshold, settings, given, layer, fault);
 }
 
-static int read_test_command(const settings_t *settings, json_t *layer, fault_t *fault)
+/* Returns the layer that the fleet's settings give, or NULL if one of them is wrong. */
+static json_t *read_settings(const settings_t *settings, fault_t *fault)
 {
-    if (!settings->test_command)
-        return 0;
-    if (!text_is_clean(bytes_of(settings->test_command)))
-        return fault_set(fault, -EINVAL, TEST_COMMAND_SETTING " is not UTF-8");
-    json_auto_t *given = json_string(settings->test_command);
-    if (threshold_read(threshold_find("test_command"), settings, given, layer, fault) < 0)
-        return fault_wrap(fault, TEST_COMMAND_SETTING);
-    return 0;
+    json_auto_t *layer = json_object();
+    THRESHOLDS_EACH (each) {
+        const char *const *text = (const void *)((const char *)settings + each->setting_offset);
+        if (!each->setting || !*text)
+            continue;
+        json_auto_t *given = text_is_clean(bytes_of(*text)) ? json_string(*text) : NULL;
+        if (!given)
+            fault_write(fault, -EINVAL, "%s is not UTF-8", each->setting);
+        else if (threshold_read(each, settings, given, layer, fault) < 0)
+            fault_prepend(fault, "%s", each->setting);
+        else
+            continue;
+        return NULL;
+    }
+    return json_incref(layer);
 }
 
 int thresholds_check_settings(const settings_t *settings, fault_t *fault)
 {
-    json_auto_t *layer = json_object();
-    return read_test_command(settings, layer, fault);
+    json_auto_t *layer = read_settings(settings, fault);
+    return layer ? 0 : fault_code(fault);
 }
 
 const char *thresholds_warning(const json_t *values)
@@ -296,24 +334,23 @@ static json_t *built_in(const settings_t *settings)
 
 json_t *thresholds_resolve(const settings_t *settings, layers_t layers)
 {
-    /* The broker does not start with a bad test command, so this cannot fail. */
+    /* The broker does not start with a bad setting, so this cannot fail. */
     fault_t unused = {0};
+    json_auto_t *of_settings = read_settings(settings, &unused);
     json_auto_t *initial = built_in(settings);
-    json_auto_t *command = json_object();
     json_auto_t *planner =
         settings->meta_planner ? json_pack("{s:b}", "enable_meta_planner", true) : NULL;
-    read_test_command(settings, command, &unused);
-    const struct {
-        const char *source;
-        const json_t *layer;
-    } weakest_first[] = {
-        {SOURCE_BUILT_IN, initial},      {"file_default", layers.file_default},
-        {TEST_COMMAND_SETTING, command}, {"ENABLE_META_PLANNER", planner},
-        {"file_bot", layers.file_bot},   {"set", layers.set},
-    };
 
     json_t *values = json_object(), *sources = json_object();
     THRESHOLDS_EACH (each) {
+        const struct {
+            const char *source;
+            const json_t *layer;
+        } weakest_first[] = {
+            {SOURCE_BUILT_IN, initial},    {"file_default", layers.file_default},
+            {each->setting, of_settings},  {"ENABLE_META_PLANNER", planner},
+            {"file_bot", layers.file_bot}, {"set", layers.set},
+        };
         for (size_t i = 0; i < ARRAY_LEN(weakest_first); i++) {
             json_t *value = json_object_get(weakest_first[i].layer, each->key);
             if (!value)

@@ -36,6 +36,8 @@ static bool is_wanted(const checklist_t *self, const check_t *check, const facts
 {
     if (facts->decision.kind == DECISION_DENIED)
         return check->is_approval;
+    if (check->shares_job_of)
+        return facts->verdicts[checklist_find(self, bytes_of(check->shares_job_of))].verdict;
     return !is_held(self, check, facts) && (check->even_after_failure || !has_failure(self, facts));
 }
 
@@ -46,6 +48,23 @@ size_t checklist_next(const checklist_t *self, const facts_t *facts)
            (facts->verdicts[place].verdict || !is_wanted(self, &self->checks[place], facts)))
         place++;
     return place;
+}
+
+bool checklist_starts_with(const checklist_t *self, size_t place, size_t leader,
+                           const facts_t *facts)
+{
+    const check_t *check = &self->checks[place];
+    if (!string_is(check->starts_with, self->checks[leader].name) ||
+        facts->verdicts[place].verdict || !is_wanted(self, check, facts))
+        return false;
+    /* A check that may yet hold this one must have its say before any job of this one runs. */
+    for (size_t between = leader; between < place && !check->even_when_held; between++)
+        if (self->checks[between].holds_later_checks && !facts->verdicts[between].verdict)
+            return false;
+    ITEMS_EACH (task, facts->tasks)
+        if (bytes_is(task->check, check->name))
+            return false;
+    return true;
 }
 
 void checklist_ask(const checklist_t *self, size_t place, const facts_t *facts, ruling_t *ruling)

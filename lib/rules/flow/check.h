@@ -32,7 +32,8 @@ typedef struct {
     verdict_t verdict; /* It is VERDICT_NONE until the check has given one. */
     bool is_waived;    /* A person has seen that it waits or failed, and has let it through. */
     const char *detail;
-    const json_t *reasons; /* As in ruling_t. */
+    const json_t *reasons;     /* As in ruling_t. */
+    const json_t *not_checked; /* What its evidence says that the check left out, or NULL. */
 } stored_verdict_t;
 
 /* All that a check may know. */
@@ -57,6 +58,12 @@ typedef struct {
     bool holds_later_checks;
     /* It needs no job of a check that holds the later ones, so it is asked all the same. */
     bool even_when_held;
+    /* Its first jobs are ordered along with those of this earlier check, to save a round. It still
+     * gives its verdict in its turn. */
+    const char *starts_with;
+    /* It reads the job of this earlier check. So it is asked whenever that check was, even after a
+     * failure, and one verdict tells all that the job has found. */
+    const char *shares_job_of;
     /* Later checks read its jobs' reports. Other reports are not read again after the verdict. */
     bool shares_reports;
     /* It alone says whether a person is needed, and it is asked again once one has decided. */
@@ -78,6 +85,11 @@ size_t checklist_find(const checklist_t *self, bytes_t name);
 
 /* Returns the place of the check to ask next, or `count` if no more are to be asked. */
 size_t checklist_next(const checklist_t *self, const facts_t *facts);
+
+/* Whether the check at `place` is to order its first jobs now that the check at `leader` orders
+ * some. */
+bool checklist_starts_with(const checklist_t *self, size_t place, size_t leader,
+                           const facts_t *facts);
 
 /* Asks the check at `place`. The ruling gets either a verdict or orders. */
 void checklist_ask(const checklist_t *self, size_t place, const facts_t *facts, ruling_t *ruling);

@@ -6,7 +6,7 @@ static report_decoder_t *const decoders[KIND_COUNT] = {
 #undef KIND
 };
 
-static void note_flaw(decoding_t *self, const char *flaw)
+void decode_note_flaw(decoding_t *self, const char *flaw)
 {
     if (!self->flaw)
         self->flaw = arena_format(self->arena, "%s", flaw);
@@ -26,7 +26,7 @@ const void *report_decode(kind_t kind, bytes_t text, arena_t *arena, const char 
     json_error_t error;
     json_t *json = arena_keep_json(arena, json_loadb(text.data, text.size, JSON_ALLOW_NUL, &error));
     if (!json)
-        note_flaw(&decoding, error.text);
+        decode_note_flaw(&decoding, error.text);
     const void *report = json ? decoders[kind](&decoding, json) : NULL;
     *ret_flaw = decoding.flaw;
     return decoding.flaw ? NULL : report;
@@ -38,7 +38,7 @@ void decode_unpack(decoding_t *self, json_t *json, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (json_vunpack_ex(json, &error, 0, format, arguments) < 0)
-        note_flaw(self, error.text);
+        decode_note_flaw(self, error.text);
     va_end(arguments);
 }
 
@@ -53,7 +53,7 @@ const char *decode_text_or_null(decoding_t *self, json_t *value)
 void *decode_items(decoding_t *self, const json_t *array, size_t item_size, size_t *ret_count)
 {
     if (!json_is_array(array))
-        note_flaw(self, "Expected an array");
+        decode_note_flaw(self, "Expected an array");
     *ret_count = json_array_size(array);
     return arena_alloc(self->arena, *ret_count, item_size);
 }
@@ -72,6 +72,7 @@ int decode_word(decoding_t *self, const char *word, const char *const *words, si
     for (size_t i = 0; i < count; i++)
         if (string_is(word, words[i]))
             return (int)i;
-    note_flaw(self, arena_format(self->arena, "Unexpected value: %.40s", word ? word : "none"));
+    decode_note_flaw(self,
+                     arena_format(self->arena, "Unexpected value: %.40s", word ? word : "none"));
     return 0;
 }

@@ -34,6 +34,7 @@ typedef struct {
 
 /* The rest is for decoders. Each function notes a flaw, and decoding may go on after one. */
 
+void decode_note_flaw(decoding_t *self, const char *flaw);
 /* As json_unpack(), which fails for a key that is missing or of another type. */
 void decode_unpack(decoding_t *self, json_t *json, const char *format, ...);
 /* Returns NULL for a value that is null, or is not there. */

@@ -172,14 +172,6 @@ static bytes_t setup_field(const facts_t *facts, arena_t *arena, which_tree_t tr
     return plan_setup_field(arena, patch_variant(facts, tree), &terms);
 }
 
-static int give_bytecode(void *manifest, const char *path, bytes_t payload, fault_t *fault)
-{
-    (void)fault;
-    if (string_is(path, "bytecode"))
-        tree_add(manifest, bytes_of(GIVEN_FOLDER "bytecode"), payload);
-    return 0;
-}
-
 /* A job that executes the tree starts from the bytecode that the base's first run has compiled,
  * unless it may have other packages than that run had. */
 static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, which_tree_t tree)
@@ -188,10 +180,9 @@ static bytes_t given_files(const facts_t *facts, arena_t *arena, kind_t kind, wh
     if (tree == TREE_PATCHED)
         tree_add(&manifest, bytes_of(GIVEN_FOLDER "patch"), facts->patch->diff);
     const task_t *base = jobs_find(&facts->tasks, PURPOSE_BASE);
-    fault_t unused; /* Without the bytecode, the job is only slower. */
     if (kind != KIND_SETUP && kinds[kind].executes && !jobs_have_own_setup(&facts->tasks))
-        tree_each(base ? base->files : facts->patch->cached_base_files, give_bytecode, &manifest,
-                  &unused);
+        tree_copy_file(&manifest, GIVEN_FOLDER "bytecode",
+                       base ? base->files : facts->patch->cached_base_files, "bytecode");
     return arena_keep_buffer(arena, &manifest);
 }
 

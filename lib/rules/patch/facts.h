@@ -44,6 +44,7 @@ typedef struct patch_facts {
     json_t *terms;
     double roi_before, roi_after; /* As the engine reports them, or NAN. */
     int64_t usual_memory_mb;      /* The fleet's limit for a job in a repository. */
+    int64_t timeout_ms_max;       /* The longest time limit that the fleet gives a job. */
 
     /* The files that a cached run of the base has kept. They serve the jobs that are ordered along
      * with that run, when it is not yet one of the flow's tasks. */

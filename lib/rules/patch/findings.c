@@ -121,14 +121,27 @@ static void add_details(json_t *details, const regressed_t *regressed)
                                                      "detail", it->test ? it->test->detail : NULL));
 }
 
+static void add_not_checked(const facts_t *facts, json_t *warnings)
+{
+    for (patch_check_t check = 0; check < CHECK_COUNT; check++) {
+        const json_t *lines = facts->verdicts[check].not_checked;
+        for (size_t i = 0; i < MIN(json_array_size(lines), DETAILS_MAX); i++)
+            json_array_append_new(
+                warnings, json_sprintf("not checked by %s: %s", patch_checklist.checks[check].name,
+                                       json_string_value(json_array_get(lines, i))));
+    }
+}
+
 static json_t *warnings_of(const facts_t *facts)
 {
     const patch_facts_t *patch = facts->patch;
     json_t *warnings = json_array();
     ITEMS_EACH (job, facts->tasks) {
-        json_auto_t *own = job->kind != KIND_COMMAND ? evidence_list(job->warnings, '\n') : NULL;
+        bool is_about_code = job->kind == KIND_COMMAND || job->kind == KIND_EVIDENCE;
+        json_auto_t *own = is_about_code ? NULL : evidence_list(job->warnings, '\n');
         json_array_extend(warnings, own);
     }
+    add_not_checked(facts, warnings);
     const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
     if (base && base->plan->secrets.count + base->plan->hosts.count > 0)
         json_array_append_new(

@@ -106,6 +106,20 @@ path_role_t paths_role(const json_t *terms, const char *path)
                                           : PATH_TEST;
 }
 
+bool paths_has_extension(const char *path, const char *extensions)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && bytes_has_word(bytes_of(extensions), bytes_of(dot));
+}
+
+bool paths_is_prose(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return paths_has_extension(path, ".md .markdown .rst .adoc") ||
+           bytes_has_word(bytes_of("AUTHORS CHANGELOG CHANGES COPYING LICENSE NEWS NOTICE README"),
+                          bytes_of(slash ? slash + 1 : path));
+}
+
 bool paths_is_named(const json_t *terms, const char *word)
 {
     return commands_depend_on(json_object_get(terms, "test_command"), word) ||

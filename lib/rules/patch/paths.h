@@ -15,6 +15,11 @@ typedef enum {
 /* By the bot's test_paths, or else by the usual names. */
 path_role_t paths_role(const json_t *terms, const char *path);
 
+/* Whether it is for people to read, such as README.md, so that no program is likely to. */
+bool paths_is_prose(const char *path);
+/* Whether its name ends in one of these extensions, which spaces separate. */
+bool paths_has_extension(const char *path, const char *extensions);
+
 /* Whether one of the bot's commands depends on it, as `make check` does on "check". */
 bool paths_is_named(const json_t *terms, const char *word);
 

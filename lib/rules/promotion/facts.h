@@ -31,10 +31,15 @@ typedef struct promotion_facts {
     int64_t timeout_ms, memory_mb; /* The reflex's own limits. */
     int64_t value_bytes_max;       /* The most that a job may be given, or may answer with. */
     int64_t threat_intensity, security_level, seed;
+    const json_t *terms;     /* The scrutiny and its thresholds (rules/evidence/scrutiny.h). */
+    int64_t timeout_ms_max;  /* The longest time limit that the fleet gives a job. */
+    bool skips[STAGE_COUNT]; /* `reflex promote --force` has asked to skip the stage. */
 
     /* The verified version that this one would replace. The label is absent if there is none. */
     bytes_t serving;
     int64_t serving_source_id;
+    /* The manifest of an evidence job's files: the suite's, and the source of that version. */
+    bytes_t evidence_files;
 
     /* What the stage `approval` goes by. */
     bool dangerous, auto_generated, admin_only, requested_by_bot;

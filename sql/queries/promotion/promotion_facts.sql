@@ -8,7 +8,7 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
        coalesce(promotion.summary, source.summary) AS summary,
        (promotion.settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
        (promotion.settings -> 'SECURITY_LEVEL')::bigint AS security_level,
-       (promotion.settings -> 'seed')::bigint AS seed,
+       (promotion.settings -> 'seed')::bigint AS seed, promotion.settings::text,
        version.allowed_at IS NOT NULL AS network_allowed,
        'admin-only' IN (source.classification, detail.classification, serving.classification)
            AS admin_only,

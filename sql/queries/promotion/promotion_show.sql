@@ -9,6 +9,7 @@ SELECT id, reflex, version, state, refused, classification, requested_by, decide
                               AND left_out IS NOT NULL GROUP BY left_out) AS reasons) AS left_out,
        (settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
        (settings -> 'SECURITY_LEVEL')::bigint AS security_level,
+       coalesce(settings ->> 'scrutiny', 'tests') AS scrutiny,
        (SELECT warnings FROM source WHERE id = source_id) || ARRAY(
            -- What was held against this reflex between its last promotion and this request.
            SELECT format('%s was %s: %s', coalesce(version.label, 'it'),
@@ -21,7 +22,11 @@ SELECT id, reflex, version, state, refused, classification, requested_by, decide
              AND made_at > (SELECT coalesce(max(promoted_at), '-infinity') FROM version
                             WHERE reflex_id = promotion_detail.reflex_id
                               AND promoted_at < requested_at)
-           ORDER BY audit.id DESC LIMIT 5) AS warnings,
+           ORDER BY audit.id DESC LIMIT 5) || ARRAY(
+           SELECT format('not checked by %s: %s', name, line)
+           FROM verdict, jsonb_array_elements_text(evidence -> 'not_checked')
+               WITH ORDINALITY AS listed(line, position)
+           WHERE flow_id = $1::bigint ORDER BY place, position) AS warnings,
        (SELECT label FROM version
         WHERE id = (SELECT serving_id FROM reflex WHERE id = promotion_detail.reflex_id))
            AS serving,

@@ -3,6 +3,7 @@
  *
  * This file decides what to run. Each time that the check is asked, it goes down `steps` until one
  * of them has jobs to order. When nothing more is to be run, test_verdict.h gives the verdict. */
+#include "rules/evidence/scrutiny.h"
 #include "rules/patch/facts.h"
 #include "rules/patch/test_verdict.h"
 
@@ -36,12 +37,26 @@ static void run_with_base_tests(const facts_t *facts, ruling_t *ruling)
         order_with_base_tests(facts, ruling, PURPOSE_PATCHED_WITH_BASE_TESTS, count);
 }
 
+/* The run notes which tests enter the changed Python code, so that the checks of evidence need to
+ * run only those again. */
+static void run_patched_tree(const facts_t *facts, ruling_t *ruling)
+{
+    json_auto_t *watched = json_array();
+    ITEMS_EACH (file, facts->patch->files)
+        if (file->role != PATH_TEST && paths_has_extension(file->survey->path, ".py"))
+            json_array_append_new(watched, json_string(file->survey->path));
+    bool watches =
+        scrutiny_of(facts->patch->terms) > SCRUTINY_TESTS && json_array_size(watched) > 0;
+    json_auto_t *more = watches ? json_pack("{s:O}", "watch", watched) : NULL;
+    patch_order_run(facts, ruling, PURPOSE_PATCHED, 0, more);
+}
+
 static void run_both_trees(const facts_t *facts, ruling_t *ruling)
 {
     if (jobs_find(&facts->tasks, PURPOSE_PATCHED))
         return;
     patch_order_run(facts, ruling, PURPOSE_BASE, 0, NULL);
-    patch_order_run(facts, ruling, PURPOSE_PATCHED, 0, NULL);
+    run_patched_tree(facts, ruling);
     run_with_base_tests(facts, ruling);
     if (patch_has_roi_command(facts->patch)) {
         patch_order_run(facts, ruling, PURPOSE_ROI_BASE, 0, NULL);

@@ -30,6 +30,10 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
     static const char *const plainer[STAGE_COUNT] = {
         [STAGE_edge_cases] = "it has not been seen to work",
         [STAGE_security] = "it has security findings",
+        [STAGE_coverage] = "its tests are not known to run enough of what has changed",
+        [STAGE_special_cases] = "it may recognise its tests' inputs",
+        [STAGE_behaviour] = "it may behave differently, in a way that no test claims",
+        [STAGE_speed] = "it may be much slower",
     };
     for (stage_t stage = 0; stage < STAGE_approval; stage++) {
         CLEANUP(memory_free)
