@@ -29,6 +29,8 @@ static const option_t option_wait = {"wait", NULL,
 static const option_t option_class = {
     "class", "C", "trusted, restricted or admin-only, in place of the file's own"};
 static const option_t option_reason = {"reason", "TEXT", "why, for the record"};
+static const option_t option_scrutiny = {
+    "scrutiny", "LEVEL", "standard or strict, to ask for more evidence than is required"};
 static const option_t option_slots = {"slots", "N",
                                       "how many runs at once (default: one for each core)"};
 static const option_t option_repo = {"repo", "DIR",

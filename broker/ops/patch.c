@@ -51,8 +51,10 @@ int op_patch_submit(call_t *call)
                                      LIMIT_ROI_REGRESSION, figure_to_json(settings->roi_regression),
                                      LIMIT_ENTROPY_REGRESSION,
                                      figure_to_json(settings->entropy_regression)));
-    if (scrutiny_raise(in_force.values, wire_bytes(call->arguments, "scrutiny"), &call->fault) < 0)
-        return fault_code(&call->fault);
+    int asks_less =
+        scrutiny_raise(in_force.values, wire_bytes(call->arguments, "scrutiny"), &call->fault);
+    if (asks_less < 0)
+        return asks_less;
     flow_t flow = add_flow(call, in_force.values);
     row_t added = db_query(
         db, patch_add, row_value(bot, "id"), value_number(flow.id),
@@ -68,7 +70,8 @@ int op_patch_submit(call_t *call)
         return fault_code(&call->fault);
     reply_columns(&call->reply, added);
     pack_bool(&call->reply, "has_file", in_force.has_file);
-    pack_string(&call->reply, "warning", in_force.warning);
+    pack_string(&call->reply, "warning",
+                asks_less && !in_force.warning ? SCRUTINY_NOT_LOWERED : in_force.warning);
     return 0;
 }
 

@@ -55,8 +55,9 @@ int op_promotion_request(call_t *call)
     const settings_t *settings = db_settings(call->db);
     array_t *skips = db_array(call->db, TYPE_TEXT);
     json_auto_t *thresholds = thresholds_resolve(settings, (layers_t){0});
-    if (scrutiny_raise(thresholds, wire_bytes(arguments, "scrutiny"), &call->fault) < 0)
-        return fault_code(&call->fault);
+    int asks_less = scrutiny_raise(thresholds, wire_bytes(arguments, "scrutiny"), &call->fault);
+    if (asks_less < 0)
+        return asks_less;
     promotion_request_t request = {
         .token_id = call->token_id,
         .role = call->role,
@@ -75,6 +76,7 @@ int op_promotion_request(call_t *call)
         return r;
     pack_bool(&call->reply, "repeated", r > 0);
     pack_int(&call->reply, "id", id);
+    pack_string(&call->reply, "warning", asks_less ? SCRUTINY_NOT_LOWERED : NULL);
     return 0;
 }
 

@@ -50,6 +50,7 @@ static int submit(invocation_t *invocation, message_t **ret_reply)
     pack_binary(&arguments, "tree", buffer_bytes(&tarball));
     pack_binary(&arguments, "diff", buffer_bytes(&diff));
     pack_string(&arguments, "strategy", invocation_option(invocation, &option_strategy));
+    pack_string(&arguments, "scrutiny", invocation_option(invocation, &option_scrutiny));
     pack_string(&arguments, "prompt", invocation_option(invocation, &option_prompt));
     return invocation_call(invocation, OP_patch_submit, &arguments, ret_reply);
 }
@@ -75,7 +76,8 @@ COMMAND(patch_submit) = {
     .name = "patch submit",
     .arguments = "[FILE]",
     .options = OPTIONS(&option_no_wait, &option_bot, &option_repo, &option_base, &option_head,
-                       &option_roi_before, &option_roi_after, &option_strategy, &option_prompt),
+                       &option_roi_before, &option_roi_after, &option_strategy, &option_prompt,
+                       &option_scrutiny),
     .summary = "Judge a patch by its repository's tests and its bot's thresholds",
     .help = "FILE, or - for standard input, is the output of git diff, git format-patch or diff "
             "-u. The\n"

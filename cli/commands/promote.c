@@ -43,6 +43,7 @@ static int request(invocation_t *invocation, const target_t *target, int64_t *re
     pack_string(&arguments, "summary", invocation_option(invocation, &option_summary));
     pack_setting(&arguments, "threat_intensity", "THREAT_INTENSITY", settings->threat_intensity);
     pack_setting(&arguments, "security_level", "SECURITY_LEVEL", settings->security_level);
+    pack_string(&arguments, "scrutiny", invocation_option(invocation, &option_scrutiny));
     pack_bool(&arguments, "force", invocation_option(invocation, &option_force));
     pack_string(&arguments, "class", invocation_option(invocation, &option_class));
     pack_array(&arguments, "skip");
@@ -56,6 +57,8 @@ static int request(invocation_t *invocation, const target_t *target, int64_t *re
     if (r < 0)
         return r;
     *ret_id = wire_int(message_body(reply), "id");
+    if (wire_bytes(message_body(reply), "warning").size > 0)
+        terminal_note("%.*s", WIRE_FORMAT(message_body(reply), "warning"));
     if (wire_bool(message_body(reply), "repeated"))
         terminal_note("%s is not judged again: promotion %" PRId64
                       " has verified this content, or is at work on it",
@@ -141,8 +144,8 @@ static int command_promote(invocation_t *invocation)
 COMMAND(promote) = {
     .name = "promote",
     .arguments = "REFLEX...",
-    .options = OPTIONS(&option_env, &option_no_wait, &option_summary, &option_force, &option_skip,
-                       &option_class, &option_reason),
+    .options = OPTIONS(&option_env, &option_no_wait, &option_summary, &option_scrutiny,
+                       &option_force, &option_skip, &option_class, &option_reason),
     .summary = "Take a reflex through the stages that make it verified",
     .help = "It shows each stage with its verdict. After Ctrl-C the promotion goes on; the same "
             "command\n"

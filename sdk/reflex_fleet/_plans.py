@@ -218,16 +218,18 @@ def promote(
     source: Document | None = None,
     tests: Document | None = None,
     summary: str | None = None,
+    scrutiny: str | None = None,
     env: Environment | None = None,
     wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[Promotion]:
     """Asks for a promotion, and waits as promotion() does.
 
-    Without `tests`, the suite is the last one that was sent for this reflex.
+    Without `tests`, the suite is the last one that was sent for this reflex. `scrutiny` can
+    only raise the fleet's.
     """
     given = {**_program(reflex, source), "tests": _document(tests), "summary": summary}
-    given.update(_environment(env))
+    given.update(_environment(env), scrutiny=scrutiny)
     reply = yield from api._call("POST", "v1/promotions", given, key)
     return (yield from promotion(api, reply["id"], wait_s=wait_s))
 
@@ -273,6 +275,7 @@ def submit_patch(
     roi_after: float | None = None,
     strategy: str | None = None,
     prompt: str | None = None,
+    scrutiny: str | None = None,
     wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[Patch]:
@@ -287,6 +290,7 @@ def submit_patch(
         "roi_after": roi_after,
         "strategy": strategy,
         "prompt": prompt,
+        "scrutiny": scrutiny,
     }
     reply = yield from api._call("POST", "v1/patches", given, key)
     return (yield from patch(api, reply["id"], wait_s=wait_s))

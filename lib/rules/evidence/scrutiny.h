@@ -26,6 +26,7 @@ scrutiny_t scrutiny_of(const json_t *terms);
 /* Raises the terms' scrutiny to the one that a request has `asked` for, which may be absent.
  * Returns 1 if that is lower than the terms', which then stay as they are. */
 int scrutiny_raise(json_t *terms, bytes_t asked, fault_t *fault);
+#define SCRUTINY_NOT_LOWERED "a request can only raise the scrutiny, so the one in force applies"
 
 /* Returns a new object with only those of the thresholds that the checks of evidence go by. */
 json_t *scrutiny_terms(const json_t *thresholds);

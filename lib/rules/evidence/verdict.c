@@ -57,7 +57,7 @@ static void judge_share(const evidence_rule_t *rule, const json_t *terms, const 
 static void judge_section(const evidence_rule_t *rule, const json_t *terms,
                           const section_t *section, ruling_t *ruling)
 {
-    if (section->skipped) {
+    if (section->skipped && section->findings.count == 0) {
         ruling->verdict = VERDICT_SKIPPED;
         add_line(ruling, "", section->skipped);
         return;
