@@ -1,6 +1,7 @@
 """A pytest plugin that runs a part of the command job's suite: some named tests, or one shard.
 
-It also leaves out the tests that an earlier run of the session has settled. PYTEST_DONT_REWRITE
+It also leaves out the tests that an earlier run of the session has settled, and it can have certain
+files run in place of the command's own choice. PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
@@ -30,6 +31,15 @@ class Selector:
             if not self._files or collection_path.name == "__init__.py" or collection_path.is_dir():
                 return None
             return os.path.relpath(collection_path, self._orders["top"]) not in self._files or None
+
+    @hookimpl(tryfirst=True)
+    def pytest_collection(self, session: Any) -> None:
+        if files := self._orders.get("files"):
+            config = session.config
+            config.args = [os.path.join(self._orders["top"], it) for it in files]
+            config.option.keyword = config.option.markexpr = ""
+            config.option.deselect = config.option.ignore = config.option.ignore_glob = None
+            config.option.pyargs = False
 
     @hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:

@@ -14,7 +14,7 @@ import unittest
 from time import perf_counter
 from typing import Any, Callable, Iterator
 
-from reflex_runners import shards, subtests
+from reflex_runners import shards, subtests, unittest_files
 from reflex_runners.hangs import Watch
 from reflex_runners.journal import BAD, Journal, Test, read_orders, result, session_around
 
@@ -96,6 +96,10 @@ class _Session:
 
     def select(self, suite: Any) -> Any:
         """Returns the suite without the tests that are not this job's to run, or are settled."""
+        if files := self._orders.get("files"):
+            modules = {type(it).__module__ for it in _cases(suite)}
+            loaded = {self._file_of(it): it for it in modules}
+            suite = unittest_files.of_files(self._orders["top"], files, loaded)
         names: list[str] = []
         repeats: dict[str, int] = {}
         for case in _cases(suite):
