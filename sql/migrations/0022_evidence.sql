@@ -40,3 +40,23 @@ COMMENT ON COLUMN report.findings.advice IS 'What the author can do about it.';
 COMMENT ON COLUMN report.findings.test IS 'A pytest file that would claim the difference, or null.';
 COMMENT ON COLUMN report.findings.witness IS 'What a replay runs again, such as a call.';
 COMMENT ON COLUMN report.findings.requested_at IS 'When the patch or promotion was submitted.';
+
+-- A person's approval may let a patch go on to a check that then rejects it.
+CREATE OR REPLACE VIEW report.failed_prompts AS
+SELECT id AS patch_id, bot, prompt, strategy, diff,
+       CASE WHEN (SELECT decision FROM flow WHERE flow.id = patches.id) = 'denied'
+            THEN concat_ws(': ', 'denied by ' || decided_by, reason)
+            ELSE array_to_string(reasons, '; ') END AS reason,
+       roi_delta, errors_delta, test_failures_delta, entropy_delta, new_failures,
+       finished_at AS rejected_at
+FROM report.patches WHERE verdict = 'rejected';
+
+-- A patch whose tests have been judged is not held to the new checks when a person decides on it,
+-- since the jobs that those count on may be gone. Any other flow has no scrutiny among its terms,
+-- which stands for `tests`.
+INSERT INTO verdict (flow_id, name, place, verdict, detail)
+SELECT flow_id, added.name, 6 + position, 'skipped', 'it was judged before this check existed'
+FROM verdict JOIN patch ON patch.id = flow_id,
+     unnest('{static,task,coverage,special_cases,behaviour,speed,mutation}'::text[])
+         WITH ORDINALITY AS added(name, position)
+WHERE verdict.name = 'tests' AND detail <> 'not reached';
