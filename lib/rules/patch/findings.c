@@ -224,5 +224,8 @@ json_t *findings_lists(const facts_t *facts)
             list(lists, "base_test_failures", test->name);
     ITEMS_EACH (file, patch->files)
         list(lists, "changed", file->survey->path);
+    const survey_report_t *survey = jobs_survey(&facts->tasks, PURPOSE_SURVEY_PATCH);
+    json_object_set_new(lists, "hunks",
+                        survey && survey->hunks ? json_incref(survey->hunks) : json_array());
     return lists;
 }

@@ -48,6 +48,7 @@ static void decode_patch(decoding_t *decoding, json_t *json, survey_report_t *re
         decode_items(decoding, changes, sizeof(file_change_t), &report->changes.count);
     for (size_t i = 0; i < report->changes.count; i++)
         report->changes.items[i] = decode_change(decoding, json_array_get(changes, i));
+    report->hunks = json_object_get(json, "hunks");
     report->left_out = decode_strings(decoding, left_out);
     report->new_at_top = decode_strings(decoding, new_at_top);
     report->moves_modules = moves_modules;

@@ -40,6 +40,7 @@ typedef struct {
         size_t count;
     } changes;
     const json_t *renamed; /* The new name of each test that was only renamed, by its old name. */
+    json_t *hunks;         /* Where each hunk lies, for the views. It may be NULL. */
     strings_t left_out;    /* The files that the diff mentions without their content. */
     strings_t new_at_top;  /* The new names in the top folder. */
     bool moves_modules;    /* It changes whether Python looks for modules in src/. */

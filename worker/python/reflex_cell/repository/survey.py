@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from reflex_cell.repository import PATCH, TOP, Unusable
-from reflex_cell.repository import config, entropy, patch, patched_tree, plan, text_of, tree
+from reflex_cell.repository import config, entropy, hunks, patch, patched_tree, plan, text_of, tree
 from reflex_cell.repository import versions
 from reflex_cell.repository.changes import describe
 from reflex_cell.repository.ecosystems import Asked
@@ -60,6 +60,7 @@ def _of_patch(asked: Asked, with_entropy: bool) -> dict[str, Any]:
         **_describe_all(changes, replaced, others),
         "setup_change": plan.setup_change(base_plan, asked, file, sorted(changes)),
         "left_out": patch.left_out(given)[:_LEFT_OUT_MAX],
+        "hunks": hunks.locate(given, set(changes), replaced),
         "new_at_top": sorted(set(os.listdir(TOP)) - tops),
         "moves_modules": roots != tree.import_roots()
         and any(path.startswith("src/") and path.endswith(".py") for path in after | before),
