@@ -35,8 +35,7 @@ static int show_promotion(invocation_t *invocation, int64_t id)
         buffer_format(&line, "}");
         json_print(&line);
     } else {
-        promotion_print(promotion, true);
-        diff_print("    ", buffer_bytes(&diff));
+        promotion_print(promotion, diff.data ? buffer_bytes(&diff) : bytes_of(""));
     }
     return STATUS_OK;
 }

@@ -12,6 +12,13 @@ json_t *json_of(bytes_t text)
     return json_loadb(text.data, text.size, 0, NULL);
 }
 
+json_t *json_of_wire(wire_t *value)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    json_add_wire(&text, value);
+    return json_of(buffer_bytes(&text));
+}
+
 const char *json_text_of(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));

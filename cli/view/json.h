@@ -8,6 +8,8 @@
 
 /* Parses `text`. Returns NULL if the text is absent or is not JSON. */
 json_t *json_of(bytes_t text);
+/* Returns a part of a reply as parsed JSON. */
+json_t *json_of_wire(wire_t *value);
 /* Returns a string member of a parsed object, or "" if there is no such string. */
 const char *json_text_of(const json_t *object, const char *key);
 /* Returns a member of the JSON text `object`, or the whole value if `name` is NULL. A string is

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "cli/view/diff.h"
+#include "cli/view/findings.h"
 #include "cli/view/json.h"
+#include "cli/view/marked_diff.h"
 #include "cli/view/run.h"
 
 #define LISTED_MAX 20
@@ -176,25 +178,24 @@ static bool is_worth_showing(wire_t *check)
     return bytes_is(verdict, "failed") || bytes_is(verdict, "waiting");
 }
 
-static void print_check(wire_t *check)
+static void print_check(wire_t *check, const json_t *findings)
 {
     outcome_t like =
         bytes_is(wire_bytes(check, "verdict"), "failed") ? OUTCOME_ERROR : OUTCOME_NONE;
-    bytes_t rest = wire_bytes(check, "detail"), first = bytes_of("");
-    bytes_split(&rest, '\n', &first);
     terminal_print(outcome_style(like), "  %s ", outcome_mark(like));
-    terminal_print(PLAIN, "%-14.*s%.*s\n", WIRE_FORMAT(check, "name"), BYTES_FORMAT(first));
-    terminal_indented(CHECK_INDENT, PLAIN, rest);
+    terminal_print(PLAIN, "%-14.*s", WIRE_FORMAT(check, "name"));
+    findings_print_check(CHECK_INDENT, PLAIN, check, findings);
 }
 
 /* Prints the checks that failed or wait, and then any reason that none of those has given. */
 static void print_reasons(wire_t *patch, const json_t *reasons, style_t style)
 {
     CLEANUP(buffer_free) buffer_t shown = {0};
+    json_auto_t *findings = findings_of(patch);
     WIRE_EACH (check, patch, "checks") {
         if (!is_worth_showing(check))
             continue;
-        print_check(check);
+        print_check(check, findings);
         buffer_join(&shown, "\n", wire_bytes(check, "detail"));
     }
     for (size_t i = 0; i < json_array_size(reasons); i++) {
@@ -204,7 +205,7 @@ static void print_reasons(wire_t *patch, const json_t *reasons, style_t style)
     }
 }
 
-static void print_findings(wire_t *patch, const json_t *summary, const json_t *lists, style_t style)
+static void print_results(wire_t *patch, const json_t *summary, const json_t *lists, style_t style)
 {
     print_side("base", json_object_get(summary, "before"));
     print_side("patched", json_object_get(summary, "after"));
@@ -213,8 +214,8 @@ static void print_findings(wire_t *patch, const json_t *summary, const json_t *l
                        ? "  as the engine reports it"
                        : "");
     print_snapshot(summary, "entropy", "");
-    size_t i, detailed = 0;
-    const json_t *each, *details = json_object_get(summary, "details");
+    size_t detailed = 0;
+    const json_t *details = json_object_get(summary, "details");
     print_reasons(patch, json_object_get(summary, "reasons"), style);
     diff_print("    ", bytes_of(json_text_of(summary, "hunk")));
     print_tests("new failures", json_object_get(lists, "new_failures"), details, &detailed);
@@ -222,11 +223,10 @@ static void print_findings(wire_t *patch, const json_t *summary, const json_t *l
     json_auto_t *by_base_tests = only_by_base_tests(lists);
     if (json_array_size(json_object_get(lists, "new_failures")) == 0)
         print_tests("by the base's tests", by_base_tests, details, &detailed);
+    print_tests("fixed", json_object_get(lists, "fixed"), NULL, &detailed);
     print_tests("flaky", json_object_get(lists, "flaky"), NULL, &detailed);
     print_tests("removed", json_object_get(lists, "removed_tests"), NULL, &detailed);
     print_renamed(json_object_get(lists, "renamed_tests"));
-    json_array_foreach (json_object_get(summary, "warnings"), i, each)
-        terminal_print(YELLOW, "  warning: %s\n", json_string_value(each));
 }
 
 static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
@@ -239,9 +239,14 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     terminal_print(outcome_style(like), "%s ", outcome_mark(like));
     terminal_write(stdout, BOLD, wire_bytes(patch, "bot"));
     terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
-    terminal_print(FAINT, "  patch %" PRId64 "\n", id);
-    print_findings(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
-    diff_print("    ", diff);
+    terminal_print(FAINT, "  patch %" PRId64 ", scrutiny %.*s\n", id,
+                   WIRE_FORMAT(patch, "scrutiny"));
+    print_results(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
+    findings_print_warnings(json_object_get(summary, "warnings"), diff.data);
+    if (diff.data)
+        marked_diff_print_patch(diff, patch, json_object_get(lists, "hunks"));
+    json_auto_t *findings = findings_of(patch);
+    findings_print_commands(findings, id, diff.data);
     if (wire_get(patch, "decided_by"))
         terminal_print(PLAIN, "  %s%.*s by %.*s%s%.*s\n",
                        wire_bool(patch, "forced") ? "rejected, but " : "",

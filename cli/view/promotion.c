@@ -1,9 +1,11 @@
 #include "cli/view/promotion.h"
 
+#include "cli/view/findings.h"
 #include "cli/view/json.h"
+#include "cli/view/marked_diff.h"
 #include "cli/view/run.h"
 
-#define DETAIL_INDENT "                "
+#define DETAIL_INDENT "                  "
 #define LISTED_MAX 10
 
 static bool is_in(wire_t *promotion, const char *state)
@@ -45,6 +47,8 @@ static void print_evidence(wire_t *stage)
         for (size_t at = 0; at < MIN(json_array_size(items), LISTED_MAX); at++) {
             const json_t *item = json_array_get(items, at);
             const char *message = json_text_of(item, "message");
+            if (json_object_get(item, "advice")) /* Such a finding is shown in the diff. */
+                continue;
             if (!message[0] || !memmem(detail.data, detail.size, message, strlen(message)))
                 print_item(lists[i], item);
         }
@@ -53,20 +57,17 @@ static void print_evidence(wire_t *stage)
     }
 }
 
-static void print_stage(wire_t *stage, bool in_full)
+static void print_stage(wire_t *stage, const json_t *findings, bool in_full)
 {
-    bytes_t verdict = wire_bytes(stage, "verdict"), rest = wire_bytes(stage, "detail");
-    bytes_t first = bytes_of("");
+    bytes_t verdict = wire_bytes(stage, "verdict");
     bool skipped = bytes_is(verdict, "skipped");
     outcome_t like = bytes_is(verdict, "passed")   ? OUTCOME_OK
                      : bytes_is(verdict, "failed") ? OUTCOME_ERROR
                                                    : OUTCOME_NONE;
-    bytes_split(&rest, '\n', &first);
     terminal_print(skipped ? FAINT : outcome_style(like), "  %s ",
                    skipped ? "-" : outcome_mark(like));
-    terminal_print(skipped ? FAINT : PLAIN, "%-12.*s%.*s\n", WIRE_FORMAT(stage, "name"),
-                   BYTES_FORMAT(first));
-    terminal_indented(DETAIL_INDENT, PLAIN, rest);
+    terminal_print(skipped ? FAINT : PLAIN, "%-14.*s", WIRE_FORMAT(stage, "name"));
+    findings_print_check(DETAIL_INDENT, skipped ? FAINT : PLAIN, stage, findings);
     if (in_full)
         print_evidence(stage);
 }
@@ -85,8 +86,9 @@ static void print_what_is_next(wire_t *promotion)
             FAINT, "  Each `reflex run` of it waits for a person. The class `trusted` does not.\n");
 }
 
-void promotion_print(wire_t *promotion, bool in_full)
+void promotion_print(wire_t *promotion, bytes_t diff)
 {
+    bool in_full = diff.data;
     outcome_t like = is_in(promotion, "promoted")     ? OUTCOME_OK
                      : is_in(promotion, "failed")     ? OUTCOME_ERROR
                      : is_in(promotion, "not_judged") ? OUTCOME_CANCELLED
@@ -98,23 +100,28 @@ void promotion_print(wire_t *promotion, bool in_full)
     terminal_print(outcome_style(like), "  %.*s", WIRE_FORMAT(promotion, "state"));
     if (!is_in(promotion, "failed") && !is_in(promotion, "not_judged"))
         terminal_print(PLAIN, " as %.*s", WIRE_FORMAT(promotion, "classification"));
-    terminal_print(FAINT, "  promotion %" PRId64 "\n", wire_int(promotion, "id"));
+    terminal_print(FAINT, "  promotion %" PRId64 ", scrutiny %.*s\n", wire_int(promotion, "id"),
+                   WIRE_FORMAT(promotion, "scrutiny"));
     if (in_full)
         terminal_print(FAINT, "  asked by %.*s; digest %.*s\n",
                        WIRE_FORMAT(promotion, "requested_by"), WIRE_FORMAT(promotion, "digest"));
+    json_auto_t *findings = findings_of(promotion);
     WIRE_EACH (stage, promotion, "stages")
-        print_stage(stage, in_full);
+        print_stage(stage, findings, in_full);
     terminal_indented("  the model: ", PLAIN, wire_bytes(promotion, "model_summary"));
     terminal_indented("  left out: ", FAINT, wire_bytes(promotion, "left_out"));
-    WIRE_EACH (warning, promotion, "warnings")
-        terminal_print(YELLOW, "  warning: %.*s\n", BYTES_FORMAT(wire_as_bytes(warning)));
+    json_auto_t *warnings = json_of_wire(wire_get(promotion, "warnings"));
+    findings_print_warnings(warnings, in_full);
+    if (in_full)
+        marked_diff_print_promotion(diff, promotion);
+    findings_print_commands(findings, wire_int(promotion, "id"), in_full);
     print_what_is_next(promotion);
 }
 
 int promotion_show(invocation_t *invocation, wire_t *promotion)
 {
     if (!invocation->json)
-        promotion_print(promotion, false);
+        promotion_print(promotion, BYTES_NONE);
     else if (invocation_print(invocation, OP_promotion_get, promotion) < 0)
         return fault_code(&invocation->fault);
     fflush(stdout);

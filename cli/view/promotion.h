@@ -7,9 +7,9 @@
  * needs a person. */
 int promotion_fetch(invocation_t *invocation, int64_t id, bool wait, message_t **ret_reply);
 
-/* Prints the promotion as text. With `in_full`, it also lists the findings, rejections and tests
- * that the stages only count. */
-void promotion_print(wire_t *promotion, bool in_full);
+/* Prints the promotion as text. Unless `diff` is absent, it also prints that with the evidence
+ * beside it, and lists the rejections and tests that the stages only count. */
+void promotion_print(wire_t *promotion, bytes_t diff);
 
 /* Prints the promotion as text or as JSON, and returns the exit status for its state. */
 int promotion_show(invocation_t *invocation, wire_t *promotion);

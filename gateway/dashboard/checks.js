@@ -1,8 +1,11 @@
 // Shows the checks of a patch and the stages of a promotion, which have the same form: a name, a
 // verdict, a detail in words, and evidence that unfolds beneath them.
 import { h } from "./dom.js";
+import { placeOf } from "./findings.js";
 import { words } from "./format.js";
 import { badge, facts, link, table } from "./parts.js";
+
+const IN_THE_DIFF = ["missed", "missed_removed"];
 
 const isRecord = (value) => value?.constructor === Object;
 
@@ -24,13 +27,22 @@ function evidence(value, key) {
   return facts(Object.fromEntries(Object.entries(value).map(fact)));
 }
 
-/** A check that failed or waits starts unfolded. */
-export function check({ name, verdict, detail, evidence: given }) {
-  const found = evidence(given);
+function brief(finding) {
+  const { number, message } = finding;
+  return h("p.message", h("strong", number, ". "), h("code", placeOf(finding)), " ", message);
+}
+
+/** A check that failed or waits starts unfolded. `findings` are those of all the checks. */
+export function check({ name, verdict, detail, evidence: given }, findings) {
+  const own = findings.filter((each) => each.check === name);
+  const isElsewhere = (key) => IN_THE_DIFF.includes(key) || (key === "findings" && own.length > 0);
+  const rest = Object.entries(given).filter(([key]) => !isElsewhere(key));
+  const found = evidence(Object.fromEntries(rest));
   return h(
     "details.stage",
     { open: ["failed", "waiting"].includes(verdict) && name !== "approval" },
     h("summary", badge(verdict), h("strong", words(name)), h("span.faint.message", detail)),
-    found?.firstChild ? found : h("p.faint", "There is no more to it."),
+    own.map(brief),
+    found.firstChild ? found : own.length === 0 && h("p.faint", "There is no more to it."),
   );
 }

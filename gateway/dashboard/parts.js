@@ -109,16 +109,23 @@ export function trustMeter(score) {
   return h("label.trust", meter, score);
 }
 
-function lines(kind, text, styleOf) {
+/** `marks` has a further class for some lines, and `notes` has elements to show under some. Both
+ * are maps by the line's index. A note is shown even while its line is not. */
+function lines(kind, text, styleOf, { marks = new Map(), notes = new Map() } = {}) {
   const all = text.replace(/\n$/, "").split("\n");
   const block = h(`pre.lines.${kind}`, { tabindex: 0 });
   const show = (count) => {
     const rest = all.length - count;
+    const row = (line, index) => [
+      h(`span${styleOf(line)}${marks.has(index) ? `.${marks.get(index)}` : ""}`, line, "\n"),
+      notes.get(index),
+    ];
     fill(
       block,
-      all.slice(0, count).map((line) => h(`span${styleOf(line)}`, line, "\n")),
+      all.slice(0, count).map(row),
       rest > 0 &&
         h("button.more", { onclick: () => show(count * 10) }, `${plural(rest, "more line")}: show`),
+      [...notes].map(([index, note]) => index >= count && note),
     );
   };
   show(LINES_AT_FIRST);
@@ -129,13 +136,13 @@ export function source(text) {
   return lines("source", text, () => "");
 }
 
-export function diff(text) {
+export function diff(text, beside) {
   const styles = { "+": ".added", "-": ".removed", "@": ".hunk" };
   const styleOf = (line) =>
     /^(diff |index |--- (a\/|\/dev)|\+\+\+ (b\/|\/dev))/.test(line)
       ? ".file"
       : (styles[line[0]] ?? "");
-  return text ? lines("diff", text, styleOf) : empty("The source is the same");
+  return text ? lines("diff", text, styleOf, beside) : empty("The source is the same");
 }
 
 export function json(value) {

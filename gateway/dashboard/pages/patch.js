@@ -3,8 +3,9 @@
 import { get, path } from "../api.js";
 import { check } from "../checks.js";
 import { h } from "../dom.js";
+import { markedDiff } from "../findings.js";
 import { ago, number, signed } from "../format.js";
-import { badge, card, diff, facts, heading, link, notice, table, verdictBadge } from "../parts.js";
+import { badge, card, facts, heading, link, notice, table, verdictBadge } from "../parts.js";
 import { decision, overruleButton } from "./approvals.js";
 
 /** The measures for which a bot has thresholds. The bots' pages show them too. */
@@ -37,8 +38,11 @@ function about(patch) {
     Bot: link("bots", patch.bot),
     Submitted: [ago(patch.submitted_at), " by ", patch.submitted_by],
     Strategy: patch.strategy,
+    Scrutiny: patch.scrutiny,
+    Task: patch.task,
     "Decided by": patch.decided_by && [patch.decided_by, patch.forced && ", with force"],
     Reason: patch.reason,
+    Fixed: names(patch.fixed),
     "New failures": names(patch.new_failures),
     "New errors": names(patch.new_errors),
     Flaky: names(patch.flaky),
@@ -48,9 +52,21 @@ function about(patch) {
   });
 }
 
+function changes(view, id) {
+  const render = (patch) =>
+    card(
+      "Diff",
+      patch.diff === null
+        ? notice("plain", "It is no longer kept.")
+        : markedDiff(view, patch.diff, patch, patch.hunks ?? []),
+    );
+  return view.live(() => get(path`v1/patches/${id}`, { with_diff: true }), render, null);
+}
+
 export function patchPage(view, id) {
   const waits = (patch) => patch.verdict === "awaiting_approval";
-  let changes;
+  // The diff is fetched again only when there is more to show beside it.
+  const diffs = {};
   const render = (patch) => [
     heading(`Patch ${id}`, {
       beside: verdictBadge(patch.verdict),
@@ -63,17 +79,9 @@ export function patchPage(view, id) {
     ),
     patch.warnings?.map((warning) => notice("wait", warning)),
     h("div.grid", card("About", about(patch)), card("Against its thresholds", measures(patch))),
-    patch.checks.length > 0 && card("Checks", patch.checks.map(check)),
+    patch.checks.length > 0 && card("Checks", patch.checks.map((it) => check(it, patch.findings))),
     patch.details?.map(({ name, detail }) => card(name, h("pre", { tabindex: 0 }, detail))),
-    (changes ??= view.live(
-      () => get(path`v1/patches/${id}`, { with_diff: true }),
-      (whole) =>
-        card(
-          "Diff",
-          whole.diff === null ? notice("plain", "It is no longer kept.") : diff(whole.diff),
-        ),
-      () => null,
-    )),
+    (diffs[JSON.stringify([patch.findings, patch.verdict === null])] ??= changes(view, id)),
   ];
   const load = () => get(path`v1/patches/${id}`);
   // A rejected patch is still watched, since an admin may overrule the rejection.

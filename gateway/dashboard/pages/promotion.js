@@ -3,8 +3,9 @@
 import { get, path } from "../api.js";
 import { check } from "../checks.js";
 import { h } from "../dom.js";
+import { markedDiff } from "../findings.js";
 import { ago } from "../format.js";
-import { badge, card, diff, facts, heading, notice, source } from "../parts.js";
+import { badge, card, facts, heading, notice, source } from "../parts.js";
 import { decision, overruleButton } from "./approvals.js";
 
 const isOpen = (promotion) => ["running", "awaiting_approval"].includes(promotion.state);
@@ -20,6 +21,7 @@ function about(promotion) {
       promotion.requested_by,
       promotion.forced && ", with force",
     ],
+    Scrutiny: promotion.scrutiny,
     Decision: decider && `${promotion.decision} by ${decider}`,
     Reason: reason,
     Summary: promotion.summary,
@@ -31,11 +33,16 @@ function about(promotion) {
 }
 
 /** Shows the diff from the version that serves, since the promotion would replace that one. */
-function change(view, { reflex, version, serving }) {
+function change(view, promotion) {
+  const { reflex, version, serving } = promotion;
   const from = serving === version ? null : serving;
   return view.live(
     () => get(path`v1/reflexes/${reflex}/diff`, { version, from }),
-    (found) => card(from ? `Changes from ${from}, which serves` : "Source", diff(found.diff)),
+    (found) =>
+      card(
+        from ? `Changes from ${from}, which serves` : "Source",
+        markedDiff(view, found.diff, promotion),
+      ),
     () => null,
   );
 }
@@ -50,7 +57,9 @@ function suite(view, id) {
 }
 
 export function promotionPage(view, id) {
-  let changed;
+  // The diff is fetched again only when there is more to show beside it.
+  const diffs = {};
+  let tests;
   const render = (promotion) => {
     const waits = promotion.state === "awaiting_approval";
     return [
@@ -63,8 +72,17 @@ export function promotionPage(view, id) {
       }),
       promotion.warnings.map((warning) => notice("wait", warning)),
       card("About", about(promotion)),
-      card("Stages", promotion.stages.map(check)),
-      promotion.version && (changed ??= [change(view, promotion), suite(view, id)]),
+      card(
+        "Stages",
+        promotion.stages.map((it) => check(it, promotion.findings)),
+      ),
+      promotion.version && [
+        (diffs[JSON.stringify([promotion.findings, promotion.state === "running"])] ??= change(
+          view,
+          promotion,
+        )),
+        (tests ??= suite(view, id)),
+      ],
     ];
   };
   const load = () => get(path`v1/promotions/${id}`);
