@@ -14,6 +14,26 @@ value_t job_audience(audience_t audience)
     return audience.kind == AUDIENCE_BOT ? value_text(audience.bot) : value_string("");
 }
 
+job_spec_t job_spec_of_row(row_t job)
+{
+    bytes_t bot = row_bytes(job, "audience");
+    return (job_spec_t){
+        .kind = kind_parse(row_bytes(job, "kind")),
+        .mounts = {row_number(job, "reflex_id"), row_number(job, "source_id"),
+                   row_bytes(job, "tarball"), row_bytes(job, "files"),
+                   row_bytes(job, "environment"), row_bytes(job, "environment_files")},
+        .wants = {row_bytes(job, "requires"), .setup = row_bytes(job, "setup"),
+                  row_bytes(job, "hosts")},
+        .limits = {row_number(job, "timeout_ms"), row_number(job, "memory_mb"),
+                   row_number(job, "processes_max")},
+        .inputs = row_bytes(job, "inputs"),
+        .audience = {!bot.data      ? AUDIENCE_OWNER
+                     : bot.size > 0 ? AUDIENCE_BOT
+                                    : AUDIENCE_OPERATORS,
+                     bot},
+    };
+}
+
 static void hash_piece(crypto_hash_sha256_state *state, bytes_t piece)
 {
     digits_t size = digits_of((int64_t)piece.size);

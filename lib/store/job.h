@@ -22,6 +22,9 @@ typedef struct {
  * end: one that may not run ends as `refused`. */
 const queued_job_t *job_queue(db_t *db, job_owner_t owner, const job_spec_t *specs, size_t count);
 
+/* Returns the spec that would queue a stored job again. The row has task_lost.sql's columns. */
+job_spec_t job_spec_of_row(row_t job);
+
 /* Returns the files that were kept by the job that would stand in for this one. They are absent
  * unless there is such a job and it has finished. */
 bytes_t job_cached_files(db_t *db, job_owner_t owner, const job_spec_t *spec);

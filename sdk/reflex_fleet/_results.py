@@ -86,6 +86,23 @@ class Stage(Check):
 
 
 @dataclass(frozen=True)
+class Finding(_Result):
+    """Something that a check of evidence holds against a patch or a promotion."""
+
+    #: This is the number that replay() takes.
+    number: int
+    check: str
+    path: str
+    line: int
+    message: str
+    advice: str
+    #: This is a whole pytest file, which would claim the difference.
+    test: str | None
+    #: This has all of the above in one text, for an engine's next prompt.
+    prompt: str
+
+
+@dataclass(frozen=True)
 class Promotion(_Result):
     id: int
     reflex: str
@@ -95,6 +112,8 @@ class Promotion(_Result):
     stages: list[Stage]
     warnings: list[str]
     model_summary: str | None
+    scrutiny: str
+    findings: list[Finding]
 
     @property
     def promoted(self) -> bool:
@@ -117,6 +136,11 @@ class Patch(_Result):
     checks: list[Check]
     #: Whether an admin has overruled a rejection of the patch.
     forced: bool
+    scrutiny: str
+    findings: list[Finding]
+    #: These tests failed on the base, and pass with the patch.
+    fixed: list[str]
+    warnings: list[str]
 
     @property
     def accepted(self) -> bool:
@@ -244,14 +268,20 @@ def read_run(given: Json) -> Run:
     )
 
 
+def _read_findings(given: Json) -> list[Finding]:
+    return [Finding._make(each) for each in given.get("findings") or []]
+
+
 def read_promotion(given: Json) -> Promotion:
-    return Promotion._make(given, stages=[Stage._make(each) for each in given["stages"]])
+    stages = [Stage._make(each) for each in given["stages"]]
+    return Promotion._make(given, stages=stages, findings=_read_findings(given))
 
 
 def read_patch(given: Json) -> Patch:
-    lists = ("reasons", "breaches", "new_failures", "flaky")
+    names = ("reasons", "breaches", "new_failures", "flaky", "fixed", "warnings")
+    lists = {name: given.get(name) or [] for name in names}
     checks = [Check._make(each) for each in given["checks"]]
-    return Patch._make(given, checks=checks, **{name: given.get(name) or [] for name in lists})
+    return Patch._make(given, checks=checks, findings=_read_findings(given), **lists)
 
 
 def read_ci_run(given: Json) -> CiRun:

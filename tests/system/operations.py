@@ -54,6 +54,8 @@ OPERATIONS = {
     "patch.submit": ("bot", {**BOT, **TREE, "diff": b"x"}),
     "patch.get": ("bot", ID),
     "patch.list": ("bot", BOT),
+    "replay.request": ("bot", {"subject_id": 2**60}),
+    "replay.get": ("bot", ID),
     "bot.list": ("operator", {}),
     "bot.report": ("bot", {**BOT, "roi": 1.5}),
     "policy.next": ("bot", {**BOT, "strategies": ["a"]}),
