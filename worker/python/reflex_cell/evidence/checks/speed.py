@@ -1,0 +1,181 @@
+"""The check `speed`: is the changed code much slower than it was?
+
+It times the seeds on both sides, and then ever larger inputs of the same shapes, for as long as
+those stay cheap. What looks slower at a glance is timed again with care.
+"""
+
+import ast
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+from reflex_cell.evidence import Budget, Finding, Replay, Section, growth, seeds, syntax, timing
+from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.change import Function
+from reflex_cell.evidence.timing import Call, Timing
+
+_SEEDS_READ_MAX = 30  # For each function, as are the next two.
+_SEEDS_MAX = 3
+_RECIPES_MAX = 6
+_SEED_LIMIT_S, _GROWN_LIMIT_S = 0.2, 0.04
+# An input grows while the next size is expected to cost the old side no more than this. It grows
+# further, and past the usual size, only if the new side has begun to fall behind.
+_USUAL_COST_S, _PURSUED_COST_S = 0.005, 0.03
+_USUAL_SIZE_MAX = 4099
+_BEHIND_FACTOR, _BEHIND_S = 1.5, 0.0002
+_CALL_SHOWN_MAX = 200
+_LOOPS = (ast.For, ast.While, ast.comprehension, ast.In, ast.NotIn, ast.Call)
+
+
+@dataclass
+class _Series:
+    """A seed, or one way in which it grows."""
+
+    seed: seeds.Seed
+    recipe: str | None
+    last_s: float = 0.0  # What the old side took at the last size.
+
+    def call(self, size: int) -> Call:
+        if not self.recipe:
+            return Call(self.seed.script)
+        return Call(growth.at(self.recipe, size), size, self.seed.script)
+
+    def goes_on(self, old: Timing, new: Timing, size: int) -> bool:
+        if not (timing.are_alike(old, new) and new.is_finished) or old.kind == "refused":
+            return False
+        cpu_s = old.seconds - old.slept_s
+        # The time grows by at least as much as it did at the last step.
+        next_s = cpu_s * max(cpu_s / self.last_s if self.last_s else 1, 4)
+        self.last_s = cpu_s
+        if new.seconds > _BEHIND_FACTOR * old.seconds + _BEHIND_S:
+            return next_s <= _PURSUED_COST_S
+        return size < _USUAL_SIZE_MAX and next_s <= _USUAL_COST_S
+
+
+def _chosen(case: Case, function: Function) -> list[seeds.Seed]:
+    """Returns a few seeds of different shapes. A longer one says more of what its items are."""
+    reaching = (it for it in case.seeds if function.key in it.functions)
+    shapes: dict[str, seeds.Seed] = {}
+    for seed in itertools.islice(reaching, _SEEDS_READ_MAX):
+        shape = growth.shape(seed.script)
+        other = shapes.setdefault(shape, seed)
+        if (seed.is_valid, len(seed.script)) > (other.is_valid, len(other.script)):
+            shapes[shape] = seed
+    return list(shapes.values())[:_SEEDS_MAX]
+
+
+def _series_of(chosen: list[seeds.Seed]) -> list[_Series]:
+    each = [[_Series(seed, it) for it in growth.recipes(seed.script)] for seed in chosen]
+    in_turns = (it for row in itertools.zip_longest(*each) for it in row if it)
+    return list(itertools.islice(in_turns, _RECIPES_MAX))
+
+
+def _culprit(case: Case, keys: frozenset[str]) -> Function:
+    """Returns the function, of those that a call enters, whose new statements do the most."""
+    weights = dict.fromkeys(keys, 0)
+    for module in case.modules:
+        for statement, name in module.statements["new"]:
+            if (key := f"{module.file.path}::{name}") in weights:
+                weights[key] += sum(isinstance(it, _LOOPS) for it in syntax.walk_header(statement))
+    functions = [it for it in case.functions if it.key in keys and it.new]
+    return max(functions, key=lambda it: weights[it.key])
+
+
+def _finding(function: Function, call: Call, old: Timing, new: Timing) -> Finding:
+    lines = (it for it in call.script.split("\n") if not it.startswith(("import ", "from ")))
+    shown = syntax.shorten("; ".join(it.strip() for it in lines), _CALL_SHOWN_MAX)
+    before = str(old).removeprefix("takes ")
+    message = f"{function.name} is slower: `{shown}` {new}, and took {before} before"
+    if 2 * new.slept_s > new.seconds:
+        advice = f"Remove the wait that {function.name} now makes, or make it only after a failure."
+    elif call.size:
+        advice = (
+            f"Make {function.name} scale as it did before. Look for a loop inside a loop, and for"
+            " a search, a copy or a sort that is repeated for each item; a set or a dict often"
+            " mends that."
+        )
+    else:
+        advice = f"Remove the work that {function.name} now does on each call, or do it only once."
+    witness = {"call": call.script, "size": call.size, "warm_up": call.warm_up}
+    return Finding(function.path, function.line, message, advice, witness)
+
+
+class _Search:
+    def __init__(self, case: Case, budget: Budget) -> None:
+        self._case, self._budget = case, budget
+        self.findings: dict[str, Finding] = {}
+        self.compared: set[str] = set()
+        self.cut_short: set[str] = set()
+        self.count = self.size_max = 0
+
+    def _confirm(self, series: _Series, call: Call) -> None:
+        function = _culprit(self._case, series.seed.functions)
+        is_slower, old, new = timing.compare(self._case, call, self._budget)
+        if is_slower:
+            self.findings[function.key] = _finding(function, call, old, new)
+        elif is_slower is None:
+            self.cut_short |= series.seed.functions
+
+    def step(self, all_series: list[_Series], size: int) -> list[_Series]:
+        """Times each series at one size, and returns those that are to grow further."""
+        all_series = [it for it in all_series if not self.findings.keys() & it.seed.functions]
+        calls = [it.call(size) for it in all_series]
+        limit_s = _GROWN_LIMIT_S if size else _SEED_LIMIT_S
+        pairs = timing.glance(self._case, calls, self._budget, limit_s)
+        going_on = []
+        for series, call, (old, new) in zip(all_series, calls, pairs):
+            keys = series.seed.functions
+            if "not_run" in (old.kind, new.kind) and not self._budget.left:
+                self.cut_short |= keys
+            if not timing.are_alike(old, new) or self.findings.keys() & keys:
+                continue
+            self.compared |= keys
+            self.count, self.size_max = self.count + 1, max(self.size_max, size)
+            is_slower = timing.is_slower(old, new, size, self._case.terms.slowdown_max)
+            if is_slower or new.kind == "timeout":
+                self._confirm(series, call)
+            if series.goes_on(old, new, size) or not size:
+                going_on.append(series)
+        return going_on
+
+
+def check(case: Case, budget: Budget) -> Section:
+    if not case.subject.has_old:
+        return Section(skipped="there is no earlier version to compare with")
+    functions = [it for it in case.functions if it.old and it.new]
+    if not functions:
+        return Section(skipped="no function of Python that existed before has changed")
+    chosen = {it.key: _chosen(case, it) for it in functions}
+    search = _Search(case, budget)
+    distinct = dict.fromkeys(it for each in chosen.values() for it in each)
+    timed = {it.seed for it in search.step([_Series(it, None) for it in distinct], 0)}
+    groups = dict.fromkeys(tuple(filter(timed.__contains__, it)) for it in chosen.values())
+    growing = list({it.recipe: it for each in groups for it in _series_of(list(each))}.values())
+    for size in growth.SIZES:
+        growing = search.step(growing, size)
+
+    section = Section(f"timed {search.count} calls on both versions")
+    if search.size_max:
+        section.summary += f", on inputs up to a size of {search.size_max}"
+    section.findings = list(search.findings.values())
+    for function in functions:
+        if function.key in search.findings:
+            continue
+        if not chosen[function.key]:
+            why = seeds.why_none(case, function.key)
+        elif function.key in search.cut_short:
+            why = "the budget ran out" + " before its large inputs" * (function.key in search.compared)
+        elif function.key not in search.compared:
+            why = "no call of it gave the same kind of answer on both versions in time"
+        else:
+            continue
+        section.not_checked.append(f"the speed of {function.name}: {why}")
+    if not search.count:
+        section.skipped = "no call of a changed function could be timed on both versions"
+    return section
+
+
+def replay(case: Case, witness: dict[str, Any]) -> Replay:
+    call = Call(witness["call"], witness["size"], witness["warm_up"])
+    is_slower, old, new = timing.compare(case, call, case.budget)
+    return Replay(bool(is_slower), str(old), str(new))

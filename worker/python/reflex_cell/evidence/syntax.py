@@ -1,0 +1,48 @@
+"""Small questions about syntax trees, for the checks that read the changed statements."""
+
+import ast
+import copy
+from collections.abc import Iterator
+from typing import TypeVar
+
+_Node = TypeVar("_Node", bound=ast.AST)
+
+
+def header(node: ast.AST) -> list[ast.AST]:
+    """Returns a node's children, without the blocks that a statement has."""
+    blocks = (ast.stmt, ast.ExceptHandler, ast.match_case)
+    return [it for it in ast.iter_child_nodes(node) if not isinstance(it, blocks)]
+
+
+def walk_header(statement: ast.AST) -> Iterator[ast.AST]:
+    yield statement
+    for child in header(statement):
+        yield from ast.walk(child)
+
+
+def names_read(node: ast.AST) -> set[str]:
+    """Returns the names of the variables and the attributes that a node reads."""
+    return {
+        it.id if isinstance(it, ast.Name) else it.attr
+        for it in ast.walk(node)
+        if isinstance(it, ast.Name | ast.Attribute) and isinstance(it.ctx, ast.Load)
+    }
+
+
+def names_assigned(statement: ast.AST) -> set[str]:
+    """Returns the names that a plain assignment binds, and none for any other statement."""
+    match statement:
+        case ast.Assign(targets):
+            return {it.id for it in targets if isinstance(it, ast.Name)}
+        case ast.AnnAssign(ast.Name(name), _, ast.expr()):
+            return {name}
+    return set()
+
+
+def replaced(tree: _Node, replacements: dict[ast.AST, ast.AST]) -> _Node:
+    """Returns a copy of a tree, in which some nodes have given way to others."""
+    return copy.deepcopy(tree, {id(old): new for old, new in replacements.items()})
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."

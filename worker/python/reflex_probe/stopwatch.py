@@ -1,0 +1,56 @@
+"""Times a script in a fork of the server, for the check `speed`."""
+
+from __future__ import annotations
+
+import ast
+import gc
+import time
+from typing import Any
+
+from reflex_probe import scripts, surroundings
+from reflex_probe.description import Describer
+
+# A script makes its large inputs in variables that are named so, and that work is not timed.
+SIZE, GROWN = "input_size", "grown_"
+_cpu_s = time.process_time
+
+
+def _is_timed(statement: ast.stmt) -> bool:
+    if isinstance(statement, (ast.Import, ast.ImportFrom)):
+        return False
+    return not any(it.startswith((SIZE, GROWN)) for it in scripts.variables([statement]))
+
+
+def measure(script: str, items_max: int) -> tuple[float, float, str, int]:
+    """Returns the CPU time, the time asleep, and the class and the length of the result.
+
+    The statements that build objects are timed along with the call. Sleep takes no real time in the
+    server, so its figure is what the code asked for, however busy the host is.
+    """
+    setup, call = scripts.split(script)
+    untimed, timed = (
+        compile(ast.Module(statements, []), "<script>", "exec")
+        for statements in (
+            [it for it in setup if not _is_timed(it)],
+            [*filter(_is_timed, setup), *call],
+        )
+    )
+    names: dict[str, Any] = {"__name__": "script"}
+    exec(untimed, names)
+    describer = Describer("", "", items_max)
+    # A collection would be charged to whichever side happened to set it off.
+    gc.disable()
+    try:
+        slept_s, start = surroundings._clock.slept, _cpu_s()
+        exec(timed, names)
+        result = describer.finish(names.get("result"), {})
+        cpu_s, slept_s = _cpu_s() - start, surroundings._clock.slept - slept_s
+    finally:
+        gc.enable()
+    if describer.interruption:
+        raise describer.interruption
+    items = result.items if type(result).__module__ == Describer.__module__ else result
+    if isinstance(items, (str, bytes, list, tuple, set, frozenset, dict)):
+        return cpu_s, slept_s, "collection", len(items)
+    kind = "number" if isinstance(result, (int, float)) else type(result).__name__
+    return cpu_s, slept_s, kind, 0
