@@ -95,8 +95,20 @@ static json_t *command_of(const script_t *script, char letter)
                      is_unreadable ? "a.xml: it is cut short" : NULL, "tests", tests);
 }
 
+/* The scripts are about the tests, so the check `static` never finds anything. */
+static task_t play_static(const order_t *order, arena_t *arena)
+{
+    json_t *report = json_pack("{s:{s:{s:s, s:n, s:n, s:n, s:[], s:[], s:{}}}}", "sections",
+                               "static", "summary", "it parses", "skipped", "failure", "share",
+                               "not_checked", "findings", "evidence");
+    return (task_t){1, KIND_EVIDENCE, .purpose = bytes_of(order->purpose), .outcome = OUTCOME_OK,
+                    .report = report_of(arena, KIND_EVIDENCE, report)};
+}
+
 static task_t play(const script_t *script, const order_t *order, size_t *played, arena_t *arena)
 {
+    if (order->job.kind == KIND_EVIDENCE)
+        return play_static(order, arena);
     purpose_t purpose = 0;
     while (!string_is(order->purpose, purposes[purpose].name))
         purpose++;
