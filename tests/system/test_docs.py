@@ -29,7 +29,7 @@ def test_every_event_of_the_log_is_described():
 
 
 def test_the_walk_through_promotion_works(new_fleet):
-    fleet = new_fleet()
+    fleet = new_fleet(REFLEX_SCRUTINY="")
     [script] = re.findall(r"```sh\n(reflex init.*?)```", PROMOTION_PAGE.read_text(), re.DOTALL)
     path = {"PATH": f"{fleet.program.parent}:/usr/bin:/bin"}
     subprocess.run(["bash", "-ec", script], cwd=fleet.folder, env=path, check=True)

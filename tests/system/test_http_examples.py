@@ -32,7 +32,7 @@ BASH = ["bash", "-eo", "pipefail", "-c"]
 
 
 def test_beside_the_fleet(new_fleet, new_repo):
-    fleet = new_fleet()
+    fleet = new_fleet(REFLEX_SCRUTINY="")
     folder = new_repo().folder
     write(folder, HARMLESS)
     path = f"{fleet.program.parent}:/usr/bin:/bin"
@@ -46,7 +46,7 @@ def test_from_another_host(new_fleet, new_repo):
     write(folder, HARMLESS)
     with Network() as network:
         near, far = network.add("fleet", "10.0.0.1"), network.add("engine", "10.0.0.2")
-        fleet = new_fleet(slots=0, REFLEX_TLS_PROXY=True)
+        fleet = new_fleet(slots=0, REFLEX_TLS_PROXY=True, REFLEX_SCRUTINY="")
         url = fleet.one("up", "--http", near.address, through=near.through)["http_url"]
         assert url == "http://10.0.0.1:7451"
         environment = {"PATH": "/usr/bin", "REFLEX_URL": url, **fleet.add_token("tuner", "bot")}
