@@ -1,0 +1,315 @@
+"""The check `static`, on two plain folders. test_evidence_reports.py has it in a real fleet."""
+
+import importlib
+import json
+import shutil
+import sys
+
+import pytest
+
+import sides
+
+static = importlib.import_module("reflex_cell.evidence.checks.static")
+python = importlib.import_module("reflex_cell.evidence.static.python")
+Budget = importlib.import_module("reflex_cell.evidence").Budget
+
+BASE = {
+    "pkg/__init__.py": "from .core import run\n",
+    "pkg/core.py": "def run():\n    return 1\n",
+    "pkg/util.py": "import os\n\n\ndef helper():\n    x = 1\n    return os.sep * x\n",
+    "tests/test_core.py": "import pkg\n",
+}
+CONFLICT = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n"
+
+
+def judge(folder, old, new, **terms):
+    """Returns the section, after replaying each of its findings."""
+    with sides.case_of(folder, old, new, budget_s=120, **terms) as case:
+        section = static.check(case, Budget(120))
+        for finding in section.findings:
+            replay = static.replay(case, json.loads(json.dumps(finding.witness)))
+            assert replay.reproduces and f"line {finding.line}" in replay.after, replay
+        return section
+
+
+def places(section):
+    return [f"{it.path}:{it.line}" for it in section.findings]
+
+
+def function(*lines, head=""):
+    return head + "def f(x):\n" + "".join(f"    {it}\n" for it in lines)
+
+
+# Each is a new module of pkg, with the line and a part of the message of its one finding.
+BROKEN = [
+    ("def f(:\n", 1, "does not parse as Python"),
+    ("x = 1\nreturn x\n", 2, "'return' outside function"),
+    (f"x = 1\n{CONFLICT}", 2, "conflict marker"),
+    (f'"""About.\n{CONFLICT}"""\n', 2, "conflict marker"),
+    ("\ufeffx = 1\r\ny = nope\r\n", 2, "`nope` is not defined"),
+    (function("return nope(x)"), 2, "`nope` is not defined where `f` uses it"),
+    (function("return nope  # noqa: E501"), 2, "`nope`"),
+    (function("try:", "    nope()", "except Exception:", "    pass"), 3, "`nope`"),
+    (function("print(y)", "y = 2", head="y = 1\n"), 3, "`y`"),
+    (function("y += 1"), 2, "`y`"),
+    (function("try:", "    pass", "except OSError as e:", "    pass", "return e"), 6, "`e`"),
+    (function("return unicode(x)"), 2, "`unicode`"),
+    (function("return globals()['a'], nope"), 2, "`nope`"),
+    ("class A:\n    n = 1\n\n    def f(self):\n        return n\n", 5, "`n`"),
+    ("def f(x: Nope):\n    pass\n", 1, "`Nope`"),
+    ("__all__ = ['nope']\n", 1, "`__all__` has `nope`"),
+    (function("return join, helper, nope", head="from os.path import *\nfrom .util import *\n"),
+     4, "`nope`"),
+    (function("return a, nope", head="globals().update(a=1)\n"), 3, "`nope`"),
+    ("import nope\nnope.go()\n", 1, "no module `nope`"),
+    (function("import nope.sub"), 2, "no module `nope`"),
+    (function("if x:", "    import nope"), 3, "no module `nope`"),
+    (function("try:", "    import nope", "except KeyError:", "    pass"), 3, "no module `nope`"),
+    (function("import json.nope"), 2, "no module `json.nope`"),
+    (function("from os import sep, nope"), 2, "`os` has no `nope`"),
+    (function("from .util import nope"), 2, "`pkg.util` has no `nope`"),
+    (function("from .nope import a"), 2, "no module `pkg.nope`"),
+    (function("from . import nope"), 2, "`pkg` has no `nope`"),
+    (function("from pkg.util import x"), 2, "`pkg.util` has no `x`"),
+    (function("return os.path.nope(x)", head="import os\n"), 3, "`os.path` has no `nope`"),
+    (function("return m.nope", head="import math as m\n"), 3, "`math` has no `nope`"),
+    (function("return util.nope()", head="from . import util\n"), 3, "`pkg.util` has no `nope`"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("source, line, words", BROKEN)
+def test_broken_python_is_found(tmp_path, source, line, words):
+    section = judge(tmp_path, BASE, {"pkg/new.py": source})
+    assert places(section) == [f"pkg/new.py:{line}"], section
+    assert words in section.findings[0].message
+
+
+SOUND = [
+    "",
+    "import os.path, xml.dom.minidom\nos.path.join, xml.dom.minidom.parse, os.environ.nope\n",
+    "from . import util, run\nfrom .util import helper, os\nfrom xml import sax\nutil.os.sep\n",
+    "import winreg\n",
+    "try:\n    import nope\nexcept ImportError:\n    import nada\nelse:\n    import nope.sub\n",
+    "import contextlib\nwith contextlib.suppress(ImportError):\n    import nope\n",
+    "import typing\nif typing.TYPE_CHECKING:\n    import nope\n    A = B\n",
+    "import sys\nif sys.version_info >= (3, 99):\n    from os import nope\n",
+    "import sys\nOLD = sys.version_info < (3,)\nodd = OLD or sys.platform\nif odd:\n    import nope\n",
+    function("if sys.platform != 'vms':", "    return", "import nope", head="import sys\n"),
+    function("return hasattr(os, 'nope') and os.nope", head="import os\n"),
+    function("os.startfile(x)", head="import os\n"),
+    function("return x.nope, json.nope", "json = 1", head="").replace("(x)", "(x, json)")
+    + "import json\n",
+    "def open_on_windows():\n    import nope\n",
+    "import json\njson.extra = 1\njson.extra\n",
+    "import pytest\npytest.importorskip('nope')\nimport nope\n",
+    "import pytest\n@pytest.mark.skipif(True, reason='')\ndef test():\n    import nope\n",
+    "import pytest\ndef test():\n    with pytest.raises(NameError):\n        nope\n",
+    "def f(x: 'Nope', y: list['Nada']):\n    z: Nix = 1\n",
+    "from __future__ import annotations\nimport os\ndef f(x: Nope) -> os.Nada:\n    pass\n",
+    function("return nope  # noqa"),
+    function("return nope  # noqa: E501, F821"),
+    function("return nope", head="# flake8: noqa\n"),
+    "try:\n    text = unicode\nexcept NameError:\n    text = str\n",
+    function("return unicode(x) if PY2 else x", head="PY2 = False\n"),
+    function("for it in x:", "    if it:", "        print(last)", "    last = it"),
+    function("return table", head="table = 1\n") + "f(1)\ndel table\n",
+    function("return late", head="late: int\n"),
+    function("global late", "late = 1") + "def g():\n    return late\n",
+    function("return a", head="for it in 'ab':\n    globals()[it] = 1\n"),
+    function("globals()[x] = 1", "return a"),
+    function("return nope", head="try:\n    from nada import *\nexcept ImportError:\n    pass\n"),
+    "__all__ = ['lazy']\ndef __getattr__(name):\n    return 1\n",
+    f'SAMPLE = """\n{CONFLICT}"""\n',
+]
+
+
+@pytest.mark.parametrize("source", SOUND)
+def test_sound_python_is_left_alone(tmp_path, source):
+    assert judge(tmp_path, BASE, {"pkg/new.py": source}).findings == []
+
+
+USES = function("return nope")
+# Each has more files for the base, the change, and the places of its findings.
+CHANGES = {
+    "a fault moves down": ({"a.py": USES}, {"a.py": "x = 1\n" + USES}, []),
+    "its function is renamed": ({"a.py": USES}, {"a.py": USES.replace("f(", "g(")}, []),
+    "it moves to another file": ({"a.py": USES}, {"a.py": "", "b.py": USES}, []),
+    "it spreads": ({"a.py": USES}, {"a.py": USES + USES.replace("f(", "g(")}, ["a.py:4"]),
+    "a broken file moves": ({"a.py": "print 1\n"}, {"a.py": None, "b.py": "print 1\n"}, []),
+    "Python 2 is edited": ({"a.py": "print 1\n"}, {"a.py": "print 2\n"}, []),
+    "Python 2 is added": ({}, {"a.py": "#!/usr/bin/python2\nprint 2\n"}, []),
+    "a script": ({}, {"bin/go": "#!/usr/bin/env python3\nnope\n"}, ["bin/go:2"]),
+    "a test": ({}, {"tests/test_errors.py": USES}, ["tests/test_errors.py:2"]),
+    "a fixture": ({}, {"tests/data/a.py": "(", "tests/bad.py": USES}, []),
+    "a template": ({}, {"{{name}}/a.py": "import {{ name }}\n"}, []),
+    "an untouched function loses its import": (
+        {}, {"pkg/util.py": BASE["pkg/util.py"].replace("import os", "")}, ["pkg/util.py:6"]),
+    "a star import goes": (
+        {"a.py": function("x += 1", "return sep", head="from os import *\n")},
+        {"a.py": function("x += 1", "return sep")}, ["a.py:3"]),
+    "a builtin": ({"a.py": "import builtins\nbuiltins.nope = 1\n"}, {"b.py": USES}, []),
+    "gettext": ({"a.py": "import gettext\ngettext.install('a')\n"}, {"b.py": "_('a')\n"}, []),
+    "the linter knows": ({".flake8": "[flake8]\nbuiltins = a, nope\n"}, {"b.py": USES}, []),
+    "a host's name": ({"p/a.py": "db.a()\n", "p/b.py": "db.b()\n"}, {"p/c.py": "db.c()\n"}, []),
+    "the base imports it": ({"a.py": function("import nope")}, {"b.py": "import nope\n"}, []),
+    "an extra": (
+        {"pyproject.toml": "[project.optional-dependencies]\na = ['python-nope>=1']\n"},
+        {"b.py": "import nope\nimport nop\n"}, ["b.py:2"]),
+    "other environments": ({}, {"docs/conf.py": "import nope\ntags\n", "setup.py": "import nope\n"}, []),
+    "a sibling": ({"t/lib.py": "a = 1\n"}, {"t/b.py": "from lib import a, b\n"}, ["t/b.py:1"]),
+    "an extension": ({"pkg/fast.pyx": ""}, {"pkg/a.py": "from . import fast\n"}, []),
+    "a generated module": (
+        {".gitignore": "pkg/_version.py\n"}, {"pkg/a.py": "from ._version import v\n"}, []),
+    "a stub": (
+        {"conftest.py": "import sys\nsys.modules['nope'] = sys\n"}, {"a.py": "import nope\n"}, []),
+    "a lazy module": (
+        {"a.py": "def __getattr__(name):\n    return 1\n"}, {"b.py": "from a import x\n"}, []),
+    "a package that no longer loads": (
+        {}, {"pkg/core.py": "from .util import nope\nrun = 1\n"}, ["pkg/core.py:1"]),
+    "a module that exits": ({"a.py": "import os\nos._exit(1)\n"}, {"b.py": "import a\na.os.x\n"}, []),
+    "a name is renamed": (
+        {"a.py": function("from pkg.util import helper"), "b.py": "from pkg import util\nutil.helper\n"},
+        {"pkg/util.py": "def aid():\n    pass\n"}, ["a.py:2", "b.py:2"]),
+    "a name is renamed everywhere": (
+        {"a.py": "from pkg.util import helper\n"},
+        {"pkg/util.py": "aid = 1\n", "a.py": "from pkg.util import aid\n"}, []),
+    "a name behind a star goes": (
+        {"pkg/__init__.py": "from .util import *\n", "a.py": "from pkg import helper\n"},
+        {"pkg/util.py": ""}, ["a.py:1"]),
+    "a module goes": (
+        {"pkg/a.py": function("from .util import helper"), "b.py": "import pkg.util\n"},
+        {"pkg/util.py": None}, ["b.py:1", "pkg/a.py:2"]),
+    "a top module goes": ({"one.py": "", "b.py": "import one\n"}, {"one.py": None}, ["b.py:1"]),
+    "a module becomes a package": (
+        {"b.py": "from pkg.util import helper\n"},
+        {"pkg/util.py": None, "pkg/util/__init__.py": "helper = 1\n"}, []),
+    "a move breaks a relative import": (
+        {"pkg/a.py": "from .util import helper\n"},
+        {"pkg/a.py": None, "pkg/sub/__init__.py": "", "pkg/sub/a.py": "from .util import helper\n"},
+        ["pkg/sub/a.py:1"]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_only_what_is_newly_broken_is_found(tmp_path, name):
+    old, new, expected = CHANGES[name]
+    section = judge(tmp_path, BASE | old, new)
+    assert places(section) == expected, section
+
+
+def test_a_first_version_is_new_throughout(tmp_path):
+    section = judge(tmp_path, None, {"a.py": function("import nada", "return nope")})
+    assert places(section) == ["a.py:2", "a.py:3"]
+
+
+def test_the_repositorys_own_python_reads_the_syntax(tmp_path, monkeypatch):
+    monkeypatch.setattr(python, "_OWN_PYTHON", sides.Path(sys.executable))
+    monkeypatch.setattr(python, "_compile", lambda source: pytest.fail("the worker's was asked"))
+    section = judge(tmp_path, BASE, {"a.py": "x = 1\n(\n", "b.py": "x = 1\n"})
+    assert places(section) == ["a.py:2"]
+
+
+# Each file has its old text, its new text, and the line of its finding, if it has one.
+TEXTS = {
+    "a.md": ("a\n", f"a\r\n{CONFLICT}".replace("\n", "\r\n"), 2),
+    "b.md": ("a\n", "a\n>>>>>>> 1a2b3c4 (Mend it)\n", 2),
+    "c.md": (CONFLICT, f"a\n{CONFLICT}", None),
+    "d.md": (None, f"A conflict looks so:\n```\n{CONFLICT}```\n", None),
+    "e.rst": (None, "Heading\n=======\nSection\n<<<<<<<\nAnother\n>>>>>>>\n", None),
+    "f.txt": (None, "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE\n", None),
+    "a.json": ("{}", '{\n"a": 1,\n"b" 2}', 3),
+    "b.json": (None, '{"a": 1,}', 1),
+    "c.json": ("{}", '\ufeff{"a": NaN,\r\n"b": "//"}\r\n', None),
+    "d.json": ("{}", "\n", None),
+    "e.json": ("{", "{{", None),
+    "f.json": (None, '{"a": 1}\n{"a": 2}\n', None),
+    "g.json": (None, '{"a": {{ a }}}', None),
+    "h.json": ("// Why.\n{}", '// Why.\n{"a": [1,],}', None),
+    "i.json": ("{}", "// Why.\n{}", 1),
+    "j.json": (None, "[" * 100_000, None),
+    "tsconfig.json": ("{}", '{/* Why. */ "a": "/*",}', None),
+    "web/tsconfig.json": ("{}", '{/* Why.\n*/ "a" 1}', 2),
+    "tests/expected.json": (None, "{", None),
+    "a.yaml": ("a: 1\n", "a: 1\n b: 2\n", 2),
+    "b.yaml": ("a: &x 1\nb: *x\n", "a: 1\nb: *x\n", 2),
+    "c.yaml": (None, "\ufeffa: !Ref b\r\n---\r\n? [1]\r\n: !!python/name:a.b\r\n", None),
+    "d.yaml": (None, "[" * 100_000, None),
+    ".github/workflows/e.yml": (None, "a: ${{ b }}\n c: [\n", 2),
+    "chart/templates/f.yaml": ("a: 1\n", "{{- if .Values.a }}\na: 1\n{{- end }}\n", None),
+    "a.toml": ("a = 1\n", "a = 1\na = 2\n", 2),
+    "b.toml": (None, "\ufeffa = 1\r\n", None),
+    "c.toml": (None, "a = {\n  b = 1,\n}\n", None),
+    "a.sh": ("true\n", "true\nfi\n", 2),
+    "b.sh": (None, "case a in @(a|b)) true ;; esac\r\n", None),
+    "c.sh": (None, "#!/bin/zsh\nfor a (1 2) print $a\n", None),
+    "a.js": ("let a;\n", "let a;\nlet a;\n", 2),
+    "b.js": (None, "import a from 'nope';\nawait a;\n", None),
+    "c.js": (None, "import a from 'a';\n\nexport const b = (;\n", 3),
+    "d.js": ("let a;\n", "let a = <b>c</b>;\n", None),
+    "a.go": ("package a\n", "package a\nfunc f( {\n}\n", 2),
+    "b.go": (None, "package a\nfunc   f() { }\n", None),
+    "a.c": ("int f(void);\n", "int f(void)\n{\n    return 1 +;\n}\n", 3),
+    "b.c": ("char *a;\n", 'char *a = "v" VERSION;\n', None),
+    "c.c": (None, '#include "generated.h"\nthing f(;\n', None),
+    "a.h": ("int a;\n", "int class;\n", None),
+}
+
+
+def test_other_files_are_read_by_their_own_parsers(tmp_path):
+    old = {path: it[0] for path, it in TEXTS.items() if it[0] is not None}
+    section = judge(tmp_path, old, {path: it[1] for path, it in TEXTS.items()})
+    assert places(section) == [f"{path}:{it[2]}" for path, it in sorted(TEXTS.items()) if it[2]]
+    skipped = {path for it in section.not_checked for path in it.split(": ")[0].split(", ")}
+    assert skipped == {
+        *"d.md e.json f.json g.json j.json tests/expected.json d.yaml c.toml c.sh d.js".split(),
+        *"chart/templates/f.yaml b.c c.c".split(),
+    }
+
+
+@pytest.mark.parametrize(
+    "program, path, sound, broken",
+    [
+        ("javac", "A.java", "class B { Nope n; }\n", "class B {\n int a = ; }\n"),
+        ("g++", "a.cc", "template <class T> T f();\n", "int f()\n{ return 1 +; }\n"),
+        ("rustfmt", "a.rs", "mod nope;\nfn   async_() {}\n", "fn f() {\n let = ; }\n"),
+        ("ruby", "a.rb", "require 'nope'\n", "a = 1\nend\n"),
+        ("php", "a.php", "<?php nope();\n", "<?php\n$a = ;\n"),
+    ],
+)
+def test_a_parser_is_used_if_it_is_there(tmp_path, program, path, sound, broken):
+    with sides.case_of(tmp_path, {path: sound}, {path: broken}) as case:
+        section = static.check(case, Budget(120))
+    if shutil.which(program):
+        assert (places(section), section.not_checked) == ([f"{path}:2"], [])
+    else:
+        assert not section.findings and "has no parser" in section.not_checked[0]
+
+
+def test_what_the_tests_build_is_not_compiled_twice(tmp_path):
+    new = {"A.java": "class {", "a.swift": "let", "notes.txt": "{"}
+    section = judge(tmp_path, {}, new, command=["mvn", "test"])
+    assert not section.findings and section.evidence["left_to_build"] == ["A.java"]
+    assert section.not_checked == ["a.swift: there is no parser for its language"]
+
+
+def test_a_hang_or_a_lack_of_time_is_no_finding(tmp_path):
+    old = {"a.py": "from os import *\nwhile True:\n    pass\n"}
+    with sides.case_of(tmp_path, old, {"b.py": "from a import nope\n"}) as case:
+        for seconds in (0, 0.4):
+            section = static.check(case, Budget(seconds))
+            assert not section.findings and "the time ran out" in section.not_checked[0]
+
+
+@pytest.mark.parametrize(
+    "new, expected",
+    [
+        ({"pkg/core.py": 'def run() -> int:\n    """Runs."""\n    return (1)  # One.\n'}, False),
+        ({"README.md": "a", "tests/test_core.py": "import os\n"}, False),
+        ({"pkg/util.py": BASE["pkg/util.py"].replace("* x", "* 2")}, True),
+        ({"pkg/core.py": "("}, True),
+        ({"pkg/sub/__init__.py": ""}, True),
+        ({"requirements.txt": "a"}, True),
+    ],
+)
+def test_it_says_whether_code_changes(tmp_path, new, expected):
+    assert judge(tmp_path, BASE, new).evidence["changes_code"] is expected

@@ -1,0 +1,106 @@
+"""The check `static` finds what a change newly breaks, as far as that shows without running it.
+
+Its rules are in evidence/static/.
+"""
+
+import dataclasses
+from typing import Any
+
+from reflex_cell.evidence import Budget, Finding, Replay, Section, Side, change
+from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.static import Problem, Unchecked, conventions, imports, languages, markers
+from reflex_cell.evidence.static import names, namespaces, python, syntax
+from reflex_cell.evidence.static.inspection import Inspection
+from reflex_cell.evidence.subject import File
+
+_RULES = {"syntax": syntax, "markers": markers, "names": names, "imports": imports}
+
+
+def _steps(files: list[File]) -> list[tuple[str, File]]:
+    """What takes no other process comes first, so that a slow parser cannot use up its time."""
+    present = [it for it in files if it.new is not None]
+    slow = [it for it in present if languages.language_of(it)]
+    quick = [it for it in present if not languages.language_of(it)]
+    quick.sort(key=lambda it: len(it.new or b""))
+    steps = [(rule, it) for it in quick for rule in ("syntax", "markers", "names")]
+    steps += [("imports", it) for it in files if python.is_python(it)]
+    return steps + [(rule, it) for it in slow for rule in ("syntax", "markers")]
+
+
+def _problems(inspection: Inspection) -> list[Problem]:
+    found: dict[tuple[str, str, str], Problem] = {}
+    for rule, file in _steps(inspection.subject.files):
+        try:
+            if not inspection.budget.left:
+                raise Unchecked("the time ran out")
+            for problem in _RULES[rule].find(inspection, file):
+                # A conflict marker takes the place of the syntax error that it causes.
+                kind = "syntax" if rule == "markers" else rule
+                found.setdefault((kind, problem.path, problem.about), problem)
+                if rule == "markers":
+                    found[kind, problem.path, problem.about] = problem
+        except Unchecked as why:
+            inspection.skip(file.path, str(why))
+        except RecursionError:
+            inspection.skip(file.path, "it is nested too deeply")
+    return sorted(found.values(), key=lambda it: (it.path, it.line))
+
+
+def _changes_code(inspection: Inspection, file: File) -> bool:
+    """What cannot be told counts as code."""
+    if file.is_test or conventions.is_doc(file.path):
+        return False
+    if not file.path.endswith(".py") or file.old is None or file.new is None:
+        return True
+    if not inspection.budget.left or max(len(file.old), len(file.new)) > python.SOURCE_BYTES_MAX:
+        return True
+    if file.old == file.new or not all(namespaces.of(it).is_readable for it in (file.old, file.new)):
+        return True
+    try:
+        return any(change.read(python.pruned(file)).statements.values())
+    except RecursionError:
+        return True
+
+
+def check(case: Case, budget: Budget) -> Section:
+    inspection = Inspection(case, budget)
+    try:
+        problems = _problems(inspection)
+    finally:
+        inspection.close()
+    files = case.subject.files
+    summary = f"{len(files)} changed file{'s' * (len(files) != 1)}"
+    summary = f"{len(problems)} newly broken in {summary}" if problems else f"nothing is newly broken in {summary}"
+    if inspection.left_to_build:
+        summary += f"; the tests' own build checks {len(inspection.left_to_build)}"
+    return Section(
+        summary=summary,
+        findings=[
+            Finding(it.path, it.line, it.message, it.advice, dataclasses.asdict(it))
+            for it in problems
+        ],
+        not_checked=inspection.not_checked(),
+        evidence={
+            "changes_code": any(_changes_code(inspection, it) for it in files),
+            "left_to_build": inspection.left_to_build,
+        },
+    )
+
+
+def replay(case: Case, witness: dict[str, Any]) -> Replay:
+    inspection, problem = Inspection(case, case.budget), Problem(**witness)
+
+    def show(side: Side) -> tuple[bool, str]:
+        if inspection.tree.read(side, problem.path) is None:
+            return False, f"there is no {problem.path}"
+        try:
+            wrong = _RULES[problem.rule].show(inspection, side, problem)
+        except Unchecked as why:
+            return False, f"not checked: {why}"
+        return bool(wrong), f"{problem.path}, {wrong}" if wrong else "it has no such fault"
+
+    try:
+        (was_wrong, before), (is_wrong, after) = show("old"), show("new")
+    finally:
+        inspection.close()
+    return Replay(is_wrong and not was_wrong, before, after)

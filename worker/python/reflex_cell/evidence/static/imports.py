@@ -1,0 +1,141 @@
+"""Finds the imports that lead nowhere, and the attributes that an imported module does not have.
+
+Either the change has written such a reference, or it has removed what another file refers to.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+from reflex_cell.evidence import Side
+from reflex_cell.evidence.static import Problem, Unchecked, conventions, excuses, guards, lookup
+from reflex_cell.evidence.static import namespaces, python, references
+from reflex_cell.evidence.static.inspection import Inspection
+from reflex_cell.evidence.static.lookup import Missing
+from reflex_cell.evidence.static.references import Reference
+from reflex_cell.evidence.subject import File
+
+_IMPORT_ERRORS = "ImportError|ModuleNotFoundError|Exception|BaseException"
+
+
+def _is_guarded(inspection: Inspection, reference: Reference, source: bytes | None) -> bool:
+    around, node = guards.of(source), reference.node
+    # A blanket handler around an attribute is more likely to hide a mistake than to expect one.
+    errors = "AttributeError|ImportError" if isinstance(node, ast.Attribute) else _IMPORT_ERRORS
+    return (
+        around.is_never_evaluated(node, inspection.has_lazy_annotations)
+        or around.is_caught(node, errors)
+        or around.depends_on_environment(node, reference.path)
+    )
+
+
+def _described(reference: Reference, gap: Missing) -> str:
+    owner, name = ".".join(reference.parts[: gap.place]), reference.parts[gap.place]
+    if gap.place < reference.modules:
+        return f"there is no module `{f'{owner}.{name}'.lstrip('.')}`"
+    return f"the module `{owner}` has no `{name}`"
+
+
+def _problem(inspection: Inspection, reference: Reference, was_there: bool) -> Problem | None:
+    tree, path = inspection.tree, reference.path
+    if not (gap := lookup.missing(inspection, "new", reference)):
+        return None
+    if was_there and lookup.missing(inspection, "old", reference):
+        return None
+    # The import of a package that is not installed is judged, and what is read from it is not.
+    if isinstance(reference.node, ast.Attribute) and (gap.is_foreign or gap.place < reference.modules):
+        return None
+    if excuses.is_excused(inspection, reference, gap, was_there):
+        return None
+    content, message = tree.read("new", path), _described(reference, gap)
+    file = tree.changed.get(path) or File(path, content, content, is_test=False)
+    conventions.require_plain(tree, file)
+    if conventions.runs_apart(tree, file):
+        raise Unchecked(f"{message}, but the file runs in another environment than the tests")
+    name = ".".join(reference.parts[: gap.place + 1])
+    if was_there:
+        message = f"the change removes `{name}`, which this file still uses"
+        advice = f"Keep `{name}`, or change {path} and every other file that uses it."
+    elif gap.is_foreign:
+        message += " in the environment of the tests"
+        advice = "Use a module that is installed, or declare the package that has this one."
+    else:
+        advice = "Use a name that exists there, or define it."
+    return Problem("imports", path, reference.node.lineno, name, message, advice)
+
+
+def _problems(
+    inspection: Inspection, found: Iterable[Reference], source: bytes | None, was_there: bool
+) -> Iterator[Problem]:
+    judged = set()
+    for reference in found:
+        if reference.name in judged or reference.is_assigned:
+            continue
+        if lookup.in_tree(inspection.tree, "new", reference) == "found":
+            judged.add(reference.name)
+        elif not _is_guarded(inspection, reference, source):
+            judged.add(reference.name)
+            try:
+                if problem := _problem(inspection, reference, was_there):
+                    yield problem
+            except Unchecked as why:
+                inspection.skip(f"{reference.path}:{reference.node.lineno}", str(why))
+
+
+def _removed_words(inspection: Inspection, file: File) -> set[str]:
+    """Returns the words of which a reference has one, if the change to this file has broken it."""
+    if not file.path.endswith(".py") or file.old is None or file.path in inspection.unparsed:
+        return set()
+    if file.new is None:
+        path = PurePath(file.path)
+        return {path.parent.name if path.stem == "__init__" else path.stem} - {""}
+    if max(len(file.old), len(file.new)) > python.SOURCE_BYTES_MAX:
+        return set()
+    old, new = namespaces.of(file.old), namespaces.of(file.new)
+    return set(old.names - new.names) if new.is_readable else set()
+
+
+def _broken_by(inspection: Inspection, file: File) -> Iterator[Problem]:
+    if not (words := _removed_words(inspection, file)):
+        return
+    tree = inspection.tree
+    for path, source in tree.search("new", rf"\b({'|'.join(map(re.escape, sorted(words)))})\b"):
+        if len(source) > python.SOURCE_BYTES_MAX or not _may_use(path, source, file):
+            continue
+        found = [it for it in references.of(inspection.subject, path, source) if words & {*it.parts}]
+        own = [it for it in found if _is_of_tree(inspection, it)]
+        yield from _problems(inspection, own, source, was_there=True)
+
+
+def _may_use(path: str, source: bytes, file: File) -> bool:
+    """A file reaches a module by its name, by that of a package above it, or from inside one."""
+    names = PurePath(file.path).with_suffix("").parts
+    is_near = path.partition("/")[0] == names[0] and re.search(rb"from\s+\.", source)
+    return bool(is_near) or any(it.encode(errors="replace") in source for it in names)
+
+
+def _is_of_tree(inspection: Inspection, reference: Reference) -> bool:
+    """This spares the import of other packages that merely have a name like a removed one."""
+    first = reference.parts[0]
+    names = {part for path in inspection.tree.changed for part in PurePath(path).with_suffix("").parts}
+    return reference.root is not None or first in names
+
+
+def find(inspection: Inspection, file: File) -> Iterator[Problem]:
+    yield from _broken_by(inspection, file)
+    if file.new is not None and (pruned := python.readable(inspection, file)):
+        old, new = (references.of(inspection.subject, file.path, it) for it in (pruned.old, pruned.new))
+        known = {it.name for it in old}
+        added = [it for it in new if it.name not in known]
+        yield from _problems(inspection, added, pruned.new, was_there=False)
+
+
+def show(inspection: Inspection, side: Side, problem: Problem) -> str | None:
+    source = inspection.tree.read(side, problem.path)
+    for reference in references.of(inspection.subject, problem.path, source):
+        if f"{reference.name}.".startswith(f"{problem.about}."):
+            if not _is_guarded(inspection, reference, source):
+                gap = lookup.missing(inspection, side, reference)
+                return f"line {reference.node.lineno}: {_described(reference, gap)}" if gap else None
+    return None

@@ -1,0 +1,126 @@
+"""Parses Python, by the repository's own interpreter if its layer has one."""
+
+import ast
+import functools
+import os
+import re
+import warnings
+from collections.abc import Iterator
+
+from reflex_cell.evidence import Side, change
+from reflex_cell.evidence.static import Error, Unchecked, conventions, namespaces
+from reflex_cell.evidence.static.inspection import Inspection, as_file
+from reflex_cell.evidence.subject import File
+from reflex_cell.repository.layer import TOOLS
+
+SOURCE_BYTES_MAX = 1 << 20
+_OWN_PYTHON = TOOLS / "bin/python3"
+_FOR_A_VERSION = re.compile(r"(?i)(?<![a-z])(py|python|pep)[_-]?\d")
+_NEWER_SYNTAX = re.compile(
+    rb"^\s*(type \w+.*=|(async )?(def|class) \w+\[|except\*? [\w., ]+,.*:)|\b[rR]?[tT][\"']"
+)
+_CHANGES_NAMESPACE = re.compile(rb"global|exec|modules|builtins")
+
+
+def is_python(file: File) -> bool:
+    suffix = os.path.splitext(file.path)[1]
+    is_script = not suffix and re.match(rb"#!.*\bpython[\d.]*\s", file.new or b"")
+    return suffix in (".py", ".pyi") or bool(is_script)
+
+
+def is_tested(inspection: Inspection) -> bool:
+    """Returns whether the environment is one for Python, as that of a Go project's script is not."""
+    command = " ".join(inspection.terms.command)
+    is_named = not command or re.search(r"python|pytest|\b[tn]ox\b", command)
+    return bool(is_named or inspection.subject.test_files("new"))
+
+
+def _functions(block: list[ast.stmt], scope: str = "") -> Iterator[tuple[str, change.Definition]]:
+    for node in block:
+        if isinstance(node, ast.ClassDef):
+            yield from _functions(node.body, f"{scope}{node.name}.")
+        elif isinstance(node, change.Definition):
+            yield scope + node.name, node
+
+
+@functools.cache
+def pruned(file: File) -> File:
+    """Returns the file with blank lines for the bodies of the functions that the change cannot have
+    broken, bar their first statements. The rules then take time by the change, not by the file."""
+    if not file.old or not file.new or max(len(file.old), len(file.new)) > SOURCE_BYTES_MAX:
+        return file
+    lost = namespaces.of(file.old).names - namespaces.of(file.new).names
+    if namespaces.of(file.old).is_open:  # It is not known which names it may have lost.
+        return file
+    needs_lost = re.compile("|".join(map(re.escape, lost)).encode() or b"(?!)")
+    old, new = file.old.splitlines(True), file.new.splitlines(True)
+    before = dict(_functions(change.parse(file.old).body))
+    for name, node in _functions(change.parse(file.new).body):
+        other, text = before.get(name), new[node.lineno - 1 : node.end_lineno]
+        if not other or text != old[other.lineno - 1 : other.end_lineno] or len(node.body) < 2:
+            continue
+        if node.body[1].lineno == node.body[0].end_lineno:
+            continue
+        if not any(it.search(b"".join(text)) for it in (needs_lost, _CHANGES_NAMESPACE)):
+            for lines, it in ((old, other), (new, node)):
+                start, end = it.body[0].end_lineno or 0, it.end_lineno or 0
+                lines[start:end] = [b"\r\n"] * (end - start)
+    return File(file.path, b"".join(old), b"".join(new), file.is_test)
+
+
+def _compile(source: bytes) -> Error | None:
+    """Some errors, such as a `return` outside a function, are found only by the compiler."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, "<source>", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        return Error(getattr(error, "lineno", 0) or 1, getattr(error, "msg", str(error)))
+    except (RecursionError, MemoryError):
+        raise Unchecked("it is nested too deeply") from None
+    return None
+
+
+def _compile_in_environment(inspection: Inspection, source: bytes) -> Error | None:
+    with as_file(source, ".py") as path:
+        answer = inspection.ask("new", "parse", path)
+    if "unknown" in answer:
+        raise Unchecked(f"the repository's Python did not read it: {answer['unknown']}")
+    if answer.get("error"):
+        return Error(int(answer.get("line") or 1), str(answer["error"]))
+    inspection.has_lazy_annotations = bool(answer.get("has_lazy_annotations"))
+    return None
+
+
+def _require_this_python(inspection: Inspection, file: File, error: Error) -> None:
+    source, name = file.new or b"", re.escape(os.path.basename(file.path))
+    is_named = _FOR_A_VERSION.search(file.path) or re.match(rb"#!.*python(2|3\.\d)", source)
+    if (is_named and file.old is None) or inspection.tree.has(
+        rf"(?s)collect_ignore.*\b{name}", r"conftest\.py$"
+    ):
+        raise Unchecked("it does not parse, but may be for another version of Python")
+    if conventions.runs_apart(inspection.tree, file) or not is_tested(inspection):
+        line = b"".join(source.splitlines()[error.line - 1 : error.line])
+        if "f-string" in error.text or _NEWER_SYNTAX.search(line) or not _compile(source):
+            raise Unchecked("it does not parse, but may be for a newer Python than the tests have")
+
+
+def parse(inspection: Inspection, side: Side, file: File) -> Error | None:
+    source = getattr(file, side) or b""
+    if len(source) > SOURCE_BYTES_MAX:
+        raise Unchecked(f"it is larger than {SOURCE_BYTES_MAX >> 20} MiB")
+    if _OWN_PYTHON.exists():
+        error = _compile_in_environment(inspection, source)
+    else:
+        error = _compile(getattr(pruned(file), side) or b"") and _compile(source)
+    if error and side == "new":
+        _require_this_python(inspection, file, error)
+    return error
+
+
+def readable(inspection: Inspection, file: File) -> File | None:
+    """Returns the pruned file, if it is Python whose names and imports can be followed."""
+    if not is_python(file) or file.path.endswith(".pyi") or file.path in inspection.unparsed:
+        return None
+    if not change.parse(pruned(file).new).body and _compile(file.new or b""):
+        raise Unchecked("its names and imports, since its syntax is newer than the worker's Python")
+    return pruned(file)
