@@ -5,7 +5,6 @@ which takes a repository that pytest tests. Run it with `tests/bench/run evidenc
 """
 
 import json
-import subprocess
 import sys
 from collections import Counter
 from dataclasses import asdict, dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import careless
-from fleet import ENVIRONMENT, Fleet, arguments, local_fleet
+from fleet import Fleet, arguments, local_fleet
 from library import Library, Patch
 
 EVIDENCE = {"static", "task", "coverage", "special_cases", "behaviour", "speed", "mutation"}
@@ -44,10 +43,7 @@ def judge(fleet: Fleet, library: Library, patch: Patch) -> Result:
     file = fleet.folder / "patch.diff"
     file.write_text(patch.diff, errors="surrogateescape")
     judged = fleet.one("patch", "submit", file, "--bot", "b", "--repo", library.folder)
-    replay = [str(fleet.program), "replay", str(judged["id"])]
-    reproduces = not judged["findings"] or not (
-        subprocess.run(replay, cwd=fleet.folder, env=ENVIRONMENT, capture_output=True).returncode
-    )
+    reproduces = not judged["findings"] or fleet.attempt("replay", judged["id"]).returncode == 0
     result = Result(patch, judged, reproduces)
     causes = " ".join(sorted(result.checks("failed", "waiting")))
     line = f"{library.name:<16} {patch.kind:<20} {patch.label:<60} {judged['verdict']} {causes}"

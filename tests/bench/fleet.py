@@ -32,17 +32,21 @@ class Fleet:
     def __init__(self, program: Path, folder: Path) -> None:
         self.program, self.folder = program, folder
 
-    def text(self, *words: object, stdin: str = "") -> str:
-        """Runs the command with --json, and returns what it prints."""
-        end = words.index("--") if "--" in words else len(words)
-        done = subprocess.run(
-            [self.program, *map(str, words[:end]), "--json", *map(str, words[end:])],
+    def attempt(self, *words: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [self.program, *map(str, words)],
             cwd=self.folder,
             env=ENVIRONMENT,
             input=stdin,
             text=True,
+            errors="replace",
             capture_output=True,
         )
+
+    def text(self, *words: object, stdin: str = "") -> str:
+        """Runs the command with --json, and returns what it prints."""
+        end = words.index("--") if "--" in words else len(words)
+        done = self.attempt(*words[:end], "--json", *words[end:], stdin=stdin)
         # A patch that is not accepted has a failing status, but still has its verdict printed.
         if done.returncode and not (words[0] == "patch" and done.stdout):
             raise SystemExit(f"reflex {words[0]} failed: {done.stdout[-999:]}{done.stderr}")

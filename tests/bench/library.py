@@ -1,10 +1,12 @@
 """A scratch clone of a repository, and the patches that a benchmark takes from it."""
 
 import json
+import math
 import random
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +15,9 @@ import careless
 import observer
 from fleet import ENVIRONMENT, Fleet
 
-_NOT_CODE = re.compile(r"(^|/)(tests?|docs?|test_[^/]*|[^/]*_test\.\w+|conftest\.py|setup\.py)(/|$)")
+_NOT_CODE = re.compile(r"(^|/)(tests?|docs?|test_[^/]*|[^/]*_test\.\w+|(conftest|setup)\.py)(/|$)")
 _CODE = re.compile(r"\.(py|js|ts|go|rs|c|cc|cpp|h|java)$")
-_TRIES_MAX = 12
+_TRIES_MAX = 8
 
 
 @dataclass
@@ -65,10 +67,7 @@ class Library:
         return patches
 
     def _pytest(self, *words: object) -> bool:
-        command = [self._fleet.program, "ci", "--repo", self.folder, "--timeout", 60, *words]
-        done = subprocess.run(
-            list(map(str, command)), cwd=self._fleet.folder, env=ENVIRONMENT, capture_output=True
-        )
+        done = self._fleet.attempt("ci", "--repo", self.folder, *words)
         return done.returncode == 0
 
     def _observe(self) -> tuple[list[careless.Source], list[str]]:
@@ -92,7 +91,11 @@ class Library:
     def planted(self, count: int) -> Iterator[Patch]:
         """Yields up to `count` careless patches of each kind, at random, that pass the suite."""
         self.check_out(self._tip)
+        started = time.monotonic()
         sources, failed = self._observe()
+        # An edit may make a test hang. The observed run is several times slower than a plain one.
+        command = ["--timeout", math.ceil(time.monotonic() - started), "--", "pytest", "-xq"]
+        command += [f"--deselect={it}" for it in failed]
         for kind in careless.KINDS:
             # Scripts that no test imports would be too easy, but only they can hide a syntax error.
             files = [it for it in sources if it.ran or kind is careless.syntax_error]
@@ -102,7 +105,7 @@ class Library:
             for source, line, text in edits[: _TRIES_MAX * count]:
                 (self.folder / source.path).write_text(text)
                 diff = self.git("diff")
-                passes = self._pytest("--", "pytest", "-xq", *(f"--deselect={it}" for it in failed))
+                passes = self._pytest(*command)
                 self.git("checkout", "-q", ".")
                 if passes:
                     yield Patch(kind.__name__, f"{source.path}:{line}", self._tip, diff)

@@ -29,7 +29,8 @@ def _literal(value: Any) -> str | None:
         return type(it) in (int, float, str, bytes, bool, type(None))
 
     try:
-        return repr(value) if is_plain(value, 0) and ast.literal_eval(repr(value)) == value else None
+        is_literal = is_plain(value, 0) and ast.literal_eval(repr(value)) == value
+        return repr(value) if is_literal else None
     except ValueError:
         return None
 

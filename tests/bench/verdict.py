@@ -1,6 +1,7 @@
 """Times a patch's verdict with its base cached, against running the same suite by hand.
 
-The repository is a copy of the toolz library. Run it with `tests/bench/run verdict`.
+The repository is a copy of the toolz library, and the scrutiny is `tests`. Run it with
+`tests/bench/run verdict`.
 """
 
 import shutil
@@ -26,6 +27,17 @@ KINDS = {
 def git(repository: Path, *words: str) -> str:
     person = ("-c", "user.name=A", "-c", "user.email=a@example.org")
     return subprocess.check_output(["git", *person, *words], cwd=repository, text=True)
+
+
+def copy_of_toolz(folder: Path) -> Path:
+    repository = folder / "toolz"
+    for package in ("toolz", "tlz"):
+        shutil.copytree(
+            PACKAGES / package, repository / package, ignore=shutil.ignore_patterns("*.pyc")
+        )
+    for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "The base"]):
+        git(repository, *step)
+    return repository
 
 
 def by_hand(repository: Path) -> float:
@@ -60,13 +72,8 @@ def main() -> int:
     options = parser.parse_args()
 
     with local_fleet(options.bin) as fleet:
-        repository = fleet.folder / "toolz"
-        for package in ("toolz", "tlz"):
-            shutil.copytree(
-                PACKAGES / package, repository / package, ignore=shutil.ignore_patterns("*.pyc")
-            )
-        for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "The base"]):
-            git(repository, *step)
+        fleet.text("thresholds", "set", "b", "scrutiny=tests")
+        repository = copy_of_toolz(fleet.folder)
         _, first = one_round(fleet, repository, "a change of code", 0)
         editions = range(1, options.rounds + 1)
         rounds = {kind: [one_round(fleet, repository, kind, n) for n in editions] for kind in KINDS}
