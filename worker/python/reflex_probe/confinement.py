@@ -47,32 +47,30 @@ _EVENTS = frozenset([*_CHANGES, *_FORBIDDEN])
 
 # These are from linux/landlock.h. The calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_WRITE_FILE, _ALL_CHANGES, _REFER = 0x2, 0x1FF2, 0x2000
+_WRITE_FILE, _ALL_CHANGES = 0x2, 0x3FF2
 _SET_NO_NEW_PRIVS = 38
 
 
-class _Landlock:
-    def __init__(self, folder: str) -> None:
-        import ctypes
+def _write_only_in(folders: list[str]) -> None:
+    import ctypes
 
-        self._libc, self._long = ctypes.CDLL(None), ctypes.c_long
-        changes = _ALL_CHANGES | _REFER
-        self._rules = self._call(_CREATE_RULESET, struct.pack("Q", changes), 8, 0)
-        for path, rights in ((folder, changes), (os.devnull, _WRITE_FILE)):
-            descriptor = os.open(path, os.O_PATH)
-            self._call(_ADD_RULE, self._rules, 1, struct.pack("=Qi", rights, descriptor), 0)
-            os.close(descriptor)
+    libc = ctypes.CDLL(None)
 
-    def _call(self, *arguments: Any) -> int:
-        words = (self._long(it) if isinstance(it, int) else it for it in arguments)
-        result = int(self._libc.syscall(*words))
+    def call(function: Any, *arguments: Any) -> int:
+        result = int(function(*(ctypes.c_long(it) if type(it) is int else it for it in arguments)))
         if result < 0:
             raise OSError("Landlock is not available")
         return result
 
-    def enter(self) -> None:
-        self._libc.prctl(_SET_NO_NEW_PRIVS, *map(self._long, (1, 0, 0, 0)))
-        self._call(_RESTRICT_SELF, self._rules, 0)
+    rules = call(libc.syscall, _CREATE_RULESET, struct.pack("Q", _ALL_CHANGES), 8, 0)
+    for path in filter(os.path.exists, [*folders, os.devnull]):
+        descriptor = os.open(path, os.O_PATH)
+        rights = _ALL_CHANGES if path in folders else _WRITE_FILE
+        call(libc.syscall, _ADD_RULE, rules, 1, struct.pack("=Qi", rights, descriptor), 0)
+        os.close(descriptor)
+    call(libc.prctl, _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    call(libc.syscall, _RESTRICT_SELF, rules, 0)
+    os.close(rules)
 
 
 def _limit(which: int, value: int) -> None:
@@ -81,21 +79,25 @@ def _limit(which: int, value: int) -> None:
 
 
 class Confinement:
+    """Making one confines the server, and enter() confines a fork further."""
+
     def __init__(self, top: str) -> None:
         self._top = top
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="calls-"))
         self.denied: str | None = None  # What the running script tried to do.
         self.has_written = False
         self._links = sorted(os.listdir(top))[:_LINKS_MAX]
-        self._landlock: _Landlock | None = None
+        self.clear()
+        os.chdir(self.folder)
+        tempfile.tempdir = os.environ["TMPDIR"] = os.environ["HOME"] = self.folder
         with contextlib.suppress(ImportError, OSError):
-            self._landlock = _Landlock(self.folder)
+            _write_only_in([self.folder, "/dev/shm"])
 
     def clear(self) -> None:
         """Leaves in the folder only links to the tree's files, so that relative paths work."""
         if os.stat(self.folder).st_mtime_ns == 0:
             return
-        for entry in os.scandir(self.folder):
+        for entry in list(os.scandir(self.folder)):
             if entry.is_dir(follow_symlinks=False):
                 shutil.rmtree(entry.path, ignore_errors=True)
             else:
@@ -106,17 +108,11 @@ class Confinement:
         os.utime(self.folder, ns=(0, 0))  # Any later change to the folder will show in its time.
 
     def enter(self) -> None:
-        """Confines this process, which is a fork of the server."""
-        os.chdir(self.folder)
-        tempfile.tempdir = os.environ["TMPDIR"] = os.environ["HOME"] = self.folder
         with open("/proc/self/statm", "rb") as file:
             used = int(file.read().split()[0]) * resource.getpagesize()
         _limit(resource.RLIMIT_AS, used + _MEMORY_BYTES_MAX)
         _limit(resource.RLIMIT_FSIZE, _FILE_BYTES_MAX)
         _limit(resource.RLIMIT_CORE, 0)
-        if self._landlock:
-            with contextlib.suppress(OSError):
-                self._landlock.enter()
         sys.addaudithook(self._audit)
 
     def _is_scratch(self, path: Any, follows_links: bool) -> bool:

@@ -24,6 +24,7 @@ from reflex_probe.confinement import Confinement
 _ANSWER_BYTES_MAX = 1 << 20
 _POLL_S = 0.01
 _IMPORT = re.compile(r"^(?:import|from) .*", re.MULTILINE)
+_MODULE = re.compile(r"import [\w.]+")
 _now = time.monotonic  # The judged code gets other clocks.
 
 
@@ -63,8 +64,13 @@ def _collect(pid: int, pipe: int, limit_s: float, end: float) -> tuple[list[byte
 class _Server:
     def __init__(self, channel: socket.socket, config: dict[str, Any]) -> None:
         self._channel = channel
+        self._seed = config["seed"]
+        surroundings.install(config["now"])
+        if config["sources"] or config["reordered"]:
+            from reflex_probe import rewriting
+
+            rewriting.install(config["top"], config["sources"], config["reordered"])
         self._confinement = Confinement(config["top"])
-        surroundings.install(config)
         self._runner = execution.Runner(config, self._confinement)
         self._imported: set[str] = set()
 
@@ -72,14 +78,14 @@ class _Server:
         for statement in dict.fromkeys(_IMPORT.findall("\n".join(scripts))):
             if statement not in self._imported:
                 self._imported.add(statement)
-                surroundings.reset(0)
+                surroundings.reset(self._seed)
                 # The script will meet the same error, and answer with it.
                 with contextlib.suppress(BaseException):
                     exec(statement, {})
         gc.freeze()
 
     def _fork(self, work: list[Any], request: dict[str, Any], end: float) -> list[bytes]:
-        """Returns the answers to the first few scripts, of which there is at least one."""
+        """Returns the answers to the first few scripts."""
         self._confinement.clear()
         reading, writing = os.pipe()
         pid = os.fork()
@@ -95,7 +101,14 @@ class _Server:
         os.close(reading)
         os.kill(pid, signal.SIGKILL)
         status = os.waitpid(pid, 0)[1]
-        if lines and lines[-1] == execution.LEAVING:
+        if lines and lines[-1].startswith(b"import "):
+            # The time ran out in an import, which every fork would have to repeat.
+            statement = lines.pop().decode(errors="replace")
+            if statement not in self._imported and _MODULE.fullmatch(statement):
+                self._import([statement])
+                return lines
+            reason = "not_run"
+        elif lines and lines[-1] == execution.LEAVING:
             lines.pop()
             if lines:
                 return lines[: len(work)]
@@ -109,11 +122,12 @@ class _Server:
         self._import(request["scripts"])
         work = list(zip(request["scripts"], request["seeds"]))
         lines: list[bytes] = []
-        forks_left = len(work) if request["fresh"] else request["forks_max"]
+        forks_left = request["forks_max"]
         while len(lines) < len(work) and forks_left > 0 and _now() < end:
             rest = work[len(lines) :]
-            lines += self._fork(rest[:1] if request["fresh"] else rest, request, end)
-            forks_left -= 1
+            more = self._fork(rest[:1] if request["fresh"] else rest, request, end)
+            lines += more
+            forks_left -= bool(more) and not request["fresh"]
         return lines
 
 

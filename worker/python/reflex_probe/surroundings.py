@@ -55,7 +55,7 @@ def path_in(top: str, file: str) -> str | None:
     return path[len(top) + 1 :]
 
 
-def install(config: dict[str, Any]) -> None:
+def install(now: float) -> None:
     """Runs before the judged code is imported, which may keep what it finds."""
     sys.path[:] = map(os.path.abspath, sys.path)
     sys.dont_write_bytecode = True
@@ -63,7 +63,7 @@ def install(config: dict[str, Any]) -> None:
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
     sys.stdin, sys.stderr = open(os.devnull), open(os.devnull, "w")
-    _clock.start = config["now"]
+    _clock.start = now
     monotonic = time.monotonic
     clocks = {
         "time": _clock.time,
@@ -75,10 +75,6 @@ def install(config: dict[str, Any]) -> None:
     for name, clock in clocks.items():
         # Like a built-in function, and unlike a lambda, a partial is not bound as a method.
         setattr(time, name, functools.partial(clock))
-    if config["is_twin"]:
-        from reflex_probe import set_order
-
-        set_order.reverse_in(config["top"], list(config["functions"]))
 
 
 def reset(seed: int) -> None:

@@ -3,6 +3,7 @@
 A fork runs the judged code, so nothing that it sends is believed to have the right form.
 """
 
+import dataclasses
 import functools
 import json
 import re
@@ -29,6 +30,7 @@ class Answer:
 
     kind: str
     cpu_s: float = 0.0  # Of the call, and of drawing from its result.
+    spent_s: float = 0.0  # The CPU time of the whole script, with that of describing its answer.
     reached: frozenset[str] = frozenset()  # The keys of the changed functions that it entered.
     lines: frozenset[tuple[str, int]] = frozenset()  # The changed statements that ran, with paths.
     route: int = 0  # Calls that take the same steps through the changed functions have one route.
@@ -59,6 +61,10 @@ class Answer:
         return f"{result}, and then {raises}" if "result" in self.parts else raises
 
 
+def _seconds(sent: Any) -> float:
+    return min(max(0.0, float(sent)), 3600.0)
+
+
 def read(line: bytes, statements: dict[str, dict[int, int]]) -> Answer:
     """`statements` has, for each path, the changed statement that a line belongs to."""
     try:
@@ -67,7 +73,8 @@ def read(line: bytes, statements: dict[str, dict[int, int]]) -> Answer:
         ran = {key: (key.rpartition("::")[0], lines) for key, lines in sent.get("ran", {}).items()}
         answer = Answer(
             kind=_KINDS[_KINDS.index(sent["kind"])],
-            cpu_s=min(max(0.0, float(sent.get("cpu_s", 0))), 3600.0),
+            cpu_s=_seconds(sent.get("cpu_s", 0)),
+            spent_s=_seconds(sent.get("spent_s", 0)),
             reached=frozenset(ran),
             lines=frozenset(
                 (path, statements[path][it])
@@ -116,6 +123,23 @@ def mismatch(old: Answer, new: Answer) -> Mismatch | None:
         if name in new.parts and (found := descriptions.compare(part, new.parts[name])):
             return Mismatch(name, *found)
     return None
+
+
+def blur(runs: list[Answer]) -> Answer | None:
+    """Returns an answer that has only what runs of one script on one side have in common.
+
+    It returns None if they do not even end in the same way.
+    """
+    first = runs[0]
+    if any((it.kind, it.classes) != (first.kind, first.classes) for it in runs):
+        return None
+    parts = dict(first.parts)
+    for run in runs[1:]:
+        for name, part in parts.items():
+            parts[name] = descriptions.blur(part, run.parts.get(name, part))
+    blurred = dataclasses.replace(first, sent=parts)
+    blurred.parts = parts
+    return blurred
 
 
 def same(a: Answer, b: Answer) -> bool:

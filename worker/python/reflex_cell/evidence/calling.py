@@ -29,18 +29,21 @@ def _header_lines(statement: ast.AST) -> range:
     return range(first, max(first, last) + 1)
 
 
-def _span(definition: change.Definition) -> tuple[int, int]:
+def span_of(definition: change.Definition) -> tuple[int, int]:
     first = min(it.lineno for it in [definition, *definition.decorator_list])
     return first, definition.end_lineno or first
 
 
 class Caller:
-    """The server starts when it is first needed.
+    """The server starts when it is first needed. These options make one that is a little unlike
+    its side:
 
-    A twin is a second server of one side, in which the changed files' sets have another order.
+    seed       what the clock and the random numbers follow from while it imports
+    sources    the source that it imports in place of a file's own, by the file's path
+    reordered  the paths of the files whose sets iterate in another order
     """
 
-    def __init__(self, case: "Case", side: Side, is_twin: bool = False) -> None:
+    def __init__(self, case: "Case", side: Side, **options: Any) -> None:
         self._subject, self._side = case.subject, side
         self._process: Process | None = None
         self._starts_left = _STARTS_MAX
@@ -53,12 +56,13 @@ class Caller:
                 for line in _header_lines(statement)
             }
             spans[module.file.path] = [
-                (*_span(definition), function.key)
+                (*span_of(definition), function.key)
                 for function in module.functions
                 for definition in (function.old if side == "old" else function.new)
             ]
         top = os.path.realpath(case.subject.top(side))
-        self._config = {"top": top, "functions": spans, "now": _NOW, "is_twin": is_twin}
+        self._config: dict[str, Any] = {"top": top, "functions": spans, "now": _NOW}
+        self._config |= {"seed": 0, "sources": {}, "reordered": [], **options}
 
     def start(self) -> None:
         if not self._process and self._starts_left:

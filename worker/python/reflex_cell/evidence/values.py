@@ -23,6 +23,7 @@ class Pool:
     ints: list[int] = field(default_factory=list)
     floats: list[float] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
+    lengths: list[int] = field(default_factory=list)  # A number is often an index or a count.
 
     def add(self, value: Any) -> None:
         if isinstance(value, list | tuple | set | dict):
@@ -71,8 +72,9 @@ class Varier:
         how = self._below(12)
         if how < 2 and self._constants.ints:
             return self._choice(self._constants.ints) + self._choice((-1, 0, 0, 1))
-        if how < 4 and self._nearby.ints:
-            return self._choice(self._nearby.ints) + self._choice((-1, 0, 0, 0, 1))
+        near = self._nearby.lengths if how == 3 and self._below(2) else self._nearby.ints
+        if how < 4 and near:
+            return self._choice(near) + self._choice((-1, 0, 0, 0, 1))
         if how < 6:
             return value + self._choice((-2, -1, -1, 1, 1, 2))
         if how < 8:
@@ -145,7 +147,7 @@ class Varier:
 
     def _list(self, items: list[Any]) -> list[Any]:
         if not items:
-            first = self._choice(self._nearby.ints + self._nearby.texts or _ITEMS)
+            first = self._choice(self._nearby.ints or self._nearby.texts or _ITEMS)
             return [first, *(self.vary(first) for _ in range(self._below(4)))]
         how = self._below(10)
         if how < 3:

@@ -1,6 +1,7 @@
-"""Has the changed files' sets iterate in another order, to show which answers depend on that.
+"""Changes the judged code as it is imported, to find out what an answer depends on.
 
-Another hash seed would do so only for strings, and a reflex's cell cannot start another Python.
+A file may be given another source. Or its sets may iterate in another order. Another hash seed
+would reorder only sets of strings, and a reflex's cell cannot start another Python.
 """
 
 from __future__ import annotations
@@ -57,14 +58,18 @@ class _Rewriter(ast.NodeTransformer):
         return node if type(node).__name__ == "MatchValue" else super().generic_visit(node)
 
 
-def reverse_in(top: str, paths: list[str]) -> None:
+def install(top: str, sources: dict[str, str], reordered: list[str]) -> None:
+    """Both are by the paths of files in the tree."""
     plain = SourceFileLoader.get_code
 
     def get_code(loader: Any, name: str) -> Any:
-        if surroundings.path_in(top, loader.path) not in paths:
+        path = surroundings.path_in(top, loader.path) or ""
+        if path not in sources and path not in reordered:
             return plain(loader, name)
-        tree = _Rewriter().visit(ast.parse(loader.get_data(loader.path)))
-        return compile(ast.fix_missing_locations(tree), loader.path, "exec", dont_inherit=True)
+        tree = ast.parse(sources[path] if path in sources else loader.get_data(loader.path))
+        if path in reordered:
+            tree = ast.fix_missing_locations(_Rewriter().visit(tree))
+        return compile(tree, loader.path, "exec", dont_inherit=True)
 
     setattr(builtins, _NAME, _reordered)
     setattr(SourceFileLoader, "get_code", get_code)

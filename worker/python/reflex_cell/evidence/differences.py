@@ -1,0 +1,146 @@
+"""Decides whether two answers to a script amount to a difference, and makes sure of it."""
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from reflex_cell.evidence import Budget, answers, calling, literals
+from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.descriptions import Mismatch
+
+# A call hangs if it is still busy after this long, where the old one took a thousandth of that.
+HANG_S = 0.4
+_HANG_RATIO = 1000
+_EVENTS_MAX = 20_000
+_CHEAP_S = 0.003
+
+
+@dataclass
+class Difference:
+    script: str
+    old: Answer  # Once it is confirmed, both have only what stays the same from run to run.
+    new: Answer
+    mismatch: Mismatch
+
+    @property
+    def reached(self) -> frozenset[str]:
+        return self.old.reached | self.new.reached
+
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        """Shrinking keeps this, so that it does not slip from one difference to another."""
+        part = self.mismatch.part if self.mismatch.part in ("", "result", "printed") else "state"
+        return part, self.old.kind, self.old.classes[:1], self.new.kind, self.new.classes[:1]
+
+
+def _catches(node: ast.AST) -> set[str]:
+    """Returns the classes that a `try` or a `with suppress()` names."""
+    if isinstance(node, ast.With | ast.AsyncWith):
+        calls = [it.context_expr for it in node.items if isinstance(it.context_expr, ast.Call)]
+        named = [it for call in calls if literals.name_of(call.func) == "suppress" for it in call.args]
+    else:
+        named = [it.type or ast.Name("BaseException") for it in getattr(node, "handlers", [])]
+    return {literals.name_of(it) for each in named for it in getattr(each, "elts", [each])}
+
+
+def _makes_sets(node: ast.AST) -> bool:
+    names = ("set", "frozenset", "keys")
+    return any(
+        isinstance(it, ast.Set | ast.SetComp) or literals.name_of(it) in names for it in ast.walk(node)
+    )
+
+
+class Judge:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self.limit_s = calling.LIMIT_S  # The search sets it, by how long the seeds take.
+
+    @cached_property
+    def new_handlers(self) -> list[tuple[str, range, set[str]]]:
+        """Each function's key, the lines that it guards, and what it newly catches there."""
+        found = []
+        for function in self._case.functions:
+            before = {it for each in function.old for node in ast.walk(each) for it in _catches(node)}
+            for node in (it for each in function.new for it in ast.walk(each)):
+                if caught := _catches(node) - before:
+                    body = getattr(node, "body")
+                    found.append((function.key, range(body[0].lineno, body[-1].end_lineno + 1), caught))
+        return found
+
+    def _is_swallowed(self, old: Answer, new: Answer) -> bool:
+        names = {name.rpartition(".")[2] for _, name in old.classes}
+        return new.kind == "returned" and any(
+            key == guarded and line in lines and names & caught
+            for key, line in new.raised_at
+            for guarded, lines, caught in self.new_handlers
+        )
+
+    def is_comparable(self, old: Answer, new: Answer) -> bool:
+        """The old side promises nothing about an input on which it merely breaks. But to hide that
+        it breaks is a change."""
+        if old.kind == "raised":
+            return self._is_swallowed(old, new)
+        return old.kind in ("returned", "refused") and new.kind != "not_run"
+
+    def compare(self, script: str, old: Answer, new: Answer) -> Difference | None:
+        found = self.is_comparable(old, new) and answers.mismatch(old, new)
+        return Difference(script, old, new, found) if found else None
+
+    def _against(self, olds: list[Answer], script: str, new: Answer) -> Difference | None:
+        old = answers.blur(olds)
+        return old and self.compare(script, old, new)
+
+    def without_noise(self, found: list[Difference], budget: Budget) -> list[Difference]:
+        """Drops most of those that are only chance, for the price of one fork."""
+        scripts = [it.script for it in found]
+        again = self._case.caller("old").run(
+            scripts, budget, limit_s=self.limit_s, seeds=[1] * len(scripts), events_max=0
+        )
+        return [
+            it
+            for it, old in zip(found, again)
+            if old.kind == "not_run" or self._against([it.old, old], it.script, it.new)
+        ]
+
+    @cached_property
+    def _twin(self) -> calling.Caller:
+        """A second server of the old side, which shows what was random as that was imported."""
+        paths = {it.path for it in self._case.functions if any(map(_makes_sets, it.old))}
+        return calling.Caller(self._case, "old", seed=1, reordered=sorted(paths))
+
+    def close(self) -> None:
+        if "_twin" in vars(self):
+            self._twin.end()
+
+    def run_fresh(self, script: str, budget: Budget) -> tuple[Answer, Answer]:
+        [(old, new)] = calling.run_both(
+            self._case, [script], budget, True, limit_s=HANG_S, events_max=_EVENTS_MAX
+        )
+        return old, new
+
+    def confirm(self, script: str, budget: Budget) -> Difference | None:
+        """Runs the script in fresh forks, with other seeds and clocks.
+
+        The old side runs both before and after the new, so a clock that turns over between the
+        two shows as the old side's own noise.
+        """
+        old, new = self.run_fresh(script, budget)
+        if not self.compare(script, old, new):
+            return None
+        if new.kind == "timeout" and old.cpu_s * _HANG_RATIO > HANG_S:
+            return None
+
+        def run(caller: calling.Caller, seeds: range) -> list[Answer]:
+            scripts = [script] * len(seeds)
+            return caller.run(scripts, budget, True, HANG_S, seeds=list(seeds), events_max=0)
+
+        news = [new] if new.kind == "timeout" else [new, *run(self._case.caller("new"), range(1, 4))]
+        olds = [old, *run(self._twin, range(1, 3))]
+        if self._against(olds, script, new):
+            olds += run(self._case.caller("old"), range(3, 16 if old.spent_s < _CHEAP_S else 5))
+        blurred = answers.blur(olds)
+        if not blurred or not all(it.kind != "not_run" and answers.mismatch(blurred, it) for it in news):
+            return None
+        return self.compare(script, blurred, answers.blur(news) or new) or self.compare(script, blurred, new)

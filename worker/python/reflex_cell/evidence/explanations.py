@@ -1,0 +1,72 @@
+"""Puts a difference into words, for a person and for the engine that wrote the change."""
+
+import ast
+
+from reflex_cell.evidence import Finding, calling, descriptions, literals, ready_test
+from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.change import Function
+from reflex_cell.evidence.differences import Difference
+
+_CALL_MAX = 300
+
+
+def changed_line(function: Function, difference: Difference) -> int | None:
+    """Returns the function's first changed line that the call ran, on the new side if it can."""
+    for definitions, answer in ((function.new, difference.new), (function.old, difference.old)):
+        spans = [calling.span_of(it) for it in definitions]
+        lines = [line for path, line in answer.lines if path == function.path]
+        if inside := [it for it in lines if any(first <= it <= last for first, last in spans)]:
+            return min(inside) if answer is difference.new else function.line
+    return None
+
+
+def call_of(script: str) -> str:
+    parsed = literals.parse(script)
+    steps = [it for it in parsed.statements if not isinstance(it, ast.Import | ast.ImportFrom)]
+    texts = [parsed.source(it) for it in steps]
+    return ("\n" if any("\n" in it for it in texts) else "; ").join(texts)
+
+
+def answers_of(difference: Difference) -> tuple[str, str]:
+    """Says what each side did, narrowed to the part that differs where the whole would hide it."""
+    old, new, mismatch = difference.old, difference.new, difference.mismatch
+    is_plain = not any(how == "view" for how, _ in mismatch.steps) and old.shown != new.shown
+    if not mismatch.part or (mismatch.part == "result" and is_plain):
+        awaited = ["an awaitable of " * (a.is_awaited and not b.is_awaited) for a, b in ((old, new), (new, old))]
+        return awaited[0] + old.shown, awaited[1] + new.shown
+    before, after = descriptions.show(mismatch.old), descriptions.show(mismatch.new)
+    if mismatch.part == "printed":
+        return f"prints {before}", f"prints {after}"
+    place = ready_test.path_of(mismatch.part, mismatch.steps)
+    verb = f"{place} is" if mismatch.part == "result" else f"leaves {place} as"
+    return f"{verb} {before}", f"{verb} {after}"
+
+
+def row(difference: Difference) -> dict[str, str]:
+    before, after = answers_of(difference)
+    return {"call": call_of(difference.script), "before": before, "after": after}
+
+
+def obstacle(answer: Answer) -> str:
+    if answer.denied:
+        return f"its call {answer.denied}, which a varied call may not do"
+    return f"on the old version, its call {answer.shown}"
+
+
+def finding(function: Function, difference: Difference) -> Finding:
+    shown = row(difference)
+    call = " ".join(shown["call"].split("\n"))
+    call = call if len(call) <= _CALL_MAX else f"... {call[-_CALL_MAX:]}"
+    test = ready_test.write(difference, function.name)
+    message = f"{function.name} has changed, and no test claims it: {call} (before: {shown['before']}; after: {shown['after']})"
+    if not function.new:
+        message = f"{function.name} has gone, and no test claims it: {call} (before: {shown['before']}; after: {shown['after']})"
+    advice = f"If that is not meant, mend {function.name} so that this call behaves as it did before."
+    if difference.new.kind in ("timeout", "crashed", "memory"):
+        advice = f"Mend {function.name} so that this call ends as it did before."
+    else:
+        advice += " If it is meant, add a test that passes with the change and fails without it"
+        advice += ", such as the one given." if test else "."
+    line = changed_line(function, difference) or function.line
+    witness = {"call": difference.script, "before": shown["before"], "after": shown["after"]}
+    return Finding(function.path, line, message, advice, witness, test)

@@ -1,0 +1,191 @@
+"""Looks for inputs on which the two sides differ, by varying the seeds.
+
+The search goes in rounds, each of which is one batch on each side. It has an allowance of inputs
+rather than of time, so a busy host does not change what it finds. An input that takes a new route
+through the changed functions is kept, and is varied in its turn.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reflex_cell.evidence import Budget, calling, descriptions, literals, variation
+from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.differences import Difference, Judge
+
+_INPUTS_BASE, _INPUTS_EACH, _INPUTS_MAX = 300, 100, 1200
+_ROUND_MIN, _ROUND_MAX = 40, 200
+_SEEDS_EACH, _SEEDS_MAX = 30, 300
+_KEPT_MAX = 60
+_KEPT_BYTES_MAX = 4000
+_LIMIT_MIN_S, _SEED_LIMIT_S = 0.008, 0.1
+_FORKS_MAX = 3
+# A slow input uses up as much of the allowance as this many quick ones for each second.
+_INPUTS_PER_S, _SLOW_S = 1500, 0.003
+_ARGUMENTS = ("2", "'a'", "[1, 2]")
+
+
+@dataclass
+class _Input:
+    script: str
+    is_sure: bool = True  # Whether its types are those that the code is meant for.
+    is_mistyped: bool = False
+    is_seed: bool = False
+
+
+def _cut_at(script: str, step: int) -> str:
+    """Returns the script up to a statement of its set-up, which becomes the call."""
+    parsed = literals.parse(script)
+    *before, last = parsed.statements[: step + 1] or [ast.Pass()]
+    is_named = isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name)
+    return "\n".join([*map(parsed.source, before), ast.unparse(getattr(last, "value") if is_named else last)])
+
+
+def _follow_ups(script: str, old: Answer, new: Answer) -> list[str]:
+    if old.kind == "unbuilt":
+        is_alike = (new.kind, new.step, new.classes) == (old.kind, old.step, old.classes)
+        return [] if is_alike or not old.reached else [_cut_at(script, old.step)]
+    result = old.sent.get("result") if isinstance(old.sent, dict) else None
+    if descriptions.tag_of(result) == "callable" and script.endswith(")") and not old.is_awaited:
+        count = old.parts["result"][-1]
+        return [f"{script}({', '.join([it] * count)})" for it in _ARGUMENTS if count in range(4)]
+    return []
+
+
+class Search:
+    def __init__(self, case: Case, judge: Judge) -> None:
+        self._case, self._judge, self._random = case, judge, case.random
+        self._constants = variation.constants_of(case)
+        self._kept: dict[str, list[_Input]] = {it.key: [] for it in case.functions}
+        self._favoured: dict[str, list[_Input]] = {it.key: [] for it in case.functions}
+        self._routes: set[tuple[int, int, str]] = set()
+        self._tried: set[str] = set()
+        self._queue: list[_Input] = []
+        self._line_counts: Counter[tuple[str, str, int]] = Counter()
+        self._slowest_s = 0.0
+        removed = [it for module in case.modules for it, _ in module.statements["old"]]
+        guards = [it for it in removed if isinstance(it, ast.Raise | ast.Assert | ast.If)]
+        refuses = any(isinstance(it, ast.Raise | ast.Assert) for each in guards for it in ast.walk(each))
+        self._may_mistype = refuses or bool(judge.new_handlers)
+
+        self.settled: set[str] = set()  # The functions that need no more inputs.
+        self.compared = 0
+        self.compared_by_function: Counter[str] = Counter()
+        self.obstacles: dict[str, Answer] = {}  # For a function, a seed's answer that was no use.
+        self.history: list[str] = []  # The last round's scripts that both sides returned from.
+        self.was_cut_short = False
+
+    def has_run(self, side: str, path: str, line: int) -> bool:
+        return (side, path, line) in self._line_counts
+
+    def _seeds(self) -> list[_Input]:
+        """Takes the best seeds of each function in turn. Guesses are for those that have no other."""
+        counts: Counter[str] = Counter()
+        known = {key for it in self._case.seeds if it.is_valid for key in it.functions}
+        ranked = []
+        for seed in self._case.seeds:
+            if seed.is_valid or seed.origin != "annotation" or not seed.functions <= known:
+                rank = min((counts[it] for it in seed.functions), default=0)
+                counts.update(seed.functions)
+                ranked += [(rank, seed)] * (rank < _SEEDS_EACH)
+        ranked.sort(key=lambda it: it[0])
+        return [_Input(it.script, it.is_valid, is_seed=True) for _, it in ranked[:_SEEDS_MAX]]
+
+    def _varied(self, key: str) -> _Input:
+        favoured, chance = self._favoured[key], self._random.random()
+        parents = favoured if favoured and chance < 0.6 else self._kept[key]
+        # Of two, the shorter is taken, since short inputs run and shrink sooner.
+        parent = min(self._random.choices(parents, k=2), key=lambda it: len(it.script))
+        if self._may_mistype and self._random.random() < 0.15:
+            return _Input(variation.mistype(parent.script, self._random), False, True)
+        return _Input(variation.vary(parent.script, self._constants, self._random), parent.is_sure)
+
+    def _next(self, count: int) -> list[_Input]:
+        keys = [key for key, kept in self._kept.items() if kept and key not in self.settled]
+        self._random.shuffle(keys)
+        batch = {it.script: it for it in self._queue[: count // 4] if it.script not in self._tried}
+        self._queue.clear()
+        for turn in range(3 * count if keys else 0):
+            made = self._varied(keys[turn % len(keys)])
+            if made.script not in self._tried:
+                batch[made.script] = made
+            if len(batch) >= count:
+                break
+        return list(batch.values())
+
+    def _keep(self, made: _Input, old: Answer, new: Answer) -> None:
+        lines = [("old", *it) for it in old.lines] + [("new", *it) for it in new.lines]
+        is_rare = any(self._line_counts[it] < 3 for it in lines)
+        self._line_counts.update(lines)
+        route = (old.route, new.route, old.kind)
+        is_new = made.is_seed or is_rare or route not in self._routes
+        if made.is_mistyped or not is_new or (len(made.script) > _KEPT_BYTES_MAX and not made.is_seed):
+            return
+        self._routes.add(route)
+        for key in (old.reached | new.reached) & self._kept.keys():
+            for kept in [self._kept[key]] + [self._favoured[key]] * (is_rare or bool(lines)):
+                if len(kept) < _KEPT_MAX:
+                    kept.append(made)
+                elif is_rare:
+                    kept[self._random.randrange(_KEPT_MAX)] = made
+
+    def _learn(self, made: _Input, old: Answer, new: Answer) -> Difference | None:
+        if made.is_seed or old.kind == "unbuilt":
+            for script in _follow_ups(made.script, old, new):
+                is_cut = old.kind == "unbuilt"
+                self._queue.append(_Input(script, made.is_sure and is_cut, made.is_mistyped, not is_cut))
+        if not self._judge.is_comparable(old, new):
+            if made.is_seed:
+                self.obstacles |= dict.fromkeys(old.reached | new.reached, new if new.denied else old)
+                # A seed on which the old side breaks may be close to one on which it does not.
+                if old.kind == "raised" and made.is_sure:
+                    self._keep(made, old, new)
+            return None
+        is_unfit = new.kind == "raised" and new.classes[0][1] in ("TypeError", "AttributeError")
+        if made.is_mistyped and old.kind == "returned" or not made.is_sure and is_unfit:
+            return None
+        self.compared += 1
+        self.compared_by_function.update(old.reached | new.reached)
+        if made.is_seed:
+            self._slowest_s = max(self._slowest_s, old.spent_s)
+        if old.spent_s < _SLOW_S or made.is_seed:
+            self._keep(made, old, new)
+        if old.kind == new.kind == "returned":
+            self.history.append(made.script)
+        return self._judge.compare(made.script, old, new)
+
+    def _has_lines_to_reach(self) -> bool:
+        return any(
+            self._kept.get(key := f"{module.file.path}::{name}")
+            and key not in self.settled
+            and not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef)
+            and not self.has_run(side, module.file.path, getattr(statement, "lineno", 0))
+            for module in self._case.modules
+            for side, statements in module.statements.items()
+            for statement, name in statements
+        )
+
+    def rounds(self, budget: Budget) -> Iterator[list[Difference]]:
+        """Yields each round's differences, which have yet to be confirmed."""
+        allowance = min(_INPUTS_BASE + _INPUTS_EACH * len(self._kept), _INPUTS_MAX)
+        batch, limit_s, size, spent = self._seeds(), _SEED_LIMIT_S, _ROUND_MIN, 0.0
+        while batch:
+            scripts = [it.script for it in batch]
+            self._tried.update(scripts)
+            self.history = []
+            pairs = calling.run_both(self._case, scripts, budget, limit_s=limit_s, forks_max=_FORKS_MAX)
+            found = [it for made, pair in zip(batch, pairs) if (it := self._learn(made, *pair))]
+            limit_s = self._judge.limit_s = min(max(3 * self._slowest_s, _LIMIT_MIN_S), _SEED_LIMIT_S)
+            for pair in pairs:
+                cost_s = max(limit_s if it.kind == "timeout" else it.spent_s for it in pair)
+                has_run = pair[0].kind != "not_run" or pair[0].denied
+                spent += cost_s * _INPUTS_PER_S if cost_s > _SLOW_S else 1 if has_run else 0.2
+            yield found
+            left = allowance * (1.5 if self._has_lines_to_reach() else 1) - spent
+            batch = self._next(min(size, int(left))) if left >= 10 else []
+            size = min(size * 2, _ROUND_MAX)
+            if batch and not budget.left:
+                self.was_cut_short = True
+                return
