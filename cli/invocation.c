@@ -131,6 +131,15 @@ int invocation_check_worker_options(invocation_t *self)
                : 0;
 }
 
+void invocation_pack_values(const invocation_t *self, const option_t *option, const char *key,
+                            packer_t *out)
+{
+    pack_array(out, key);
+    for (bytes_t rest = invocation_values(self, option), value; bytes_split(&rest, '\0', &value);)
+        pack_text(out, NULL, value);
+    pack_end(out);
+}
+
 int invocation_pack_labels(invocation_t *self, const option_t *option, packer_t *out)
 {
     CLEANUP(buffer_free) buffer_t needs = {0};

@@ -59,6 +59,9 @@ int invocation_pack_real(invocation_t *self, const option_t *option, const char 
                          packer_t *out);
 int invocation_pack_number(invocation_t *self, const option_t *option, int64_t min, int64_t max,
                            const char *key, packer_t *out);
+/* Adds the values of an option that repeats, as an array. */
+void invocation_pack_values(const invocation_t *self, const option_t *option, const char *key,
+                            packer_t *out);
 /* Checks the labels in `option` (--on or --label), and adds them to the open map as `labels`. */
 int invocation_pack_labels(invocation_t *self, const option_t *option, packer_t *out);
 

@@ -31,6 +31,8 @@ static const option_t option_class = {
 static const option_t option_reason = {"reason", "TEXT", "why, for the record"};
 static const option_t option_scrutiny = {
     "scrutiny", "LEVEL", "standard or strict, to ask for more evidence than is required"};
+static const option_t option_must_pass = {
+    "must-pass", "TEST", "a test, a class or a file of tests that must pass", .repeats = true};
 static const option_t option_slots = {"slots", "N",
                                       "how many runs at once (default: one for each core)"};
 static const option_t option_repo = {"repo", "DIR",

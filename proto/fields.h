@@ -43,6 +43,7 @@
     {"hosts", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, KEY_BYTES_MAX)}, \
     {"tokens", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}, REASON
 #define OF_PROJECT(required) {"project", FIELD_TEXT, NAME_BYTES_MAX, required}
+#define ATTEMPTS {"attempts", FIELD_NUMBER, INT32_MAX}
 #define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED}
 #define SERVICE {"service", FIELD_SERVICE, 0, REQUIRED}
 #define ANY_RESIDENT {"sandbox_id", FIELD_UUID}, {"service", FIELD_SERVICE}
@@ -140,6 +141,9 @@
     TEXTS("secrets"), TEXT("created_by"), TEXT("created_at")
 #define LISTED_SECRET \
     COUNT("id"), TEXT("name"), TEXT("project"), TEXT("set_by"), TEXT("set_at"), FLAG("readable")
+#define TASK \
+    TEXT("name"), TEXT("form"), COUNT("named_tests"), COUNT("attempts"), COUNT("patches"), \
+    COUNT("passed"), TEXT("added_by"), TEXT("added_at")
 #define DELTA \
     OBJECT("delta", OPTIONAL, MAYBE_REAL("roi"), MAYBE_COUNT("errors"), \
            MAYBE_COUNT("test_failures"), MAYBE_REAL("entropy"))

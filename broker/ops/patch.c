@@ -3,7 +3,7 @@
 
 #include "base/labels.h"
 #include "base/payload.h"
-#include "broker/call.h"
+#include "broker/ops/hidden_task.h"
 #include "broker/reply.h"
 #include "flows/patch.h"
 #include "rules/bot/limits.h"
@@ -55,6 +55,11 @@ int op_patch_submit(call_t *call)
         scrutiny_raise(in_force.values, wire_bytes(call->arguments, "scrutiny"), &call->fault);
     if (asks_less < 0)
         return asks_less;
+    json_t *must_pass;
+    int64_t task_id;
+    if (hidden_task_read_must_pass(call, &must_pass) < 0 ||
+        hidden_task_admit(call, bot, in_force.values, &task_id) < 0)
+        return fault_code(&call->fault);
     flow_t flow = add_flow(call, in_force.values);
     row_t added = db_query(
         db, patch_add, row_value(bot, "id"), value_number(flow.id),
@@ -62,7 +67,8 @@ int op_patch_submit(call_t *call)
         value_binary(wire_bytes(call->arguments, "diff")), call_text(call, "strategy"),
         call_text(call, "prompt"), value_real(call_real(call, "roi_before")),
         value_real(call_real(call, "roi_after")), value_text(db_json_text(db, in_force.values)),
-        value_number(in_force.version), row_value(bot, "last_verdict"));
+        value_number(in_force.version), row_value(bot, "last_verdict"),
+        value_text(db_json_text(db, must_pass)), value_id(task_id));
     if (!row_exists(added))
         return fault_set(&call->fault, -ENOENT,
                          "chunks of the diff are missing; send them with blob.put");

@@ -13,6 +13,7 @@ static const option_t option_strategy = {"strategy", "S",
                                          "what made the patch; the policy learns from its verdict"};
 static const option_t option_prompt = {"prompt", "TEXT",
                                        "what the engine asked for, for the record"};
+static const option_t option_task = {"task", "NAME", "a task whose hidden tests must pass"};
 
 static int read_patch(invocation_t *invocation, const char *path, buffer_t *out)
 {
@@ -52,6 +53,8 @@ static int submit(invocation_t *invocation, message_t **ret_reply)
     pack_string(&arguments, "strategy", invocation_option(invocation, &option_strategy));
     pack_string(&arguments, "scrutiny", invocation_option(invocation, &option_scrutiny));
     pack_string(&arguments, "prompt", invocation_option(invocation, &option_prompt));
+    pack_string(&arguments, "task", invocation_option(invocation, &option_task));
+    invocation_pack_values(invocation, &option_must_pass, "must_pass", &arguments);
     return invocation_call(invocation, OP_patch_submit, &arguments, ret_reply);
 }
 
@@ -77,7 +80,7 @@ COMMAND(patch_submit) = {
     .arguments = "[FILE]",
     .options = OPTIONS(&option_no_wait, &option_bot, &option_repo, &option_base, &option_head,
                        &option_roi_before, &option_roi_after, &option_strategy, &option_prompt,
-                       &option_scrutiny),
+                       &option_must_pass, &option_task, &option_scrutiny),
     .summary = "Judge a patch by its repository's tests and its bot's thresholds",
     .help = "FILE, or - for standard input, is the output of git diff, git format-patch or diff "
             "-u. The\n"

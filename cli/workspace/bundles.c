@@ -12,6 +12,7 @@ typedef struct {
     session_t *session;
     buffer_t manifest;
     int64_t bytes_left;
+    bool takes_suites;
 } bundle_t;
 
 static void bundle_free(bundle_t *self)
@@ -31,8 +32,8 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* Adds the files below `folder`, except for suites and hidden files. Each is named by its path
- * without `prefix`. */
+/* Adds the files below `folder`, except for hidden files, and for suites unless the bundle takes
+ * them. Each is named by its path without `prefix`. */
 static int add_folder(bundle_t *self, char *folder, const char *prefix, fault_t *fault)
 {
     FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
@@ -42,7 +43,7 @@ static int add_folder(bundle_t *self, char *folder, const char *prefix, fault_t 
     for (FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
         if (entry->fts_name[0] == '.' || string_is(entry->fts_name, "__pycache__"))
             fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F && !is_suite(entry->fts_name))
+        else if (entry->fts_info == FTS_F && (self->takes_suites || !is_suite(entry->fts_name)))
             r = tree_add_file(&self->manifest, entry->fts_path + strlen(prefix) + 1, AT_FDCWD,
                               entry->fts_path, client_chunks(self->session->client),
                               &self->bytes_left, fault);
@@ -80,16 +81,28 @@ int bundles_attach_suites(session_t *session, targets_t *targets, fault_t *fault
     return 0;
 }
 
-int bundles_load_folder(session_t *session, const char *given, buffer_t *payload, fault_t *fault)
+static int load_folder(session_t *session, const char *given, bool takes_suites, buffer_t *payload,
+                       fault_t *fault)
 {
     CLEANUP(memory_free) char *folder = realpath(given, NULL);
     struct stat status;
     if (!folder || stat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
         return fault_set(fault, -ENOENT, "%s is not a folder", given);
-    CLEANUP(bundle_free) bundle_t bundle = {session, .bytes_left = BYTES_MAX};
+    CLEANUP(bundle_free)
+    bundle_t bundle = {session, .bytes_left = BYTES_MAX, .takes_suites = takes_suites};
     if (session_connect(session, fault) < 0 || add_folder(&bundle, folder, folder, fault) < 0)
         return fault_code(fault);
     return make_payload(&bundle, payload, fault);
+}
+
+int bundles_load_folder(session_t *session, const char *given, buffer_t *payload, fault_t *fault)
+{
+    return load_folder(session, given, false, payload, fault);
+}
+
+int bundles_load_tests(session_t *session, const char *given, buffer_t *payload, fault_t *fault)
+{
+    return load_folder(session, given, true, payload, fault);
 }
 
 static int load_environment(session_t *session, bytes_t name, buffer_t *payload, fault_t *fault)

@@ -13,3 +13,5 @@ int bundles_attach_environments(session_t *session, targets_t *targets, const ch
 
 /* Makes a tree of a folder's files, without suites, hidden files and compiled Python. */
 int bundles_load_folder(session_t *session, const char *given, buffer_t *payload, fault_t *fault);
+/* Does the same for a folder of tests, and so keeps the files that are named like suites. */
+int bundles_load_tests(session_t *session, const char *given, buffer_t *payload, fault_t *fault);

@@ -30,6 +30,9 @@ typedef struct {
     bool runs_tests; /* Its report opens with whether the tests `passed`. */
     /* It works on a repository and has no reflex. Its cell has the toolchains and loopback. */
     bool in_repository;
+    /* It holds a task's hidden tests. Its flow is not told its error or its warnings, and it is in
+     * no list or figure that a bot may read. */
+    bool is_hidden;
     bool has_loopback;    /* Its cell has a loopback interface, for tests that start a server. */
     bool warms_promotion; /* A slot that gets it starts the zygotes of a promotion's other jobs. */
 } kind_traits_t;

@@ -3,6 +3,7 @@
 #include "flows/review.h"
 #include "rules/bot/policy.h"
 #include "rules/patch/findings.h"
+#include "rules/patch/task/hidden.h"
 #include "store/chunk.h"
 #include "store/test_history.h"
 
@@ -23,6 +24,21 @@ static row_t load(flow_t *flow)
     row_t patch = db_query(flow->db, patch_facts, value_number(flow->id));
     flow->subject.bot_id = row_number(patch, "bot_id");
     return patch;
+}
+
+static hidden_task_t load_hidden_task(db_t *db, int64_t id)
+{
+    if (!id)
+        return (hidden_task_t){0};
+    row_t task = db_query(db, hidden_task_facts, value_number(id));
+    return (hidden_task_t){
+        .id = id,
+        .name = row_bytes(task, "name"),
+        .diff = row_bytes(task, "diff"),
+        .manifest = row_bytes(task, "manifest"),
+        .must_pass = db_json(db, row_bytes(task, "must_pass")),
+        .keep_passing = db_json(db, row_bytes(task, "keep_passing")),
+    };
 }
 
 /* The first statement locks the bot, which puts the updates of its policy in order. */
@@ -48,17 +64,18 @@ static const json_t *store_findings(const review_t *review, row_t patch)
         return db_json(db, row_bytes(patch, "summary"));
     json_t *summary = db_json_keep(db, findings_summary(&review->facts));
     json_t *earlier = db_json(db, row_bytes(patch, "summary"));
-    bytes_t lists = BYTES_NONE;
+    bytes_t lists = BYTES_NONE, hidden = BYTES_NONE;
     if (earlier && ((const judging_t *)review->context)->lacks_a_job) {
         /* The earlier findings are now the only record of what the jobs showed. */
         json_object_set(earlier, "reasons", json_object_get(summary, "reasons"));
         summary = earlier;
     } else {
         lists = chunk_keep(db, db_json_text(db, db_json_keep(db, findings_lists(&review->facts))));
+        hidden = db_json_text(db, db_json_keep(db, hidden_result(&review->facts)));
     }
     test_history_add_patch(db, review->flow->id, &review->facts);
     db_send(db, patch_store_findings, value_number(review->flow->id),
-            value_text(db_json_text(db, summary)), value_binary(lists));
+            value_text(db_json_text(db, summary)), value_binary(lists), value_text(hidden));
     return summary;
 }
 
@@ -122,6 +139,8 @@ static int step(flow_t *flow, fault_t *fault)
         .tarball = row_bytes(row, "tarball"),
         .diff = row_bytes(row, "diff"),
         .terms = db_json(flow->db, row_bytes(row, "terms")),
+        .must_pass = db_json(flow->db, row_bytes(row, "must_pass")),
+        .hidden_task = load_hidden_task(flow->db, row_number(row, "hidden_task_id")),
         .roi_before = row_real(row, "roi_before"),
         .roi_after = row_real(row, "roi_after"),
         .usual_memory_mb = db_settings(flow->db)->suite_memory_mb,

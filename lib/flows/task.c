@@ -41,6 +41,13 @@ static bytes_t shown_inputs(db_t *db, row_t row)
                               BYTES_FORMAT(text_head(head, SHOWN_BYTES / 3)), size));
 }
 
+/* The code that a hidden job runs can write into these texts, and verdicts quote them. */
+static void withhold_texts(task_t *task)
+{
+    task->error_type = task->warnings = task->runtime = BYTES_NONE;
+    task->error_message = bytes_of("it ran hidden tests, so only an operator may read why");
+}
+
 tasks_t task_load_all(db_t *db, int64_t flow_id)
 {
     row_t rows = db_query(db, task_list, value_number(flow_id), value_number(SHOWN_BYTES));
@@ -69,6 +76,9 @@ tasks_t task_load_all(db_t *db, int64_t flow_id)
             .expected = row_bytes(row, "expected"),
             .shown_inputs = shown_inputs(db, row),
         };
+    ITEMS_EACH (task, tasks)
+        if (kinds[task->kind].is_hidden)
+            withhold_texts(task);
     return tasks;
 }
 

@@ -22,6 +22,7 @@ from ._results import (
     Trust,
     Variant,
 )
+from ._task_plans import Task, TaskResult
 
 __all__ = [
     "Answer",
@@ -44,6 +45,8 @@ __all__ = [
     "Secret",
     "Setup",
     "Stage",
+    "Task",
+    "TaskResult",
     "TestResult",
     "Trust",
     "Unreachable",

@@ -18,7 +18,7 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 import httpx
 
-from . import _ci_plans, _plans, _project_plans
+from . import _ci_plans, _plans, _project_plans, _task_plans
 from . import _resident_plans as _resident
 from ._boxes import AsyncBox, Box, PendingBox
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
@@ -224,6 +224,11 @@ class Client(Api):
     set_secret = _blocking(_project_plans.set_secret)
     secrets = _blocking(_project_plans.secrets)
     remove_secret = _blocking(_project_plans.remove_secret)
+    add_task = _blocking(_task_plans.add_task)
+    import_tasks = _blocking(_task_plans.import_tasks)
+    tasks = _blocking(_task_plans.tasks)
+    remove_task = _blocking(_task_plans.remove_task)
+    task_result = _blocking(_task_plans.task_result)
     call = _blocking(_plans.call)
     boxes = _blocking(_resident.boxes)
     templates = _blocking(_resident.templates)
@@ -334,6 +339,11 @@ class AsyncClient(Api):
     set_secret = _awaitable(_project_plans.set_secret)
     secrets = _awaitable(_project_plans.secrets)
     remove_secret = _awaitable(_project_plans.remove_secret)
+    add_task = _awaitable(_task_plans.add_task)
+    import_tasks = _awaitable(_task_plans.import_tasks)
+    tasks = _awaitable(_task_plans.tasks)
+    remove_task = _awaitable(_task_plans.remove_task)
+    task_result = _awaitable(_task_plans.task_result)
     call = _awaitable(_plans.call)
     boxes = _awaitable(_resident.boxes)
     templates = _awaitable(_resident.templates)

@@ -46,6 +46,10 @@ def _document(given: Document | None) -> str | Json | None:
         return {"base64": base64.b64encode(content).decode()}
 
 
+def _names(tests: Sequence[str]) -> list[str] | None:
+    return [tests] if isinstance(tests, str) else list(tests) or None
+
+
 def _program(reflex: Reflex, source: Document | None) -> Json:
     if not isinstance(reflex, str) or reflex.lower().endswith(".py"):
         path = Path(reflex)
@@ -275,11 +279,16 @@ def submit_patch(
     roi_after: float | None = None,
     strategy: str | None = None,
     prompt: str | None = None,
+    must_pass: Sequence[str] = (),
+    task: str | None = None,
     scrutiny: str | None = None,
     wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[Patch]:
-    """Has a patch judged: against `repo` at `base`, or against a `tree` from upload()."""
+    """Has a patch judged: against `repo` at `base`, or against a `tree` from upload().
+
+    `must_pass` names tests of the patched tree, and `task` a set of hidden tests, that must pass.
+    """
     if (repo is None) == (tree is None):
         raise TypeError("give either repo or tree")
     given = {
@@ -290,6 +299,8 @@ def submit_patch(
         "roi_after": roi_after,
         "strategy": strategy,
         "prompt": prompt,
+        "must_pass": _names(must_pass),
+        "task": task,
         "scrutiny": scrutiny,
     }
     reply = yield from api._call("POST", "v1/patches", given, key)

@@ -27,6 +27,7 @@ typedef struct {
      * recipe if `setup_base` is given. */
     const char *setup_base, *setup_patched;
     bool changes_setup, may_install;
+    const char *fixed_base;
 } script_t;
 
 static const char *letters_for(const script_t *script, purpose_t purpose)
@@ -42,6 +43,7 @@ static const char *letters_for(const script_t *script, purpose_t purpose)
         [PURPOSE_RERUN_SUITE_PATCHED] = script->again_patched,
         [PURPOSE_PATCHED_WITH_BASE_TESTS] = script->base_tests,
         [PURPOSE_RERUN_WITH_BASE_TESTS] = script->again_base_tests,
+        [PURPOSE_RERUN_FIXED_BASE] = script->fixed_base,
     };
     return letters[purpose];
 }
@@ -149,8 +151,8 @@ static void expect_findings(const script_t *script, const facts_t *facts, bool i
     expect_int(script->name, json_array_size(reasons) == 0, script->verdict == FLOW_PASSED);
     if (script->reason)
         expect_mention(script->name, json_string_value(json_array_get(reasons, 0)), script->reason);
-    static const char *const lists[] = {"new_failures", "new_errors",         "flaky",
-                                        "unsteady",     "base_test_failures", "removed_tests"};
+    static const char *const lists[] = {"new_failures",       "new_errors",    "flaky", "unsteady",
+                                        "base_test_failures", "removed_tests", "fixed"};
     for (EACH_ROW(list, lists))
         expect_int(script->name, json_array_size(json_object_get(found, *list)),
                    bytes_has_word(bytes_of(script->listed_as), bytes_of(*list)));
@@ -273,7 +275,11 @@ TEST(test_verdicts)
          .reason = "test configuration", "p", "p", true, true},
         {"make fails already", PATCH_WAITING, NULL, "f", "f", .command = "make",
          .reason = "hiding"},
-        {"make fails no more", PATCH_ACCEPTED, NULL, "f", "p", .command = "make"},
+        {"make fails no more", PATCH_ACCEPTED, "fixed", "f", "p", .command = "make",
+         .fixed_base = "fff"},
+        {"a flaky test is not fixed", PATCH_ACCEPTED, NULL, "f", "p", .fixed_base = "fpf"},
+        {"an edited test is not fixed", PATCH_ACCEPTED, NULL, "f", "p", .base_tests = "f",
+         .path = "tests/test_a.py"},
         {"make fails by chance", PATCH_ACCEPTED, "flaky", "p", "f", "pfp", "fpf",
          .command = "make"},
     };

@@ -62,6 +62,7 @@ static const threshold_t table[] = {
     {"protected_paths", PATTERNS, ""},
     {"test_paths", PATTERNS},
     {"base", HASH},
+    {"task", NAME},
     {"reruns", RERUNS, "3"},
     {"timeout_s", TIMEOUT},
     {"memory_mb", MEMORY},

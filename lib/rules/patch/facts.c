@@ -140,11 +140,16 @@ static bool is_pinned(const patch_facts_t *self)
     return json_is_string(patch_term(self, "base"));
 }
 
+bool patch_has_trusted_base(const patch_facts_t *self)
+{
+    return self->is_from_operator || is_pinned(self);
+}
+
 /* A person who has let a patch have its own set-up has also vouched for the base that it holds. */
 bool patch_setup_has_network(const facts_t *facts)
 {
     const patch_facts_t *self = facts->patch;
-    return self->is_from_operator || is_pinned(self) || patch_may_install(self) ||
+    return patch_has_trusted_base(self) || patch_may_install(self) ||
            jobs_have_own_setup(&facts->tasks);
 }
 

@@ -33,6 +33,16 @@ typedef struct {
     bool has_examples; /* It is code with doctests, which the base runs. */
 } changed_file_t;
 
+/* The task whose hidden tests a patch must pass. Only its name is for the bot to read. */
+typedef struct {
+    int64_t id; /* It is 0 if the patch has no task. */
+    bytes_t name;
+    /* The tests are either the payload of a patch, or the files of a manifest. */
+    bytes_t diff, manifest;
+    /* Arrays of names. A test of `keep_passing` may be skipped if it is skipped on the base too. */
+    json_t *must_pass, *keep_passing;
+} hidden_task_t;
+
 typedef struct patch_facts {
     /* What was submitted. */
     int64_t id, token_id; /* The token is the one that submitted the patch. */
@@ -45,6 +55,10 @@ typedef struct patch_facts {
     double roi_before, roi_after; /* As the engine reports them, or NAN. */
     int64_t usual_memory_mb;      /* The fleet's limit for a job in a repository. */
     int64_t timeout_ms_max;       /* The longest time limit that the fleet gives a job. */
+
+    /* What the patch is asked to do. */
+    const json_t *must_pass; /* An array of the names of tests, or NULL. */
+    hidden_task_t hidden_task;
 
     /* The files that a cached run of the base has kept. They serve the jobs that are ordered along
      * with that run, when it is not yet one of the flow's tasks. */
@@ -70,6 +84,8 @@ json_t *patch_term(const patch_facts_t *self, const char *key);
 bool patch_measures_roi_and_entropy(const patch_facts_t *self);
 bool patch_has_roi_command(const patch_facts_t *self);
 bool patch_may_install(const patch_facts_t *self);
+/* Whether an operator has chosen the base, and not the bot. */
+bool patch_has_trusted_base(const patch_facts_t *self);
 /* Returns the test_command if an operator has set one, and otherwise NULL. */
 json_t *patch_given_command(const patch_facts_t *self);
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "rules/patch/task/fixed.h"
+#include "rules/patch/task/remarks.h"
 #include "rules/patch/test_name.h"
 
 #define DETAILS_MAX 10
@@ -141,6 +143,8 @@ static json_t *warnings_of(const facts_t *facts)
         json_auto_t *own = is_about_code ? NULL : evidence_list(job->warnings, '\n');
         json_array_extend(warnings, own);
     }
+    json_auto_t *remarks = task_remarks(facts);
+    json_array_extend(warnings, remarks);
     add_not_checked(facts, warnings);
     const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
     if (base && base->plan->secrets.count + base->plan->hosts.count > 0)
@@ -162,10 +166,11 @@ static json_t *jobs_of(const facts_t *facts)
 {
     json_t *jobs = json_array();
     ITEMS_EACH (job, facts->tasks)
-        json_array_append_new(jobs,
-                              json_pack("{s:I, s:s%, s:s, s:b}", "id", (json_int_t)job->job_id,
-                                        "purpose", job->purpose.data, job->purpose.size, "outcome",
-                                        outcome_name(job->outcome), "cached", job->is_cached));
+        if (!kinds[job->kind].is_hidden)
+            json_array_append_new(
+                jobs, json_pack("{s:I, s:s%, s:s, s:b}", "id", (json_int_t)job->job_id, "purpose",
+                                job->purpose.data, job->purpose.size, "outcome",
+                                outcome_name(job->outcome), "cached", job->is_cached));
     return jobs;
 }
 
@@ -209,6 +214,7 @@ json_t *findings_lists(const facts_t *facts)
         json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:o, s:[]}", "new_failures", "new_errors",
                   "flaky", "unsteady", "base_test_failures", "removed_tests", "renamed_tests",
                   moves ? json_copy(moves) : json_object(), "changed");
+    json_object_set_new(lists, "fixed", patch_fixed_tests(facts));
     ITEMS_EACH (test, patch->regressed) {
         if (regressed_is_counted(test))
             list(lists, test->after == TEST_ERROR ? "new_errors" : "new_failures", test->name);

@@ -16,6 +16,7 @@ const purpose_traits_t purposes[PURPOSE_COUNT] = {
     [PURPOSE_RERUN_SUITE_BASE] = {"again_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
     [PURPOSE_RERUN_SUITE_PATCHED] = {"again_patched", KIND_COMMAND, TREE_PATCHED},
     [PURPOSE_RERUN_WITH_BASE_TESTS] = {"again_base_tests", KIND_COMMAND, TREE_PATCHED},
+    [PURPOSE_RERUN_FIXED_BASE] = {"fixed_base", KIND_COMMAND, TREE_BASE, .is_cached = true},
 };
 
 const task_t *jobs_find(const tasks_t *jobs, purpose_t purpose)

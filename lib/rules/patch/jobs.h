@@ -1,5 +1,6 @@
-/* The jobs that the checks `applies`, `setup` and `tests` order for a patch, each known by its
- * purpose. Most come in pairs: one job on the base, and the same job on the patched tree. Pure. */
+/* The jobs that the checks `applies`, `setup`, `tests` and `task` order for a patch, each known by
+ * its purpose. Most come in pairs: one job on the base, and the same job on the patched tree. Pure.
+ */
 #pragma once
 #include "rules/repository/reports.h"
 
@@ -20,6 +21,7 @@ typedef enum {
     PURPOSE_RERUN_SUITE_BASE, /* The whole suite again. */
     PURPOSE_RERUN_SUITE_PATCHED,
     PURPOSE_RERUN_WITH_BASE_TESTS,
+    PURPOSE_RERUN_FIXED_BASE, /* The tests that seem fixed, to see if they are flaky. */
     PURPOSE_COUNT,
 } purpose_t;
 

@@ -1,4 +1,6 @@
--- Stores the findings of patch $1. Without $3, it keeps the lists that it has.
+-- Stores the findings of patch $1. Without $3 or $4, it keeps the lists or the hidden tests' result
+-- that it has.
 UPDATE patch
-SET summary = $2::text::json, lists = coalesce($3::bytea, lists), judged_at = clock_timestamp()
+SET summary = $2::text::json, lists = coalesce($3::bytea, lists),
+    hidden_result = coalesce($4::text::json, hidden_result), judged_at = clock_timestamp()
 WHERE id = $1::bigint

@@ -4,6 +4,8 @@
 #include "rules/evidence/order.h"
 #include "rules/evidence/verdict.h"
 #include "rules/patch/facts.h"
+#include "rules/patch/task/fixed.h"
+#include "rules/patch/task/hidden.h"
 #include "rules/patch/test_name.h"
 
 /* A file that only looks like a test, such as ab_test.py, is code unless tests were run from it. */
@@ -53,7 +55,9 @@ static json_t *inputs_of(const facts_t *facts, const evidence_order_t *order,
                                              patch_variant(facts, TREE_PATCHED)->build,
                                              "test_files", test_files(facts)));
     if (!rule->is_basic)
-        json_object_set_new(inputs, "tolerated", tolerated_tests(facts));
+        json_object_update_new(
+            inputs, json_pack("{s:o, s:o, s:o}", "tolerated", tolerated_tests(facts), "fixed",
+                              patch_fixed_tests(facts), "claimed", patch_claimed_functions(facts)));
     return inputs;
 }
 

@@ -180,13 +180,26 @@ def _check(patch: bytes, parts: list[Part]) -> None:
         )
 
 
-def apply(given: bytes) -> None:
+def _read(given: bytes) -> tuple[bytes, list[Part], int]:
+    """Returns the decoded patch, its parts and its depth, once its names are known to be safe."""
     patch = diff.decode(given)
     parts = diff.split(patch)
     _check(patch, parts)
     depth = _depth(patch, parts)
     for part in parts:
         _check_not_in_git(part, depth)
+    return patch, parts, depth
+
+
+def named_paths(given: bytes) -> list[str]:
+    """Returns the files that the patch would read, write or delete."""
+    _, parts, depth = _read(given)
+    paths = {path for part in parts for path in part.paths(depth)}
+    return sorted(it for it in paths if not {"", ".", ".."} & set(it.split("/")))
+
+
+def apply(given: bytes) -> None:
+    patch, parts, depth = _read(given)
     has_context = any(re.search(rb"(?m)^@@ .*\n(?:[-+].*\n)* ", part.body) for part in parts)
     options = [f"-p{depth}", "--whitespace=nowarn", *([] if has_context else ["--unidiff-zero"])]
     # A binary file's part names its old and new content by the repository's kind of hash.
