@@ -61,7 +61,7 @@ def add_task(
     attempts: int | None = None,
     reason: str | None = None,
 ) -> Plan[Task]:
-    """Adds or replaces a task. `tests` is a patch, the Path of a folder, or files by their paths."""
+    """Adds or replaces a task. `tests` is a patch, a folder's Path, or files by their paths."""
     given = {"name": name, **_tests(tests), "must_pass": _names(must_pass), "attempts": attempts}
     return Task._make((yield from api._call("POST", "v1/tasks", {**given, "reason": reason})))
 

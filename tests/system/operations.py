@@ -57,7 +57,7 @@ OPERATIONS = {
     "replay.request": ("bot", {"subject_id": 2**60}),
     "replay.get": ("bot", ID),
     "task.add": ("operator", {"name": "of_the_table", "diff": b"+++ b/test.py"}),
-    "task.import": ("operator", {"text": b'{"instance_id": "of_the_table", "test_patch": "+++ b"}'}),
+    "task.import": ("operator", {"text": b'{"instance_id": "of_a_line", "test_patch": "+++ b"}'}),
     "task.list": ("operator", {}),
     "task.remove": ("operator", {"name": "of_the_table"}),
     "task.result": ("operator", ID),

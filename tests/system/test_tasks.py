@@ -158,7 +158,8 @@ def test_a_bot_learns_only_whether_the_hidden_tests_passed(fleet, new_repo, add_
 
 def test_a_cancelled_hidden_job_tells_the_bot_nothing(fleet, new_repo, add_task):
     repo = new_repo(BASE)
-    task = add_task({"test_slow.py": "import calc, time\nwhile calc.half(1): time.sleep(1)\ndef test_a(): pass"})
+    slow = "import calc, time\n\n\ndef test_slow():\n    time.sleep(1000 * calc.half(1))\n"
+    task = add_task({"test_slow.py": slow})
     patch = fleet.one(*repo.arguments(FIX), "--task", task, "--no-wait")["id"]
     find = "SELECT job_id FROM fleet.task WHERE flow_id = %s AND purpose = 'hidden_patched'"
     [[job]] = wait_for(lambda: fleet.sql(find, patch))
@@ -290,7 +291,8 @@ def test_swe_bench_rows_under_unittest(fleet, new_repo):
 
 
 def test_a_command_with_only_a_status_must_show_that_it_runs_the_tests(fleet, new_repo, add_task):
-    repo = new_repo({**BASE, "tests/run.sh": "python -c 'import calc'"}, test_command="sh tests/run.sh")
+    files = {**BASE, "tests/run.sh": "python -c 'import calc'"}
+    repo = new_repo(files, test_command="sh tests/run.sh")
     judged = repo.submit(FIX, "rejected", "--task", add_task(HIDDEN))
     assert unmet(fleet, judged) == [(f"tests/test_{SECRET}.py", "missing")]
     script = add_task({"tests/run.sh": "python -c 'import calc; assert calc.half(1)'"})

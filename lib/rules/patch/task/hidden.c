@@ -175,7 +175,8 @@ json_t *hidden_result(const facts_t *facts)
         json_array_remove(unmet, json_array_size(unmet) - 1);
     CLEANUP(buffer_free) buffer_t reason = {0};
     if (!report)
-        buffer_format(&reason, "the tests did not finish: %.*s", BYTES_FORMAT(why_unfinished(job)));
+        buffer_format(&reason, "the tests did not finish (job %" PRId64 "): %.*s", job->job_id,
+                      BYTES_FORMAT(why_unfinished(job)));
     else if (count > 0)
         buffer_format(&reason, "%zu test%s did not pass", PLURAL(count));
     return json_pack("{s:b, s:o, s:o, s:o, s:I, s:I}", "passed", !reason.data, "reason",

@@ -33,7 +33,7 @@ def _base_has(path: str) -> bool:
 
 
 def _put(source: Path, path: str) -> None:
-    """The copy gets the present time, so no bytecode or build of another content is taken for it."""
+    """The copy gets the present time, so that no older bytecode or build stands in for it."""
     _clear(path)
     (TOP / path).parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(source, TOP / path, follow_symlinks=False)
