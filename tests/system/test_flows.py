@@ -26,8 +26,10 @@ def audit(fleet, flow):
 def test_a_patch_has_a_verdict_for_each_check(fleet, new_repo):
     repo = new_repo()
     names = ["applies", "install", "setup", "tests", "test_changes", "tampering", "paths"]
+    idle = ["task", "coverage", "special_cases", "behaviour", "speed", "mutation"]
+    expected = dict.fromkeys([*names, "static"], "passed") | dict.fromkeys(idle, "skipped")
     accepted = repo.submit(HARMLESS, "accepted")["checks"]
-    assert list(verdicts(accepted).items()) == [(name, "passed") for name in names]
+    assert list(verdicts(accepted).items()) == list(expected.items())
 
     rejected = repo.submit(BUG | GUARDED, "rejected")
     tests, paths = rejected["checks"][3], rejected["checks"][6]
@@ -38,7 +40,7 @@ def test_a_patch_has_a_verdict_for_each_check(fleet, new_repo):
     assert stored == rejected["checks"]
 
     invalid = repo.submit(repo.diff(BUG).replace(b"a + b", b"a * b"), "invalid")["checks"]
-    assert [check["verdict"] for check in invalid] == ["failed"] + ["skipped"] * 6
+    assert [check["verdict"] for check in invalid] == ["failed"] + ["skipped"] * 13
 
 
 def test_an_admin_overrules_a_rejection_on_the_record(fleet, new_repo):

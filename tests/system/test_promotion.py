@@ -174,7 +174,7 @@ def test_the_judged_bytes_are_what_is_promoted(fleet):
         waiting["id"],
     )
     assert row[:5] == ("owner", "owner", "read it", False, fleet.one("show", name)["source_sha256"])
-    assert row[5].keys() == {"source", "tests", "environment", "runtime", "class", "grants"}
+    assert row[5].keys() == {*"source tests environment runtime class grants scrutiny".split()}
     assert row[6][0]["evidence"]["tests"] == [{"name": "test_it", "outcome": "passed"}]
 
 
@@ -200,7 +200,7 @@ def test_a_request_becomes_void(fleet, event):
         assert fleet.promote(name, status=3)["digest"] != waiting["digest"]
     assert waiting["id"] not in [each["id"] for each in fleet.lines("approvals", status=0)]
     void = fleet.one("approve", waiting["id"], status=1)
-    assert event in void["stages"][5]["detail"] and void["decided_by"] is None
+    assert event in void["stages"][-1]["detail"] and void["decided_by"] is None
     assert fleet.one("show", name)["serving"] is None
 
 

@@ -3,7 +3,8 @@
 import pytest
 from harness import TAGS
 
-STAGES = ["tests", "edge_cases", "resources", "security", "regression", "approval"]
+STAGES = ["tests", "edge_cases", "resources", "security", "regression", "static"]
+STAGES += ["coverage", "special_cases", "behaviour", "speed", "mutation", "approval"]
 ADD_ONE = """
     examples = [{"inputs": {"n": 1}, "output": 2}]
     def run(n: int): return n + 1
@@ -295,7 +296,7 @@ def test_approval(fleet):
     for decision in ("deny", "approve"):
         assert "denied already" in fleet.command(decision, waiting["id"], status=2).stderr
     [denied] = fleet.lines("approvals", waiting["id"])
-    assert_fails_at({**denied, "approval": denied["stages"][5]}, "approval", "owner: drop the tag")
+    assert_fails_at({**denied, "approval": denied["stages"][-1]}, "approval", "owner: drop the tag")
     again = fleet.promote(fleet.candidate(ADD_ONE, name=name), status=0)
     assert again["warnings"] == [f"0.1.0 was denied in request {waiting['id']}: drop the tag"]
 
