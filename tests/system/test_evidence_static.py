@@ -93,12 +93,14 @@ SOUND = [
     "import contextlib\nwith contextlib.suppress(ImportError):\n    import nope\n",
     "import typing\nif typing.TYPE_CHECKING:\n    import nope\n    A = B\n",
     "import sys\nif sys.version_info >= (3, 99):\n    from os import nope\n",
-    "import sys\nOLD = sys.version_info < (3,)\nodd = OLD or sys.platform\nif odd:\n    import nope\n",
+    "import sys\nodd = sys.platform == 'vms'\nif odd:\n    import nope\n",
+    "import sys\nif sys.version_info >= (3, 99):\n    newest\n",
+    "if 'a' in globals():\n    a\n",
+    "from os import *\nsep = sep * 2\ndef f(name=name):\n    return curdir, [1 for curdir in name]\n",
     function("if sys.platform != 'vms':", "    return", "import nope", head="import sys\n"),
     function("return hasattr(os, 'nope') and os.nope", head="import os\n"),
     function("os.startfile(x)", head="import os\n"),
-    function("return x.nope, json.nope", "json = 1", head="").replace("(x)", "(x, json)")
-    + "import json\n",
+    "import json\ndef f(json):\n    return json.nope\n",
     "def open_on_windows():\n    import nope\n",
     "import json\njson.extra = 1\njson.extra\n",
     "import pytest\npytest.importorskip('nope')\nimport nope\n",
@@ -155,7 +157,17 @@ CHANGES = {
     "an extra": (
         {"pyproject.toml": "[project.optional-dependencies]\na = ['python-nope>=1']\n"},
         {"b.py": "import nope\nimport nop\n"}, ["b.py:2"]),
-    "other environments": ({}, {"docs/conf.py": "import nope\ntags\n", "setup.py": "import nope\n"}, []),
+    "other environments": (
+        {}, {"docs/conf.py": "import nope\ntags\n", "setup.py": "import nope\n"}, []),
+    "a module called setup": ({}, {"pkg/setup.py": "import nope\n"}, ["pkg/setup.py:1"]),
+    "a module of templates": (
+        {"pkg/template/a.py": "'{{'\n"}, {"pkg/template/a.py": "'{{'\n("}, ["pkg/template/a.py:2"]),
+    "another project, with a newer Python": (
+        {"demo2/pyproject.toml": ""},
+        {"demo2/src/a/__init__.py": "import nope\nclass A:\n    def f(self) -> A: ...\n"}, []),
+    "a module gives way to an extra": (
+        {"nope.py": "", "b.py": "import nope\n"},
+        {"nope.py": None, "requirements-dev.txt": "nope\n"}, []),
     "a sibling": ({"t/lib.py": "a = 1\n"}, {"t/b.py": "from lib import a, b\n"}, ["t/b.py:1"]),
     "an extension": ({"pkg/fast.pyx": ""}, {"pkg/a.py": "from . import fast\n"}, []),
     "a generated module": (
@@ -166,9 +178,10 @@ CHANGES = {
         {"a.py": "def __getattr__(name):\n    return 1\n"}, {"b.py": "from a import x\n"}, []),
     "a package that no longer loads": (
         {}, {"pkg/core.py": "from .util import nope\nrun = 1\n"}, ["pkg/core.py:1"]),
-    "a module that exits": ({"a.py": "import os\nos._exit(1)\n"}, {"b.py": "import a\na.os.x\n"}, []),
+    "a module exits": ({"a.py": "import os\nos._exit(1)\n"}, {"b.py": "import a\na.os.x\n"}, []),
     "a name is renamed": (
-        {"a.py": function("from pkg.util import helper"), "b.py": "from pkg import util\nutil.helper\n"},
+        {"a.py": function("from pkg.util import (\nos,\nhelper)"),
+         "b.py": "from pkg import util as u\nu.helper\n"},
         {"pkg/util.py": "def aid():\n    pass\n"}, ["a.py:2", "b.py:2"]),
     "a name is renamed everywhere": (
         {"a.py": "from pkg.util import helper\n"},

@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import importlib
 import importlib.util
+import os
 import socket
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from typing import Any
 import reflex_probe
 
 _OUTPUT_BYTES_MAX = 8192
+# A parser gets the folder and the variables from before any import, which may change them.
+_at_start: dict[str, Any] = {}
 
 
 def _import(name: str, is_needed: bool) -> object:
@@ -72,7 +75,7 @@ def parse(path: str) -> dict[str, Any]:
 def run(command: list[str], given: str) -> dict[str, Any]:
     """Runs a parser, with the file `given` as its input."""
     with open(given, "rb") as file:
-        done = subprocess.run(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        done = subprocess.run(command, stdin=file, capture_output=True, **_at_start)
     # Node.js shows the offending line first, and that of a minified file is long.
     lines = (done.stderr + done.stdout).splitlines()
     output = b"\n".join(it[:500] for it in lines)[:_OUTPUT_BYTES_MAX]
@@ -81,6 +84,7 @@ def run(command: list[str], given: str) -> dict[str, Any]:
 
 def serve(channel: socket.socket, argument: None) -> None:
     functions: dict[str, Any] = {it.__name__: it for it in (look_up, has_global, parse, run)}
+    _at_start.update(cwd=os.getcwd(), env=dict(os.environ))
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
     while True:

@@ -28,17 +28,15 @@ def _steps(files: list[File]) -> list[tuple[str, File]]:
 
 
 def _problems(inspection: Inspection) -> list[Problem]:
-    found: dict[tuple[str, str, str], Problem] = {}
+    found: dict[tuple[str, str], Problem] = {}
     for rule, file in _steps(inspection.subject.files):
         try:
             if not inspection.budget.left:
                 raise Unchecked("the time ran out")
             for problem in _RULES[rule].find(inspection, file):
                 # A conflict marker takes the place of the syntax error that it causes.
-                kind = "syntax" if rule == "markers" else rule
-                found.setdefault((kind, problem.path, problem.about), problem)
-                if rule == "markers":
-                    found[kind, problem.path, problem.about] = problem
+                if rule == "markers" or (problem.path, problem.about) not in found:
+                    found[problem.path, problem.about] = problem
         except Unchecked as why:
             inspection.skip(file.path, str(why))
         except RecursionError:
@@ -54,12 +52,17 @@ def _changes_code(inspection: Inspection, file: File) -> bool:
         return True
     if not inspection.budget.left or max(len(file.old), len(file.new)) > python.SOURCE_BYTES_MAX:
         return True
-    if file.old == file.new or not all(namespaces.of(it).is_readable for it in (file.old, file.new)):
+    is_readable = namespaces.of(file.old).is_readable and namespaces.of(file.new).is_readable
+    if file.old == file.new or not is_readable:
         return True
     try:
         return any(change.read(python.pruned(file)).statements.values())
     except RecursionError:
         return True
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'s' * (count != 1)}"
 
 
 def check(case: Case, budget: Budget) -> Section:
@@ -69,10 +72,9 @@ def check(case: Case, budget: Budget) -> Section:
     finally:
         inspection.close()
     files = case.subject.files
-    summary = f"{len(files)} changed file{'s' * (len(files) != 1)}"
-    summary = f"{len(problems)} newly broken in {summary}" if problems else f"nothing is newly broken in {summary}"
+    summary = f"{_counted(len(problems), 'new fault')} in {_counted(len(files), 'changed file')}"
     if inspection.left_to_build:
-        summary += f"; the tests' own build checks {len(inspection.left_to_build)}"
+        summary += f"; the tests' own build checks {len(inspection.left_to_build)} of them"
     return Section(
         summary=summary,
         findings=[

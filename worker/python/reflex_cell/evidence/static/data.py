@@ -18,8 +18,8 @@ _YAML_DEPTH_MAX = 200  # libyaml takes the square of the depth.
 _SECOND_OPINION_SIZE_MAX = 64 << 10
 
 _ALLOWS_COMMENTS = re.compile(
-    r"(?i)\.jsonc$|(^|/)\.(vscode|devcontainer|zed)/|(^|/)(\.?devcontainer|[tj]sconfig|\.\w+rc|deno|"
-    r"biome|turbo|nx|rush|tslint|typedoc|api-extractor|\.?cspell|appsettings|launchSettings|"
+    r"(?i)\.jsonc$|(^|/)\.(vscode|devcontainer|zed)/|(^|/)(\.?devcontainer|[tj]sconfig|\.\w+rc|"
+    r"deno|biome|turbo|nx|rush|tslint|typedoc|api-extractor|\.?cspell|appsettings|launchSettings|"
     r"pyrightconfig|language-configuration|renovate|wrangler)([.-][^/]*)?\.json$"
 )
 _STRING = r'("(?:[^"\\\n]|\\.)*+")'

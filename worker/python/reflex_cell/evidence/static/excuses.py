@@ -4,7 +4,9 @@ import ast
 import re
 import sys
 
-from reflex_cell.evidence.static import Unchecked, conventions, lookup, python, references
+from reflex_cell.evidence import Side
+from reflex_cell.evidence.static import Unchecked, conventions, environments, lookup, python
+from reflex_cell.evidence.static import references
 from reflex_cell.evidence.static.inspection import Inspection
 from reflex_cell.evidence.static.lookup import Missing
 from reflex_cell.evidence.static.references import Reference
@@ -43,12 +45,13 @@ _ON_OTHER_PLATFORMS = re.compile(
 _EXTENDED = {"pytest", "builtins", "__main__"}
 
 
-def _is_declared(tree: Tree, name: str) -> bool:
+def _is_declared(tree: Tree, side: Side, name: str) -> bool:
     """A distribution's name often has more than its module's, as in PyYAML or python-dateutil."""
     core = re.escape(name.strip("_")).replace("_", "[-_.]")
     names = "|".join(filter(None, [core, _DISTRIBUTIONS.get(name), "pywin32" * ("win32" in name)]))
     distribution = rf"([\w.]+-|py|python)?({names})(py|python|\d|[-.][\w.-]+)?"
-    return tree.has(rf"(?i)(^|[\"'=:,-])[ \t]*{distribution}[ \t]*([\[<>=!~;@#,\"'\r]|$)", _MANIFESTS)
+    requirement = rf"(?i)(^|[\"'=:,-])[ \t]*{distribution}[ \t]*([\[<>=!~;@#,\"'\r]|$)"
+    return any(tree.search(side, requirement, _MANIFESTS))
 
 
 def _is_built(tree: Tree, parts: tuple[str, ...]) -> bool:
@@ -91,7 +94,7 @@ def _require_same_environment(inspection: Inspection, reference: Reference, gap:
     tree, name = inspection.tree, reference.parts[gap.place]
     shown = ".".join(reference.parts[: gap.place + 1])
     source = tree.read("new", reference.path) or b""
-    if gap.is_foreign and (b"sys.path" in source or not python.is_tested(inspection)):
+    if gap.is_foreign and (b"sys.path" in source or not environments.is_for_python(inspection)):
         raise Unchecked(f"{shown} is not in the tests' environment, but may be in the file's own")
     if gap.place == 1 and reference.parts[0] in _BY_PLATFORM:
         if _ON_OTHER_PLATFORMS.fullmatch(name) or re.search(rb"sys\.platform|os\.name", source):
@@ -111,8 +114,11 @@ def is_excused(inspection: Inspection, reference: Reference, gap: Missing, was_t
     tree, parts = inspection.tree, reference.parts[: gap.place + 1]
     if parts[0] in _EXTENDED and (gap.place or parts[0] != "pytest"):
         return True
-    if gap.is_foreign and not was_there:
-        if parts[0] in sys.stdlib_module_names or any(_is_declared(tree, it) for it in parts):
+    if gap.is_foreign and parts[0] in sys.stdlib_module_names:
+        return True
+    for name in parts if gap.is_foreign else ():
+        # A module of the tree may give way to a package, but the project's own name is no package.
+        if _is_declared(tree, "new", name) and not (was_there and _is_declared(tree, "old", name)):
             return True
     if _is_built(tree, parts) or _is_put_there(inspection, parts):
         return True

@@ -33,14 +33,32 @@ class Guards:
         self.tree = tree
         self._parents = {it: node for node in ast.walk(tree) for it in ast.iter_child_nodes(node)}
 
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
     def around(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         """Yields each node that encloses this one, innermost first, with the child that does."""
-        while parent := self._parents.get(node):
+        while parent := self.parent(node):
             yield parent, node
             node = parent
 
     def scope(self, node: ast.AST) -> ast.AST:
-        return next((it for it, _ in self.around(node) if isinstance(it, _SCOPES)), self.tree)
+        """A function's defaults and decorators belong to the scope around it."""
+        for parent, child in self.around(node):
+            if isinstance(parent, _SCOPES):
+                if child in (parent.body if isinstance(parent.body, list) else [parent.body]):
+                    return parent
+        return self.tree
+
+    def conditions(self, node: ast.AST) -> Iterator[ast.expr]:
+        """Yields the tests that decide whether the node runs."""
+        for parent, child in self.around(node):
+            if isinstance(parent, ast.If | ast.IfExp | ast.While) and child is not parent.test:
+                yield parent.test
+            elif isinstance(parent, ast.BoolOp) and isinstance(child, ast.expr):
+                yield from parent.values[: parent.values.index(child)]
+            elif isinstance(parent, ast.Match) and child is not parent.subject:
+                yield parent.subject
 
     def scope_name(self, node: ast.AST) -> str:
         scopes = [it for it, _ in self.around(node) if isinstance(it, _SCOPES)]
@@ -108,29 +126,23 @@ class Guards:
             return any(_is_exit(it) for handler in handlers for it in ast.walk(handler))
         if isinstance(statement, ast.Assert):
             return bool(re.search(r"sys\.(platform|version)|os\.name", ast.unparse(statement)))
-        is_plain = isinstance(statement, ast.Expr | ast.Assign)
-        return is_plain and bool(re.search(r"importorskip\(|mark\.skip", ast.unparse(statement)))
+        value = statement.value if isinstance(statement, ast.Expr | ast.Assign) else None
+        calls = [it for it in getattr(value, "elts", [value]) if isinstance(it, ast.Call)]
+        return any(re.search(r"importorskip|mark\.skip", ast.unparse(it.func)) for it in calls)
 
     def depends_on_environment(self, node: ast.AST, path: str) -> bool:
-        """Returns whether the node runs only on some platforms, or with some versions or packages."""
+        """Returns whether the node runs only with some platforms, versions or packages."""
         words = re.sub("(?<=[a-z])(?=[A-Z])", "_", f"{path} {self.scope_name(node)}")
-        if _OTHER_PLATFORM.search(words):
+        if _OTHER_PLATFORM.search(words) or any(map(self._asks_environment, self.conditions(node))):
             return True
         for parent, child in self.around(node):
-            tests: list[ast.expr] = []
-            if isinstance(parent, ast.If | ast.IfExp | ast.While) and child is not parent.test:
-                tests = [parent.test]
-            elif isinstance(parent, ast.BoolOp) and isinstance(child, ast.expr):
-                tests = parent.values[: parent.values.index(child)]
-            elif isinstance(parent, ast.Match):
-                tests = [parent.subject]
             decorators = [it for it in getattr(parent, "decorator_list", []) if it is not child]
             if any(_SKIPS.search(ast.unparse(getattr(it, "func", it))) for it in decorators):
                 return True
-            blocks = [it for _, it in ast.iter_fields(parent) if isinstance(it, list)]
-            before = [it for block in blocks if child in block for it in block[: block.index(child)]]
-            if any(map(self._asks_environment, tests)) or any(map(self._may_leave, before)):
-                return True
+            for _, block in ast.iter_fields(parent):
+                if isinstance(block, list) and child in block:
+                    if any(map(self._may_leave, block[: block.index(child)])):
+                        return True
         return False
 
 

@@ -4,13 +4,14 @@ Either the change has written such a reference, or it has removed what another f
 """
 
 import ast
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from reflex_cell.evidence import Side
-from reflex_cell.evidence.static import Problem, Unchecked, conventions, excuses, guards, lookup
-from reflex_cell.evidence.static import namespaces, python, references
+from reflex_cell.evidence.static import Problem, Unchecked, conventions, environments, excuses
+from reflex_cell.evidence.static import guards, lookup, namespaces, python, references
 from reflex_cell.evidence.static.inspection import Inspection
 from reflex_cell.evidence.static.lookup import Missing
 from reflex_cell.evidence.static.references import Reference
@@ -44,14 +45,15 @@ def _problem(inspection: Inspection, reference: Reference, was_there: bool) -> P
     if was_there and lookup.missing(inspection, "old", reference):
         return None
     # The import of a package that is not installed is judged, and what is read from it is not.
-    if isinstance(reference.node, ast.Attribute) and (gap.is_foreign or gap.place < reference.modules):
+    is_module = gap.is_foreign or gap.place < reference.modules
+    if is_module and isinstance(reference.node, ast.Attribute):
         return None
     if excuses.is_excused(inspection, reference, gap, was_there):
         return None
     content, message = tree.read("new", path), _described(reference, gap)
     file = tree.changed.get(path) or File(path, content, content, is_test=False)
     conventions.require_plain(tree, file)
-    if conventions.runs_apart(tree, file):
+    if environments.runs_apart(inspection, file):
         raise Unchecked(f"{message}, but the file runs in another environment than the tests")
     name = ".".join(reference.parts[: gap.place + 1])
     if was_there:
@@ -99,34 +101,24 @@ def _removed_words(inspection: Inspection, file: File) -> set[str]:
 def _broken_by(inspection: Inspection, file: File) -> Iterator[Problem]:
     if not (words := _removed_words(inspection, file)):
         return
-    tree = inspection.tree
-    for path, source in tree.search("new", rf"\b({'|'.join(map(re.escape, sorted(words)))})\b"):
-        if len(source) > python.SOURCE_BYTES_MAX or not _may_use(path, source, file):
-            continue
-        found = [it for it in references.of(inspection.subject, path, source) if words & {*it.parts}]
-        own = [it for it in found if _is_of_tree(inspection, it)]
-        yield from _problems(inspection, own, source, was_there=True)
-
-
-def _may_use(path: str, source: bytes, file: File) -> bool:
-    """A file reaches a module by its name, by that of a package above it, or from inside one."""
-    names = PurePath(file.path).with_suffix("").parts
-    is_near = path.partition("/")[0] == names[0] and re.search(rb"from\s+\.", source)
-    return bool(is_near) or any(it.encode(errors="replace") in source for it in names)
-
-
-def _is_of_tree(inspection: Inspection, reference: Reference) -> bool:
-    """This spares the import of other packages that merely have a name like a removed one."""
-    first = reference.parts[0]
-    names = {part for path in inspection.tree.changed for part in PurePath(path).with_suffix("").parts}
-    return reference.root is not None or first in names
+    # A removed name is often a common word. So a file is parsed only if its text has the word
+    # together with the name of the module or of a package above it.
+    owners = PurePath(file.path).with_suffix("").parts
+    word, owner = (rf"\b(?:{'|'.join(map(re.escape, it))})\b" for it in (sorted(words), owners))
+    imported = rf"from\s+(\.|{owner})[\w.]*\s+import\s*(\([^)]*|(.*\\\r?\n)*.*){word}"
+    uses = rf"{imported}|{owner}(\.{word}|\s+as\s)" if file.new is not None else "import"
+    for path, source in inspection.tree.search("new", word):
+        if len(source) <= python.SOURCE_BYTES_MAX and re.search(os.fsencode(uses), source):
+            found = references.of(inspection.subject, path, source)
+            own = [it for it in found if it.parts[0] in owners and words.intersection(it.parts)]
+            yield from _problems(inspection, own, source, was_there=True)
 
 
 def find(inspection: Inspection, file: File) -> Iterator[Problem]:
     yield from _broken_by(inspection, file)
     if file.new is not None and (pruned := python.readable(inspection, file)):
-        old, new = (references.of(inspection.subject, file.path, it) for it in (pruned.old, pruned.new))
-        known = {it.name for it in old}
+        known = {it.name for it in references.of(inspection.subject, file.path, pruned.old)}
+        new = references.of(inspection.subject, file.path, pruned.new)
         added = [it for it in new if it.name not in known]
         yield from _problems(inspection, added, pruned.new, was_there=False)
 
@@ -137,5 +129,5 @@ def show(inspection: Inspection, side: Side, problem: Problem) -> str | None:
         if f"{reference.name}.".startswith(f"{problem.about}."):
             if not _is_guarded(inspection, reference, source):
                 gap = lookup.missing(inspection, side, reference)
-                return f"line {reference.node.lineno}: {_described(reference, gap)}" if gap else None
+                return gap and f"line {reference.node.lineno}: {_described(reference, gap)}"
     return None

@@ -43,6 +43,9 @@ for (const it of source.parseDiagnostics.slice(0, 1)) {
   process.exitCode = 1;
 }
 """
+# These are the signs of Flow, of QML and of templates.
+_NOT_PLAIN = rb"(?m)@flow|^[ \t]*((import|export) type |[.#](pragma|import|include))|\{%|<%|\A---"
+_JSX = re.compile(rb"(?m)(^|[(=>?:,&|]|return)[ \t]*<[A-Za-z>]")
 _AT_LINE = r"^FILE:(?P<line>\d+):(\d+:)? (?P<text>.*)"
 # With the build's flags unknown, only a first error that no missing declaration explains counts.
 _GCC_ERROR = (
@@ -57,8 +60,7 @@ _LANGUAGES = (
         ".js .mjs .cjs",
         _words("node --check FILE.cjs", "node --check FILE.mjs"),
         r"^FILE:(?P<line>\d+)$(?s:.*?)^SyntaxError: (?P<text>.*)",
-        extension=rb"(?m)(^|[(=>?:,&|]|return)\s*<[A-Za-z>]|@flow|^\s*(@\w|(import|export) type |"
-        rb"(await )?using \w|[.#](pragma|import|include))|\{%|<%|\A---",
+        extension=_NOT_PLAIN + rb"|^[ \t]*(@\w|(await )?using \w)",
     ),
     Language(
         "TypeScript",
@@ -69,14 +71,22 @@ _LANGUAGES = (
         is_slow=True,
         extension=rb"\A\s*<[?!]",  # Qt's translations have this suffix too.
     ),
+    Language("TSX", ".tsx", (("node", "-e", _TYPESCRIPT, "FILE.tsx", "FOLDER"),), _AT_LINE),
     Language(
         "JSX",
-        ".tsx .jsx",
+        ".jsx",
         (("node", "-e", _TYPESCRIPT, "FILE.tsx", "FOLDER"),),
         _AT_LINE,
-        extension=rb"@flow",
+        extension=_NOT_PLAIN,
     ),
-    Language("Go", ".go", _words("gofmt -l FILE.go"), _AT_LINE, built_by=r"\bgo (test|build|vet)\b"),
+    Language(
+        "Go",
+        ".go",
+        _words("gofmt -l FILE.go"),
+        _AT_LINE,
+        built_by=r"\bgo (test|build|vet)\b",
+        extension=rb"(go:|\+)build ignore",
+    ),
     Language(
         "Rust",
         ".rs",
@@ -137,7 +147,7 @@ def _run(
     suffix = next((it.removeprefix("FILE") for it in command if it.startswith("FILE.")), "")
     with as_file(source, suffix) as copy:
         places = {f"FILE{suffix}": copy, "FOLDER": str((inspection.tree.top / path).parent)}
-        answer = inspection.ask("new", "run", [places.get(it, it) for it in command], copy, share=1)
+        answer = inspection.ask("new", "run", [places.get(it, it) for it in command], copy)
     if answer.get("status") == 0:
         return None
     output = str(answer.get("output", "")).replace(copy, "FILE")
@@ -172,6 +182,8 @@ def _parse(inspection: Inspection, language: Language, side: Side, file: File) -
         except Unchecked:
             if not errors or not inspection.budget.left:
                 raise
+    if language.name == "JavaScript" and _JSX.search(source):
+        return _parse(inspection, _BY_SUFFIX[".jsx"], side, file)
     # The dialect that got furthest is the one that the file is in.
     error = max(errors, key=lambda it: it.line)
     is_doubtful = language.error == _GCC_ERROR and not _is_certain_in_c(file, error)

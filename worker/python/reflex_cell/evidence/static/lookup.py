@@ -56,11 +56,12 @@ def in_tree(tree: Tree, side: Side, reference: Reference) -> Answer:
         own = os.path.dirname(own)
     roots = [own, "src", ""] if reference.root is None else [reference.root]
     answers = [in_folder(tree, side, it, reference) for it in dict.fromkeys(roots)]
-    return "found" if "found" in answers else next((it for it in answers if it != "unknown"), "unknown")
+    known = [it for it in answers if it != "unknown"]
+    return "found" if "found" in known else known[0] if known else "unknown"
 
 
 def _is_bound_in(origin: object, name: str) -> bool:
-    """A module's source may define a name only for other platforms, or when a function is called."""
+    """A module may define a name only on other platforms, or when a function is called."""
     if not isinstance(origin, str) or not origin.endswith(".py") or not os.path.isfile(origin):
         return False
     with open(origin, "rb") as file:
@@ -77,9 +78,9 @@ def missing(inspection: Inspection, side: Side, reference: Reference) -> Missing
     question = ("look_up", reference.parts, reference.modules)
     if reference.is_importable:
         answer = inspection.ask(side, *question)
-    if "missing" in answer and (user := inspection.subject.module_of(reference.path)):
+    if "missing" in answer:
         # The file, or what it imports, may extend the path or add to other modules.
-        inspection.ask(side, "has_global", user, "", share=0.25)
+        inspection.has_global(side, reference.path, "")
         answer = inspection.ask(side, *question)
     if answer.get("found"):
         return None

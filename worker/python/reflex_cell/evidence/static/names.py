@@ -15,14 +15,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pyflakes import checker, messages
-
 from reflex_cell.evidence import Side, change
-from reflex_cell.evidence.static import Problem, Unchecked, conventions, guards, lookup, namespaces
-from reflex_cell.evidence.static import python, references
+from reflex_cell.evidence.static import Problem, Unchecked, conventions, environments, guards
+from reflex_cell.evidence.static import lookup, namespaces, python, references
 from reflex_cell.evidence.static.inspection import Inspection
 from reflex_cell.evidence.static.tree import Tree
 from reflex_cell.evidence.subject import File
+
+try:
+    from pyflakes import checker, messages
+except ImportError:
+    raise RuntimeError("pyflakes is missing; install Debian's python3-pyflakes") from None
 
 _KINDS = (
     messages.UndefinedName,
@@ -41,6 +44,7 @@ _OF_PYTHON_2 = set(
     "intern coerce StandardError".split()
 )
 _KNOWS_PYTHON_2 = re.compile(rb"\b(PY[23]\w*|[Pp]y[23]k?|six|version_info)\b")
+_ASKS_FOR_NAMES = re.compile(r"(?i)version_info|pypy|jython| in (globals|locals|vars|dir)\(")
 _CODES = r"(?!:)|:[\w, ]*\b(F|F8|F82\d?|F405)\b"
 _SILENCED = re.compile(rf"(?i)#.*(noqa({_CODES})|undefined-(all-)?variable|name-defined)".encode())
 _ALL_SILENCED = re.compile(
@@ -83,39 +87,50 @@ def _is_bound_in_time(around: guards.Guards, use: _Use) -> bool:
     is_deleted = any(isinstance(getattr(it, "ctx", None), ast.Del) for it in nodes)
     if is_deleted and len(nodes) > 1:
         return True
-    # An outer scope that binds or declares it may have done so by the time that this one runs.
-    outer = {it for it, _ in around.around(scope)}
-    is_local = any(around.scope(it) is scope for it in nodes)
-    return not is_local and any(around.scope(it) in outer for it in nodes if _is_lasting(it))
+    # An outer scope may only declare the name, for other code to assign.
+    declarations = [it for it in nodes if isinstance(around.parent(it), ast.AnnAssign)]
+    scopes = {around.scope(it) for it in declarations}
+    outer = {it for it, _ in around.around(scope) if not isinstance(it, ast.ClassDef)}
+    return bool(scopes & outer) and not _is_local(around, use)
 
 
-def _is_lasting(node: ast.AST) -> bool:
-    """Of the bindings that pyflakes does not count, only a bare annotation declares a name."""
-    parent = getattr(node, "_pyflakes_parent", None)
-    return isinstance(parent, ast.AnnAssign) and not isinstance(parent._pyflakes_parent, ast.ClassDef)  # type: ignore[attr-defined]
+def _is_local(around: guards.Guards, use: _Use) -> bool:
+    """Returns whether the function that reads the name also binds it, and so hides any other."""
+    scope = around.scope(use.node)
+    bindings = [it for it in namespaces.own_nodes(scope) if namespaces.bound_by(it) == use.name]
+    return isinstance(scope, change.Definition) and any(
+        not any(isinstance(parent, ast.comprehension) for parent, _ in around.around(it))
+        for it in bindings
+    )
+
+
+def _is_expected(source: bytes, use: _Use, has_lazy_annotations: bool) -> bool:
+    """Returns whether the file itself shows that the use is no mistake."""
+    around, node, lines = guards.of(source), use.node, source.splitlines()
+    statement = next((it for it, _ in around.around(node) if isinstance(it, ast.stmt)), node)
+    rows = {node.lineno, statement.lineno, node.end_lineno or 1}
+    if any(_SILENCED.search(lines[it - 1]) for it in rows if it <= len(lines)):
+        return True
+    if use.name in _OF_PYTHON_2:
+        if _KNOWS_PYTHON_2.search(source) or around.is_caught(node, "Exception|ImportError"):
+            return True
+    return (
+        around.is_never_evaluated(node, has_lazy_annotations)
+        or around.is_caught(node, "NameError|UnboundLocalError")
+        or any(_ASKS_FOR_NAMES.search(ast.unparse(it)) for it in around.conditions(node))
+        or _is_bound_in_time(around, use)
+    )
 
 
 @functools.cache
 def _uses(source: bytes | None, has_lazy_annotations: bool) -> list[_Use]:
-    """Returns the uses of undefined names that nothing in the file itself explains."""
-    uses, text = [], source or b""
-    for node, name in _Checker(change.parse(source), builtins=_BUILTINS, withDoctest=False).messages:
-        around = guards.of(source)
-        use = _Use(name, around.scope_name(node), node)
-        statement = next((it for it, _ in around.around(node) if isinstance(it, ast.stmt)), node)
-        lines = text.splitlines()
-        rows = {node.lineno, statement.lineno, node.end_lineno or 1}
-        if any(_SILENCED.search(lines[it - 1]) for it in rows if it <= len(lines)):
-            continue
-        if around.is_never_evaluated(node, has_lazy_annotations):
-            continue
-        if around.is_caught(node, "NameError|UnboundLocalError") or _is_bound_in_time(around, use):
-            continue
-        is_tried = around.is_caught(node, "Exception|ImportError")
-        if name in _OF_PYTHON_2 and (is_tried or _KNOWS_PYTHON_2.search(text)):
-            continue
-        uses.append(use)
-    return [] if uses and _ALL_SILENCED.search(text) else sorted(uses, key=lambda it: it.node.lineno)
+    """Returns the uses of undefined names that nothing in the file explains, in their order."""
+    found = _Checker(change.parse(source), builtins=_BUILTINS, withDoctest=False).messages
+    if not found or not source or _ALL_SILENCED.search(source):
+        return []
+    uses = [_Use(name, guards.of(source).scope_name(node), node) for node, name in found]
+    uses = [it for it in uses if not _is_expected(source, it, has_lazy_annotations)]
+    return sorted(uses, key=lambda it: it.node.lineno)
 
 
 def _is_injected(tree: Tree, path: str, name: str) -> bool:
@@ -136,7 +151,8 @@ def _is_injected(tree: Tree, path: str, name: str) -> bool:
 def _is_customary(tree: Tree, path: str, name: str) -> bool:
     """A host may run the files of a folder with names of its own, which they all then just use."""
     folder = re.escape(os.path.join(os.path.dirname(path), ""))
-    files = tree.search("old", rf"^[^#\n]*(?<![\w.]){re.escape(name)}[.(\[]", rf"^{folder}[^/]+\.py$")
+    used = rf"(?<![\w.]){re.escape(name)}[.(\[]"
+    files = tree.search("old", used, rf"^{folder}[^/]+\.py$")
     sources = [it for _, it in itertools.islice(files, _FILES_COMPARED_MAX)]
     lacking = [any(use.name == name for use in _uses(it, False)) for it in sources]
     return len(lacking) > 1 and all(lacking)
@@ -146,8 +162,8 @@ def _is_defined_outside(inspection: Inspection, side: Side, file: File, use: _Us
     """Returns whether a star import, or code that runs on import, defines the name after all."""
     source = getattr(file, side) or b""
     space, around = namespaces.of(source), guards.of(source)
-    if use.name in map(namespaces.bound_by, namespaces.own_nodes(around.scope(use.node))):
-        return False  # It is read before it is assigned.
+    if _is_local(around, use):
+        return False
     if use.is_export:
         siblings = {it.partition(".")[0] for it in inspection.tree.beside(file.path)}
         if "__getattr__" in space.names or ("__init__" in file.path and use.name in siblings):
@@ -160,12 +176,10 @@ def _is_defined_outside(inspection: Inspection, side: Side, file: File, use: _Us
         if not gap:
             return True
         if gap.is_foreign or gap.place < module.modules:
-            raise Unchecked(f"`{use.name}` may come from {module.name}, which is not installed")
-    name = inspection.subject.module_of(file.path)
-    answer = inspection.ask(side, "has_global", name, use.name, share=0.25) if name else {}
-    if answer.get("found"):
+            raise Unchecked(f"a name may come from {module.name}, which is not installed")
+    if is_global := inspection.has_global(side, file.path, use.name):
         return True
-    if space.is_written_later or (space.is_written_at_import and "found" not in answer):
+    if space.is_written_later or (space.is_written_at_import and is_global is None):
         raise Unchecked(f"`{use.name}` looks undefined, but the file adds to its own globals")
     return False
 
@@ -175,27 +189,23 @@ def _new_uses(inspection: Inspection, file: File, uses: list[_Use]) -> list[_Use
     earlier, is_lazy = inspection.tree.earlier(file), inspection.has_lazy_annotations
     if earlier and not namespaces.of(earlier.old or b"").is_readable:
         raise Unchecked("it has undefined names, and did not parse before the change")
-    old = [
-        it
-        for it in (_uses(earlier.old, is_lazy) if earlier else [])
-        if not namespaces.of(earlier.old or b"").stars or _was_undefined(inspection, earlier, it)
-    ]
+    names = {it.name for it in uses}
+    old = [it for it in _uses(earlier and earlier.old, is_lazy) if it.name in names]
+    if earlier and namespaces.of(earlier.old or b"").is_open:
+        old = [it for it in old if not _is_defined_outside(inspection, "old", earlier, it)]
     # A module that got past an undefined name at its top level is given that name by its host.
     given = {it.name for it in old if not it.scope and not it.is_export}
     known = {it.key for it in old}
     uses = [it for it in uses if it.key not in known and it.name not in given]
     left: Counter[str] = Counter()
     for other in inspection.tree.changed.values():
-        if other.path.endswith(".py") and any(it.name.encode() in (other.old or b"") for it in uses):
-            if not namespaces.of(other.old or b"").stars:
-                before, after = ({it.key for it in _uses(s, is_lazy)} for s in (other.old, other.new))
-                left.update(it.partition(":")[2] for it in before - after)
+        source = other.old if other.old and other.path.endswith(".py") else b""
+        if any(it.name.encode() in source for it in uses) and not namespaces.of(source).stars:
+            gone = {it.key for it in _uses(source, is_lazy)}
+            gone -= {it.key for it in _uses(other.new, is_lazy)} if gone else gone
+            left.update(it.partition(":")[2] for it in gone)
     added = Counter(it.partition(":")[2] for it in {use.key for use in uses})
     return [it for it in uses if added[it.name] > left[it.name]]
-
-
-def _was_undefined(inspection: Inspection, file: File, use: _Use) -> bool:
-    return not _is_defined_outside(inspection, "old", file, use)
 
 
 def _described(use: _Use) -> str:
@@ -208,22 +218,23 @@ def find(inspection: Inspection, file: File) -> Iterator[Problem]:
     if not (pruned := python.readable(inspection, file)):
         return
     tree, uses = inspection.tree, _uses(pruned.new, inspection.has_lazy_annotations)
-    is_hosted = conventions.runs_apart(tree, file) or file.path.endswith("config.py")
+    is_hosted = file.path.endswith("config.py")
+    if uses and environments.may_have_newer_python(inspection, file):
+        is_hosted, uses = True, _uses(pruned.new, True)
+    undefined = []
     for use in {it.key: it for it in reversed(uses)}.values():
+        if is_hosted and use.name in _OF_HOSTS and not use.scope:
+            continue
         try:
-            if is_hosted and use.name in _OF_HOSTS and not use.scope:
-                continue
-            if _is_defined_outside(inspection, "new", pruned, use):
-                continue
-            if use not in _new_uses(inspection, file, uses):
-                continue
-            if _is_injected(tree, file.path, use.name) or _is_customary(tree, file.path, use.name):
-                continue
+            if not _is_defined_outside(inspection, "new", pruned, use):
+                undefined.append(use)
+        except Unchecked as why:
+            inspection.skip(f"{file.path}:{use.node.lineno}", str(why))
+    for use in _new_uses(inspection, file, undefined) if undefined else []:
+        if not any(it(tree, file.path, use.name) for it in (_is_injected, _is_customary)):
             conventions.require_plain(tree, file)
             advice = f"Define or import `{use.name}` before it is used, or correct its spelling."
             yield Problem("names", file.path, use.node.lineno, use.key, _described(use), advice)
-        except Unchecked as why:
-            inspection.skip(f"{file.path}:{use.node.lineno}", str(why))
 
 
 def show(inspection: Inspection, side: Side, problem: Problem) -> str | None:

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 
 from reflex_cell.evidence import Side, change
-from reflex_cell.evidence.static import Error, Unchecked, conventions, namespaces
+from reflex_cell.evidence.static import Error, Unchecked, environments, namespaces
 from reflex_cell.evidence.static.inspection import Inspection, as_file
 from reflex_cell.evidence.subject import File
 from reflex_cell.repository.layer import TOOLS
@@ -26,13 +26,6 @@ def is_python(file: File) -> bool:
     suffix = os.path.splitext(file.path)[1]
     is_script = not suffix and re.match(rb"#!.*\bpython[\d.]*\s", file.new or b"")
     return suffix in (".py", ".pyi") or bool(is_script)
-
-
-def is_tested(inspection: Inspection) -> bool:
-    """Returns whether the environment is one for Python, as that of a Go project's script is not."""
-    command = " ".join(inspection.terms.command)
-    is_named = not command or re.search(r"python|pytest|\b[tn]ox\b", command)
-    return bool(is_named or inspection.subject.test_files("new"))
 
 
 def _functions(block: list[ast.stmt], scope: str = "") -> Iterator[tuple[str, change.Definition]]:
@@ -98,7 +91,7 @@ def _require_this_python(inspection: Inspection, file: File, error: Error) -> No
         rf"(?s)collect_ignore.*\b{name}", r"conftest\.py$"
     ):
         raise Unchecked("it does not parse, but may be for another version of Python")
-    if conventions.runs_apart(inspection.tree, file) or not is_tested(inspection):
+    if environments.may_have_newer_python(inspection, file):
         line = b"".join(source.splitlines()[error.line - 1 : error.line])
         if "f-string" in error.text or _NEWER_SYNTAX.search(line) or not _compile(source):
             raise Unchecked("it does not parse, but may be for a newer Python than the tests have")

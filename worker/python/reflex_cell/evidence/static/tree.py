@@ -28,6 +28,8 @@ class Tree:
     def read(self, side: Side, path: str) -> bytes | None:
         if side == "old" and (path in self.changed or not self._has_old):
             return self.changed[path].old if path in self.changed else None
+        if side == "new" and path in self.changed and self.changed[path].new:
+            return self.changed[path].new
         place = os.path.join(self.top, path)
         try:
             if os.path.isfile(place):
@@ -66,7 +68,7 @@ class Tree:
         self, side: Side, pattern: str, paths: str = r"\.py$"
     ) -> Iterator[tuple[str, bytes]]:
         """Yields the path and the content of each file that matches both expressions."""
-        wanted = re.compile(pattern.encode(), re.MULTILINE)
+        wanted = re.compile(os.fsencode(pattern), re.MULTILINE)
         for path in filter(re.compile(paths).search, dict.fromkeys([*self.changed, *self.paths])):
             self._spend()
             if (content := self.read(side, path)) and wanted.search(content):
