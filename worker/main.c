@@ -100,23 +100,25 @@ static const char *memory_limiter(const worker_process_t *self)
     return self->host.cgroup ? cgroup_kind(self->host.cgroup) : MEMORY_BY_SAMPLING;
 }
 
-/* Returns, as JSON, whether a zygote can import the module of this kind of job. */
-static const char *can_load(const worker_process_t *self, const fault_t *failure, kind_t kind)
+/* Returns, as JSON, whether a zygote can import the module. */
+static const char *can_load(const worker_process_t *self, const fault_t *failure,
+                            const char *module)
 {
     fault_t unused;
-    bool loads = !failure && zygote_probe(&self->host, (profile_t){kinds[kind].module}, &(int){0},
-                                          &unused) == 0;
+    bool loads =
+        !failure && zygote_probe(&self->host, (profile_t){module}, &(int){0}, &unused) == 0;
     return loads ? "true" : "false";
 }
 
 static int print_probe(const worker_process_t *self, const fault_t *failure)
 {
     CLEANUP(buffer_free) buffer_t out = {0};
-    buffer_format(
-        &out,
-        "{\"user\":%u,\"landlock\":%d,\"pytest\":%s,\"bandit\":%s,\"memory\":\"%s\",\"no_cgroup\":",
-        geteuid(), self->landlock_abi, can_load(self, failure, KIND_TEST),
-        can_load(self, failure, KIND_SCAN), memory_limiter(self));
+    buffer_format(&out,
+                  "{\"user\":%u,\"landlock\":%d,\"pytest\":%s,\"bandit\":%s,\"evidence\":%s,"
+                  "\"memory\":\"%s\",\"no_cgroup\":",
+                  geteuid(), self->landlock_abi, can_load(self, failure, kinds[KIND_TEST].module),
+                  can_load(self, failure, kinds[KIND_SCAN].module),
+                  can_load(self, failure, "reflex_cell.evidence.libraries"), memory_limiter(self));
     text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
     buffer_format(&out, ",\"no_disk\":");
     text_add_json(&out, bytes_of(self->host.work_folder ? "" : self->host.no_disk.message));

@@ -139,6 +139,14 @@ static void check_programs(findings_t *self, const session_t *session, const jso
         add_finding(self, "bandit", MISSING,
                     "not in a cell's Python, so no promotion can pass its scan",
                     "Install Debian's python3-bandit.");
+
+    if (json_is_true(json_object_get(probe, "evidence")))
+        add_finding(self, "evidence", IN_FORCE, "a cell has coverage.py, pyflakes and PyYAML",
+                    NULL);
+    else if (!json_text_of(probe, "failure")[0])
+        add_finding(self, "evidence", MISSING,
+                    "a cell's Python lacks a library, so patches and promotions cannot be judged",
+                    "Install Debian's python3-coverage, python3-pyflakes and python3-yaml.");
 }
 
 /* The probe's output has its report, and any lines that the worker has logged. */

@@ -1,4 +1,4 @@
-"""The check `static`, on two plain folders. test_evidence_reports.py has it in a real fleet."""
+"""The check `static`: its rules on two plain folders, and its verdicts in a real fleet."""
 
 import importlib
 import json
@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import sides
+from repositories import CALC, CALCULATOR
 
 static = importlib.import_module("reflex_cell.evidence.checks.static")
 python = importlib.import_module("reflex_cell.evidence.static.python")
@@ -159,7 +160,7 @@ CHANGES = {
         {"b.py": "import nope\nimport nop\n"}, ["b.py:2"]),
     "other environments": (
         {}, {"docs/conf.py": "import nope\ntags\n", "setup.py": "import nope\n"}, []),
-    "a module called setup": ({}, {"pkg/setup.py": "import nope\n"}, ["pkg/setup.py:1"]),
+    "a module named like a tool": ({}, {"pkg/dodo.py": "import nope\n"}, ["pkg/dodo.py:1"]),
     "a module of templates": (
         {"pkg/template/a.py": "'{{'\n"}, {"pkg/template/a.py": "'{{'\n("}, ["pkg/template/a.py:2"]),
     "another project, with a newer Python": (
@@ -182,7 +183,7 @@ CHANGES = {
     "a name is renamed": (
         {"a.py": function("from pkg.util import (\nos,\nhelper)"),
          "b.py": "from pkg import util as u\nu.helper\n"},
-        {"pkg/util.py": "def aid():\n    pass\n"}, ["a.py:2", "b.py:2"]),
+        {"pkg/util.py": "import os\naid = 1\n"}, ["a.py:2", "b.py:2"]),
     "a name is renamed everywhere": (
         {"a.py": "from pkg.util import helper\n"},
         {"pkg/util.py": "aid = 1\n", "a.py": "from pkg.util import aid\n"}, []),
@@ -326,3 +327,26 @@ def test_a_hang_or_a_lack_of_time_is_no_finding(tmp_path):
 )
 def test_it_says_whether_code_changes(tmp_path, new, expected):
     assert judge(tmp_path, BASE, new).evidence["changes_code"] is expected
+
+
+def test_a_patch_that_passes_its_tests_is_rejected_for_what_it_breaks(new_repo, fleet):
+    repository = new_repo(CALCULATOR | {"report.py": "from calc import LIMIT\n"})
+    repository.commit({"calc.py": f"{CALC}LIMIT = 1\n"})
+    unused = "def unused():\n    import nope, os\n    return os.path.nope, nada\n"
+    patch = {"calc.py": CALC, "extra.py": unused, "a.json": "[", "a.sh": "fi\n", "a.lua": "("}
+    judged = repository.submit(patch, "rejected")
+    assert [(it["check"], it["path"], it["line"]) for it in judged["findings"]] == [
+        ("static", "a.json", 1),
+        ("static", "a.sh", 1),
+        ("static", "extra.py", 2),
+        ("static", "extra.py", 3),
+        ("static", "extra.py", 3),
+        ("static", "report.py", 1),
+    ]
+    assert any("a.lua" in it for it in judged["warnings"])
+    assert fleet.one("replay", judged["id"], 6)["reproduces"]
+
+
+def test_doctor_tries_the_libraries(fleet):
+    states = {it["check"]: it["state"] for it in fleet.lines("doctor", status=0)}
+    assert states["evidence"] == "ok"

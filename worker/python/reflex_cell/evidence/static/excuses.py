@@ -83,7 +83,7 @@ def _is_put_there(inspection: Inspection, parts: tuple[str, ...]) -> bool:
     if tree.has(rf"setattr\([^)]*{quoted}|{quoted}.*create=True"):
         return True
     dotted = re.escape(".".join(parts))
-    if any(b"sys.modules" in it for _, it in tree.search("new", rf"[\"']{dotted}[\"']")):
+    if any(b"sys.modules" in it for _, it in tree.search("new", rf"[\"']{dotted}[\"'.]")):
         return True
     files = tree.search("new", rf"\.{name}\b.*=")
     found = (it for path, source in files for it in references.of(inspection.subject, path, source))

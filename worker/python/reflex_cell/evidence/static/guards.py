@@ -12,7 +12,9 @@ _PLATFORMS = (
     "win|win32|win64|windows|nt|msvc|cygwin|darwin|mac|macos|macosx|osx|ios|android|\\w*bsd|sunos|"
     "solaris|aix|java|jython|pypy|ironpython|micropython|emscripten|pyodide|wasi|py[23]\\d*k?"
 )
-_OTHER_PLATFORM = re.compile(rf"(?i)(?<![a-z])({_PLATFORMS})(?![a-z])")
+_OTHER_PLATFORM = re.compile(
+    rf"(?i)(?<![a-z])({_PLATFORMS})(?![a-z])|(windows|win32|osx|darwin|sunos|aix)\.py"
+)
 _ASKS_ENVIRONMENT = re.compile(
     rf"(?i)(?<![a-z])({_PLATFORMS}|posix|unix|linux|c?python|py|platform|version|hexversion|"
     r"implementation|frozen|has|have|hasattr|getattr|available|installed|supports?|supported|"
