@@ -2,6 +2,7 @@
 
 #include "flows/review.h"
 #include "rules/bot/policy.h"
+#include "rules/evidence/rule.h"
 #include "rules/patch/findings.h"
 #include "rules/patch/task/hidden.h"
 #include "store/chunk.h"
@@ -116,6 +117,8 @@ static int before_check(review_t *review, size_t place, ruling_t *ruling, fault_
     const task_t *missing = place > CHECK_applies ? patch_find_missing_job(jobs) : NULL;
     if (missing) {
         self->lacks_a_job = true;
+        if (evidence_rule_is_off(patch_checklist.checks[place].name, self->facts->terms))
+            return 1;
         ruling_add_reason(ruling, VERDICT_WAITING,
                           "the check %s could not be made without job %" PRId64 ": %.*s",
                           patch_checklist.checks[place].name, missing->job_id,

@@ -286,7 +286,7 @@ def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
         CREATE TABLE public.gate AS SELECT 0 AS open_below;
         CREATE FUNCTION public.hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             WHILE (SELECT open_below FROM public.gate)
-                  <= coalesce((to_jsonb(NEW) -> 'place')::int, 6)
+                  <= coalesce((to_jsonb(NEW) -> 'place')::int, 12)
             LOOP PERFORM pg_sleep(0.002); END LOOP;
             RETURN NEW;
         END $$;
@@ -298,13 +298,15 @@ def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
     )
     held = "SELECT min(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
     promotion = fleet.one("promote", name, "--no-wait", status=0)["id"]
-    for place in range(7):
-        if place == 6:
+    # The stages from `static` on share one transaction, so their first and last stand for them all.
+    places = [0, 1, 2, 3, 4, 5, 11, 12, 13]
+    for place, following in zip(places, places[1:]):
+        if place == 12:
             fleet.promote(name, status=3)
             approving = fleet.start("approve", promotion)
         backend = wait_for(lambda: fleet.value(held))
-        fleet.kill("scheduler" if place < 6 else "broker")  # A broker carries out the approval.
-        fleet.sql("UPDATE public.gate SET open_below = open_below + 1")
+        fleet.kill("scheduler" if place < 12 else "broker")  # A broker carries out the approval.
+        fleet.sql("UPDATE public.gate SET open_below = %s", following)
         fleet.sql("SELECT pg_terminate_backend(%s, 60000)", backend)
     with approving:
         assert "promoted" in approving.communicate()[0]

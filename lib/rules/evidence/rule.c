@@ -14,6 +14,15 @@ verdict_t evidence_rule_penalty(const evidence_rule_t *self, scrutiny_t scrutiny
     return scrutiny == SCRUTINY_STANDARD || self->is_basic ? self->at_standard : VERDICT_SKIPPED;
 }
 
+bool evidence_rule_is_off(const char *name, const json_t *terms)
+{
+    for (evidence_check_t check = 0; check < EVIDENCE_COUNT; check++)
+        if (string_is(name, evidence_rules[check].name))
+            return evidence_rule_penalty(&evidence_rules[check], scrutiny_of(terms)) ==
+                   VERDICT_SKIPPED;
+    return false;
+}
+
 double evidence_rule_minimum(const evidence_rule_t *self, const json_t *terms)
 {
     double threshold = json_number_value(json_object_get(terms, self->minimum));

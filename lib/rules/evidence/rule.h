@@ -32,6 +32,9 @@ extern const evidence_rule_t evidence_rules[EVIDENCE_COUNT];
 /* Returns the verdict for a finding, which is VERDICT_SKIPPED if the check is not to be run. */
 verdict_t evidence_rule_penalty(const evidence_rule_t *self, scrutiny_t scrutiny);
 
+/* Whether the check with this name is one of evidence that is not run on these terms. */
+bool evidence_rule_is_off(const char *name, const json_t *terms);
+
 /* For a check that has a minimum. Returns the least share that passes. */
 double evidence_rule_minimum(const evidence_rule_t *self, const json_t *terms);
 
