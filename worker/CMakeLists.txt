@@ -34,7 +34,7 @@ reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${pytho
 # Each Python that a repository's command starts imports these from a read-only folder, and would
 # compile them every time. The bytecode is not checked against its source, since the two are built
 # into one program.
-list(FILTER python_files INCLUDE REGEX "/python/(reflex_pytest/.*|reflex_runners/.*|usercustomize)\\.py$")
+list(FILTER python_files INCLUDE REGEX "/python/(reflex_(probe|pytest|runners)/.*|usercustomize)\\.py$")
 set(bytecode_folder ${CMAKE_CURRENT_BINARY_DIR}/bytecode)
 foreach(source ${python_files})
     file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR}/python ${source})

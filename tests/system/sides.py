@@ -13,11 +13,15 @@ import sys
 import types
 from pathlib import Path
 
+import pytest
+
 SOURCES = Path(__file__).parents[2] / "worker/python"
 sys.path.append(str(SOURCES))
 sys.modules.setdefault("_reflex", types.ModuleType("_reflex")).set_private = lambda on: None
 
 reflex_probe = importlib.import_module("reflex_probe")
+startup = importlib.import_module("reflex_probe.startup")
+pytest_runner = importlib.import_module("reflex_probe.pytest_runner")
 cases = importlib.import_module("reflex_cell.evidence.case")
 children = importlib.import_module("reflex_cell.evidence.children")
 File = importlib.import_module("reflex_cell.evidence.subject").File
@@ -31,7 +35,7 @@ class Folders:
     """A Subject. Its trees are dictionaries of each file's text, by its path."""
 
     def __init__(self, folder, old, new):
-        self.has_old, self.given = old is not None, {}
+        self.has_old, self.given, self.reach, self.runs_as_main = old is not None, {}, None, True
         old = old or {}
         new = {path: it for path, it in (old | new).items() if it is not None}
         mixed = {path: it for path, it in old.items() if not is_test(path)}
@@ -66,6 +70,19 @@ class Folders:
             os.chdir(self.top(side))
             sys.path[:0] = self._roots(side)
             reflex_probe.find(entry)(channel, argument)
+
+        return children.Child(work)
+
+    def start_tests(self, side, orders, with_new_tests):
+        name = "mixed" if with_new_tests and side == "old" else side
+
+        def work(channel):
+            os.chdir(self.top(name))
+            sys.path[:0] = self._roots(name)
+            sys.modules.pop("conftest", None)
+            os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+            startup.follow(orders | {"top": os.getcwd()})
+            pytest.main(["-p", "no:cacheprovider", "--rootdir=."], pytest_runner.plugins())
 
         return children.Child(work)
 

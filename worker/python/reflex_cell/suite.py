@@ -120,7 +120,7 @@ def _suite_of(name: str) -> str:
 def run_pytest(top: Path, name: str, plugins: list[Any]) -> int:
     # The suite comes first, or pytest misses it after an option that its conftest.py is yet to add.
     arguments = [_suite_of(name), f"--rootdir={top}"]
-    return ready_pytest.main(arguments, [*plugins, Subtests(), _AsyncTests()])
+    return ready_pytest.main(arguments, [*plugins, _AsyncTests()])
 
 
 def run() -> dict[str, Any]:
@@ -135,7 +135,7 @@ def run() -> dict[str, Any]:
     importer = lead_imports_to(home / source.name)
 
     recorder = _Recorder()
-    status = run_pytest(Path("/sandbox"), source.stem, [recorder])
+    status = run_pytest(Path("/sandbox"), source.stem, [recorder, Subtests()])
     reason = recorder.why_not_passed(status)
     if reason and not recorder.finished and not source.stem.isidentifier():
         reason += "; if it cannot be imported by its name, use only letters, digits and _ in that"

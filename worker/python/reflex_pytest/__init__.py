@@ -17,9 +17,11 @@ import pytest
 from reflex_pytest import own_files
 from reflex_pytest.hangs import Hangs
 from reflex_pytest.hooks import hookimpl
+from reflex_pytest.reach import Reach
 from reflex_pytest.recorder import Recorder
-from reflex_pytest.selection import Selector
+from reflex_pytest.selection import Selector, prefix_of
 from reflex_pytest.subtests import Subtests
+from reflex_runners import PROBE_FOLDER, reach
 from reflex_runners.journal import Journal, read_orders, session_around
 
 # With one of these, pytest is not meant to run the tests.
@@ -66,6 +68,15 @@ def _own_journal(config: Any) -> tuple[Journal, dict[str, bool]] | None:
     return journal, journal.settled()
 
 
+def pytest_addoption(pluginmanager: Any) -> None:
+    """This is the earliest hook. In an evidence job, the job says which tests to run."""
+    if os.path.exists(PROBE_FOLDER):
+        from reflex_probe import pytest_runner
+
+        for plugin in pytest_runner.plugins():
+            pluginmanager.register(plugin)
+
+
 def pytest_configure(config: Any) -> None:
     orders = read_orders()
     only_lists = any(getattr(config.option, name, False) for name in _LISTING_OPTIONS)
@@ -80,11 +91,11 @@ def pytest_configure(config: Any) -> None:
     if orders["only"]:  # Only outcomes count, and the other styles parse the test's file.
         config.option.tbstyle = "native"
 
-    # pytest names a test from its rootdir, and we from the top of the repository.
-    rootdir = os.path.relpath(getattr(config, "rootpath", None) or config.rootdir, orders["top"])
-    prefix = "" if rootdir.startswith((".", "/")) else f"{rootdir}/"
+    prefix = prefix_of(config, orders["top"])
     plugins: list[object] = [Selector(journal, orders, settled, prefix), Subtests()]
     plugins.append(Hangs(config, journal, settled, prefix))
+    if log := reach.open_log():
+        plugins.append(Reach(log, prefix))
     if not orders["is_only_pytest"]:
         note = Path(f"{journal.path}.{os.getpid()}{own_files.SUFFIX}")
         plugins.append(own_files.OwnFiles(note, getattr(config.option, "xmlpath", None)))

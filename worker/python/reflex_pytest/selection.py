@@ -16,21 +16,34 @@ from reflex_runners import shards, subtests
 from reflex_runners.journal import Journal
 
 
-class Selector:
-    """Deselects the tests that are not this job's to run."""
+def prefix_of(config: Any, top: str) -> str:
+    """pytest names a test from its rootdir, and we from the top of the repository."""
+    rootdir = os.path.relpath(getattr(config, "rootpath", None) or config.rootdir, top)
+    return "" if rootdir.startswith((".", "/")) else f"{rootdir}/"
 
-    def __init__(
-        self, journal: Journal, orders: dict[str, Any], settled: dict[str, bool], prefix: str
-    ) -> None:
-        self._journal, self._orders, self._settled, self._prefix = journal, orders, settled, prefix
-        self._files = {shards.file_of(name) for name in orders["only"] or ()}
+
+class FileFilter:
+    """Collects only these files, or all if there is none."""
+
+    def __init__(self, top: str, files: set[str]) -> None:
+        self._top, self._files = top, files
 
     if hasattr(pytest, "version_tuple"):  # 7 or later; an earlier one collects all the files
 
         def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
             if not self._files or collection_path.name == "__init__.py" or collection_path.is_dir():
                 return None
-            return os.path.relpath(collection_path, self._orders["top"]) not in self._files or None
+            return os.path.relpath(collection_path, self._top) not in self._files or None
+
+
+class Selector(FileFilter):
+    """Deselects the tests that are not this job's to run."""
+
+    def __init__(
+        self, journal: Journal, orders: dict[str, Any], settled: dict[str, bool], prefix: str
+    ) -> None:
+        self._journal, self._orders, self._settled, self._prefix = journal, orders, settled, prefix
+        super().__init__(orders["top"], {shards.file_of(name) for name in orders["only"] or ()})
 
     @hookimpl(tryfirst=True)
     def pytest_collection(self, session: Any) -> None:

@@ -13,3 +13,7 @@ This package runs under any Python from 3.8 on, so it imports nothing of reflex_
 
 FOLDER = "/sandbox/scratch/results"
 ORDERS = FOLDER + "/orders.json"
+# This file exists if the command job watches some files. reach.py reads it.
+WATCH = "/sandbox/scratch/reach/watch"
+# This folder exists in an evidence job. reflex_probe/startup.py reads it.
+PROBE_FOLDER = "/sandbox/scratch/probe"

@@ -1,9 +1,12 @@
 """Every Python of a command imports this as it starts, so that unittest reports its results.
 
-It imports nothing more until the program itself imports unittest.
+Unless the job has more for it to do, it imports nothing until the program itself imports unittest.
 """
 
+import os
 import sys
+
+from reflex_runners import PROBE_FOLDER, WATCH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +32,10 @@ class _Finder:
                 from reflex_runners import unittest_hooks
 
                 unittest_hooks.install()
+                if os.path.exists(PROBE_FOLDER):
+                    from reflex_probe import unittest_runner
+
+                    unittest_runner.install()
 
         setattr(spec.loader, "exec_module", exec_module)
         return spec
@@ -36,3 +43,11 @@ class _Finder:
 
 if sys.version_info >= (3, 8):
     sys.meta_path.insert(0, _Finder())
+    if os.path.exists(WATCH):
+        from reflex_runners import reach
+
+        reach.begin()
+    if os.path.exists(PROBE_FOLDER):
+        from reflex_probe import startup
+
+        startup.join()

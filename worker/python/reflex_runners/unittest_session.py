@@ -1,6 +1,6 @@
 """Reports on a run of unittest's TextTestRunner, which prints what it always does.
 
-unittest_hooks.py calls import_tests() and run_tests(). Tests are named as pytest would name them.
+unittest_hooks.py calls import_tests() and run_tests().
 """
 
 from __future__ import annotations
@@ -8,23 +8,18 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
-import re
 import sys
 import unittest
 from time import perf_counter
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
-from reflex_runners import shards, subtests, unittest_files
+from reflex_runners import reach, shards, subtests, unittest_files
 from reflex_runners.hangs import Watch
 from reflex_runners.journal import BAD, Journal, Test, read_orders, result, session_around
+from reflex_runners.unittest_names import FAILED_IMPORTS, Names, cases
 
 # unittest leaves the frames of a module with this name out of its tracebacks.
 __unittest = True
-
-_FIXTURE = re.compile(r"(\w+) \((.+)\)")
-# A test that has the id of an earlier one carries its own name in this attribute.
-_NAME = "_reflex_name"
-_FAILED_IMPORTS = ("_FailedTest", "ModuleSkipped")
 
 
 class TimeLimit(BaseException):
@@ -40,14 +35,6 @@ _ERRORS: dict[str, Callable[[str], BaseException]] = {
 }
 
 
-def _cases(suite: Any) -> Iterator[Any]:
-    if isinstance(suite, unittest.BaseTestSuite):
-        for test in suite:
-            yield from _cases(test)
-    elif hasattr(suite, "id"):
-        yield suite
-
-
 def _prune(suite: Any, is_wanted: Callable[[Any], bool]) -> None:
     """Takes tests out in place, since a suite may be of a class that does more than run them."""
     suite._tests = [it for it in suite if isinstance(it, unittest.BaseTestSuite) or is_wanted(it)]
@@ -58,56 +45,24 @@ def _prune(suite: Any, is_wanted: Callable[[Any], bool]) -> None:
 
 class _Session:
     def __init__(self, orders: dict[str, Any]) -> None:
-        self._orders, self._folder = orders, os.getcwd()
-        self.journal = Journal.begin("unittest", f"unittest {sys.executable} {self._folder}")
+        self._orders, self._names = orders, Names(orders["top"])
+        self.journal = Journal.begin("unittest", f"unittest {sys.executable} {os.getcwd()}")
         self.settled = self.journal.settled()
         self.watch = Watch(self.journal, _ERRORS)
         self.is_busy = False
-        self._files: dict[str, str] = {}
+        self.reach = reach.open_log()
         self._due: list[str] = []  # The tests that have yet to start, with the next one last.
         self._current: Any = None
         self._results: dict[str, Test] = {}
         self._rows, self._started_s = subtests.Rows(), 0.0
 
-    def _file_of(self, module: str) -> str:
-        if module not in self._files:
-            path = getattr(sys.modules.get(module), "__file__", None)
-            path = path and os.path.relpath(os.path.join(self._folder, path), self._orders["top"])
-            self._files[module] = path if path and not path.startswith("..") else module
-        return self._files[module]
-
-    def _name_from_id(self, test: Any) -> str:
-        kind, dotted = type(test), str(test.id())
-        if kind.__module__ == "unittest.loader" and kind.__name__ in _FAILED_IMPORTS:
-            return str(test._testMethodName)
-        fixture = _FIXTURE.fullmatch(dotted) if kind.__name__ == "_ErrorHolder" else None
-        dotted = f"{fixture[2]}.{fixture[1]}" if fixture else dotted
-        module = kind.__module__
-        if not dotted.startswith(f"{module}."):  # It is a doctest, say, or stands for a fixture.
-            module = dotted
-            while module and module not in sys.modules:
-                module = module.rpartition(".")[0]
-        if not module:
-            return dotted
-        return f"{self._file_of(module)}::{dotted[len(module) + 1 :].replace('.', '::', 1)}"
-
-    def _name_of(self, test: Any) -> str:
-        return getattr(test, "__dict__", {}).get(_NAME) or self._name_from_id(test)
-
     def select(self, suite: Any) -> Any:
         """Returns the suite without the tests that are not this job's to run, or are settled."""
         if files := self._orders.get("files"):
-            modules = {type(it).__module__ for it in _cases(suite)}
-            loaded = {self._file_of(it): it for it in modules}
+            modules = {type(it).__module__ for it in cases(suite)}
+            loaded = {self._names.file_of(it): it for it in modules}
             suite = unittest_files.of_files(self._orders["top"], files, loaded)
-        names: list[str] = []
-        repeats: dict[str, int] = {}
-        for case in _cases(suite):
-            name = self._name_from_id(case)
-            repeats[name] = repeats.get(name, 0) + 1
-            names.append(name if repeats[name] == 1 else f"{name} ({repeats[name]})")
-            if repeats[name] > 1:
-                setattr(case, _NAME, names[-1])
+        names = list(self._names.give(suite))
         wanted = set(names)
         if self._orders["shards"] > 1:
             wanted = shards.own_share(self.journal, self._orders, names)
@@ -117,19 +72,24 @@ class _Session:
         if len(wanted) < len(names):
             if not isinstance(suite, unittest.BaseTestSuite):
                 suite = unittest.TestSuite([suite])
-            _prune(suite, lambda test: not hasattr(test, "id") or self._name_of(test) in wanted)
+            _prune(suite, lambda test: not hasattr(test, "id") or self._names.of(test) in wanted)
             # From Python 3.12 on, a run of no tests has a status of its own.
             setattr(sys.modules["unittest.main"], "_NO_TESTS_EXITCODE", 0)
         self._due = [name for name in reversed(names) if name in wanted]
         self._note_next()
+        self._note_reach(None)
         return suite
+
+    def _note_reach(self, test: str | None) -> None:
+        if self.reach:
+            self.reach.note(test)
 
     def _note_next(self) -> None:
         """A fixture that hangs is put down to the test that waits for it."""
         self.watch.note_running(self._due[-1] if self._due else None)
 
     def _start(self, test: Any) -> None:
-        name = self._name_of(test)
+        name = self._names.of(test)
         if name in self._due[-1:] or name in self._due:  # A failed fixture has passed some over.
             while self._due.pop() != name:
                 pass
@@ -137,11 +97,12 @@ class _Session:
         self.watch.note_running(name)
 
     def _stop(self, test: Any) -> None:
-        name = self._name_of(test)
+        name = self._names.of(test)
         own = self._results.setdefault(name, result(name, "passed"))
         own["wall_ms"] = round((perf_counter() - self._started_s) * 1000, 3)
         self._current = None
         self._flush(name)
+        self._note_reach(name)
         self._note_next()
 
     def _flush(self, unit: str) -> None:
@@ -154,13 +115,13 @@ class _Session:
             # unittest does not count a subtest that passes. The gate must know of it all the same.
             if outcome == "passed" and not self._orders["to_the_end"]:
                 return
-            name = self._name_of(test.test_case) + row
+            name = self._names.of(test.test_case) + row
         else:
-            name = self._name_of(test)
+            name = self._names.of(test)
         entry = self._results.setdefault(name, result(name, outcome, detail))
         if outcome != "passed" and entry["outcome"] not in BAD:
             entry.update(outcome=outcome, detail=detail)
-        if type(test).__name__ in _FAILED_IMPORTS:
+        if type(test).__name__ in FAILED_IMPORTS:
             entry["collecting"] = True
         elif type(test).__name__ == "_ErrorHolder":  # A fixture cannot be asked for by its name.
             entry["whole"] = True
@@ -244,6 +205,8 @@ def _close() -> None:
     global _session
     if _session:
         _session.journal.close()
+        if _session.reach:
+            _session.reach.close()
     _session = None
 
 

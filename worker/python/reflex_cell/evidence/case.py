@@ -1,15 +1,19 @@
 """All that the checks know of a change. Each part is worked out once, when it is first used."""
 
 import hashlib
-import importlib
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from reflex_cell.evidence import Budget, Side, change
+from reflex_cell.evidence import Budget, Side, calling, change, seeds, tracing
+from reflex_cell.evidence.sessions import Session
 from reflex_cell.evidence.subject import Subject
+from reflex_runners import marks
+from reflex_runners.shards import file_of
+
+_TRACING_SHARE = 0.4  # Of the time that is left, for a check that has none set aside for it.
 
 
 @dataclass(frozen=True)
@@ -37,21 +41,13 @@ class Terms:
     proposed: Any = None
 
 
-@dataclass
-class Trace:
-    """What one side did under its tests."""
-
-    lines: dict[str, set[int]] = field(default_factory=dict)  # The lines that ran, by path.
-    is_complete: bool = False  # Every test that could run a changed line has run.
-    calls: list[Any] = field(default_factory=list)  # The recorder's records.
-    outcomes: dict[str, str] = field(default_factory=dict)
-
-
 class Case:
     def __init__(self, subject: Subject, terms: Terms) -> None:
         self.subject, self.terms = subject, terms
         self.budget = Budget(terms.budget_s)  # It is the whole job's.
-        self._callers: dict[Side, Any] = {}
+        self.reach = subject.reach
+        self._callers: dict[Side, calling.Caller] = {}
+        self._traces: dict[Side, tracing.Trace] = {}
 
     @cached_property
     def modules(self) -> list[change.Module]:
@@ -67,24 +63,56 @@ class Case:
         return random.Random(hashlib.sha256(content.encode()).digest())
 
     @cached_property
-    def seeds(self) -> list[Any]:
-        return list(importlib.import_module("reflex_cell.evidence.seeds").gather(self))
+    def seeds(self) -> list[seeds.Seed]:
+        return seeds.gather(self)
 
-    def caller(self, side: Side) -> Any:
+    def caller(self, side: Side) -> calling.Caller:
         if side not in self._callers:
-            calling = importlib.import_module("reflex_cell.evidence.calling")
             self._callers[side] = calling.Caller(self, side)
         return self._callers[side]
 
-    def tests_reaching(self, function: change.Function) -> list[str]:
-        """Returns the new side's tests that enter the function, the quickest first."""
-        return []
+    def trace(self, side: Side, budget: Budget | None = None) -> tracing.Trace:
+        """The first call traces both sides, within its budget."""
+        if not self._traces:
+            names = [self.terms.replay["check"]] if self.terms.replay else list(self.terms.checks)
+            budget = budget or self.budget.part(_TRACING_SHARE)
+            self._traces = tracing.run(self, budget, records=names != ["coverage"])
+        return self._traces[side]
 
-    def trace(self, side: Side) -> Trace:
-        return Trace()
+    @cached_property
+    def earlier_tests(self) -> dict[str, tuple[float, str]]:
+        """The seconds and the outcome of each test in the patched run, if reach tells of it."""
+        return {it[0]: it[1:] for it in self.reach.tests} if self.reach else {}
+
+    def time_of(self, test: str) -> float | None:
+        """Returns a test's seconds, if they are known."""
+        if test in self.earlier_tests:
+            return self.earlier_tests[test][0]
+        return self._traces["new"].seconds.get(test) if self._traces else None
+
+    def tests_reaching(self, function: change.Function) -> list[str]:
+        """Returns the new side's tests that are known to enter the function, the quickest first."""
+        reach, path = self.reach, function.path
+        tests = reach.names(reach.numbers(path, change.lines_of(function.new))) if reach else []
+        if not reach or not reach.knows(path) or reach.numbers(path, [marks.RAN_AS_SCRIPT]):
+            body, traced = change.body_of(function.new), self.trace("new").lines_of_test
+            tests += [it for it, lines in traced.items() if body & lines.get(path, set())]
+        return sorted(set(tests), key=lambda it: (self.time_of(it) or 0, it))
+
+    def session(
+        self, side: Side, tests: Sequence[str], budget: Budget, with_new_tests: bool = False
+    ) -> Session:
+        """Starts the test command, to collect the files of these tests. Use it in a `with`."""
+        return Session(self.subject, side, set(map(file_of, tests)), with_new_tests)
 
     def run_tests(
         self, side: Side, tests: Sequence[str], budget: Budget, with_new_tests: bool = False
     ) -> dict[str, str]:
-        """Returns the outcome of each test that ran."""
-        return {}
+        """Returns the outcome of each test that ran. One whose file cannot be imported has "error".
+
+        `with_new_tests` runs the old side's code under the new side's tests.
+        """
+        if not tests:
+            return {}
+        with self.session(side, tests, budget, with_new_tests) as session:
+            return session.run(tests, budget)

@@ -61,6 +61,16 @@ def line_of(statement: ast.AST) -> int:
     return int(getattr(node, "lineno"))
 
 
+def lines_of(definitions: list[Definition]) -> set[int]:
+    return {n for it in definitions for n in range(it.lineno, (it.end_lineno or it.lineno) + 1)}
+
+
+def body_of(definitions: list[Definition]) -> set[int]:
+    """Returns the lines that run only when the function does, bar one that its `def` shares."""
+    ends = ((it.body[0].lineno, it.end_lineno or it.lineno) for it in definitions)
+    return {n for first, last in ends for n in range(first, last + 1)}
+
+
 def _shape(node: object, left_out: tuple[str, ...] = ()) -> object:
     if isinstance(node, list):
         return tuple(map(_shape, node))

@@ -41,8 +41,8 @@ class Child:
         _reflex.set_private(True)
         self.channel, theirs = socket.socketpair()
         sys.stdout.flush()
-        self._pid = os.fork()
-        if not self._pid:
+        self.pid = os.fork()
+        if not self.pid:
             _live(theirs, work)
         theirs.close()
         _living.add(self)
@@ -51,10 +51,10 @@ class Child:
         if self not in _living:
             return
         _living.remove(self)
-        processes.end_with_descendants(self._pid, signal.SIGKILL)
+        processes.end_with_descendants(self.pid, signal.SIGKILL)
         with suppress(OSError):  # This finds those whose parents have died.
-            os.killpg(self._pid, signal.SIGKILL)
-        os.waitpid(self._pid, 0)
+            os.killpg(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
         self.channel.close()
 
 

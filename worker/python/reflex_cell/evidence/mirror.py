@@ -18,7 +18,7 @@ def _folders_of(path: str) -> list[str]:
     return [str(it) for it in PurePath(path).parents][:-1]
 
 
-def put(source: Path, target: Path) -> None:
+def _put(source: Path, target: Path) -> None:
     """Copies a file or a link. It keeps the time, by which Python knows its bytecode."""
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy2(source, target, follow_symlinks=False)
@@ -52,17 +52,32 @@ def make(top: Path, copy: Path, paths: Collection[str], others: dict[str, Path |
                 shutil.copy2(entry, copy / path, follow_symlinks=False)
                 continue
             (copy / path).symlink_to(entry.path)
-    for path, source in sorted(others.items(), key=lambda it: it[1] is not None):
+    replace(copy, others)
+
+
+def set_aside(top: Path, paths: Collection[str], folder: Path) -> dict[str, Path | None]:
+    """Copies files to `folder`. Returns what replace() needs to put them back as they are now."""
+    present = {it for it in paths if (top / it).is_symlink() or (top / it).is_file()}
+    for path in present:
+        _put(top / path, folder / path)
+    return {it: folder / it if it in present else None for it in paths}
+
+
+def replace(top: Path, sources: dict[str, Path | None]) -> None:
+    """Puts each source at its path in `top`, and removes each path that has none."""
+    for path in sources:
+        if (top / path).is_symlink() or (top / path).is_file():
+            (top / path).unlink()
+        _remove_empty(top, _folders_of(path))
+    for path, source in sources.items():
         if source:
-            if (copy / path).is_dir():  # The patch has put a folder in the place of this file.
-                shutil.rmtree(copy / path)
-            put(source, copy / path)
-        else:
-            _remove_empty(copy, _folders_of(path))
+            if (top / path).is_dir():  # The other side has a folder in the place of this file.
+                shutil.rmtree(top / path)
+            _put(source, top / path)
 
 
 def _remove_empty(top: Path, folders: list[str]) -> None:
     """An empty folder would be a namespace package, which the other side does not have."""
     for folder in folders:
-        if (top / folder).is_dir() and not os.listdir(top / folder):
-            (top / folder).rmdir()
+        if (top / folder).is_dir() and set(os.listdir(top / folder)) <= {"__pycache__"}:
+            shutil.rmtree(top / folder)

@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from reflex_cell.evidence import job
+from reflex_cell.evidence import job, warm
 from reflex_cell.evidence.reflex_subject import ReflexSubject
 
 
 def run(**inputs: Any) -> dict[str, Any]:
     return job.run(ReflexSubject, inputs)
+
+
+warm.load()

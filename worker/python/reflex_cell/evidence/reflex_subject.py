@@ -11,14 +11,37 @@ from pathlib import Path
 from typing import Any
 
 import reflex_probe
+import reflex_sandbox
 from reflex_cell import suite
-from reflex_cell.evidence import Side
+from reflex_cell.evidence import Side, change
 from reflex_cell.evidence.case import Terms
 from reflex_cell.evidence.children import Child
 from reflex_cell.evidence.subject import File, Process
+from reflex_cell.repository.reach_table import Reach
+from reflex_probe import pytest_runner, startup
 
 _TOPS: dict[Side, Path] = {"new": Path("/sandbox"), "old": Path("/tmp/serving")}
 _OLD_SOURCE = Path("/sandbox/given/old.py")
+
+
+def _use_copy_of_memory(path: str) -> None:
+    if os.path.exists(reflex_sandbox._SANDBOX_MEMORY):
+        shutil.copyfile(reflex_sandbox._SANDBOX_MEMORY, path)
+    else:
+        Path(path).unlink(missing_ok=True)
+    reflex_sandbox._SANDBOX_MEMORY = path
+
+
+def _keep_memory_apart() -> None:
+    """Each child starts with the environment's memory, and each of its forks with the child's."""
+    child = os.getpid()
+    _use_copy_of_memory(f"/tmp/memory.{child}")
+
+    def in_fork() -> None:
+        if os.getppid() == child:
+            _use_copy_of_memory(f"/tmp/memory.{child}.fork")
+
+    os.register_at_fork(after_in_child=in_fork)
 
 
 class ReflexSubject:
@@ -29,6 +52,9 @@ class ReflexSubject:
         old = _OLD_SOURCE.read_bytes() if self.has_old else None
         self.files = [File(self._path, old, source.read_bytes(), is_test=False)]
         self.given: dict[str, bytes] = {}
+        self.reach: Reach | None = None
+        names = [getattr(it, "name", None) for it in change.parse(self.files[0].new).body]
+        self.runs_as_main = "run" not in names
         shutil.rmtree(_OLD_SOURCE.parent, ignore_errors=True)
         if self.has_old:
             shutil.copytree(_TOPS["new"], _TOPS["old"])
@@ -52,6 +78,7 @@ class ReflexSubject:
     def _enter(self, side: Side) -> None:
         os.chdir(_TOPS[side])
         sys.path.remove("/sandbox")
+        _keep_memory_apart()
         suite.lead_imports_to(_TOPS[side] / self._path)
 
     def start(self, side: Side, entry: str, argument: Any) -> Process:
@@ -62,10 +89,10 @@ class ReflexSubject:
 
         return Child(work)
 
-    def start_tests(self, side: Side, variables: dict[str, str], with_new_tests: bool) -> Process:
+    def start_tests(self, side: Side, orders: dict[str, Any], with_new_tests: bool) -> Process:
         def work(channel: socket.socket) -> None:
-            os.environ.update(variables)
             self._enter(side)
-            suite.run_pytest(_TOPS[side], self._name, [])
+            startup.follow(orders | {"top": str(_TOPS[side])})
+            suite.run_pytest(_TOPS[side], self._name, pytest_runner.plugins())
 
         return Child(work)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from reflex_cell.evidence import Side
+from reflex_cell.repository.reach_table import Reach
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class File:
 
 class Process(Protocol):
     channel: socket.socket
+    pid: int
 
     def end(self) -> None:
         """Kills the process and all that it has started."""
@@ -28,8 +30,10 @@ class Process(Protocol):
 class Subject(Protocol):
     files: list[File]
     has_old: bool  # A reflex's first version has no old side.
-    # What the runs of the tests have kept: "reach", "coverage.old" and "coverage.new", if any.
+    runs_as_main: bool  # Code under `if __name__ == "__main__"` may run in real use.
+    # What the runs of the tests have kept: "coverage.old" and "coverage.new", if any.
     given: dict[str, bytes]
+    reach: Reach | None
 
     def top(self, side: Side) -> Path:
         """Returns the folder in which this side's files can be read, by their paths."""
@@ -47,8 +51,8 @@ class Subject(Protocol):
         sides may be alive at once.
         """
 
-    def start_tests(self, side: Side, variables: dict[str, str], with_new_tests: bool) -> Process:
-        """Starts the side's test command with these further variables, as sessions.py asks.
+    def start_tests(self, side: Side, orders: dict[str, Any], with_new_tests: bool) -> Process:
+        """Starts the side's test command for sessions.py, with orders for reflex_probe/startup.py.
 
-        The channel says nothing, and closes when the command has ended.
+        `with_new_tests` gives the old side's code the new side's tests.
         """

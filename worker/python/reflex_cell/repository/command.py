@@ -3,16 +3,15 @@
 import json
 import os
 import re
-import shutil
 import tempfile
+from collections.abc import Callable
 from typing import Any
 
 from reflex_cell.repository import GIVEN, KEPT, PATCH, TOP, Unusable, remove
-from reflex_cell.repository import launch, origins, patch, report_files, results, text_of, tree
+from reflex_cell.repository import bytecode, coverage_files, launch, patch, reach, report_files
+from reflex_cell.repository import results, text_of, tree
 from reflex_cell.repository.runners import supervisor
 
-_BYTECODE = "bytecode"
-_BYTECODE_BYTES_MAX = 48 << 20
 _NUMBER = re.compile(r"(?:roi\s*[:=]?\s*)?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", re.IGNORECASE)
 _TAIL_BYTES = 4096
 _ROI_MAX = 1e100
@@ -38,22 +37,7 @@ def _patch(restore: list[str], drop: list[str]) -> None:
         original.rename(TOP / path)
     if drop:
         tree.settle(with_times=False)
-    # Python goes by a file's time and size. A patched file is newer, but a link's target is not.
-    relinked = any((TOP / path).is_symlink() for path in tree.written_since(before, tree.stamps()))
-    if (GIVEN / _BYTECODE).exists() and not relinked:
-        tree.tool("tar", "-xf", GIVEN / _BYTECODE, "--skip-old-files", folder=TOP)
-
-
-def _keep_bytecode(written: list[str]) -> None:
-    """Saves the base's bytecode for its patches' jobs, since compiling can outlast testing."""
-    files = [it for it in written if re.search(r"(^|/)__pycache__/[^/]+\.pyc$", it)]
-    files = list(filter(origins.is_bytecode_of_old_source, files))
-    if files and sum(os.lstat(TOP / path).st_size for path in files) <= _BYTECODE_BYTES_MAX:
-        KEPT.mkdir(exist_ok=True)
-        names = b"\0".join(map(os.fsencode, files))
-        options = ("--null", "--verbatim-files-from", "--no-unquote", "-T", "-")
-        if tree.tool("tar", "-cf", KEPT / _BYTECODE, *options, folder=TOP, given=names)[0]:
-            shutil.rmtree(KEPT)
+    bytecode.bring_back(tree.written_since(before, tree.stamps()))
 
 
 def _keep_artifacts(order: dict[str, Any] | None) -> dict[str, Any]:
@@ -94,11 +78,16 @@ def _run(
     shards: int = 1,
     build: str | None = None,
     artifacts: dict[str, Any] | None = None,
+    watch: list[str] | None = None,
+    reports_reach: bool = False,
+    overlay: Callable[[], list[str]] | None = None,
 ) -> dict[str, Any]:
     """After the patch, the paths in `restore` are made the base's again and those in `drop` go.
 
     With `for_verdict` no failure stops a runner, and pytest and unittest run `only` these tests.
     `build` is shell text that runs first, and `artifacts` are the arguments of artifacts.keep().
+    The job keeps which tests enter the functions of the files in `watch`, or with `reports_reach`
+    reports it. `overlay` adds files to the patched tree, and returns the only ones to run.
     """
     try:
         tree.unpack()
@@ -107,9 +96,10 @@ def _run(
             _patch(restore or [], drop or [])
         else:
             tree.add_empty_folders()
+        files = overlay() if overlay else []
     except Unusable as error:
         return {"unusable": text_of(str(error), 900)}
-    orders = {"top": str(TOP), "to_the_end": for_verdict, "only": only}
+    orders = {"top": str(TOP), "to_the_end": for_verdict, "only": only, "files": files}
     orders |= {"shard": shard, "shards": shards, "durations": _durations()}
     orders["is_only_pytest"] = is_only_pytest = launch.is_pytest(command)
     remove(GIVEN)
@@ -121,18 +111,26 @@ def _run(
     if prints_roi:
         return _measure(command)
 
+    watched = reach.watch(watch) if watch else None
     before = tree.stamps()
     finder = report_files.Finder(before)
     ran = supervisor.run(command, variables or {}, orders)
     written = tree.written_since(before, tree.stamps())
     remove(KEPT)
     if keeps_bytecode:
-        _keep_bytecode(written)
+        bytecode.keep(written)
+    if for_verdict:
+        coverage_files.keep(written)
     report = results.gather(ran, finder, written, is_only_pytest)
     if ran.was_stopped and not report["tests"]:
         supervisor.time_out()
     if for_verdict and len(report["tests"]) > _VERDICT_TESTS_MAX:
         return {"why_unfinished": f"a verdict takes at most {_VERDICT_TESTS_MAX} tests"}
+    if watched is not None and (found := reach.gather(watched, report)):
+        if reports_reach:
+            report["reached"] = reach.keys_by_test(found, watched)
+        else:
+            reach.keep(found)
     return report | _keep_artifacts(artifacts)
 
 

@@ -1,4 +1,7 @@
-"""Starts the command job's command, as a child that cannot reach the job's own process."""
+"""Starts a repository's command, as a child that cannot reach the job's own process.
+
+The command job calls run(). The evidence job makes children of its own, and gives each a Launch.
+"""
 
 import importlib
 import itertools
@@ -10,6 +13,7 @@ import site
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 from typing import IO, NoReturn
@@ -24,11 +28,14 @@ from reflex_cell.repository.layer import TOOLS, Environment, worker_path
 from reflex_cell.repository.runners import processes
 from reflex_cell.warm_pytest import pytest
 from reflex_install import PROGRAM, manifest, read_lines, records
+from reflex_runners import reach
 
 SHIMS = SCRATCH / "shims"
 _SUPPORT = str(Path(reflex_pytest.__file__).parents[1])
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PYTEST = re.compile(r"(?:python3? -m )?(?:pytest|py\.test)(?:-3)?")
+# Only the fleet's own jobs use these packages, so a fork can do without them.
+_DISPENSABLE = {"pyflakes", "yaml"}
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
 
 
@@ -74,33 +81,19 @@ def is_pytest(command: list[str]) -> bool:
     return _after_pytest(list(itertools.dropwhile(_ASSIGNMENT.fullmatch, command))) is not None
 
 
-def _offered_modules(layer: Environment) -> set[str]:
-    """Returns the names of the modules that come before the system's."""
+def python_path(layer: Environment) -> list[Path]:
+    """Returns the folders of modules that come before the system's."""
     folders = tree.import_roots()
     if layer.python:
         own = Path(layer.python["site"])
         lines = [line for it in own.glob("*.pth") for line in read_lines(it)]
         folders += [own, *(own / it for it in lines if os.path.isdir(own / it))]
-    names = {name.partition(".")[0] for it in folders for name in os.listdir(it)}
+    return folders
+
+
+def offered_modules(layer: Environment) -> set[str]:
+    names = {name.partition(".")[0] for it in python_path(layer) for name in os.listdir(it)}
     return names.union(read_lines(Path(reflex_site.HIDDEN_FILE)))
-
-
-def _pytest_arguments(
-    command: list[str], layer: Environment, variables: dict[str, str]
-) -> list[str] | None:
-    """Returns pytest's arguments if a fork of this process can stand in for a new pytest, or None.
-
-    A fork cannot if the tree has another Python, or if the variables would change how Python
-    starts. Nor can it if a module is loaded that the repository or its packages would replace,
-    since the tests would then pass or fail by the wrong code.
-    """
-    arguments = _after_pytest(command)
-    if arguments is None or (TOOLS / "bin/python3").exists():
-        return None
-    if any(re.match("PYTHON|PATH$|LD_|LC_|LANG$|TZ$", name) for name in variables):
-        return None
-    loaded = {name.partition(".")[0] for name in sys.modules} | {"sitecustomize", "usercustomize"}
-    return None if loaded & _offered_modules(layer) else arguments
 
 
 def _enter_venv() -> None:
@@ -110,22 +103,6 @@ def _enter_venv() -> None:
     site.PREFIXES.insert(0, reflex_site.VENV)
     if sysconfig := sys.modules.get("sysconfig"):
         importlib.reload(sysconfig)
-
-
-def _become_pytest(
-    arguments: list[str], layer: Environment, environment: dict[str, str]
-) -> NoReturn:
-    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-    _reflex.set_private(False)
-    os.chdir(TOP)
-    os.environ.update(environment)
-    sys.path = [*map(str, tree.import_roots()), *(it for it in sys.path if it != "/sandbox")]
-    sys.argv = ["pytest", *arguments]
-    sys.dont_write_bytecode = False
-    if layer.python:
-        _enter_venv()
-        reflex_site.apply()
-    sys.exit(pytest.console_main())
 
 
 def _why_not_found(program: str, path: str) -> str:
@@ -170,31 +147,77 @@ def _update_projects(command: list[str], environment: dict[str, str]) -> int:
     return done.returncode
 
 
-def _wait_for(
-    command: list[str], layer: Environment, variables: dict[str, str], output: IO[bytes] | None
-) -> int:
-    environment = _environment(layer, variables)
-    if layer.python or is_pytest(command):
-        manifest.drop_byte_order_marks(TOP)
-    if layer.python and (status := _update_projects(command, environment)):
+class Launch:
+    """A command, with the environment in which it is to run."""
+
+    def __init__(self, command: list[str], variables: dict[str, str]) -> None:
+        while len(command) > 1 and (assignment := _ASSIGNMENT.fullmatch(command[0])):
+            command, variables = command[1:], {**variables, assignment[1]: assignment[2]}
+        self.command, self.layer = command, Environment.load()
+        self._variables = self.layer.variables | variables
+        self.environment = _environment(self.layer, self._variables)
+        self.pytest_arguments = _after_pytest(command)
+
+    def make_tree_ready(self) -> int:
+        """Returns the status of the build that this may take."""
+        if self.layer.python or self.pytest_arguments is not None:
+            manifest.drop_byte_order_marks(TOP)
+        return _update_projects(self.command, self.environment) if self.layer.python else 0
+
+    @cached_property
+    def can_fork(self) -> bool:
+        """Whether a fork of this process can stand in for a new Python.
+
+        It cannot if the tree has another Python, or if the variables would change how Python
+        starts. Nor can it if a module is loaded that the repository or its packages would replace,
+        since the tests would then pass or fail by the wrong code.
+        """
+        if (TOOLS / "bin/python3").exists():
+            return False
+        if any(re.match("PYTHON|PATH$|LD_|LC_|LANG$|TZ$", name) for name in self._variables):
+            return False
+        loaded = {name.partition(".")[0] for name in sys.modules} - _DISPENSABLE
+        return not (loaded | {"sitecustomize", "usercustomize"}) & offered_modules(self.layer)
+
+    def become_python(self) -> None:
+        """Makes a fork of this process like a new Python of the command."""
+        os.chdir(TOP)
+        os.environ.update(self.environment)
+        for name in [it for it in sys.modules if it.partition(".")[0] in _DISPENSABLE]:
+            del sys.modules[name]
+        sys.path = [*map(str, tree.import_roots()), *(it for it in sys.path if it != "/sandbox")]
+        sys.dont_write_bytecode = False
+        if self.layer.python:
+            _enter_venv()
+            reflex_site.apply()
+
+
+def run_pytest(arguments: list[str]) -> NoReturn:
+    sys.argv = ["pytest", *arguments]
+    sys.exit(pytest.console_main())
+
+
+def _wait_for(launch: Launch, output: IO[bytes] | None) -> int:
+    if status := launch.make_tree_ready():
         return status
-    arguments = None if output else _pytest_arguments(command, layer, variables)
-    if arguments is None:
-        return _start(command, environment, output)
+    if output or launch.pytest_arguments is None or not launch.can_fork:
+        return _start(launch.command, launch.environment, output)
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    _become_pytest(arguments, layer, environment)
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    _reflex.set_private(False)
+    launch.become_python()
+    reach.begin()
+    run_pytest(launch.pytest_arguments)
 
 
 def run(command: list[str], variables: dict[str, str], output: IO[bytes] | None = None) -> int:
     """Returns the command's exit status, or minus its signal, once all that it started is dead."""
-    while len(command) > 1 and (assignment := _ASSIGNMENT.fullmatch(command[0])):
-        command, variables = command[1:], {**variables, assignment[1]: assignment[2]}
-    layer = Environment.load()
-    if not os.path.exists(reflex_site.FOLDERS_FILE):  # This is the job's first command.
-        for warning in layer.warnings:
-            warn(warning)
+    is_first = not os.path.exists(reflex_site.FOLDERS_FILE)
+    launch = Launch(command, variables)
+    for warning in launch.layer.warnings if is_first else ():
+        warn(warning)
     _reflex.set_private(True)
-    status = _wait_for(command, layer, layer.variables | variables, output)
+    status = _wait_for(launch, output)
     processes.end_all()
     return status

@@ -1,0 +1,94 @@
+"""Finds which tests enter which functions of the files that a command job watches.
+
+The command job calls watch() before its command, and gather() after it. reflex_runners/reach.py
+does the work in between. The evidence job gets the result as the file `reach`.
+"""
+
+import json
+import marshal
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from reflex_cell.repository import KEPT, TOP, checkout, launch, text_of
+from reflex_cell.repository.layer import Environment
+from reflex_cell.repository.reach_table import OUTSIDE, Reach
+from reflex_runners import WATCH, marks
+from reflex_runners import reach as probes
+
+_FOLDER = Path(probes.FOLDER)
+_BYTES_MAX = 32 << 20
+
+
+def _line_counts(sources: dict[str, bytes]) -> dict[str, int]:
+    return {path: marks.line_count(it) for path, it in sources.items()}
+
+
+def watch(paths: list[str]) -> dict[str, bytes]:
+    """Returns the source of each of these files that the tree has."""
+    sources = {it: (TOP / it).read_bytes() for it in paths if checkout.is_file(it)}
+    has_probes = launch.offered_modules(Environment.load()).isdisjoint(probes.COMPILERS)
+    _FOLDER.mkdir(exist_ok=True)
+    Path(WATCH).write_bytes(marshal.dumps((str(TOP), _line_counts(sources), has_probes), 2))
+    return sources
+
+
+def _files(suffix: str) -> list[Path]:
+    return sorted(it for it in _FOLDER.glob(f"*{suffix}") if it.is_file() and not it.is_symlink())
+
+
+def _entries(line_counts: dict[str, int]) -> Iterator[list[Any]]:
+    if sum(it.stat().st_size for it in _files(probes.LOG)) > 4 * _BYTES_MAX:
+        raise ValueError("the logs are too long")
+    for log in _files(probes.LOG):
+        yield from map(json.loads, log.read_bytes().splitlines())
+    for lane in _files(probes.LANE):
+        yield [None, 0, marks.Marks(str(lane), line_counts).take()]
+
+
+def _gather(line_counts: dict[str, int], outcomes: dict[str, str]) -> Reach:
+    found, numbers = Reach(marks={it: {} for it in line_counts}), dict[str, int]()
+    for name, seconds, marked in _entries(line_counts):
+        if name is not None and name not in numbers:
+            numbers[name] = len(found.tests)
+            found.tests.append((str(name), abs(float(seconds)), outcomes.get(name, "passed")))
+        for path, places in marked.items():
+            for place in places:
+                found.marks[path].setdefault(int(place), []).append(numbers.get(name, OUTSIDE))
+    for path, offset in marks.Marks(f"{WATCH}.layout", line_counts).offsets.items():
+        if (file := _FOLDER / f"{offset}{probes.NAME}") in _files(probes.NAME):
+            with file.open("rb") as content:
+                found.modules[path] = os.fsdecode(content.read(500))
+    return found
+
+
+def gather(sources: dict[str, bytes], report: dict[str, Any]) -> Reach | None:
+    """Returns None unless the command came to its end, and some Python of it was watching."""
+    if report.get("why_unfinished") or not _files(probes.LANE):
+        return None
+    # The command could write anything in these files.
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, ArithmeticError):
+        return _gather(_line_counts(sources), {it["name"]: it["outcome"] for it in report["tests"]})
+    return None
+
+
+def keys_by_test(found: Reach, sources: dict[str, bytes]) -> dict[str, list[str]]:
+    """Returns the key of each function that a test enters, as the evidence job names it."""
+    from reflex_cell.evidence import change
+    from reflex_cell.evidence.subject import File
+
+    keys: dict[str, list[str]] = {}
+    for path, source in sources.items():
+        for function in change.read(File(path, None, source, is_test=False)).functions:
+            for test in found.names(found.numbers(path, change.lines_of(function.new))):
+                keys.setdefault(text_of(test, 2000), []).append(text_of(function.key, 2000))
+    return keys
+
+
+def keep(found: Reach) -> None:
+    content = json.dumps(vars(found), separators=(",", ":"))
+    if len(content) <= _BYTES_MAX:
+        KEPT.mkdir(exist_ok=True)
+        (KEPT / "reach").write_text(content)
