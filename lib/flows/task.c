@@ -105,32 +105,12 @@ void task_read_output(db_t *db, task_t *task)
         task->report_flaw = db_format(db, "its report cannot be read: %s", flaw);
 }
 
-static job_spec_t spec_of(row_t job)
-{
-    bytes_t bot = row_bytes(job, "audience");
-    return (job_spec_t){
-        .kind = kind_parse(row_bytes(job, "kind")),
-        .mounts = {row_number(job, "reflex_id"), row_number(job, "source_id"),
-                   row_bytes(job, "tarball"), row_bytes(job, "files"),
-                   row_bytes(job, "environment"), row_bytes(job, "environment_files")},
-        .wants = {row_bytes(job, "requires"), .setup = row_bytes(job, "setup"),
-                  row_bytes(job, "hosts")},
-        .limits = {row_number(job, "timeout_ms"), row_number(job, "memory_mb"),
-                   row_number(job, "processes_max")},
-        .inputs = row_bytes(job, "inputs"),
-        .audience = {!bot.data      ? AUDIENCE_OWNER
-                     : bot.size > 0 ? AUDIENCE_BOT
-                                    : AUDIENCE_OPERATORS,
-                     bot},
-    };
-}
-
 void task_retry_lost(db_t *db, int64_t flow_id, job_owner_t owner)
 {
     row_t lost = db_query(db, task_lost, value_number(flow_id));
     job_spec_t *specs = db_alloc(db, rows_count(lost), sizeof(*specs));
     ROWS_EACH (job, lost)
-        specs[job.index] = spec_of(job);
+        specs[job.index] = job_spec_of_row(job);
     const queued_job_t *jobs = job_queue(db, owner, specs, rows_count(lost));
 
     array_t *old_ids = db_array(db, TYPE_BIGINT), *new_ids = db_array(db, TYPE_BIGINT);

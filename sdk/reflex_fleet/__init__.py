@@ -4,6 +4,7 @@ from ._boxes import AsyncBox, Box
 from ._clients import AsyncClient, Client
 from ._errors import FleetError, Unreachable
 from ._project_plans import Project, Secret
+from ._replay_plans import Replay
 from ._results import (
     Answer,
     Check,
@@ -11,6 +12,7 @@ from ._results import (
     Command,
     Execution,
     Failure,
+    Finding,
     Log,
     Metrics,
     Patch,
@@ -35,12 +37,14 @@ __all__ = [
     "Command",
     "Execution",
     "Failure",
+    "Finding",
     "FleetError",
     "Log",
     "Metrics",
     "Patch",
     "Project",
     "Promotion",
+    "Replay",
     "Run",
     "Secret",
     "Setup",

@@ -18,7 +18,7 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 import httpx
 
-from . import _ci_plans, _plans, _project_plans, _task_plans
+from . import _ci_plans, _plans, _project_plans, _replay_plans, _task_plans
 from . import _resident_plans as _resident
 from ._boxes import AsyncBox, Box, PendingBox
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
@@ -209,6 +209,7 @@ class Client(Api):
     upload = _blocking(_plans.upload)
     submit_patch = _blocking(_plans.submit_patch)
     patch = _blocking(_plans.patch)
+    replay = _blocking(_replay_plans.replay)
     ci = _blocking(_ci_plans.ci)
     submit_ci = _blocking(_ci_plans.submit_ci)
     ci_run = _blocking(_ci_plans.ci_run)
@@ -324,6 +325,7 @@ class AsyncClient(Api):
     upload = _awaitable(_plans.upload)
     submit_patch = _awaitable(_plans.submit_patch)
     patch = _awaitable(_plans.patch)
+    replay = _awaitable(_replay_plans.replay)
     ci = _awaitable(_ci_plans.ci)
     submit_ci = _awaitable(_ci_plans.submit_ci)
     ci_run = _awaitable(_ci_plans.ci_run)
