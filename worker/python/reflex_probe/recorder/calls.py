@@ -40,7 +40,7 @@ FORMS = {
 }
 _STATEMENTS = {"__setitem__": "{0}[{1}] = {2}", "__delitem__": "del {0}[{1}]"}
 # What these return is an object's inner form. A caller sees only the copy that is made from it.
-_COPYING = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__", "__deepcopy__")
+COPYING = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__", "__deepcopy__")
 FOR_PYTHON_ALONE = {"__del__", "__init_subclass__", "__set_name__", "__sizeof__", "__setstate__"}
 FOR_PYTHON_ALONE |= {"__post_init__", "__subclasshook__", "__prepare__", "__length_hint__"}
 _READS = {f"__{it}__" for it in (*_COMPARISONS, *_BUILT_IN, "hash", "contains")} - {"__next__"}
@@ -187,7 +187,7 @@ def _property(writer: Writer, access: str, name: str, placed: list[Any]) -> Writ
 def _special(writer: Writer, name: str, placed: list[Any], named: dict[str, Any]) -> Written | None:
     if name in ("__get__", "__set__", "__delete__"):
         return _descriptor(writer, name.strip("_"), placed)
-    if name in _COPYING or name == "__copy__":
+    if name in COPYING or name == "__copy__":
         function = "copy" if name == "__copy__" else "deepcopy"
         text = f"{writer.module('copy')}.{function}({writer.write(placed[0])})"
         return Written(text, function, only_reads=True)

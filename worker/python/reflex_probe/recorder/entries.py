@@ -65,7 +65,7 @@ class Entry:
         parts = self._new_objects(result, is_new=call.constructs is not None)
         if parts:
             is_function = type(result) is types.FunctionType
-            name = variable("function" if is_function else type(result).__name__)
+            name = variable(result.__code__.co_name if is_function else type(result).__name__)
             text = f"{name} = {text}"
         step = Step(text if parts else call.statement or text, writer.needs, reached=self.reached)
         for history, before in zip(writer.used, self._before):

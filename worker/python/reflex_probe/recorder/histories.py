@@ -97,6 +97,8 @@ class Histories:
         seen: set[int] = set()
         while pending and len(seen) < _SEARCH_NODES_MAX:
             root, path, value = pending.popleft()
+            if is_wanted(value) and type(value) is types.FunctionType:
+                return self.add(value, path, root.made, root.timeline)
             if is_wanted(value):
                 name = variable(type(value).__name__)
                 step = Step(f"{name} = {path}", root.made + root.timeline.last)

@@ -40,8 +40,8 @@ def write(writer: Writer, value: Any) -> str:
     if issubclass(kind, BaseException):
         return f"{writer.write(kind)}({writer.arguments(value.args)})"
 
-    role, name = writer.project.role_of_class(kind), writer.project.name(value)
-    text = writer.named(value) if name else None
+    role = writer.project.role_of_class(kind)
+    text = writer.named(value)
     if text:
         # The library's own instance of something may be changed by calls, as any other.
         return writer.use(writer.histories.add(value, text, writer.needs[-1:], None))
@@ -79,7 +79,7 @@ def _constructed(writer: Writer, value: Any, role: str) -> str:
     if looking.has_member(kind, "__dataclass_fields__"):
         return text
     name = variable(kind.__name__)
-    steps = [Step(f"{name} = {text}", writer.needs[start:])]
+    steps = [Step(f"{name} = {text}", writer.needs[start:], is_guess=role == LIBRARY and bool(held))]
     if role != LIBRARY and type(initialiser) is not types.FunctionType:
         for attribute, part in looking.public_attributes(value).items():
             text = f"{name}.{attribute} = {writer.write(part)}"

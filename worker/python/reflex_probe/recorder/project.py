@@ -61,6 +61,7 @@ class Project:
     def __init__(self, config: dict[str, Any]) -> None:
         self._top = os.path.join(os.getcwd(), "")
         self._tests = set(config["tests"])
+        self._changed_tests = set(config["changed_tests"])
         self._modules: dict[str, str] = config["modules"]
         self._spans: dict[str, list[list[Any]]] = config["spans"]
         self._globals: dict[str, str] = config["globals"]
@@ -101,6 +102,13 @@ class Project:
         if type(value) is types.FunctionType:
             return self.role_of_code(value.__code__, value.__globals__) == LIBRARY
         return any(self.role_of_class(it) == LIBRARY for it in type(value).__mro__[:-1])
+
+    def unchanged_test_module(self, name: str) -> str | None:
+        """Returns the name by which a script can import a test module that both sides share."""
+        path = self._path(str(vars(sys.modules[name]).get("__file__"))) or ""
+        parts = (name if "." in name else path[: -len(".py")].replace("/", ".")).split(".")
+        is_fit = path in self._tests - self._changed_tests and all(map(str.isidentifier, parts))
+        return ".".join(parts) if is_fit else None
 
     def place(self, frame: types.FrameType) -> Place:
         code, key = frame.f_code, None

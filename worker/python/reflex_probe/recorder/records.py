@@ -16,7 +16,7 @@ from reflex_probe.recorder.entries import Entry
 DIRECT = "direct"  # A test's call, in which a changed function ran.
 LATER = "later"  # A test's call on an object that a changed function had made or changed before.
 INNER = "inner"  # The library's own call of a changed public function.
-GUESSED = "guessed"  # A call of a public caller, whose arguments were read after it had begun.
+GUESSED = "guessed"  # A call with an argument that may differ from the real one.
 
 _ENOUGH = {DIRECT: 20, LATER: 10, INNER: 6, GUESSED: 4}
 _OF_A_SHAPE_MAX = {DIRECT: 6, LATER: 2, INNER: 3, GUESSED: 2}
@@ -52,6 +52,7 @@ class Records:
         keys, kind = (entry.reached, kind) if entry.reached else (set(earlier), LATER)
         if not keys:
             return
+        kind = GUESSED if any(it.is_guess for it in entry.writer.needs) else kind
         # A call that leaves by a new line has taken a new branch, and is kept whatever its shape.
         exits = {(key, line) for key in keys for line in entry.exits}
         outline = entry.call.name if kind == LATER else _LITERALS.sub("_", entry.call.text)

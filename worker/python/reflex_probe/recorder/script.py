@@ -22,11 +22,18 @@ class Unwritable(Exception):
 
 class Step:
     def __init__(
-        self, text: str, needs: Iterable[Step] = (), binds: str = "", reached: Iterable[str] = ()
+        self,
+        text: str,
+        needs: Iterable[Step] = (),
+        binds: str = "",
+        reached: Iterable[str] = (),
+        is_guess: bool = False,
     ) -> None:
         self.order = next(_counter)
         self.text, self.needs, self.binds = text, tuple(needs), binds
         self.is_import = text.startswith(("import ", "from "))
+        # A guess makes something like the test's object, which may not be enough for the call.
+        self.is_guess: bool = is_guess or any(it.is_guess for it in self.needs)
         # These are the changed functions that run in this step, or in one that it needs.
         self.reached: frozenset[str] = frozenset(reached).union(*(it.reached for it in self.needs))
 
@@ -63,12 +70,22 @@ def render(expression: str, needs: Iterable[Step]) -> str:
             bound[step.binds] = step.text
         if step.is_import:
             imports.add(step.text)
-        else:
+        elif step.text:
             lines.append(step.text)
-    text = "\n".join([*sorted(imports, key=lambda it: (it[0] == "f", it)), *lines, expression])
+    text = "\n".join([*_merged(imports), *lines, expression])
     if len(lines) > _STEPS_MAX or len(text) > SCRIPT_CHARACTERS_MAX:
         raise Unwritable("it would be too long")
-    return _name_variables(text, set(bound))
+    return _name_variables(text, {"result", "receiver", *bound})  # The server uses those two.
+
+
+def _merged(imports: set[str]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for it in sorted(imports):
+        if it.startswith("from "):
+            start, _, name = it.rpartition(" ")
+            names.setdefault(start, []).append(name)
+    plain = sorted(it for it in imports if it.startswith("import "))
+    return plain + [f"{start} {', '.join(it)}" for start, it in names.items()]
 
 
 def _name_variables(text: str, taken: set[str]) -> str:

@@ -1,6 +1,6 @@
 """Writes the tests' own functions and classes by their source, with all that they refer to.
 
-A script imports no test module, since the patch may change that too, and it is slow to import.
+That is better than importing a test module, which is slow, and which the patch may change too.
 Only the lines in question are parsed, for a file of tests can be very long.
 """
 

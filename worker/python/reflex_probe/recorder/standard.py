@@ -12,7 +12,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Callable
 
 from reflex_probe.recorder import looking
-from reflex_probe.recorder.project import OTHER
+from reflex_probe.recorder.project import LIBRARY, TEST
 from reflex_probe.recorder.script import Step, Unwritable, variable
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _PLACED: dict[str, Callable[[Any], Any]] = {
     "array.array": lambda it: [it.typecode, it.tolist()],
     "collections.deque": lambda it: [list(it), it.maxlen][: 1 if it.maxlen is None else 2],
     "collections.OrderedDict": lambda it: [list(it.items())],
-    "collections.defaultdict": lambda it: [it.default_factory, dict(it)],
+    "collections.defaultdict": lambda it: [it.default_factory, dict(dict.items(it))],
     "collections.Counter": lambda it: [dict(it)],
     "collections.ChainMap": lambda it: it.maps,
     "collections.UserDict": lambda it: [it.data],
@@ -60,6 +60,8 @@ _PLACED: dict[str, Callable[[Any], Any]] = {
     "uuid.UUID": lambda it: [str(it)],
     "zoneinfo.ZoneInfo": lambda it: [it.key],
 }
+# Tests make subclasses of these to freeze a clock or to compare more strictly.
+_ALSO_SUBCLASSES = ("datetime.datetime", "datetime.date", "collections.defaultdict")
 _NAMED: dict[str, Callable[[Any], dict[str, Any]]] = {
     "datetime.datetime": _zone,
     "datetime.time": _zone,
@@ -86,6 +88,10 @@ _WHOLE: dict[str, Callable[[Writer, Any], str]] = {
 }
 
 
+def _title(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0].lstrip('_')}.{kind.__name__}"
+
+
 def write(writer: Writer, value: Any) -> str | None:
     kind = type(value)
     if kind in _ROUTINES:
@@ -94,17 +100,20 @@ def write(writer: Writer, value: Any) -> str | None:
         return writer.named(value) or _marker(writer, value)
     if kind.__module__ == "unittest.mock":
         return _mock(writer, value)
-    if writer.project.role_of_class(kind) != OTHER:
+    role = writer.project.role_of_class(kind)
+    title = next((it for it in map(_title, kind.__mro__) if it in _ALSO_SUBCLASSES), None)
+    if role == LIBRARY or (role == TEST and not title):
         return None
-    package = kind.__module__.partition(".")[0].lstrip("_")
-    title = f"{package}.{kind.__name__}"
+    title = title or _title(kind)
+    package = title.partition(".")[0]
     if title in _WHOLE:
         return _WHOLE[title](writer, value)
     if title == "datetime.timezone" and value is kind.utc:
         return f"{writer.write(kind)}.utc"
     if title in _PLACED:
         named = _NAMED[title](value) if title in _NAMED else None
-        return f"{writer.write(kind)}({writer.arguments(_PLACED[title](value), named)})"
+        maker = kind.__name__ if package == "builtins" else writer.module(package) + title[len(package) :]
+        return f"{maker}({writer.arguments(_PLACED[title](value), named)})"
     if package in ("pathlib", "ipaddress"):
         return f"{writer.write(kind)}({str(value)!r})"
     if package == "numpy":

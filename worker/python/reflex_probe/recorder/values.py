@@ -62,7 +62,7 @@ class Writer:
         self.spend("()")
         self._open.add(id(value))
         try:
-            return self._container(value) or self._object(value)
+            return self._container(value) or self._object_or_stand_in(value)
         finally:
             self._open.discard(id(value))
 
@@ -93,8 +93,8 @@ class Writer:
     def use(self, history: History) -> str:
         if all(it is not history for it in self.used):
             self.used.append(history)
-            if self.is_by_test:
-                self._catch_up(history)
+            for it in [history, *history.timeline.members] if self.is_by_test else ():
+                self._catch_up(it)
         self.needs += history.made + history.timeline.last
         return history.text
 
@@ -109,7 +109,8 @@ class Writer:
                 changes.append((f"{history.text}.update(", dict(dict.items(value)), ")"))
             else:
                 changes.append((f"{history.text}[:] = ", list.copy(value), ""))
-        history.remember()
+        if changes:
+            history.remember()
         for before, part, after in changes:
             writer = Writer(self.project, self.histories)
             try:
@@ -130,6 +131,18 @@ class Writer:
             items = "{" + ", ".join(sorted(self.each(value))) + "}" if value else ""
             return items if kind is set and items else f"{kind.__name__}({items})"
         return None
+
+    def _object_or_stand_in(self, value: Any) -> str:
+        """Another function can most often stand in for a callback that cannot be written."""
+        function = value.__func__ if type(value) is types.MethodType else value
+        start, characters = len(self.needs), self._characters_left
+        try:
+            return self._object(value)
+        except Unwritable:
+            if type(function) is not types.FunctionType or self.project.is_own(function):
+                raise
+        self.needs[start:], self._characters_left = [Step("", is_guess=True)], characters
+        return "lambda *args, **kwargs: args[0] if args else 1"
 
     def _object(self, value: Any) -> str:
         kind = type(value)
@@ -175,7 +188,7 @@ class Writer:
         if text:
             return text
         if role == TEST or (is_class and role == OTHER):
-            return sources.of_class(self, value) if is_class else sources.of_function(self, value)
+            return self._helper(value, is_class)
         members = () if is_class else self.project.members(value.__code__)
         for it in members:
             if it.owner and it.function is value:
@@ -185,6 +198,19 @@ class Writer:
         if looking.is_a(holder, type) and vars(holder).get(name) is value:
             return f"{self.write(holder)}.{name}"
         return self.named(value) or self.found(value)
+
+    def _helper(self, value: Any, is_class: bool) -> str:
+        start, characters = len(self.needs), self._characters_left
+        try:
+            return sources.of_class(self, value) if is_class else sources.of_function(self, value)
+        except Unwritable:
+            name = self.project.name(value)
+            module = name and self.project.unchanged_test_module(name.module)
+            if not name or not module:
+                raise
+        step = Step(f"from {module} import {name.name}", binds=name.name)
+        self.needs[start:], self._characters_left = [step], characters
+        return name.name
 
     def found(self, value: Any) -> str:
         history = self.histories.search(lambda it: it is value)

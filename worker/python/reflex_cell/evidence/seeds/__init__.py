@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Seed", "gather", "recorder_config", "why_none"]
 
-_OF_A_FUNCTION_MAX = 60
-_OF_AN_ORIGIN_MAX = 30
+# These three are for each function.
+_VALID_MAX, _OTHERS_MAX, _OF_AN_ORIGIN_MAX = 45, 20, 30
 _SEEDS_MAX = 1500
 # With this many seeds, a function needs none from its callers or from the source of its tests.
 _PLENTY = 4
@@ -61,7 +61,7 @@ def _read(case: "Case", outline: Outline, suite: Suite, found: list[Seed]) -> It
         for test, block, resolve in suite.blocks(word) if is_short(target.keys) else ():
             is_valid = not recorded.is_new_test(case, test)
             for script, _ in slices.calls(block, [target], outline, resolve):
-                yield Seed(script, "test", test, frozenset(target.keys), is_valid)
+                yield Seed(script, "test", None, frozenset(target.keys), is_valid)
     signatures = Signatures(outline, suite, [it.script for it in found])
     for target in outline.targets:
         if target.is_changed or outline.is_reflex or is_short(target.keys):
@@ -81,7 +81,7 @@ def _best(seeds: list[Seed]) -> list[Seed]:
         _in_turns([it[:_OF_AN_ORIGIN_MAX] for key, it in groups.items() if key[0] == is_valid])
         for is_valid in (True, False)
     )
-    return (valid + others)[:_OF_A_FUNCTION_MAX]
+    return valid[:_VALID_MAX] + others[:_OTHERS_MAX]
 
 
 def gather(case: "Case") -> list[Seed]:

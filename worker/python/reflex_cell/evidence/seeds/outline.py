@@ -14,6 +14,7 @@ from reflex_cell.reading import syntax
 from reflex_probe.recorder.project import is_private
 
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+_ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
 _CALLERS_MAX = 12
 _FILE_BYTES_MAX = 2 << 20
 
@@ -112,17 +113,33 @@ class Outline:
             lineage += [base for base in bases if base and base not in lineage]
         return None
 
+    def _mentions(self, node: ast.stmt, words: set[str], field: str) -> bool:
+        """A look at the text spares most walks of a tree."""
+        first = min(it.lineno for it in [node, *getattr(node, "decorator_list", ())])
+        text = "\n".join(self._lines[first - 1 : node.end_lineno])
+        is_likely = any(it in text for it in words)
+        return is_likely and any(getattr(it, field, None) in words for it in ast.walk(node))
+
+    def _globals_through(self, callee: Target) -> set[str]:
+        """Returns the globals that hold a function, or that it fills as the module is imported."""
+        words = {callee.called_as}
+        for node in top_level(self.tree.body):
+            if isinstance(node, _ASSIGNMENTS) and self._mentions(node, words, "id"):
+                words |= {name for name, _ in syntax.bindings(node)}
+            elif isinstance(node, ast.Expr) and self._mentions(node, {callee.called_as}, "id"):
+                names = (it.id for it in ast.walk(callee.node) if isinstance(it, ast.Name))
+                words |= {it for it in names if isinstance(self._globals.get(it), _ASSIGNMENTS)}
+        return words
+
     def _callers(self, callee: Target) -> list[Target]:
-        word = callee.called_as
-        is_method = bool(callee.owner) and word == callee.node.name
-        found = []
-        for it in self.definitions.values():
-            lines = self._lines[it.node.lineno - 1 : it.node.end_lineno]
-            if it is callee or it in self._gone or word not in "\n".join(lines):
-                continue
-            spelt = "attr" if is_method else "id"
-            if any(getattr(node, spelt, None) == word for node in ast.walk(it.node)):
-                found.append(it)
+        is_method = bool(callee.owner) and callee.called_as == callee.node.name
+        words = {callee.called_as} if is_method else self._globals_through(callee)
+        others = (it for it in self.definitions.values() if it is not callee)
+        found = [
+            it
+            for it in others
+            if it not in self._gone and self._mentions(it.node, words, "attr" if is_method else "id")
+        ]
         return sorted(found, key=lambda it: it.owner is not callee.owner)
 
     @cached_property

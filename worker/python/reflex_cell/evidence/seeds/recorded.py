@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from reflex_cell.evidence.case import Case
 
 _RECORDS_MAX = 3000
+_SHORT = 300  # Scripts that differ by less than this many characters are as easy to read.
 _KINDS = (records.DIRECT, records.LATER, records.INNER, records.GUESSED)
 
 
@@ -61,15 +62,13 @@ def config(case: "Case", side: Side, outlines: list[Outline]) -> dict[str, Any]:
         "globals": _changed_globals(case),
         "modules": {it.module.file.path: it.title for it in outlines if it.title},
         "tests": case.subject.test_files(side),
+        "changed_tests": [it.path for it in case.subject.files if it.is_test],
         "by_tests_alone": any(it.is_reflex for it in outlines),
     }
 
 
 def _records(case: "Case") -> Iterator[tuple[Side, dict[str, Any]]]:
-    """The old side has other calls to offer only if its tests differ, or it has other functions."""
-    has_more = any(it.is_test and it.old for it in case.subject.files)
-    has_more |= any(not it.new for it in case.functions)
-    sides: list[Side] = ["old", "new"] if case.subject.has_old and has_more else ["new"]
+    sides: list[Side] = ["old", "new"] if case.subject.has_old else ["new"]
     for side in sides:
         yield from ((side, it) for it in case.trace(side).calls[:_RECORDS_MAX] if type(it) is dict)
 
@@ -92,7 +91,8 @@ def seeds(case: "Case") -> list[Seed]:
         parsed = slices.parse(script) if len(script) <= 2 * SCRIPT_CHARACTERS_MAX else []
         if reached and kind in _KINDS and parsed and isinstance(parsed[-1], ast.Expr):
             is_valid = kind != records.GUESSED and (side == "old" or not is_new_test(case, test))
-            found.append((_KINDS.index(kind), Seed(script, "test", test, reached, is_valid)))
+            rank = (_KINDS.index(kind), len(script) // _SHORT)
+            found.append((rank, Seed(script, "test", test, reached, is_valid)))
     return [seed for _, seed in sorted(found, key=lambda it: it[0])]
 
 

@@ -9,7 +9,7 @@ from reflex_cell.evidence.seeds import annotations, doctests, guesses, slices
 from reflex_cell.evidence.seeds.outline import CONSTRUCTORS, Outline, Target
 from reflex_cell.evidence.seeds.suites import Suite
 from reflex_cell.reading.syntax import Parameter
-from reflex_probe.recorder.calls import FOR_PYTHON_ALONE, FORMS, operand
+from reflex_probe.recorder.calls import COPYING, FOR_PYTHON_ALONE, FORMS, operand
 
 _CALLS_MAX = 8
 _OPTIONS_MAX = 12
@@ -173,7 +173,7 @@ class Signatures:
                 yield from ((it, True) for it in annotations.values(ast.Name(callee), self._outline))
             else:
                 yield from ((f"{callee}({', '.join(it)})", is_known) for it in rows)
-        elif rows and name not in FOR_PYTHON_ALONE and (name in FORMS or "state" not in name):
+        elif rows and name not in FOR_PYTHON_ALONE and name not in COPYING:
             receivers, are_known = self._receivers(owner)
             for turn, (row, receiver) in enumerate(zip(rows, itertools.cycle(receivers))):
                 before, _, subject = receiver.rpartition("\n")
