@@ -32,7 +32,7 @@ def written(monkeypatch):
     """Returns the script for a value. This file is the project's one file of tests."""
     monkeypatch.chdir(os.path.dirname(__file__))
     tests = [it for it in os.listdir() if it.endswith(".py")]
-    project = Project({"tests": tests, "changed_tests": tests, "modules": {}, "spans": {}})
+    project = Project({"tests": tests, "changed_tests": tests, "modules": {}, "spans": {}, "globals": {}})
 
     def write(value):
         writer = Writer(project, Histories())

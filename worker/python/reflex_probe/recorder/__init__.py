@@ -148,7 +148,9 @@ class Recorder:
         if not self._records.wants(key, kind):
             return True
         entry = Entry(Writer(self._project, self._histories, is_by_test=False), frame)
-        if entry.call:
+        # The test's own call is better than one with objects that are only like the real ones.
+        is_guess = any(it.is_guess for it in entry.writer.needs)
+        if entry.call and not (is_guess and self._entry and self._entry.call):
             entry.reached.add(key)
             self._records.offer(entry, self._test, kind)
         return entry.call is not None

@@ -45,7 +45,7 @@ FOR_PYTHON_ALONE = {"__del__", "__init_subclass__", "__set_name__", "__sizeof__"
 FOR_PYTHON_ALONE |= {"__post_init__", "__subclasshook__", "__prepare__", "__length_hint__"}
 _READS = {f"__{it}__" for it in (*_COMPARISONS, *_BUILT_IN, "hash", "contains")} - {"__next__"}
 _WITHIN = "def within(manager):\n    with manager as value:\n        return value"
-_SIMPLE = re.compile(r"[\w\0:.]+|[\w.]*[\[({'\"].*", re.DOTALL)
+_SIMPLE = re.compile(r"[\w\0:.]+|[\w\0:.]*[\[({'\"].*", re.DOTALL)
 
 
 class Written(NamedTuple):

@@ -64,8 +64,9 @@ class Entry:
         result = result if call.constructs is None else call.constructs
         parts = self._new_objects(result, is_new=call.constructs is not None)
         if parts:
-            is_function = type(result) is types.FunctionType
-            name = variable(result.__code__.co_name if is_function else type(result).__name__)
+            way, first = parts[0]
+            hint = first.__code__.co_name if type(first) is types.FunctionType else type(first).__name__
+            name = variable(hint + "s" * bool(way))
             text = f"{name} = {text}"
         step = Step(text if parts else call.statement or text, writer.needs, reached=self.reached)
         for history, before in zip(writer.used, self._before):

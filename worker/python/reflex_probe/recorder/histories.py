@@ -92,7 +92,8 @@ class Histories:
 
     def search(self, is_wanted: Callable[[Any], bool]) -> History | None:
         """Finds a part of a known object, by public attributes and items alone."""
-        roots = list(self._by_id.values())[: -_SEARCH_ROOTS_MAX - 1 : -1]
+        exact = [it for it in self._by_id.values() if not any(step.is_guess for step in it.made)]
+        roots = exact[: -_SEARCH_ROOTS_MAX - 1 : -1]
         pending = collections.deque((it, it.text, it.value()) for it in roots)
         seen: set[int] = set()
         while pending and len(seen) < _SEARCH_NODES_MAX:

@@ -30,6 +30,7 @@ __all__ = ["Seed", "gather", "recorder_config", "why_none"]
 # These three are for each function.
 _VALID_MAX, _OTHERS_MAX, _OF_AN_ORIGIN_MAX = 45, 20, 30
 _SEEDS_MAX = 1500
+_SHARE = 0.4  # This is of the time that is left. Only a very large change needs as much.
 # With this many seeds, a function needs none from its callers or from the source of its tests.
 _PLENTY = 4
 
@@ -87,13 +88,14 @@ def _best(seeds: list[Seed]) -> list[Seed]:
 def gather(case: "Case") -> list[Seed]:
     """Returns the best seeds first. Each function has its best before any has its second."""
     found = recorded.seeds(case)
-    suite = Suite(case.subject)
-    for outline in _outlines(case):
+    suite, outlines, budget = Suite(case.subject), _outlines(case), case.budget.part(_SHARE)
+    for place, outline in enumerate(outlines):
+        own = budget.part(1 if place == len(outlines) - 1 else 0.5)
         # Python parses some expressions that are nested too deeply for it to write them back.
         with contextlib.suppress(RecursionError):
             for seed in _read(case, outline, suite, found):
                 found.append(seed)
-                if not case.budget.left:
+                if not own.left:
                     break
     merged: dict[str, Seed] = {}
     for it in found:

@@ -1,6 +1,7 @@
 """Makes values of the type that an annotation names, as source. The first is the most ordinary."""
 
 import ast
+import functools
 import itertools
 
 from reflex_cell.evidence.seeds import slices
@@ -52,7 +53,8 @@ _MAPPINGS = ("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict")
 _WRAPPERS = ("annotated", "final", "classvar", "required", "notrequired", "initvar")
 # These choose the items of each collection: out of order, with repeats, alone, and none.
 _CHOICES = ([0, 1, 3], [2, 0, 0, 6, 4, 5], [1, 3, 0, 7, 2], [4], [6, 1], [])
-_DEPTH_MAX = 4
+_DEPTH_MAX = 7
+_CHARACTERS_MAX = 600
 
 
 def collections_of(items: list[str], form: str = "[{}]") -> list[str]:
@@ -84,9 +86,13 @@ def is_vague(annotation: ast.expr | None) -> bool:
     return word in (*_COLLECTIONS, *_MAPPINGS, "any", "object", "callable")
 
 
+@functools.lru_cache(maxsize=4096)  # A type that holds itself would take exponential time.
 def values(annotation: ast.expr | None, outline: Outline, depth: int = 0) -> list[str]:
     """Returns nothing if the type is unknown."""
+    return [it for it in _values(annotation, outline, depth) if len(it) <= _CHARACTERS_MAX][:16]
 
+
+def _values(annotation: ast.expr | None, outline: Outline, depth: int) -> list[str]:
     def inner(node: ast.expr) -> list[str]:
         return values(node, outline, depth + 1)
 
@@ -122,8 +128,6 @@ def values(annotation: ast.expr | None, outline: Outline, depth: int = 0) -> lis
 
 
 def _either(options: list[list[str]]) -> list[str]:
-    if all(it in ([], ["None"]) for it in options):
-        return []
     turns = itertools.zip_longest(*sorted(options, key=lambda it: it == ["None"]))
     return list(dict.fromkeys(it for turn in turns for it in turn if it))
 

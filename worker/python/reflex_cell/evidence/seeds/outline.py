@@ -75,6 +75,8 @@ class Outline:
         self.title = subject.module_of(module.file.path)
         self.tree = module.trees["new"]
         self._lines = text_of(module.file.new).split("\n")
+        self._texts: dict[ast.stmt, str] = {}
+        self._inherited: dict[tuple[Target, ast.ClassDef], Target] = {}
         self.is_reflex = module.file.path.startswith("reflexes/sandbox/")
         self.classes: dict[str, ast.ClassDef] = {}
         self.definitions: dict[str, Target] = {}
@@ -115,9 +117,10 @@ class Outline:
 
     def _mentions(self, node: ast.stmt, words: set[str], field: str) -> bool:
         """A look at the text spares most walks of a tree."""
-        first = min(it.lineno for it in [node, *getattr(node, "decorator_list", ())])
-        text = "\n".join(self._lines[first - 1 : node.end_lineno])
-        is_likely = any(it in text for it in words)
+        if node not in self._texts:
+            first = min(it.lineno for it in [node, *getattr(node, "decorator_list", ())])
+            self._texts[node] = "\n".join(self._lines[first - 1 : node.end_lineno])
+        is_likely = any(it in self._texts[node] for it in words)
         return is_likely and any(getattr(it, field, None) in words for it in ast.walk(node))
 
     def _globals_through(self, callee: Target) -> set[str]:
@@ -134,13 +137,20 @@ class Outline:
     def _callers(self, callee: Target) -> list[Target]:
         is_method = bool(callee.owner) and callee.called_as == callee.node.name
         words = {callee.called_as} if is_method else self._globals_through(callee)
-        others = (it for it in self.definitions.values() if it is not callee)
+        others = (it for it in self.definitions.values() if it.node is not callee.node)
         found = [
             it
             for it in others
             if it not in self._gone and self._mentions(it.node, words, "attr" if is_method else "id")
         ]
+        found = [self._as_inherited(it, callee.owner) for it in found] if is_method else found
         return sorted(found, key=lambda it: it.owner is not callee.owner)
+
+    def _as_inherited(self, caller: Target, owner: ast.ClassDef | None) -> Target:
+        """A base's method reaches a subclass's only if it is called on that subclass."""
+        if not owner or not caller.owner or owner not in self.family(caller.owner.name)[1:]:
+            return caller
+        return self._inherited.setdefault((caller, owner), Target(caller.node, owner))
 
     @cached_property
     def _exported(self) -> list[str] | None:

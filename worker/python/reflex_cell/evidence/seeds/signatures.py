@@ -88,7 +88,7 @@ class Signatures:
         modes = [it for at, own in places for it in guesses.compared_with(at.node, own.name)]
         for _, it in places:
             typed = annotations.values(it.annotation, outline)
-            if typed and not (annotations.is_vague(it.annotation) and seen):
+            if typed not in ([], ["None"]) and not (annotations.is_vague(it.annotation) and seen):
                 return modes + typed, not annotations.is_vague(it.annotation)
         if seen:
             return modes + seen, True
