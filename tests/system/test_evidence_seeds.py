@@ -32,7 +32,7 @@ def written(monkeypatch):
     """Returns the script for a value. This file is the project's one file of tests."""
     monkeypatch.chdir(os.path.dirname(__file__))
     tests = [it for it in os.listdir() if it.endswith(".py")]
-    project = Project({"tests": tests, "changed_tests": tests, "modules": {}, "spans": {}, "globals": {}})
+    project = Project(dict(tests=tests, changed_tests=tests, modules={}, spans={}, globals={}))
 
     def write(value):
         writer = Writer(project, Histories())
@@ -285,7 +285,7 @@ def test_nothing_is_disturbed():
     assert (touched, opener.call_count, reference()) == ([], 0, None)
 """
 RECORDED = {
-    "label": "from shop import Item, Size, label\nlabel(Item('tea', Size.SMALL))",
+    "label": "from shop import Item, Size, label\nitem = Item('tea', Size.SMALL)\nlabel(item)",
     "drain": "from shop import drain\ndrain(['a', 'b', 'c'])",
     "_double": "from shop import doubled\ndoubled(range(0, 3))",
     "pairs": "from shop import pairs\npairs('ABC')",
@@ -313,7 +313,8 @@ def reaching(case, key, side="old"):
     """Returns the seeds of a function that really enter it, and that it answers."""
     found = [it for it in case.seeds if key in it.functions]
     answers = case.caller(side).run([it.script for it in found], Budget(60), limit_s=5)
-    return [it for it, said in zip(found, answers) if key in said.reached and said.kind == "returned"]
+    pairs = zip(found, answers)
+    return [it for it, answer in pairs if key in answer.reached and answer.kind == "returned"]
 
 
 @pytest.fixture(scope="module")
@@ -433,7 +434,7 @@ def test_seeds_are_read_from_source(tmp_path, line_end):
     sloppy = [it for it in found["sloppy"] if it.origin == "doctest"]
     assert last_lines(sloppy) == ["sloppy(['a)'], True)", "sloppy([], False)"]
     literal = "\n".join(it.script for it in found["literal"] if it.origin == "test")
-    assert all(it in literal for it in ("('x', 2)", "('y', 5)", "word = 'set up'\nliteral(word, 9)"))
+    assert all(it in literal for it in ("('x', 2)", "('y', 5)", "'set up'\nliteral(word, 9)"))
     assert any("'name'" in it.script for it in found["guessed"])
     assert not any(it.is_valid for it in found["guessed"])
     assert "stack.push(41)\nstack.peek(" in found["Stack.peek"][0].script
@@ -461,10 +462,19 @@ def test_a_reflex_is_entered_through_run(tmp_path):
     by_origin = collections.defaultdict(list)
     for seed, call in zip(found, last_lines(found)):
         by_origin[seed.origin, seed.is_valid].append(call)
-    assert by_origin["example", True] == ["run(values=[], n=1)", "run([], 2)", "run(values=[], n=3)"]
+    examples = ["run(values=[], n=1)", "run([], 2)", "run(values=[], n=3)"]
+    assert by_origin["example", True] == examples
     assert by_origin["doctest", True] == ["run([9.5, 8], 1)"]
     assert by_origin["model", False] == ["run(values=[4], n=0)"]
     assert sum(bool(re.match(r"run\(\[\d+\.\d", it)) for it in by_origin["annotation", True]) >= 4
+
+
+def test_a_private_function_that_is_reshaped_is_not_called(tmp_path):
+    old, new = ({"m.py": f"def _f({it}):\n    return a\n"} for it in ("a", "b, a"))
+    record = {"test": "t", "kind": "direct", "functions": ["m.py::_f"]}
+    with sides.case_of(tmp_path, old, new) as case:
+        untraced(case, [{**record, "script": it} for it in ("m._f(1)", "m.f(1)")])
+        assert last_lines(case.seeds) == ["m.f(1)"]
 
 
 def test_forged_records_are_passed_over(tmp_path):

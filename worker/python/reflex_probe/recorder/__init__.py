@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-import types
+from types import FrameType, GeneratorType
 from typing import Any
 
 from reflex_probe.recorder import looking, records
@@ -36,6 +36,7 @@ class Recorder:
     def __init__(self, config: dict[str, Any]) -> None:
         self._project = Project(config)
         self._public = set(config["public"])
+        # A reflex has no public function but run(), and those that its tests call.
         self._by_tests_alone = config["by_tests_alone"]
         spans = (span for it in config["spans"].values() for span in it)
         self._records = records.Records(key for _, _, key in spans)
@@ -48,7 +49,7 @@ class Recorder:
         self._histories = Histories()
         self._frames_left, self._entries_left = _FRAMES_A_TEST, _ENTRIES_A_TEST
         self._inner_calls: dict[str, int] = {}
-        self._frame: types.FrameType | None = None  # This is the outermost frame of the library.
+        self._frame: FrameType | None = None  # This is the outermost frame of the library.
         self._entry: Entry | None = None
         self._suspended: dict[int, Entry] = {}  # These are by the id of a generator's frame.
         self._lazy: Entry | None = None  # This is the latest entry that returned an iterator.
@@ -70,7 +71,7 @@ class Recorder:
     def has_enough(self) -> bool:
         return self._records.has_enough()
 
-    def _watch(self, frame: types.FrameType, event: str, result: Any) -> None:
+    def _watch(self, frame: FrameType, event: str, result: Any) -> None:
         # An error here would be raised in the test.
         try:
             if event == "call":
@@ -91,10 +92,12 @@ class Recorder:
         except Exception:
             self._frame = self._entry = None
 
-    def _role(self, frame: types.FrameType | None) -> str | None:
-        return frame and (self._places.get(id(frame.f_code)) or self._project.place(frame)).role
+    def _role(self, frame: FrameType | None) -> str | None:
+        if frame is None:
+            return None
+        return (self._places.get(id(frame.f_code)) or self._project.place(frame)).role
 
-    def _enter(self, frame: types.FrameType) -> None:
+    def _enter(self, frame: FrameType) -> None:
         flags = frame.f_code.co_flags
         self._frame, self._entry = frame, None
         if not flags & inspect.CO_OPTIMIZED:
@@ -124,7 +127,7 @@ class Recorder:
         if flags & looking.SUSPENDS:
             self._suspended[id(frame)] = self._entry
 
-    def _reach(self, frame: types.FrameType, key: str) -> None:
+    def _reach(self, frame: FrameType, key: str) -> None:
         entry = self._entry
         if entry is None:
             return
@@ -144,7 +147,7 @@ class Recorder:
                 return
             caller = caller.f_back
 
-    def _offer_inner(self, frame: types.FrameType, key: str, kind: str) -> bool:
+    def _offer_inner(self, frame: FrameType, key: str, kind: str) -> bool:
         if not self._records.wants(key, kind):
             return True
         entry = Entry(Writer(self._project, self._histories, is_by_test=False), frame)
@@ -155,13 +158,13 @@ class Recorder:
             self._records.offer(entry, self._test, kind)
         return entry.call is not None
 
-    def _leave(self, frame: types.FrameType, result: Any) -> None:
+    def _leave(self, frame: FrameType, result: Any) -> None:
         entry = self._entry
         self._report()
         self._frame = self._entry = None
         if entry and entry.frame_id == id(frame):
             entry.returned(frame, result)
-            if type(result) is types.GeneratorType and result.gi_frame:
+            if type(result) is GeneratorType and result.gi_frame:
                 entry.awaits = result.gi_code
                 self._suspended[id(result.gi_frame)] = entry
             if entry.call and hasattr(type(result), "__next__"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-import types
+from types import FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reflex_probe.recorder import looking
@@ -61,14 +61,14 @@ def operand(text: str) -> str:
     return text if is_simple else f"({text})"
 
 
-def defaults_of(function: types.FunctionType) -> dict[str, Any]:
+def defaults_of(function: FunctionType) -> dict[str, Any]:
     placed = function.__code__.co_varnames[: function.__code__.co_argcount]
     defaults = zip(reversed(placed), reversed(function.__defaults__ or ()))
     return {**dict(defaults), **(function.__kwdefaults__ or {})}
 
 
 def arguments_of(
-    frame: types.FrameType, defaults: dict[str, Any]
+    frame: FrameType, defaults: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """A default is left out, so that each side uses its own."""
     code, values = frame.f_code, frame.f_locals
@@ -95,7 +95,7 @@ def arguments_of(
     return [*placed, *more], {**named, **extra}
 
 
-def _member_of(writer: Writer, frame: types.FrameType) -> Member | None:
+def _member_of(writer: Writer, frame: FrameType) -> Member | None:
     placed = arguments_of(frame, {})[0]
     kind = type(placed[0]) if placed else None
     found = writer.project.members(frame.f_code, kind)
@@ -106,10 +106,10 @@ def _member_of(writer: Writer, frame: types.FrameType) -> Member | None:
         is_unrelated = it.owner is not None and not is_method
         return is_private(it.name), is_unrelated, not is_method, it.name != frame.f_code.co_name
 
-    return min(found, key=rank, default=None)
+    return min(found, key=rank) if found else None
 
 
-def write(writer: Writer, frame: types.FrameType) -> Written:
+def write(writer: Writer, frame: FrameType) -> Written:
     member = _member_of(writer, frame)
     if not member:
         return _of_closure(writer, frame)
@@ -141,16 +141,16 @@ def write(writer: Writer, frame: types.FrameType) -> Written:
     return Written(text, name)
 
 
-def _of_contextlib(member: Member) -> list[types.FunctionType]:
+def _of_contextlib(member: Member) -> list[FunctionType]:
     functions = looking.functions_in(member.holder)
     return [it for it in functions if it.__globals__.get("__name__") == "contextlib"]
 
 
-def _of_closure(writer: Writer, frame: types.FrameType) -> Written:
+def _of_closure(writer: Writer, frame: FrameType) -> Written:
     """The function is one that an earlier call returned, or is a part of what that returned."""
 
     def is_it(value: Any) -> bool:
-        return type(value) is types.FunctionType and looking.is_running(value, frame)
+        return type(value) is FunctionType and looking.is_running(value, frame)
 
     function = next(filter(is_it, writer.histories.functions()), None)
     if function is None and frame.f_code.co_name not in ("<genexpr>", "<listcomp>"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import types
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from reflex_probe.recorder import calls, histories, looking
@@ -20,7 +20,7 @@ def reason_of(error: Exception) -> str:
 
 
 class Entry:
-    def __init__(self, writer: Writer, frame: types.FrameType) -> None:
+    def __init__(self, writer: Writer, frame: FrameType) -> None:
         self.writer = writer
         self.reached: set[str] = set()
         self.exits: set[int] = set()  # The changed functions returned or raised on these lines.
@@ -28,7 +28,7 @@ class Entry:
         self.call: calls.Written | None = None
         self.reason = ""
         self.frame_id: int | None = None  # This is the call's own frame, until that has returned.
-        self.awaits: types.CodeType | None = None  # It returned a generator of this, yet to start.
+        self.awaits: CodeType | None = None  # It returned a generator of this, yet to start.
         self._before: list[Any] = []
         try:
             self.call = calls.write(writer, frame)
@@ -38,7 +38,7 @@ class Entry:
         except Exception as error:
             self.call, self.reason = None, reason_of(error)
 
-    def _use_globals(self, frame: types.FrameType) -> None:
+    def _use_globals(self, frame: FrameType) -> None:
         """A function may stand for a method of its module's one instance, which has a history."""
         project, known = self.writer.project, self.writer.histories
         for name in frame.f_code.co_names:
@@ -53,7 +53,7 @@ class Entry:
                     self.writer.used.append(history)
                     self.writer.needs += history.timeline.last
 
-    def returned(self, frame: types.FrameType, result: Any) -> None:
+    def returned(self, frame: FrameType, result: Any) -> None:
         """Adds the call to the histories of what it has changed, and begins that of its result."""
         call, writer = self.call, self.writer
         if not call or not looking.has_returned(frame) or frame.f_code.co_flags & _YIELDS:
@@ -65,7 +65,8 @@ class Entry:
         parts = self._new_objects(result, is_new=call.constructs is not None)
         if parts:
             way, first = parts[0]
-            hint = first.__code__.co_name if type(first) is types.FunctionType else type(first).__name__
+            is_function = type(first) is FunctionType
+            hint = first.__code__.co_name if is_function else type(first).__name__
             name = variable(hint + "s" * bool(way))
             text = f"{name} = {text}"
         step = Step(text if parts else call.statement or text, writer.needs, reached=self.reached)

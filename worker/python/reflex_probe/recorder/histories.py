@@ -6,8 +6,8 @@ A script repeats those steps, so it holds even if a patch changes what an object
 from __future__ import annotations
 
 import collections
-import types
 import weakref
+from types import FunctionType, ModuleType
 from typing import Any, Callable, Iterator
 
 from reflex_probe.recorder import looking
@@ -86,9 +86,9 @@ class Histories:
         history = self._by_id[id(value)] = History(value, text, made, timeline or Timeline())
         return history
 
-    def functions(self) -> Iterator[types.FunctionType]:
+    def functions(self) -> Iterator[FunctionType]:
         values = (it.value() for it in reversed(list(self._by_id.values())))
-        return (it for it in values if type(it) is types.FunctionType)
+        return (it for it in values if type(it) is FunctionType)
 
     def search(self, is_wanted: Callable[[Any], bool]) -> History | None:
         """Finds a part of a known object, by public attributes and items alone."""
@@ -98,15 +98,16 @@ class Histories:
         seen: set[int] = set()
         while pending and len(seen) < _SEARCH_NODES_MAX:
             root, path, value = pending.popleft()
-            if is_wanted(value) and type(value) is types.FunctionType:
+            if is_wanted(value) and type(value) is FunctionType:
                 return self.add(value, path, root.made, root.timeline)
             if is_wanted(value):
                 name = variable(type(value).__name__)
                 step = Step(f"{name} = {path}", root.made + root.timeline.last)
                 return self.add(value, name, [step], root.timeline)
-            if id(value) not in seen and not looking.is_a(value, (type, types.ModuleType)):
+            if id(value) not in seen and not looking.is_a(value, (type, ModuleType)):
                 seen.add(id(value))
                 named = ((f".{k}", v) for k, v in looking.public_attributes(value).items())
-                parts = [it for it in (*items_of(value), *named) if type(it[1]) not in looking.ATOMS]
-                pending.extend((root, path + way, part) for way, part in parts)
+                for way, part in (*items_of(value), *named):
+                    if type(part) not in looking.ATOMS:
+                        pending.append((root, path + way, part))
         return None

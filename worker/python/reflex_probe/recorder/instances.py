@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
-import types
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Callable
 
 from reflex_probe.recorder import looking
@@ -63,7 +63,7 @@ def _constructed(writer: Writer, value: Any, role: str) -> str:
     base = next((it for it in _BASES if issubclass(kind, it)), None)
     initialiser = looking.member(kind, "__init__")
     placed, named = [_BASES[base](value)] if base else [], {}
-    if type(initialiser) is types.FunctionType and not base:
+    if type(initialiser) is FunctionType and not base:
         for it in list(inspect.signature(initialiser).parameters.values())[1:]:
             names = [n for n in held if n in (it.name, f"_{it.name}") or n.endswith(f"__{it.name}")]
             is_starred = it.kind in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
@@ -79,8 +79,9 @@ def _constructed(writer: Writer, value: Any, role: str) -> str:
     if looking.has_member(kind, "__dataclass_fields__"):
         return text
     name = variable(kind.__name__)
-    steps = [Step(f"{name} = {text}", writer.needs[start:], is_guess=role == LIBRARY and bool(held))]
-    if role != LIBRARY and type(initialiser) is not types.FunctionType:
+    is_guess = role == LIBRARY and bool(held)
+    steps = [Step(f"{name} = {text}", writer.needs[start:], is_guess=is_guess)]
+    if role != LIBRARY and type(initialiser) is not FunctionType:
         for attribute, part in looking.public_attributes(value).items():
             text = f"{name}.{attribute} = {writer.write(part)}"
             steps.append(Step(text, writer.needs[start:]))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import dis
 import gc
 import inspect
-import types
+from types import FrameType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, Iterator
 
 SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -35,11 +35,11 @@ def attributes(value: object) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for kind in type(value).__mro__[:-1]:
         own = vars(kind)
-        if type(own.get("__dict__")) is types.GetSetDescriptorType:
+        if type(own.get("__dict__")) is GetSetDescriptorType:
             found.update(own["__dict__"].__get__(value))
         if "__slots__" in own:
             for name, slot in own.items():
-                if type(slot) is types.MemberDescriptorType:
+                if type(slot) is MemberDescriptorType:
                     try:
                         found[name] = slot.__get__(value)
                     except AttributeError:
@@ -52,7 +52,7 @@ def public_attributes(value: object) -> dict[str, Any]:
     return {k: v for k, v in found if type(k) is str and k.isidentifier() and k[0] != "_"}
 
 
-def closure_of(function: types.FunctionType) -> dict[str, Any]:
+def closure_of(function: FunctionType) -> dict[str, Any]:
     found = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
         try:
@@ -62,10 +62,10 @@ def closure_of(function: types.FunctionType) -> dict[str, Any]:
     return found
 
 
-def functions_in(value: Any) -> Iterator[types.FunctionType]:
+def functions_in(value: Any) -> Iterator[FunctionType]:
     """Yields the functions that a decorated function is made of, from the outermost on."""
     for _ in range(8):
-        if type(value) is types.FunctionType:
+        if type(value) is FunctionType:
             yield value
             value = value.__dict__.get("__wrapped__")
         elif is_a(value, (classmethod, staticmethod)):
@@ -77,7 +77,7 @@ def functions_in(value: Any) -> Iterator[types.FunctionType]:
             return
 
 
-def is_running(function: types.FunctionType, frame: types.FrameType) -> bool:
+def is_running(function: FunctionType, frame: FrameType) -> bool:
     """A frame does not name its function, and all that one decorator returns share their code."""
     if function.__code__ is not frame.f_code:
         return False
@@ -85,7 +85,7 @@ def is_running(function: types.FunctionType, frame: types.FrameType) -> bool:
     return all(variables.get(name) is it for name, it in closure_of(function).items())
 
 
-def is_starting(frame: types.FrameType) -> bool:
+def is_starting(frame: FrameType) -> bool:
     """Returns whether the frame of a generator or a coroutine has yet to run its first line."""
     if _RESUME is None:
         return frame.f_lasti < 0
@@ -93,7 +93,7 @@ def is_starting(frame: types.FrameType) -> bool:
     return frame.f_lasti <= 2 * code[::2].index(_RESUME)
 
 
-def has_returned(frame: types.FrameType) -> bool:
+def has_returned(frame: FrameType) -> bool:
     """A profile function gets the same event when a frame returns, yields or raises."""
     return frame.f_code.co_code[frame.f_lasti] in _RETURNS
 
@@ -106,7 +106,7 @@ def fingerprint(value: object) -> list[Any] | None:
         it = pending.pop()
         kind = type(it)
         marks.append(it if kind in ATOMS else id(it))
-        if kind in ATOMS or id(it) in seen or issubclass(kind, (type, types.ModuleType)):
+        if kind in ATOMS or id(it) in seen or issubclass(kind, (type, ModuleType)):
             continue
         seen.add(id(it))
         keeps_hidden_state = kind is bytearray or (
@@ -114,6 +114,6 @@ def fingerprint(value: object) -> list[Any] | None:
         )
         if keeps_hidden_state or len(marks) + len(pending) > _FINGERPRINT_NODES_MAX:
             return None
-        is_function = kind is types.FunctionType
+        is_function = kind is FunctionType
         pending += (getattr(it, "__closure__") or ()) if is_function else gc.get_referents(it)
     return marks

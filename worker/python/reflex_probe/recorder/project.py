@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import sys
-import types
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Iterator, NamedTuple
 
 from reflex_probe.recorder import looking
@@ -18,13 +18,13 @@ class Place(NamedTuple):
 
     role: str
     key: str | None  # The changed function that the code is, or is nested in.
-    code: types.CodeType  # Holding it keeps its id from being used again.
+    code: CodeType  # Holding it keeps its id from being used again.
 
 
 class Member(NamedTuple):
     """A function, and the name by which a module or a class leads to it."""
 
-    function: types.FunctionType
+    function: Any
     owner: type | None
     name: str
     holder: Any  # What that name is bound to, such as a decorator's result.
@@ -90,7 +90,7 @@ class Project:
         module = sys.modules.get(kind.__module__)
         return self.role_of_file(module and vars(module).get("__file__"))
 
-    def role_of_code(self, code: types.CodeType, names: dict[str, Any]) -> str:
+    def role_of_code(self, code: CodeType, names: dict[str, Any]) -> str:
         if code.co_filename.startswith("<doctest"):
             return TEST
         # The methods that dataclasses generates have no file, but they have their class's module.
@@ -99,7 +99,7 @@ class Project:
 
     def is_own(self, value: object) -> bool:
         """Returns whether the library's code makes up this object's behaviour."""
-        if type(value) is types.FunctionType:
+        if type(value) is FunctionType:
             return self.role_of_code(value.__code__, value.__globals__) == LIBRARY
         return any(self.role_of_class(it) == LIBRARY for it in type(value).__mro__[:-1])
 
@@ -110,7 +110,7 @@ class Project:
         is_fit = path in self._tests - self._changed_tests and all(map(str.isidentifier, parts))
         return ".".join(parts) if is_fit else None
 
-    def place(self, frame: types.FrameType) -> Place:
+    def place(self, frame: FrameType) -> Place:
         code, key = frame.f_code, None
         role = self.role_of_code(code, frame.f_globals)
         if role == LIBRARY and code.co_flags & inspect.CO_OPTIMIZED:
@@ -120,7 +120,7 @@ class Project:
         self.places[id(code)] = Place(role, key, code)
         return self.places[id(code)]
 
-    def members(self, code: types.CodeType, receiver: type | None = None) -> list[Member]:
+    def members(self, code: CodeType, receiver: type | None = None) -> list[Member]:
         """Returns the members that have this code. The receiver's class may be a local one."""
         self._index()
         for kind in receiver.__mro__ if receiver else ():
@@ -137,13 +137,13 @@ class Project:
             return
         self._module_count = len(sys.modules)
         for name, module in list(sys.modules.items()):
-            if name not in self._indexed and type(module) is types.ModuleType:
+            if name not in self._indexed and type(module) is ModuleType:
                 self._indexed.add(name)
                 file = vars(module).get("__file__")
                 if self.role_of_file(file) != OTHER:
                     self._index_module(self._modules.get(self._path(str(file)) or "", name), module)
 
-    def _index_module(self, title: str, module: types.ModuleType) -> None:
+    def _index_module(self, title: str, module: ModuleType) -> None:
         role = self.role_of_file(module.__file__)
         for name, value in list(vars(module).items()):
             if type(value) in looking.ATOMS or name.startswith("__") or not name.isidentifier():

@@ -1,7 +1,7 @@
 """Chooses the calls that are worth keeping, so that each changed function has some of each shape.
 
-A record is {"script", "test", "functions", "kind"}, where the kind is one of those below. Calls that
-could not be written are counted in records of the form {"function", "reason", "count"}.
+A record is {"script", "test", "functions", "kind"}, where the kind is one of those below. Calls
+that could not be written are counted in records like {"function", "reason", "count"}.
 """
 
 from __future__ import annotations

@@ -16,8 +16,8 @@ import re
 import symtable
 import sys
 import textwrap
-import types
 from io import FileIO
+from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from reflex_probe.recorder import calls, looking
@@ -81,7 +81,10 @@ def _bind_names(writer: Writer, source: str, *scopes: Mapping[str, Any]) -> None
         if scope is not None and not name.startswith("__"):
             start = len(writer.needs)
             text = writer.write(scope[name])
-            if text != name:
+            module, _, last = text.rpartition(".")
+            if last == name and [it.text for it in writer.needs[start:]] == [f"import {module}"]:
+                writer.needs[start:] = [Step(f"from {module} import {name}", binds=name)]
+            elif text != name:
                 writer.needs.append(Step(f"{name} = {text}", writer.needs[start:], binds=name))
 
 
@@ -113,7 +116,7 @@ def _extent(text: str, is_lambda: bool) -> str:
     return text
 
 
-def _candidates(code: types.CodeType, opening: str) -> Iterator[tuple[str, types.CodeType]]:
+def _candidates(code: CodeType, opening: str) -> Iterator[tuple[str, CodeType]]:
     """Yields the expressions on the code's first line that could be its source, and their code."""
     lines = _lines(code.co_filename)[code.co_firstlineno - 1 :][:_LINES_MAX]
     text = "".join(lines)
@@ -124,19 +127,19 @@ def _candidates(code: types.CodeType, opening: str) -> Iterator[tuple[str, types
         except SyntaxError:
             continue
         for it in constants:
-            if type(it) is types.CodeType and it.co_name == code.co_name:
+            if type(it) is CodeType and it.co_name == code.co_name:
                 yield source, it
 
 
-def _outline(code: types.CodeType) -> object:
-    constants = [repr(it) for it in code.co_consts if type(it) is not types.CodeType]
+def _outline(code: CodeType) -> object:
+    constants = [repr(it) for it in code.co_consts if type(it) is not CodeType]
     return {*code.co_names, *code.co_freevars}, code.co_varnames, constants
 
 
-_expressions: dict[int, tuple[str, types.CodeType]] = {}
+_expressions: dict[int, tuple[str, CodeType]] = {}
 
 
-def _expression(code: types.CodeType, opening: str) -> str:
+def _expression(code: CodeType, opening: str) -> str:
     if id(code) not in _expressions:
         ranked = [
             (_outline(it) != _outline(code), it.co_code != code.co_code, source)
@@ -149,7 +152,7 @@ def _expression(code: types.CodeType, opening: str) -> str:
     return _expressions[id(code)][0]
 
 
-def _undecorated(code: types.CodeType) -> str:
+def _undecorated(code: CodeType) -> str:
     source = _block(_lines(code.co_filename), code.co_firstlineno - 1)
     start = re.search(rf"(?m)^(async +)?def +{code.co_name}\b", source)
     if not start:
@@ -157,7 +160,7 @@ def _undecorated(code: types.CodeType) -> str:
     return source[start.start() :]
 
 
-def of_function(writer: Writer, function: types.FunctionType) -> str:
+def of_function(writer: Writer, function: FunctionType) -> str:
     code = function.__code__
     scopes = (looking.closure_of(function), calls.defaults_of(function), function.__globals__)
     if code.co_name != "<lambda>":
@@ -167,13 +170,13 @@ def of_function(writer: Writer, function: types.FunctionType) -> str:
     return source
 
 
-def generator_call(writer: Writer, frame: types.FrameType) -> str:
+def generator_call(writer: Writer, frame: FrameType) -> str:
     code = frame.f_code
     name = _define(writer, code, code.co_name, _undecorated(code), frame.f_locals, frame.f_globals)
     return f"{name}({writer.arguments(*calls.arguments_of(frame, {}))})"
 
 
-def generator_expression(writer: Writer, frame: types.FrameType) -> str:
+def generator_expression(writer: Writer, frame: FrameType) -> str:
     """Its first iterable has been evaluated already, and is the variable `.0`."""
     source = _expression(frame.f_code, r"\(")
     tree: Any = ast.parse(source, mode="eval").body

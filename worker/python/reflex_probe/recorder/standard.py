@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import collections
 import sys
-import types
 import warnings
+from types import BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import TYPE_CHECKING, Any, Callable
 
 from reflex_probe.recorder import looking
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reflex_probe.recorder.values import Writer
 
 _ARRAY_ITEMS_MAX = 200
-_ROUTINES = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+_ROUTINES = (BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType)
 
 
 def _clock(it: Any) -> list[int]:
@@ -65,7 +65,7 @@ _ALSO_SUBCLASSES = ("datetime.datetime", "datetime.date", "collections.defaultdi
 _NAMED: dict[str, Callable[[Any], dict[str, Any]]] = {
     "datetime.datetime": _zone,
     "datetime.time": _zone,
-    "functools.partial": lambda it: it.keywords,
+    "functools.partial": lambda it: dict(it.keywords),
     "types.SimpleNamespace": vars,
     "argparse.Namespace": vars,
 }
@@ -112,7 +112,8 @@ def write(writer: Writer, value: Any) -> str | None:
         return f"{writer.write(kind)}.utc"
     if title in _PLACED:
         named = _NAMED[title](value) if title in _NAMED else None
-        maker = kind.__name__ if package == "builtins" else writer.module(package) + title[len(package) :]
+        name = title.partition(".")[2]
+        maker = name if package == "builtins" else f"{writer.module(package)}.{name}"
         return f"{maker}({writer.arguments(_PLACED[title](value), named)})"
     if package in ("pathlib", "ipaddress"):
         return f"{writer.write(kind)}({str(value)!r})"

@@ -6,7 +6,17 @@ import builtins
 import itertools
 import math
 import sys
-import types
+from types import (
+    AsyncGeneratorType,
+    BuiltinMethodType,
+    CoroutineType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any, Iterable
 
 from reflex_probe.recorder import calls, histories, instances, looking, sources, standard
@@ -19,9 +29,9 @@ _ITEMS_MAX = 100
 _TEXT_MAX = 1500
 _DEPTH_MAX = 16
 _GENERATORS = {
-    types.GeneratorType: "gi_frame",
-    types.CoroutineType: "cr_frame",
-    types.AsyncGeneratorType: "ag_frame",
+    GeneratorType: "gi_frame",
+    CoroutineType: "cr_frame",
+    AsyncGeneratorType: "ag_frame",
 }
 
 
@@ -134,12 +144,12 @@ class Writer:
 
     def _object_or_stand_in(self, value: Any) -> str:
         """Another function can most often stand in for a callback that cannot be written."""
-        function = value.__func__ if type(value) is types.MethodType else value
+        function = value.__func__ if type(value) is MethodType else value
         start, characters = len(self.needs), self._characters_left
         try:
             return self._object(value)
         except Unwritable:
-            if type(function) is not types.FunctionType or self.project.is_own(function):
+            if type(function) is not FunctionType or self.project.is_own(function):
                 raise
         self.needs[start:], self._characters_left = [Step("", is_guess=True)], characters
         return "lambda *args, **kwargs: args[0] if args else 1"
@@ -149,25 +159,25 @@ class Writer:
         history = self.histories.of(value)
         if history:
             return self.use(history)
-        if kind is types.ModuleType:
+        if kind is ModuleType:
             return self._module_value(value)
-        if kind is types.MethodType or (
-            kind in (types.BuiltinMethodType, types.MethodWrapperType)
-            and not looking.is_a(value.__self__, (types.ModuleType, type(None)))
+        if kind is MethodType or (
+            kind in (BuiltinMethodType, MethodWrapperType)
+            and not looking.is_a(value.__self__, (ModuleType, type(None)))
         ):
             return f"{calls.operand(self.write(value.__self__))}.{value.__name__}"
         if kind in _GENERATORS:
             return self._generator(getattr(value, _GENERATORS[kind]))
-        if kind is types.FunctionType or issubclass(kind, type):
+        if kind is FunctionType or issubclass(kind, type):
             return self._definition(value)
         return standard.write(self, value) or instances.write(self, value)
 
-    def _module_value(self, module: types.ModuleType) -> str:
+    def _module_value(self, module: ModuleType) -> str:
         if self.project.role_of_file(vars(module).get("__file__")) == TEST:
             raise Unwritable("it needs a module of tests")
         return self.module(module.__name__)
 
-    def _generator(self, frame: types.FrameType | None) -> str:
+    def _generator(self, frame: FrameType | None) -> str:
         """One that has begun is written as it began, if its arguments are still there."""
         if frame is None:
             return "iter([])"
@@ -184,7 +194,10 @@ class Writer:
             if is_class
             else self.project.role_of_code(value.__code__, value.__globals__)
         )
-        text = self.imported(value) if role == OTHER else self.named(value) if role != TEST else ""
+        known = self.project.name(value)
+        # A decorator of another package may have made one of the library's functions.
+        is_own = role == LIBRARY or (role == OTHER and known and not known.is_foreign)
+        text = self.named(value) if is_own else self.imported(value) if role == OTHER else None
         if text:
             return text
         if role == TEST or (is_class and role == OTHER):
@@ -232,9 +245,9 @@ class Writer:
         """Writes a function or a class of the standard library, or of an installed package."""
         owner = getattr(value, "__objclass__", None)
         home, path = (owner or value).__module__, value.__qualname__
-        if home == "builtins" and getattr(builtins, path.partition(".")[0], None) is (owner or value):
+        if home == "builtins" and vars(builtins).get(path.partition(".")[0]) is (owner or value):
             return str(path)
-        if value is type(None):
+        if value is None.__class__:
             return "type(None)"
         packages = str(home).split(".")
         for module in (packages[0].lstrip("_"), str(home)):

@@ -12,6 +12,7 @@ Nothing here runs the judged code, so a seed may turn out not to reach what it i
 import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from reflex_cell.evidence.seeds.outline import Outline
 from reflex_cell.evidence.seeds.seed import Seed
 from reflex_cell.evidence.seeds.signatures import Signatures
 from reflex_cell.evidence.seeds.suites import Suite
+from reflex_probe.recorder.project import is_private
 
 if TYPE_CHECKING:
     from reflex_cell.evidence.case import Case
@@ -52,7 +54,7 @@ def _read(case: "Case", outline: Outline, suite: Suite, found: list[Seed]) -> It
 
     if outline.is_reflex:
         every = frozenset(it.key for it in outline.module.functions)
-        for script, origin in reflexes.scripts(outline, case.terms.samples, case.terms.proposed):
+        for script, origin in reflexes.scripts(outline, case.terms):
             yield Seed(script, origin, None, every, origin != "model")
     for script, target in doctests.scripts(outline):
         yield Seed(script, "doctest", None, frozenset(target.keys))
@@ -67,7 +69,15 @@ def _read(case: "Case", outline: Outline, suite: Suite, found: list[Seed]) -> It
     for target in outline.targets:
         if target.is_changed or outline.is_reflex or is_short(target.keys):
             for script, is_valid in signatures.scripts(target):
-                yield Seed(script, "annotation", None, frozenset(target.keys), is_valid)
+                if slices.is_script(script):
+                    yield Seed(script, "annotation", None, frozenset(target.keys), is_valid)
+
+
+def _without_retired_helpers(case: "Case", found: list[Seed]) -> list[Seed]:
+    """A test may call a private function, which a change is free to remove or to reshape."""
+    retired = (it for it in case.functions if not it.new or not recorded.keeps_its_parameters(it))
+    names = set(filter(is_private, (it.name.rpartition(".")[2] for it in retired)))
+    return [it for it in found if not names or names.isdisjoint(re.findall(r"\w+", it.script))]
 
 
 def _in_turns(groups: list[list[Seed]]) -> list[Seed]:
@@ -98,7 +108,7 @@ def gather(case: "Case") -> list[Seed]:
                 if not own.left:
                     break
     merged: dict[str, Seed] = {}
-    for it in found:
+    for it in _without_retired_helpers(case, found):
         first = merged.setdefault(it.script, it)
         keys = first.functions | it.functions
         merged[it.script] = Seed(it.script, first.origin, first.test, keys, first.is_valid)

@@ -52,7 +52,7 @@ _COLLECTIONS = {
 _MAPPINGS = ("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict")
 _WRAPPERS = ("annotated", "final", "classvar", "required", "notrequired", "initvar")
 # These choose the items of each collection: out of order, with repeats, alone, and none.
-_CHOICES = ([0, 1, 3], [2, 0, 0, 6, 4, 5], [1, 3, 0, 7, 2], [4], [6, 1], [])
+_CHOICES: list[list[int]] = [[0, 1, 3], [2, 0, 0, 6, 4, 5], [1, 3, 0, 7, 2], [4], [6, 1], []]
 _DEPTH_MAX = 7
 _CHARACTERS_MAX = 600
 

@@ -47,7 +47,7 @@ _METHODS = {
 }
 _CALLS = {
     "int": {"range", "chr", "bin", "divmod", "abs"},
-    "list": {"len", "iter", "sorted", "sum", "list", "set", "tuple", "enumerate", "zip", "reversed"},
+    "list": set("len iter sorted sum list set tuple enumerate zip reversed".split()),
     "iterator": {"next"},
     "texts": {"join"},
     "str": {"ord", "sub", "match", "search", "findall", "startswith", "endswith", "split"},

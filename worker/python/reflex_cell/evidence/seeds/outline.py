@@ -13,6 +13,8 @@ from reflex_cell.evidence.subject import Subject
 from reflex_cell.reading import syntax
 from reflex_probe.recorder.project import is_private
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign)
 _CALLERS_MAX = 12
@@ -82,8 +84,9 @@ class Outline:
         self.definitions: dict[str, Target] = {}
         # A function that the change deletes can still be called on the old side.
         self._define(module.trees["old"])
-        self._gone = set(self.definitions.values())
+        before = set(self.definitions.values())
         self._define(self.tree)
+        self._present = [it for it in self.definitions.values() if it not in before]
 
     def _define(self, tree: ast.Module) -> None:
         for node in top_level(tree.body):
@@ -91,7 +94,7 @@ class Outline:
             if owner:
                 self.classes[owner.name] = owner
             for it in top_level(owner.body) if owner else [node]:
-                if isinstance(it, Definition):
+                if isinstance(it, FUNCTIONS):
                     target = Target(it, owner)
                     if not target.has_decorator(".setter", ".deleter", "overload"):
                         self.definitions[target.name] = target
@@ -137,12 +140,9 @@ class Outline:
     def _callers(self, callee: Target) -> list[Target]:
         is_method = bool(callee.owner) and callee.called_as == callee.node.name
         words = {callee.called_as} if is_method else self._globals_through(callee)
-        others = (it for it in self.definitions.values() if it.node is not callee.node)
-        found = [
-            it
-            for it in others
-            if it not in self._gone and self._mentions(it.node, words, "attr" if is_method else "id")
-        ]
+        others = (it for it in self._present if it.node is not callee.node)
+        part = "attr" if is_method else "id"
+        found = [it for it in others if self._mentions(it.node, words, part)]
         found = [self._as_inherited(it, callee.owner) for it in found] if is_method else found
         return sorted(found, key=lambda it: it.owner is not callee.owner)
 
@@ -153,9 +153,9 @@ class Outline:
         return self._inherited.setdefault((caller, owner), Target(caller.node, owner))
 
     @cached_property
-    def _exported(self) -> list[str] | None:
-        names: list[str] | None = syntax.Declarations(self.tree).get("__all__", list | tuple)
-        return names
+    def _exported(self) -> list[str]:
+        declared = syntax.Declarations(self.tree)
+        return list(declared.get("__all__", list) or declared.get("__all__", tuple) or ())
 
     def home_of(self, name: str) -> str | None:
         """Returns the public module from which a user imports one of this file's names."""
@@ -210,7 +210,7 @@ class Outline:
         for node in top_level(self.module.trees["old"].body + self.tree.body):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 found.update((it.asname or it.name.partition(".")[0], node) for it in node.names)
-            elif isinstance(node, Definition | ast.ClassDef):
+            elif isinstance(node, DEFINITIONS):
                 found[node.name] = node
             found.update((name, node) for name, _ in syntax.bindings(node))
         return found

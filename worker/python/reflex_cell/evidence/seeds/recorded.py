@@ -1,9 +1,9 @@
 """Configures reflex_probe's recorder, and reads its records, which the judged code could forge."""
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from reflex_cell.evidence import Side, change
@@ -12,7 +12,6 @@ from reflex_cell.evidence.seeds.outline import Outline, text_of
 from reflex_cell.evidence.seeds.seed import Seed
 from reflex_cell.reading import syntax
 from reflex_probe.recorder import records
-from reflex_probe.recorder.script import SCRIPT_CHARACTERS_MAX
 
 if TYPE_CHECKING:
     from reflex_cell.evidence.case import Case
@@ -34,7 +33,7 @@ def _changed_globals(case: "Case") -> dict[str, str]:
     }
 
 
-def _keeps_its_parameters(function: change.Function) -> bool:
+def keeps_its_parameters(function: change.Function) -> bool:
     """If it does not, its callers have changed with it, and only their calls can be compared."""
     old, new = (
         [it.name for node in side for it in syntax.parameters(node) if not it.default]
@@ -54,7 +53,7 @@ def config(case: "Case", side: Side, outlines: list[Outline]) -> dict[str, Any]:
         for outline in outlines
         for function in outline.module.functions
         if (target := outline.definitions.get(function.name))
-        if _keeps_its_parameters(function) and outline.is_public(target)
+        if keeps_its_parameters(function) and outline.is_public(target)
     ]
     return {
         "spans": spans,
@@ -76,7 +75,7 @@ def _records(case: "Case") -> Iterator[tuple[Side, dict[str, Any]]]:
 def is_new_test(case: "Case", test: str) -> bool:
     *place, name = re.split(r"::|\.", test.partition("[")[0])
     changed = (it for it in case.subject.files if it.is_test)
-    own = [it for it in changed if it.path.removesuffix(".py").rpartition("/")[2] in ".".join(place)]
+    own = [it for it in changed if PurePath(it.path).stem in ".".join(place)]
     return any(not re.search(rf"\b{re.escape(name)}\b", text_of(it.old)) for it in own)
 
 
@@ -88,8 +87,7 @@ def seeds(case: "Case") -> list[Seed]:
         if type(script) is not str or type(test) is not str or type(named) is not list:
             continue
         reached = frozenset(it for it in named if type(it) is str and it in keys)
-        parsed = slices.parse(script) if len(script) <= 2 * SCRIPT_CHARACTERS_MAX else []
-        if reached and kind in _KINDS and parsed and isinstance(parsed[-1], ast.Expr):
+        if reached and kind in _KINDS and slices.is_script(script):
             is_valid = kind != records.GUESSED and (side == "old" or not is_new_test(case, test))
             rank = (_KINDS.index(kind), len(script) // _SHORT)
             found.append((rank, Seed(script, "test", test, reached, is_valid)))
@@ -98,9 +96,9 @@ def seeds(case: "Case") -> list[Seed]:
 
 def reasons(case: "Case", key: str) -> Counter[str]:
     """Counts the calls that reached a function and could not be written, by the reason."""
-    found: Counter[str] = Counter()
-    for _, record in _records(case):
+    found: dict[Side, Counter[str]] = {"old": Counter(), "new": Counter()}
+    for side, record in _records(case):
         reason, count = record.get("reason"), record.get("count")
         if record.get("function") == key and type(reason) is str and type(count) is int:
-            found[reason[:200]] += min(count, 1 << 30)
-    return found
+            found[side][reason[:200]] += min(count, 1 << 30)
+    return found["new"] or found["old"]

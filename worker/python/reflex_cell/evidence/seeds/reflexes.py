@@ -2,8 +2,8 @@
 
 import ast
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from reflex_cell.evidence.seeds import doctests, signatures, slices
 from reflex_cell.evidence.seeds.outline import Outline, Target
@@ -11,6 +11,9 @@ from reflex_cell.evidence.seeds.seed import Origin
 from reflex_cell.reading import proposals, syntax
 from reflex_probe.recorder.script import SCRIPT_CHARACTERS_MAX
 from reflex_probe.recorder.sources import is_name
+
+if TYPE_CHECKING:
+    from reflex_cell.evidence.case import Terms
 
 
 def _call(inputs: Any) -> str | None:
@@ -26,15 +29,15 @@ def _call(inputs: Any) -> str | None:
     return f"run({repr(inputs)[1:-1]})" if isinstance(inputs, list) else None
 
 
-def _inputs(outline: Outline, samples: Sequence[Any], proposed: Any) -> Iterator[tuple[Any, Origin]]:
+def _inputs(outline: Outline, terms: "Terms") -> Iterator[tuple[Any, Origin]]:
     for tree in outline.module.trees.values():
         for it in syntax.Declarations(tree).get("examples", list) or ():
             if isinstance(it, dict):
                 yield it.get("inputs", {}), "example"
-    yield from ((it, "example") for it in samples)
+    yield from ((it, "example") for it in terms.samples)
     run = outline.definitions.get("run")
     takes_inputs = run and any(it.name == "inputs" for it in run.parameters)
-    for it in proposals.read(proposed) if isinstance(proposed, str) else ():
+    for it in proposals.read(terms.proposed) if isinstance(terms.proposed, str) else ():
         inputs = it.get("inputs", it) if isinstance(it, dict) and not takes_inputs else it
         if not proposals.is_huge({"inputs": inputs}):
             yield inputs, "model"
@@ -42,9 +45,10 @@ def _inputs(outline: Outline, samples: Sequence[Any], proposed: Any) -> Iterator
 
 def _through_run(outline: Outline, run: Target, callee: Target, call: ast.Call) -> ast.Call | None:
     """Returns the call of run() that hands the same arguments on to the callee."""
+    name = ast.Name("run", ast.Load())
     if any(it.name.startswith("*") for it in run.parameters):
         is_handed_on = f"{callee.name}(*" in ast.unparse(run.node)
-        return ast.Call(ast.Name("run", ast.Load()), call.args, call.keywords) if is_handed_on else None
+        return ast.Call(name, call.args, call.keywords) if is_handed_on else None
     given = signatures.bind(call, callee)
     placed: list[ast.expr] = []
     named = []
@@ -57,7 +61,7 @@ def _through_run(outline: Outline, run: Target, callee: Target, call: ast.Call) 
             placed.append(value)
         elif value:
             named.append(ast.keyword(parameter.name, value))
-    return ast.Call(ast.Name("run", ast.Load()), placed, named) if placed or named else None
+    return ast.Call(name, placed, named) if placed or named else None
 
 
 def _examples_of_callees(outline: Outline, run: Target) -> Iterator[str]:
@@ -71,10 +75,10 @@ def _examples_of_callees(outline: Outline, run: Target) -> Iterator[str]:
                     yield text
 
 
-def scripts(outline: Outline, samples: Sequence[Any], proposed: Any) -> Iterator[tuple[str, Origin]]:
+def scripts(outline: Outline, terms: "Terms") -> Iterator[tuple[str, Origin]]:
     if not outline.title or syntax.entry_of(outline.tree) != "function":
         return
-    for inputs, origin in _inputs(outline, samples, proposed):
+    for inputs, origin in _inputs(outline, terms):
         if call := _call(inputs):
             yield f"from {outline.title} import run\n{call}", origin
     if run := outline.definitions.get("run"):

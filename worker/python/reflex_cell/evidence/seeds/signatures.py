@@ -11,10 +11,14 @@ from reflex_cell.evidence.seeds.suites import Suite
 from reflex_cell.reading.syntax import Parameter
 from reflex_probe.recorder.calls import COPYING, FOR_PYTHON_ALONE, FORMS, operand
 
+_Example = tuple[str, ast.Call]  # This is a script, with its last line apart.
+
 _CALLS_MAX = 8
 _OPTIONS_MAX = 12
 _SIBLINGS_MAX = 6
 _RECEIVERS_MAX = 3
+# A short call has next to no data, and a long one is hard to read and to vary.
+_GOOD_CALL_CHARACTERS, _GOOD_SCRIPT_CHARACTERS = 50, 160
 _EMPTY = {"[]", "''", "{}", "()", "None", "set()"}
 _FILLERS = {"__setitem__": "{0}[{1}] = {2}", "add": "{0}.add({2})", "append": "{0}.append({2})"}
 
@@ -56,13 +60,12 @@ class Signatures:
         is_standard = name in annotations.MODULES
         return ast.Import([ast.alias(name)]) if is_standard else self._outline.import_of(name)
 
-    def _script(self, text: str) -> str | None:
+    def _script(self, text: str) -> str:
         """Adds the imports that the text lacks."""
-        *before, last = slices.parse(text) or [ast.Pass()]
-        is_call = isinstance(last, ast.Expr)
-        return slices.script(before, getattr(last, "value"), self._resolve) if is_call else None
+        missing = map(self._resolve, sorted(slices.free_names(slices.parse(text))))
+        return "\n".join([*(ast.unparse(it) for it in missing if it), text.strip()])
 
-    def _examples_of(self, target: Target) -> Iterator[tuple[str, ast.Call]]:
+    def _examples_of(self, target: Target) -> Iterator[_Example]:
         for script in self._scripts:
             before, _, last = script.rpartition("\n")
             parsed = slices.parse(last) if f"{target.called_as}(" in last else []
@@ -82,7 +85,9 @@ class Signatures:
                     found.append(ast.unparse(value))
         return list(dict.fromkeys(found))[:4]
 
-    def _values(self, target: Target, parameter: Parameter, seen: list[str]) -> tuple[list[str], bool]:
+    def _values(
+        self, target: Target, parameter: Parameter, seen: list[str]
+    ) -> tuple[list[str], bool]:
         name, outline = parameter.name.lstrip("*"), self._outline
         places = [(target, parameter), *itertools.islice(passed_on(outline, target, name), 4)]
         modes = [it for at, own in places for it in guesses.compared_with(at.node, own.name)]
@@ -95,7 +100,8 @@ class Signatures:
         if like := guesses.like(parameter.default):
             return modes + like, True
         at, own = places[-1]
-        return modes + self._of_siblings(name) + guesses.values(at.node, own.name.lstrip("*")), False
+        guessed = guesses.values(at.node, own.name.lstrip("*"))
+        return modes + self._of_siblings(name) + guessed, False
 
     def _arguments(self, target: Target, count: int) -> tuple[list[list[str]], bool]:
         """Returns values for the parameters that must be given, or nothing if none would be new."""
@@ -117,13 +123,14 @@ class Signatures:
         is_worthwhile = is_new and (is_known or len(examples) < 3 or self._outline.is_reflex)
         return annotations.rows(columns, count) if is_worthwhile else [], is_known
 
-    def _options(self, target: Target, examples: list[tuple[str, ast.Call]]) -> Iterator[tuple[str, bool]]:
+    def _options(self, target: Target, examples: list[_Example]) -> Iterator[tuple[str, bool]]:
         """Yields an example again with each optional parameter that no example gives."""
         given = {name for _, call in examples for name in bind(call, target)}
         untried = [it for it in target.parameters if it.default and it.name not in given]
         for turn, parameter in itertools.product(range(3), untried):
             values, is_known = self._values(target, parameter, [])
-            values = [it for it in values if parameter.default and it != ast.unparse(parameter.default)]
+            default = parameter.default and ast.unparse(parameter.default)
+            values = [it for it in values if it != default]
             if examples and values and not parameter.only_by_place:
                 before, call = examples[turn % len(examples)]
                 start = ast.unparse(call)[:-1] + ", " * bool(call.args or call.keywords)
@@ -139,15 +146,15 @@ class Signatures:
             if made := re.search(rf"(?m)^(\w+) = ({'|'.join(names)})\(", script):
                 found.append(f"{script.rpartition(chr(10))[0]}\n{made[1]}")
         for kind in family[:_RECEIVERS_MAX]:
-            parts = [kind, *(it for it in kind.body if isinstance(it, ast.FunctionDef))]
+            parts: list[doctests.Documented] = [kind]
+            parts += (it for it in kind.body if isinstance(it, ast.FunctionDef))
             for block in map(doctests.block_of, parts) if len(found) < 8 else ():
                 found += slices.instances(block, names, outline.import_of)
             for _, block, resolve in self._suite.blocks(kind.name) if len(found) < 8 else ():
                 found += slices.instances(block, names, resolve)
-        # An empty object shows little, and neither does a very long script.
-        best = sorted(dict.fromkeys(found), key=lambda it: abs(len(it) - 160))[:_RECEIVERS_MAX]
+        best = sorted(dict.fromkeys(found), key=lambda it: abs(len(it) - _GOOD_SCRIPT_CHARACTERS))
         if best:
-            return best, True
+            return best[:_RECEIVERS_MAX], True
         return [it for kind in family[:2] for it in self._built(kind)], False
 
     def _built(self, kind: ast.ClassDef) -> Iterator[str]:
@@ -157,7 +164,8 @@ class Signatures:
         made = [f"{kind.name}({', '.join(it)})" for it in rows]
         form = next((text for name, text in _FILLERS.items() if outline.method(kind, name)), "")
         filling = [form.format("subject", *it) for it in (("'abc'", 3), ("'a'", 1))] if form else []
-        for it in made or annotations.values(ast.Name(kind.name), outline)[:2] or [f"{kind.name}()"]:
+        made = made or annotations.values(ast.Name(kind.name), outline)[:2]
+        for it in made or [f"{kind.name}()"]:
             yield "\n".join([f"subject = {it}", *filling, "subject"])
 
     def _calls(self, target: Target) -> Iterator[tuple[str, bool]]:
@@ -170,7 +178,8 @@ class Signatures:
             kind = next(it for it in family if self._outline.is_public_class(it.name))
             callee = kind.name if name in CONSTRUCTORS else f"{kind.name}.{name}"
             if name == "__post_init__":
-                yield from ((it, True) for it in annotations.values(ast.Name(callee), self._outline))
+                made = annotations.values(ast.Name(callee), self._outline)
+                yield from ((it, True) for it in made)
             else:
                 yield from ((f"{callee}({', '.join(it)})", is_known) for it in rows)
         elif rows and name not in FOR_PYTHON_ALONE and name not in COPYING:
@@ -182,16 +191,15 @@ class Signatures:
                 yield f"{before}\n{_method_call(target, subject, row)}", is_known and are_known
 
     def scripts(self, target: Target) -> Iterator[tuple[str, bool]]:
-        made = [(it, known) for text, known in self._calls(target) if (it := self._script(text))]
+        made = [(self._script(text), is_known) for text, is_known in self._calls(target)]
         yield from made
         has_examples = any(self._examples_of(target))
         self._scripts = self._scripts + [script for script, _ in made if not has_examples]
-        examples = sorted(self._examples_of(target), key=lambda it: abs(len(ast.unparse(it[1])) - 50))
+        examples = list(self._examples_of(target))
+        examples.sort(key=lambda it: abs(len(ast.unparse(it[1])) - _GOOD_CALL_CHARACTERS))
         is_sure = has_examples or all(known for _, known in made)
         for text, is_known in itertools.islice(self._options(target, examples), _OPTIONS_MAX):
-            modules = [it for it in annotations.MODULES if f"={it}." in text.rpartition("\n")[2]]
-            script = self._script(text) if not modules else None
-            yield script or "".join(f"import {it}\n" for it in modules) + text.strip(), is_known and is_sure
+            yield self._script(text), is_known and is_sure
 
 
 def _related(target: Target, subject: str, script: str) -> str | None:

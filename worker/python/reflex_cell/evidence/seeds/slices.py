@@ -3,17 +3,18 @@
 import ast
 import builtins
 import contextlib
+import re
 import warnings
 from collections.abc import Callable, Iterator
 
-from reflex_cell.evidence.change import Definition
-from reflex_cell.evidence.seeds.outline import Outline, Target
+from reflex_cell.evidence.seeds.outline import DEFINITIONS, Outline, Target
 from reflex_probe.recorder.script import SCRIPT_CHARACTERS_MAX
 
 # It returns the statement that binds a name which the block itself does not.
 Resolver = Callable[[str], ast.stmt | None]
 
 _STATEMENTS_MAX = 25
+_PRIVATE = re.compile(r"(?<!self)\._[A-Za-z]")
 _OPERATORS = {"Mult": "mul", "Div": "truediv", "MatMult": "matmul", "NotEq": "ne", "LtE": "le"}
 _OPERATORS |= {"GtE": "ge", "In": "contains", "NotIn": "contains", "USub": "neg", "UAdd": "pos"}
 
@@ -26,8 +27,13 @@ def parse(text: str) -> list[ast.stmt]:
     return []
 
 
+def is_script(text: str) -> bool:
+    block = parse(text) if len(text) <= 2 * SCRIPT_CHARACTERS_MAX else []
+    return bool(block) and isinstance(block[-1], ast.Expr)
+
+
 def _bound(node: ast.AST) -> set[str]:
-    if isinstance(node, Definition | ast.ClassDef):
+    if isinstance(node, DEFINITIONS):
         return {node.name}
     if isinstance(node, ast.Import | ast.ImportFrom):
         return {it.asname or it.name.partition(".")[0] for it in node.names}
@@ -39,17 +45,22 @@ def _bound(node: ast.AST) -> set[str]:
 
 
 def _free(node: ast.AST) -> set[str]:
-    loaded, stored = set(), set()
+    loaded: set[str] = set()
+    stored: set[str] = set()
     for it in ast.walk(node):
         if isinstance(it, ast.Name):
             (loaded if isinstance(it.ctx, ast.Load) else stored).add(it.id)
         elif isinstance(it, ast.arg):
             stored.add(it.arg)
-        elif isinstance(it, Definition | ast.ClassDef | ast.Import | ast.ImportFrom):
+        elif isinstance(it, (*DEFINITIONS, ast.Import, ast.ImportFrom)):
             stored |= _bound(it)
     if isinstance(node, ast.AugAssign):
         return loaded | stored
     return loaded - (stored - _bound(node) if isinstance(node, ast.Assign) else stored)
+
+
+def free_names(block: list[ast.stmt]) -> set[str]:
+    return set().union(*map(_free, block)).difference(*map(_bound, block))
 
 
 def _changed(node: ast.AST) -> str | None:
@@ -103,13 +114,13 @@ def script(before: list[ast.stmt], call: ast.expr, resolve: Resolver) -> str | N
         return None
     ordered = sorted(outer + kept, key=lambda it: not isinstance(it, ast.Import | ast.ImportFrom))
     text = "\n".join(map(ast.unparse, [*ordered, call]))
-    return text if len(text) <= SCRIPT_CHARACTERS_MAX else None
+    return text if len(text) <= SCRIPT_CHARACTERS_MAX and not _PRIVATE.search(text) else None
 
 
 def _words(node: ast.AST) -> list[str]:
     """Returns the names of the functions or methods that an expression may call."""
     if isinstance(node, ast.Call):
-        word = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        word = str(getattr(node.func, "attr", None) or getattr(node.func, "id", ""))
         special = "iter" if word in ("list", "sorted") else word
         return [word, f"__{special}__" if hasattr(builtins, word) else "__call__"]
     if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
@@ -132,7 +143,7 @@ def calls(
         word = f".{it.node.name}" if it.has_decorator("property") else it.called_as
         wanted.setdefault(word, []).append(it)
     for place, statement in enumerate(block):
-        if isinstance(statement, Definition | ast.ClassDef | ast.For):
+        if isinstance(statement, (*DEFINITIONS, ast.For)):
             continue
         for node in ast.walk(statement):
             found = [it for word in _words(node) for it in wanted.get(word, ())]

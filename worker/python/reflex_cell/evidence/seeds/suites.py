@@ -14,7 +14,7 @@ from pathlib import PurePath
 
 from reflex_cell.evidence.change import Definition
 from reflex_cell.evidence.seeds import slices
-from reflex_cell.evidence.seeds.outline import read_text
+from reflex_cell.evidence.seeds.outline import FUNCTIONS, read_text
 from reflex_cell.evidence.subject import Subject
 
 _FILES_MAX = 300
@@ -108,7 +108,7 @@ class _File:
         starts = (self._header_above(n, "test") for n in uses)
         for start, _ in itertools.groupby(it for it in starts if it is not None):
             test, above = self._statement_at(start), self._header_above(start, "setUp")
-            if isinstance(test, Definition):
+            if isinstance(test, FUNCTIONS):
                 set_up = getattr(self._statement_at(above), "body", []) if above else []
                 has_rows = test.decorator_list or any(isinstance(it, ast.For) for it in test.body)
                 for row in range(_ROWS_MAX if has_rows else 1):
