@@ -382,7 +382,9 @@ def outer(n):
     return _STEPS["next"](n)
 
 def sloppy(words, flag):
-    """sloppy(["a)"], true) ➞ 1, and sloppy([], False) == 0, but not sloppy(words, flag)."""
+    """sloppy(["a)"], true) ➞ 1, and sloppy([], False) == 0, but not sloppy(words, flag).
+    Input: words = [12,
+                    3.5], flag = -10"""
     CHANGED
     return len(words)
 
@@ -432,7 +434,8 @@ def test_seeds_are_read_from_source(tmp_path, line_end):
     assert all(it in typed for it in ("Point(x=", "None", "'up'", "'down'", "deep=True", "{}"))
     assert found["_inner"][0].script == "from tools import outer\nstart = 20\nouter(start + 1)"
     sloppy = [it for it in found["sloppy"] if it.origin == "doctest"]
-    assert last_lines(sloppy) == ["sloppy(['a)'], True)", "sloppy([], False)"]
+    calls = ["sloppy(['a)'], True)", "sloppy([], False)", "sloppy([12, 3.5], -10)"]
+    assert last_lines(sloppy) == calls
     literal = "\n".join(it.script for it in found["literal"] if it.origin == "test")
     assert all(it in literal for it in ("('x', 2)", "('y', 5)", "'set up'\nliteral(word, 9)"))
     assert any("'name'" in it.script for it in found["guessed"])

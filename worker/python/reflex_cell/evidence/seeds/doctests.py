@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -50,6 +51,27 @@ def _loose_calls(node: Documented, name: str) -> Iterator[ast.stmt]:
                 yield found[0]
 
 
+def _literal_at(text: str) -> ast.expr | None:
+    """Returns the literal with which the text begins."""
+    text = " ".join(text[:_CALL_CHARACTERS_MAX].split("\n"))
+    for end in itertools.islice(re.finditer(r"""[]})'"]|\d(?![\d.])|True|False""", text), 200):
+        for it in slices.parse(text[: end.end()]):
+            if isinstance(it, ast.Expr) and is_literal(it.value):
+                return it.value
+    return None
+
+
+def _spelt_out(node: Documented, target: Target) -> Iterator[ast.stmt]:
+    """Yields a call for each example that names the arguments, as in `Input: text = "a", n = 2`."""
+    text, columns = _docstring(node), []
+    for name in (it.name for it in target.parameters if not it.default):
+        starts = re.finditer(rf"\b{re.escape(name)} += +(?=[-\d[({{'\"TF])", text)
+        found = (_literal_at(text[it.end() :]) for it in itertools.islice(starts, 8))
+        columns.append(list(filter(None, found)))
+    for row in zip(*columns) if ">>>" not in text else ():
+        yield ast.Expr(ast.Call(ast.Name(target.node.name, ast.Load()), list(row), []))
+
+
 def is_literal(node: ast.expr) -> bool:
     with contextlib.suppress(ValueError, TypeError, RecursionError, MemoryError, OverflowError):
         ast.literal_eval(node)
@@ -65,7 +87,7 @@ def blocks(outline: Outline, target: Target) -> Iterator[list[ast.stmt]]:
     for node in {_docstring(it): it for it in nodes}.values():
         yield shared + block_of(node)
         if not target.owner:
-            yield list(_loose_calls(node, target.node.name))
+            yield [*_loose_calls(node, target.node.name), *_spelt_out(node, target)]
 
 
 def scripts(outline: Outline) -> Iterator[tuple[str, Target]]:
