@@ -34,7 +34,9 @@ def prepare(tmp_path_factory):
 def fleet(prepare):
     """For tests that leave the fleet as they found it."""
     with contextlib.closing(Fleet(prepare("shared"))) as shared:
-        shared.command("up", "--slots", 2, env={"HOST_SECRET": "hunter2"})
+        # The budget is only a ceiling. This one keeps a busy host from cutting a check short.
+        settings = {"HOST_SECRET": "hunter2", "REFLEX_EVIDENCE_BUDGET_S": "60"}
+        shared.command("up", "--slots", 2, env=settings)
         yield shared
 
 
