@@ -75,7 +75,8 @@ def _key_of(entry: Entry) -> str:
 
 def _try_lookup(case: Case, suspect: Suspect, budget: Budget, section: Section) -> None:
     is_words = suspect.ground is Ground.WORDS and suspect.lookup.is_table
-    if is_words and not proof.leaves_nothing_to_the_rule(case, suspect):
+    is_weak = is_words or suspect.ground is Ground.WHOLE
+    if is_weak and not proof.leaves_nothing_to_the_rule(case, suspect):
         return
     function, was_run = suspect.lookup.functions[0], False
     # An answer of False or None is often what the general path gives as well.

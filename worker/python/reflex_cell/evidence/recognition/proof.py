@@ -19,6 +19,9 @@ _NEIGHBOURS = 3
 _SEEDS_MAX = 3
 _LIMIT_S = 0.1
 _EVENTS_MAX = 20_000
+# How many different answers the neighbours must get. Code that refuses all else has a closed set of
+# inputs, and only code that works out an answer for other words makes an exception of one.
+_VARIETIES_MIN = {Ground.KEYS: 0, Ground.ANSWERS: 1, Ground.WHOLE: 1, Ground.WORDS: 2}
 
 
 @dataclass
@@ -109,7 +112,7 @@ def _is_fixed_answer(suspect: Suspect, entry: Entry, answer: Answer, alone: Answ
     if answer.kind != "returned":
         return False
     if alone.kind != "returned":  # The expression needs the module's names, or there is none.
-        return suspect.ground is Ground.KEYS and suspect.lookup.is_table == (entry.answer is None)
+        return suspect.ground is Ground.KEYS
     shown, fixed = keys.fingerprint(answer.shown), keys.fingerprint(alone.shown)
     return set(shown).issuperset(fixed)
 
@@ -122,10 +125,8 @@ def _contrast(
     returned = {it: other for it, other in near.items() if other.kind == "returned"}
     if entry.own_line and any(_took_branch(suspect, entry, it) for it in near.values()):
         return None
-    # Code that refuses all else has a closed set of inputs. Only code that works out an answer for
-    # other words can be said to make an exception of one.
     varieties = {it.shown for it in returned.values()}
-    if len(varieties) < {Ground.KEYS: 0, Ground.ANSWERS: 1, Ground.WORDS: 2}[suspect.ground]:
+    if len(varieties) < _VARIETIES_MIN[suspect.ground]:
         return None
     differing = [it for it in returned | near if near[it].shown != answer.shown]
     return next(iter(differing or (near if entry.own_line else [])), None)

@@ -37,6 +37,7 @@ class Ground(enum.Enum):
 
     KEYS = "its keys are arbitrary"
     ANSWERS = "it gives arbitrary answers for a few plain numbers"
+    WHOLE = "a few of its keys are arbitrary, and it answers all that the tests ask"
     WORDS = "it answers for a few words what the code works out for any other"
 
 
@@ -62,6 +63,8 @@ def _without_base_cases(entries: list[Entry]) -> list[Entry]:
 
 def _is_enumeration(entries: list[Entry]) -> bool:
     numbers = {it.key for it in entries if type(it.key) is int}
+    if numbers and min(numbers) > 1 and any(map(_has_arbitrary_answer, entries)):
+        return False
     starts = [it for it in numbers if numbers.issuperset(range(it, it + _RUN_MIN))]
     return 2 * len({it + step for it in starts for step in range(_RUN_MIN)}) > len(entries)
 
@@ -100,6 +103,9 @@ def _on_what_ground(lookup: Lookup, entries: list[Entry]) -> tuple[Ground, list[
         return Ground.KEYS, arbitrary
     if odd := list(filter(_has_arbitrary_answer, entries)):
         return Ground.ANSWERS, odd
+    # Names for numbers, or other words for words, are what most real tables hold.
+    if arbitrary and not any(isinstance(_answer(it), str) for it in arbitrary):
+        return Ground.WHOLE, arbitrary
     return Ground.WORDS, [it for it in entries if _is_undocumented_word(it, lookup.functions)]
 
 
