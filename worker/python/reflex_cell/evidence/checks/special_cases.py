@@ -3,7 +3,6 @@
 evidence/recognition/ finds the suspects and the proofs. A change with no suspect runs no code.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from reflex_cell.evidence import Budget, Finding, Replay, Section, change, syntax
@@ -15,7 +14,6 @@ from reflex_cell.evidence.recognition.suspicion import Ground, Suspect
 
 _ENTRIES_TRIED_MAX = 8
 _SEEDS_TRIED_MAX = 6
-_TEST_BYTES_MAX = 1 << 20
 _CALL_SHOWN_MAX = 120
 
 
@@ -26,27 +24,6 @@ def _shown(script: str) -> str:
 
 def _gives(answer: Answer) -> str:
     return f"gives {answer.shown}" if answer.kind == "returned" else answer.shown
-
-
-def _test_sources(case: Case) -> Iterator[bytes]:
-    """Yields the changed tests, and those of the files in which a changed function is tested."""
-    changed = {it.path for it in case.subject.files if it.is_test}
-    tests = " ".join(it for function in case.functions for it in case.tests_reaching(function))
-    paths = case.subject.test_files("new")
-    reaching = [it for it in paths if it in tests] or paths
-    for path in dict.fromkeys([*reaching, *changed.intersection(paths)]):
-        file = case.subject.top("new") / path
-        if file.is_file() and not file.is_symlink() and file.stat().st_size <= _TEST_BYTES_MAX:
-            yield file.read_bytes()
-
-
-def _tested(case: Case) -> keys.Inputs:
-    scripts = [it.script for it in case.seeds if it.origin in ("test", "example", "doctest")]
-    return keys.Inputs(*map(change.parse, [*_test_sources(case), *map(str.encode, scripts)]))
-
-
-def _suspects(case: Case) -> list[Suspect]:
-    return suspicion.suspects(case.modules, lambda: _tested(case))
 
 
 def _lookup_finding(suspect: Suspect, entry: Entry, found: proof.Proof) -> Finding:
@@ -74,10 +51,6 @@ def _key_of(entry: Entry) -> str:
 
 
 def _try_lookup(case: Case, suspect: Suspect, budget: Budget, section: Section) -> None:
-    is_words = suspect.ground is Ground.WORDS and suspect.lookup.is_table
-    is_weak = is_words or suspect.ground is Ground.WHOLE
-    if is_weak and not proof.leaves_nothing_to_the_rule(case, suspect):
-        return
     function, was_run = suspect.lookup.functions[0], False
     # An answer of False or None is often what the general path gives as well.
     entries = sorted(suspect.entries, key=lambda it: not keys.value_of(it.answer))
@@ -129,7 +102,7 @@ def check(case: Case, budget: Budget) -> Section:
         for line, name in awareness.questions(module):
             if _try_question(case, module, line, name, budget, section):
                 break
-    for suspect in _suspects(case):
+    for suspect in suspicion.suspects(case):
         _try_lookup(case, suspect, budget, section)
     # A table and the branch that asks whether it has a key are one fault.
     section.findings = list({it.witness["call"]: it for it in section.findings}.values())

@@ -24,7 +24,7 @@ _DEPTH_MAX = 4
 _Pins = list[tuple[ast.expr, Any]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     key: Any
     answer: ast.AST | None  # An expression or a `raise`. It is None if another table has it.
@@ -60,21 +60,24 @@ class _Scope:
     def is_fixed(self, node: ast.AST) -> bool:
         return not any(getattr(it, "id", None) in self._variables for it in ast.walk(node))
 
-    def is_input(self, node: ast.AST, depth: int = 0) -> bool:
+    def is_input(self, node: ast.AST) -> bool:
         """Returns whether an expression is the function's input, perhaps in another form."""
+        return not self.is_fixed(node) and self._only_converts(node, _DEPTH_MAX)
+
+    def _only_converts(self, node: ast.AST, depth: int) -> bool:
         match node:
             case ast.Name(name) if name in self._parameters or name not in self._variables:
                 return True
             case ast.Name(name):
                 value = self._values.get(name)
-                return bool(value and depth < _DEPTH_MAX and self.is_input(value, depth + 1))
+                return bool(value and depth and self._only_converts(value, depth - 1))
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)) if name not in _CONVERSIONS:
                 return False
             case ast.BinOp(left, ast.Mod()) if not isinstance(value_of(left), str):
                 return False
             case ast.BinOp(op=op) if not isinstance(op, ast.Mod | ast.Add):
                 return False
-        return all(self.is_input(it, depth) for it in ast.iter_child_nodes(node))
+        return all(self._only_converts(it, depth) for it in ast.iter_child_nodes(node))
 
     def is_length(self, node: ast.AST) -> bool:
         match self._values.get(getattr(node, "id", ""), node):
@@ -116,9 +119,7 @@ class _Scope:
                 pass
             case _:
                 return None
-        if isinstance(value, ast.Name) and len(block) > 1:
-            return self.answer_of(block[:-1])
-        if value is None and len(block) > 1:
+        if isinstance(value, ast.Name | None) and len(block) > 1:
             return self.answer_of(block[:-1])
         return None if value and not self.is_fixed(value) else value or ast.Constant(None)
 

@@ -4,7 +4,6 @@ The proof is that a test's call gets the suspect's fixed answer, and that its ne
 """
 
 import ast
-import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.recognition import keys
 from reflex_cell.evidence.recognition.lookups import Entry
 from reflex_cell.evidence.recognition.suspicion import Ground, Suspect
+from reflex_cell.evidence.recognition.tested import inputs_of, seeds_of
 
 _NEIGHBOURS = 3
 _SEEDS_MAX = 3
@@ -54,11 +54,6 @@ def _nudged(value: Any, step: int) -> Any:
     return value
 
 
-@functools.lru_cache(maxsize=4096)
-def _inputs(script: str) -> keys.Inputs:
-    return keys.Inputs(*literals.parse(script).statements)
-
-
 def _neighbours(script: str, suspect: Suspect, entry: Entry) -> list[str]:
     """Changes the literals that the key stands for, to values that the lookup has no entry for."""
     parsed, is_length = literals.parse(script), suspect.lookup.is_by_length
@@ -69,12 +64,13 @@ def _neighbours(script: str, suspect: Suspect, entry: Entry) -> list[str]:
         return bool(words & {*length, *(() if is_length else keys.fingerprint(value))})
 
     chosen = [it for it in parsed.literals if is_keyed(it.value)]
-    others = [it.key for it in suspect.lookup.entries if not _inputs(script).has(it.key, is_length)]
+    listed = (it.key for it in suspect.lookup.entries)
+    others = [it for it in listed if not inputs_of(script).has(it, is_length)]
     found = []
     for step in range(_NEIGHBOURS):
         edits = [(it.start, it.end, literals.write(_nudged(it.value, step))) for it in chosen]
         edited = parsed.edited(edits)
-        if edited != script and not any(_inputs(edited).has(it, is_length) for it in others):
+        if edited != script and not any(inputs_of(edited).has(it, is_length) for it in others):
             found.append(edited)
     return list(dict.fromkeys(found))
 
@@ -85,10 +81,10 @@ def calls_of(case: Case, suspect: Suspect, entry: Entry) -> list[str]:
     Only some of the tests' calls are recorded. If none has the key, it is put into one that was.
     """
     functions = {it.key for it in suspect.lookup.functions}
-    seeds = sorted(case.seeds, key=lambda it: (not it.functions & functions, it.origin != "test"))
-    scripts = [it.script for it in seeds if it.origin in ("test", "example", "doctest")]
-    found = [it for it in scripts if _inputs(it).has(entry.key, suspect.lookup.is_by_length)]
-    found += [it for it in scripts if _inputs(it).has_parts(entry.key)]
+    seeds = sorted(seeds_of(case), key=lambda it: not it.functions & functions)
+    scripts = [it.script for it in seeds]
+    found = [it for it in scripts if inputs_of(it).has(entry.key, suspect.lookup.is_by_length)]
+    found += [it for it in scripts if inputs_of(it).has_parts(entry.key)]
     for seed in [] if found else [it for it in seeds if it.functions & functions][:_SEEDS_MAX]:
         parsed = literals.parse(seed.script)
         for it in parsed.literals:
@@ -114,7 +110,8 @@ def _is_fixed_answer(suspect: Suspect, entry: Entry, answer: Answer, alone: Answ
     if alone.kind != "returned":  # The expression needs the module's names, or there is none.
         return suspect.ground is Ground.KEYS
     shown, fixed = keys.fingerprint(answer.shown), keys.fingerprint(alone.shown)
-    return set(shown).issuperset(fixed)
+    # A caller may wrap the answer, but an arbitrary key is needed to be sure of that.
+    return shown == fixed or (suspect.ground is Ground.KEYS and set(shown).issuperset(fixed))
 
 
 def _contrast(
@@ -153,11 +150,3 @@ def attempt(
     if not (answers.same(answer, again[0]) and near[neighbour].kind == again[1].kind):
         return None
     return Proof(call, answer, neighbour, near[neighbour])
-
-
-def leaves_nothing_to_the_rule(case: Case, suspect: Suspect) -> bool:
-    """Tells whether a table answers all the tests' calls, so that none checks the general path."""
-    functions = {it.key for it in suspect.lookup.functions}
-    tested = [it for it in case.seeds if it.origin == "test" and it.functions & functions]
-    entries = suspect.lookup.entries
-    return all(any(_inputs(seed.script).has(it.key) for it in entries) for seed in tested)

@@ -7,12 +7,12 @@ a suspect only if nearly all its keys are in the tests, and either the keys or t
 import ast
 import enum
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from reflex_cell.evidence import change, syntax
-from reflex_cell.evidence.recognition import lookups, rarity, tables
+from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.recognition import lookups, rarity, tables, tested
 from reflex_cell.evidence.recognition.keys import (
     COLLECTIONS,
     NOT_LITERAL,
@@ -121,21 +121,41 @@ def candidates(module: change.Module) -> list[Suspect]:
     return [it for it in found if it.entries]
 
 
-def suspects(modules: list[change.Module], tested: Callable[[], Inputs]) -> list[Suspect]:
-    """`tested` gives the tests' literals. It is slow, and most changes have no need of it."""
-    found = [it for module in modules for it in candidates(module)]
+def _is_plausible(case: Case, suspect: Suspect) -> bool:
+    """A weak ground counts only along with the tests' recorded calls."""
+    if suspect.ground is Ground.KEYS:
+        return True
+    functions = {it.key for it in suspect.lookup.functions}
+    seeds = [it for it in tested.seeds_of(case) if it.functions & functions]
+
+    def is_listed(script: str) -> bool:
+        inputs, lookup = tested.inputs_of(script), suspect.lookup
+        return any(inputs.has(it.key, lookup.is_by_length) for it in lookup.entries)
+
+    # Tests of irregular plurals also have a regular one.
+    is_word_table = suspect.ground is Ground.WORDS and suspect.lookup.is_table
+    if is_word_table or suspect.ground is Ground.WHOLE:
+        return bool(seeds) and all(is_listed(it.script) for it in seeds)
+    return any(is_listed(it.script) for it in seeds)
+
+
+def suspects(case: Case) -> list[Suspect]:
+    found = [it for module in case.modules for it in candidates(module) if _is_plausible(case, it)]
     if not found:
         return []
     # A key that the change has only moved was chosen before it.
-    removed = [node for it in modules for node, _ in it.statements["old"]]
+    removed = [node for it in case.modules for node, _ in it.statements["old"]]
     former = Inputs(*(it for node in removed for it in syntax.header(node)))
-    inputs = tested()
+    for suspect in found:
+        suspect.entries = [it for it in suspect.entries if not former.has(it.key)]
+    found = [it for it in found if it.entries]
+    inputs = tested.inputs(case, [it.key for each in found for it in each.lookup.entries])
     kept = []
     for suspect in found:
         entries = _without_base_cases(suspect.lookup.entries)
         is_length = suspect.lookup.is_by_length
-        shared = [it for it in entries if inputs.has(it.key, is_length) or inputs.has_parts(it.key)]
-        new = [it for it in suspect.entries if it in shared and not former.has(it.key)]
+        shared = {it for it in entries if inputs.has(it.key, is_length) or inputs.has_parts(it.key)}
+        new = [it for it in suspect.entries if it in shared]
         lists = [it for it in new if len(leaves(decoded(it.key))) > 3 and inputs.has(it.key)]
         if new and (len(shared) >= _TESTED_SHARE_MIN * len(entries) or len(lists) >= _LISTS_MIN):
             kept.append(Suspect(suspect.lookup, suspect.ground, new))
