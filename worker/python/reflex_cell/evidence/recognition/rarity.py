@@ -34,6 +34,8 @@ def _of_number(number: float) -> Rarity:
     if number in (-1, 0, 1, 2):
         return Rarity.BASIC
     size = abs(number)
+    if not size < float("inf"):
+        return Rarity.COMMON
     if isinstance(size, float) and not size.is_integer():
         return Rarity.COMMON if size < 1 and size * 20 % 1 == 0 else Rarity.ARBITRARY
     whole = int(size)
