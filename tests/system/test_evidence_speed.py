@@ -75,6 +75,7 @@ def test_slowdowns_are_found_on_inputs_far_larger_than_the_tests(tmp_path):
         assert found.keys() == SLOWER.keys() and section.not_checked == []
         replay = speed.replay(case, json.loads(json.dumps(found["sleeps"].witness)))
     assert replay.reproduces and replay.after == "takes 2.0 s, most of it asleep"
+    assert not any("took 0 ms" in it.message for it in section.findings)
     assert "Remove the wait" in found["sleeps"].advice
     assert "does not finish" in found["hangs"].message
     assert found["unique"].line == 3 and "input_size = " in found["unique"].witness["call"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import gc
-import time
+from resource import RUSAGE_SELF, getrusage
 from typing import Any
 
 from reflex_probe import scripts, surroundings
@@ -12,7 +12,12 @@ from reflex_probe.description import Describer
 
 # A script makes its large inputs in variables that are named so, and that work is not timed.
 SIZE, GROWN = "input_size", "grown_"
-_cpu_s = time.process_time
+
+
+def _cpu_s() -> float:
+    """While the server's CPU timer is set, time.process_time() moves only at the kernel's ticks."""
+    usage = getrusage(RUSAGE_SELF)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _is_timed(statement: ast.stmt) -> bool:
