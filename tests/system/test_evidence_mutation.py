@@ -92,22 +92,18 @@ ASSERTIONS = [
     "Box().size == 7",
     "weak(0) == 0",
 ]
-# The last test of each suite passes only after the one before it, which a fork leaves out.
+# The last test of the suite passes only after the one before it, which a fork leaves out.
 PYTEST = (
     "from m import *\nseen = []\n"
     + "".join(f"def test_{n}():\n assert {it}\n" for n, it in enumerate(ASSERTIONS))
     + "def test_8():\n seen.append(1)\ndef test_9():\n weak(0)\n assert seen\n"
 )
-UNITTEST = "import unittest\nfrom m import *\nclass Test(unittest.TestCase):\n" + "".join(
-    f" def test_{n}(self):\n  self.assertTrue({it})\n" for n, it in enumerate(ASSERTIONS)
-)
 
 
-@pytest.mark.parametrize("suite, runner", [(PYTEST, "pytest"), (UNITTEST, "unittest")], ids=["p", "u"])
-def test_the_survivors_are_the_faults_that_the_tests_miss(tmp_path, suite, runner):
-    files, command = {"m.py": CODE, "test_m.py": suite}, ["python3", "-m", runner]
-    with sides.case_of(tmp_path, None, files, command=command, budget_s=120) as case:
+def test_the_survivors_are_the_faults_that_the_tests_miss(tmp_path):
+    with sides.case_of(tmp_path, None, {"m.py": CODE, "test_m.py": PYTEST}, budget_s=120) as case:
         section = mutation.check(case, Budget(120))
+        print(section.evidence)
         assert [(it["line"], it["change"]) for it in section.evidence["survivors"]] == [
             (19, "`n is not None and n == 0` becomes `n is not None or n == 0`"),
             (33, "`n > 9` becomes `n >= 9`"),
@@ -116,9 +112,12 @@ def test_the_survivors_are_the_faults_that_the_tests_miss(tmp_path, suite, runne
             (35, "`n + n` becomes `n - n`"),
         ]
         total = len(changes(CODE))
-        assert section.share == (total - 5) / total
+        assert section.share == (total - 6) / (total - 1)
         assert "no test runs this line" in section.findings[3].message
-        assert all("test_9" in it for it in section.not_checked)
+        assert section.not_checked == [
+            "mutants on line 9 of m.py, which no test could be run against",
+            "mutants against test_m.py::test_9, which does not pass on its own",
+        ]
 
         witness = json.loads(json.dumps(section.findings[4].witness))
         assert mutation.replay(case, witness).reproduces

@@ -6,7 +6,6 @@ file. A constant's mutant is its assignment, followed by the assignments that ar
 
 import ast
 import collections
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -27,14 +26,6 @@ class Mutant:
     def line(self) -> int:
         return int(getattr(self.fault.node, "lineno"))
 
-    @property
-    def lines(self) -> set[int] | None:
-        """Returns the lines of which one runs when the statement does, if it is in a function."""
-        if self.statement is self.code[0]:
-            return None
-        nodes = syntax.walk_header(self.statement)
-        return {getattr(it, "lineno") for it in nodes if hasattr(it, "lineno")}
-
     def order(self, is_planted: bool = True) -> dict[str, Any]:
         """Returns the argument of reflex_probe.mutant.apply(), with the fault or without it."""
         edits = {self.fault.node: self.fault.replacement} if is_planted else {}
@@ -45,10 +36,8 @@ class Mutant:
         # A method is compiled in its classes, for the sake of super() and of private names.
         block = ast.parse(source).body
         for name in reversed(self.scopes):
-            outer = copy.copy(ast.parse(f"class {name}: pass").body[0])
-            setattr(outer, "body", block)
-            block = [outer]
-        order = {
+            block = [ast.ClassDef(name, [], [], block, [])]
+        order: dict[str, Any] = {
             "scopes": [*self.scopes, first.name],
             "source": "\n".join(["from __future__ import annotations", *map(ast.unparse, block)]),
             "first_line": min(it.lineno for it in [first, *first.decorator_list]),
