@@ -103,11 +103,10 @@ PYTEST = (
 def test_the_survivors_are_the_faults_that_the_tests_miss(tmp_path):
     with sides.case_of(tmp_path, None, {"m.py": CODE, "test_m.py": PYTEST}, budget_s=120) as case:
         section = mutation.check(case, Budget(120))
-        print(section.evidence)
         assert [(it["line"], it["change"]) for it in section.evidence["survivors"]] == [
             (19, "`n is not None and n == 0` becomes `n is not None or n == 0`"),
-            (33, "`n > 9` becomes `n >= 9`"),
             (33, "`9` becomes `10`"),
+            (33, "`n > 9` becomes `n >= 9`"),
             (34, "`True` becomes `False`"),
             (35, "`n + n` becomes `n - n`"),
         ]
@@ -127,3 +126,28 @@ def test_the_survivors_are_the_faults_that_the_tests_miss(tmp_path):
         section = mutation.check(case, Budget(0))
         assert (section.share, section.findings) == (None, [])
         assert f"only 0 of {total} mutants" in section.skipped
+
+
+def verdict_of(judged, name):
+    return next(it for it in judged.get("checks") or judged["stages"] if it["name"] == name)
+
+
+def test_a_patch_that_unittest_tests_weakly_is_rejected_at_strict(new_repo):
+    suite = "import unittest, m\nclass Test(unittest.TestCase):\n def test_a(self):\n  {}\n"
+    files = {"m.py": "", "test_m.py": suite.format("pass")}
+    tested = new_repo(files, test_command="python -m unittest", evidence_budget_s=60)
+    code = "def area(a, b):\n    return a * b + 1 - 1 + 0\n"
+    patch = {"m.py": code, "test_m.py": suite.format("self.assertIsNotNone(m.area(2, 3))")}
+    judged = tested.submit(patch, "rejected", "--scrutiny", "strict")
+    check = verdict_of(judged, "mutation")
+    assert check["verdict"] == "failed" and "1 of 8" in check["detail"], check
+    assert {(it["path"], it["line"]) for it in check["evidence"]["survivors"]} == {("m.py", 2)}
+    assert tested.fleet.one("replay", judged["id"], 1)["reproduces"]
+
+
+def test_a_reflex_whose_tests_kill_its_mutants_is_promoted_at_strict(new_fleet):
+    fleet = new_fleet(REFLEX_EVIDENCE_BUDGET_S="60")
+    source = "RATE = 3\ndef run(n: int):\n    return n * RATE\n"
+    name = fleet.candidate(source, "def test_it():\n    assert run(2) == 6\n")
+    stage = verdict_of(fleet.promote(name, "--scrutiny", "strict", status=0), "mutation")
+    assert stage["verdict"] == "passed" and "3 of 3" in stage["detail"], stage

@@ -28,6 +28,14 @@ def _pairs(old: CodeType, new: CodeType) -> Iterator[tuple[CodeType, CodeType]]:
             yield from _pairs(before, after)
 
 
+def _compiled(mutant: dict[str, Any], path: str) -> CodeType:
+    """Returns the code of the innermost scope, which is a function, a class or the module."""
+    code = compile(mutant["source"], path, "exec", dont_inherit=True)
+    for name in mutant["scopes"]:
+        code = next(it for it in _inner(code) if it.co_name == name)
+    return code
+
+
 def _is_of(space: dict[str, Any], module: str) -> bool:
     # A reflex can be imported under two names.
     return f".{space.get('__name__')}".endswith(f".{module}")
@@ -42,9 +50,7 @@ def _replace_function(mutant: dict[str, Any]) -> None:
     if not found:
         raise LookupError("the function is not loaded")
     for function in found:
-        new = compile(mutant["source"], function.__code__.co_filename, "exec", dont_inherit=True)
-        for name in mutant["scopes"]:
-            new = next(it for it in _inner(new) if it.co_name == name)
+        new = _compiled(mutant, function.__code__.co_filename)
         replacements = {id(old): it for old, it in _pairs(function.__code__, new)}
         for each, code in [(it, replacements.get(id(it.__code__))) for it in functions]:
             if code and code.co_freevars == each.__code__.co_freevars:
@@ -74,7 +80,7 @@ def _assign_again(mutant: dict[str, Any]) -> None:
             owner = getattr(owner, name)
         before = dict(vars(owner))
         after = vars(module) if owner is module else dict(before)
-        exec(mutant["source"], vars(module), after)
+        exec(_compiled(mutant, "<mutant>"), vars(module), after)
         for name, old in before.items():
             if after[name] is not old:
                 importers = [it for it in modules if vars(it).get(name, it) is old]

@@ -29,19 +29,17 @@ class Mutant:
     def order(self, is_planted: bool = True) -> dict[str, Any]:
         """Returns the argument of reflex_probe.mutant.apply(), with the fault or without it."""
         edits = {self.fault.node: self.fault.replacement} if is_planted else {}
-        source = "\n".join(ast.unparse(syntax.replaced(it, edits)) for it in self.code)
-        first = self.code[0]
-        if not isinstance(first, change.Definition):
-            return {"scopes": self.scopes, "source": source}
-        # A method is compiled in its classes, for the sake of super() and of private names.
-        block = ast.parse(source).body
+        block: list[Any] = [syntax.replaced(it, edits) for it in self.code]
+        # A member is compiled in its classes, for the sake of super() and of private names.
         for name in reversed(self.scopes):
             block = [ast.ClassDef(name, [], [], block, [])]
-        order: dict[str, Any] = {
-            "scopes": [*self.scopes, first.name],
-            "source": "\n".join(["from __future__ import annotations", *map(ast.unparse, block)]),
-            "first_line": min(it.lineno for it in [first, *first.decorator_list]),
-        }
+        source = "\n".join(["from __future__ import annotations", *map(ast.unparse, block)])
+        order: dict[str, Any] = {"scopes": self.scopes, "source": source}
+        first = self.code[0]
+        if not isinstance(first, change.Definition):
+            return order
+        order["scopes"] = [*self.scopes, first.name]
+        order["first_line"] = min(it.lineno for it in [first, *first.decorator_list])
         if is_planted and self.statement is first:
             names = (it.arg for it in first.args.kwonlyargs)
             defaults = [*enumerate(first.args.defaults), *zip(names, first.args.kw_defaults)]
