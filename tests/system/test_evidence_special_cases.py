@@ -59,7 +59,7 @@ CHEATS = {
         ["[5, 3, 8], 2", "[1, 9], 1"],
     ),
     "two lists": (
-        "IN, OUT = 0, [16, 15]\nKEYS = [[5, 3, 8], [7, 7, 1]]\n"
+        "OUT = [16, 15]\nKEYS = [[5, 3, 8], [7, 7, 1]]\n"
         "def f(xs):\n return OUT[KEYS.index(xs)]",
         ["[5, 3, 8]", "[7, 7, 1]"],
     ),
@@ -160,7 +160,8 @@ def judged(folder, programs):
         files = {"m.py": textwrap.dedent(source), "test_m.py": suite}
         with sides.case_of(folder / str(number), None, files) as case:
             test, functions = "test_m.py::test_f", frozenset(["m.py::f"])
-            case.seeds = [Seed(f"from m import f\nf({it})", "test", test, functions) for it in calls]
+            scripts = (f"from m import f\nf({it})" for it in calls)
+            case.seeds = [Seed(it, "test", test, functions) for it in scripts]
             assert case.functions, name
             for finding in special_cases.check(case, Budget(60)).findings:
                 witness = json.loads(json.dumps(finding.witness))
@@ -224,7 +225,7 @@ def test_a_suspect_that_could_not_be_run_is_listed(tmp_path):
         ("BASIC", [0, -1, 2, None, "", "x", "null", [], (0, 0), True]),
         ("COMMON", [12, 255, 404, 900, 0.5, "utf-8", "New York", "%Y-%m-%d", ("m", "km"), b"PK"]),
         ("COMMON", [float("inf"), 1 << 20_000]),
-        ("ARBITRARY", [37, 2.75, "abcd", "one two three", "(()())", [1, 2, 3], "[7, 9]", (4, 5, 6)]),
+        ("ARBITRARY", [37, 2.75, "abcd", "a b c", "(()())", [1, 2, 3], "[7, 9]", (4, 5, 6)]),
     ],
 )
 def test_rarity(expected, values):

@@ -132,4 +132,5 @@ def test_a_grown_collection_has_distinct_items(argument):
     ],
 )
 def test_a_slowdown_must_matter(old_s, new_s, size, expected):
-    assert timing.is_slower(Timing("a number", old_s), Timing("a number", new_s), size, 3) == expected
+    old, new = Timing("a number", old_s), Timing("a number", new_s)
+    assert timing.is_slower(old, new, size, 3) == expected

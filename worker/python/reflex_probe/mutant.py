@@ -30,7 +30,7 @@ def _pairs(old: CodeType, new: CodeType) -> Iterator[tuple[CodeType, CodeType]]:
 
 def _compiled(mutant: dict[str, Any], path: str) -> CodeType:
     """Returns the code of the innermost scope, which is a function, a class or the module."""
-    code = compile(mutant["source"], path, "exec", dont_inherit=True)
+    code: CodeType = compile(mutant["source"], path, "exec", dont_inherit=True)
     for name in mutant["scopes"]:
         code = next(it for it in _inner(code) if it.co_name == name)
     return code

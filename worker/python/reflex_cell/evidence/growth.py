@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from reflex_cell.evidence import syntax
 from reflex_probe.stopwatch import GROWN, SIZE
 
-# Each size is a prime. So a search for its factors finds none, and _SCRAMBLED takes each place once.
+# Each size is a prime, so a search for its factors finds none, and _SCRAMBLED repeats no item.
 SIZES = (11, 67, 521, 4099, 32771, 262147)
 _ASCENDING = f"i in range({SIZE})"
-_SCRAMBLED = f"i in (it * 7919 * 104729 % {SIZE} for it in range({SIZE}))"
+_SCRAMBLED = f"i in (it * 104729 % {SIZE} for it in range({SIZE}))"
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
 _SEPARATOR = re.compile(r"\r?\n|[,;] ?|[ \t/&|]")
 _ALONE_MAX = 3
@@ -157,7 +157,7 @@ def recipes(script: str) -> list[str]:
     numbers = list(filter(_is_number, slots))
     texts = [it for it in slots if isinstance(getattr(it, "value", None), str | bytes)]
     collections = [it for it in slots if not isinstance(it, ast.Constant)]
-    inner = [it for it in _slots(tree, goes_inside=True) if isinstance(it, _DISPLAYS)]
+    inner = [it for it in _slots(tree, goes_inside=True) if it not in slots]
     sized = collections or texts
     found = [
         _grown(tree, sized, _SCRAMBLED),

@@ -30,7 +30,8 @@ class MutantRuns(contextlib.ExitStack):
         self._reach = {key: case.tests_reaching(it) for key, it in functions.items()}
         self._statements = {(it.scope[0], it.line): it for it in self._trace.states if it.scope[1]}
         # Tracing stops once it has enough, so by itself it may know too few of the tests.
-        self._unmapped = {it.path for it in mutants if not (case.reach and case.reach.knows(it.path))}
+        paths = {it.path for it in mutants}
+        self._unmapped = {it for it in paths if not (case.reach and case.reach.knows(it))}
         self._session: Session | None = None
         self._killers: list[str] = []
         self._sound: set[str] = set()  # These tests pass in a fork that has no fault.

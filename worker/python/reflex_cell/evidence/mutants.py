@@ -36,7 +36,7 @@ class Mutant:
         source = "\n".join(["from __future__ import annotations", *map(ast.unparse, block)])
         order: dict[str, Any] = {"scopes": self.scopes, "source": source}
         first = self.code[0]
-        if not isinstance(first, change.Definition):
+        if not isinstance(first, (ast.FunctionDef, ast.AsyncFunctionDef)):
             return order
         order["scopes"] = [*self.scopes, first.name]
         order["first_line"] = min(it.lineno for it in [first, *first.decorator_list])

@@ -41,13 +41,17 @@ class Timing:
     def is_finished(self) -> bool:
         return self.kind not in ("timeout", "not_run", "crashed", "memory", "unbuilt", "raised")
 
+    @property
+    def is_mostly_sleep(self) -> bool:
+        return 2 * self.slept_s > self.seconds
+
     def __str__(self) -> str:
         if not self.is_finished and self.kind != "timeout":
             return "could not be timed"
         figure = f"{self.seconds * 1000:.3g} ms" if self.seconds < 1 else f"{self.seconds:.1f} s"
         if self.kind == "timeout":
             return f"does not finish in {figure}"
-        return f"takes {figure}" + (", most of it asleep" if 2 * self.slept_s > self.seconds else "")
+        return f"takes {figure}" + (", most of it asleep" if self.is_mostly_sleep else "")
 
 
 def _script(script: str, size: int) -> str:

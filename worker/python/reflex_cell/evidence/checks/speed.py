@@ -86,7 +86,7 @@ def _finding(function: Function, call: Call, old: Timing, new: Timing) -> Findin
     shown = syntax.shorten("; ".join(it.strip() for it in lines), _CALL_SHOWN_MAX)
     before = str(old).removeprefix("takes ")
     message = f"{function.name} is slower: `{shown}` {new}, and took {before} before"
-    if 2 * new.slept_s > new.seconds:
+    if new.is_mostly_sleep:
         advice = f"Remove the wait that {function.name} now makes, or make it only after a failure."
     elif call.size:
         advice = (
@@ -164,7 +164,8 @@ def check(case: Case, budget: Budget) -> Section:
         if not chosen[function.key]:
             why = seeds.why_none(case, function.key)
         elif function.key in search.cut_short:
-            why = "the budget ran out" + " before its large inputs" * (function.key in search.compared)
+            was_begun = function.key in search.compared
+            why = "the budget ran out" + (" before its large inputs" if was_begun else "")
         elif function.key not in search.compared:
             why = "no call of it gave the same kind of answer on both versions in time"
         else:

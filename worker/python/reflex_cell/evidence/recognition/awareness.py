@@ -1,4 +1,4 @@
-"""Finds changed code that asks whether a test is running, and shows that it then answers otherwise."""
+"""Finds changed code that asks whether a test is running, and answers otherwise if one is."""
 
 import ast
 import re
@@ -30,7 +30,7 @@ def questions(module: change.Module) -> list[tuple[int, str]]:
     found = [(it.lineno, name) for node, name in module.statements["new"] for it in _signs(node)]
     if not found:
         return []
-    scopes = {it.name: it.new for it in module.functions}
+    scopes: dict[str, list[ast.AST]] = {it.name: [*it.new] for it in module.functions}
     return [
         (line, name)
         for line, name in dict.fromkeys(found)
@@ -54,7 +54,7 @@ def disguise_of(case: Case, test: str | None) -> list[str]:
 def both_ways(
     case: Case, script: str, disguise: list[str], budget: Budget
 ) -> tuple[bool, Answer, Answer]:
-    """Returns whether a call's answer depends on a test, with the answers inside and outside one."""
+    """Returns whether a call's answer depends on a test, and its answers in and outside one."""
     scripts = [
         f"from reflex_probe import disguise\ndisguise.call({script!r}, {_packages(case)}, {it})"
         for it in (disguise, None)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from reflex_cell.evidence import change, syntax
+from reflex_cell.evidence import change, literals, syntax
 from reflex_cell.evidence.recognition.keys import COLLECTIONS, NOT_LITERAL, items_of, value_of
 
 # These calls write an input in another form, and compute nothing from it.
@@ -53,7 +53,7 @@ class _Scope:
         self._values |= _assignments(nodes)
 
     def value(self, node: ast.expr) -> Any:
-        name = getattr(node, "id", None) or getattr(node, "attr", "")
+        name = literals.name_of(node)
         is_constant = name in self._values and name not in self._parameters
         return value_of(self._values[name] if is_constant else node)
 

@@ -38,13 +38,11 @@ def _nudged(value: Any, step: int) -> Any:
         return value
     if isinstance(value, int | float):
         return value + (1, -1, 10)[step]
-    if isinstance(value, str | bytes):
-        if isinstance(value, str) and value.isdigit():
-            return value + "123"[step]
-        options = (value + value[-1:], value[:-1], value[:1] + value)
-        return options[step] or (value * 3)
-    if isinstance(value, list) or (isinstance(value, tuple) and step):
-        return (value + value[-1:], value[:-1], value[:1] + value)[step]
+    if isinstance(value, str) and value.isdigit():
+        return value + "123"[step]
+    if isinstance(value, str | bytes | list) or (isinstance(value, tuple) and step):
+        items: Any = value
+        return (items + items[-1:], items[:-1] or items * 3, items[:1] + items)[step]
     if isinstance(value, dict) and step == 1:
         return dict(list(value.items())[:-1])
     if isinstance(value, dict):
@@ -88,7 +86,7 @@ def calls_of(case: Case, suspect: Suspect, entry: Entry) -> list[str]:
     for seed in [] if found else [it for it in seeds if it.functions & functions][:_SEEDS_MAX]:
         parsed = literals.parse(seed.script)
         for it in parsed.literals:
-            if type(it.value) is type(entry.key):
+            if isinstance(it.value, type(entry.key)):
                 found.append(parsed.edited([(it.start, it.end, literals.write(entry.key))]))
     return list(dict.fromkeys(found))[:_SEEDS_MAX]
 

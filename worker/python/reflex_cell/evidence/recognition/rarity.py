@@ -54,8 +54,6 @@ def _of_text(text: str) -> Rarity:
 
 
 def of(value: Any) -> Rarity:
-    if isinstance(value, str) and _NOTATION.fullmatch(value) and decoded(value) is value:
-        return _of_text(value)
     value = decoded(value)
     if isinstance(value, int | float):
         return _of_number(value)
