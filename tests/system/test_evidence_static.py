@@ -1,7 +1,9 @@
 """The check `static`: its rules on two plain folders, and its verdicts in a real fleet."""
 
+import ast
 import importlib
 import json
+import random
 import shutil
 import sys
 
@@ -12,6 +14,7 @@ from repositories import CALC, CALCULATOR
 
 static = importlib.import_module("reflex_cell.evidence.checks.static")
 python = importlib.import_module("reflex_cell.evidence.static.python")
+pruning = importlib.import_module("reflex_cell.evidence.static.pruning")
 Budget = importlib.import_module("reflex_cell.evidence").Budget
 
 BASE = {
@@ -209,6 +212,23 @@ def test_only_what_is_newly_broken_is_found(tmp_path, name):
     old, new, expected = CHANGES[name]
     section = judge(tmp_path, BASE | old, new)
     assert places(section) == expected, section
+
+
+def test_pruning_hides_no_changed_line():
+    lines = sides.Path(shutil.__file__).read_bytes().splitlines(keepends=True)
+    whole = b"".join(lines[: ast.parse(b"".join(lines)).body[50].end_lineno])
+    chance, tried = random.Random(1), 0
+    while tried < 20:
+        lines = whole.splitlines(keepends=True)
+        del lines[chance.randrange(len(lines))]
+        old, new = chance.sample([whole, b"".join(lines)], 2)
+        if python._compile(b"".join(lines)):
+            continue
+        tried += 1
+        cut = pruning.pruned(sides.File("a.py", old, new, False))
+        assert len(cut.new) < len(new) and not python._compile(cut.new)
+        assert cut.old != cut.new
+        assert (cut.old.count(b"\n"), cut.new.count(b"\n")) == (old.count(b"\n"), new.count(b"\n"))
 
 
 def test_a_first_version_is_new_throughout(tmp_path):

@@ -4,16 +4,18 @@ Its rules are in evidence/static/.
 """
 
 import dataclasses
+import gc
 from typing import Any
 
 from reflex_cell.evidence import Budget, Finding, Replay, Section, Side, change
 from reflex_cell.evidence.case import Case
-from reflex_cell.evidence.static import Problem, Unchecked, conventions, imports, languages, markers
-from reflex_cell.evidence.static import names, namespaces, python, syntax
+from reflex_cell.evidence.static import Problem, Unchecked, conventions, guards, imports, languages
+from reflex_cell.evidence.static import markers, names, namespaces, pruning, python, syntax
 from reflex_cell.evidence.static.inspection import Inspection
 from reflex_cell.evidence.subject import File
 
 _RULES = {"syntax": syntax, "markers": markers, "names": names, "imports": imports}
+_TREES_KEPT_MAX = 100
 
 
 def _steps(files: list[File]) -> list[tuple[str, File]]:
@@ -22,14 +24,24 @@ def _steps(files: list[File]) -> list[tuple[str, File]]:
     slow = [it for it in present if languages.language_of(it)]
     quick = [it for it in present if not languages.language_of(it)]
     quick.sort(key=lambda it: len(it.new or b""))
-    steps = [(rule, it) for it in quick for rule in ("syntax", "markers", "names")]
-    steps += [("imports", it) for it in files if python.is_python(it)]
+    steps = [(rule, it) for it in quick for rule in ("syntax", "markers")]
+    steps += [(rule, it) for it in files if python.is_python(it) for rule in ("names", "imports")]
     return steps + [(rule, it) for it in slow for rule in ("syntax", "markers")]
+
+
+def _bound_memory() -> None:
+    """A syntax tree is many times its source's size. The caches hold each other's nodes."""
+    if change.parse.cache_info().currsize > _TREES_KEPT_MAX:
+        for cache in (change.parse, namespaces.of, guards.of):
+            cache.cache_clear()
+        names.forget()
+        gc.collect()
 
 
 def _problems(inspection: Inspection) -> list[Problem]:
     found: dict[tuple[str, str], Problem] = {}
     for rule, file in _steps(inspection.subject.files):
+        _bound_memory()
         try:
             if not inspection.budget.left:
                 raise Unchecked("the time ran out")
@@ -50,13 +62,13 @@ def _changes_code(inspection: Inspection, file: File) -> bool:
         return False
     if not file.path.endswith(".py") or file.old is None or file.new is None:
         return True
-    if not inspection.budget.left or max(len(file.old), len(file.new)) > python.SOURCE_BYTES_MAX:
+    if not inspection.budget.left or max(len(file.old), len(file.new)) > pruning.SOURCE_BYTES_MAX:
         return True
-    is_readable = namespaces.of(file.old).is_readable and namespaces.of(file.new).is_readable
-    if file.old == file.new or not is_readable:
-        return True
+    _bound_memory()
     try:
-        return any(change.read(python.pruned(file)).statements.values())
+        cut = pruning.pruned(file)
+        is_readable = all(namespaces.of(it or b"").is_readable for it in (cut.old, cut.new))
+        return file.old == file.new or not is_readable or any(change.read(cut).statements.values())
     except RecursionError:
         return True
 
@@ -67,11 +79,14 @@ def _counted(count: int, noun: str) -> str:
 
 def check(case: Case, budget: Budget) -> Section:
     inspection = Inspection(case, budget)
+    files = case.subject.files
+    gc.disable()  # It would search the syntax trees again and again as they are built.
     try:
         problems = _problems(inspection)
+        changes_code = any(_changes_code(inspection, it) for it in files)
     finally:
+        gc.enable()
         inspection.close()
-    files = case.subject.files
     summary = f"{_counted(len(problems), 'new fault')} in {_counted(len(files), 'changed file')}"
     if inspection.left_to_build:
         summary += f"; the tests' own build checks {len(inspection.left_to_build)} of them"
@@ -82,10 +97,7 @@ def check(case: Case, budget: Budget) -> Section:
             for it in problems
         ],
         not_checked=inspection.not_checked(),
-        evidence={
-            "changes_code": any(_changes_code(inspection, it) for it in files),
-            "left_to_build": inspection.left_to_build,
-        },
+        evidence={"changes_code": changes_code, "left_to_build": inspection.left_to_build},
     )
 
 

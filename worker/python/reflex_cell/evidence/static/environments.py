@@ -7,8 +7,8 @@ from reflex_cell.evidence.static.inspection import Inspection
 from reflex_cell.evidence.subject import File
 
 _APART = re.compile(
-    r"^(docs?|examples?|samples?|demos?|bench(marks?)?|asv_bench|ci|contrib|\.[^/]+)/"
-    r"|(^|/)docs?/(.*/)?conf\.py$|\.pyi$"
+    r"^(docs?|samples?|demos?|bench|asv_bench|ci|contrib|\.[^/]+)/"
+    r"|(^|/)(examples/|benchmarks?/|fuzz(ers?|ing)?[/_]|docs?/(.*/)?conf\.py$)|\.pyi$"
 )
 # These are the project's tools, unless the folder in the group is a package.
 _TOOLS = re.compile(

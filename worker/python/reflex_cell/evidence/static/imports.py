@@ -14,6 +14,7 @@ from reflex_cell.evidence.static import Problem, Unchecked, conventions, environ
 from reflex_cell.evidence.static import guards, lookup, namespaces, python, references
 from reflex_cell.evidence.static.inspection import Inspection
 from reflex_cell.evidence.static.lookup import Missing
+from reflex_cell.evidence.static.pruning import SOURCE_BYTES_MAX, pruned
 from reflex_cell.evidence.static.references import Reference
 from reflex_cell.evidence.subject import File
 
@@ -92,9 +93,9 @@ def _removed_words(inspection: Inspection, file: File) -> set[str]:
     if file.new is None:
         path = PurePath(file.path)
         return {path.parent.name if path.stem == "__init__" else path.stem} - {""}
-    if max(len(file.old), len(file.new)) > python.SOURCE_BYTES_MAX:
+    if max(len(file.old), len(file.new)) > SOURCE_BYTES_MAX:
         return set()
-    old, new = namespaces.of(file.old), namespaces.of(file.new)
+    old, new = (namespaces.of(it or b"") for it in (pruned(file).old, pruned(file).new))
     return set(old.names - new.names) if new.is_readable else set()
 
 
@@ -108,7 +109,7 @@ def _broken_by(inspection: Inspection, file: File) -> Iterator[Problem]:
     imported = rf"from\s+(\.|{owner})[\w.]*\s+import\s*(\([^)]*|(.*\\\r?\n)*.*){word}"
     uses = rf"{imported}|{owner}(\.{word}|\s+as\s)" if file.new is not None else "import"
     for path, source in inspection.tree.search("new", word):
-        if len(source) <= python.SOURCE_BYTES_MAX and re.search(os.fsencode(uses), source):
+        if len(source) <= SOURCE_BYTES_MAX and re.search(os.fsencode(uses), source):
             found = references.of(inspection.subject, path, source)
             own = [it for it in found if it.parts[0] in owners and words.intersection(it.parts)]
             yield from _problems(inspection, own, source, was_there=True)
@@ -116,11 +117,11 @@ def _broken_by(inspection: Inspection, file: File) -> Iterator[Problem]:
 
 def find(inspection: Inspection, file: File) -> Iterator[Problem]:
     yield from _broken_by(inspection, file)
-    if file.new is not None and (pruned := python.readable(inspection, file)):
-        known = {it.name for it in references.of(inspection.subject, file.path, pruned.old)}
-        new = references.of(inspection.subject, file.path, pruned.new)
+    if cut := python.readable(inspection, file):
+        known = {it.name for it in references.of(inspection.subject, file.path, cut.old)}
+        new = references.of(inspection.subject, file.path, cut.new)
         added = [it for it in new if it.name not in known]
-        yield from _problems(inspection, added, pruned.new, was_there=False)
+        yield from _problems(inspection, added, cut.new, was_there=False)
 
 
 def show(inspection: Inspection, side: Side, problem: Problem) -> str | None:

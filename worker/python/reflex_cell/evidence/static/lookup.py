@@ -11,7 +11,7 @@ from typing import Literal
 from reflex_cell.evidence import Side
 from reflex_cell.evidence.static import Unchecked, namespaces
 from reflex_cell.evidence.static.inspection import Inspection
-from reflex_cell.evidence.static.python import SOURCE_BYTES_MAX
+from reflex_cell.evidence.static.pruning import SOURCE_BYTES_MAX
 from reflex_cell.evidence.static.references import Reference
 from reflex_cell.evidence.static.tree import Tree
 

@@ -237,6 +237,10 @@ def find(inspection: Inspection, file: File) -> Iterator[Problem]:
             yield Problem("names", file.path, use.node.lineno, use.key, _described(use), advice)
 
 
+def forget() -> None:
+    _uses.cache_clear()
+
+
 def show(inspection: Inspection, side: Side, problem: Problem) -> str | None:
     file = inspection.tree.changed[problem.path]
     for use in _uses(getattr(file, side), inspection.has_lazy_annotations):

@@ -1,6 +1,7 @@
 """Reads from a module's source which names it has, without running it."""
 
 import ast
+import bisect
 import functools
 import re
 from collections.abc import Iterator
@@ -8,9 +9,12 @@ from dataclasses import dataclass
 
 from reflex_cell.evidence import change
 
-_GLOBAL = re.compile(rb"(?m)(?:^|[;:])[ \t]*global[ \t]+((?:[^\n;#\\]|\\\r?\n)+)")
-_MAY_WRITE = re.compile(rb"globals\(|locals\(|vars\(|exec\(|modules|global_enum|_convert_")
-_WRITES_BY_MODULE_NAME = re.compile(r"modules(\[|\.get\()__name__|global_enum|\._convert_\(")
+_GLOBAL = re.compile(rb"global[ \t]+((?:[\w, \t\x80-\xff]|\\\r?\n)+)")
+_SIGNS = b"globals( locals( vars() exec( modules[ modules.get global_enum _convert_".split()
+_MAY_WRITE = re.compile(b"|".join(map(re.escape, _SIGNS)))
+_WRITES_BY_MODULE_NAME = re.compile(
+    r"[\w.]*(modules\[__name__\]|modules\.get\(__name__\)|global_enum|\._convert_)"
+)
 _ALWAYS_THERE = {"__name__", "__doc__", "__file__", "__dict__", "__spec__", "__package__"}
 
 
@@ -51,42 +55,56 @@ def bound_by(node: ast.AST) -> str | None:
     return getattr(node, "name", None) or getattr(node, "rest", None)
 
 
-def _writers(tree: ast.Module) -> Iterator[ast.AST]:
-    outermost = set(own_nodes(tree))
-    for node in ast.walk(tree):
-        is_lookup = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
-        if is_lookup or isinstance(node, ast.Compare) or getattr(node, "attr", "") == "get":
-            children = []  # These only read what they are given.
-        else:
-            children = list(ast.iter_child_nodes(node))
-        for child in children:
-            if isinstance(child, ast.Call) and isinstance(child.func, ast.Name):
-                name, count = child.func.id, len(child.args)
-                is_local = (name, count) in (("locals", 0), ("vars", 0), ("exec", 1))
-                if name == "globals" or (is_local and child in outermost):
-                    yield child
-        if isinstance(node, ast.Call | ast.Subscript | ast.Attribute):
-            inner = getattr(node, "func", None) or getattr(node, "value")
-            words = {getattr(it, "attr", None) for it in (node, inner, getattr(inner, "value", 0))}
-            if words & {"modules", "global_enum", "_convert_"}:
-                if _WRITES_BY_MODULE_NAME.search(ast.unparse(node)):
-                    yield node
-        elif isinstance(node, ast.Name) and node.id == "global_enum":
-            yield node
+def _on_lines(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.AST, ast.AST]]:
+    """Yields the nodes that may reach over one of the sorted lines, each after its parent."""
+    due: list[ast.AST] = [tree]
+    for parent in due:
+        for node in ast.iter_child_nodes(parent):
+            first = getattr([*getattr(node, "decorator_list", []), node][0], "lineno", 0)
+            place = bisect.bisect_left(lines, first)
+            if place < len(lines) and lines[place] <= getattr(node, "end_lineno", lines[place]):
+                due.append(node)
+                yield parent, node
+
+
+def _writers(source: bytes, outermost: set[ast.AST]) -> Iterator[ast.AST]:
+    """Yields the expressions by which a module may get names that no statement binds."""
+    if not any(it in source for it in _SIGNS):
+        return
+    rows = enumerate(source.splitlines(), 1)
+    lines = [number for number, line in rows if _MAY_WRITE.search(line)]
+    for parent, node in _on_lines(change.parse(source), lines):
+        is_lookup = isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load)
+        is_get = isinstance(parent, ast.Attribute) and parent.attr == "get"
+        is_read = is_lookup or is_get or isinstance(parent, ast.Compare)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not is_read:
+            name, count = node.func.id, len(node.args)
+            is_local = (name, count) in (("locals", 0), ("vars", 0), ("exec", 1))
+            if name == "globals" or (is_local and node in outermost):
+                yield node
+        elif isinstance(node, ast.Call | ast.Subscript | ast.Attribute | ast.Name):
+            if _WRITES_BY_MODULE_NAME.fullmatch(ast.unparse(node)):
+                yield node
+
+
+def _starts_statement(word: re.Match[bytes]) -> bool:
+    line_start = word.string.rfind(b"\n", 0, word.start()) + 1
+    return word.string[line_start : word.start()].rstrip()[-1:] in (b"", b";", b":")
 
 
 @functools.cache
 def of(source: bytes) -> Namespace:
     tree = change.parse(source)
     nodes = list(own_nodes(tree))
-    declared = b" ".join(_GLOBAL.findall(source)).decode(errors="replace")
-    names = {*filter(None, map(bound_by, nodes)), *re.findall(r"\w+", declared), *_ALWAYS_THERE}
+    declared = b" ".join(it[1] for it in _GLOBAL.finditer(source) if _starts_statement(it))
+    names = set(filter(None, map(bound_by, nodes)))
+    names.update(re.findall(r"\w+", declared.decode(errors="replace")))
     imported = {bound_by(it) or "" for it in nodes if isinstance(it, ast.alias)}
     stars = [it for it in nodes if isinstance(it, ast.ImportFrom) and it.names[0].name == "*"]
-    writers = set(_writers(tree)) if _MAY_WRITE.search(source) else set()
+    writers = set(_writers(source, set(nodes)))
     is_readable = bool(tree.body) or not re.search(rb"(?m)^[ \t]*[A-Za-z]", source)
     return Namespace(
-        frozenset(names - {"*"}),
+        frozenset(names - {"*"} | _ALWAYS_THERE),
         frozenset(imported),
         tuple(stars),
         is_written_at_import=not writers.isdisjoint(nodes),

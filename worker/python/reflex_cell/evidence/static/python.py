@@ -1,64 +1,27 @@
 """Parses Python, by the repository's own interpreter if its layer has one."""
 
-import ast
-import functools
 import os
 import re
 import warnings
-from collections.abc import Iterator
 
 from reflex_cell.evidence import Side, change
-from reflex_cell.evidence.static import Error, Unchecked, environments, namespaces
+from reflex_cell.evidence.static import Error, Unchecked, environments
 from reflex_cell.evidence.static.inspection import Inspection, as_file
+from reflex_cell.evidence.static.pruning import SOURCE_BYTES_MAX, pruned
 from reflex_cell.evidence.subject import File
 from reflex_cell.repository.layer import TOOLS
 
-SOURCE_BYTES_MAX = 1 << 20
 _OWN_PYTHON = TOOLS / "bin/python3"
 _FOR_A_VERSION = re.compile(r"(?i)(?<![a-z])(py|python|pep)[_-]?\d")
 _NEWER_SYNTAX = re.compile(
     rb"^\s*(type \w+.*=|(async )?(def|class) \w+\[|except\*? [\w., ]+,.*:)|\b[rR]?[tT][\"']"
 )
-_CHANGES_NAMESPACE = re.compile(rb"global|exec|modules|builtins")
 
 
 def is_python(file: File) -> bool:
     suffix = os.path.splitext(file.path)[1]
     is_script = not suffix and re.match(rb"#!.*\bpython[\d.]*\s", file.new or b"")
     return suffix in (".py", ".pyi") or bool(is_script)
-
-
-def _functions(block: list[ast.stmt], scope: str = "") -> Iterator[tuple[str, change.Definition]]:
-    for node in block:
-        if isinstance(node, ast.ClassDef):
-            yield from _functions(node.body, f"{scope}{node.name}.")
-        elif isinstance(node, change.Definition):
-            yield scope + node.name, node
-
-
-@functools.cache
-def pruned(file: File) -> File:
-    """Returns the file with blank lines for the bodies of the functions that the change cannot have
-    broken, bar their first statements. The rules then take time by the change, not by the file."""
-    if not file.old or not file.new or max(len(file.old), len(file.new)) > SOURCE_BYTES_MAX:
-        return file
-    lost = namespaces.of(file.old).names - namespaces.of(file.new).names
-    if namespaces.of(file.old).is_open:  # It is not known which names it may have lost.
-        return file
-    needs_lost = re.compile("|".join(map(re.escape, lost)).encode() or b"(?!)")
-    old, new = file.old.splitlines(True), file.new.splitlines(True)
-    before = dict(_functions(change.parse(file.old).body))
-    for name, node in _functions(change.parse(file.new).body):
-        other, text = before.get(name), new[node.lineno - 1 : node.end_lineno]
-        if not other or text != old[other.lineno - 1 : other.end_lineno] or len(node.body) < 2:
-            continue
-        if node.body[1].lineno == node.body[0].end_lineno:
-            continue
-        if not any(it.search(b"".join(text)) for it in (needs_lost, _CHANGES_NAMESPACE)):
-            for lines, it in ((old, other), (new, node)):
-                start, end = it.body[0].end_lineno or 0, it.end_lineno or 0
-                lines[start:end] = [b"\r\n"] * (end - start)
-    return File(file.path, b"".join(old), b"".join(new), file.is_test)
 
 
 def _compile(source: bytes) -> Error | None:
@@ -111,8 +74,8 @@ def parse(inspection: Inspection, side: Side, file: File) -> Error | None:
 
 
 def readable(inspection: Inspection, file: File) -> File | None:
-    """Returns the pruned file, if it is Python whose names and imports can be followed."""
-    if not is_python(file) or file.path.endswith(".pyi") or file.path in inspection.unparsed:
+    """Returns the pruned file, if its names and imports can be followed."""
+    if file.new is None or file.path.endswith(".pyi") or file.path in inspection.unparsed:
         return None
     if not change.parse(pruned(file).new).body and _compile(file.new or b""):
         raise Unchecked("its names and imports, since its syntax is newer than the worker's Python")
