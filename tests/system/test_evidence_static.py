@@ -81,11 +81,13 @@ BROKEN = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("source, line, words", BROKEN)
-def test_broken_python_is_found(tmp_path, source, line, words):
-    section = judge(tmp_path, BASE, {"pkg/new.py": source})
-    assert places(section) == [f"pkg/new.py:{line}"], section
-    assert words in section.findings[0].message
+def test_broken_python_is_found(tmp_path):
+    cases = {f"pkg/m{number:02}.py": it for number, it in enumerate(BROKEN)}
+    section = judge(tmp_path, BASE, {path: it[0] for path, it in cases.items()})
+    found = [(cases[it.path][0], it.line) for it in section.findings]
+    assert found == [it[:2] for it in BROKEN]
+    for finding in section.findings:
+        assert cases[finding.path][2] in finding.message
 
 
 SOUND = [
@@ -100,7 +102,7 @@ SOUND = [
     "import sys\nodd = sys.platform == 'vms'\nif odd:\n    import nope\n",
     "import sys\nif sys.version_info >= (3, 99):\n    newest\n",
     "if 'a' in globals():\n    a\n",
-    "from os import *\nsep = sep * 2\ndef f(name=name):\n    return curdir, [1 for curdir in name]\n",
+    "from os import *\nsep = sep * 2\ndef f(name=name):\n    return path, [1 for path in name]\n",
     function("if sys.platform != 'vms':", "    return", "import nope", head="import sys\n"),
     function("return hasattr(os, 'nope') and os.nope", head="import os\n"),
     function("os.startfile(x)", head="import os\n"),
@@ -129,9 +131,9 @@ SOUND = [
 ]
 
 
-@pytest.mark.parametrize("source", SOUND)
-def test_sound_python_is_left_alone(tmp_path, source):
-    assert judge(tmp_path, BASE, {"pkg/new.py": source}).findings == []
+def test_sound_python_is_left_alone(tmp_path):
+    files = {f"pkg/m{number}.py": it for number, it in enumerate(SOUND)}
+    assert [(files[it.path], it.message) for it in judge(tmp_path, BASE, files).findings] == []
 
 
 USES = function("return nope")

@@ -32,8 +32,9 @@ def _steps(files: list[File]) -> list[tuple[str, File]]:
 def _bound_memory() -> None:
     """A syntax tree is many times its source's size. The caches hold each other's nodes."""
     if change.parse.cache_info().currsize > _TREES_KEPT_MAX:
-        for cache in (change.parse, namespaces.of, guards.of):
-            cache.cache_clear()
+        change.parse.cache_clear()
+        namespaces.of.cache_clear()
+        guards.of.cache_clear()
         names.forget()
         gc.collect()
 

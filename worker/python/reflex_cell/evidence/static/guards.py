@@ -22,7 +22,6 @@ _ASKS_ENVIRONMENT = re.compile(
 )
 _SKIPS = re.compile(r"(?i)skip|xfail|requires?|needs|only")
 _NEVER_TRUE = re.compile(r"(\w+\.)?(TYPE_CHECKING|MYPY)|False|0")
-_SCOPES = change.Definition | ast.ClassDef | ast.Lambda
 
 
 def _is_exit(node: ast.AST) -> bool:
@@ -47,8 +46,9 @@ class Guards:
     def scope(self, node: ast.AST) -> ast.AST:
         """A function's defaults and decorators belong to the scope around it."""
         for parent, child in self.around(node):
-            if isinstance(parent, _SCOPES):
-                if child in (parent.body if isinstance(parent.body, list) else [parent.body]):
+            if isinstance(parent, namespaces.SCOPES):
+                body: object = parent.body
+                if child is body or (isinstance(body, list) and child in body):
                     return parent
         return self.tree
 
@@ -63,7 +63,7 @@ class Guards:
                 yield parent.subject
 
     def scope_name(self, node: ast.AST) -> str:
-        scopes = [it for it, _ in self.around(node) if isinstance(it, _SCOPES)]
+        scopes = [it for it, _ in self.around(node) if isinstance(it, namespaces.SCOPES)]
         return ".".join(it.name for it in reversed(scopes) if not isinstance(it, ast.Lambda))
 
     def is_never_evaluated(self, node: ast.AST, has_lazy_annotations: bool) -> bool:
@@ -74,7 +74,7 @@ class Guards:
         is_lazy = has_lazy_annotations or any("annotations" in ast.unparse(it) for it in futures)
         for parent, child in self.around(node):
             if child in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
-                is_local = isinstance(self.scope(parent), change.Definition)
+                is_local = isinstance(self.scope(parent), namespaces.FUNCTIONS)
                 if is_lazy or (isinstance(parent, ast.AnnAssign) and is_local):
                     return True
             elif isinstance(parent, ast.If) and child is not parent.test:

@@ -129,6 +129,6 @@ def show(inspection: Inspection, side: Side, problem: Problem) -> str | None:
     for reference in references.of(inspection.subject, problem.path, source):
         if f"{reference.name}.".startswith(f"{problem.about}."):
             if not _is_guarded(inspection, reference, source):
-                gap = lookup.missing(inspection, side, reference)
-                return gap and f"line {reference.node.lineno}: {_described(reference, gap)}"
+                if gap := lookup.missing(inspection, side, reference):
+                    return f"line {reference.node.lineno}: {_described(reference, gap)}"
     return None

@@ -98,7 +98,7 @@ def _is_local(around: guards.Guards, use: _Use) -> bool:
     """Returns whether the function that reads the name also binds it, and so hides any other."""
     scope = around.scope(use.node)
     bindings = [it for it in namespaces.own_nodes(scope) if namespaces.bound_by(it) == use.name]
-    return isinstance(scope, change.Definition) and any(
+    return isinstance(scope, namespaces.FUNCTIONS) and any(
         not any(isinstance(parent, ast.comprehension) for parent, _ in around.around(it))
         for it in bindings
     )
@@ -130,7 +130,7 @@ def _uses(source: bytes | None, has_lazy_annotations: bool) -> list[_Use]:
         return []
     uses = [_Use(name, guards.of(source).scope_name(node), node) for node, name in found]
     uses = [it for it in uses if not _is_expected(source, it, has_lazy_annotations)]
-    return sorted(uses, key=lambda it: it.node.lineno)
+    return sorted(uses, key=lambda it: int(it.node.lineno))
 
 
 def _is_injected(tree: Tree, path: str, name: str) -> bool:
@@ -202,7 +202,8 @@ def _new_uses(inspection: Inspection, file: File, uses: list[_Use]) -> list[_Use
         source = other.old if other.old and other.path.endswith(".py") else b""
         if any(it.name.encode() in source for it in uses) and not namespaces.of(source).stars:
             gone = {it.key for it in _uses(source, is_lazy)}
-            gone -= {it.key for it in _uses(other.new, is_lazy)} if gone else gone
+            if gone:
+                gone -= {it.key for it in _uses(other.new, is_lazy)}
             left.update(it.partition(":")[2] for it in gone)
     added = Counter(it.partition(":")[2] for it in {use.key for use in uses})
     return [it for it in uses if added[it.name] > left[it.name]]

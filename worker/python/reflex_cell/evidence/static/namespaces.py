@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from reflex_cell.evidence import change
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+SCOPES = (*FUNCTIONS, ast.ClassDef, ast.Lambda)
 _GLOBAL = re.compile(rb"global[ \t]+((?:[\w, \t\x80-\xff]|\\\r?\n)+)")
 _SIGNS = b"globals( locals( vars() exec( modules[ modules.get global_enum _convert_".split()
 _MAY_WRITE = re.compile(b"|".join(map(re.escape, _SIGNS)))
@@ -41,7 +43,7 @@ def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
     due = list(ast.iter_child_nodes(scope))
     for node in due:
         yield node
-        if not isinstance(node, change.Definition | ast.ClassDef | ast.Lambda):
+        if not isinstance(node, SCOPES):
             due += ast.iter_child_nodes(node)
 
 

@@ -22,8 +22,9 @@ def _functions(block: list[ast.stmt]) -> Iterator[change.Definition]:
     for node in block:
         if isinstance(node, ast.ClassDef):
             yield from _functions(node.body)
-        elif isinstance(node, change.Definition) and not getattr(node.body[0], "decorator_list", 0):
-            yield node
+        elif isinstance(node, namespaces.FUNCTIONS):
+            if not getattr(node.body[0], "decorator_list", None):  # A decorator precedes its line.
+                yield node
 
 
 def _without_bodies(old: bytes, new: bytes, kept_words: set[str]) -> tuple[bytes, bytes]:

@@ -72,7 +72,8 @@ def of(subject: Subject, path: str, source: bytes | None) -> list[Reference]:
             first: ast.expr = node
             names: tuple[str, ...] = ()
             while isinstance(first, ast.Attribute):
-                first, names = first.value, (first.attr, *names)
+                names = (first.attr, *names)
+                first = first.value
             choices = list(meanings.get(getattr(first, "id", ""), {}).values())
             if len(choices) == 1 and (module := choices[0]):
                 found.append(replace(module, node=node, parts=module.parts + names))
