@@ -118,7 +118,7 @@ static int print_probe(const worker_process_t *self, const fault_t *failure)
                   "\"memory\":\"%s\",\"no_cgroup\":",
                   geteuid(), self->landlock_abi, can_load(self, failure, kinds[KIND_TEST].module),
                   can_load(self, failure, kinds[KIND_SCAN].module),
-                  can_load(self, failure, "reflex_cell.evidence.libraries"), memory_limiter(self));
+                  can_load(self, failure, "reflex_cell.evidence_libraries"), memory_limiter(self));
     text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
     buffer_format(&out, ",\"no_disk\":");
     text_add_json(&out, bytes_of(self->host.work_folder ? "" : self->host.no_disk.message));

@@ -177,7 +177,7 @@ CHANGES = {
     "a sibling": ({"t/lib.py": "a = 1\n"}, {"t/b.py": "from lib import a, b\n"}, ["t/b.py:1"]),
     "an extension": ({"pkg/fast.pyx": ""}, {"pkg/a.py": "from . import fast\n"}, []),
     "a generated module": (
-        {".gitignore": "pkg/_version.py\n"}, {"pkg/a.py": "from ._version import v\n"}, []),
+        {".gitignore": "pkg/_ver*.py\n"}, {"pkg/a.py": "from ._version import v\n"}, []),
     "a stub": (
         {"conftest.py": "import sys\nsys.modules['nope'] = sys\n"}, {"a.py": "import nope\n"}, []),
     "a lazy module": (

@@ -1,6 +1,8 @@
 """Knows the reasons for which a module or a name may be missing here, in code that is right."""
 
 import ast
+import fnmatch
+import os
 import re
 import sys
 
@@ -18,7 +20,7 @@ _MANIFESTS = (
 )
 _BUILD_FILES = (
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|\w*build\w*\.py|Cargo\.toml|CMakeLists\.txt"
-    r"|meson\.build|Makefile|\.gitignore|\.gitmodules)$"
+    r"|meson\.build|Makefile|reflex\.ya?ml|\.gitmodules)$"
 )
 _COMPILED_FROM = r"(pyx|pyi|py\.\w+|c|cc|cpp|rs|f|f90|i|ui|qrc|([\w-]+\.)?(so|pyd))"
 # The distributions whose names do not show what they install.
@@ -59,6 +61,10 @@ def _is_built(tree: Tree, parts: tuple[str, ...]) -> bool:
     sources = re.compile(rf"(^|/){name}\.{_COMPILED_FROM}$")
     if re.search("_pb2(_grpc)?$", name) or any(map(sources.search, tree.paths)):
         return True
+    for _, rules in tree.search("new", ".", r"(^|/)\.gitignore$"):
+        globs = {it.strip().rstrip("/").rpartition("/")[2] for it in os.fsdecode(rules).split("\n")}
+        if any(fnmatch.filter([parts[-1], f"{parts[-1]}.py"], it) for it in globs - {"*", "**"}):
+            return True
     named = name if name.startswith("_") else "[./]".join(map(re.escape, parts[-2:]))
     return tree.has(rf"\b{named}\b|\b{name}\.py\b", _BUILD_FILES)
 

@@ -25,7 +25,7 @@ from reflex_cell.evidence.subject import File
 try:
     from pyflakes import checker, messages
 except ImportError:
-    raise RuntimeError("pyflakes is missing; install Debian's python3-pyflakes") from None
+    raise ImportError("pyflakes is missing; install Debian's python3-pyflakes") from None
 
 _KINDS = (
     messages.UndefinedName,
