@@ -8,6 +8,7 @@ hang or a crash, and the next fork takes the rest.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import gc
 import json
 import os
@@ -23,6 +24,7 @@ from reflex_probe.confinement import Confinement
 
 _ANSWER_BYTES_MAX = 1 << 20
 _POLL_S = 0.01
+_SET_PIPE_SIZE = 1031  # F_SETPIPE_SZ, which fcntl names only from Python 3.10 on.
 _IMPORT = re.compile(r"^(?:import|from) .*", re.MULTILINE)
 _MODULE = re.compile(r"import [\w.]+")
 _now = time.monotonic  # The judged code gets other clocks.
@@ -44,15 +46,19 @@ def _collect(pid: int, pipe: int, limit_s: float, end: float) -> tuple[list[byte
     """Returns a fork's answers, and the reason if it had to be given up."""
     lines: list[bytes] = []
     rest, asleep_s = b"", 0.0
+    # To wake for each answer would cost more than most calls do. So only the pipe's end wakes it.
     poll = select.poll()
-    poll.register(pipe, select.POLLIN)
+    poll.register(pipe, 0)
+    os.set_blocking(pipe, False)
     while _now() < end and len(rest) < _ANSWER_BYTES_MAX:
-        if not poll.poll(_POLL_S * 1000):
+        poll.poll(_POLL_S * 1000)
+        try:
+            data = os.read(pipe, _ANSWER_BYTES_MAX)
+        except BlockingIOError:
             asleep_s = asleep_s + _POLL_S if _is_asleep(pid) else 0.0
             if asleep_s > limit_s:
                 return lines, "timeout"
             continue
-        data = os.read(pipe, 1 << 16)
         if not data:
             return lines, None
         *whole, rest = (rest + data).split(b"\n")
@@ -88,6 +94,8 @@ class _Server:
         """Returns the answers to the first few scripts."""
         self._confinement.clear()
         reading, writing = os.pipe()
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(reading, _SET_PIPE_SIZE, _ANSWER_BYTES_MAX // 2)
         pid = os.fork()
         if pid == 0:
             try:

@@ -37,9 +37,9 @@ def _lines(source: bytes | None) -> list[str]:
 
 
 class Claims:
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, functions: dict[str, Function]) -> None:
         self._case = case
-        self._functions = {it.key: it for it in case.functions}
+        self._functions = functions
         self._tests = EditedTests(case.subject)
         self._asked: set[str] = set()
         self._outcomes: dict[str, bool] = {}  # Whether a test that has been run is a claim.
@@ -56,7 +56,7 @@ class Claims:
         case = self._case
         tests = case.tests_reaching(function) + self._tests.naming(function)
         excused = {*case.terms.fixed, *case.terms.tolerated}
-        if case.terms.tolerated and not excused.intersection(tests):
+        if case.terms.tolerated or not function.new:
             # A test that the change breaks may no longer get as far as the function.
             tests += [it.test for it in case.seeds if it.test and function.key in it.functions]
         self._outcomes |= dict.fromkeys(excused, True)

@@ -120,6 +120,14 @@ class Judge:
         )
         return old, new
 
+    @staticmethod
+    def _repeated(
+        caller: calling.Caller, script: str, seeds: range, budget: Budget, fresh: bool
+    ) -> list[Answer]:
+        # A swallowed exception shows only in a trace, so these runs are traced too.
+        scripts = [script] * len(seeds)
+        return caller.run(scripts, budget, fresh, HANG_S, seeds=list(seeds), events_max=_EVENTS_MAX)
+
     def confirm(self, script: str, budget: Budget) -> Difference | None:
         """Runs the script in fresh forks, with other seeds and clocks.
 
@@ -132,15 +140,17 @@ class Judge:
         if new.kind == "timeout" and old.cpu_s * _HANG_RATIO > HANG_S:
             return None
 
-        def run(caller: calling.Caller, seeds: range) -> list[Answer]:
-            scripts = [script] * len(seeds)
-            return caller.run(scripts, budget, True, HANG_S, seeds=list(seeds), events_max=0)
-
-        news = [new] if new.kind == "timeout" else [new, *run(self._case.caller("new"), range(1, 4))]
-        olds = [old, *run(self._twin, range(1, 3))]
-        if self._against(olds, script, new):
-            olds += run(self._case.caller("old"), range(3, 16 if old.spent_s < _CHEAP_S else 5))
-        blurred = answers.blur(olds)
-        if not blurred or not all(it.kind != "not_run" and answers.mismatch(blurred, it) for it in news):
+        twins = self._repeated(self._twin, script, range(1, 3), budget, fresh=True)
+        if not self._against([old, *twins], script, new):
             return None
-        return self.compare(script, blurred, answers.blur(news) or new) or self.compare(script, blurred, new)
+        # One fork for all the runs is cheaper, but will not do for a call that leaves state behind.
+        for fresh in (False, True):
+            count = 3 if new.kind != "timeout" else 0
+            news = self._repeated(self._case.caller("new"), script, range(1, 1 + count), budget, fresh)
+            count = 16 if old.spent_s < _CHEAP_S else 2
+            olds = self._repeated(self._case.caller("old"), script, range(3, 3 + count), budget, fresh)
+            blurred = answers.blur([old, *twins, *olds])
+            if blurred and all(self.compare(script, blurred, it) for it in [new, *news]):
+                steady = answers.blur([new, *news]) or new
+                return self.compare(script, blurred, steady) or self.compare(script, blurred, new)
+        return None

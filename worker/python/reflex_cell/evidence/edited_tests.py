@@ -61,7 +61,10 @@ class EditedTests:
         """Returns the edited tests that name a function which has gone or takes other arguments.
 
         A test that expects such a function to be missing, or to turn a call away, never enters it.
+        Nor can a global be entered, so any edited test may be about one.
         """
+        if not function.old and not function.new:
+            return list(self._edited)
         before, after = _fit(function)
         *owner, name = function.name.split(".")
         if not before or before == after:

@@ -58,9 +58,9 @@ def finding(function: Function, difference: Difference) -> Finding:
     call = " ".join(shown["call"].split("\n"))
     call = call if len(call) <= _CALL_MAX else f"... {call[-_CALL_MAX:]}"
     test = ready_test.write(difference, function.name)
-    message = f"{function.name} has changed, and no test claims it: {call} (before: {shown['before']}; after: {shown['after']})"
-    if not function.new:
-        message = f"{function.name} has gone, and no test claims it: {call} (before: {shown['before']}; after: {shown['after']})"
+    how = "gone" if function.old and not function.new else "changed"
+    answers = f"before: {shown['before']}; after: {shown['after']}"
+    message = f"{function.name} has {how}, and no test claims that: {call} ({answers})"
     advice = f"If that is not meant, mend {function.name} so that this call behaves as it did before."
     if difference.new.kind in ("timeout", "crashed", "memory"):
         advice = f"Mend {function.name} so that this call ends as it did before."

@@ -8,15 +8,16 @@ through the changed functions is kept, and is varied in its turn.
 import ast
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from reflex_cell.evidence import Budget, calling, descriptions, literals, variation
+from reflex_cell.evidence import Budget, calling, literals, variation
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.differences import Difference, Judge
 
-_INPUTS_BASE, _INPUTS_EACH, _INPUTS_MAX = 300, 100, 1200
-_ROUND_MIN, _ROUND_MAX = 40, 200
+_INPUTS_BASE, _INPUTS_EACH, _INPUTS_MAX = 250, 100, 1200
+_ROUND_MIN, _ROUND_MAX = 70, 200
 _SEEDS_EACH, _SEEDS_MAX = 30, 300
 _KEPT_MAX = 60
 _KEPT_BYTES_MAX = 4000
@@ -33,33 +34,35 @@ class _Input:
     is_sure: bool = True  # Whether its types are those that the code is meant for.
     is_mistyped: bool = False
     is_seed: bool = False
+    values: frozenset[str] = frozenset()  # The changed globals that its seed reads.
 
 
-def _cut_at(script: str, step: int) -> str:
-    """Returns the script up to a statement of its set-up, which becomes the call."""
+def _cuts(script: str, old: Answer, new: Answer) -> list[str]:
+    """If only the old side fails at a statement of the set-up, that is worth making the call."""
+    if not old.reached or (new.kind, new.step, new.classes) == (old.kind, old.step, old.classes):
+        return []
     parsed = literals.parse(script)
-    *before, last = parsed.statements[: step + 1] or [ast.Pass()]
-    is_named = isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name)
-    return "\n".join([*map(parsed.source, before), ast.unparse(getattr(last, "value") if is_named else last)])
+    *before, last = parsed.statements[: old.step + 1] or [ast.Pass()]
+    if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+        last = ast.Expr(last.value)
+    return ["\n".join([*map(parsed.source, before), ast.unparse(last)])]
 
 
-def _follow_ups(script: str, old: Answer, new: Answer) -> list[str]:
-    if old.kind == "unbuilt":
-        is_alike = (new.kind, new.step, new.classes) == (old.kind, old.step, old.classes)
-        return [] if is_alike or not old.reached else [_cut_at(script, old.step)]
-    result = old.sent.get("result") if isinstance(old.sent, dict) else None
-    if descriptions.tag_of(result) == "callable" and script.endswith(")") and not old.is_awaited:
-        count = old.parts["result"][-1]
-        return [f"{script}({', '.join([it] * count)})" for it in _ARGUMENTS if count in range(4)]
+def _calls_of(script: str, old: Answer) -> list[str]:
+    """If the result is a function, only calling it shows what it does."""
+    match old.parts.get("result"):
+        case ["callable", 0 | 1 | 2 | 3 as count] if script.endswith(")") and not old.is_awaited:
+            return [f"{script}({', '.join([it] * count)})" for it in _ARGUMENTS]
     return []
 
 
 class Search:
-    def __init__(self, case: Case, judge: Judge) -> None:
+    def __init__(self, case: Case, functions: dict[str, Function], judge: Judge) -> None:
         self._case, self._judge, self._random = case, judge, case.random
         self._constants = variation.constants_of(case)
-        self._kept: dict[str, list[_Input]] = {it.key: [] for it in case.functions}
-        self._favoured: dict[str, list[_Input]] = {it.key: [] for it in case.functions}
+        self._kept: dict[str, list[_Input]] = {it: [] for it in functions}
+        self._favoured: dict[str, list[_Input]] = {it: [] for it in functions}
+        self._values = frozenset(key for key, it in functions.items() if not it.old + it.new)
         self._routes: set[tuple[int, int, str]] = set()
         self._tried: set[str] = set()
         self._queue: list[_Input] = []
@@ -91,7 +94,10 @@ class Search:
                 counts.update(seed.functions)
                 ranked += [(rank, seed)] * (rank < _SEEDS_EACH)
         ranked.sort(key=lambda it: it[0])
-        return [_Input(it.script, it.is_valid, is_seed=True) for _, it in ranked[:_SEEDS_MAX]]
+        return [
+            _Input(it.script, it.is_valid, is_seed=True, values=it.functions & self._values)
+            for _, it in ranked[:_SEEDS_MAX]
+        ]
 
     def _varied(self, key: str) -> _Input:
         favoured, chance = self._favoured[key], self._random.random()
@@ -100,7 +106,8 @@ class Search:
         parent = min(self._random.choices(parents, k=2), key=lambda it: len(it.script))
         if self._may_mistype and self._random.random() < 0.15:
             return _Input(variation.mistype(parent.script, self._random), False, True)
-        return _Input(variation.vary(parent.script, self._constants, self._random), parent.is_sure)
+        script = variation.vary(parent.script, self._constants, self._random)
+        return _Input(script, parent.is_sure, values=parent.values)
 
     def _next(self, count: int) -> list[_Input]:
         keys = [key for key, kept in self._kept.items() if kept and key not in self.settled]
@@ -132,10 +139,12 @@ class Search:
                     kept[self._random.randrange(_KEPT_MAX)] = made
 
     def _learn(self, made: _Input, old: Answer, new: Answer) -> Difference | None:
-        if made.is_seed or old.kind == "unbuilt":
-            for script in _follow_ups(made.script, old, new):
-                is_cut = old.kind == "unbuilt"
-                self._queue.append(_Input(script, made.is_sure and is_cut, made.is_mistyped, not is_cut))
+        if not old.reached and not new.reached:
+            old.reached = made.values
+        if old.kind == "unbuilt":
+            self._queue += [replace(made, script=it) for it in _cuts(made.script, old, new)]
+        elif made.is_seed:
+            self._queue += [_Input(it, False, is_seed=True) for it in _calls_of(made.script, old)]
         if not self._judge.is_comparable(old, new):
             if made.is_seed:
                 self.obstacles |= dict.fromkeys(old.reached | new.reached, new if new.denied else old)

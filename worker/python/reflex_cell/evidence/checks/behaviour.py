@@ -8,7 +8,7 @@ import ast
 from collections import Counter
 from typing import Any
 
-from reflex_cell.evidence import Budget, Finding, Replay, Section, calling, literals, seeds
+from reflex_cell.evidence import Budget, Finding, Replay, Section, calling, change, literals, seeds
 from reflex_cell.evidence import explanations, removals, shrinking
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
@@ -24,12 +24,25 @@ _HISTORY_MAX = 40
 _SEARCH_SHARE = 0.75
 
 
+def _blamable(case: Case) -> dict[str, Function]:
+    """Returns the changed functions. A changed global that other files read is listed as one too,
+    with no definition on either side."""
+    found = {it.key: it for it in case.functions}
+    lines = {it.file.path: it.statements["new"] for it in case.modules}
+    for key in sorted({key for it in case.seeds for key in it.functions} - found.keys()):
+        path, _, name = key.rpartition("::")
+        if not name.startswith("__"):
+            outside = [change.line_of(it) for it, function in lines.get(path, []) if not function]
+            found[key] = Function(path, name, line=min(outside, default=1))
+    return found
+
+
 class _Inquiry:
     def __init__(self, case: Case, budget: Budget) -> None:
         self._case, self._budget = case, budget
-        self._functions = {it.key: it for it in case.functions}
-        self.judge, self.claims = Judge(case), Claims(case)
-        self.search = Search(case, self.judge)
+        self.functions = _blamable(case)
+        self.judge, self.claims = Judge(case), Claims(case, self.functions)
+        self.search = Search(case, self.functions, self.judge)
         self.found: dict[str, Difference] = {}  # By the key of the function that is blamed.
         self.claimed: dict[str, Difference] = {}
         self.unconfirmed: set[str] = set()  # The functions with a difference that time ran out on.
@@ -41,7 +54,7 @@ class _Inquiry:
         ran = {path for path, _ in difference.old.lines | difference.new.lines}
 
         def suspicion(key: str) -> tuple[Any, ...]:
-            function, compared = self._functions[key], self.search.compared_by_function[key]
+            function, compared = self.functions[key], self.search.compared_by_function[key]
             share = self._differing[key] / max(compared, 1)
             has_run = function.path in ran and explanations.changed_line(function, difference)
             return bool(function.old and function.new), bool(has_run), share, key
@@ -89,7 +102,7 @@ class _Inquiry:
 
     def _look_into(self, suspects: list[Difference]) -> None:
         """The suspects enter the same functions, and the shortest comes first."""
-        budget, reached = self._budget, suspects[0].reached & self._functions.keys()
+        budget, reached = self._budget, suspects[0].reached & self.functions.keys()
         if not reached or not reached.isdisjoint(self.found):
             return
         unclaimed = self.claims.unclaimed(frozenset(reached), budget)
@@ -159,7 +172,7 @@ class _Inquiry:
 
 
 def _section(case: Case, inquiry: _Inquiry) -> Section:
-    functions, search = {it.key: it for it in case.functions}, inquiry.search
+    functions, search = inquiry.functions, inquiry.search
     findings = [explanations.finding(functions[key], it) for key, it in inquiry.found.items()]
     reasons = [(it, inquiry.why_not_checked(it)) for it in case.functions]
     not_checked = [f"{it.name} in {it.path}: {why}" for it, why in reasons if why]
@@ -182,7 +195,7 @@ def check(case: Case, budget: Budget) -> Section:
     evidence: dict[str, Any] = {"differences": []}
     if not case.subject.has_old:
         return Section(skipped="a first version has no other to be compared with", evidence=evidence)
-    if not any(it.file.old and it.functions for it in case.modules):
+    if not any(it.file.old and (it.functions or it.statements["old"]) for it in case.modules):
         return Section(skipped="no Python function that was there before has changed", evidence=evidence)
     inquiry = _Inquiry(case, budget)
     try:
