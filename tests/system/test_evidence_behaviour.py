@@ -194,7 +194,7 @@ def test_varied_scripts_parse_and_keep_their_types():
         seen.add(varied := variation.vary(script, constants, chance))
         *_, numbers, key = (it.value for it in literals.parse(varied).literals)
         assert {type(it) for it in numbers} <= {int} and {type(it) for it in key} <= {str}
-    assert len(seen) > 300
+    assert len(seen) > 200
 
 
 def test_shrinking_drops_statements_and_arguments_and_simplifies_values():

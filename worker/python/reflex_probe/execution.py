@@ -6,9 +6,9 @@ import ast
 import json
 import opcode
 import os
+import resource
 import signal
 import sys
-import time
 from types import CodeType, FrameType
 from typing import Any
 
@@ -21,7 +21,13 @@ from reflex_probe.steps import Tracer
 LEAVING = b"leaving"
 _SCRIPT = "<script>"
 _RAISE = opcode.opmap["RAISE_VARARGS"]
-_cpu_s, _encode = time.process_time, json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def _cpu_s() -> float:
+    """While a CPU timer is set, time.process_time() moves only at the kernel's ticks."""
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _compiled(statements: list[ast.stmt]) -> CodeType:
