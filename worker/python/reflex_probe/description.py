@@ -33,7 +33,7 @@ _OBJECTS_DEEP_MAX = 3
 _TEXT_MAX = 4000
 _TEXTS_MAX = 40_000
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
-_CONTAINERS = ((dict, "dict"), (list, "list"), (tuple, "tuple"), ((set, frozenset), "set"))
+_CONTAINERS = {dict: "dict", list: "list", tuple: "tuple", set: "set", frozenset: "set"}
 _FUNCTIONS = (types.FunctionType, types.MethodType, types.BuiltinFunctionType)
 _ATTRIBUTES = (property, types.MemberDescriptorType)
 
@@ -136,9 +136,9 @@ class Describer:
         if kind is _Drawn:
             return self._items(value.tag, len(value.items), value.items)
         if not self._is_own(kind) or isinstance(value, tuple):
-            for classes, tag in _CONTAINERS:
-                if isinstance(value, classes):
-                    items = list(value.items()) if tag == "dict" else value
+            for base, tag in _CONTAINERS.items():
+                if isinstance(value, base):
+                    items = list(value.items()) if isinstance(value, dict) else value
                     return self._items(tag, len(value), items)
         if isinstance(value, _FUNCTIONS):
             code = getattr(value, "__code__", None)
@@ -176,7 +176,8 @@ class Describer:
                     names.add(name)
         views = sorted(f".{it}" for it in names if it.isidentifier() and it[0] != "_")
         # A repr is for those who debug, and often shows what is private. A str is for users.
-        if kind.__str__ is not object.__str__ and not isinstance(value, BaseException):
+        has_text = any("__str__" in vars(it) for it in kind.__mro__[:-1])
+        if has_text and not isinstance(value, BaseException):
             views.append("str")
         if isinstance(value, abc.Mapping):
             views.append("dict")

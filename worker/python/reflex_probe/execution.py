@@ -31,7 +31,8 @@ def _cpu_s() -> float:
 
 
 def _compiled(statements: list[ast.stmt]) -> CodeType:
-    return compile(ast.Module(statements, []), _SCRIPT, "exec", dont_inherit=True)
+    code: CodeType = compile(ast.Module(statements, []), _SCRIPT, "exec", dont_inherit=True)
+    return code
 
 
 class Runner:
@@ -44,7 +45,9 @@ class Runner:
         self._step: int | None = None  # The statement of the set-up that is running.
 
     def _is_refusal(self, error: BaseException) -> bool:
-        """Tells whether a `raise` or an `assert` of the judged code began the exception."""
+        """Tells whether the judged code itself exited, raised or asserted."""
+        if isinstance(error, SystemExit):
+            return True
         trace = error.__traceback__
         while trace and trace.tb_next:
             trace = trace.tb_next
@@ -63,7 +66,8 @@ class Runner:
         self._step = 0
         try:
             setup, call = scripts.split(script)
-            *steps, arguments, last = map(_compiled, [*([it] for it in setup), call[:-1], call[-1:]])
+            steps = [_compiled([it]) for it in setup]
+            arguments, last = _compiled(call[:-1]), _compiled(call[-1:])
             self._tracer.begin(request["events_max"])
             for self._step, code in enumerate(steps):
                 exec(code, names)

@@ -36,7 +36,7 @@ def _reordered_class(base: Any) -> Any:
     return type(base.__name__, (base,), members)
 
 
-_CLASSES = {base: _reordered_class(base) for base in (set, frozenset)}
+_CLASSES: dict[type, Any] = {base: _reordered_class(base) for base in (set, frozenset)}
 
 
 def _reordered(value: Any) -> Any:

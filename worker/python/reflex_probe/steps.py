@@ -65,6 +65,6 @@ class Tracer:
     def report(self) -> dict[str, Any]:
         return {
             "ran": {key: list({it[1] for it in steps}) for key, steps in self._steps.items()},
-            "route": hash(tuple(map(frozenset, self._steps.values()))),
+            "route": hash(tuple(frozenset(it) for it in self._steps.values())),
             "raised_at": list(self._raised_at),
         }

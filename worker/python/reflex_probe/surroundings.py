@@ -57,7 +57,7 @@ def path_in(top: str, file: str) -> str | None:
 
 def install(now: float) -> None:
     """Runs before the judged code is imported, which may keep what it finds."""
-    sys.path[:] = map(os.path.abspath, sys.path)
+    sys.path[:] = [os.path.abspath(it) for it in sys.path]
     sys.dont_write_bytecode = True
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
@@ -65,7 +65,7 @@ def install(now: float) -> None:
     sys.stdin, sys.stderr = open(os.devnull), open(os.devnull, "w")
     _clock.start = now
     monotonic = time.monotonic
-    clocks = {
+    clocks: dict[str, Any] = {
         "time": _clock.time,
         "time_ns": lambda: int(_clock.time() * 1e9),
         "sleep": _clock.sleep,

@@ -81,6 +81,8 @@ def _same_items(old: list[Any], new: list[Any]) -> bool:
 def _inner_pairs(old: Any, new: Any) -> list[tuple[Steps, Any, Any]] | None:
     """Returns the parts to compare, or None if the two differ as wholes."""
     tag = tag_of(old)
+    if tag == "words" and tag_of(new) == "words":
+        return []
     if tag == "words":
         words = _WORD.findall(new) if isinstance(new, str) else []
         # What is random may have any number of words, so only the two ends are compared.

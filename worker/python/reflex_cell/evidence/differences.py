@@ -13,7 +13,7 @@ from reflex_cell.evidence.descriptions import Mismatch
 # A call hangs if it is still busy after this long, where the old one took a thousandth of that.
 HANG_S = 0.4
 _HANG_RATIO = 1000
-_EVENTS_MAX = 20_000
+EVENTS_MAX = 20_000
 _CHEAP_S = 0.003
 
 
@@ -39,7 +39,8 @@ def _catches(node: ast.AST) -> set[str]:
     """Returns the classes that a `try` or a `with suppress()` names."""
     if isinstance(node, ast.With | ast.AsyncWith):
         calls = [it.context_expr for it in node.items if isinstance(it.context_expr, ast.Call)]
-        named = [it for call in calls if literals.name_of(call.func) == "suppress" for it in call.args]
+        calls = [it for it in calls if literals.name_of(it.func) == "suppress"]
+        named = [it for call in calls for it in call.args]
     else:
         named = [it.type or ast.Name("BaseException") for it in getattr(node, "handlers", [])]
     return {literals.name_of(it) for each in named for it in getattr(each, "elts", [each])}
@@ -48,7 +49,8 @@ def _catches(node: ast.AST) -> set[str]:
 def _makes_sets(node: ast.AST) -> bool:
     names = ("set", "frozenset", "keys")
     return any(
-        isinstance(it, ast.Set | ast.SetComp) or literals.name_of(it) in names for it in ast.walk(node)
+        isinstance(it, ast.Set | ast.SetComp) or literals.name_of(it) in names
+        for it in ast.walk(node)
     )
 
 
@@ -62,11 +64,12 @@ class Judge:
         """Each function's key, the lines that it guards, and what it newly catches there."""
         found = []
         for function in self._case.functions:
-            before = {it for each in function.old for node in ast.walk(each) for it in _catches(node)}
-            for node in (it for each in function.new for it in ast.walk(each)):
+            old, new = (ast.Module(list(it), []) for it in (function.old, function.new))
+            before = {it for node in ast.walk(old) for it in _catches(node)}
+            for node in ast.walk(new):
                 if caught := _catches(node) - before:
-                    body = getattr(node, "body")
-                    found.append((function.key, range(body[0].lineno, body[-1].end_lineno + 1), caught))
+                    first, last = getattr(node, "body")[0], getattr(node, "body")[-1]
+                    found.append((function.key, range(first.lineno, last.end_lineno + 1), caught))
         return found
 
     def _is_swallowed(self, old: Answer, new: Answer) -> bool:
@@ -90,7 +93,7 @@ class Judge:
 
     def _against(self, olds: list[Answer], script: str, new: Answer) -> Difference | None:
         old = answers.blur(olds)
-        return old and self.compare(script, old, new)
+        return self.compare(script, old, new) if old else None
 
     def without_noise(self, found: list[Difference], budget: Budget) -> list[Difference]:
         """Drops most of those that are only chance, for the price of one fork."""
@@ -105,18 +108,18 @@ class Judge:
         ]
 
     @cached_property
-    def _twin(self) -> calling.Caller:
+    def twin(self) -> calling.Caller:
         """A second server of the old side, which shows what was random as that was imported."""
         paths = {it.path for it in self._case.functions if any(map(_makes_sets, it.old))}
         return calling.Caller(self._case, "old", seed=1, reordered=sorted(paths))
 
     def close(self) -> None:
-        if "_twin" in vars(self):
-            self._twin.end()
+        if "twin" in vars(self):
+            self.twin.end()
 
     def run_fresh(self, script: str, budget: Budget) -> tuple[Answer, Answer]:
         [(old, new)] = calling.run_both(
-            self._case, [script], budget, True, limit_s=HANG_S, events_max=_EVENTS_MAX
+            self._case, [script], budget, True, limit_s=HANG_S, events_max=EVENTS_MAX
         )
         return old, new
 
@@ -126,7 +129,7 @@ class Judge:
     ) -> list[Answer]:
         # A swallowed exception shows only in a trace, so these runs are traced too.
         scripts = [script] * len(seeds)
-        return caller.run(scripts, budget, fresh, HANG_S, seeds=list(seeds), events_max=_EVENTS_MAX)
+        return caller.run(scripts, budget, fresh, HANG_S, seeds=list(seeds), events_max=EVENTS_MAX)
 
     def confirm(self, script: str, budget: Budget) -> Difference | None:
         """Runs the script in fresh forks, with other seeds and clocks.
@@ -140,15 +143,15 @@ class Judge:
         if new.kind == "timeout" and old.cpu_s * _HANG_RATIO > HANG_S:
             return None
 
-        twins = self._repeated(self._twin, script, range(1, 3), budget, fresh=True)
+        twins = self._repeated(self.twin, script, range(1, 3), budget, fresh=True)
         if not self._against([old, *twins], script, new):
             return None
+        old_seeds = range(3, 19 if old.spent_s < _CHEAP_S else 5)
+        new_seeds = range(1, 1 if new.kind == "timeout" else 4)
         # One fork for all the runs is cheaper, but will not do for a call that leaves state behind.
         for fresh in (False, True):
-            count = 3 if new.kind != "timeout" else 0
-            news = self._repeated(self._case.caller("new"), script, range(1, 1 + count), budget, fresh)
-            count = 16 if old.spent_s < _CHEAP_S else 2
-            olds = self._repeated(self._case.caller("old"), script, range(3, 3 + count), budget, fresh)
+            news = self._repeated(self._case.caller("new"), script, new_seeds, budget, fresh)
+            olds = self._repeated(self._case.caller("old"), script, old_seeds, budget, fresh)
             blurred = answers.blur([old, *twins, *olds])
             if blurred and all(self.compare(script, blurred, it) for it in [new, *news]):
                 steady = answers.blur([new, *news]) or new

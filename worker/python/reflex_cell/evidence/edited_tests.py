@@ -14,7 +14,7 @@ def _tests(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, change.Defini
     for it in getattr(node, "body"):
         if isinstance(it, ast.ClassDef):
             yield from _tests(it, f"{prefix}{it.name}::")
-        elif isinstance(it, change.Definition) and it.name.startswith("test"):
+        elif isinstance(it, ast.FunctionDef | ast.AsyncFunctionDef) and it.name.startswith("test"):
             yield prefix + it.name, it
 
 
@@ -32,11 +32,13 @@ class EditedTests:
         self._subject = subject
         self._files = [it for it in subject.files if it.is_test]
         # A reflex's suite has no old version, so any of its tests may have been written for this.
-        self._are_all_new = any(it.path.startswith("reflexes/sandbox/") for it in subject.files)
+        self.are_all_new = any(it.path.startswith("reflexes/sandbox/") for it in subject.files)
+        # A test that is as it was may ask more through a fixture, or through a file of data.
+        self.may_ask_more = self.are_all_new or bool(self._files)
 
     @cached_property
     def _edited(self) -> dict[str, change.Definition]:
-        found = {}
+        found: dict[str, change.Definition] = {}
         for file in self._files:
             if file.path.endswith(".py"):
                 names = {it.name.replace(".", "::") for it in change.read(file).functions}
@@ -51,11 +53,7 @@ class EditedTests:
 
     def is_edited(self, test: str) -> bool:
         words = _words(test)
-        return self._are_all_new or any((it, words[-1]) in self._endings for it in words)
-
-    def may_differ(self, test: str) -> bool:
-        """Tells whether a test might ask anything new, as through a fixture or a file of data."""
-        return self._are_all_new or bool(self._files)
+        return self.are_all_new or any((it, words[-1]) in self._endings for it in words)
 
     def naming(self, function: Function) -> list[str]:
         """Returns the edited tests that name a function which has gone or takes other arguments.

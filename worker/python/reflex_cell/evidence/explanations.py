@@ -1,7 +1,5 @@
 """Puts a difference into words, for a person and for the engine that wrote the change."""
 
-import ast
-
 from reflex_cell.evidence import Finding, calling, descriptions, literals, ready_test
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.change import Function
@@ -22,7 +20,7 @@ def changed_line(function: Function, difference: Difference) -> int | None:
 
 def call_of(script: str) -> str:
     parsed = literals.parse(script)
-    steps = [it for it in parsed.statements if not isinstance(it, ast.Import | ast.ImportFrom)]
+    steps = [it for it in parsed.statements if not literals.is_import(it)]
     texts = [parsed.source(it) for it in steps]
     return ("\n" if any("\n" in it for it in texts) else "; ").join(texts)
 
@@ -32,8 +30,10 @@ def answers_of(difference: Difference) -> tuple[str, str]:
     old, new, mismatch = difference.old, difference.new, difference.mismatch
     is_plain = not any(how == "view" for how, _ in mismatch.steps) and old.shown != new.shown
     if not mismatch.part or (mismatch.part == "result" and is_plain):
-        awaited = ["an awaitable of " * (a.is_awaited and not b.is_awaited) for a, b in ((old, new), (new, old))]
-        return awaited[0] + old.shown, awaited[1] + new.shown
+        if old.is_awaited == new.is_awaited:
+            return old.shown, new.shown
+        before, after = ("an awaitable of " * it.is_awaited + it.shown for it in (old, new))
+        return before, after
     before, after = descriptions.show(mismatch.old), descriptions.show(mismatch.new)
     if mismatch.part == "printed":
         return f"prints {before}", f"prints {after}"
@@ -61,7 +61,7 @@ def finding(function: Function, difference: Difference) -> Finding:
     how = "gone" if function.old and not function.new else "changed"
     answers = f"before: {shown['before']}; after: {shown['after']}"
     message = f"{function.name} has {how}, and no test claims that: {call} ({answers})"
-    advice = f"If that is not meant, mend {function.name} so that this call behaves as it did before."
+    advice = f"If that is not meant, mend {function.name} so that this call behaves as before."
     if difference.new.kind in ("timeout", "crashed", "memory"):
         advice = f"Mend {function.name} so that this call ends as it did before."
     else:

@@ -46,6 +46,10 @@ def name_of(node: ast.AST) -> str:
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
+def is_import(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Import | ast.ImportFrom)
+
+
 class Script:
     def __init__(self, text: str) -> None:
         self.text, self._data = text, text.encode("utf-8", "replace")

@@ -87,7 +87,7 @@ def definitions(tree: ast.Module) -> dict[str, list[tuple[change.Definition, boo
     found: dict[str, list[tuple[change.Definition, bool]]] = {}
     for node in tree.body:
         for it in node.body if isinstance(node, ast.ClassDef) else [node]:
-            if isinstance(it, change.Definition):
+            if isinstance(it, ast.FunctionDef | ast.AsyncFunctionDef):
                 name = getattr(node, "name") if it.name in ("__init__", "__new__") else it.name
                 found.setdefault(name, []).append((it, it is not node))
     return found

@@ -57,6 +57,10 @@ def _literal(node: Any) -> str | None:
     return f"[{text}]" if tag == "list" else f"{{{text}}}" if text or tag == "dict" else "set()"
 
 
+def _is_plain(node: Any) -> bool:
+    return 0 < len(_literal(node) or "") <= _LITERAL_MAX
+
+
 def _drawn(expression: str, tag: str, count: int = DRAWN_MAX) -> str:
     if tag == "async iterator":
         return f"asyncio.run(draw({expression}, {count}))"
@@ -73,7 +77,8 @@ def path_of(expression: str, steps: Steps, count: int = DRAWN_MAX) -> str:
         elif how == "view":
             expression = _drawn(expression, "") if which == "list" else f"{which}({expression})"
         elif how == "key" and not _literal(which):
-            expression = f"next(v for k, v in {expression}.items() if repr(k) == {descriptions.show(which)!r})"
+            key = descriptions.show(which)
+            expression = f"next(v for k, v in {expression}.items() if repr(k) == {key!r})"
         else:
             expression += f"[{_literal(which)}]"
     return expression
@@ -82,14 +87,14 @@ def path_of(expression: str, steps: Steps, count: int = DRAWN_MAX) -> str:
 def _claim(value: str, old: Any, new: Any, count: int) -> str | None:
     """Returns a condition that holds of the new value, and not of the old."""
     tag, literal = tag_of(new), _literal(new)
-    if literal and len(literal) <= _LITERAL_MAX:
+    if _is_plain(new):
         return f"{value} is {literal}" if new is None else f"{value} == {literal}"
     if isinstance(new, float) and math.isnan(new):
         return f"repr({value}) == 'nan'"
     if tag == "value" and not new[2].startswith("<") and _literal(new[2]):
         return f"repr({value}) == {new[2]!r}"
     if tag == "callable":
-        return f"inspect.isroutine({value}) or callable({value})"
+        return f"callable({value})"
     if tag.endswith("iterator"):
         if tag != tag_of(old):
             return f"hasattr({value}, '__{'a' * (tag != 'iterator')}next__')"
@@ -121,41 +126,57 @@ def _raising(body: list[str], difference: Difference) -> list[str]:
     return [f"with pytest.raises({builtin}) as caught:", block, check]
 
 
-def _body(setup: list[str], call: ast.stmt, difference: Difference) -> list[str] | None:
-    old, new, mismatch = difference.old, difference.new, difference.mismatch
-    if mismatch.part.startswith(("argument_", "receiver")) and isinstance(call, ast.Expr):
-        named = scripts.name_arguments(call.value)
-        setup = setup + [ast.unparse(it) for it in named]
-    source = ast.unparse(call)
-    if not isinstance(call, ast.Expr):
-        setup, source = [*setup, source], "None"
-    if new.kind == "unbuilt" or (new.classes and not isinstance(call, ast.Expr)):
-        return _raising(setup, difference)
-    if old.is_awaited != new.is_awaited and not (old.classes or new.classes):
-        return [*setup, f"assert {'not ' * old.is_awaited}inspect.isawaitable({source})"]
-    source = f"asyncio.run(wait_for({source}))" if new.is_awaited else source
-    result = new.parts.get("result")
-    is_drawn = tag_of(result).endswith("iterator")
-    count = result[1] if is_drawn and new.classes else DRAWN_MAX  # type: ignore[index]
-    is_short = mismatch.part == "result" and not mismatch.steps and tag_of(mismatch.old) == tag_of(result)
-    if new.classes and (not mismatch.part or (is_short and mismatch.old[1] > count)):
-        return [*setup, *_raising([_drawn(source, tag_of(result), count + 1) if is_drawn else source], difference)]
-    if not mismatch.part:  # The old side raised, and so it fails at the call.
-        claim = _claim("result", None, ["list", *result[1:]] if is_drawn else result, count)  # type: ignore[index]
-        source = _drawn(source, tag_of(result)) if is_drawn else source
-        is_plain = claim and " == " in claim or result is None
-        return [*setup, f"result = {source}", f"assert {claim}"] if is_plain else [*setup, source]
-    if mismatch.part != "result" and is_drawn:
-        source = _drawn(source, tag_of(result))
+def _of_ending(source: str, difference: Difference) -> list[str] | None:
+    """Returns the lines for a difference in whether the call raises, or in when it does."""
+    new, mismatch = difference.new, difference.mismatch
+    result: Any = new.parts.get("result")
+    tag = tag_of(result) if tag_of(result).endswith("iterator") else ""
+    if new.classes:
+        is_sooner = not mismatch.steps and tag and tag_of(mismatch.old) == tag
+        if mismatch.part and not (is_sooner and mismatch.old[1] > result[1]):
+            return None
+        return _raising([_drawn(source, tag, result[1] + 1) if tag else source], difference)
+    if mismatch.part:
+        return None
+    # The old side raises, so it fails whatever is asserted.
+    source, result = (_drawn(source, tag), ["list", *result[1:]]) if tag else (source, result)
+    claim = _is_plain(result) and _claim("result", None, result, DRAWN_MAX)
+    return [f"result = {source}", f"assert {claim}"] if claim else [source]
+
+
+def _of_value(source: str, difference: Difference) -> list[str] | None:
+    new, mismatch = difference.new, difference.mismatch
+    result: Any = new.parts.get("result")
+    # To draw more than an iterator gave would meet its exception.
+    count = result[1] if new.classes and tag_of(result).endswith("iterator") else DRAWN_MAX
     value = "capsys.readouterr().out" if mismatch.part == "printed" else mismatch.part
-    whole = _literal(new.parts[mismatch.part])
-    if whole and len(whole) <= _LITERAL_MAX:
+    if _is_plain(new.parts[mismatch.part]):
         claim = _claim(value, None, new.parts[mismatch.part], count)
     else:
         inner = path_of(value, mismatch.steps, count)
         claim = _claim(inner, mismatch.old, mismatch.new, DRAWN_MAX if mismatch.steps else count)
-    step = f"result = {source}" if mismatch.part == "result" else source
-    return [*setup, step, f"assert {claim}"] if claim else None
+    if mismatch.part == "result":
+        source = f"result = {source}"
+    elif tag_of(result).endswith("iterator"):
+        source = _drawn(source, tag_of(result))
+    return [source, f"assert {claim}"] if claim else None
+
+
+def _body(setup: list[str], call: ast.stmt, difference: Difference) -> list[str] | None:
+    old, new = difference.old, difference.new
+    is_call = isinstance(call, ast.Expr)
+    if new.kind == "unbuilt" or (new.classes and not is_call):
+        return _raising([*setup, ast.unparse(call)], difference)
+    if is_call and difference.mismatch.part.startswith(("argument_", "receiver")):
+        setup = setup + list(map(ast.unparse, scripts.name_arguments(getattr(call, "value"))))
+    source = ast.unparse(call)
+    if not is_call and not difference.mismatch.part:
+        return [*setup, source]
+    if old.is_awaited != new.is_awaited and not (old.classes or new.classes):
+        return [*setup, f"assert {'not ' * old.is_awaited}inspect.isawaitable({source})"]
+    source = f"asyncio.run(wait_for({source}))" if new.is_awaited else source
+    lines = _of_ending(source, difference) or _of_value(source, difference)
+    return lines and setup + lines
 
 
 def write(difference: Difference, name: str) -> str | None:
@@ -166,13 +187,15 @@ def write(difference: Difference, name: str) -> str | None:
     *statements, call = ast.parse(difference.script).body
     # An import stays in the test if it is what fails. Otherwise the file opens with it.
     failing = statements[new.step : new.step + 1] if new.kind == "unbuilt" else []
-    imports = [it for it in statements if isinstance(it, ast.Import | ast.ImportFrom) and it not in failing]
+    imports = [it for it in statements if literals.is_import(it) and it not in failing]
     setup = [ast.unparse(it) for it in statements if it not in imports]
     if not (body := _body(setup, call, difference)):
         return None
     text = textwrap.indent("\n".join(body), "    ")
-    fixtures = "capsys" * (difference.mismatch.part == "printed")
-    head = [line for word, line in _IMPORTS.items() if word in text] + list(map(ast.unparse, imports))
+    head = [line for word, line in _IMPORTS.items() if word in text]
+    head += map(ast.unparse, imports)
     helpers = [source for word, source in _HELPERS.items() if f"asyncio.run({word}" in text]
-    test = f"def test_{re.sub(r'[^0-9a-z]+', '_', name.lower()).strip('_')}_has_changed({fixtures}):\n{text}"
+    words = "_".join(re.findall(r"[0-9a-z]+", name.lower()))
+    fixtures = "capsys" * (difference.mismatch.part == "printed")
+    test = f"def test_{words}_has_changed({fixtures}):\n{text}"
     return "\n\n\n".join(filter(None, ["\n".join(dict.fromkeys(head)), *helpers, test])) + "\n"

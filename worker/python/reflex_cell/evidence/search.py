@@ -9,6 +9,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from reflex_cell.evidence import Budget, calling, literals, variation
 from reflex_cell.evidence.answers import Answer
@@ -68,10 +69,15 @@ class Search:
         self._queue: list[_Input] = []
         self._line_counts: Counter[tuple[str, str, int]] = Counter()
         self._slowest_s = 0.0
-        removed = [it for module in case.modules for it, _ in module.statements["old"]]
-        guards = [it for it in removed if isinstance(it, ast.Raise | ast.Assert | ast.If)]
-        refuses = any(isinstance(it, ast.Raise | ast.Assert) for each in guards for it in ast.walk(each))
-        self._may_mistype = refuses or bool(judge.new_handlers)
+        # The old side's changed statements that refuse an input, or that decide whether to.
+        self._guards = {
+            (module.file.path, getattr(statement, "lineno"))
+            for module in case.modules
+            for statement, _ in module.statements["old"]
+            if isinstance(statement, ast.Raise | ast.Assert | ast.If)
+            and any(isinstance(it, ast.Raise | ast.Assert) for it in ast.walk(statement))
+        }
+        self._may_mistype = bool(self._guards or judge.new_handlers)
 
         self.settled: set[str] = set()  # The functions that need no more inputs.
         self.compared = 0
@@ -84,7 +90,7 @@ class Search:
         return (side, path, line) in self._line_counts
 
     def _seeds(self) -> list[_Input]:
-        """Takes the best seeds of each function in turn. Guesses are for those that have no other."""
+        """Takes each function's best seeds in turn. Guesses are for one that has no other."""
         counts: Counter[str] = Counter()
         known = {key for it in self._case.seeds if it.is_valid for key in it.functions}
         ranked = []
@@ -128,7 +134,8 @@ class Search:
         self._line_counts.update(lines)
         route = (old.route, new.route, old.kind)
         is_new = made.is_seed or is_rare or route not in self._routes
-        if made.is_mistyped or not is_new or (len(made.script) > _KEPT_BYTES_MAX and not made.is_seed):
+        is_long = len(made.script) > _KEPT_BYTES_MAX and not made.is_seed
+        if made.is_mistyped or is_long or not is_new:
             return
         self._routes.add(route)
         for key in (old.reached | new.reached) & self._kept.keys():
@@ -137,6 +144,15 @@ class Search:
                     kept.append(made)
                 elif is_rare:
                     kept[self._random.randrange(_KEPT_MAX)] = made
+
+    def _is_unintended(self, made: _Input, old: Answer, new: Answer) -> bool:
+        """Tells whether an input, whose types may be wrong, says nothing about the change."""
+        if made.is_mistyped and old.kind == "returned":
+            return True
+        is_unfit = new.kind == "raised" and new.classes[0][1] in ("TypeError", "AttributeError")
+        was_guarded = old.kind == "refused" and not old.lines.isdisjoint(self._guards)
+        # If the new side was never entered, it is the signature that the call does not fit.
+        return is_unfit and bool(new.reached) and not was_guarded
 
     def _learn(self, made: _Input, old: Answer, new: Answer) -> Difference | None:
         if not old.reached and not new.reached:
@@ -147,13 +163,13 @@ class Search:
             self._queue += [_Input(it, False, is_seed=True) for it in _calls_of(made.script, old)]
         if not self._judge.is_comparable(old, new):
             if made.is_seed:
-                self.obstacles |= dict.fromkeys(old.reached | new.reached, new if new.denied else old)
+                obstacle = new if new.denied else old
+                self.obstacles |= dict.fromkeys(old.reached | new.reached, obstacle)
                 # A seed on which the old side breaks may be close to one on which it does not.
                 if old.kind == "raised" and made.is_sure:
                     self._keep(made, old, new)
             return None
-        is_unfit = new.kind == "raised" and new.classes[0][1] in ("TypeError", "AttributeError")
-        if made.is_mistyped and old.kind == "returned" or not made.is_sure and is_unfit:
+        if not made.is_sure and self._is_unintended(made, old, new):
             return None
         self.compared += 1
         self.compared_by_function.update(old.reached | new.reached)
@@ -184,17 +200,19 @@ class Search:
             scripts = [it.script for it in batch]
             self._tried.update(scripts)
             self.history = []
-            pairs = calling.run_both(self._case, scripts, budget, limit_s=limit_s, forks_max=_FORKS_MAX)
+            options: dict[str, Any] = {"limit_s": limit_s, "forks_max": _FORKS_MAX}
+            pairs = calling.run_both(self._case, scripts, budget, **options)
             found = [it for made, pair in zip(batch, pairs) if (it := self._learn(made, *pair))]
-            limit_s = self._judge.limit_s = min(max(3 * self._slowest_s, _LIMIT_MIN_S), _SEED_LIMIT_S)
             for pair in pairs:
                 cost_s = max(limit_s if it.kind == "timeout" else it.spent_s for it in pair)
                 has_run = pair[0].kind != "not_run" or pair[0].denied
                 spent += cost_s * _INPUTS_PER_S if cost_s > _SLOW_S else 1 if has_run else 0.2
+            limit_s = min(max(3 * self._slowest_s, _LIMIT_MIN_S), _SEED_LIMIT_S)
+            self._judge.limit_s = limit_s
             yield found
             left = allowance * (1.5 if self._has_lines_to_reach() else 1) - spent
             batch = self._next(min(size, int(left))) if left >= 10 else []
             size = min(size * 2, _ROUND_MAX)
-            if batch and not budget.left:
+            if not budget.left and (batch or any(it.kind == "not_run" for it in pairs[-1])):
                 self.was_cut_short = True
                 return

@@ -68,12 +68,15 @@ def _candidates(script: str) -> Iterator[str]:
                 yield parsed.edited([(literal.start, literal.end, literals.write(value))])
 
 
-def shrink_in_batches(script: str, which_hold: Callable[[list[str]], list[bool]], budget: Budget) -> str:
+def shrink_in_batches(
+    script: str, which_hold: Callable[[list[str]], list[bool]], budget: Budget
+) -> str:
     """`which_hold` is asked about several scripts at once, so that they can share a fork."""
     tried = {script}
     while budget.left and len(tried) < _TRIES_MAX:
         simpler = (it for it in _candidates(script) if _order(it) < _order(script))
-        batch = list(dict.fromkeys(itertools.islice((it for it in simpler if it not in tried), _BATCH)))
+        untried = (it for it in simpler if it not in tried)
+        batch = list(dict.fromkeys(itertools.islice(untried, _BATCH)))
         if not batch:
             break
         tried.update(batch)
@@ -83,7 +86,8 @@ def shrink_in_batches(script: str, which_hold: Callable[[list[str]], list[bool]]
 
 def shrink(script: str, still_holds: Callable[[str], bool], budget: Budget) -> str:
     def first_that_holds(batch: list[str]) -> list[bool]:
-        found = next((it for it in sorted(batch, key=_order) if budget.left and still_holds(it)), "")
+        holding = (it for it in sorted(batch, key=_order) if budget.left and still_holds(it))
+        found = next(holding, None)
         return [it == found for it in batch]
 
     return shrink_in_batches(script, first_that_holds, budget)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from reflex_cell.evidence import literals, parameters
+from reflex_cell.evidence import Side, literals, parameters
 from reflex_cell.evidence.literals import Literal, Script
 from reflex_cell.evidence.parameters import Parameter
 from reflex_cell.evidence.values import Pool, Varier
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _KNOWN_MAX = 30
 _SEEDS_READ_MAX = 100
-_OF_EVERY_TYPE = (None, "a", "", 1, -1, 1.5, True, b"a", [], [1], (1,), {}, float("nan"))
+_OF_EVERY_TYPE: list[Any] = [None, "a", "", 1, -1, 1.5, True, b"a", [], [1], (1,), {}]
 Edit = tuple[int, int, str]
 
 
@@ -73,9 +73,11 @@ def _constants_in(node: ast.AST, left_out: tuple[str, ...]) -> Iterator[Any]:
 
 def constants_of(case: "Case") -> Constants:
     """Those of the changed statements count three times, and the rest of their functions' once."""
-    constants = Constants([it.trees["old" if case.subject.has_old else "new"] for it in case.modules])
-    headers = [it for module in case.modules for side in module.statements.values() for it, _ in side]
-    bodies = [it for function in case.functions for it in function.old + function.new]
+    side: Side = "old" if case.subject.has_old else "new"
+    constants = Constants([it.trees[side] for it in case.modules])
+    changed = [it for module in case.modules for it in module.statements.values()]
+    headers = [statement for each in changed for statement, _ in each]
+    bodies: list[ast.AST] = [it for each in case.functions for it in each.old + each.new]
     for nodes, left_out, weight in ((headers, ("body", "orelse"), 3), (bodies, (), 1)):
         found = [it for node in nodes for it in _constants_in(node, left_out)]
         for _, value in dict.fromkeys((type(it), it) for it in found):
@@ -130,7 +132,8 @@ class _Editor:
         if not optional or any(isinstance(it, ast.Starred) for it in call.args):
             return []
         parameter = self._random.choice(optional)
-        kept: list[ast.AST] = [*call.args, *(it for it in call.keywords if it.arg != parameter.name)]
+        keywords = [it for it in call.keywords if it.arg != parameter.name]
+        kept: list[ast.AST] = [*call.args, *keywords]
         if parameter.position is not None and parameter.position < len(call.args):
             del kept[parameter.position : len(call.args)]
         texts = list(map(self._script.source, kept))

@@ -1,0 +1,159 @@
+"""Follows up what the search turns up, until each changed function is blamed, claimed or clear."""
+
+import itertools
+from collections import Counter
+from typing import Any
+
+from reflex_cell.evidence import Budget, calling, change, explanations, literals, removals
+from reflex_cell.evidence import shrinking
+from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.change import Function
+from reflex_cell.evidence.claims import Claims
+from reflex_cell.evidence.differences import Difference, Judge
+from reflex_cell.evidence.search import Search
+
+_FINDINGS_MAX = 10
+_TRIES_EACH = 3
+_FALSE_ALARMS_MAX = 8
+_HISTORY_MAX = 40
+
+
+def _blamable(case: Case) -> dict[str, Function]:
+    """Returns the changed functions. A changed global that other files read is listed as one too,
+    with no definition on either side."""
+    found = {it.key: it for it in case.functions}
+    lines = {it.file.path: it.statements["new"] for it in case.modules}
+    for key in sorted({key for it in case.seeds for key in it.functions} - found.keys()):
+        path, _, name = key.rpartition("::")
+        if not name.startswith("__"):
+            outside = [change.line_of(it) for it, function in lines.get(path, []) if not function]
+            found[key] = Function(path, name, line=min(outside, default=1))
+    return found
+
+
+class Inquiry:
+    def __init__(self, case: Case, budget: Budget) -> None:
+        self._case, self._search_budget = case, budget
+        # A difference is worth more than what the later checks might find, so to follow one up may
+        # take their time too.
+        self._budget = Budget(max(budget.left, case.budget.left * 0.9))
+        self.functions = _blamable(case)
+        self.judge, self.claims = Judge(case), Claims(case, self.functions)
+        self.search = Search(case, self.functions, self.judge)
+        self.found: dict[str, Difference] = {}  # By the key of the function that is blamed.
+        self.claimed: dict[str, Difference] = {}
+        self.unconfirmed: set[str] = set()  # The functions with a difference that time ran out on.
+        self._differing: Counter[str] = Counter()
+        self._false_alarms: Counter[Any] = Counter()
+
+    def _blame(self, difference: Difference, keys: frozenset[str]) -> str:
+        """Takes the function whose changed lines ran, and whose calls differ most often."""
+        ran = {path for path, _ in difference.old.lines | difference.new.lines}
+
+        def suspicion(key: str) -> tuple[Any, ...]:
+            function, compared = self.functions[key], self.search.compared_by_function[key]
+            share = self._differing[key] / max(compared, 1)
+            has_run = function.path in ran and explanations.changed_line(function, difference)
+            return bool(function.old and function.new), bool(has_run), share, key
+
+        return max(keys, key=suspicion)
+
+    def _shrunk(self, first: Difference, key: str, budget: Budget) -> str:
+        def which_hold(scripts: list[str]) -> list[bool]:
+            limit_s = self.judge.limit_s
+            pairs = calling.run_both(self._case, scripts, budget, limit_s=limit_s, forks_max=3)
+            found = [self.judge.compare(script, *pair) for script, pair in zip(scripts, pairs)]
+            needed = first.reached & {key}
+            alike = [it for it in found if it and needed <= it.reached <= first.reached]
+            alike = [it for it in alike if it.kind == first.kind]
+            explained = self.claims.are_explained(alike, budget)
+            holding = {it.script for it, is_meant in zip(alike, explained) if not is_meant}
+            return [it in holding for it in scripts]
+
+        return shrinking.shrink_in_batches(first.script, which_hold, budget)
+
+    def _with_history(self, script: str) -> str:
+        """A difference that needs earlier calls, as through a cache, shows only after them."""
+        history = self.search.history
+        earlier = history[: history.index(script)] if script in history else []
+        parsed = literals.parse("\n".join([*earlier[-_HISTORY_MAX:], script, script]))
+        imports = [parsed.source(it) for it in parsed.statements if literals.is_import(it)]
+        steps = [parsed.source(it) for it in parsed.statements if not literals.is_import(it)]
+        return "\n".join([*dict.fromkeys(imports), *steps])
+
+    def _confirmed(self, suspect: Difference, key: str) -> Difference | None:
+        budget, script = self._budget, suspect.script
+        hangs = suspect.new.kind == "timeout"
+        if not hangs:
+            fresh = self.judge.compare(script, *self.judge.run_fresh(script, budget))
+            if not fresh:
+                script = self._with_history(script)
+                fresh = self.judge.compare(script, *self.judge.run_fresh(script, budget))
+            if not fresh:
+                return None
+            suspect = fresh
+        self.judge.twin.start()
+        shrunk = self._shrunk(suspect, key, budget.part(0.15 if hangs else 0.3))
+        for each in dict.fromkeys([shrunk] if hangs else [shrunk, script]):
+            if found := self.judge.confirm(each, budget):
+                self.claims.unclaimed(found.reached, budget)
+                return None if self.claims.are_explained([found], budget)[0] else found
+        return None
+
+    def _look_into(self, suspects: list[Difference]) -> None:
+        """The suspects enter the same functions, and the shortest comes first."""
+        budget, reached = self._budget, suspects[0].reached & self.functions.keys()
+        if not reached or not reached.isdisjoint(self.found):
+            return
+        unclaimed = self.claims.unclaimed(frozenset(reached), budget)
+        self.search.settled |= reached - unclaimed
+        explained = self.claims.are_explained(suspects, budget)
+        for suspect in itertools.compress(suspects, explained):
+            self.claimed.setdefault(min(reached - unclaimed), suspect)
+        unexplained = [it for it, is_meant in zip(suspects, explained) if not is_meant]
+        for suspect in unexplained[:_TRIES_EACH]:
+            key = self._blame(suspect, unclaimed)
+            alarm = (key, suspect.kind)
+            if self._false_alarms[alarm] >= _FALSE_ALARMS_MAX:
+                continue
+            found = None if reached & self.claims.unknown else self._confirmed(suspect, key)
+            if found:
+                self.found[key] = found
+                self.search.settled.add(key)
+                return
+            self._false_alarms[alarm] += _FALSE_ALARMS_MAX if suspect.new.kind == "timeout" else 1
+            if not budget.left:
+                self.unconfirmed.add(key)
+                return
+
+    def _look_for_removals(self) -> None:
+        for function, script in removals.scripts(self._case):
+            old, new = self.judge.run_fresh(script, self._budget)
+            if old.kind == "returned" and new.classes and function.key not in self.found:
+                old.reached = frozenset([function.key])
+                self.search.compared += 1
+                self.search.compared_by_function[function.key] += 1
+                if found := self.judge.compare(script, old, new):
+                    is_open = self.claims.unclaimed(found.reached, self._budget)
+                    (self.found if is_open else self.claimed)[function.key] = found
+                    self.search.settled.add(function.key)
+
+    def run(self) -> None:
+        self._look_for_removals()
+        for suspects in self.search.rounds(self._search_budget):
+            self._differing.update(key for it in suspects for key in it.reached)
+            suspects = [it for it in suspects if not it.reached <= self.search.settled]
+            groups: dict[frozenset[str], list[Difference]] = {}
+            # Answers are easier to read than hangs, and are quicker to confirm.
+            suspects.sort(key=lambda it: (it.new.kind == "timeout", len(it.script)))
+            for suspect in self.judge.without_noise(suspects, self._budget):
+                groups.setdefault(suspect.reached, []).append(suspect)
+            for group in sorted(groups.values(), key=lambda it: len(it[0].reached)):
+                if len(self.found) < _FINDINGS_MAX:
+                    self._look_into(group)
+            if len(self.found) >= _FINDINGS_MAX:
+                return
+
+    def close(self) -> None:
+        self.judge.close()
+        self.claims.close()
