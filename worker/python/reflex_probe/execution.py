@@ -37,7 +37,7 @@ def _compiled(statements: list[ast.stmt]) -> CodeType:
 
 class Runner:
     def __init__(self, config: dict[str, Any], confinement: Confinement) -> None:
-        self._top = config["top"]
+        self._top, self._sees_printed = config["top"], config["sees_printed"]
         self._confinement = confinement
         self._tracer = Tracer(config)
         self._pipe = -1
@@ -83,7 +83,8 @@ class Runner:
             error = raised
             answer["cpu_s"] = _cpu_s() - self._start
         if error is None:
-            parts["printed"] = describer.describe(surroundings.printed())
+            if self._sees_printed:
+                parts["printed"] = describer.describe(surroundings.printed())
             for name in scripts.variables(setup + call):
                 parts[name] = describer.describe_state(names.get(name))
         else:

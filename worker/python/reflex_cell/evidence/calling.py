@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from reflex_cell.evidence import Budget, Side, answers, change
 from reflex_cell.evidence.answers import Answer
-from reflex_cell.evidence.subject import Process
+from reflex_cell.evidence.subject import Process, Subject
 from reflex_probe.description import DRAWN_MAX
 
 if TYPE_CHECKING:
@@ -32,6 +32,10 @@ def _header_lines(statement: ast.AST) -> range:
 def span_of(definition: change.Definition) -> tuple[int, int]:
     first = min(it.lineno for it in [definition, *definition.decorator_list])
     return first, definition.end_lineno or first
+
+
+def is_reflex(subject: Subject) -> bool:
+    return [it.path.rpartition("/")[0] for it in subject.files] == ["reflexes/sandbox"]
 
 
 class Caller:
@@ -62,6 +66,8 @@ class Caller:
             ]
         top = os.path.realpath(case.subject.top(side))
         self._config: dict[str, Any] = {"top": top, "functions": spans, "now": _NOW}
+        # What a reflex prints is its log, and no part of its answer.
+        self._config["sees_printed"] = not is_reflex(case.subject)
         self._config |= {"seed": 0, "sources": {}, "reordered": [], **options}
 
     def start(self) -> None:

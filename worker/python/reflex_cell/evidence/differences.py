@@ -140,9 +140,6 @@ class Judge:
         old, new = self.run_fresh(script, budget)
         if not self.compare(script, old, new):
             return None
-        if new.kind == "timeout" and old.cpu_s * _HANG_RATIO > HANG_S:
-            return None
-
         twins = self._repeated(self.twin, script, range(1, 3), budget, fresh=True)
         if not self._against([old, *twins], script, new):
             return None
@@ -153,6 +150,8 @@ class Judge:
             news = self._repeated(self._case.caller("new"), script, new_seeds, budget, fresh)
             olds = self._repeated(self._case.caller("old"), script, old_seeds, budget, fresh)
             blurred = answers.blur([old, *twins, *olds])
+            if new.kind == "timeout" and min(it.cpu_s for it in olds) * _HANG_RATIO > HANG_S:
+                return None
             if blurred and all(self.compare(script, blurred, it) for it in [new, *news]):
                 steady = answers.blur([new, *news]) or new
                 return self.compare(script, blurred, steady) or self.compare(script, blurred, new)

@@ -15,6 +15,7 @@ from reflex_cell.evidence.search import Search
 _FINDINGS_MAX = 10
 _TRIES_EACH = 3
 _FALSE_ALARMS_MAX = 8
+_HANG_ALARMS = 4  # A hang that proves false counts as this many, since it takes so long.
 _HISTORY_MAX = 40
 
 
@@ -121,7 +122,7 @@ class Inquiry:
                 self.found[key] = found
                 self.search.settled.add(key)
                 return
-            self._false_alarms[alarm] += _FALSE_ALARMS_MAX if suspect.new.kind == "timeout" else 1
+            self._false_alarms[alarm] += _HANG_ALARMS if suspect.new.kind == "timeout" else 1
             if not budget.left:
                 self.unconfirmed.add(key)
                 return

@@ -80,13 +80,17 @@ class Varier:
         if how < 8:
             return self._choice((0, 0, 1, 1, -1, 2, 3))
         if how == 8:
-            return self._choice((-value, value // 2, min(value * 2, _NUMBER_MAX), value // 10))
+            larger = value * self._choice((2, 2, 10, 10, 100, 1000))
+            larger = larger if abs(larger) <= _NUMBER_MAX else value + 1
+            return self._choice((-value, value // 2, value // 10, larger, larger))
         if how == 9:
             return self._below(min(2 * abs(value), _NUMBER_MAX) + 10)
         return self._below(self._choice((12, 12, 30, 130))) * self._choice((1, 1, 1, 1, -1))
 
     def _float(self, value: float) -> float:
-        how = self._below(8)
+        how = self._below(9)
+        if how == 8:
+            return float(f"{value * self._choice((1e-6, 0.001, 0.1, 10, 1000, 1e6)):.9g}")
         known = self._constants.floats + self._constants.ints if how < 2 else self._nearby.floats
         if how < 4 and known:
             return float(self._choice(known) + self._choice((0, 0, 0, 0.5, -0.5, 0.01, -0.01)))
