@@ -61,7 +61,7 @@ static void teach_policy(db_t *db, row_t patch, flow_state_t state, double roi_d
 static const json_t *store_findings(const review_t *review, row_t patch)
 {
     db_t *db = review->flow->db;
-    if (!review->has_new_verdict)
+    if (!review->has_news)
         return db_json(db, row_bytes(patch, "summary"));
     json_t *summary = db_json_keep(db, findings_summary(&review->facts));
     json_t *earlier = db_json(db, row_bytes(patch, "summary"));
@@ -96,7 +96,7 @@ static void conclude(const review_t *review, row_t patch, flow_state_t state)
         return;
     }
     flow_end(flow, state);
-    if (review->has_new_verdict) /* Otherwise a person has decided, and that is on the record. */
+    if (review->has_news) /* Otherwise a person has decided, and that is on the record. */
         flow_audit(flow, 0, db_format(flow->db, "patch_%s", state_words[state]), bytes_of(why));
 }
 

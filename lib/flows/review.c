@@ -46,9 +46,11 @@ review_t review_open(flow_t *flow)
 {
     review_t self = {flow, {flow->tasks, .decision = flow->decision}};
     load_verdicts(&self);
-    ITEMS_EACH (task, flow->tasks)
+    ITEMS_EACH (task, flow->tasks) {
         if (needs_output(&self, task))
             task_read_output(flow->db, task);
+        self.has_news |= !task->is_judged;
+    }
     return self;
 }
 
@@ -93,7 +95,7 @@ static void record_obstacle(review_t *self)
     ruling_add_reason(&ruling, VERDICT_SKIPPED, "%s%s", checklist->not_judged,
                       self->flow->obstacle);
     record(self, place, &ruling);
-    self->has_new_verdict = true;
+    self->has_news = true;
 }
 
 /* Returns 1 if the ruling has a verdict or its jobs are queued, or 0 if the flow must wait first.
@@ -136,7 +138,7 @@ static int take_check(review_t *self, size_t place, flow_state_t *state, fault_t
     if (!ruling.verdict)
         return start_followers(self, place, fault);
     record(self, place, &ruling);
-    self->has_new_verdict |= ruling.verdict != VERDICT_SKIPPED || ruling.cannot_be_judged;
+    self->has_news |= ruling.verdict != VERDICT_SKIPPED || ruling.cannot_be_judged;
     if (ruling.cannot_be_judged)
         *state = FLOW_NOT_JUDGED;
     return 1;

@@ -10,8 +10,10 @@ typedef struct review review_t;
 
 struct review {
     flow_t *flow;
-    facts_t facts;        /* The caller adds the facts of the candidate. */
-    bool has_new_verdict; /* It is false if the step only carries out a person's decision. */
+    facts_t facts; /* The caller adds the facts of the candidate. */
+    /* A job has finished, or a check has judged something. It is false if the step only carries
+     * out a person's decision, and skips the checks that have nothing to do. */
+    bool has_news;
 
     /* If this is set, it is called before each check is asked. It may rule in the check's place,
      * and may do what a pure check cannot. It returns 1 to go on, or 0 if the flow must wait. */

@@ -303,7 +303,8 @@ def test_pytest_reports_however_it_is_started(new_repo):
     for command in ("sh -c 'PYTHONPATH=tests pytest --junitxml=out.xml'", "python -I -m pytest"):
         repo.set(test_command=command)
         judged = repo.submit({"other": "x"}, "accepted")
-        assert judged["after"]["passed"] == 2 and judged["warnings"] == []
+        assert judged["after"]["passed"] == 2
+        assert judged["warnings"] == ["it mends none of the failing tests: the base has 1"]
 
 
 def test_a_repository_without_tests_vouches_for_nothing(new_repo):
