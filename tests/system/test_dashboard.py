@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+import careless
 import pytest
 from harness import ECHO, TAGS, Fleet, wait_for
 from repositories import BUG, CALCULATOR, HARMLESS, Repository
@@ -55,7 +56,7 @@ class Browser:
 
 @pytest.fixture(scope="module")
 def own(prepare):
-    with contextlib.closing(Fleet(prepare("dashboard"))) as fleet:
+    with contextlib.closing(Fleet(prepare("dashboard"), REFLEX_EVIDENCE_BUDGET_S=60)) as fleet:
         fleet.command("up", "--slots", 2)
         yield fleet
 
@@ -173,8 +174,7 @@ def test_an_admin_overrules_a_rejected_patch(own, browser, tmp_path):
     browser.shows(MARKUP, ".stage summary:has(.badge.bad)")
     assert "Overrule" not in browser.text(".heading")
     names = "return [...document.querySelectorAll('.stage strong')].map((it) => it.innerText)"
-    checks = ["applies", "install", "setup", "tests", "test changes", "tampering", "paths"]
-    assert browser.script(names) == checks
+    assert browser.script(names) == [it["name"].replace("_", " ") for it in patch["checks"]]
 
 
 def test_only_an_admin_is_offered_to_overrule_a_failed_promotion(own, browser):
@@ -249,3 +249,51 @@ def test_a_job_whose_tests_fail_shows_as_failed(own, browser):
     browser.open(f"runs/{suite['id']}")
     browser.shows("1 of 1 tests did not pass")
     assert browser.text("main .badge.bad") == "failed" and not browser.text("main .badge.good")
+
+
+def test_a_patchs_findings_are_in_its_diff_and_can_be_replayed_and_claimed(own, browser):
+    patch = careless.patch(own)
+    found = careless.finding(patch, "behaviour", "label")
+    browser.open(f"patches/{patch['id']}")
+    browser.shows(found["message"], ".diff")
+    assert "strict" in browser.text(".facts")
+    texts = "return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)"
+    assert browser.script(texts, ".diff > .missed") == [
+        '-        raise ValueError("negative")\n',
+        "+" + careless.UNTESTED.replace("\x1b", "⟨U+001B⟩") + "\n",
+    ]
+    assert "+    cents = amount * 100\n" in browser.script(texts, ".diff > .survived:has(+ .note)")
+
+    line_above = """
+        let it = document.querySelectorAll('.finding').values()
+            .find((each) => each.querySelector('strong').innerText === arguments[0]);
+        it.id = 'it';
+        while (it.tagName !== 'SPAN') it = it.previousSibling;
+        return it.textContent"""
+    source = careless.PATCH["shop.py"].splitlines()[found["line"] - 1]
+    assert browser.script(line_above, f"Finding {found['number']}")[1:-1] == source.replace(
+        "\x1b", "⟨U+001B⟩"
+    )
+    browser.press("Replay", "#it")
+    browser.shows("reproduces", "#it [role=status]")
+    browser.shows("<img src=x", "#it [role=status]")
+    browser.press("If the change is meant", "#it")
+    permissions = {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}
+    browser.driver.execute_cdp_cmd("Browser.grantPermissions", permissions)
+    browser.press("Copy", "#it")
+    browser.shows("Copied", "#it")
+    assert browser.script("return navigator.clipboard.readText()") == found["test"]
+    assert not browser.script("return document.querySelector('main img')")
+    for width in (360, 1280):
+        size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        browser.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        assert browser.script("return document.documentElement.scrollWidth") <= width
+
+
+def test_a_promotions_finding_is_under_its_line(own, browser):
+    promotion = careless.promotion(own)
+    browser.open(f"promotions/{promotion['id']}")
+    browser.shows("if count > 10", ".diff > span:has(+ .finding)")
+    browser.press("Replay", ".finding")
+    browser.shows("reproduces", ".finding [role=status]")
+    own.command("deny", promotion["id"])

@@ -2,7 +2,9 @@
 
 import uuid
 
+import careless
 from harness import ECHO, ROOT, TAGS
+from repositories import BUG, CALC, CALCULATOR, NAME_OF_ADD
 
 
 def shows(fleet, command, *wanted, status=0):
@@ -75,3 +77,38 @@ def test_output_that_cannot_be_written_is_an_error(fleet):
     with open("/dev/full", "w") as full:
         done = fleet.command("doctor", stdout=full, status=None)
     assert done.returncode != 0 and "cannot write to standard output" in done.stderr
+
+
+def test_a_patchs_findings_are_brief_and_then_beside_the_diff(fleet):
+    patch = careless.patch(fleet)
+    id, found = patch["id"], careless.finding(patch, "behaviour", "label")
+    place = f"shop.py:{found['line']}: "
+    wanted = "scrutiny strict", f"{found['number']}. {place}", f"`reflex replay {id} [N]`"
+    brief = shows(fleet, f"patch show {id}", *wanted, status=1)
+    assert brief.count(found["message"]) == 1 and "@@" not in brief
+
+    whole = shows(fleet, f"approvals {id}", "! marks a line", "~ marks a line", found["advice"])
+    lines = whole.splitlines()
+    assert [line for line in lines if line.startswith("  ! ") and line[4] in "+-"] == [
+        '  ! -        raise ValueError("negative")',
+        "  ! +" + careless.UNTESTED.replace("\x1b", "\\x1b"),
+    ]
+    assert "survives: " in lines[lines.index("  ~ +    cents = amount * 100") + 1]
+    row = next(n for n, it in enumerate(lines) if f"│ {found['number']}. behaviour, {place}" in it)
+    above = next(line for line in reversed(lines[:row]) if "│" not in line)
+    source = careless.PATCH["shop.py"].splitlines()[found["line"] - 1]
+    assert above[5:] == source.replace("\x1b", "\\x1b") and "\x1b" not in whole
+
+
+def test_a_promotions_finding_is_under_its_line(fleet):
+    promotion = careless.promotion(fleet)
+    said = shows(fleet, f"approvals {promotion['id']}", "scrutiny standard", "reflex replay")
+    assert "if count > 10 else count * 5\n      │ 1. behaviour, " in said
+    fleet.command("deny", promotion["id"])
+
+
+def test_an_accepted_patch_stays_short_and_names_what_it_fixed(new_repo):
+    repository = new_repo({**CALCULATOR, **BUG}, scrutiny="standard")
+    said = repository.fleet.command(*repository.arguments({"calc.py": CALC})).stdout
+    assert f"fixed:\n    {NAME_OF_ADD}\n" in said and "replay" not in said
+    assert len(said.splitlines()) <= 8, said
