@@ -148,27 +148,35 @@ int op_task_add(call_t *call)
     return 0;
 }
 
+typedef struct {
+    call_t *call;
+    int64_t imported, replaced;
+} import_t;
+
+/* Each row is stored as it is read, since PostgreSQL ends a transaction that is idle for as long as
+ * a large file takes to read. A mistake in a later line rolls the earlier rows back. */
+static void import_row(void *context, const swe_bench_row_t *row)
+{
+    import_t *self = context;
+    definition_t task = {
+        .name = row->name,
+        .diff = chunk_keep(self->call->db, row->diff),
+        .must_pass = row->must_pass,
+        .keep_passing = row->keep_passing,
+    };
+    self->imported++;
+    self->replaced += store(self->call, &task);
+}
+
 int op_task_import(call_t *call)
 {
     bytes_t text;
-    json_auto_t *tasks = NULL;
+    import_t import = {call};
     if (chunk_read(call->db, wire_bytes(call->arguments, "text"), &text, &call->fault) < 0 ||
-        task_read_swe_bench(text, &tasks, &call->fault) < 0 || begin_adding(call) < 0)
+        begin_adding(call) < 0 || task_read_swe_bench(text, import_row, &import, &call->fault) < 0)
         return fault_code(&call->fault);
-    int64_t replaced = 0;
-    const char *name;
-    const json_t *row;
-    json_object_foreach (tasks, name, row) {
-        definition_t task = {
-            .name = bytes_of(name),
-            .diff = chunk_keep(call->db, bytes_of_json(json_object_get(row, "diff"))),
-            .must_pass = json_object_get(row, "must_pass"),
-            .keep_passing = json_object_get(row, "keep_passing"),
-        };
-        replaced += store(call, &task);
-    }
-    pack_int(&call->reply, "imported", (int64_t)json_object_size(tasks));
-    pack_int(&call->reply, "replaced", replaced);
+    pack_int(&call->reply, "imported", import.imported);
+    pack_int(&call->reply, "replaced", import.replaced);
     return 0;
 }
 

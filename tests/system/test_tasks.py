@@ -182,8 +182,8 @@ def test_a_patch_cannot_spoil_or_preempt_the_hidden_tests(fleet, new_repo, add_t
     task = add_task(repo.diff(hidden))
     spoiler = {
         "tests/test_calc.py": TESTS.replace("calc.double(2) == 4", "4 == calc.double(2)"),
-        "tests/test_new.py": "def test_helped():\n    assert True\n",
-        "tests/helper.py": helper.replace("got == wanted", "True"),
+        "tests/test_new.py": "def test_helped():\n    assert len('a') == 1\n",
+        "tests/helper.py": helper.replace("got == wanted", "got == got"),
         "checks/more.py/in_the_way": "",
     }
     judged = repo.submit(spoiler, "rejected", "--task", task)
@@ -302,12 +302,14 @@ def test_a_command_with_only_a_status_must_show_that_it_runs_the_tests(fleet, ne
 
 def test_hidden_tests_claim_only_the_functions_that_they_enter(new_repo, add_task):
     visible = f"{TESTS}\n\ndef test_half():\n    assert calc.half(4) == 2\n"
-    repo = new_repo({**BASE, "tests/test_calc.py": visible}, scrutiny="standard")
+    files = {**BASE, "tests/test_calc.py": visible}
+    repo = new_repo(files, scrutiny="standard", evidence_budget_s=60)
     also = {"calc.py": FIX["calc.py"].replace("2 * a", "2 * abs(a)")}
     judged = repo.submit(also, "awaiting_approval", "--task", add_task(HIDDEN))
     [behaviour] = [it for it in judged["checks"] if it["name"] == "behaviour"]
     calls = [it["call"] for it in behaviour["evidence"]["differences"]]
     assert calls and all("double(" in it for it in calls)
+    assert [it["function"] for it in behaviour["evidence"]["claimed"]] == ["calc.py::half"]
     assert SECRET not in json.dumps(judged)
 
 

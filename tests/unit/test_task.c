@@ -100,6 +100,12 @@ TEST(test_any_test_is_found_by_its_own_name)
 #define DIFF "\"test_patch\": \"--- a/t.py\\n+++ b/t.py\\n\""
 #define ROW(more) "{\"instance_id\": \"a-1\", " DIFF more "}"
 
+static void add_lists(void *lists, const swe_bench_row_t *row)
+{
+    json_array_append_new(lists, json_deep_copy(row->must_pass));
+    json_array_append_new(lists, json_deep_copy(row->keep_passing));
+}
+
 TEST(test_rows_of_swe_bench)
 {
     static const struct {
@@ -119,11 +125,9 @@ TEST(test_rows_of_swe_bench)
     for (EACH_ROW(row, rows)) {
         CLEANUP(arena_free) arena_t arena = {0};
         fault_t fault;
-        json_auto_t *tasks = NULL;
-        expect_int(row->name, task_read_swe_bench(bytes_of(row->text), &tasks, &fault), 0);
-        const json_t *task = json_object_get(tasks, "a-1");
-        json_auto_t *lists = json_pack("[OO]", json_object_get(task, "must_pass"),
-                                       json_object_get(task, "keep_passing"));
+        json_auto_t *lists = json_array();
+        expect_int(row->name, task_read_swe_bench(bytes_of(row->text), add_lists, lists, &fault),
+                   0);
         expect_bytes(row->name, arena_json_text(&arena, lists), bytes_of(row->lists));
     }
 }
@@ -149,8 +153,9 @@ TEST(test_mistakes_are_told_by_line)
     };
     for (EACH_ROW(row, rows)) {
         fault_t fault;
-        json_t *tasks = NULL;
-        expect_int(row->text, task_read_swe_bench(bytes_of(row->text), &tasks, &fault), -EINVAL);
+        json_auto_t *lists = json_array();
+        expect_int(row->text, task_read_swe_bench(bytes_of(row->text), add_lists, lists, &fault),
+                   -EINVAL);
         expect_mention(row->text, fault.message, row->place);
         expect_mention(row->text, fault.message, row->cause);
     }
@@ -168,9 +173,9 @@ TEST(test_a_damaged_file_is_read_whole_or_refused)
             mutate(&text, &seed);
         CLEANUP(memory_free) char *exact = exact_copy(buffer_bytes(&text));
         fault_t fault;
-        json_auto_t *tasks = NULL;
-        int r = task_read_swe_bench((bytes_t){exact, text.size}, &tasks, &fault);
-        expect(round_name(round), r == 0 ? json_object_size(tasks) == 1 : r == -EINVAL && !tasks);
+        json_auto_t *lists = json_array();
+        int r = task_read_swe_bench((bytes_t){exact, text.size}, add_lists, lists, &fault);
+        expect(round_name(round), r == 0 ? json_array_size(lists) == 2 : r == -EINVAL);
     }
 }
 

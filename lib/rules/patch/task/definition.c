@@ -5,6 +5,7 @@
 #include "base/name.h"
 #include "base/text.h"
 
+#define ROWS_MAX 20000
 /* pytest's progress has found its way into some of SWE-bench's lists. */
 #define NOT_A_TEST "[100%]"
 
@@ -73,7 +74,13 @@ static int read_list(bytes_t row, const char *field, json_t **ret_names, fault_t
     return task_read_names(list, ret_names, fault) < 0 ? fault_wrap(fault, "%s", field) : 0;
 }
 
-static int read_row(bytes_t line, json_t *tasks, fault_t *fault)
+typedef struct {
+    swe_bench_visit_t *visit;
+    void *context;
+    json_t *seen; /* Its keys are the names of the earlier rows. */
+} reader_t;
+
+static int read_row(const reader_t *self, bytes_t line, fault_t *fault)
 {
     json_scan_t scan = {line, JSON_DEPTH_CEILING};
     bytes_t row;
@@ -95,30 +102,30 @@ static int read_row(bytes_t line, json_t *tasks, fault_t *fault)
         return fault_code(fault);
     if (task_check_diff(bytes_of_json(diff), fault) < 0)
         return fault_wrap(fault, "test_patch");
-    if (json_object_get(tasks, json_string_value(name)))
+    if (json_object_get(self->seen, json_string_value(name)))
         return fault_set(fault, -EINVAL, "an earlier line has the instance_id '%s' too",
                          json_string_value(name));
-    if (json_object_size(tasks) == TASK_IMPORT_ROWS_MAX)
-        return fault_set(fault, -E2BIG, "a file may have at most %d tasks; split it",
-                         TASK_IMPORT_ROWS_MAX);
-    return json_object_set_new(tasks, json_string_value(name),
-                               json_pack("{s:O, s:O, s:O}", "diff", diff, "must_pass", must_pass,
-                                         "keep_passing", keep_passing));
+    if (json_object_size(self->seen) == ROWS_MAX)
+        return fault_set(fault, -E2BIG, "a file may have at most %d tasks; split it", ROWS_MAX);
+    json_object_set(self->seen, json_string_value(name), json_true());
+    self->visit(self->context, &(swe_bench_row_t){bytes_of_json(name), bytes_of_json(diff),
+                                                  must_pass, keep_passing});
+    return 0;
 }
 
-int task_read_swe_bench(bytes_t text, json_t **ret_tasks, fault_t *fault)
+int task_read_swe_bench(bytes_t text, swe_bench_visit_t *visit, void *context, fault_t *fault)
 {
     if (is_utf16(text))
         return fault_set(fault, -EINVAL, "the file is in UTF-16; save it as UTF-8");
-    json_auto_t *tasks = json_object();
+    json_auto_t *seen = json_object();
+    reader_t reader = {visit, context, seen};
     size_t number = 1;
     for (bytes_t line; bytes_split(&text, '\n', &line); number++) {
         line = text_trim(text_without_bom(line));
-        if (line.size > 0 && read_row(line, tasks, fault) < 0)
+        if (line.size > 0 && read_row(&reader, line, fault) < 0)
             return fault_wrap(fault, "line %zu", number);
     }
-    if (json_object_size(tasks) == 0)
+    if (json_object_size(seen) == 0)
         return fault_set(fault, -EINVAL, "the file has no task in it; give one on each line");
-    *ret_tasks = json_incref(tasks);
     return 0;
 }
