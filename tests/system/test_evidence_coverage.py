@@ -414,5 +414,5 @@ def test_a_reflex_is_measured_against_the_version_that_serves(fleet):
     check = coverage_of(fleet.promote(name, "--scrutiny", "standard"))
     found = [[it["line"] for it in check["evidence"][key]] for key in ("missed", "missed_removed")]
     written = (fleet.folder / f"reflexes/sandbox/{name}.py").read_text()
-    assert found == [[line for _, line in marked({"": written})]] * 2, check
+    assert found == [[line for _, line in marked({"": written})]] * 2, check["detail"]
     assert check["verdict"] == "waiting"

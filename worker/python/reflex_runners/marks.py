@@ -16,19 +16,24 @@ def line_count(source: bytes) -> int:
     return len(source.splitlines())
 
 
+def offsets_of(line_counts: dict[str, int]) -> dict[str, int]:
+    """A line's place in the array is its number plus its file's offset."""
+    offsets, size = {}, 0
+    for name, count in line_counts.items():
+        offsets[name] = size - RAN_UNWATCHED
+        size = offsets[name] + count + 1
+    return offsets
+
+
 class Marks:
     def __init__(self, path: str, line_counts: dict[str, int]) -> None:
         """The array is the file at `path`, which is made if need be."""
-        self.line_counts = line_counts
-        self.offsets: dict[str, int] = {}  # A line's place in the array is this plus its number.
-        size = 0
-        for name, count in line_counts.items():
-            self.offsets[name] = size - RAN_UNWATCHED
-            size = self.offsets[name] + count + 1
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NONBLOCK, 0o666)
+        self.line_counts, self.offsets = line_counts, offsets_of(line_counts)
+        size = 1 + max((self.offsets[name] + it for name, it in line_counts.items()), default=0)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         try:
-            os.ftruncate(descriptor, size + 1)
-            self.array = mmap.mmap(descriptor, size + 1)
+            os.ftruncate(descriptor, size)
+            self.array = mmap.mmap(descriptor, size)
         finally:
             os.close(descriptor)
 

@@ -27,9 +27,8 @@ if TYPE_CHECKING:
 
 FOLDER = os.path.dirname(WATCH)
 LANE, LOG, NAME = ".lane", ".log", ".name"
-# These packages compile a function from its bytecode, and would stumble over a probe.
-COMPILERS = ("numba", "torch")
-_SIGNS_OF_READING_BYTECODE = (*COMPILERS, "co_code", "import dis\n", "from dis import")
+# A module with one of these may look at its own bytecode, so it gets no probes.
+_SIGNS_OF_READING_BYTECODE = (b".co_code", b"import dis\n", b"from dis import")
 
 
 def _read(path: str) -> bytes:
@@ -74,11 +73,8 @@ class _Watch:
 
     def _compile(self, file: str, path: str, name: str) -> CodeType | None:
         source, offset = _read(file), self.marks.offsets[path]
-        if (
-            marks.line_count(source) != self._line_counts[path]
-            or any(it in sys.modules for it in COMPILERS)
-            or any(it.encode() in source for it in _SIGNS_OF_READING_BYTECODE)
-        ):
+        is_as_watched = marks.line_count(source) == self._line_counts[path]
+        if not is_as_watched or any(it in source for it in _SIGNS_OF_READING_BYTECODE):
             return None
         # Code with probes stays out of __pycache__. This cache spares each new Python the work.
         cache = f"{FOLDER}/{offset}.{MAGIC_NUMBER.hex()}.{sys.flags.optimize}"

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from reflex_cell.evidence import Budget, Side, calling, change, seeds, tracing
+from reflex_cell.evidence.ledger import Trace
 from reflex_cell.evidence.sessions import Session
 from reflex_cell.evidence.subject import Subject
 from reflex_runners import marks
@@ -47,7 +48,7 @@ class Case:
         self.budget = Budget(terms.budget_s)  # It is the whole job's.
         self.reach = subject.reach
         self._callers: dict[Side, calling.Caller] = {}
-        self._traces: dict[Side, tracing.Trace] = {}
+        self._traces: dict[Side, Trace] = {}
 
     @cached_property
     def modules(self) -> list[change.Module]:
@@ -71,7 +72,7 @@ class Case:
             self._callers[side] = calling.Caller(self, side)
         return self._callers[side]
 
-    def trace(self, side: Side, budget: Budget | None = None) -> tracing.Trace:
+    def trace(self, side: Side, budget: Budget | None = None) -> Trace:
         """The first call traces both sides, within its budget."""
         if not self._traces:
             names = [self.terms.replay["check"]] if self.terms.replay else list(self.terms.checks)

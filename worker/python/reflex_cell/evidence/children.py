@@ -25,10 +25,10 @@ def _live(channel: socket.socket, work: Callable[[socket.socket], object]) -> No
             os.dup2(nothing, standard)
         # The job's objects are still here. If one were collected, it would close a descriptor
         # whose number has been used again. So each number stays taken, by /dev/null.
-        _reflex.set_private(False)
         for name in os.listdir("/proc/self/fd"):
             if int(name) not in (0, 1, 2, nothing, channel.fileno()):
                 os.dup2(nothing, int(name), inheritable=False)
+        _reflex.set_private(False)  # Until now, another child could have taken the job's channel.
         work(channel)
     finally:
         os._exit(0)

@@ -22,7 +22,7 @@ from reflex_cell.repository import Unusable, text_of
 
 # Each check may spend its weight's share of the time that is left when its turn comes. So what one
 # does not use goes to those after it.
-_WEIGHTS = dict(static=1, coverage=4, special_cases=1, behaviour=5, speed=2, mutation=6)
+_WEIGHTS = dict(static=1, coverage=10, special_cases=1, behaviour=5, speed=2, mutation=6)
 _FINDINGS_MAX = 10
 _NOT_CHECKED_MAX = 20
 _ITEMS_MAX = 1000

@@ -5,6 +5,7 @@ the old side: a test takes the same course on both sides until it enters changed
 test itself was changed.
 """
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -26,7 +27,7 @@ class Need:
     """What must run before a line of some scope, if it has not run, is certain to be missed."""
 
     tests: list[str] = field(default_factory=list)  # The most promising come first.
-    likely: list[str] = field(default_factory=list)  # Those of them that are known to enter it.
+    likely: set[str] = field(default_factory=set)  # Those of them that are known to enter it.
     families: set[str] = field(default_factory=set)  # More tests, which reach has no names for.
     all_tests: bool = False
     all_files: bool = False  # It runs as tests are collected, so they must all be.
@@ -69,7 +70,7 @@ def _need(reach: Reach, path: str, places: Iterable[int]) -> Need:
     likely = varied(reach.names(entering))
     return Need(
         tests=likely + varied(reach.names(others)),
-        likely=likely,
+        likely=set(likely),
         all_tests=not reach.knows(path),
         all_files=OUTSIDE in entering,
         is_entered=bool(entering),
@@ -90,6 +91,15 @@ def _of_new_side(modules: list[change.Module], reach: Reach) -> dict[Scope, Need
     return needs
 
 
+def _may_be_used(gone: change.Function, file: File) -> bool:
+    """Returns whether a test could have entered this deleted function, and still pass without
+    entering changed code. It could if something has taken over the name, as an import or an
+    inherited method does, or if a decorator or a doctest led there."""
+    outermost = re.escape(gone.name.partition(".")[0].encode())
+    is_found = any(it.decorator_list or ">>>" in (ast.get_docstring(it) or "") for it in gone.old)
+    return is_found or bool(re.search(rb"\b%b\b|import \*" % outermost, file.new or b""))
+
+
 def of(
     side: Side, modules: list[change.Module], files: list[File], reach: Reach | None
 ) -> dict[Scope, Need]:
@@ -105,10 +115,10 @@ def of(
     on_import, edited = any(it.all_files for it in in_functions), _edited_tests(files)
     for module in modules:
         path = module.file.path
-        gone = {it.name for it in module.functions if not it.new}
+        gone = {it.name for it in module.functions if not it.new and _may_be_used(it, module.file)}
         for name in _names(module):
             need = needs[path, name]
-            is_gone = name in gone or module.file.new is None
+            is_gone = name in gone if name else module.file.new is None
             if name or is_gone:
                 # Whatever used a function that is gone most likely uses its file still.
                 near = reach.numbers(path, reach.marks.get(path, ())) if is_gone else set()

@@ -9,6 +9,7 @@ import marshal
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from reflex_runners import WATCH, marks
 from reflex_runners import reach as probes
 
 _FOLDER = Path(probes.FOLDER)
+# These packages compile a function from its bytecode, and would stumble over a probe.
+_COMPILERS = ("numba", "torch")
 _BYTES_MAX = 32 << 20
 
 
@@ -29,7 +32,8 @@ def _line_counts(sources: dict[str, bytes]) -> dict[str, int]:
 def watch(paths: list[str]) -> dict[str, bytes]:
     """Returns the source of each of these files that the tree has."""
     sources = {it: (TOP / it).read_bytes() for it in paths if checkout.is_file(it)}
-    has_probes = launch.offered_modules(Environment.load()).isdisjoint(probes.COMPILERS)
+    offered = launch.offered_modules(Environment.load())
+    has_probes = not any(it in offered or find_spec(it) for it in _COMPILERS)
     _FOLDER.mkdir(exist_ok=True)
     Path(WATCH).write_bytes(marshal.dumps((str(TOP), _line_counts(sources), has_probes), 2))
     return sources
@@ -57,7 +61,7 @@ def _gather(line_counts: dict[str, int], outcomes: dict[str, str]) -> Reach:
         for path, places in marked.items():
             for place in places:
                 found.marks[path].setdefault(int(place), []).append(numbers.get(name, OUTSIDE))
-    for path, offset in marks.Marks(f"{WATCH}.layout", line_counts).offsets.items():
+    for path, offset in marks.offsets_of(line_counts).items():
         if (file := _FOLDER / f"{offset}{probes.NAME}") in _files(probes.NAME):
             with file.open("rb") as content:
                 found.modules[path] = os.fsdecode(content.read(500))
