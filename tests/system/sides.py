@@ -46,11 +46,9 @@ class Folders:
             for path, text in files.items():
                 (folder / name / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name / path).write_bytes(text.encode())
-        self.files = [
-            File(path, *(it[path].encode() if path in it else None for it in (old, new)), is_test(path))
-            for path in sorted(old | new)
-            if old.get(path) != new.get(path)
-        ]
+        old, new = ({path: text.encode() for path, text in it.items()} for it in (old, new))
+        changed = sorted(it for it in old | new if old.get(it) != new.get(it))
+        self.files = [File(it, old.get(it), new.get(it), is_test(it)) for it in changed]
 
     def top(self, side):
         return self._folder / side

@@ -134,5 +134,5 @@ def speed_up() -> None:
 
 
 def take() -> tuple[dict[str, list[int]], bool]:
-    """Returns the lines that have run since the last call, and whether none can have been missed."""
+    """Returns the lines that have run since the last call, and whether they are all there."""
     return _tracer.take() if _tracer else ({}, True)

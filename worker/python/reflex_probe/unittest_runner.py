@@ -60,9 +60,9 @@ def install() -> None:
         return result
 
     def match(loader: Any, name: str, path: str, pattern: str) -> Any:
-        files = session.is_free() and startup.orders["files"]
+        files = startup.orders["files"] if session.is_free() else []
         # A test that is named after a file of another kind, as a doctest is, may come from any.
-        if files and not all(usual_match(loader, os.path.basename(it), it, pattern) for it in files):
+        if not all(usual_match(loader, os.path.basename(it), it, pattern) for it in files):
             files = []
         is_wanted = not files or os.path.relpath(path, startup.orders["top"]) in files
         return is_wanted and usual_match(loader, name, path, pattern)

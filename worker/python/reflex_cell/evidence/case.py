@@ -41,6 +41,11 @@ class Terms:
     samples: Sequence[Any] = ()
     proposed: Any = None
 
+    @property
+    def due(self) -> list[str]:
+        """The names of the checks that this job will call."""
+        return [self.replay["check"]] if self.replay else list(self.checks)
+
 
 class Case:
     def __init__(self, subject: Subject, terms: Terms) -> None:
@@ -75,9 +80,8 @@ class Case:
     def trace(self, side: Side, budget: Budget | None = None) -> Trace:
         """The first call traces both sides, within its budget."""
         if not self._traces:
-            names = [self.terms.replay["check"]] if self.terms.replay else list(self.terms.checks)
             budget = budget or self.budget.part(_TRACING_SHARE)
-            self._traces = tracing.run(self, budget, records=names != ["coverage"])
+            self._traces = tracing.run(self, budget, records=self.terms.due != ["coverage"])
         return self._traces[side]
 
     @cached_property

@@ -1,7 +1,7 @@
 """What the tracing of one side has seen so far, and what is certain from that.
 
 A statement that has not run is missed only if every test that could run it has been traced from its
-start to its end, and has gone as it did before. Otherwise its state is unknown, for a stated reason.
+start to its end, and has gone as it did before. Otherwise its state is unknown.
 """
 
 from __future__ import annotations
@@ -70,7 +70,8 @@ class Ledger:
             if not lines.isdisjoint(self._bodies[scope] if scope[1] else lines):
                 self.entered.add(scope)
         for scope in [it for it in self.unrun if it[0] in ran.lines]:
-            self._note_lines(scope, ran.lines[scope[0]], bool(ran.name) and scope[0] in self._imported)
+            is_after_import = bool(ran.name) and scope[0] in self._imported
+            self._note_lines(scope, ran.lines[scope[0]], is_after_import)
         if ran.name:
             trace.outcomes[ran.name], trace.seconds[ran.name] = ran.outcome, ran.seconds
             trace.lines_of_test[ran.name] = ran.lines
@@ -113,8 +114,8 @@ class Ledger:
     def _required(self, need: Need) -> list[str]:
         if need.all_tests:
             return [*self.collected, *self._case.earlier_tests]
-        edited = [it for it in self.collected if family_of(it) in need.families] if need.families else []
-        return need.tests + edited
+        named = self.collected if need.families else ()
+        return need.tests + [it for it in named if family_of(it) in need.families]
 
     def why_open(self, scope: Scope) -> str | None:
         """Returns None if what has not run in this scope is certain to be missed."""

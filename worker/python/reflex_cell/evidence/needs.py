@@ -58,8 +58,9 @@ def _edited_tests(files: list[File]) -> set[str]:
     found = set()
     for file in files:
         if file.is_test and file.path.endswith(".py") and file.old:
-            old, new = (map(bytes.rstrip, _DEFINITION.split(it or b"")) for it in (file.old, file.new))
-            names = map(_NAME.match, Counter(old) - Counter(new))
+            parts = (_DEFINITION.split(it or b"") for it in (file.old, file.new))
+            old, new = (Counter(map(bytes.rstrip, it)) for it in parts)
+            names = map(_NAME.match, old - new)
             found |= {f"{file.path}::{it[1].decode()}" for it in names if it}
     return found
 

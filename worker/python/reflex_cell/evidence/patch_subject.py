@@ -74,8 +74,8 @@ class PatchSubject:
         bytecode.bring_back(self._changes.written)
         remove(GIVEN)
         self._built: dict[str, Path | None] = {}
-        is_static = list(terms.checks) == ["static"] or (terms.replay or {}).get("check") == "static"
-        if not is_static and any(it.path.endswith(".py") and not it.is_test for it in self.files):
+        has_code = any(it.path.endswith(".py") and not it.is_test for it in self.files)
+        if has_code and terms.due != ["static"]:
             self._build_both()
             self._top("old")  # It is copied before any test can write in the tree.
 
@@ -107,7 +107,9 @@ class PatchSubject:
         before = tree.stamps()
         if status := self._build():
             raise Unusable(f"the build ended with status {status}, although it had worked before")
-        self._built = {it: _original(it) for it in tree.written_since(before, tree.stamps())} | self._built
+        # The old side must have nothing that only the new side's build makes.
+        for path in tree.written_since(before, tree.stamps()):
+            self._built.setdefault(path, _original(path))
 
     def _top(self, side: Side, with_new_tests: bool = False) -> Path:
         if side == "new":

@@ -16,8 +16,8 @@ State = Literal["ran", "missed", "unknown"]
 # A path, and the name of a function or else "" for what is outside the file's functions.
 Scope = tuple[str, str]
 
-_HAS_NO_EFFECT = (ast.Constant, ast.Name, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare)
-_HAS_NO_EFFECT += (ast.Tuple, ast.List, ast.Dict, ast.Set, ast.JoinedStr)  # type: ignore[assignment]
+_VALUES = (ast.Constant, ast.Name, ast.Tuple, ast.List, ast.Dict, ast.Set, ast.JoinedStr)
+_HAS_NO_EFFECT = (*_VALUES, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def _end(node: ast.AST) -> int:
 def _lines(node: ast.AST) -> range:
     """Returns the lines that show that this statement has run."""
     first = change.line_of(node)
-    if isinstance(node, (ast.ExceptHandler, ast.match_case, *change.Definition.__args__)):
+    if isinstance(node, ast.ExceptHandler | ast.match_case | change.Definition):
         # Their own lines run even if the body never does.
         return range(node.body[0].lineno, _end(node.body[-1]) + 1)
     block = getattr(node, "body", None) or getattr(node, "cases", None)
@@ -83,7 +83,9 @@ def _is_empty(node: change.Definition) -> bool:
     return all(isinstance(it, ast.Pass | ast.Constant) for it in bare)
 
 
-def _of_function(function: change.Function, side: Side, nodes: list[ast.AST]) -> Iterator[Statement]:
+def _of_function(
+    function: change.Function, side: Side, nodes: list[ast.AST]
+) -> Iterator[Statement]:
     definitions: list[change.Definition] = getattr(function, side)
     names_read, seen = _names_read(definitions), set()
     def_lines = {it.body[0].lineno for it in definitions if it.body[0].lineno <= _header_end(it)}

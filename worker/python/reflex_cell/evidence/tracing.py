@@ -30,7 +30,9 @@ _ONE_TESTS_SHARE = 0.6  # Of the time that is left.
 
 
 class _Tracer:
-    def __init__(self, case: Case, ledger: Ledger, is_met: Callable[[], bool], records: bool) -> None:
+    def __init__(
+        self, case: Case, ledger: Ledger, is_met: Callable[[], bool], records: bool
+    ) -> None:
         self._case, self._ledger, self._is_met = case, ledger, is_met
         # Calls are recorded in the functions that can be compared, even if no statement changed.
         called = [it for it in case.functions if records and it.new and getattr(it, ledger.side)]
@@ -56,8 +58,8 @@ class _Tracer:
 
     def _scopes(self, test: str) -> set[Scope]:
         """Returns the scopes that this test is worth running for."""
-        scopes = self._scopes_of.get(test, set()) | self._scopes_of.get(needs.family_of(test), set())
-        return scopes | {scope for scope, it in self._needs.items() if it.all_tests}
+        own = (self._scopes_of.get(it, ()) for it in (test, needs.family_of(test)))
+        return {scope for scope, it in self._needs.items() if it.all_tests}.union(*own)
 
     def _is_urgent(self, test: str) -> bool:
         scopes = self._scopes(test)
@@ -117,8 +119,8 @@ class _Tracer:
                 ledger.whole_runs.append(files)
 
     def _files_of(self, tests: list[str]) -> set[str]:
-        files = set(map(file_of, tests))
-        return {it for it in files if not (self._ledger.lacks(it) or self._ledger.has_collected(it))}
+        files, ledger = set(map(file_of, tests)), self._ledger
+        return {it for it in files if not ledger.lacks(it) and not ledger.has_collected(it)}
 
     def _needs_all_files(self, budget: Budget) -> bool:
         # On the old side only the whole suite could make a finding, so a part of it is of no use.

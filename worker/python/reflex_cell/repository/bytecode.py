@@ -23,6 +23,6 @@ def keep(written: list[str]) -> None:
 
 
 def bring_back(patched: Iterable[str]) -> None:
-    """Python goes by a file's time and size. A patched file is newer, but a link's target is not."""
+    """Python goes by a file's time and size. A patched file is newer, but not a link's target."""
     if (GIVEN / _NAME).exists() and not any((TOP / path).is_symlink() for path in patched):
         tree.tool("tar", "-xf", GIVEN / _NAME, "--skip-old-files", folder=TOP)

@@ -84,7 +84,7 @@ def check(case: Case, budget: Budget) -> Section:
     missed = _grouped(states, "missed")
     section = Section(not_checked=not_checked)
     for side, key in zip(_SIDES, ("missed", "missed_removed")):
-        found = sorted((it[1][0], n) for it, lines in missed.items() if it[0] == side for n in lines)
+        found = sorted((it[1][0], n) for it in missed if it[0] == side for n in missed[it])
         section.evidence[key] = [{"path": path, "line": line} for path, line in found]
     ran, unknown = (list(states.values()).count(it) for it in ("ran", "unknown"))
     if unknown == len(states):
@@ -95,9 +95,9 @@ def check(case: Case, budget: Budget) -> Section:
     section.summary = f"{ran} of {len(states)} changed statements ran"
     section.summary += f", and {unknown} were not checked" if unknown else ""
     # Where a function's new lines are missed, its old ones add nothing that an author could act on.
-    told = {key: it for key, it in missed.items() if key[0] == "new" or ("new", key[1]) not in missed}
-    worst_first = sorted(told.items(), key=lambda it: (it[0][0] == "old", -len(it[1])))
-    section.findings = [_finding(case, side, scope, lines) for (side, scope), lines in worst_first]
+    told = [it for it in missed if it[0] == "new" or ("new", it[1]) not in missed]
+    told.sort(key=lambda it: (it[0] == "old", -len(missed[it])))
+    section.findings = [_finding(case, *it, missed[it]) for it in told]
     return section
 
 
@@ -105,8 +105,8 @@ def replay(case: Case, witness: dict[str, Any]) -> Replay:
     side, path, lines = witness["side"], witness["path"], witness["lines"]
     states = _states(case, case.budget)[0].items()
     own = {it: state for it, state in states if (it.side, it.scope[0]) == (side, path)}
-    words = {"missed": "no test runs", "ran": "the tests run", "unknown": "there was no telling for"}
-    by_state = {key: [it.line for it in own if own[it] == key and it.line in lines] for key in words}
+    words = {"missed": "no test runs", "ran": "the tests run", "unknown": "it could not check"}
+    by_state = {s: [it.line for it in own if own[it] == s and it.line in lines] for s in words}
     said = "; ".join(f"{words[key]} {_listed(it)} of {path}" for key, it in by_state.items() if it)
     before, after = (said, "") if side == "old" else ("", said)
     return Replay(bool(by_state["missed"]), before, after)
