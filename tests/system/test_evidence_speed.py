@@ -45,7 +45,6 @@ HARMLESS = {
     "rewritten": ("xs", "return [it for it in xs]", "return [each for each in xs]", "[1, 2]"),
     "quicker": ("xs", "return [xs.index(it) for it in xs]", "return list(range(len(xs)))", "[1]"),
     "slow_already": ("n", "return 2 ** 2 ** n > 0", "return 0 < 2 ** 2 ** n", "2"),
-    "imports": ("n", "return n", "import xml.dom.minidom, http.server; return n", "1"),
     "does_more": ("n", "return None", "time.sleep(2); return [n]", "1"),
 }
 
@@ -102,6 +101,16 @@ def test_the_statements_that_build_an_object_grow_too(tmp_path):
         case.seeds = [seed("Bag.add", "from m import Bag\nb = Bag(2)\nb.add('x')\nlen(b.items)")]
         [finding] = speed.check(case, Budget(120)).findings
     assert finding.message.startswith("Bag.add is slower")
+
+
+def test_a_slow_import_that_moves_into_a_function_is_no_finding(tmp_path):
+    heavy = "import time\nwhile time.thread_time() < 0.25:\n    pass\n"
+    old = {"heavy.py": heavy, "m.py": "def f():\n    return 1\n"}
+    new = {"m.py": "def f():\n    import heavy\n    return 1\n"}
+    with sides.case_of(tmp_path, old, new) as case:
+        case.seeds = [seed("f", "import m\nm.f()")]
+        section = speed.check(case, Budget(120))
+    assert (section.findings, section.skipped) == ([], None)
 
 
 def test_a_first_version_is_skipped(tmp_path):

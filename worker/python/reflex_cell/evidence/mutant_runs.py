@@ -14,7 +14,8 @@ Fate = Literal["killed", "survived", "unreached", "unplanted", "out_of_time"]
 
 # A mutant hangs if it needs this much more CPU time than its tests do without it.
 _HANG_S, _HANG_FACTOR = 0.1, 4
-_UNKNOWN_TEST_S = 0.01
+# A test that has never been timed is taken to be quick, but is given some slack.
+_UNTIMED_TEST_S, _UNTIMED_SLACK_S = 0.01, 1.0
 _BLOCKED_S = 1.0
 _PATIENCE_WITH_NO_FAULT = 4
 
@@ -55,9 +56,8 @@ class MutantRuns(contextlib.ExitStack):
     def _run(self, mutant: Mutant, tests: list[str], is_planted: bool) -> dict[str, str]:
         patience = 1 if is_planted else _PATIENCE_WITH_NO_FAULT
         times = [self._case.time_of(it) for it in tests]
-        known = [it or _UNKNOWN_TEST_S for it in times]
-        # A test that has never been timed may be slow, so only the budget bounds it.
-        slack_s = self._budget.left / 4 if None in times else 0
+        known = [it or _UNTIMED_TEST_S for it in times]
+        slack_s = min(self._budget.left / 4, _UNTIMED_SLACK_S) if None in times else 0
         order = mutant.order(is_planted) | {
             "module": self._case.subject.module_of(mutant.path),
             "cpu_s": patience * (_HANG_S + _HANG_FACTOR * sum(known) + slack_s),

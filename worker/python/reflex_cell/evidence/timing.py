@@ -4,6 +4,7 @@ A busy host can only add to a CPU time. So the new side is judged by its best tu
 quick turn acquits it.
 """
 
+import ast
 import math
 import statistics
 from dataclasses import dataclass
@@ -18,7 +19,8 @@ _LOSS_S_MIN = 0.002
 _LOSS_PER_ITEM_S_MIN = 1e-6
 _GROSS_FACTOR = 50
 _TURNS, _CLOSE_TURNS, _UNFINISHED_TURNS = 3, 6, 2
-_CONFIRMING_LIMIT_S = 0.1
+_OLD_LIMIT_S, _NEW_LIMIT_S = 0.5, 0.1
+_IMPORT_S = 3.0
 _DRAWN_MIN = 1000
 
 
@@ -95,6 +97,13 @@ def is_slower(old: Timing, new: Timing, size: int, slowdown_max: float) -> bool:
     return are_alike(old, new) and new.seconds > slowdown_max * old.seconds and matters
 
 
+def _least_limit_s(case: Case) -> float:
+    """An import that has moved into a function makes the first call slow, and that is no hang."""
+    statements = (node for it in case.modules for node, name in it.statements["new"] if name)
+    has_import = any(isinstance(it, ast.Import | ast.ImportFrom) for it in statements)
+    return _IMPORT_S if has_import else _NEW_LIMIT_S
+
+
 def compare(case: Case, call: Call, budget: Budget) -> tuple[bool | None, Timing, Timing]:
     """Times a call in turns, each in a fresh fork.
 
@@ -115,8 +124,8 @@ def compare(case: Case, call: Call, budget: Budget) -> tuple[bool | None, Timing
     olds: list[Timing] = []
     news: list[Timing] = []
     while True:
-        olds += turn("old", _CONFIRMING_LIMIT_S * 5, 1)
-        limit_s = max(_CONFIRMING_LIMIT_S, 3 * slowdown_max * olds[-1].cost_s)
+        olds += turn("old", _OLD_LIMIT_S, 1)
+        limit_s = max(_least_limit_s(case), 3 * slowdown_max * olds[-1].cost_s)
         # The second run is free of an import or a table that only the first has to wait for.
         news += turn("new", limit_s, 2) if olds[-1].is_finished else [Timing("not_run")]
         middle = statistics.median_high(it.seconds for it in olds)

@@ -17,6 +17,8 @@ from reflex_cell.evidence.timing import Call, Timing
 _SEEDS_READ_MAX = 30  # For each function, as are the next two.
 _SEEDS_MAX = 3
 _RECIPES_MAX = 6
+# A change of many functions shares out this many seeds, and twice as many recipes.
+_SEEDS_IN_ALL = 12
 _SEED_LIMIT_S, _GROWN_LIMIT_S = 0.2, 0.04
 # An input grows while the next size is expected to cost the old side no more than this. It grows
 # further, and past the usual size, only if the new side has begun to fall behind.
@@ -52,7 +54,7 @@ class _Series:
         return size < _USUAL_SIZE_MAX and next_s <= _USUAL_COST_S
 
 
-def _chosen(case: Case, function: Function) -> list[seeds.Seed]:
+def _chosen(case: Case, function: Function, count: int) -> list[seeds.Seed]:
     """Returns a few seeds of different shapes. A longer one says more of what its items are."""
     reaching = (it for it in case.seeds if function.key in it.functions)
     shapes: dict[str, seeds.Seed] = {}
@@ -61,13 +63,13 @@ def _chosen(case: Case, function: Function) -> list[seeds.Seed]:
         other = shapes.setdefault(shape, seed)
         if (seed.is_valid, len(seed.script)) > (other.is_valid, len(other.script)):
             shapes[shape] = seed
-    return list(shapes.values())[:_SEEDS_MAX]
+    return list(shapes.values())[: min(count, _SEEDS_MAX)]
 
 
-def _series_of(chosen: list[seeds.Seed]) -> list[_Series]:
+def _series_of(chosen: tuple[seeds.Seed, ...], count: int) -> list[_Series]:
     each = [[_Series(seed, it) for it in growth.recipes(seed.script)] for seed in chosen]
     in_turns = (it for row in itertools.zip_longest(*each) for it in row if it)
-    return list(itertools.islice(in_turns, _RECIPES_MAX))
+    return list(itertools.islice(in_turns, min(count, _RECIPES_MAX)))
 
 
 def _culprit(case: Case, keys: frozenset[str]) -> Function:
@@ -145,12 +147,13 @@ def check(case: Case, budget: Budget) -> Section:
     functions = [it for it in case.functions if it.old and it.new]
     if not functions:
         return Section(skipped="no function of Python that existed before has changed")
-    chosen = {it.key: _chosen(case, it) for it in functions}
+    count = max(_SEEDS_IN_ALL // len(functions), 1)
+    chosen = {it.key: _chosen(case, it, count) for it in functions}
     search = _Search(case, budget)
     distinct = dict.fromkeys(it for each in chosen.values() for it in each)
     timed = {it.seed for it in search.step([_Series(it, None) for it in distinct], 0)}
     groups = dict.fromkeys(tuple(filter(timed.__contains__, it)) for it in chosen.values())
-    growing = list({it.recipe: it for each in groups for it in _series_of(list(each))}.values())
+    growing = list({it.recipe: it for each in groups for it in _series_of(each, 2 * count)}.values())
     for size in growth.SIZES:
         growing = search.step(growing, size)
 
