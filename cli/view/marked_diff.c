@@ -55,6 +55,17 @@ static void print_findings_up_to(printer_t *self, json_int_t line)
     }
 }
 
+static bool has_finding(const printer_t *self, const json_t *survivor)
+{
+    for (size_t i = 0; i < json_array_size(self->unprinted); i++) {
+        const json_t *finding = json_array_get(self->unprinted, i);
+        if (is_at(self, finding, findings_number(survivor, "line")) &&
+            strstr(json_text_of(finding, "message"), json_text_of(survivor, "change")))
+            return true;
+    }
+    return false;
+}
+
 static const json_t *find_hunk(const json_t *hunks, json_int_t row)
 {
     for (size_t i = 0; i < json_array_size(hunks); i++)
@@ -108,7 +119,7 @@ static void print_hunk_line(printer_t *self, bytes_t text)
     diff_print("", text.size > 0 ? text : bytes_of(" "));
     for (size_t i = 0; i < json_array_size(self->survivors); i++) {
         const json_t *survivor = json_array_get(self->survivors, i);
-        if (is_at(self, survivor, new))
+        if (is_at(self, survivor, new) && !has_finding(self, survivor))
             terminal_indented(NOTE_INDENT "survives: ", FAINT,
                               bytes_of(json_text_of(survivor, "change")));
     }

@@ -5,7 +5,8 @@ import { placeOf } from "./findings.js";
 import { words } from "./format.js";
 import { badge, facts, link, table } from "./parts.js";
 
-const IN_THE_DIFF = ["missed", "missed_removed"];
+const IN_THE_DIFF = ["missed", "missed_removed", "survivors"];
+const IN_THE_FINDINGS = ["findings", "reasons", "differences"];
 
 const isRecord = (value) => value?.constructor === Object;
 
@@ -35,13 +36,20 @@ function brief(finding) {
 /** A check that failed or waits starts unfolded. `findings` are those of all the checks. */
 export function check({ name, verdict, detail, evidence: given }, findings) {
   const own = findings.filter((each) => each.check === name);
-  const isElsewhere = (key) => IN_THE_DIFF.includes(key) || (key === "findings" && own.length > 0);
-  const rest = Object.entries(given).filter(([key]) => !isElsewhere(key));
+  const elsewhere = [...IN_THE_DIFF, ...(own.length > 0 ? IN_THE_FINDINGS : [])];
+  const rest = Object.entries(given).filter(([key]) => !elsewhere.includes(key));
+  const isFinding = (line) => own.some((each) => line.startsWith(`${placeOf(each)}: `));
+  const summary = detail.split("\n").filter((line) => !isFinding(line));
   const found = evidence(Object.fromEntries(rest));
   return h(
     "details.stage",
     { open: ["failed", "waiting"].includes(verdict) && name !== "approval" },
-    h("summary", badge(verdict), h("strong", words(name)), h("span.faint.message", detail)),
+    h(
+      "summary",
+      badge(verdict),
+      h("strong", words(name)),
+      h("span.faint.message", summary.join("\n")),
+    ),
     own.map(brief),
     found.firstChild ? found : own.length === 0 && h("p.faint", "There is no more to it."),
   );

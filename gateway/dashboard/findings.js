@@ -115,13 +115,18 @@ export function markedDiff(view, text, subject, hunks) {
   const note = (row, node) => notes.set(row, [...(notes.get(row) ?? []), node]);
 
   for (const survivor of listed("mutation", "survivors")) {
-    marks.set(rowOf(survivor), "survived");
-    if (rowOf(survivor) >= 0) note(rowOf(survivor), h("div.note", "survives: ", survivor.change));
+    const row = rowOf(survivor);
+    const tellsOfIt = (it) =>
+      placeOf(it) === placeOf(survivor) && it.message.includes(survivor.change);
+    marks.set(row, "survived");
+    if (row >= 0 && !subject.findings.some(tellsOfIt))
+      note(row, h("div.note", "survives: ", survivor.change));
   }
   for (const each of listed("coverage", "missed")) marks.set(rowOf(each), "missed");
   // Once a promotion has ended, its diff may be from another version than it was compared with.
   if (hunks || subject.state === "awaiting_approval")
-    for (const each of listed("coverage", "missed_removed")) marks.set(rowOf(each, "old"), "missed");
+    for (const each of listed("coverage", "missed_removed"))
+      marks.set(rowOf(each, "old"), "missed");
   marks.delete(-1);
 
   // A finding whose line the diff leaves out comes where that line would be, or else at the end.

@@ -6,8 +6,8 @@ CREATE TABLE replay (
     finding jsonb NOT NULL -- What people are shown of it.
 );
 
--- Retention leaves these jobs, with their logs. A promotion's jobs are its evidence, and stay. So do
--- the evidence jobs of a patch that has findings, since a replay is a copy of one.
+-- Retention leaves these jobs, with their logs. A promotion's jobs are its evidence, and stay. So
+-- do the evidence jobs of a patch that has findings, since a replay is a copy of one.
 CREATE OR REPLACE VIEW kept_job AS
 SELECT job_id FROM task JOIN flow ON flow.id = flow_id
 WHERE type = 'promotion' OR finished_at IS NULL

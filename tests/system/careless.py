@@ -1,4 +1,4 @@
-"""A patch and a promotion that pass their tests and have findings, for the tests that show those."""
+"""A patch and a promotion that pass their tests and have findings."""
 
 import functools
 import re

@@ -262,7 +262,9 @@ def test_a_patchs_findings_are_in_its_diff_and_can_be_replayed_and_claimed(own, 
         '-        raise ValueError("negative")\n',
         "+" + careless.UNTESTED.replace("\x1b", "⟨U+001B⟩") + "\n",
     ]
-    assert "+    cents = amount * 100\n" in browser.script(texts, ".diff > .survived:has(+ .note)")
+    assert "+    cents = amount * 100\n" in browser.script(texts, ".diff > .survived")
+    survivors = patch["checks"][-1]["evidence"]["survivors"]
+    assert all(it["change"] in browser.text(".diff") for it in survivors)
 
     line_above = """
         let it = document.querySelectorAll('.finding').values()

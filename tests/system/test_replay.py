@@ -15,7 +15,7 @@ def test_a_replay_reproduces_its_finding_and_changes_nothing(fleet):
     before, found = fleet.sql(STANDING, patch["id"]), careless.finding(patch, "mutation")
     replay = fleet.one("replay", patch["id"], found["number"], status=0)
     assert all(replay[key] == found[key] for key in ("number", "check", "path", "line", "message"))
-    assert (replay["subject_id"], replay["reproduces"], replay["error"]) == (patch["id"], True, None)
+    assert replay["subject_id"] == patch["id"] and replay["reproduces"] and replay["error"] is None
     assert fleet.sql(STANDING, patch["id"]) == before
     assert fleet.one("patch", "show", patch["id"], status=1) == patch
 

@@ -93,7 +93,8 @@ def test_a_patchs_findings_are_brief_and_then_beside_the_diff(fleet):
         '  ! -        raise ValueError("negative")',
         "  ! +" + careless.UNTESTED.replace("\x1b", "\\x1b"),
     ]
-    assert "survives: " in lines[lines.index("  ~ +    cents = amount * 100") + 1]
+    assert "becomes" in lines[lines.index("  ~ +    cents = amount * 100") + 1]
+    assert all(it["change"] in whole for it in patch["checks"][-1]["evidence"]["survivors"])
     row = next(n for n, it in enumerate(lines) if f"│ {found['number']}. behaviour, {place}" in it)
     above = next(line for line in reversed(lines[:row]) if "│" not in line)
     source = careless.PATCH["shop.py"].splitlines()[found["line"] - 1]

@@ -1,4 +1,4 @@
--- The patch or promotion $1, for the reader $2, with whether that reader may read its evidence jobs.
+-- The patch or promotion $1, for the reader $2, with whether $2 may read its evidence jobs.
 SELECT type, labels, (SELECT count(*) FROM finding WHERE flow_id = $1::bigint) AS findings,
        NOT EXISTS (SELECT FROM task JOIN job ON job.id = task.job_id
                    WHERE flow_id = $1::bigint AND kind IN ('evidence', 'reflex_evidence')
