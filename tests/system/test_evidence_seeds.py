@@ -408,6 +408,9 @@ class Stack:
     def peek(self, depth):
         CHANGED
         return self._items[-depth % len(self._items)]
+    def __setstate__(self, state):
+        CHANGED
+        vars(self).update(state)
 '''
 TOOLS_TESTS = """
 import pytest, unittest
@@ -441,6 +444,7 @@ def test_seeds_are_read_from_source(tmp_path, line_end):
     assert any("'name'" in it.script for it in found["guessed"])
     assert not any(it.is_valid for it in found["guessed"])
     assert "stack.push(41)\nstack.peek(" in found["Stack.peek"][0].script
+    assert last_lines(found["Stack.__setstate__"]) == ["copy.deepcopy(stack)"]
 
 
 REFLEX = '''

@@ -9,7 +9,7 @@ from reflex_cell.evidence.seeds.outline import Outline
 from reflex_cell.reading import syntax
 
 # A value may use these modules without importing them.
-MODULES = ("collections", "datetime", "decimal", "fractions", "io", "numpy", "pathlib", "re")
+MODULES = "collections copy datetime decimal fractions io numpy pathlib re".split()
 
 INTEGERS = ["3", "1", "7", "2", "12", "0", "-4", "5"]
 FLOATS = ["1.5", "0.25", "3.0", "10.75", "2.5", "0.0", "-2.5", "7.0"]

@@ -66,7 +66,10 @@ class Signatures:
         return "\n".join([*(ast.unparse(it) for it in missing if it), text.strip()])
 
     def _examples_of(self, target: Target) -> Iterator[_Example]:
+        family = self._outline.family(target.owner.name) if target.owner else []
         for script in self._scripts:
+            if family and not any(it.name in script for it in family):
+                continue
             before, _, last = script.rpartition("\n")
             parsed = slices.parse(last) if f"{target.called_as}(" in last else []
             if parsed and (call := _call_of(getattr(parsed[0], "value", parsed[0]), target)):
@@ -182,7 +185,11 @@ class Signatures:
                 yield from ((it, True) for it in made)
             else:
                 yield from ((f"{callee}({', '.join(it)})", is_known) for it in rows)
-        elif rows and name not in FOR_PYTHON_ALONE and name not in COPYING:
+        elif name in (*COPYING, "__setstate__"):
+            receivers, are_known = self._receivers(owner)
+            for before, _, subject in (it.rpartition("\n") for it in receivers):
+                yield f"{before}\ncopy.deepcopy({subject})", are_known
+        elif rows and name not in FOR_PYTHON_ALONE:
             receivers, are_known = self._receivers(owner)
             for turn, (row, receiver) in enumerate(zip(rows, itertools.cycle(receivers))):
                 before, _, subject = receiver.rpartition("\n")
