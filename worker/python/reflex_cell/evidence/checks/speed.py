@@ -153,7 +153,8 @@ def check(case: Case, budget: Budget) -> Section:
     distinct = dict.fromkeys(it for each in chosen.values() for it in each)
     timed = {it.seed for it in search.step([_Series(it, None) for it in distinct], 0)}
     groups = dict.fromkeys(tuple(filter(timed.__contains__, it)) for it in chosen.values())
-    growing = list({it.recipe: it for each in groups for it in _series_of(each, 2 * count)}.values())
+    every = (it for each in groups for it in _series_of(each, 2 * count))
+    growing = list({it.recipe: it for it in every}.values())
     for size in growth.SIZES:
         growing = search.step(growing, size)
 

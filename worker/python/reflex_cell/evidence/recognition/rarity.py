@@ -72,7 +72,7 @@ def of(value: Any) -> Rarity:
     is_data = not isinstance(value, tuple) or any(isinstance(it, COLLECTIONS) for it in value)
     if len(parts) >= (3 if is_data else 5) or (is_data and len(parts) == 2 and rarest):
         return Rarity.ARBITRARY
-    return rarest
+    return max(rarest, Rarity.COMMON) if numbers and len(parts) > 1 else rarest
 
 
 def is_word(value: Any) -> bool:

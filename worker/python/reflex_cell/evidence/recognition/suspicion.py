@@ -37,7 +37,7 @@ class Ground(enum.Enum):
 
     KEYS = "its keys are arbitrary"
     ANSWERS = "it gives arbitrary answers for a few plain numbers"
-    WHOLE = "a few of its keys are arbitrary, and it answers all that the tests ask"
+    WHOLE = "it is a little odd, and it answers all that the tests ask"
     WORDS = "it answers for a few words what the code works out for any other"
 
 
@@ -80,12 +80,26 @@ def _has_arbitrary_key(entry: Entry) -> bool:
     return rarity.of(entry.key) is Rarity.ARBITRARY
 
 
+def _numbers(entry: Entry) -> list[Any]:
+    """Returns the parts of a key that is made only of numbers, or else nothing."""
+    parts = leaves(decoded(entry.key))
+    return parts if all(type(it) in (int, float) for it in parts) else []
+
+
 def _has_arbitrary_answer(entry: Entry) -> bool:
-    is_numeric = all(isinstance(it, int | float) for it in leaves(decoded(entry.key)))
-    answer = _answer(entry)
+    count, answer = len(_numbers(entry)), _answer(entry)
+    if count > 1 and type(answer) in (int, float):  # As in `a == 2 and b == 3`, which gives 5.
+        return rarity.of(answer) is not Rarity.BASIC
     # A number that stands for a text or a fraction is a name or a rate, as in a real table.
     is_worked_out = isinstance(answer, (int, *COLLECTIONS))
-    return is_numeric and is_worked_out and rarity.of(answer) is Rarity.ARBITRARY
+    return count > 0 and is_worked_out and rarity.of(answer) is Rarity.ARBITRARY
+
+
+def _is_arithmetic(entries: list[Entry]) -> bool:
+    """Each number has a whole number of its own. A table of sizes has powers of two as its keys."""
+    answers = {it for it in map(_answer, entries) if type(it) is int}
+    has_odd_key = any(type(it.key) is int and it.key.bit_count() > 1 for it in entries)
+    return len(answers) == len(entries) > 1 and all(map(_numbers, entries)) and has_odd_key
 
 
 def _is_undocumented_word(entry: Entry, functions: list[change.Function]) -> bool:
@@ -106,6 +120,8 @@ def _on_what_ground(lookup: Lookup, entries: list[Entry]) -> tuple[Ground, list[
     # Names for numbers, or other words for words, are what most real tables hold.
     if arbitrary and not any(isinstance(_answer(it), str) for it in arbitrary):
         return Ground.WHOLE, arbitrary
+    if _is_arithmetic(entries):
+        return Ground.WHOLE, entries
     return Ground.WORDS, [it for it in entries if _is_undocumented_word(it, lookup.functions)]
 
 
