@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import json
 import subprocess
 import textwrap
 import uuid
@@ -388,6 +389,17 @@ def call_routes_of_projects(api):
     api.delete("/v1/projects/shop")
 
 
+def call_routes_of_tasks(api, repository):
+    diff = repository.diff({"test_more.py": "def test_more(): pass\n"}).decode()
+    api.post("/v1/tasks", name="first", diff=diff)
+    api.post("/v1/task-imports", text=json.dumps({"instance_id": "second", "test_patch": diff}))
+    assert [it["name"] for it in api.get("/v1/tasks")["tasks"]] == ["first", "second"]
+    given = {"bot": "other", **upload(api, repository), "diff": diff, "task": "first"}
+    patch = api.post("/v1/patches", 202, **given)["id"]
+    assert api.get(f"/v1/patches/{patch}/task")["task"] == "first"
+    api.delete("/v1/tasks/first")
+
+
 def call_routes_of_the_rest(api):
     for made in (api.post("/v1/tokens", name="a/b", role="bot"), api.post("/v1/session")):
         with contextlib.closing(Api(api.url, made["token"])) as other:
@@ -421,6 +433,7 @@ def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
         wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
         call_routes_of_residents(api)
         call_routes_of_projects(api)
+        call_routes_of_tasks(api, new_repo(on=fleet))
         call_routes_of_the_rest(api)
     paths = api.document["paths"].values()
     described = {each["operationId"] for path in paths for each in path.values()}

@@ -143,8 +143,6 @@ static json_t *warnings_of(const facts_t *facts)
         json_auto_t *own = is_about_code ? NULL : evidence_list(job->warnings, '\n');
         json_array_extend(warnings, own);
     }
-    json_auto_t *remarks = task_remarks(facts);
-    json_array_extend(warnings, remarks);
     add_not_checked(facts, warnings);
     const survey_report_t *base = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE);
     if (base && base->plan->secrets.count + base->plan->hosts.count > 0)
@@ -159,6 +157,8 @@ static json_t *warnings_of(const facts_t *facts)
     if (!isnan(patch->roi_before) && !patch_measures_roi_and_entropy(patch))
         json_array_append_new(
             warnings, json_string("the reported ROI is ignored, since " TERM_SNAPSHOTS " is off"));
+    json_auto_t *remarks = task_remarks(facts);
+    json_array_extend(warnings, remarks);
     return warnings;
 }
 

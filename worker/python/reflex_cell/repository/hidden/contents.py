@@ -36,7 +36,8 @@ class Contents:
 def _python_tests(path: str) -> list[Definition]:
     body = parse((TOP / path).read_bytes()).body
     body = body + [it for owner in body if isinstance(owner, ast.ClassDef) for it in owner.body]
-    return [it for it in body if isinstance(it, Definition) and it.name.startswith("test")]
+    functions = [it for it in body if isinstance(it, (ast.FunctionDef, ast.AsyncFunctionDef))]
+    return [it for it in functions if it.name.startswith("test")]
 
 
 def _holds_python_tests(path: str) -> bool:
@@ -102,7 +103,7 @@ class _Tree:
         dotted = printed[1] if printed else re.sub(r"\.py\b", "", name.partition("[")[0])
         words = re.split(r"::|[./]", dotted)
         modules = (".".join(words[:end]) for end in range(len(words), 0, -1))
-        files = next(filter(None, map(self._by_ending.get, modules)), [])
+        files = next((self._by_ending[it] for it in modules if it in self._by_ending), [])
         files = (files if len(words) > 1 else []) or self._defining(words[-1]) or files
         return [it for it in files if it in own] or files
 
