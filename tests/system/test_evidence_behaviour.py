@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 import textwrap
-from unittest import mock
 
 import pytest
 import sides
@@ -15,6 +14,7 @@ from reflex_cell.evidence import Budget, answers, calling, descriptions, explana
 from reflex_cell.evidence import ready_test, shrinking, variation
 from reflex_cell.evidence.checks import behaviour
 from reflex_cell.evidence.differences import Judge
+from reflex_cell.evidence.seeds import Seed
 
 PRELUDE = """\
 import asyncio, collections, contextlib, datetime, os, random, threading, time, uuid
@@ -199,12 +199,12 @@ def test_varied_scripts_parse_and_keep_their_types():
 
 def test_shrinking_drops_statements_and_arguments_and_simplifies_values():
     def still_holds(script):
-        with mock.patch.dict(names := {}, f=lambda items, text="", n=0: max(items) > 40 and "z" in text):
-            try:
-                exec(script.replace("f(", "result = f("), names)
-            except (NameError, TypeError, ValueError):
-                return False
-            return names["result"]
+        names = {"f": lambda items, text="", n=0: max(items) > 40 and "z" in text}
+        try:
+            exec(script.replace("f(", "result = f("), names)
+        except (NameError, TypeError, ValueError):
+            return False
+        return names["result"]
 
     script = "a = 1\nb = [5, 700, 9]\nc = 3\nf(b, 'a lazy dog', n=12)"
     assert shrinking.shrink(script, still_holds, patience()) == "b = [41]\nf(b, 'z')"
@@ -273,7 +273,7 @@ def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
         "def mended(n): return <<n|abs(n)>>",
         "def caller(n): return mended(n) + (n <<>|>=>> 50)",
         "def wrapper(n): return <<[mended(n)]|list([mended(n)])>>",
-        "def documented(n):\n '''<<|>>>> documented(2)\\n 4'''\n return n * <<1|2>>".replace("<<|>>>> ", "<<|\\x3e\\x3e\\x3e >>"),
+        "def documented(n):\n '>>> documented(2)\\n4'\n return n * <<1|2>>",
         "def other(n): return <<n // 2|int(n / 2)>>",
         "def hidden(n): return <<n|-n>>",
         "def <<dropped|_dropped>>(): pass",
@@ -312,3 +312,29 @@ def test_what_could_not_be_compared_is_never_passed(tmp_path):
         section = behaviour.check(case, patience())
         assert section.skipped and not section.findings
         assert section.not_checked == ["shell in m.py: its call starts a process, which a varied call may not do"]
+
+
+def test_a_reflex_may_log_otherwise_and_lose_a_helper_but_not_answer_otherwise(tmp_path):
+    source = """
+        def <<part|piece>>(n): return n
+        def logged(n): print(<<1|2>>)
+        def run(n: int):
+            logged(n)
+            return <<part|piece>>(n) <<>|>=>> 70
+    """
+    path = "reflexes/sandbox/r.py"
+    old, new = ({path: module([source], it)} for it in ("old", "new"))
+    with sides.case_of(tmp_path, old, new, budget_s=120) as case:
+        section = behaviour.check(case, patience())
+        [found] = section.evidence["differences"]
+        assert re.fullmatch(r"run\((n=)?70\)", found["call"]) and blamed(section) == ["run"]
+
+
+def test_a_changed_constant_is_seen_through_the_file_that_reads_it(tmp_path):
+    reader = {"reader.py": "import m\ndef fee(n): return min(n, m.FEE_MAX)\n"}
+    tests = {"test_m.py": "from reader import fee\ndef test(): assert fee(3) == 3\n"}
+    with case_of(tmp_path, ["FEE_MAX = <<5|4>>"], reader | tests, budget_s=120) as case:
+        case.seeds = [Seed("from reader import fee\nfee(3)", "test", None, frozenset(["m.py::FEE_MAX"]))]
+        section = behaviour.check(case, patience())
+        assert blamed(section) == ["FEE_MAX"]
+        assert section.evidence["differences"] == [{"call": "fee(5)", "before": "5", "after": "4"}]

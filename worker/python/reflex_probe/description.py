@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import collections
 import collections.abc as abc
+import functools
 import io
 import itertools
 import re
@@ -29,13 +30,36 @@ DRAWN_MAX = 60
 _ITEMS_MAX = 1000
 _NODES_MAX = 3000
 _DEPTH_MAX = 12
-_OBJECTS_DEEP_MAX = 3
+_OBJECTS_DEEP_MAX = 2
 _TEXT_MAX = 4000
 _TEXTS_MAX = 40_000
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
 _CONTAINERS = {dict: "dict", list: "list", tuple: "tuple", set: "set", frozenset: "set"}
+_COLLECTIONS = {abc.Mapping: "dict", abc.Set: "set", abc.Iterable: "list"}
 _FUNCTIONS = (types.FunctionType, types.MethodType, types.BuiltinFunctionType)
 _ATTRIBUTES = (property, types.MemberDescriptorType)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_own(kind: type, top: str) -> bool:
+    """Tells whether the judged code or the script defines a class."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return kind.__module__ == "script" or bool(file and surroundings.path_in(top, file))
+
+
+@functools.lru_cache(maxsize=256)
+def _class_views(kind: type) -> tuple[frozenset[str], list[str]]:
+    """Returns the names of a class's properties and slots, and its views of a whole object."""
+    members = [it for each in kind.__mro__[:-1] for it in vars(each).items()]
+    properties = frozenset(
+        name
+        for name, it in members
+        if isinstance(it, _ATTRIBUTES) or re.search("(?i)cached_?property", type(it).__name__)
+    )
+    # A repr is for those who debug, and often shows what is private. A str is for users.
+    has_text = "__str__" in dict(members) and not issubclass(kind, BaseException)
+    items = [view for base, view in _COLLECTIONS.items() if issubclass(kind, base)]
+    return properties, ["str"] * has_text + items[:1]
 
 
 class _Drawn:
@@ -51,6 +75,9 @@ class Describer:
         self._open: list[Any] = []  # The values that are being described, outermost first.
         self._objects_deep = 0
         self._may_draw = True
+        # Objects often lead to each other. Each is kept here, so that its id is not used again.
+        self._known: dict[tuple[int, int], tuple[Any, int, Any]] = {}
+        self.tracer: Any = None
         self.interruption: BaseException | None = None  # What the result raised as it was drawn.
 
     def finish(self, result: Any, answer: dict[str, Any]) -> Any:
@@ -89,7 +116,7 @@ class Describer:
     def describe_state(self, value: Any) -> Any:
         """Describes a receiver or an argument. How far a call has read an iterator that it was
         given is its own affair, so only the judged code's iterators are drawn from."""
-        self._nodes_left = max(self._nodes_left, _NODES_MAX // 10)
+        self._nodes_left = max(self._nodes_left, _NODES_MAX // 20)
         self._may_draw = self._is_own(type(value))
         return self.describe(value)
 
@@ -149,55 +176,46 @@ class Describer:
         if isinstance(value, abc.Iterator) and not isinstance(value, io.IOBase):
             if not self._may_draw:
                 return ANY
-            items = list(itertools.islice(value, DRAWN_MAX))
+            items = self._read(value, "list")
             return self._items("iterator", len(items), items)
         return self._object(value)
 
     def _is_own(self, kind: type) -> bool:
-        if kind.__module__ in ("builtins", "script"):
-            return kind.__module__ == "script"
-        file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-        return file is not None and surroundings.path_in(self._top, file) is not None
+        return _is_own(kind, self._top)
 
     def _views(self, value: Any) -> list[str]:
         kind = type(value)
+        if self._is_own(kind):
+            properties, wholes = _class_views(kind)
+            names = properties.union(getattr(value, "__dict__", ()))
+            return sorted(f".{it}" for it in names if it.isidentifier() and it[0] != "_") + wholes
         if isinstance(value, (io.StringIO, io.BytesIO)):
             return [".getvalue()"]
-        if isinstance(value, collections.deque) and not self._is_own(kind):
+        if isinstance(value, types.SimpleNamespace):
+            return sorted(f".{it}" for it in vars(value) if it[0] != "_")
+        if isinstance(value, collections.deque):
             return ["list"]
-        if not self._is_own(kind):
-            if isinstance(value, types.SimpleNamespace):
-                return sorted(f".{it}" for it in vars(value) if it[0] != "_")
-            return [".tolist()"] if hasattr(kind, "tolist") else []
-        names = set(getattr(value, "__dict__", ()))
-        for each in kind.__mro__:
-            for name, it in vars(each).items():
-                if isinstance(it, _ATTRIBUTES) or "cached" in type(it).__name__.lower():
-                    names.add(name)
-        views = sorted(f".{it}" for it in names if it.isidentifier() and it[0] != "_")
-        # A repr is for those who debug, and often shows what is private. A str is for users.
-        has_text = any("__str__" in vars(it) for it in kind.__mro__[:-1])
-        if has_text and not isinstance(value, BaseException):
-            views.append("str")
-        if isinstance(value, abc.Mapping):
-            views.append("dict")
-        elif isinstance(value, abc.Set):
-            views.append("set")
-        elif isinstance(value, abc.Iterable):
-            views.append("list")
-        return views
+        return [".tolist()"] if hasattr(kind, "tolist") else []
+
+    def _read(self, value: Any, view: str) -> Any:
+        """This may run a changed function. Nothing else here is traced, which would slow it."""
+        sys.settrace(self.tracer)
+        try:
+            if view[0] == ".":
+                found = getattr(value, view[1:].rstrip("()"))
+                return found() if view.endswith("()") else found
+            if view == "list":
+                return list(itertools.islice(value, DRAWN_MAX))
+            if view == "dict":
+                return dict(value.items())
+            return set(value) if view == "set" else str(value)
+        finally:
+            self.tracer = sys.gettrace()
+            sys.settrace(None)
 
     def _view(self, value: Any, view: str) -> Any:
         try:
-            if view.endswith("()"):
-                return self.describe(getattr(value, view[1:-2])())
-            if view[0] == ".":
-                return self.describe(getattr(value, view[1:]))
-            if view == "list":
-                return self.describe(list(itertools.islice(value, DRAWN_MAX)))
-            if view == "dict":
-                return self.describe(dict(value.items()))
-            return self.describe(set(value) if view == "set" else str(value))
+            return self.describe(self._read(value, view))
         except Exception:
             return ANY
 
@@ -213,7 +231,13 @@ class Describer:
             return ["value", kind.__name__, text] if isinstance(text, str) else text
         if self._objects_deep >= _OBJECTS_DEEP_MAX:
             return ["object", kind.__name__, dict.fromkeys(views, ANY)]
-        self._objects_deep += 1
-        described = {view: self._view(value, view) for view in views}
-        self._objects_deep -= 1
-        return ["object", kind.__name__, described]
+        key = (id(value), self._objects_deep)
+        if key in self._known:
+            self._nodes_left -= self._known[key][1]
+        else:
+            nodes_left = self._nodes_left
+            self._objects_deep += 1
+            described = {view: self._view(value, view) for view in views}
+            self._objects_deep -= 1
+            self._known[key] = (described, nodes_left - self._nodes_left, value)
+        return ["object", kind.__name__, self._known[key][0]]

@@ -77,6 +77,8 @@ class Runner:
             exec(last, names)
             result = describer.finish(names.get("result"), answer)
             answer["cpu_s"] = _cpu_s() - self._start
+            describer.tracer = sys.gettrace()
+            sys.settrace(None)
             parts["result"] = describer.describe(result)
             error = describer.interruption
         except BaseException as raised:

@@ -25,7 +25,7 @@ _KEPT_BYTES_MAX = 4000
 _LIMIT_MIN_S, _SEED_LIMIT_S = 0.008, 0.1
 _FORKS_MAX = 3
 # A slow input uses up as much of the allowance as this many quick ones for each second.
-_INPUTS_PER_S, _SLOW_S = 1500, 0.003
+_INPUTS_PER_S, _SLOW_S = 700, 0.002
 _ARGUMENTS = ("2", "'a'", "[1, 2]")
 
 
@@ -35,7 +35,7 @@ class _Input:
     is_sure: bool = True  # Whether its types are those that the code is meant for.
     is_mistyped: bool = False
     is_seed: bool = False
-    values: frozenset[str] = frozenset()  # The changed globals that its seed reads.
+    expected: frozenset[str] = frozenset()  # What its seed was expected to reach.
 
 
 def _cuts(script: str, old: Answer, new: Answer) -> list[str]:
@@ -57,6 +57,16 @@ def _calls_of(script: str, old: Answer) -> list[str]:
     return []
 
 
+def _cost(old: Answer, new: Answer, limit_s: float) -> float:
+    """Returns how much of the allowance an input has used."""
+    if "timeout" in (old.kind, new.kind):
+        return 3 * limit_s * _INPUTS_PER_S  # It has cost a fork too.
+    if old.kind == "not_run" and not old.denied:
+        return 0.2
+    seconds = max(old.spent_s, new.spent_s)
+    return seconds * _INPUTS_PER_S if seconds > _SLOW_S else 1
+
+
 class Search:
     def __init__(self, case: Case, functions: dict[str, Function], judge: Judge) -> None:
         self._case, self._judge, self._random = case, judge, case.random
@@ -64,6 +74,8 @@ class Search:
         self._kept: dict[str, list[_Input]] = {it: [] for it in functions}
         self._favoured: dict[str, list[_Input]] = {it: [] for it in functions}
         self._values = frozenset(key for key, it in functions.items() if not it.old + it.new)
+        # The seeds that were meant to reach a function. Varied, they may, if none does as it is.
+        self._near: dict[str, list[_Input]] = {}
         self._routes: set[tuple[int, int, str]] = set()
         self._tried: set[str] = set()
         self._queue: list[_Input] = []
@@ -101,22 +113,23 @@ class Search:
                 ranked += [(rank, seed)] * (rank < _SEEDS_EACH)
         ranked.sort(key=lambda it: it[0])
         return [
-            _Input(it.script, it.is_valid, is_seed=True, values=it.functions & self._values)
+            _Input(it.script, it.is_valid, is_seed=True, expected=it.functions)
             for _, it in ranked[:_SEEDS_MAX]
         ]
 
     def _varied(self, key: str) -> _Input:
         favoured, chance = self._favoured[key], self._random.random()
-        parents = favoured if favoured and chance < 0.6 else self._kept[key]
+        parents = favoured if favoured and chance < 0.6 else self._kept[key] or self._near[key]
         # Of two, the shorter is taken, since short inputs run and shrink sooner.
         parent = min(self._random.choices(parents, k=2), key=lambda it: len(it.script))
         if self._may_mistype and self._random.random() < 0.15:
             return _Input(variation.mistype(parent.script, self._random), False, True)
         script = variation.vary(parent.script, self._constants, self._random)
-        return _Input(script, parent.is_sure, values=parent.values)
+        return _Input(script, parent.is_sure, expected=parent.expected)
 
     def _next(self, count: int) -> list[_Input]:
-        keys = [key for key, kept in self._kept.items() if kept and key not in self.settled]
+        keys = [key for key, kept in self._kept.items() if kept or key in self._near]
+        keys = [it for it in keys if it not in self.settled]
         self._random.shuffle(keys)
         batch = {it.script: it for it in self._queue[: count // 4] if it.script not in self._tried}
         self._queue.clear()
@@ -156,7 +169,7 @@ class Search:
 
     def _learn(self, made: _Input, old: Answer, new: Answer) -> Difference | None:
         if not old.reached and not new.reached:
-            old.reached = made.values
+            old.reached = made.expected & self._values
         if old.kind == "unbuilt":
             self._queue += [replace(made, script=it) for it in _cuts(made.script, old, new)]
         elif made.is_seed:
@@ -175,7 +188,9 @@ class Search:
         self.compared_by_function.update(old.reached | new.reached)
         if made.is_seed:
             self._slowest_s = max(self._slowest_s, old.spent_s)
-        if old.spent_s < _SLOW_S or made.is_seed:
+            for key in made.expected:
+                self._near.setdefault(key, []).append(made)
+        if old.spent_s <= max(self._slowest_s, _SLOW_S):
             self._keep(made, old, new)
         if old.kind == new.kind == "returned":
             self.history.append(made.script)
@@ -203,10 +218,9 @@ class Search:
             options: dict[str, Any] = {"limit_s": limit_s, "forks_max": _FORKS_MAX}
             pairs = calling.run_both(self._case, scripts, budget, **options)
             found = [it for made, pair in zip(batch, pairs) if (it := self._learn(made, *pair))]
-            for pair in pairs:
-                cost_s = max(limit_s if it.kind == "timeout" else it.spent_s for it in pair)
-                has_run = pair[0].kind != "not_run" or pair[0].denied
-                spent += cost_s * _INPUTS_PER_S if cost_s > _SLOW_S else 1 if has_run else 0.2
+            # The seeds are run whatever they cost, and leave most of the allowance.
+            cost = sum(_cost(*pair, limit_s) for pair in pairs)
+            spent += cost if spent else min(cost, allowance / 4)
             limit_s = min(max(3 * self._slowest_s, _LIMIT_MIN_S), _SEED_LIMIT_S)
             self._judge.limit_s = limit_s
             yield found
