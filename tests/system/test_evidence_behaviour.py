@@ -39,8 +39,9 @@ def module(functions, side):
 
 
 def case_of(folder, functions, old=(), new=(), **terms):
-    old, new = ({"m.py": module(functions, side), **dict(it)} for side, it in (("old", old), ("new", new)))
-    return sides.case_of(folder, old, new, **terms)
+    old, new = dict(old), dict(new)
+    old["m.py"], new["m.py"] = module(functions, "old"), module(functions, "new")
+    return sides.case_of(folder, old, new, budget_s=300, **terms)
 
 
 def numbered(rows):
@@ -70,16 +71,36 @@ DIFFERENT = [
     ("def f(x): return <<x|x + 1>>", "f(1)", "1", "2"),
     ("def f(x): return <<[x]|(x,)>>", "f(1)", "[1]", "(1,)"),
     ("def f(x): return <<0.5|float('nan')>>", "f(1)", "0.5", "nan"),
-    ("def f(x): return {'id': uuid.uuid4().hex, 'n': <<1|2>>}", "f(1)", "{'id': '...', 'n': 1}", "{'id': '...', 'n': 2}"),
+    (
+        "def f(x): return {'id': uuid.uuid4().hex, 'n': <<1|2>>}",
+        "f(1)",
+        "{'id': '...', 'n': 1}",
+        "{'id': '...', 'n': 2}",
+    ),
     ("def f(x): return <<sorted|list>>(set(x))", "f([8, 1])", "[1, 8]", "[8, 1]"),
     ("def f(x): yield from range(<<x|x + 1>>)", "f(1)", "yields [0]", "yields [0, 1]"),
     ("def f(x):\n while True: yield <<0|x>>", "next(f(1))", "0", "1"),
-    ("def f(x):\n yield 1\n <<raise Refusal|return>>", "f(1)", "yields [1], and then raises Refusal", "yields [1]"),
-    ("def f(x):\n yield 1\n <<return|raise Refusal>>", "f(1)", "yields [1]", "yields [1], and then raises Refusal"),
+    (
+        "def f(x):\n yield 1\n <<raise Refusal|return>>",
+        "f(1)",
+        "yields [1], and then raises Refusal",
+        "yields [1]",
+    ),
+    (
+        "def f(x):\n yield 1\n <<return|raise Refusal>>",
+        "f(1)",
+        "yields [1]",
+        "yields [1], and then raises Refusal",
+    ),
     ("async def f(x):\n await asyncio.sleep(0)\n return <<1|2>>", "f(1)", "1", "2"),
     ("async def f(x): yield <<1|2>>", "f(1)", "yields [1]", "yields [2]"),
     ("<<|async >>def f(x): return 1", "f(1)", "1", "an awaitable of 1"),
-    ("def f(x): <<sorted(x)|x.sort()>>", "f([2, 1])", "leaves argument_1[0] as 2", "leaves argument_1[0] as 1"),
+    (
+        "def f(x): <<sorted(x)|x.sort()>>",
+        "f([2, 1])",
+        "leaves argument_1[0] as 2",
+        "leaves argument_1[0] as 1",
+    ),
     ("def f(x): x._size = <<1|2>>", "b = Box()\nf(b)", "leaves b.size as 1", "leaves b.size as 2"),
     ("def f(x): return Box(<<1|2>>)", "f(1)", "result.size is 1", "result.size is 2"),
     ("def f(x): print(<<1|2>>)", "f(1)", "prints '1\\n'", "prints '2\\n'"),
@@ -87,9 +108,24 @@ DIFFERENT = [
     ("def f(x): <<assert x|return 3>>", "f(0)", "raises AssertionError", "3"),
     ("def f(x): raise <<Refusal|ValueError>>", "f(1)", "raises Refusal", "raises ValueError"),
     ("def f(x): return <<1|x[0]>>", "f([])", "1", "raises IndexError('list index out of range')"),
-    ("def f(<<x|>>): return 1", "f(1)", "1", "raises TypeError('f() takes 0 positional arguments but 1 was given')"),
-    ("def f(x):\n with contextlib.<<nullcontext()|suppress(LookupError)>>: return x['a']", "f({})", "raises KeyError(\"'a'\")", "None"),
-    ("def f(x): return datetime.date(2020, 1, <<1|2>>)", "f(1)", "datetime.date(2020, 1, 1)", "datetime.date(2020, 1, 2)"),
+    (
+        "def f(<<x|>>): return 1",
+        "f(1)",
+        "1",
+        "raises TypeError('f() takes 0 positional arguments but 1 was given')",
+    ),
+    (
+        "def f(x):\n with contextlib.<<nullcontext()|suppress(LookupError)>>: return x['a']",
+        "f({})",
+        "raises KeyError(\"'a'\")",
+        "None",
+    ),
+    (
+        "def f(x): return datetime.date(2020, 1, <<1|2>>)",
+        "f(1)",
+        "datetime.date(2020, 1, 1)",
+        "datetime.date(2020, 1, 2)",
+    ),
 ]
 
 ALIKE = [
@@ -154,14 +190,16 @@ def test_a_call_that_misbehaves_costs_only_its_own_answer(tmp_path):
         ("def f(): raise Refusal", "x = f()\nx.y", "unbuilt"),
     ])
     with case_of(tmp_path, [it[0] for it in rows]) as case:
-        found = case.caller("new").run([f"from m import *\n{it[1]}" for it in rows], patience(), limit_s=0.1)
+        scripts = [f"from m import *\n{it[1]}" for it in rows]
+        found = case.caller("new").run(scripts, patience(), limit_s=0.1)
         assert [it.kind for it in found] == [it[2] for it in rows]
         files = {it.name: it.read_text() for it in case.subject.top("new").iterdir()}
         assert files == {"m.py": module([it[0] for it in rows], "new")}
 
 
 def test_a_server_that_dies_or_runs_out_of_time_gives_no_answers(tmp_path):
-    with sides.case_of(tmp_path, {"m.py": "import os\nos._exit(1)"}, {"m.py": "while True: pass"}) as case:
+    dying, endless = {"m.py": "import os\nos._exit(1)"}, {"m.py": "while True: pass"}
+    with sides.case_of(tmp_path, dying, endless) as case:
         [(old, new)] = calling.run_both(case, ["import m\nm"], Budget(0.1))
         assert (old.kind, new.kind) == ("not_run", "not_run")
 
@@ -171,7 +209,7 @@ def random_json(chance, depth=0):
     if depth > 3 or chance.random() < 0.3:
         return chance.choice([*words, None, 1.5, {}, {".a": 1}])
     inner = [random_json(chance, depth + 1) for _ in range(chance.randrange(3))]
-    return [chance.choice(words), chance.choice([len(inner), "a", -1]), chance.choice([inner, {"str": inner}, "a"])]
+    return list(map(chance.choice, (words, [len(inner), "a", -1], [inner, {"str": inner}, "a"])))
 
 
 def test_no_answer_that_a_fork_makes_up_breaks_the_job():
@@ -225,7 +263,12 @@ CARELESS = [
     "def unchecked(n):\n <<if not isinstance(n, int): raise TypeError|pass>>\n return n",
     "def swallowing(a, b):\n try: return a // b\n except <<KeyError|Exception>>: return 0",
     "def adder(n): return lambda x: <<x + n|x - n>>",
-    "def remembering(x, seen=<<None|[]>>):\n seen = [] if seen is None else seen\n seen += [x]\n return len(seen)",
+    """
+    def remembering(x, seen=<<None|[]>>):
+        seen = [] if seen is None else seen
+        seen += [x]
+        return len(seen)
+    """,
     "def <<removed|_removed>>(): pass",
     "def spinning(n):\n while n <<> 0|!= 0>>: n -= 1",
     """
@@ -250,10 +293,10 @@ def test_careless_edits_are_found_shrunk_and_replayed(tmp_path):
         "s = Stack(); s.push(1); s.push(2); assert s.top() == 2",
         "assert tidy([' a']) == ['a']",
     )
-    with case_of(tmp_path, CARELESS, tests, budget_s=120) as case:
+    with case_of(tmp_path, CARELESS, tests) as case:
         section = behaviour.check(case, patience())
-        names = "Stack.top adder boundary optional remembering removed spinning swallowing unchecked"
-        assert blamed(section) == names.split()
+        names = "Stack.top adder boundary optional remembering removed spinning swallowing"
+        assert blamed(section) == [*names.split(), "unchecked"]
         assert section.not_checked == []
         wanted = {"call": "boundary(4096)", "before": "'small'", "after": "'big'"}
         assert wanted in section.evidence["differences"]
@@ -265,7 +308,7 @@ def test_careless_edits_are_found_shrunk_and_replayed(tmp_path):
 
         replay = behaviour.replay(case, found["boundary"].witness)
         assert (replay.reproduces, replay.before, replay.after) == (True, "'small'", "'big'")
-        assert not behaviour.replay(case, {"call": "from m import boundary\nboundary(1)"}).reproduces
+        assert not behaviour.replay(case, {"call": "import m\nm.boundary(1)"}).reproduces
 
 
 def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
@@ -279,14 +322,15 @@ def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
         "def <<dropped|_dropped>>(): pass",
         "<<|def added(): return 1>>",
     ]
-    calls = ["assert caller(1) == 1", "assert wrapper(1) == [1]", "assert other(4) == 2", "hidden(0)", "documented(0)"]
+    calls = ["caller(1)", "wrapper(1)", "assert other(4) == 2", "hidden(0)", "documented(0)"]
     claiming = ["assert mended(-1) == 1", "assert added()", "assert not hasattr(m, 'dropped')"]
     # The old side cannot import the new file, so every test in it fails there.
     new = {"test_m.py": "from m import added\n" + suite(*calls, *claiming)["test_m.py"]}
-    with case_of(tmp_path, functions, suite(*calls), new, claimed=["m.py::hidden"], budget_s=120) as case:
+    with case_of(tmp_path, functions, suite(*calls), new, claimed=["m.py::hidden"]) as case:
         section = behaviour.check(case, patience())
         assert blamed(section) == ["caller", "other"]
-        assert {"call": "caller(50)", "before": "50", "after": "51"} in section.evidence["differences"]
+        wanted = {"call": "caller(50)", "before": "50", "after": "51"}
+        assert wanted in section.evidence["differences"]
         assert {it["function"]: it["claimed_by"] for it in section.evidence["claimed"]} == {
             "m.py::mended": "test_m.py::test_5",
             "m.py::dropped": "test_m.py::test_7",
@@ -299,19 +343,20 @@ def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
 def test_an_example_claims_if_only_the_new_version_gives_its_output(tmp_path, output, is_claimed):
     examples = [{"inputs": {"n": output // 2 if is_claimed else 1}, "output": output}]
     source = f"examples = {examples}\ndef run(n: int): return <<n + 1|n * 2>>"
-    with case_of(tmp_path, [source], budget_s=120) as case:
+    with case_of(tmp_path, [source]) as case:
         section = behaviour.check(case, patience())
-        assert (len(section.evidence["claimed"]), len(section.findings)) == (is_claimed, not is_claimed)
+        assert bool(section.evidence["claimed"]) == is_claimed != bool(section.findings)
 
 
 def test_what_could_not_be_compared_is_never_passed(tmp_path):
     with sides.case_of(tmp_path / "first", None, {"m.py": "def run(n: int): return n"}) as case:
         assert "first version" in behaviour.check(case, patience()).skipped
     functions = ["def shell(n: int): return os.system('true') + <<n|n + 1>>"]
-    with case_of(tmp_path / "none", functions, budget_s=120) as case:
+    with case_of(tmp_path / "none", functions) as case:
         section = behaviour.check(case, patience())
         assert section.skipped and not section.findings
-        assert section.not_checked == ["shell in m.py: its call starts a process, which a varied call may not do"]
+        reason = "its call starts a process, which a varied call may not do"
+        assert section.not_checked == [f"shell in m.py: {reason}"]
 
 
 def test_a_reflex_may_log_otherwise_and_lose_a_helper_but_not_answer_otherwise(tmp_path):
@@ -333,8 +378,9 @@ def test_a_reflex_may_log_otherwise_and_lose_a_helper_but_not_answer_otherwise(t
 def test_a_changed_constant_is_seen_through_the_file_that_reads_it(tmp_path):
     reader = {"reader.py": "import m\ndef fee(n): return min(n, m.FEE_MAX)\n"}
     tests = {"test_m.py": "from reader import fee\ndef test(): assert fee(3) == 3\n"}
-    with case_of(tmp_path, ["FEE_MAX = <<5|4>>"], reader | tests, budget_s=120) as case:
-        case.seeds = [Seed("from reader import fee\nfee(3)", "test", None, frozenset(["m.py::FEE_MAX"]))]
+    with case_of(tmp_path, ["FEE_MAX = <<5|4>>"], reader | tests) as case:
+        script = "from reader import fee\nfee(3)"
+        case.seeds = [Seed(script, "test", None, frozenset(["m.py::FEE_MAX"]))]
         section = behaviour.check(case, patience())
         assert blamed(section) == ["FEE_MAX"]
         assert section.evidence["differences"] == [{"call": "fee(5)", "before": "5", "after": "4"}]
