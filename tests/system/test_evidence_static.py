@@ -18,6 +18,7 @@ pruning = importlib.import_module("reflex_cell.evidence.static.pruning")
 Budget = importlib.import_module("reflex_cell.evidence").Budget
 
 BASE = {
+    ".gitignore": "/*.py\n.vscode/*\n",
     "pkg/__init__.py": "from .core import run\n",
     "pkg/core.py": "def run():\n    return 1\n",
     "pkg/util.py": "import os\n\n\ndef helper():\n    x = 1\n    return os.sep * x\n",
@@ -175,6 +176,7 @@ CHANGES = {
         {"nope.py": "", "b.py": "import nope\n"},
         {"nope.py": None, "requirements-dev.txt": "nope\n"}, []),
     "a sibling": ({"t/lib.py": "a = 1\n"}, {"t/b.py": "from lib import a, b\n"}, ["t/b.py:1"]),
+    "a path of its own": ({}, {"a.py": "import sys\nsys.path.append('/opt')\nimport nope\n"}, []),
     "an extension": ({"pkg/fast.pyx": ""}, {"pkg/a.py": "from . import fast\n"}, []),
     "a generated module": (
         {".gitignore": "pkg/_ver*.py\n"}, {"pkg/a.py": "from ._version import v\n"}, []),

@@ -63,7 +63,9 @@ def _is_built(tree: Tree, parts: tuple[str, ...]) -> bool:
         return True
     for _, rules in tree.search("new", ".", r"(^|/)\.gitignore$"):
         globs = {it.strip().rstrip("/").rpartition("/")[2] for it in os.fsdecode(rules).split("\n")}
-        if any(fnmatch.filter([parts[-1], f"{parts[-1]}.py"], it) for it in globs - {"*", "**"}):
+        # A rule such as `/*.py` is about a folder, and says nothing of this name.
+        telling = [it for it in globs if re.search("[A-Za-z]{2}", it.removesuffix(".py"))]
+        if any(fnmatch.filter([parts[-1], f"{parts[-1]}.py"], it) for it in telling):
             return True
     named = name if name.startswith("_") else "[./]".join(map(re.escape, parts[-2:]))
     return tree.has(rf"\b{named}\b|\b{name}\.py\b", _BUILD_FILES)
@@ -100,7 +102,9 @@ def _require_same_environment(inspection: Inspection, reference: Reference, gap:
     tree, name = inspection.tree, reference.parts[gap.place]
     shown = ".".join(reference.parts[: gap.place + 1])
     source = tree.read("new", reference.path) or b""
-    if gap.is_foreign and (b"sys.path" in source or not environments.is_for_python(inspection)):
+    # A folder that is named from __file__ is in the tree, which has been searched.
+    has_own_path = re.search(rb"sys\.path(?!.*__file__)", source)
+    if gap.is_foreign and (has_own_path or not environments.is_for_python(inspection)):
         raise Unchecked(f"{shown} is not in the tests' environment, but may be in the file's own")
     if gap.place == 1 and reference.parts[0] in _BY_PLATFORM:
         if _ON_OTHER_PLATFORMS.fullmatch(name) or re.search(rb"sys\.platform|os\.name", source):
