@@ -186,6 +186,8 @@ CHANGES = {
         {"a.py": "def __getattr__(name):\n    return 1\n"}, {"b.py": "from a import x\n"}, []),
     "a package that no longer loads": (
         {}, {"pkg/core.py": "from .util import nope\nrun = 1\n"}, ["pkg/core.py:1"]),
+    "a package names its module": (
+        {}, {"pkg/__init__.py": "from .core import run\ncore.run()\n1 / 0\n"}, []),
     "a module exits": ({"a.py": "import os\nos._exit(1)\n"}, {"b.py": "import a\na.os.x\n"}, []),
     "a name is renamed": (
         {"a.py": function("from pkg.util import (\nos,\nhelper)"),

@@ -164,10 +164,11 @@ def _is_defined_outside(inspection: Inspection, side: Side, file: File, use: _Us
     space, around = namespaces.of(source), guards.of(source)
     if _is_local(around, use):
         return False
-    if use.is_export:
-        siblings = {it.partition(".")[0] for it in inspection.tree.beside(file.path)}
-        if "__getattr__" in space.names or ("__init__" in file.path and use.name in siblings):
-            return True
+    # A package gets the name of each of its modules that anything imports.
+    siblings = inspection.tree.beside(file.path) if file.path.endswith("__init__.py") else []
+    is_submodule = use.name in (it.partition(".")[0] for it in siblings)
+    if use.is_export and (is_submodule or "__getattr__" in space.names):
+        return True
     for star in space.stars:
         module = references.source_of(inspection.subject, file.path, star)
         if not module or star not in around.tree.body:
@@ -179,6 +180,8 @@ def _is_defined_outside(inspection: Inspection, side: Side, file: File, use: _Us
             raise Unchecked(f"a name may come from {module.name}, which is not installed")
     if is_global := inspection.has_global(side, file.path, use.name):
         return True
+    if is_submodule and is_global is None:
+        raise Unchecked(f"`{use.name}` may be a module of the package, which does not load")
     if space.is_written_later or (space.is_written_at_import and is_global is None):
         raise Unchecked(f"`{use.name}` looks undefined, but the file adds to its own globals")
     return False
