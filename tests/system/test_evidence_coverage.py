@@ -8,6 +8,7 @@ import pytest
 
 import sides
 from reflex_cell.evidence import Budget, Finding, Section, change, job, mirror, statements
+from reflex_cell.evidence import tracing
 from reflex_cell.evidence.checks import coverage
 from reflex_cell.evidence.subject import File
 from reflex_runners import entry_probes
@@ -183,10 +184,11 @@ def test_removed_lines_are_measured_on_the_old_side_and_replayed(tmp_path):
         ("old = sys.gettrace(); sys.settrace(None); m.f(0); sys.settrace(old)", "the tracer"),
     ],
 )
-def test_a_test_that_cannot_be_traced_causes_no_finding(tmp_path, body, why):
+def test_a_test_that_cannot_be_traced_causes_no_finding(tmp_path, monkeypatch, body, why):
+    monkeypatch.setattr(tracing, "_ONE_TESTS_SHARE", 1 / 60 if "sleep" in body else 0.5)
     tests = TEST_F.replace("def test_f", f"def test_bad():\n    {body}\n\ndef test_f")
     old = {"m.py": UNCHECKED, "test_m.py": tests}
-    section = judge(tmp_path, old, {"m.py": CHECKED}, seconds=3 if "sleep" in body else 60)
+    section = judge(tmp_path, old, {"m.py": CHECKED})
     assert (section.findings, section.share) == ([], 1)
     assert section.summary == "1 of 2 changed statements ran, and 1 were not checked"
     assert "line 3 of f() in m.py: test_m.py::test_bad" in section.not_checked[0]
@@ -368,27 +370,50 @@ def test_a_patchs_missed_lines_are_found_whatever_runs_the_tests(new_repo, comma
     assert places(evidence) == places(evidence, "missed_removed") == marked(library(2))
 
 
-def test_each_side_has_what_its_own_build_made(new_repo):
+# It stands for the finder of an editable install, which knows a module by its whole path.
+FINDER = """
+import importlib.util, sys
+
+class Finder:
+    def find_spec(self, name, *rest):
+        if name == "m":
+            return importlib.util.spec_from_file_location(name, "/sandbox/repo/lib/m.py")
+
+sys.meta_path.append(Finder())
+"""
+
+
+def test_each_side_imports_its_own_code_and_what_its_own_build_made(new_repo):
     source = text(
         """
         import built
 
 
-        def f():
+        def f(x):
             if built.NUMBER == {0}:
-                return {0} * 0
+                return x + {0}
             return -{0}  # missed
         """
     )
-    files = {"test_m.py": "import m\n\ndef test_f():\n    assert m.f() == 0\n"}
-    old, new = ({"m.py": source.format(n), "number": f"NUMBER = {n}\n"} for n in (1, 2))
-    files["reflex.yaml"] = "build: cp number built.py\n"
-    repository = new_repo(files | old, scrutiny="standard", coverage_min=0.9, evidence_budget_s=60)
-    evidence = coverage_of(repository.submit(new, "awaiting_approval"))["evidence"]
+    site = "/sandbox/env/python/lib/python3*/site-packages"
+    recipe = {
+        "setup": f"cp finder.py {site} && cd {site} && echo 'import finder' > finder.pth",
+        "build": "cp number built.py",
+    }
+    files = {"reflex.yaml": json.dumps(recipe), "finder.py": FINDER, "requirements.txt": ""}
+    files["test_m.py"] = "import m\n\ndef test_f():\n    assert m.f(5) > 0\n"
+    old, new = ({"lib/m.py": source.format(n), "number": f"NUMBER = {n}\n"} for n in (1, 2))
+    terms = {"scrutiny": "standard", "coverage_min": 0.9, "evidence_budget_s": 60}
+    # With this variable a fork cannot stand in for a new Python.
+    repository = new_repo(files | old, test_command="PYTHONHASHSEED=1 pytest", **terms)
+    judged = repository.submit(new, "awaiting_approval")
+    evidence = coverage_of(judged)["evidence"]
     assert places(evidence) == places(evidence, "missed_removed") == marked(new), evidence
+    assert {it["check"] for it in judged["findings"]} == {"coverage", "behaviour"}, judged["checks"]
 
 
-def test_a_reflex_is_measured_against_the_version_that_serves(fleet):
+def test_a_reflex_is_measured_against_the_version_that_serves(new_fleet):
+    fleet = new_fleet(REFLEX_EVIDENCE_BUDGET_S="60")
     source = text(
         """
         import reflex_sandbox

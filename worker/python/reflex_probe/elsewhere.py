@@ -9,7 +9,7 @@ import sys
 from importlib import machinery
 from typing import Any
 
-_USUAL_FINDERS = (machinery.BuiltinImporter, machinery.FrozenImporter, machinery.PathFinder)
+_USUAL: Any = (machinery.BuiltinImporter, machinery.FrozenImporter, machinery.PathFinder)
 
 
 def moved(path: Any, home: str, top: str) -> Any:
@@ -51,5 +51,5 @@ def lead_imports(home: str, top: str) -> None:
         del sys.path_importer_cache[folder]
     for place, finder in enumerate(sys.meta_path):
         is_ours = type(finder).__module__.startswith("reflex_")
-        if finder not in _USUAL_FINDERS and hasattr(finder, "find_spec") and not is_ours:
+        if finder not in _USUAL and hasattr(finder, "find_spec") and not is_ours:
             sys.meta_path[place] = _Finder(finder, home, top)

@@ -42,7 +42,7 @@ class _Tracer:
     def __init__(self, folder: str, top: str, line_counts: dict[str, int]) -> None:
         self._marks = Marks(f"{folder}/{MARKS}", line_counts)
         self._paths = {os.path.realpath(f"{top}/{it}"): it for it in line_counts}
-        self._file_names = tuple(map(os.path.basename, line_counts))
+        self._file_names = tuple({os.path.basename(it) for it in line_counts})
         self._followers: dict[str, Any] = {}
         self._data: dict[str, set[int]] = {}
         self._function: Any = None

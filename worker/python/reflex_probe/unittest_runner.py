@@ -21,10 +21,9 @@ class _Driven(unittest.TestSuite):
 
     def __iter__(self) -> Iterator[Any]:
         result = self.result
-        lists = (result.errors, result.failures, result.unexpectedSuccesses, result.skipped)
         for name, _ in self._steps:
-            for it in (*lists, result.expectedFailures):
-                it.clear()
+            result.errors, result.failures, result.skipped = [], [], []
+            result.expectedFailures, result.unexpectedSuccesses = [], []
             test, started = self._by_name[name], result.testsRun
             yield test
             if result.errors:

@@ -14,8 +14,7 @@ import builtins
 import marshal
 import os
 import sys
-from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
-from _io import FileIO
+from io import FileIO
 from time import perf_counter
 
 from reflex_runners import WATCH, entry_probes, marks
@@ -24,6 +23,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
+
+# importlib.machinery has this class too, but would import more.
+_Loader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
 
 FOLDER = os.path.dirname(WATCH)
 LANE, LOG, NAME = ".lane", ".log", ".name"
@@ -77,7 +79,7 @@ class _Watch:
         if not is_as_watched or any(it in source for it in _SIGNS_OF_READING_BYTECODE):
             return None
         # Code with probes stays out of __pycache__. This cache spares each new Python the work.
-        cache = f"{FOLDER}/{offset}.{MAGIC_NUMBER.hex()}.{sys.flags.optimize}"
+        cache = f"{FOLDER}/{offset}.{sys.hexversion}.{sys.flags.optimize}"
         if os.path.exists(cache):
             known, code = marshal.loads(_read(cache))
             if known == (file, source):
@@ -90,7 +92,7 @@ class _Watch:
     def code_of(self, loader: Any, name: str) -> CodeType | None:
         """Returns None for a module that is to be loaded as usual, as one with an error is."""
         try:
-            is_usual = type(loader) is SourceFileLoader and self._has_probes
+            is_usual = type(loader) is _Loader and self._has_probes
             path = is_usual and self._watched(os.fspath(loader.path))
             code = self._compile(os.fspath(loader.path), path, name) if path else None
         except Exception:
@@ -117,7 +119,7 @@ def begin() -> None:
         watch = _watch = _Watch(*marshal.loads(_read(WATCH)))
     except OSError:  # Nothing is watched, or a test has started this Python with fewer rights.
         return
-    usual = SourceFileLoader.get_code
+    usual = _Loader.get_code
 
     def get_code(self: Any, fullname: str) -> Any:
         return watch.code_of(self, fullname) or usual(self, fullname)
@@ -130,7 +132,7 @@ def begin() -> None:
             except Exception:  # A test may have replaced any function of `os`.
                 pass
 
-    setattr(SourceFileLoader, "get_code", get_code)
+    setattr(_Loader, "get_code", get_code)
     sys.addaudithook(audit)
 
 

@@ -151,7 +151,7 @@ class PatchSubject:
                 parts = parts[:-1] if parts[-1] == "__init__" else parts
                 names += [".".join(parts)] if parts and all(map(str.isidentifier, parts)) else []
         known = self.reach.modules.get(path) if self.reach else None
-        return known if known in names else next(iter(names), None)
+        return known if known in names else names[0] if names else None
 
     def test_files(self, side: Side) -> list[str]:
         paths = {it for it in self._changes.stamps if _TEST.search(it)}

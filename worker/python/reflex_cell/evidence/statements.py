@@ -38,7 +38,7 @@ def _end(node: ast.AST) -> int:
 def _lines(node: ast.AST) -> range:
     """Returns the lines that show that this statement has run."""
     first = change.line_of(node)
-    if isinstance(node, ast.ExceptHandler | ast.match_case | change.Definition):
+    if isinstance(node, (ast.ExceptHandler, ast.match_case, ast.FunctionDef, ast.AsyncFunctionDef)):
         # Their own lines run even if the body never does.
         return range(node.body[0].lineno, _end(node.body[-1]) + 1)
     block = getattr(node, "body", None) or getattr(node, "cases", None)
@@ -49,8 +49,8 @@ def _lines(node: ast.AST) -> range:
 
 
 def _header_end(node: change.Definition) -> int:
-    parts = [*ast.walk(node.args), node.returns]
-    return max(node.lineno, *(_end(it) for it in parts if hasattr(it, "end_lineno")), 0)
+    parts = [*ast.walk(node.args), node.returns or node.args]
+    return max([node.lineno, *(_end(it) for it in parts if hasattr(it, "end_lineno"))])
 
 
 def _has_no_effect(node: ast.AST, names_read: set[str]) -> bool:
@@ -91,7 +91,7 @@ def _of_function(
     def_lines = {it.body[0].lineno for it in definitions if it.body[0].lineno <= _header_end(it)}
     for node in nodes:
         lines = _lines(node)
-        if isinstance(node, change.Definition):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             # A header counts where nothing else of its function does, as for a changed default.
             has_more = any(change.line_of(it) in lines for it in nodes if it is not node)
             if has_more or _is_empty(node):

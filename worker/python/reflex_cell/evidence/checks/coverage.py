@@ -86,7 +86,7 @@ def check(case: Case, budget: Budget) -> Section:
     for side, key in zip(_SIDES, ("missed", "missed_removed")):
         found = sorted((it[1][0], n) for it in missed if it[0] == side for n in missed[it])
         section.evidence[key] = [{"path": path, "line": line} for path, line in found]
-    ran, unknown = (list(states.values()).count(it) for it in ("ran", "unknown"))
+    ran, unknown = (sum(state == it for state in states.values()) for it in ("ran", "unknown"))
     if unknown == len(states):
         section.skipped = not_checked[0] if not_checked else "no executable line has changed"
         return section
