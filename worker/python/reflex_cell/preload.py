@@ -13,6 +13,9 @@ _PACKAGES = {"numpy", "reflex_sandbox"}
 # Importing any of these has a side effect.
 _UNFIT = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "rlcompleter"}
 
+# A zygote imports these packages for the fleet's own jobs. A user may have another release of one.
+ONLY_FOR_JOBS = {"pyflakes", "yaml"}
+
 _RUNTIME = "/runtime"
 
 _loaded_anyway: set[str] = set(sys.builtin_module_names)
@@ -47,6 +50,12 @@ def load(names: list[str]) -> None:
 
     if "numpy.random" in sys.modules:
         _reseed_numpy_in_cells()
+
+
+def forget_those_for_jobs() -> None:
+    """A fork calls this before it runs a user's code."""
+    for name in [it for it in sys.modules if it.partition(".")[0] in ONLY_FOR_JOBS]:
+        del sys.modules[name]
 
 
 def _reseed_numpy_in_cells() -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import reflex_probe
 import reflex_sandbox
-from reflex_cell import suite
+from reflex_cell import preload, suite
 from reflex_cell.evidence import Side, change
 from reflex_cell.evidence.case import Terms
 from reflex_cell.evidence.children import Child
@@ -78,6 +78,7 @@ class ReflexSubject:
     def _enter(self, side: Side) -> None:
         os.chdir(_TOPS[side])
         sys.path.remove("/sandbox")
+        preload.forget_those_for_jobs()
         _keep_memory_apart()
         suite.lead_imports_to(_TOPS[side] / self._path)
 

@@ -22,7 +22,7 @@ import _reflex
 
 import reflex_pytest
 import reflex_site
-from reflex_cell import warn
+from reflex_cell import preload, warn
 from reflex_cell.repository import SCRATCH, TOP, network, tree
 from reflex_cell.repository.layer import TOOLS, Environment, worker_path
 from reflex_cell.repository.runners import processes
@@ -34,8 +34,6 @@ SHIMS = SCRATCH / "shims"
 _SUPPORT = str(Path(reflex_pytest.__file__).parents[1])
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PYTEST = re.compile(r"(?:python3? -m )?(?:pytest|py\.test)(?:-3)?")
-# Only the fleet's own jobs use these packages, so a fork can do without them.
-_DISPENSABLE = {"pyflakes", "yaml"}
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
 
 
@@ -176,15 +174,14 @@ class Launch:
             return False
         if any(re.match("PYTHON|PATH$|LD_|LC_|LANG$|TZ$", name) for name in self._variables):
             return False
-        loaded = {name.partition(".")[0] for name in sys.modules} - _DISPENSABLE
+        loaded = {name.partition(".")[0] for name in sys.modules} - preload.ONLY_FOR_JOBS
         return not (loaded | {"sitecustomize", "usercustomize"}) & offered_modules(self.layer)
 
     def become_python(self) -> None:
         """Makes a fork of this process like a new Python of the command."""
         os.chdir(TOP)
         os.environ.update(self.environment)
-        for name in [it for it in sys.modules if it.partition(".")[0] in _DISPENSABLE]:
-            del sys.modules[name]
+        preload.forget_those_for_jobs()
         sys.path = [*map(str, tree.import_roots()), *(it for it in sys.path if it != "/sandbox")]
         sys.dont_write_bytecode = False
         if self.layer.python:
