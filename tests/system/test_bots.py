@@ -171,15 +171,23 @@ def test_the_meta_planner(fleet, new_repo):
     assert "division by zero" in fleet.command(*ask, status=2).stderr
 
 
-def test_the_example_engine_improves_its_repository(new_fleet, tmp_path):
-    fleet = new_fleet(POLICY_EPSILON=0)
+def test_the_example_engine_mends_its_patches_by_their_findings(new_fleet, tmp_path):
+    fleet = new_fleet(POLICY_EPSILON=0, REFLEX_SCRUTINY="", REFLEX_EVIDENCE_BUDGET_S=60)
     fleet.command("thresholds", "load", ROOT / "examples/config/self_coding_thresholds.yaml")
-    environment = {"PATH": f"{fleet.program.parent}:/usr/bin:/bin"}
-    engine = ["/usr/bin/python3", "-B", ROOT / "examples/engine/engine.py", tmp_path / "work", "6"]
+    environment, work = {"PATH": f"{fleet.program.parent}:/usr/bin:/bin"}, tmp_path / "work"
+    engine = ["/usr/bin/python3", "-B", ROOT / "examples/engine/engine.py", work, "3"]
     subprocess.run(engine, cwd=fleet.folder, env=environment, check=True)
-    verdicts = dict(fleet.sql("SELECT verdict, count(*) FROM report.patches GROUP BY verdict"))
-    assert verdicts["accepted"] >= 4 and set(verdicts) <= {"accepted", "rejected"}
+    tries = "SELECT strategy, array_agg(verdict ORDER BY id) FROM report.patches GROUP BY 1"
+    assert dict(fleet.sql(tries)) == {
+        "slash": ["rejected"],
+        "stop_early": ["awaiting_approval", "accepted"],
+        "use_power": ["awaiting_approval", "accepted"],
+    }
     assert fleet.value("SELECT min(roi_delta) FROM report.patches WHERE verdict = 'accepted'") > 0
+    source = (work / "roots.py").read_text()
+    assert all(kept in source for kept in ("raise ValueError", "break", "(1 / 3)"))
+    [ready] = work.glob("test_use_power*.py")
+    assert (ready.read_text(),) in fleet.sql("SELECT test FROM report.findings")
 
 
 def test_a_file_that_sets_nothing_or_has_curly_quotes_changes_nothing(new_fleet):
