@@ -4,6 +4,7 @@ A child has a socket to the job, and nothing else of the job's: its other descri
 and the job's memory is private. What it prints is thrown away.
 """
 
+import gc
 import os
 import signal
 import socket
@@ -20,6 +21,7 @@ from reflex_cell.repository.runners import processes
 def _live(channel: socket.socket, work: Callable[[socket.socket], object]) -> NoReturn:
     try:
         os.setsid()
+        gc.freeze()  # A collection would copy every page of the job's objects.
         nothing = os.open(os.devnull, os.O_RDWR)
         for standard in range(3):
             os.dup2(nothing, standard)
