@@ -103,7 +103,8 @@ class _Tree:
         dotted = printed[1] if printed else re.sub(r"\.py\b", "", name.partition("[")[0])
         words = re.split(r"::|[./]", dotted)
         modules = (".".join(words[:end]) for end in range(len(words), 0, -1))
-        files = next((self._by_ending[it] for it in modules if it in self._by_ending), [])
+        module = next((it for it in modules if it in self._by_ending), "")
+        files = self._by_ending.get(module, [])
         files = (files if len(words) > 1 else []) or self._defining(words[-1]) or files
         return [it for it in files if it in own] or files
 
