@@ -184,7 +184,7 @@ class Describer:
         return _is_own(kind, self._top)
 
     def _views(self, value: Any) -> list[str]:
-        kind = type(value)
+        kind: type = type(value)
         if self._is_own(kind):
             properties, wholes = _class_views(kind)
             names = properties.union(getattr(value, "__dict__", ()))

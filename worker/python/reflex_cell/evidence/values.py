@@ -110,7 +110,10 @@ class Varier:
         return self._choice(text if how < 5 and text else _CHARACTERS)
 
     def _text(self, text: str) -> str:
-        how, at = self._below(14), self._below(len(text) + 1)
+        how, at = self._below(15), self._below(len(text) + 1)
+        if how == 14 and self._constants.texts:
+            words = self._random.choices(self._constants.texts, k=1 + self._below(4))
+            return self._choice((" ", " ", "", ",")).join([text] * self._below(2) + words)
         if how < 3:
             return text[:at] + self._piece(text) + text[at + self._below(2) :]
         if how == 3:

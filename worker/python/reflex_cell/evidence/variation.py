@@ -156,11 +156,20 @@ class _Editor:
         start = self._script.span(last)[0]
         return [(start, start, self._script.source(step) + "\n")]
 
+    def _swap(self) -> list[Edit]:
+        """Has two values of one type change places."""
+        a, b = self._random.sample(self._script.literals, 2)
+        if not isinstance(a.value, int | float | str) or a.value.__class__ != b.value.__class__:
+            return []
+        return [(x.start, x.end, literals.write(y.value)) for x, y in ((a, b), (b, a))]
+
     def edits(self) -> list[Edit]:
         chance = self._random.random()
         if chance < 0.15 and self._script.calls and (edits := self._optional()):
             return edits
         if chance > 0.88 and len(self._script.statements) > 2 and (edits := self._statement()):
+            return edits
+        if 0.45 < chance < 0.5 and len(self._script.literals) > 1 and (edits := self._swap()):
             return edits
         return self._values() if self._script.literals else []
 
