@@ -37,7 +37,7 @@ def _find(lines: list[bytes], path: Path | None, stated: int) -> int | None:
     offset = len(content) - len(content.split(b"\n", max(stated, 1))[-1]) - 1
     places = content.find(wanted, offset), content.rfind(wanted, 0, offset + len(wanted))
     numbers = [content.count(b"\n", 0, place + 1) for place in places if place >= 0]
-    return min(numbers, key=lambda number: abs(number - stated), default=None)
+    return min(numbers, key=lambda number: abs(number - stated)) if numbers else None
 
 
 def _side(hunk: bytes, mark: bytes, count: bytes | None) -> list[bytes]:
@@ -58,7 +58,8 @@ def _rows(patch: bytes, parts: list[diff.Part]) -> Iterator[tuple[int, diff.Part
 def _depth(parts: list[diff.Part], changed: set[str]) -> int:
     """Returns how many leading folders to drop, so that the patch names the files that changed."""
     depths = [1, 0, *range(2, _DEPTH_MAX)]
-    return max(depths, key=lambda depth: sum(it.paths(depth)[-1] in changed for it in parts))
+    matches = [sum(it.paths(depth)[-1] in changed for it in parts) for depth in depths]
+    return depths[matches.index(max(matches))]
 
 
 def locate(given: bytes, changed: set[str], originals: dict[str, Path]) -> list[dict[str, Any]]:
