@@ -329,6 +329,11 @@ def call_routes_of_bots(api, tuner, repository):
     assert not tuner.post("/v1/bots/tuner/readings", roi=1)["degraded"]
     assert tuner.post("/v1/bots/tuner/strategy", strategies=["a"])["strategy"] == "a"
     assert api.get("/v1/bots")["bots"][0]["latest"]["breaches"] == ["test_failure_increase"]
+    diff = repository.diff({"unused.py": "print(total)\n"}).decode()
+    patch = tuner.post("/v1/patches", 202, bot="tuner", **tree, diff=diff)["id"]
+    [finding] = tuner.get(f"/v1/patches/{patch}", wait=50)["findings"]
+    [replay] = tuner.post("/v1/replays", 202, subject_id=patch, finding=finding["number"])["ids"]
+    assert tuner.get(f"/v1/replays/{replay}", wait=50)["reproduces"]
     survey = api.result(api.post("/v1/surveys", 202, **tree)["id"])
     assert survey["output"]["tree"] == judged["before"]["tree"]
     started = api.post("/v1/ci", 202, **tree, command=["ls"])

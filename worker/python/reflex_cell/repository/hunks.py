@@ -57,7 +57,7 @@ def _rows(patch: bytes, parts: list[diff.Part]) -> Iterator[tuple[int, diff.Part
 
 def _depth(parts: list[diff.Part], changed: set[str]) -> int:
     """Returns how many leading folders to drop, so that the patch names the files that changed."""
-    depths = [1, 0, *range(2, _DEPTH_MAX)]
+    depths: list[int] = [1, 0, *range(2, _DEPTH_MAX)]
     matches = [sum(it.paths(depth)[-1] in changed for it in parts) for depth in depths]
     return depths[matches.index(max(matches))]
 
