@@ -318,12 +318,12 @@ def test_no_file_beside_the_suite_stands_in_for_the_reflex(new_fleet, module):
 
 
 def test_thin_evidence_is_called_that(fleet):
-    name = fleet.write("examples = [{'inputs': [1 / 3]}]\ndef run(n): return undefined")
+    name = fleet.write("examples = [{'inputs': [1 / 3]}]\ndef run(n): return n.missing")
     fleet.write_file(f"tests/reflex/{name}_tests.py", "def test_it(): pass")
     promotion = fleet.promote(name, status=3)
     assert "not been seen to work" in promotion["approval"]["detail"]
     assert "never imports the reflex" in promotion["tests"]["detail"]
-    for words in ("line 2: examples is ignored", "accepted none", "NameError"):
+    for words in ("line 2: examples is ignored", "accepted none", "AttributeError"):
         assert words in promotion["edge_cases"]["detail"]
 
 
