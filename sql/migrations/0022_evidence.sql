@@ -3,8 +3,8 @@
 CREATE VIEW finding AS
 SELECT flow_id, row_number() OVER (PARTITION BY flow_id ORDER BY place, name, position) AS number,
        name AS check_name, verdict, path, line, message, advice, test,
-       format('The check `%s` found this in %s: %s', name, path || coalesce(':' || nullif(line, 0), ''),
-              message)
+       format('The check `%s` found this in %s: %s', name,
+              path || coalesce(':' || nullif(line, 0), ''), message)
            || coalesce(E'\n' || nullif(advice, ''), '')
            || coalesce(E'\nIf the change is meant, this test claims it:\n```python\n'
                        || rtrim(test, E'\n') || E'\n```', '') AS prompt,

@@ -76,7 +76,7 @@ TEST(test_the_verdict_at_each_scrutiny)
             CLEANUP(ruling_free)
             ruling_t ruling =
                 judge(row->check, terms, report_with(row->check, row->has_finding, row->changes));
-            expect_int(name, verdict_name(ruling.verdict)[0], row->verdicts[scrutiny]);
+            expect(name, verdict_name(ruling.verdict)[0] == row->verdicts[scrutiny]);
             bool stops = ruling.verdict >= VERDICT_WAITING;
             expect_int(name, json_array_size(ruling.reasons), stops);
             expect_int(name, json_array_size(json_object_get(ruling.evidence, "findings")),
