@@ -441,7 +441,8 @@ def test_the_snapshots_settings(new_fleet, new_repo):
     fleet.command("down")
     fleet.environment["ENABLE_SNAPSHOT_TRACKER"] = "false"
     off = repo.submit({"a.py": "a\n"}, "accepted", *roi)
-    assert off["delta"]["roi"] is off["after"]["entropy"] is None and off["warnings"]
+    assert off["delta"]["roi"] is off["after"]["entropy"] is None
+    assert "ROI is ignored" in off["warnings"][0]
 
 
 def test_a_verdict_outlasts_the_death_of_every_process(new_fleet, new_repo):
