@@ -428,7 +428,7 @@ def test_the_snapshots_settings(new_fleet, new_repo):
     repo = new_repo(
         {"a.py": "a = b + c - d * e # 9 tokens\n", "b.py": "a, b,\n"}, fleet, test_command="true"
     )
-    judged = repo.submit({"a.py": "a\n", "b.py": None, "c.py": "a.b(c)\n"}, "rejected")
+    judged = repo.submit({"a.py": "1\n", "b.py": None, "c.py": "id.b(int)\n"}, "rejected")
     assert judged["before"]["entropy"] == pytest.approx((3.169925 + 1.5) / 2)
     assert judged["after"]["entropy"] == pytest.approx(2.584963 / 2)
     assert (judged["breaches"], judged["regressions"]) == (
@@ -440,7 +440,7 @@ def test_the_snapshots_settings(new_fleet, new_repo):
 
     fleet.command("down")
     fleet.environment["ENABLE_SNAPSHOT_TRACKER"] = "false"
-    off = repo.submit({"a.py": "a\n"}, "accepted", *roi)
+    off = repo.submit({"a.py": "1\n"}, "accepted", *roi)
     assert off["delta"]["roi"] is off["after"]["entropy"] is None
     assert "ROI is ignored" in off["warnings"][0]
 
