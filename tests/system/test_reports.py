@@ -14,7 +14,7 @@ from stand_in import Model
 
 FORMULA = '=SUM(1,"2")'
 INTERFACE = """runs logs trust_events reflexes promotions changelog patches bots failed_prompts
-    workers queue audit ci_runs test_results flaky_tests projects""".split()
+    workers queue audit ci_runs test_results flaky_tests projects findings""".split()
 VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'report'"
 LARGE = "x" * 10_000
 FAILS_WHEN_TOLD = """
@@ -44,7 +44,10 @@ def busy(prepare, tmp_path_factory):
             fleet.lines("run", "moody", "--inputs", fleet.write_inputs(inputs))
         repository = Repository(fleet, tmp_path_factory.mktemp("repo"), CALCULATOR, {"reruns": 0})
         repository.submit(HARMLESS, "accepted")
-        repository.submit(BUG, "rejected", "--prompt", "faster")
+        hidden = fleet.write_file("hidden/test_hidden.py", "def test_it(): pass")
+        fleet.command("task", "add", "faster", "--tests", hidden.parent)
+        careless = BUG | {"more.py": "undefined\n"}
+        repository.submit(careless, "rejected", "--prompt", "faster", "--task", "faster")
         fleet.command("project", "add", "shop")
         repository.commit({"tests/test_moody.py": MOODY_TEST, "reflex.yaml": "artifacts: [tests]"})
         for mood, status in (("good", 0), ("bad", 1)):
