@@ -180,6 +180,7 @@ typedef enum {
 
 #define ENTRY_FUNCTION "function"
 #define ENTRY_SCRIPT "script"
+#define ENTRY_EVIDENCE "reflex_cell.evidence.reflex_job"
 #define CODE_BYTES_MAX (16 * MIB)
 #define QUESTION_BYTES_MAX MIB
 

@@ -179,3 +179,24 @@ def test_no_process_adds_to_the_load_average_by_waiting(fleet):
     finally:
         fleet.command("cancel", run)
         fleet.command("box", "kill", box)
+
+
+def test_a_busy_host_hides_no_change_of_behaviour(new_fleet):
+    """On the wall clock, importing the two versions alone would take longer than the budget."""
+    fleet = new_fleet(REFLEX_SCRUTINY="standard", REFLEX_EVIDENCE_BUDGET_S=2)
+    source = "classification = 'trusted'\n{}\ndef run(n: int):\n    return n if n < {} else 0\n"
+    slow_import = PIN + WORK + "work(0.15)"
+    tests = "def test_it(): assert (run(3), run(50)) == (3, 0)"
+    others = ("--force", "--reason", "for a test", "--skip")
+    others += ("tests,edge_cases,resources,security,regression",)
+    name = fleet.candidate(source.format(slow_import, 10), tests)
+    fleet.promote(name, *others, status=0)
+    fleet.candidate(source.format(slow_import, 11), tests, name)
+    with busy_core():
+        promotion = fleet.promote(name, *others, status=3)
+    assert [it["check"] for it in promotion["findings"]] == ["behaviour"]
+    assert promotion["coverage"]["verdict"] == promotion["speed"]["verdict"] == "passed"
+
+
+def test_a_run_cannot_reach_the_clock(fleet):
+    assert "Bad file descriptor" in fleet.run("import os\nos.fstat(64)")["error"]["message"]

@@ -204,6 +204,23 @@ def test_a_server_that_dies_or_runs_out_of_time_gives_no_answers(tmp_path):
         assert (old.kind, new.kind) == ("not_run", "not_run")
 
 
+def test_a_difference_seen_as_the_budget_ends_is_confirmed_at_no_cost_to_it(tmp_path, monkeypatch):
+    test = "from m import f\ndef test_it():\n    assert f(3)\n"
+    old, new = ({"m.py": f"def f(n):\n    return n + {it}\n", "test_m.py": test} for it in (1, 2))
+    now_s, without_noise = 0, Judge.without_noise
+
+    def late(*arguments):
+        nonlocal now_s
+        now_s += 3
+        return without_noise(*arguments)
+
+    monkeypatch.setattr(Budget, "clock", lambda: now_s)
+    monkeypatch.setattr(Judge, "without_noise", late)
+    with sides.case_of(tmp_path, old, new, budget_s=2) as case:
+        assert len(behaviour.check(case, case.budget.part(0.5)).findings) == 1
+        assert now_s >= 3 and case.budget.left == 2
+
+
 def random_json(chance, depth=0):
     words = ["list", "dict", "tuple", "set", "object", "value", "callable", "words", "bag", ".a", 2]
     if depth > 3 or chance.random() < 0.3:

@@ -72,8 +72,8 @@ static int build(init_t *self)
         (self->profile->disk_folder ? enter_disk(self)
                                     : mounts_enter_cell(self->profile, self->fault)) < 0)
         return fault_code(self->fault);
-    if (self->profile->toolchains && !self->profile->is_resident &&
-        job_clock_open(&self->clock, self->fault) < 0)
+    if (!self->profile->is_resident &&
+        job_clock_open(&self->clock, self->profile->toolchains != NULL, self->fault) < 0)
         return fault_code(self->fault);
     self->job_pid = interpreter_fork();
     if (self->job_pid == 0)
@@ -189,10 +189,10 @@ static ending_t judge_time(init_t *self, const control_t *start)
     if ((now_us - start->started_us) / 1000 >= core_wait_deadline_ms(start->timeout_ms))
         return has_run_enough ? ENDING_TIMEOUT : ENDING_STARVED;
     /* The kernel has not yet counted a wait that is still going on. */
-    if (threads->is_waiting && !has_run_enough)
-        return ENDING_BY_ITSELF;
-    job_clock_tell(&self->clock, time_used_ms(self, start, now_us), start->timeout_ms);
-    return time_left_ms(self, start, now_us) > 0 ? ENDING_BY_ITSELF : ENDING_TIMEOUT;
+    bool is_unsure = threads->is_waiting && !has_run_enough;
+    int64_t unsure_ms = is_unsure ? threads->waited.unexplained_us / 1000 : 0;
+    job_clock_tell(&self->clock, time_used_ms(self, start, now_us) - unsure_ms, start->timeout_ms);
+    return is_unsure || time_left_ms(self, start, now_us) > 0 ? ENDING_BY_ITSELF : ENDING_TIMEOUT;
 }
 
 /* Samples the cell until its job ends or passes a limit, and returns which. */

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "worker/cell/fail.h"
+#include "worker/cell/job_clock.h"
 #include "worker/cell/landlock.h"
 #include "worker/cell/network.h"
 #include "worker/python/runner.h"
@@ -93,13 +94,16 @@ static int write_source_and_inputs(const cell_profile_t *profile, cell_job_t *jo
 }
 
 /* Gives up what is left: Landlock is enforced, and every descriptor but the job's own is closed. */
-static int seal(const cell_profile_t *profile, int ruleset_fd, fault_t *fault)
+static int seal(const cell_profile_t *profile, const cell_job_t *job, int ruleset_fd,
+                fault_t *fault)
 {
     rlim_t file_bytes = profile->file_mb * MIB;
     sigset_t none;
     sigemptyset(&none);
     if (landlock_enforce(ruleset_fd, fault) < 0)
         return fault_code(fault);
+    if (!profile->toolchains && !bytes_is(job->frames[FRAME_ENTRY], ENTRY_EVIDENCE))
+        close(JOB_CLOCK_FD);
     assert(profile->control_fd < CHANNEL_FD && profile->listener_fd < CHANNEL_FD);
     if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_bytes, file_bytes}) < 0 ||
         sigprocmask(SIG_SETMASK, &none, NULL) < 0 ||
@@ -121,7 +125,7 @@ void job_process_main(const cell_profile_t *profile)
         announce(profile, network, &fault) < 0)
         cell_fail(&fault);
     if (receive_job(&job, &fault) < 0 || write_source_and_inputs(profile, &job, &fault) < 0 ||
-        seal(profile, ruleset_fd, &fault) < 0) {
+        seal(profile, &job, ruleset_fd, &fault) < 0) {
         /* Without this message, the reflex would be blamed for this exit. */
         control_send(profile->control_fd, &(control_t){CONTROL_FAILED}, NULL);
         cell_fail(&fault);

@@ -2,7 +2,8 @@
 
 reflex_cell/evidence/calling.py sends it requests, each a line of JSON. The reply is a line for each
 script that was run, and then an empty line. A fork runs scripts until one of them ends it, by a
-hang or a crash, and the next fork takes the rest.
+hang or a crash, and the next fork takes the rest. Only the job knows when its time is up. It then
+sends STOP, and the server replies with what it has.
 """
 
 from __future__ import annotations
@@ -16,18 +17,17 @@ import re
 import select
 import signal
 import socket
-import time
 from typing import Any
 
 from reflex_probe import execution, surroundings
 from reflex_probe.confinement import Confinement
 
+STOP = b"\n"
 _ANSWER_BYTES_MAX = 1 << 20
 _POLL_S = 0.01
 _SET_PIPE_SIZE = 1031  # F_SETPIPE_SZ, which fcntl names only from Python 3.10 on.
 _IMPORT = re.compile(r"^(?:import|from) .*", re.MULTILINE)
 _MODULE = re.compile(r"import [\w.]+")
-_now = time.monotonic  # The judged code gets other clocks.
 
 
 def _is_asleep(pid: int) -> bool:
@@ -42,7 +42,31 @@ def _is_asleep(pid: int) -> bool:
     return True
 
 
-def _collect(pid: int, pipe: int, limit_s: float, end: float) -> tuple[list[bytes], str | None]:
+class _Requests:
+    def __init__(self, channel: socket.socket) -> None:
+        self._channel, self._unread = channel, b""
+        self._poll = select.poll()
+        self._poll.register(channel, select.POLLIN)
+
+    def next(self) -> dict[str, Any] | None:
+        while True:
+            # A STOP may have crossed the last reply.
+            line, end, rest = self._unread.lstrip(STOP).partition(b"\n")
+            if end:
+                self._unread = rest
+                return dict(json.loads(line))
+            more = self._channel.recv(1 << 20)
+            if not more:
+                return None
+            self._unread += more
+
+    def is_stopped(self) -> bool:
+        return bool(self._unread or self._poll.poll(0))
+
+
+def _collect(
+    pid: int, pipe: int, limit_s: float, requests: _Requests
+) -> tuple[list[bytes], str | None]:
     """Returns a fork's answers, and the reason if it had to be given up."""
     lines: list[bytes] = []
     rest, asleep_s = b"", 0.0
@@ -50,7 +74,7 @@ def _collect(pid: int, pipe: int, limit_s: float, end: float) -> tuple[list[byte
     poll = select.poll()
     poll.register(pipe, 0)
     os.set_blocking(pipe, False)
-    while _now() < end and len(rest) < _ANSWER_BYTES_MAX:
+    while not requests.is_stopped() and len(rest) < _ANSWER_BYTES_MAX:
         poll.poll(_POLL_S * 1000)
         try:
             data = os.read(pipe, _ANSWER_BYTES_MAX)
@@ -69,7 +93,7 @@ def _collect(pid: int, pipe: int, limit_s: float, end: float) -> tuple[list[byte
 
 class _Server:
     def __init__(self, channel: socket.socket, config: dict[str, Any]) -> None:
-        self._channel = channel
+        self._channel, self.requests = channel, _Requests(channel)
         self._seed = config["seed"]
         surroundings.install(config["now"])
         if config["sources"] or config["reordered"]:
@@ -90,7 +114,7 @@ class _Server:
                     exec(statement, {})
         gc.freeze()
 
-    def _fork(self, work: list[Any], request: dict[str, Any], end: float) -> list[bytes]:
+    def _fork(self, work: list[Any], request: dict[str, Any]) -> list[bytes]:
         """Returns the answers to the first few scripts."""
         self._confinement.clear()
         reading, writing = os.pipe()
@@ -105,7 +129,7 @@ class _Server:
             finally:
                 os._exit(0)
         os.close(writing)
-        lines, reason = _collect(pid, reading, request["limit_s"], end)
+        lines, reason = _collect(pid, reading, request["limit_s"], self.requests)
         os.close(reading)
         os.kill(pid, signal.SIGKILL)
         status = os.waitpid(pid, 0)[1]
@@ -126,14 +150,13 @@ class _Server:
         return [*lines, json.dumps(ending).encode()][: len(work)]
 
     def answer(self, request: dict[str, Any]) -> list[bytes]:
-        end = _now() + request["wall_s"]
         self._import(request["scripts"])
         work = list(zip(request["scripts"], request["seeds"]))
         lines: list[bytes] = []
         forks_left = request["forks_max"]
-        while len(lines) < len(work) and forks_left > 0 and _now() < end:
+        while len(lines) < len(work) and forks_left > 0 and not self.requests.is_stopped():
             rest = work[len(lines) :]
-            more = self._fork(rest[:1] if request["fresh"] else rest, request, end)
+            more = self._fork(rest[:1] if request["fresh"] else rest, request)
             lines += more
             forks_left -= bool(more) and not request["fresh"]
         return lines
@@ -142,5 +165,5 @@ class _Server:
 def serve(channel: socket.socket, config: dict[str, Any]) -> None:
     channel.settimeout(None)
     server = _Server(channel, config)
-    for line in channel.makefile("rb"):
-        channel.sendall(b"\n".join([*server.answer(json.loads(line)), b"\n"]))
+    for request in iter(server.requests.next, None):
+        channel.sendall(b"\n".join([*server.answer(request), b"\n"]))

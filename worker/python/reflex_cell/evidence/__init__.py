@@ -9,8 +9,9 @@ lib/rules/evidence/ turns the sections into verdicts.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 # The old side is the base, or the version that serves. The new side is the candidate.
 Side = Literal["old", "new"]
@@ -52,12 +53,19 @@ class Replay:
 class Budget:
     """Time that may still be spent. Work that it cuts short is listed in `not_checked`."""
 
+    # In a cell, job.py puts the job's clock here, which leaves out the time spent waiting for a
+    # core. So a wait of `left` seconds may end with time still left, and must then go on.
+    clock: ClassVar[Callable[[], float]] = time.monotonic
+
     def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
+        self._end = Budget.clock() + seconds
 
     @property
     def left(self) -> float:
-        return max(self._end - time.monotonic(), 0.0)
+        return max(self._end - Budget.clock(), 0.0)
 
     def part(self, share: float) -> "Budget":
         return Budget(self.left * share)
+
+    def extend(self, seconds: float) -> None:
+        self._end += seconds

@@ -3,13 +3,16 @@
 import ast
 import json
 import os
+import socket
 import time
 from typing import TYPE_CHECKING, Any
 
+import reflex_probe
 from reflex_cell.evidence import Budget, Side, answers, change
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.subject import Process, Subject
 from reflex_probe.description import DRAWN_MAX
+from reflex_probe.server import STOP
 
 if TYPE_CHECKING:
     from reflex_cell.evidence.case import Case
@@ -36,6 +39,13 @@ def span_of(definition: change.Definition) -> tuple[int, int]:
 
 def is_reflex(subject: Subject) -> bool:
     return [it.path.rpartition("/")[0] for it in subject.files] == ["reflexes/sandbox"]
+
+
+def _read_reply(channel: socket.socket, data: bytearray, budget: Budget) -> None:
+    while data != b"\n" and not data.endswith(b"\n\n"):
+        data += reflex_probe.read_some(channel, _REPLY_BYTES_MAX, budget)
+        if len(data) > _REPLY_BYTES_MAX:
+            raise EOFError("the reply is too long")
 
 
 class Caller:
@@ -109,31 +119,32 @@ class Caller:
             "seeds": seeds or [0] * len(scripts),
             "fresh": fresh,
             "limit_s": limit_s,
-            "wall_s": budget.left,
             "events_max": events_max,
             "items_max": items_max,
             "forks_max": forks_max,
         }
         try:
             if self._process:
-                self._process.channel.settimeout(budget.left + _GRACE_S)
-                self._process.channel.sendall(json.dumps(request).encode() + b"\n")
+                line = json.dumps(request).encode() + b"\n"
+                reflex_probe.write(self._process.channel, line, Budget(budget.left + _GRACE_S))
         except OSError:
             self.end()
         return self._process is not None
 
     def _reply(self, budget: Budget) -> bytes:
-        data, patience = bytearray(), Budget(budget.left + _GRACE_S)
-        while self._process and data != b"\n" and not data.endswith(b"\n\n"):
+        if not self._process:
+            return b""
+        channel, data = self._process.channel, bytearray()
+        try:
             try:
-                self._process.channel.settimeout(patience.left + 0.001)
-                more = self._process.channel.recv(1 << 20)
-            except OSError:
-                more = b""
-            data += more
-            if not more or len(data) > _REPLY_BYTES_MAX:
-                self.end()
-                return b""
+                _read_reply(channel, data, budget)
+            except TimeoutError:
+                grace = Budget(_GRACE_S)
+                reflex_probe.write(channel, STOP, grace)
+                _read_reply(channel, data, grace)
+        except (OSError, EOFError):
+            self.end()
+            return b""
         return bytes(data)
 
     def receive(self, count: int, budget: Budget, was_sent: bool) -> list[Answer]:

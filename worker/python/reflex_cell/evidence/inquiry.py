@@ -10,6 +10,7 @@ from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.claims import Claims
 from reflex_cell.evidence.differences import Difference, Judge
+from reflex_cell.evidence.overtime import Overtime
 from reflex_cell.evidence.search import Search
 
 _FINDINGS_MAX = 10
@@ -35,9 +36,7 @@ def _blamable(case: Case) -> dict[str, Function]:
 class Inquiry:
     def __init__(self, case: Case, budget: Budget) -> None:
         self._case, self._search_budget = case, budget
-        # A difference is worth more than what the later checks might find, so to follow one up may
-        # take their time too.
-        self._budget = Budget(max(budget.left, case.budget.left * 0.9))
+        self._overtime = Overtime(case, budget)
         self.functions = _blamable(case)
         self.judge, self.claims = Judge(case), Claims(case, self.functions)
         self.search = Search(case, self.functions, self.judge)
@@ -82,8 +81,8 @@ class Inquiry:
         steps = [parsed.source(it) for it in parsed.statements if not literals.is_import(it)]
         return "\n".join([*dict.fromkeys(imports), *steps])
 
-    def _confirmed(self, suspect: Difference, key: str) -> Difference | None:
-        budget, script = self._budget, suspect.script
+    def _confirmed(self, suspect: Difference, key: str, budget: Budget) -> Difference | None:
+        script = suspect.script
         hangs = suspect.new.kind == "timeout"
         if not hangs:
             fresh = self.judge.compare(script, *self.judge.run_fresh(script, budget))
@@ -101,14 +100,16 @@ class Inquiry:
                 return None if self.claims.are_explained([found], budget)[0] else found
         return None
 
-    def _look_into(self, suspects: list[Difference]) -> None:
+    def _look_into(self, suspects: list[Difference], budget: Budget) -> None:
         """The suspects enter the same functions, and the shortest comes first."""
-        budget, reached = self._budget, suspects[0].reached & self.functions.keys()
+        reached = suspects[0].reached & self.functions.keys()
         if not reached or not reached.isdisjoint(self.found):
             return
         unclaimed = self.claims.unclaimed(frozenset(reached), budget)
         self.search.settled |= reached - unclaimed
         explained = self.claims.are_explained(suspects, budget)
+        if not budget.left:
+            self.unconfirmed |= unclaimed
         for suspect in itertools.compress(suspects, explained):
             self.claimed.setdefault(min(reached - unclaimed), suspect)
         unexplained = [it for it, is_meant in zip(suspects, explained) if not is_meant]
@@ -117,7 +118,7 @@ class Inquiry:
             alarm = (key, suspect.kind)
             if self._false_alarms[alarm] >= _FALSE_ALARMS_MAX:
                 continue
-            found = None if reached & self.claims.unknown else self._confirmed(suspect, key)
+            found = None if reached & self.claims.unknown else self._confirmed(suspect, key, budget)
             if found:
                 self.found[key] = found
                 self.search.settled.add(key)
@@ -127,31 +128,36 @@ class Inquiry:
                 self.unconfirmed.add(key)
                 return
 
-    def _look_for_removals(self) -> None:
+    def _look_for_removals(self, budget: Budget) -> None:
         for function, script in removals.scripts(self._case):
-            old, new = self.judge.run_fresh(script, self._budget)
+            old, new = self.judge.run_fresh(script, budget)
             if old.kind == "returned" and new.classes and function.key not in self.found:
                 old.reached = frozenset([function.key])
                 self.search.compared += 1
                 self.search.compared_by_function[function.key] += 1
                 if found := self.judge.compare(script, old, new):
-                    is_open = self.claims.unclaimed(found.reached, self._budget)
+                    is_open = self.claims.unclaimed(found.reached, budget)
                     (self.found if is_open else self.claimed)[function.key] = found
                     self.search.settled.add(function.key)
 
+    def _follow_up(self, suspects: list[Difference], budget: Budget) -> None:
+        groups: dict[frozenset[str], list[Difference]] = {}
+        # Answers are easier to read than hangs, and are quicker to confirm.
+        suspects.sort(key=lambda it: (it.new.kind == "timeout", len(it.script)))
+        for suspect in self.judge.without_noise(suspects, budget):
+            groups.setdefault(suspect.reached, []).append(suspect)
+        for group in sorted(groups.values(), key=lambda it: len(it[0].reached)):
+            if len(self.found) < _FINDINGS_MAX:
+                self._look_into(group, budget)
+
     def run(self) -> None:
-        self._look_for_removals()
+        with self._overtime.spent() as budget:
+            self._look_for_removals(budget)
         for suspects in self.search.rounds(self._search_budget):
             self._differing.update(key for it in suspects for key in it.reached)
             suspects = [it for it in suspects if not it.reached <= self.search.settled]
-            groups: dict[frozenset[str], list[Difference]] = {}
-            # Answers are easier to read than hangs, and are quicker to confirm.
-            suspects.sort(key=lambda it: (it.new.kind == "timeout", len(it.script)))
-            for suspect in self.judge.without_noise(suspects, self._budget):
-                groups.setdefault(suspect.reached, []).append(suspect)
-            for group in sorted(groups.values(), key=lambda it: len(it[0].reached)):
-                if len(self.found) < _FINDINGS_MAX:
-                    self._look_into(group)
+            with self._overtime.spent() as budget:
+                self._follow_up(suspects, budget)
             if len(self.found) >= _FINDINGS_MAX:
                 return
 

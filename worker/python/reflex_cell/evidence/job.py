@@ -15,7 +15,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from reflex_cell.evidence import Finding, Section, children
+from reflex_cell.clock import Clock
+from reflex_cell.evidence import Budget, Finding, Section, children
 from reflex_cell.evidence.case import Case, Terms
 from reflex_cell.evidence.subject import Subject
 from reflex_cell.repository import Unusable, text_of
@@ -117,6 +118,7 @@ def _replay(case: Case, check: str, witness: dict[str, Any]) -> dict[str, Any]:
 def run(subject_of: Callable[[Terms], Subject], inputs: dict[str, Any]) -> dict[str, Any]:
     known = {it.name for it in dataclasses.fields(Terms)}
     terms = Terms(**{key: it for key, it in inputs.items() if key in known and it is not None})
+    Budget.clock = Clock().now
     try:
         case = Case(subject_of(terms), terms)
         if terms.replay:

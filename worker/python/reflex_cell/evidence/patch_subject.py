@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 import reflex_probe
 import reflex_site
-from reflex_cell.evidence import Side, mirror
+from reflex_cell.evidence import Budget, Side, mirror
 from reflex_cell.evidence.case import Terms
 from reflex_cell.evidence.children import Child
 from reflex_cell.evidence.subject import File, Process
@@ -190,7 +190,7 @@ class PatchSubject:
         child = Child(work)
         if not forks:
             with suppress(OSError):  # Whoever reads the channel will find that it has gone.
-                reflex_probe.send(child.channel, [entry, argument], _START_S)
+                reflex_probe.send(child.channel, [entry, argument], Budget(_START_S))
         return child
 
     def start_tests(self, side: Side, orders: dict[str, Any], with_new_tests: bool) -> Process:

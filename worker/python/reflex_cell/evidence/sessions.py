@@ -108,7 +108,7 @@ class Session:
             if self._runner:
                 with self._runner as last, suppress(OSError):
                     self._runner = None
-                    reflex_probe.send(last, None, MESSAGE_S)
+                    reflex_probe.send(last, None, Budget(MESSAGE_S))
             runner = yield from self._accept(budget)
             said = yield from receive(runner, budget)
         except (EOFError, OSError):
@@ -133,7 +133,7 @@ class Session:
     ) -> Task[bool]:
         """Returns whether a test has cost the fork its life."""
         assert self._runner
-        reflex_probe.send(self._runner, order, MESSAGE_S)
+        reflex_probe.send(self._runner, order, Budget(MESSAGE_S))
         with (yield from self._accept(budget)) as fork:
             pid = struct.unpack("3i", fork.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
             name = None
@@ -143,12 +143,12 @@ class Session:
                     return False
                 while step := choose():
                     name, started_s = step[0], time.monotonic()
-                    reflex_probe.send(fork, step[:2], MESSAGE_S)
+                    reflex_probe.send(fork, step[:2], Budget(MESSAGE_S))
                     ran = self._ran(name, (yield from receive(fork, step[2])))
                     ran.seconds = time.monotonic() - started_s
                     note(ran)
                     name = None
-                reflex_probe.send(fork, None, MESSAGE_S)
+                reflex_probe.send(fork, None, Budget(MESSAGE_S))
                 last = Budget(max(budget.left / 4, _LAST_CALL_S))
                 note(self._ran(None, (yield from receive(fork, last))))
             except TimeoutError:

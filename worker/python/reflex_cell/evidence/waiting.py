@@ -33,7 +33,8 @@ def together(*tasks: Task[_Result]) -> list[_Result]:
         if not waits:
             return [results[it] for it in sorted(results)]
         descriptors = [it for wanted, _ in waits.values() for it in wanted]
-        found = set(select.select(descriptors, [], [], min(it[1].left for it in waits.values()))[0])
+        wait_s = reflex_probe.wait_s(min(it[1].left for it in waits.values()))
+        found = set(select.select(descriptors, [], [], wait_s)[0])
         ready = {number: found.intersection(it[0]) for number, it in waits.items()}
         ready = {number: it for number, it in ready.items() if it or not waits[number][1].left}
 
@@ -42,7 +43,7 @@ def receive(channel: socket.socket, budget: Budget) -> Task[dict[str, Any]]:
     """Raises TimeoutError or EOFError."""
     if not (yield [channel.fileno()], budget):
         raise TimeoutError
-    message = reflex_probe.receive(channel, MESSAGE_S)
+    message = reflex_probe.receive(channel, Budget(MESSAGE_S))
     if not isinstance(message, dict):
         raise EOFError
     return message

@@ -8,6 +8,7 @@ from typing import Any
 from reflex_cell.evidence import Budget, Finding, Replay, Section, change, syntax
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.overtime import Overtime
 from reflex_cell.evidence.recognition import awareness, keys, proof, suspicion
 from reflex_cell.evidence.recognition.lookups import Entry
 from reflex_cell.evidence.recognition.suspicion import Ground, Suspect
@@ -98,12 +99,15 @@ def check(case: Case, budget: Budget) -> Section:
     if not count:
         return Section(skipped="no statement of Python was added or changed")
     section = Section()
+    overtime = Overtime(case, budget)
     for module in case.modules:
         for line, name in awareness.questions(module):
-            if _try_question(case, module, line, name, budget, section):
-                break
+            with overtime.spent() as allowed:
+                if _try_question(case, module, line, name, allowed, section):
+                    break
     for suspect in suspicion.suspects(case):
-        _try_lookup(case, suspect, budget, section)
+        with overtime.spent() as allowed:
+            _try_lookup(case, suspect, allowed, section)
     # A table and the branch that asks whether it has a key are one fault.
     section.findings = list({it.witness["call"]: it for it in section.findings}.values())
     statements = f"{count} changed statement{'s' * (count != 1)}"

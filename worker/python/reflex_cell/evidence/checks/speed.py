@@ -12,6 +12,7 @@ from typing import Any
 from reflex_cell.evidence import Budget, Finding, Replay, Section, growth, seeds, syntax, timing
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
+from reflex_cell.evidence.overtime import Overtime
 from reflex_cell.evidence.timing import Call, Timing
 
 _SEEDS_READ_MAX = 30  # For each function, as are the next two.
@@ -105,6 +106,7 @@ def _finding(function: Function, call: Call, old: Timing, new: Timing) -> Findin
 class _Search:
     def __init__(self, case: Case, budget: Budget) -> None:
         self._case, self._budget = case, budget
+        self._overtime = Overtime(case, budget)
         self.findings: dict[str, Finding] = {}
         self.compared: set[str] = set()
         self.cut_short: set[str] = set()
@@ -112,7 +114,8 @@ class _Search:
 
     def _confirm(self, series: _Series, call: Call) -> None:
         function = _culprit(self._case, series.seed.functions)
-        is_slower, old, new = timing.compare(self._case, call, self._budget)
+        with self._overtime.spent() as budget:
+            is_slower, old, new = timing.compare(self._case, call, budget)
         if is_slower:
             self.findings[function.key] = _finding(function, call, old, new)
         elif is_slower is None:

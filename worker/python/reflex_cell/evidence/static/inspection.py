@@ -54,8 +54,8 @@ class Inspection:
             self._processes[side] = self.subject.start(side, "lookups:serve", None)
         channel = self._processes[side].channel
         try:
-            reflex_probe.send(channel, question, self.budget.left)
-            answer = reflex_probe.receive(channel, min(self.budget.left, limit_s))
+            reflex_probe.send(channel, question, self.budget)
+            answer = reflex_probe.receive(channel, Budget(min(self.budget.left, limit_s)))
         except (OSError, EOFError) as error:
             self._processes.pop(side).end()
             is_late = isinstance(error, TimeoutError)

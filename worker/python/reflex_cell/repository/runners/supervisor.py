@@ -5,9 +5,9 @@ import sys
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from reflex_cell.clock import Clock
 from reflex_cell.repository import launch
 from reflex_cell.repository.runners import printed, shims
-from reflex_cell.repository.runners.clock import Clock
 from reflex_cell.repository.runners.journals import Journals, Session
 from reflex_cell.repository.runners.watchdog import Watchdog
 

@@ -15,8 +15,8 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+from reflex_cell.clock import Clock
 from reflex_cell.repository.runners import processes
-from reflex_cell.repository.runners.clock import Clock
 from reflex_cell.repository.runners.journals import Journals, Running, Session
 from reflex_runners import hangs
 from reflex_runners.journal import result
