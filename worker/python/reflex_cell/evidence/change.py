@@ -8,8 +8,9 @@ import ast
 import difflib
 import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from reflex_cell.evidence import Side
 from reflex_cell.evidence.subject import File
@@ -71,15 +72,29 @@ def body_of(definitions: list[Definition]) -> set[int]:
     return {n for first, last in ends for n in range(first, last + 1)}
 
 
-def _shape(node: object, left_out: tuple[str, ...] = ()) -> object:
-    if isinstance(node, list):
-        return tuple(map(_shape, node))
-    if not isinstance(node, ast.AST):
-        return repr(node)
-    if isinstance(node, ast.AnnAssign):
-        return _shape(ast.Assign([node.target], node.value or ast.Constant(None)))
-    names = [it for it in node._fields if it not in left_out and it not in _ANNOTATIONS]
-    return (type(node).__name__, *(_shape(getattr(node, it, None)) for it in names))
+def shape(
+    node: ast.AST, left_out: tuple[str, ...] = (), view: Callable[[Any], Any] = lambda it: it
+) -> tuple[object, ...]:
+    """Returns what two equal trees have in common. `view` may put another node in a node's place.
+
+    It is flat, since Python parses trees that are too deep to walk by recursion.
+    """
+    found: list[object] = []
+    due: list[Any] = [node]
+    while due:
+        it = due.pop()
+        if isinstance(it, list):
+            found.append(len(it))
+            due += reversed(it)
+        elif isinstance(it, ast.AnnAssign) and it.value:
+            due.append(ast.Assign([it.target], it.value))
+        elif isinstance(it, ast.AST):
+            seen, skipped = view(it), _ANNOTATIONS + (left_out if it is node else ())
+            found.append(type(seen))
+            due += [getattr(seen, name, None) for name in seen._fields[::-1] if name not in skipped]
+        else:
+            found += (type(it), it)  # The type keeps 1, 1.0 and True apart.
+    return tuple(found)
 
 
 def _counts_for_nothing(node: ast.AST) -> bool:
@@ -120,7 +135,7 @@ def _flatten(
         if not function and isinstance(node, Definition | ast.ClassDef):
             own_scope, own_place = f"{scope}.{node.name}".lstrip("."), ()
             own_function = "" if isinstance(node, ast.ClassDef) else own_scope
-        yield _Statement(node, own_function, own_scope, own_place, _shape(node, _BLOCKS))
+        yield _Statement(node, own_function, own_scope, own_place, shape(node, _BLOCKS))
         for name in _BLOCKS:
             inner = getattr(node, name, [])
             yield from _flatten(inner, own_function, own_scope, (*own_place, name))

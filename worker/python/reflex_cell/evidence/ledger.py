@@ -36,12 +36,12 @@ class Trace:
 
 
 class Ledger:
-    def __init__(self, case: Case, side: Side) -> None:
+    def __init__(self, case: Case, side: Side, harmless: set[str]) -> None:
         self._case, self.side, self.trace = case, side, Trace()
         self.needs = needs.of(side, case.modules, case.subject.files, case.reach)
         self.unrun: dict[Scope, list[Statement]] = {}
         for module in case.modules:
-            for it in statements.of(module, side, case.subject.runs_as_main):
+            for it in statements.of(module, side, case.subject.runs_as_main, harmless):
                 self.unrun.setdefault(it.scope, []).append(it)
                 self.trace.states[it] = "unknown"
         self.entered: set[Scope] = set()

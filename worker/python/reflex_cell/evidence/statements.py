@@ -6,7 +6,7 @@ another of its function, counts only if it is missed.
 """
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -96,7 +96,7 @@ def _of_function(
             has_more = any(change.line_of(it) in lines for it in nodes if it is not node)
             if has_more or _is_empty(node):
                 continue
-        text = ast.dump(node) if not hasattr(node, "body") else id(node)
+        text = change.shape(node) if not hasattr(node, "body") else id(node)
         is_repeat = text in seen and not isinstance(node, ast.Return | ast.Raise)
         seen.add(text)
         is_padding = is_repeat or _has_no_effect(node, names_read)
@@ -110,8 +110,11 @@ def _main_blocks(tree: ast.Module) -> list[range]:
     return [range(it.lineno, _end(it.body[-1]) + 1) for it in found]
 
 
-def of(module: change.Module, side: Side, is_ever_main: bool) -> Iterator[Statement]:
-    """Unless `is_ever_main`, what is under `if __name__ == "__main__"` counts for nothing."""
+def of(
+    module: change.Module, side: Side, is_ever_main: bool, harmless: Container[str] = ()
+) -> Iterator[Statement]:
+    """The functions whose keys are in `harmless` count for nothing. Nor does what is under
+    `if __name__ == "__main__"`, unless `is_ever_main`."""
     left_out = [] if is_ever_main else _main_blocks(module.trees[side])
     by_function: dict[str, list[ast.AST]] = {}
     for node, function in module.statements[side]:
@@ -121,7 +124,7 @@ def of(module: change.Module, side: Side, is_ever_main: bool) -> Iterator[Statem
     for node in by_function.get("", []):
         yield Statement(side, (module.file.path, ""), change.line_of(node), _lines(node))
     for it in module.functions:
-        if it.name in by_function:
+        if it.name in by_function and it.key not in harmless:
             yield from _of_function(it, side, by_function[it.name])
 
 

@@ -20,6 +20,16 @@ def walk_header(statement: ast.AST) -> Iterator[ast.AST]:
         yield from ast.walk(child)
 
 
+def top_level(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yields a module's or a class's statements, with those under `if` and `try`."""
+    for node in block:
+        if isinstance(node, ast.If | ast.Try):
+            handled = [it for handler in getattr(node, "handlers", []) for it in handler.body]
+            yield from top_level([*handled, *node.orelse, *node.body])
+        else:
+            yield node
+
+
 def names_read(node: ast.AST) -> set[str]:
     """Returns the names of the variables and the attributes that a node reads."""
     return {

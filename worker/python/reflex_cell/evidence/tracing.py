@@ -10,10 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from reflex_cell.evidence import Budget, Side, needs, seeds, statements
+from reflex_cell.evidence import Budget, Side, harmless, needs, seeds, statements
 from reflex_cell.evidence.ledger import Ledger, Trace
 from reflex_cell.evidence.sessions import Ran, Session
 from reflex_cell.evidence.statements import Scope
+from reflex_cell.evidence.static.tree import Tree
 from reflex_cell.evidence.waiting import Task, together
 from reflex_runners import marks
 from reflex_runners.shards import file_of
@@ -155,7 +156,8 @@ class _Tracer:
 def run(case: Case, budget: Budget, records: bool) -> dict[Side, Trace]:
     """With `records`, the tests run under the recorder too."""
     sides: list[Side] = ["new", "old"] if case.subject.has_old else ["new"]
-    ledgers = [Ledger(case, it) for it in sides]
+    left_out = harmless.functions(case.modules, Tree(case.subject, budget))
+    ledgers = [Ledger(case, it, left_out) for it in sides]
     answers: dict[int, bool] = {}  # By the number of statements that have not run.
 
     def is_met() -> bool:

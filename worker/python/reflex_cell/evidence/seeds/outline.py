@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from reflex_cell.evidence import change
 from reflex_cell.evidence.change import Definition
 from reflex_cell.evidence.subject import Subject
+from reflex_cell.evidence.syntax import top_level
 from reflex_cell.reading import syntax
 from reflex_probe.recorder.project import is_private
 
@@ -59,16 +59,6 @@ def read_text(path: Path) -> str:
         return text_of(path.read_bytes()) if is_fit else ""
     except OSError:
         return ""
-
-
-def top_level(block: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Yields a module's or a class's statements, with those under `if` and `try`."""
-    for node in block:
-        if isinstance(node, ast.If | ast.Try):
-            handled = [it for handler in getattr(node, "handlers", []) for it in handler.body]
-            yield from top_level([*handled, *node.orelse, *node.body])
-        else:
-            yield node
 
 
 class Outline:
