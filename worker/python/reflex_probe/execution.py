@@ -73,10 +73,12 @@ class Runner:
                 exec(code, names)
             self._step = None
             exec(arguments, names)
-            self._start = _cpu_s()
+            self._start, slept_s = _cpu_s(), surroundings.slept_s()
             exec(last, names)
             result = describer.finish(names.get("result"), answer)
             answer["cpu_s"] = _cpu_s() - self._start
+            if self._sees_printed:
+                answer["slept_s"] = round(surroundings.slept_s() - slept_s, 6)
             describer.tracer = sys.gettrace()
             sys.settrace(None)
             parts["result"] = describer.describe(result)

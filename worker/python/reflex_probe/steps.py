@@ -6,10 +6,11 @@ import sys
 from types import FrameType
 from typing import Any
 
-from reflex_probe import surroundings
+from reflex_probe import operands, surroundings
 
 # A library may make many calls of its own before it comes to the changed function.
 _CALLS_PER_STEP = 10
+_READINGS_MAX = 6
 
 
 class Tracer:
@@ -18,12 +19,14 @@ class Tracer:
     def __init__(self, config: dict[str, Any]) -> None:
         self._top = config["top"]
         self._spans = config["functions"]  # For each path: [first line, last line, key]
+        self._read = config["read"]  # For each key and line: the names that a statement reads
         self._keys: dict[tuple[str, int], str | None] = {}
         self.clear()
 
     def clear(self) -> None:
         self._steps: dict[str, set[tuple[int, int]]] = {}
         self._raised_at: set[tuple[str, int]] = set()
+        self._operands: list[list[Any]] = []
 
     def begin(self, events_max: int) -> None:
         self._steps_left, self._calls_left = events_max, events_max * _CALLS_PER_STEP
@@ -46,11 +49,15 @@ class Tracer:
 
     def _follow(self, key: str) -> Any:
         steps, previous = self._steps.setdefault(key, set()), 0
+        read = self._read.get(key, {})
 
         def on_step(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal previous
             if event == "line":
                 line = frame.f_lineno
+                is_new = (previous, line) not in steps
+                if is_new and str(line) in read and len(self._operands) < _READINGS_MAX:
+                    self._operands.append(operands.read(frame, read[str(line)]))
                 steps.add((previous, line))
                 previous = line
                 self._steps_left -= 1
@@ -67,4 +74,5 @@ class Tracer:
             "ran": {key: list({it[1] for it in steps}) for key, steps in self._steps.items()},
             "route": hash(tuple(frozenset(it) for it in self._steps.values())),
             "raised_at": list(self._raised_at),
+            "operands": [it for each in self._operands for it in each],
         }

@@ -12,6 +12,8 @@ from reflex_probe.description import Describer
 
 # A script makes its large inputs in variables that are named so, and that work is not timed.
 SIZE, GROWN = "input_size", "grown_"
+# If the set-up has a loop over this variable, only the call is timed.
+FILLING = "grown_step"
 
 
 def _cpu_s() -> float:
@@ -26,6 +28,14 @@ def _is_timed(statement: ast.stmt) -> bool:
     return not any(it.startswith((SIZE, GROWN)) for it in scripts.variables([statement]))
 
 
+def _parted(setup: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
+    """Returns the statements that are not timed, and those that are."""
+    for statement in setup:
+        if isinstance(statement, ast.For) and getattr(statement.target, "id", "") == FILLING:
+            return setup, []
+    return [it for it in setup if not _is_timed(it)], list(filter(_is_timed, setup))
+
+
 def measure(script: str, items_max: int) -> tuple[float, float, str, int]:
     """Returns the CPU time, the time asleep, and the class and the length of the result.
 
@@ -33,12 +43,9 @@ def measure(script: str, items_max: int) -> tuple[float, float, str, int]:
     server, so its figure is what the code asked for, however busy the host is.
     """
     setup, call = scripts.split(script)
+    before, along = _parted(setup)
     untimed, timed = (
-        compile(ast.Module(statements, []), "<script>", "exec")
-        for statements in (
-            [it for it in setup if not _is_timed(it)],
-            [*filter(_is_timed, setup), *call],
-        )
+        compile(ast.Module(it, []), "<script>", "exec") for it in (before, along + call)
     )
     names: dict[str, Any] = {"__name__": "script"}
     exec(untimed, names)
@@ -46,10 +53,10 @@ def measure(script: str, items_max: int) -> tuple[float, float, str, int]:
     # A collection would be charged to whichever side happened to set it off.
     gc.disable()
     try:
-        slept_s, start = surroundings._clock.slept, _cpu_s()
+        slept_s, start = surroundings.slept_s(), _cpu_s()
         exec(timed, names)
         result = describer.finish(names.get("result"), {})
-        cpu_s, slept_s = _cpu_s() - start, surroundings._clock.slept - slept_s
+        cpu_s, slept_s = _cpu_s() - start, surroundings.slept_s() - slept_s
     finally:
         gc.enable()
     if describer.interruption:

@@ -86,6 +86,10 @@ def reset(seed: int) -> None:
     sys.stdout = _stdout
 
 
+def slept_s() -> float:
+    return _clock.slept
+
+
 def printed() -> str:
     return _output.getvalue().decode("utf-8", "replace")
 

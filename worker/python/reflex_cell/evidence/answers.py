@@ -13,6 +13,7 @@ from typing import Any
 from reflex_cell.evidence import descriptions
 from reflex_cell.evidence.descriptions import Mismatch
 
+SLEEP = "<sleep>"  # The part of a mismatch in which only the old side sleeps.
 _KINDS = ("returned", "refused", "raised", "unbuilt", "timeout", "crashed", "memory", "not_run")
 _ENDINGS = {
     "timeout": "does not finish",
@@ -20,6 +21,8 @@ _ENDINGS = {
     "memory": "runs out of memory",
     "not_run": "was not run",
 }
+_OPERANDS_MAX = 60
+_SLEEP_MIN_S = 0.01
 _DOTTED = re.compile(r"[\w.<>]{1,200}")
 
 
@@ -35,6 +38,8 @@ class Answer:
     lines: frozenset[tuple[str, int]] = frozenset()  # The changed statements that ran, with paths.
     route: int = 0  # Calls that take the same steps through the changed functions have one route.
     raised_at: frozenset[tuple[str, int]] = frozenset()  # Where in those an exception passed.
+    operands: tuple[Any, ...] = ()  # Numbers and texts that the changed statements read.
+    slept_s: float = 0.0  # For how long the call asked to sleep.
     classes: tuple[tuple[str, str], ...] = ()  # The exception's class and its bases, with modules.
     text: str = ""  # The exception's message.
     is_refusal: bool = False
@@ -84,6 +89,8 @@ def read(line: bytes, statements: dict[str, dict[int, int]]) -> Answer:
             ),
             route=int(sent.get("route", 0)),
             raised_at=frozenset((str(key), int(it)) for key, it in sent.get("raised_at", ())),
+            operands=tuple(sent.get("operands", ()))[:_OPERANDS_MAX],
+            slept_s=_seconds(sent.get("slept_s", 0)),
             classes=tuple((str(module), str(name)) for module, name in error.get("classes", ())),
             text=str(error.get("text", "")),
             is_refusal=bool(sent.get("is_refusal")),
@@ -117,6 +124,9 @@ def mismatch(old: Answer, new: Answer) -> Mismatch | None:
             return whole
     elif old.is_awaited != new.is_awaited:
         return whole
+    # How long a call waits is a matter of tuning, and `speed` judges a new wait.
+    if old.slept_s >= _SLEEP_MIN_S and not new.slept_s:
+        return Mismatch(SLEEP, (), old.slept_s, 0.0)
     if old.sent == new.sent:
         return None
     for name, part in old.parts.items():
@@ -137,7 +147,7 @@ def blur(runs: list[Answer]) -> Answer | None:
     for run in runs[1:]:
         for name, part in parts.items():
             parts[name] = descriptions.blur(part, run.parts.get(name, part))
-    blurred = dataclasses.replace(first, sent=parts)
+    blurred = dataclasses.replace(first, sent=parts, slept_s=min(it.slept_s for it in runs))
     blurred.parts = parts
     return blurred
 

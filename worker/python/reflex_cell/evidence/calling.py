@@ -8,7 +8,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 import reflex_probe
-from reflex_cell.evidence import Budget, Side, answers, change
+from reflex_cell.evidence import Budget, Side, answers, change, syntax
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.subject import Process, Subject
 from reflex_probe.description import DRAWN_MAX
@@ -21,6 +21,7 @@ LIMIT_S = 0.05
 _REPLY_BYTES_MAX = 64 << 20
 _GRACE_S = 0.2
 _STARTS_MAX = 3
+_NAMES_MAX = 8
 _NOW = time.time()
 
 
@@ -35,6 +36,16 @@ def _header_lines(statement: ast.AST) -> range:
 def span_of(definition: change.Definition) -> tuple[int, int]:
     first = min(it.lineno for it in [definition, *definition.decorator_list])
     return first, definition.end_lineno or first
+
+
+def _names_read(case: "Case", side: Side) -> dict[str, dict[str, list[str]]]:
+    """Returns what each changed statement reads, by its function's key and its line."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for module in case.modules:
+        for statement, name in module.statements[side]:
+            lines = found.setdefault(f"{module.file.path}::{name}", {})
+            lines[str(change.line_of(statement))] = syntax.dotted_names(statement)[:_NAMES_MAX]
+    return found
 
 
 def is_reflex(subject: Subject) -> bool:
@@ -76,6 +87,7 @@ class Caller:
             ]
         top = os.path.realpath(case.subject.top(side))
         self._config: dict[str, Any] = {"top": top, "functions": spans, "now": _NOW}
+        self._config["read"] = _names_read(case, side)
         # What a reflex prints is its log, and no part of its answer.
         self._config["sees_printed"] = not is_reflex(case.subject)
         self._config |= {"seed": 0, "sources": {}, "reordered": [], **options}

@@ -1,7 +1,7 @@
 """Puts a difference into words, for a person and for the engine that wrote the change."""
 
 from reflex_cell.evidence import Finding, calling, descriptions, literals, ready_test
-from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.answers import SLEEP, Answer
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.differences import Difference
 
@@ -28,6 +28,8 @@ def call_of(script: str) -> str:
 def answers_of(difference: Difference) -> tuple[str, str]:
     """Says what each side did, narrowed to the part that differs where the whole would hide it."""
     old, new, mismatch = difference.old, difference.new, difference.mismatch
+    if mismatch.part == SLEEP:
+        return f"sleeps for {old.slept_s:g} s", "does not sleep"
     is_plain = not any(how == "view" for how, _ in mismatch.steps) and old.shown != new.shown
     if not mismatch.part or (mismatch.part == "result" and is_plain):
         if old.is_awaited == new.is_awaited:

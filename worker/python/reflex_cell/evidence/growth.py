@@ -6,10 +6,10 @@ over a few repeated values hides what a search through a list costs.
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from reflex_cell.evidence import syntax
-from reflex_probe.stopwatch import GROWN, SIZE
+from reflex_probe.stopwatch import FILLING, GROWN, SIZE
 
 # Each size is a prime, so a search for its factors finds none, and _SCRAMBLED repeats no item.
 SIZES = (11, 67, 521, 4099, 32771, 262147)
@@ -46,8 +46,8 @@ def _constants(node: ast.AST) -> Iterator[ast.Constant]:
             yield from _constants(child)
 
 
-def _item(example: ast.AST) -> str:
-    sources = {it: _numbered(it.value) for it in _constants(example)}
+def _item(example: ast.AST, kept: Container[object] = ()) -> str:
+    sources = {it: _numbered(it.value) for it in _constants(example) if it.value not in kept}
     edits: dict[ast.AST, ast.AST] = {node: _parsed(it) for node, it in sources.items() if it}
     return ast.unparse(syntax.replaced(example, edits))
 
@@ -150,6 +150,47 @@ def _repeated(tree: ast.Module, repeats_the_call: bool) -> str:
     return "\n".join(lines) if seen else ""
 
 
+def _root(node: ast.AST) -> str:
+    """Returns the name at which a chain of calls, attributes and subscripts begins."""
+    while isinstance(node, ast.Expr | ast.Call | ast.Attribute | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _episodes(setup: list[ast.stmt], needed: set[str]) -> Iterator[list[ast.stmt]]:
+    """Yields the groups of statements that may add something to a state that outlives them."""
+    for at, statement in enumerate(setup):
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Call()) if name not in needed:
+                later = (it for it in setup[at + 1 :] if isinstance(it, ast.Expr))
+                yield [statement, *(it for it in later if name in syntax.names_read(it))]
+            case ast.Expr(ast.Call(function, arguments)):
+                is_chained = any(isinstance(it, ast.Call) for it in ast.walk(function))
+                is_of_local = any(_root(function) in syntax.names_assigned(it) for it in setup)
+                if (arguments or is_chained) and (_root(function) in needed or not is_of_local):
+                    yield [statement]
+
+
+def _filled(tree: ast.Module, is_numbered: bool) -> str:
+    """Repeats one episode of the set-up, such as making a job and tagging it, before the call.
+
+    The values that the call mentions stay as they are, so that it finds all that was added.
+    """
+    *setup, call = tree.body
+    asked = {it.value for it in _constants(call)}
+
+    def shared(episode: list[ast.stmt]) -> int:
+        return len(asked & {it.value for each in episode for it in _constants(each)})
+
+    episodes = _episodes(setup, syntax.names_read(call))
+    if not (episode := max(episodes, key=lambda it: (shared(it), len(it)), default=None)):
+        return ""
+    steps = [_item(it, asked) if is_numbered else ast.unparse(it) for it in episode]
+    loop = [f"for {FILLING} in range({SIZE}):", *[f"    i = {FILLING}"] * is_numbered]
+    lines = [*map(ast.unparse, setup), *loop, *(f"    {it}" for it in steps), ast.unparse(call)]
+    return "\n".join(lines)
+
+
 def recipes(script: str) -> list[str]:
     """Returns the ways in which a script can grow, the most telling first."""
     tree = ast.parse(script)
@@ -161,9 +202,10 @@ def recipes(script: str) -> list[str]:
     sized = collections or texts
     found = [
         _grown(tree, sized, _SCRAMBLED),
-        _repeated(tree, repeats_the_call=True),
+        _repeated(tree, repeats_the_call=True) or _filled(tree, is_numbered=False),
         _grown(tree, inner, _SCRAMBLED),
         _grown(tree, sized + numbers),
+        _filled(tree, is_numbered=True),
         _repeated(tree, repeats_the_call=False),
         *(_grown(tree, [it]) for it in [*collections, *texts, *numbers][:_ALONE_MAX]),
     ]

@@ -9,6 +9,7 @@ import textwrap
 from typing import Any
 
 from reflex_cell.evidence import descriptions, literals
+from reflex_cell.evidence.answers import SLEEP
 from reflex_cell.evidence.descriptions import Steps, tag_of
 from reflex_cell.evidence.differences import Difference
 from reflex_probe import scripts
@@ -22,6 +23,7 @@ _IMPORTS = {
     "inspect.": "import inspect",
     "itertools.": "import itertools",
     "pytest.": "import pytest",
+    "time.monotonic()": "import time",
 }
 _HELPERS = {
     "wait_for(": "async def wait_for(awaitable):\n    return await awaitable",
@@ -175,6 +177,11 @@ def _body(setup: list[str], call: ast.stmt, difference: Difference) -> list[str]
     if old.is_awaited != new.is_awaited and not (old.classes or new.classes):
         return [*setup, f"assert {'not ' * old.is_awaited}inspect.isawaitable({source})"]
     source = f"asyncio.run(wait_for({source}))" if new.is_awaited else source
+    if difference.mismatch.part == SLEEP:
+        tag = tag_of(new.parts.get("result"))
+        source = _drawn(source, tag) if tag.endswith("iterator") else source
+        claim = f"assert time.monotonic() - start < {old.slept_s:g}"
+        return [*setup, "start = time.monotonic()", source, claim]
     lines = _of_ending(source, difference) or _of_value(source, difference)
     return lines and setup + lines
 

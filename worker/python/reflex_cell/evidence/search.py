@@ -2,16 +2,18 @@
 
 The search goes in rounds, each of which is one batch on each side. It has an allowance of inputs
 rather than of time, so a busy host does not change what it finds. An input that takes a new route
-through the changed functions is kept, and is varied in its turn.
+through the changed functions is kept, and is varied in its turn. Up to half of each round is the
+sweep of boundaries (sweep.py), and the rest is random.
 """
 
 import ast
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from reflex_cell.evidence import Budget, calling, literals, variation
+from reflex_cell.evidence import Budget, calling, literals, sweep, variation
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
@@ -81,6 +83,8 @@ class Search:
         self._queue: list[_Input] = []
         self._line_counts: Counter[tuple[str, str, int]] = Counter()
         self._slowest_s = 0.0
+        caught = {it for *_, names in judge.new_handlers for it in names}
+        self._sweep = sweep.Sweep(self._constants, caught)
         # The old side's changed statements that refuse an input, or that decide whether to.
         self._guards = {
             (module.file.path, getattr(statement, "lineno"))
@@ -133,6 +137,8 @@ class Search:
         self._random.shuffle(keys)
         batch = {it.script: it for it in self._queue[: count // 4] if it.script not in self._tried}
         self._queue.clear()
+        untried = (it for it in self._sweep.scripts(keys) if it not in self._tried)
+        batch |= {it: _Input(it, is_sure=False) for it in itertools.islice(untried, count // 2)}
         for turn in range(3 * count if keys else 0):
             made = self._varied(keys[turn % len(keys)])
             if made.script not in self._tried:
@@ -151,6 +157,8 @@ class Search:
         if made.is_mistyped or is_long or not is_new:
             return
         self._routes.add(route)
+        if made.is_seed or is_rare and lines:
+            self._sweep.offer(made.script, old, new)
         for key in (old.reached | new.reached) & self._kept.keys():
             for kept in [self._kept[key]] + [self._favoured[key]] * (is_rare or bool(lines)):
                 if len(kept) < _KEPT_MAX:

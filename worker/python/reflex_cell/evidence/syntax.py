@@ -39,6 +39,18 @@ def names_read(node: ast.AST) -> set[str]:
     }
 
 
+def dotted_names(statement: ast.AST) -> list[str]:
+    """Returns the variables that a statement's header reads, and chains such as `self.limit`."""
+
+    def dotted(node: ast.AST) -> str:
+        if isinstance(node, ast.Attribute):
+            return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
+        return node.id if isinstance(node, ast.Name) else ""
+
+    read = (it for it in walk_header(statement) if isinstance(getattr(it, "ctx", 0), ast.Load))
+    return list(dict.fromkeys(filter(None, map(dotted, read))))
+
+
 def names_assigned(statement: ast.AST) -> set[str]:
     """Returns the names that a plain assignment binds, and none for any other statement."""
     match statement:

@@ -5,6 +5,7 @@ mostly small, or come from the code's constants or from elsewhere in the same ca
 """
 
 import math
+import re
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
@@ -14,6 +15,13 @@ _LENGTH_MAX = 200
 _NUMBER_MAX = 100_000
 _CHARACTERS = "aAbeEzZ019  .,-_\n"
 _ITEMS = (0, 1, 2, -1, "a", "b")
+NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+def with_number(found: re.Match[str], number: int) -> str:
+    """Replaces a number inside a text. A field of two digits, as in '10:30', keeps its width."""
+    digits = str(number).zfill(2 if len(found[0]) == 2 else 0)
+    return found.string[: found.start()] + digits + found.string[found.end() :]
 
 
 @dataclass
@@ -114,6 +122,9 @@ class Varier:
         if how == 14 and self._constants.texts:
             words = self._random.choices(self._constants.texts, k=1 + self._below(4))
             return self._choice((" ", " ", "", ",")).join([text] * self._below(2) + words)
+        if how in (7, 13) and self._below(2) and (numbers := list(NUMBER.finditer(text))):
+            found = self._choice(numbers)
+            return with_number(found, abs(self._int(int(found[0]))))
         if how < 3:
             return text[:at] + self._piece(text) + text[at + self._below(2) :]
         if how == 3:

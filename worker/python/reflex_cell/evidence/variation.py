@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from reflex_cell.evidence import Side, literals, parameters
+from reflex_cell.evidence import Side, literals, parameters, syntax
 from reflex_cell.evidence.literals import Literal, Script
 from reflex_cell.evidence.parameters import Parameter
 from reflex_cell.evidence.values import Pool, Varier
@@ -30,6 +30,8 @@ class Constants:
 
     def __init__(self, trees: list[ast.Module]) -> None:
         self.pool = Pool()
+        self.changed: list[Any] = []  # The constants of the changed statements.
+        self.tested: set[str] = set()  # The names that the changed conditions read.
         self._definitions = [parameters.definitions(it) for it in trees]
         self._passed: dict[tuple[str, int | str], list[Any]] = {}
         self.parameters = functools.cache(self._parameters)
@@ -71,13 +73,35 @@ def _constants_in(node: ast.AST, left_out: tuple[str, ...]) -> Iterator[Any]:
                     yield from _constants_in(child, left_out)
 
 
+def _conditions(statement: ast.AST) -> Iterator[ast.AST]:
+    for node in syntax.walk_header(statement):
+        if isinstance(node, ast.If | ast.IfExp | ast.While | ast.Assert):
+            yield node.test
+        elif isinstance(node, ast.BoolOp | ast.Compare):
+            yield node
+
+
+def _tables(tree: ast.Module, read: set[str]) -> Iterator[ast.AST]:
+    """Yields the assignments, in a module and in its classes, of the names that are read."""
+    for node in tree.body:
+        for it in node.body if isinstance(node, ast.ClassDef) else [node]:
+            if syntax.names_assigned(it) & read:
+                yield it
+
+
 def constants_of(case: "Case") -> Constants:
-    """Those of the changed statements count three times, and the rest of their functions' once."""
+    """Those of the changed statements count three times. Those of the rest of their functions, and
+    of the tables that these read, count once."""
     side: Side = "old" if case.subject.has_old else "new"
     constants = Constants([it.trees[side] for it in case.modules])
     changed = [it for module in case.modules for it in module.statements.values()]
     headers = [statement for each in changed for statement, _ in each]
     bodies: list[ast.AST] = [it for each in case.functions for it in each.old + each.new]
+    read = {name for it in bodies for name in syntax.names_read(it)}
+    bodies += [it for module in case.modules for it in _tables(module.trees[side], read)]
+    constants.changed = [it for node in headers for it in _constants_in(node, ("body", "orelse"))]
+    conditions = (it for statement in headers for it in _conditions(statement))
+    constants.tested = {name for it in conditions for name in syntax.names_read(it)}
     for nodes, left_out, weight in ((headers, ("body", "orelse"), 3), (bodies, (), 1)):
         found = [it for node in nodes for it in _constants_in(node, left_out)]
         for _, value in dict.fromkeys((type(it), it) for it in found):

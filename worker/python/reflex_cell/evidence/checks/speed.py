@@ -6,10 +6,12 @@ those stay cheap. What looks slower at a glance is timed again with care.
 
 import ast
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from reflex_cell.evidence import Budget, Finding, Replay, Section, growth, seeds, syntax, timing
+from reflex_cell.evidence import Budget, Finding, Replay, Section, change, growth, seeds, syntax
+from reflex_cell.evidence import timing
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.overtime import Overtime
@@ -20,12 +22,15 @@ _SEEDS_MAX = 3
 _RECIPES_MAX = 6
 # A change of many functions shares out this many seeds, and twice as many recipes.
 _SEEDS_IN_ALL = 12
+_SEEDS_TRACED_MAX = 60
 _SEED_LIMIT_S, _GROWN_LIMIT_S = 0.2, 0.04
 # An input grows while the next size is expected to cost the old side no more than this. It grows
 # further, and past the usual size, only if the new side has begun to fall behind.
 _USUAL_COST_S, _PURSUED_COST_S = 0.005, 0.03
 _USUAL_SIZE_MAX = 4099
 _BEHIND_FACTOR, _BEHIND_S = 1.5, 0.0002
+_GROWN_FACTOR, _GROWN_S = 3, 0.00002
+_STEP = 8  # Each size is about this many times the last.
 _CALL_SHOWN_MAX = 200
 _LOOPS = (ast.For, ast.While, ast.comprehension, ast.In, ast.NotIn, ast.Call)
 
@@ -37,11 +42,18 @@ class _Series:
     seed: seeds.Seed
     recipe: str | None
     last_s: float = 0.0  # What the old side took at the last size.
+    least_s: float = math.inf  # The least that the new side has taken at any size.
+    cost_s: float = 0.0  # What the old side's script cost at the last size, with its set-up.
 
     def call(self, size: int) -> Call:
         if not self.recipe:
             return Call(self.seed.script)
         return Call(growth.at(self.recipe, size), size, self.seed.script)
+
+    def has_grown(self, new: Timing) -> bool:
+        """A larger input may give the code no more to do, and then says nothing of that size."""
+        self.least_s = min(self.least_s, new.seconds)
+        return new.seconds > _GROWN_FACTOR * self.least_s + _GROWN_S
 
     def goes_on(self, old: Timing, new: Timing, size: int) -> bool:
         if not (timing.are_alike(old, new) and new.is_finished) or old.kind == "refused":
@@ -49,14 +61,15 @@ class _Series:
         cpu_s = old.seconds - old.slept_s
         # The time grows by at least as much as it did at the last step.
         next_s = cpu_s * max(cpu_s / self.last_s if self.last_s else 1, 4)
-        self.last_s = cpu_s
+        self.last_s, self.cost_s = cpu_s, old.cost_s
         if new.seconds > _BEHIND_FACTOR * old.seconds + _BEHIND_S:
             return next_s <= _PURSUED_COST_S
-        return size < _USUAL_SIZE_MAX and next_s <= _USUAL_COST_S
+        is_cheap = next_s <= _USUAL_COST_S and _STEP * self.cost_s <= _GROWN_LIMIT_S
+        return size < _USUAL_SIZE_MAX and is_cheap
 
 
-def _chosen(case: Case, function: Function, count: int) -> list[seeds.Seed]:
-    """Returns a few seeds of different shapes. A longer one says more of what its items are."""
+def _of_each_shape(case: Case, function: Function) -> list[seeds.Seed]:
+    """Returns seeds of different shapes. A longer one says more of what its items are."""
     reaching = (it for it in case.seeds if function.key in it.functions)
     shapes: dict[str, seeds.Seed] = {}
     for seed in itertools.islice(reaching, _SEEDS_READ_MAX):
@@ -64,7 +77,21 @@ def _chosen(case: Case, function: Function, count: int) -> list[seeds.Seed]:
         other = shapes.setdefault(shape, seed)
         if (seed.is_valid, len(seed.script)) > (other.is_valid, len(other.script)):
             shapes[shape] = seed
-    return list(shapes.values())[: min(count, _SEEDS_MAX)]
+    return list(shapes.values())
+
+
+def _chosen(case: Case, functions: list[Function], budget: Budget) -> dict[str, list[seeds.Seed]]:
+    """Where there is a choice, it takes the seeds that run the most of the new statements."""
+    count = min(max(_SEEDS_IN_ALL // len(functions), 1), _SEEDS_MAX)
+    found = {it.key: _of_each_shape(case, it) for it in functions}
+    many = (it.script for each in found.values() if len(each) > count for it in each)
+    scripts = list(dict.fromkeys(many))[:_SEEDS_TRACED_MAX]
+    answers = case.caller("new").run(scripts, budget.part(0.2), forks_max=1)
+    ran = {script: it.lines for script, it in zip(scripts, answers) if it.kind == "returned"}
+    for function in functions:
+        own = {(function.path, it) for it in change.lines_of(function.new)}
+        found[function.key].sort(key=lambda it: -len(own.intersection(ran.get(it.script, ()))))
+    return {key: it[:count] for key, it in found.items()}
 
 
 def _series_of(chosen: tuple[seeds.Seed, ...], count: int) -> list[_Series]:
@@ -125,7 +152,8 @@ class _Search:
         """Times each series at one size, and returns those that are to grow further."""
         all_series = [it for it in all_series if not self.findings.keys() & it.seed.functions]
         calls = [it.call(size) for it in all_series]
-        limit_s = _GROWN_LIMIT_S if size else _SEED_LIMIT_S
+        expected_s = _STEP * max((it.cost_s for it in all_series), default=0)
+        limit_s = min(max(_GROWN_LIMIT_S, 2 * expected_s), _SEED_LIMIT_S) if size else _SEED_LIMIT_S
         pairs = timing.glance(self._case, calls, self._budget, limit_s)
         going_on = []
         for series, call, (old, new) in zip(all_series, calls, pairs):
@@ -135,7 +163,9 @@ class _Search:
             if not timing.are_alike(old, new) or self.findings.keys() & keys:
                 continue
             self.compared |= keys
-            self.count, self.size_max = self.count + 1, max(self.size_max, size)
+            self.count += 1
+            if series.has_grown(new):
+                self.size_max = max(self.size_max, size)
             is_slower = timing.is_slower(old, new, size, self._case.terms.slowdown_max)
             if is_slower or new.kind == "timeout":
                 self._confirm(series, call)
@@ -151,7 +181,7 @@ def check(case: Case, budget: Budget) -> Section:
     if not functions:
         return Section(skipped="no function of Python that existed before has changed")
     count = max(_SEEDS_IN_ALL // len(functions), 1)
-    chosen = {it.key: _chosen(case, it, count) for it in functions}
+    chosen = _chosen(case, functions, budget)
     search = _Search(case, budget)
     distinct = dict.fromkeys(it for each in chosen.values() for it in each)
     timed = {it.seed for it in search.step([_Series(it, None) for it in distinct], 0)}

@@ -1,0 +1,189 @@
+"""Tries, one edit at a time, the values at which careless changes most often show.
+
+Chance seldom hits the one value on which `>` and `>=` differ. So before the random search, each
+literal of a few scripts gets the empty value of its type, the values that the changed statements
+hold or were seen to read, and the script's other values.
+"""
+
+import ast
+import builtins
+import collections
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from reflex_cell.evidence import literals
+from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.literals import Literal, Script
+from reflex_cell.evidence.values import NUMBER, Pool, with_number
+from reflex_cell.evidence.variation import Constants
+
+_T = TypeVar("_T")
+_LITERALS_MAX = 6
+_SCRIPTS_EACH = 4  # So many of a function's scripts join the sweep in each round.
+_EDITS_MAX = 30
+_FAILING = "def fail(*args, **kwargs):\n    raise {}\n"
+_FAILING_MIDWAY = "def fail_after(items):\n    yield from items\n    raise {}\n"
+_CALLABLE_PARAMETER = re.compile(r"key|pred|func|callback|^fn?$|^op$")
+
+
+def in_turns(groups: Iterable[Iterable[_T]]) -> Iterator[_T]:
+    """Draws an item only when it is asked for, so a group loses none if the reader stops."""
+    going = collections.deque(map(iter, groups))
+    while going:
+        group = going.popleft()
+        for item in itertools.islice(group, 1):
+            going.append(group)
+            yield item
+
+
+def _around(numbers: list[int]) -> list[int]:
+    return [it + step for step in (0, 1, -1) for it in dict.fromkeys(numbers)]
+
+
+def _with_numbers(text: str, numbers: list[int]) -> Iterator[str]:
+    for number in (it for it in _around(numbers) if it >= 0):
+        yield from (with_number(it, number) for it in list(NUMBER.finditer(text))[:4])
+
+
+def _like(value: Any, pool: Pool) -> Iterable[Any]:
+    """Returns the values of a value's type that a pool suggests."""
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int):
+        return _around(pool.ints + pool.lengths)
+    if isinstance(value, float):
+        return pool.floats + list(map(float, _around(pool.ints)))
+    if isinstance(value, str):
+        return in_turns([dict.fromkeys(pool.texts), _with_numbers(value, pool.ints)])
+    if isinstance(value, list) and value:
+        sized = ((value * 20)[:it] for it in _around(pool.ints) if 0 < it <= 20)
+        return in_turns([sized, ([*value[:-1], it] for it in _like(value[-1], pool))])
+    return []
+
+
+def _empties(examples: list[Any]) -> list[Any]:
+    """Returns the false value of each example's type. With no example, any type may be meant."""
+    kinds = dict.fromkeys(type(it) for it in examples if it is not None and it is not ...)
+    return [it() for it in kinds] or [0, "", []]
+
+
+def _of_literal(script: Script, literal: Literal, hints: Pool, known: list[Any]) -> Iterator[str]:
+    value, others = literal.value, Pool()
+    for it in script.literals:
+        if it is not literal and not isinstance(it.value, str | list | tuple):
+            others.add(it.value)
+        elif it is not literal:
+            others.lengths.append(len(it.value))
+    examples = [it for it in [value, *known] if it is not None]
+    values = in_turns([_like(value, hints), _like(value, others)])
+    for it in itertools.chain(_empties(examples) if examples else [], values):
+        yield script.edited([(literal.start, literal.end, literals.write(it))])
+
+
+def _of_tested(script: Script, constants: Constants) -> Iterator[str]:
+    """Gives false values to each parameter that a changed condition reads, passed or not."""
+    for call in reversed(script.calls):
+        callee = literals.name_of(call.func)
+        for parameter in constants.parameters(callee):
+            if parameter.name not in constants.tested:
+                continue
+            passed = [it.value for it in call.keywords if it.arg == parameter.name]
+            passed += call.args[parameter.position :][:1] if parameter.position is not None else []
+            known = constants.known(callee, parameter.name)
+            for text in map(literals.write, _empties(known) + [None] * (None in known)):
+                if passed:
+                    yield script.edited([(*script.span(passed[0]), text)])
+                elif parameter.is_optional:
+                    every = [*map(script.source, [*call.args, *call.keywords])]
+                    arguments = ", ".join([*every, f"{parameter.name}={text}"])
+                    text = f"{script.source(call.func)}({arguments})"
+                    yield script.edited([(*script.span(call), text)])
+
+
+def boundaries(text: str, constants: Constants, operands: list[Any]) -> Iterator[str]:
+    """`operands` are the values that the changed statements read when the script ran."""
+    script, hints = literals.parse(text), Pool()
+    hints.add(constants.changed)
+    for it in operands:
+        hints.add(it)
+    each = [
+        _of_literal(script, it, hints, constants.known(it.callee, it.parameter))
+        for it in script.literals[::-1][:_LITERALS_MAX]
+    ]
+    return in_turns([_of_tested(script, constants), *each])
+
+
+def _error(name: str) -> str | None:
+    """Returns a built-in exception that a handler of that class would catch."""
+    found = getattr(builtins, name, None)
+    if not (isinstance(found, type) and issubclass(found, BaseException)):
+        return None
+    return "RuntimeError" if issubclass(RuntimeError, found) else name
+
+
+def failures(text: str, constants: Constants, caught: set[str]) -> Iterator[str]:
+    """Has a function or an iterable that the script passes raise what the changed code catches."""
+    script = literals.parse(text)
+    own = {it.name for it in script.statements if isinstance(it, ast.FunctionDef)}
+    own |= {
+        literals.name_of(it.targets[0])
+        for it in script.statements
+        if isinstance(it, ast.Assign) and isinstance(it.value, ast.Lambda)
+    }
+    edits = []
+    for call in reversed(script.calls):
+        parameters = constants.parameters(literals.name_of(call.func))
+        names = {it.position: it.name for it in parameters}
+        passed = [(names.get(at, ""), it) for at, it in enumerate(call.args)]
+        for name, node in passed + [(it.arg or "", it.value) for it in call.keywords]:
+            is_function = isinstance(node, ast.Lambda) or literals.name_of(node) in own
+            if is_function or _CALLABLE_PARAMETER.search(name) and literals.name_of(node):
+                edits.append((_FAILING, node, "fail"))
+            elif isinstance(node, ast.List) or "iter" in name:
+                edits.append((_FAILING_MIDWAY, node, f"fail_after({script.source(node)})"))
+                edits.append((_FAILING_MIDWAY, node, "fail_after([])"))
+    errors = sorted(set(filter(None, map(_error, caught))))
+    for (helper, node, source), error in itertools.product(edits, errors):
+        yield helper.format(error) + script.edited([(*script.span(node), source)])
+
+
+class Sweep:
+    """Takes, for each changed function, a few scripts that differ in their steps and their route."""
+
+    def __init__(self, constants: Constants, caught: set[str]) -> None:
+        self._constants, self._caught = constants, caught
+        self._offered: dict[str, list[tuple[str, Answer, Answer]]] = {}
+        self._taken: set[tuple[str, Any]] = set()
+        self._pending: dict[str, Iterator[str]] = {}
+
+    def offer(self, script: str, old: Answer, new: Answer) -> None:
+        for key in old.reached | new.reached:
+            self._offered.setdefault(key, []).append((script, old, new))
+
+    def _edits(self, script: str, old: Answer, new: Answer) -> Iterator[str]:
+        values = boundaries(script, self._constants, [*old.operands, *new.operands])
+        every = in_turns([failures(script, self._constants, self._caught), values])
+        return itertools.islice(every, _EDITS_MAX)
+
+    def _chosen(self, key: str) -> Iterator[Iterator[str]]:
+        """The best script runs changed lines without an error, has values, and is short."""
+
+        def rank(offer: tuple[str, Answer, Answer]) -> tuple[Any, ...]:
+            script, old, new = offer
+            has_values = bool(literals.parse(script).literals) or "lambda" in script
+            return -len(old.lines | new.lines), bool(old.classes), not has_values, len(script)
+
+        for script, old, new in sorted(self._offered.pop(key, []), key=rank):
+            passed = frozenset((it.callee, it.parameter) for it in literals.parse(script).literals)
+            if (kind := (key, (passed, old.route))) not in self._taken:
+                self._taken.add(kind)
+                yield self._edits(script, old, new)
+
+    def scripts(self, keys: list[str]) -> Iterator[str]:
+        """Goes on from where the last round stopped, with the functions taking turns."""
+        for key in keys:
+            chosen = list(itertools.islice(self._chosen(key), _SCRIPTS_EACH))
+            self._pending[key] = in_turns([self._pending.get(key, ()), in_turns(chosen)])
+        return in_turns(self._pending[it] for it in keys)
