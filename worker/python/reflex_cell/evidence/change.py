@@ -7,6 +7,7 @@ file's functions.
 import ast
 import difflib
 import functools
+import importlib.util
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from reflex_cell.evidence import Side
 from reflex_cell.evidence.subject import File
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _ANNOTATIONS = ("annotation", "returns", "type_comment", "type_params", "kind")
 
@@ -104,7 +106,7 @@ def _counts_for_nothing(node: ast.AST) -> bool:
         return node.value is None
     if isinstance(node, ast.ImportFrom):
         return node.module in ("typing", "typing_extensions", "__future__")
-    if isinstance(node, Definition):
+    if isinstance(node, _DEFINITIONS):
         return any(ast.unparse(it).endswith("overload") for it in node.decorator_list)
     return isinstance(node, ast.Pass | ast.Global | ast.Nonlocal)
 
@@ -119,12 +121,12 @@ class _Statement:
     function: str
     scope: str  # Its function, or else its class.
     place: tuple[str, ...]  # The blocks around it, so that one which is indented anew differs.
-    shape: object
 
 
 def _flatten(
     block: list[ast.AST], function: str = "", scope: str = "", place: tuple[str, ...] = ()
 ) -> Iterator[_Statement]:
+    """It does not go into the functions that it meets outside any other. _whole() does that."""
     for node in block:
         if _counts_for_nothing(node):
             continue
@@ -132,13 +134,42 @@ def _flatten(
             yield from _flatten(getattr(node, "orelse"), function, scope, place)
             continue
         own_function, own_scope, own_place = function, scope, place
-        if not function and isinstance(node, Definition | ast.ClassDef):
+        if not function and isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             own_scope, own_place = f"{scope}.{node.name}".lstrip("."), ()
             own_function = "" if isinstance(node, ast.ClassDef) else own_scope
-        yield _Statement(node, own_function, own_scope, own_place, shape(node, _BLOCKS))
-        for name in _BLOCKS:
-            inner = getattr(node, name, [])
-            yield from _flatten(inner, own_function, own_scope, (*own_place, name))
+        statement = _Statement(node, own_function, own_scope, own_place)
+        yield statement
+        if own_function == function:
+            yield from _within(statement)
+
+
+def _within(outer: _Statement) -> Iterator[_Statement]:
+    for name in _BLOCKS:
+        inner = getattr(outer.node, name, [])
+        yield from _flatten(inner, outer.function, outer.scope, (*outer.place, name))
+
+
+def _whole(scope: list[_Statement]) -> list[_Statement]:
+    return [it for outer in scope for it in (outer, *(_within(outer) if outer.function else ()))]
+
+
+def _lines(source: bytes | None, tree: ast.Module) -> list[str]:
+    try:
+        return importlib.util.decode_source(source or b"").split("\n") if tree.body else []
+    except (SyntaxError, ValueError):  # The parser lets a comment have bytes that are not UTF-8.
+        return [it.decode("latin-1") for it in (source or b"").splitlines()]
+
+
+def _text(node: ast.AST, lines: list[str]) -> str:
+    """A `case` has no place of its own, but is within the text of its `match`."""
+    if isinstance(node, ast.match_case):
+        return ""
+    first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
+    return "\n".join(lines[first - 1 : node.end_lineno])
+
+
+def _as_written(scope: list[_Statement], lines: list[str]) -> list[object]:
+    return [(it.place, getattr(it.node, "col_offset", 0), _text(it.node, lines)) for it in scope]
 
 
 def _by_scope(tree: ast.Module) -> dict[str, list[_Statement]]:
@@ -149,7 +180,7 @@ def _by_scope(tree: ast.Module) -> dict[str, list[_Statement]]:
 
 
 def _differing(old: list[_Statement], new: list[_Statement]) -> dict[Side, list[_Statement]]:
-    before, after = ([(it.place, it.shape) for it in side] for side in (old, new))
+    before, after = ([(it.place, shape(it.node, _BLOCKS)) for it in side] for side in (old, new))
     found: dict[Side, list[_Statement]] = {"old": [], "new": []}
     if before != after:
         for how, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
@@ -183,10 +214,22 @@ def _changed_globals(changed: list[_Statement], outside: list[_Statement]) -> se
     return names
 
 
+def _reads(definition: Definition, lines: list[str], names: set[str]) -> bool:
+    text = _text(definition, lines)  # Python normalises the names that are not ASCII.
+    may_read = not text.isascii() or any(it in text for it in names)
+    return may_read and not names.isdisjoint(_names(definition, ast.Load))
+
+
 def read(file: File) -> Module:
     trees: dict[Side, ast.Module] = {"old": parse(file.old), "new": parse(file.new)}
     old, new = _by_scope(trees["old"]), _by_scope(trees["new"])
-    differing = {it: _differing(old.get(it, []), new.get(it, [])) for it in new | old}
+    old_lines, lines = _lines(file.old, trees["old"]), _lines(file.new, trees["new"])
+    differing: dict[str, dict[Side, list[_Statement]]] = {}
+    for name in new | old:
+        was, now = old.get(name, []), new.get(name, [])
+        # Most of a file has the text that it had, and to compare its syntax would take far longer.
+        is_same = _as_written(was, old_lines) == _as_written(now, lines)
+        differing[name] = _differing([], []) if is_same else _differing(_whole(was), _whole(now))
     changed = {side: [it for both in differing.values() for it in both[side]] for side in trees}
     outside = [it for scope in new.values() for it in scope if not it.function]
     changed_globals = _changed_globals(changed["old"] + changed["new"], outside)
@@ -194,7 +237,7 @@ def read(file: File) -> Module:
     functions = []
     for name, both in differing.items():
         before, after = (_definitions(it.get(name, [])) for it in (old, new))
-        reads = changed_globals and any(changed_globals & _names(it, ast.Load) for it in after)
+        reads = changed_globals and any(_reads(it, lines, changed_globals) for it in after)
         if (before or after) and (both["old"] or both["new"] or reads):
             first = both["new"][0].node if both["new"] else (after or before)[0]
             functions.append(Function(file.path, name, before, after, line_of(first)))
@@ -204,7 +247,7 @@ def read(file: File) -> Module:
 
 def _definitions(scope: list[_Statement]) -> list[Definition]:
     outermost = [it.node for it in scope if it.function and not it.place]
-    return [it for it in outermost if isinstance(it, Definition)]
+    return [it for it in outermost if isinstance(it, _DEFINITIONS)]
 
 
 def modules(files: list[File]) -> list[Module]:
