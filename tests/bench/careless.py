@@ -22,7 +22,7 @@ class Source:
     def functions(self) -> Iterator[tuple[Function, list[ast.stmt]]]:
         """Yields each function that does something, with its body less the docstring."""
         for node in ast.walk(ast.parse(self.text)):
-            if isinstance(node, Function):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 body = node.body[ast.get_docstring(node) is not None :]
                 is_stub = len(body) == 1 and isinstance(body[0], ast.Pass | ast.Raise)
                 if body and body[0].lineno > node.lineno and not is_stub:
