@@ -79,3 +79,64 @@ def test_huge_numbers_and_long_chains_are_read(tmp_path):
     with case_of(tmp_path, {"m.py": source, "test_m.py": "import m\ndef test_m(): pass"}) as case:
         assert [it.name for it in change.read(case.subject.files[0]).functions] == ["f"]
         assert coverage.check(case, Budget(60)).evidence["missed"]
+
+
+def test_many_edits_among_many_statements_are_told_apart():
+    old = [f"A{n} = {n}" for n in range(3000)]
+    new = [f"A{n} = {n + n % 2}" for n in (*range(1, 3000), 0)]
+    module = change.read(sides.File("m.py", *("\n".join(it).encode() for it in (old, new)), False))
+    assert module.names == {f"A{n}" for n in (0, *range(1, 3000, 2))}
+
+
+READERS = """
+__version__ = "1.<<0|1>>"
+TABLE, RULES, i = {}, [], 0
+for i in range(<<10|9>>):
+    TABLE[i] = i
+def _add(rule): RULES.append(rule)
+def _irregular(word): _add(word)
+<<_irregular("die")|>>
+class Error(<<ValueError|Exception>>): pass
+def of_table(): return TABLE
+def of_rules(): return RULES
+def of_class(): raise Error
+def of_version(): return __version__
+def of_its_own(i): return [].append(i)
+"""
+
+
+def test_a_change_outside_functions_reaches_their_readers(tmp_path):
+    with case_of(tmp_path, {"m.py": READERS}) as case:
+        assert [it.name for it in case.functions] == ["_add", "of_table", "of_rules", "of_class"]
+
+
+SURFACE = """
+import dataclasses, enum, time
+<<import os|>>
+@dataclasses.dataclass
+class Options:
+    retries: int = <<3|0>>
+    started: float = <<time.time()|time.time() + 0>>
+@dataclasses.dataclass<<(frozen=True)|>>
+class Frozen: pass
+@dataclasses.dataclass<<|(order=True)>>
+class Gains<<(object)|(Exception)>>: pass
+class Error(<<ValueError|Exception>>): pass
+class Colour(enum.Enum):
+    RED = <<1|2>>
+class Pair:
+    size = 2
+<<    def __eq__(self, other): return True
+|>>
+<<OFFERED = 1|>>
+UNREAD = <<1|2>>
+"""
+
+
+def test_what_a_public_surface_loses_is_found(tmp_path):
+    files = {"p/__init__.py": "from p.m import Pair<<, Error|>>", "p/m.py": SURFACE}
+    with case_of(tmp_path, files) as case:
+        section = behaviour.check(case, Budget(60))
+        assert all(behaviour.replay(case, it.witness).reproduces for it in section.findings[:2])
+    lost = "Colour.RED Error Error Frozen OFFERED Options.retries Pair.__eq__"
+    assert sorted(it.message.split()[0] for it in section.findings) == lost.split()

@@ -5,7 +5,6 @@ file's functions.
 """
 
 import ast
-import difflib
 import functools
 import importlib.util
 import warnings
@@ -13,11 +12,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from reflex_cell.evidence import Side
+from reflex_cell.evidence import Side, alignment, effects, syntax
 from reflex_cell.evidence.subject import File
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _ANNOTATIONS = ("annotation", "returns", "type_comment", "type_params", "kind")
 
@@ -48,6 +48,9 @@ class Module:
     statements: dict[Side, list[tuple[ast.AST, str]]]
     # The functions that were added, edited or deleted, or that read a global which was.
     functions: list[Function]
+    # The names that the changed statements outside functions set, with what is made from those.
+    names: set[str]
+    unread: set[str]  # What the old side's changed statements set, but its file never read.
 
 
 @functools.cache
@@ -180,44 +183,22 @@ def _by_scope(tree: ast.Module) -> dict[str, list[_Statement]]:
 
 
 def _differing(old: list[_Statement], new: list[_Statement]) -> dict[Side, list[_Statement]]:
-    before, after = ([(it.place, shape(it.node, _BLOCKS)) for it in side] for side in (old, new))
-    found: dict[Side, list[_Statement]] = {"old": [], "new": []}
-    if before != after:
-        for how, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
-            if how != "equal":
-                found["old"] += old[a:b]
-                found["new"] += new[c:d]
-    return found
-
-
-def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    """Returns the names of variables and attributes, with those that an import binds."""
-    names = set()
-    for it in ast.walk(node):
-        if isinstance(it, ast.Name | ast.Attribute) and isinstance(it.ctx, context):
-            names.add(it.id if isinstance(it, ast.Name) else it.attr)
-        elif isinstance(it, ast.alias) and context is ast.Store:
-            names.add(it.asname or it.name.partition(".")[0])
-    return names
-
-
-def _changed_globals(changed: list[_Statement], outside: list[_Statement]) -> set[str]:
-    """Returns what the changed statements outside functions assign, and what is made from that."""
-    simple = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Import, ast.ImportFrom, ast.Expr)
-    names: set[str] = set()
-    for statement in changed:
-        if not statement.function and isinstance(statement.node, simple):
-            names |= _names(statement.node, ast.Store) or _names(statement.node, ast.Load)
-    for statement in outside:
-        if isinstance(statement.node, simple) and names & _names(statement.node, ast.Load):
-            names |= _names(statement.node, ast.Store)
-    return names
+    before: list[object] = [(it.place, shape(it.node, _BLOCKS)) for it in old]
+    after: list[object] = [(it.place, shape(it.node, _BLOCKS)) for it in new]
+    if before == after:
+        return {"old": [], "new": []}
+    kept = dict(alignment.common(before, after))
+    taken = set(kept.values())
+    return {
+        "old": [it for n, it in enumerate(old) if n not in kept],
+        "new": [it for n, it in enumerate(new) if n not in taken],
+    }
 
 
 def _reads(definition: Definition, lines: list[str], names: set[str]) -> bool:
     text = _text(definition, lines)  # Python normalises the names that are not ASCII.
     may_read = not text.isascii() or any(it in text for it in names)
-    return may_read and not names.isdisjoint(_names(definition, ast.Load))
+    return may_read and effects.reads(definition, names)
 
 
 def read(file: File) -> Module:
@@ -231,18 +212,23 @@ def read(file: File) -> Module:
         is_same = _as_written(was, old_lines) == _as_written(now, lines)
         differing[name] = _differing([], []) if is_same else _differing(_whole(was), _whole(now))
     changed = {side: [it for both in differing.values() for it in both[side]] for side in trees}
-    outside = [it for scope in new.values() for it in scope if not it.function]
-    changed_globals = _changed_globals(changed["old"] + changed["new"], outside)
+    setting = effects.Effects(trees.values())
+    edited = [it.node for it in changed["old"] + changed["new"] if not it.function]
+    outside = [it.node for scope in new.values() for it in scope if not it.function]
+    names = setting.spread(set().union(*map(setting.of, edited)), sorted(outside, key=line_of))
+    lost = (it.node for it in changed["old"] if not it.function)
+    unread = set().union(*(setting.of(it) for it in lost if not isinstance(it, _IMPORTS)))
+    unread -= syntax.names_read(trees["old"]) if unread else set()
 
     functions = []
     for name, both in differing.items():
         before, after = (_definitions(it.get(name, [])) for it in (old, new))
-        reads = changed_globals and any(_reads(it, lines, changed_globals) for it in after)
+        reads = names and any(_reads(it, lines, names) for it in after)
         if (before or after) and (both["old"] or both["new"] or reads):
             first = both["new"][0].node if both["new"] else (after or before)[0]
             functions.append(Function(file.path, name, before, after, line_of(first)))
     statements = {side: [(it.node, it.function) for it in changed[side]] for side in trees}
-    return Module(file, trees, statements, functions)
+    return Module(file, trees, statements, functions, names, unread)
 
 
 def _definitions(scope: list[_Statement]) -> list[Definition]:

@@ -129,16 +129,25 @@ class Inquiry:
                 return
 
     def _look_for_removals(self, budget: Budget) -> None:
-        for function, script in removals.scripts(self._case):
+        for function, script, is_loss in removals.probes(self._case):
+            key = function.key
+            if key in self.search.settled:
+                continue
             old, new = self.judge.run_fresh(script, budget)
-            if old.kind == "returned" and new.classes and function.key not in self.found:
-                old.reached = frozenset([function.key])
+            if old.kind != "returned" or new.kind == "not_run" or not is_loss(old, new):
+                continue
+            # A value may be random, but a name that has gone needs no second look.
+            found = self.judge.compare(script, old, new)
+            if found := found if new.classes else self.judge.confirm(script, budget):
+                found.old.reached = frozenset([key])
+                self.functions.setdefault(key, function)
                 self.search.compared += 1
-                self.search.compared_by_function[function.key] += 1
-                if found := self.judge.compare(script, old, new):
-                    is_open = self.claims.unclaimed(found.reached, budget)
-                    (self.found if is_open else self.claimed)[function.key] = found
-                    self.search.settled.add(function.key)
+                self.search.compared_by_function[key] += 1
+                if self.claims.unclaimed(found.reached, budget):
+                    self.found[key] = found
+                else:
+                    self.claimed[key] = found
+                self.search.settled.add(key)
 
     def _follow_up(self, suspects: list[Difference], budget: Budget) -> None:
         groups: dict[frozenset[str], list[Difference]] = {}

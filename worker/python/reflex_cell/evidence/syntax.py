@@ -1,6 +1,7 @@
 """Small questions about syntax trees, for the checks that read the changed statements."""
 
 import ast
+import contextlib
 import copy
 from collections.abc import Iterator
 from typing import TypeVar
@@ -59,6 +60,22 @@ def names_assigned(statement: ast.AST) -> set[str]:
         case ast.AnnAssign(ast.Name(name), _, ast.expr()):
             return {name}
     return set()
+
+
+def names_bound(statement: ast.AST) -> set[str]:
+    """Returns the names that a plain assignment or an import binds."""
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return {it.asname or it.name.partition(".")[0] for it in statement.names}
+    return names_assigned(statement)
+
+
+def exported(tree: ast.Module) -> list[str] | None:
+    """Returns a module's `__all__`, if that is written out."""
+    for node in tree.body:
+        if "__all__" in names_assigned(node):
+            with contextlib.suppress(ValueError, TypeError):
+                return list(ast.literal_eval(getattr(node, "value")))
+    return None
 
 
 def replaced(tree: _Node, replacements: dict[ast.AST, ast.AST]) -> _Node:

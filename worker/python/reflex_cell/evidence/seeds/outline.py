@@ -9,7 +9,7 @@ from pathlib import Path
 from reflex_cell.evidence import change
 from reflex_cell.evidence.change import Definition
 from reflex_cell.evidence.subject import Subject
-from reflex_cell.evidence.syntax import top_level
+from reflex_cell.evidence.syntax import exported, top_level
 from reflex_cell.reading import syntax
 from reflex_probe.recorder.project import is_private
 
@@ -144,8 +144,7 @@ class Outline:
 
     @cached_property
     def _exported(self) -> list[str]:
-        declared = syntax.Declarations(self.tree)
-        return list(declared.get("__all__", list) or declared.get("__all__", tuple) or ())
+        return exported(self.tree) or []
 
     def home_of(self, name: str) -> str | None:
         """Returns the public module from which a user imports one of this file's names."""

@@ -26,10 +26,9 @@ def _changed_globals(case: "Case") -> dict[str, str]:
     return {
         name: f"{module.file.path}::{name}"
         for module in case.modules
-        for statement, _ in module.statements["old"]
-        if statement in module.trees["old"].body
+        for statement in module.trees["old"].body
         for name, _ in syntax.bindings(statement)
-        if not name.startswith("__")
+        if name in module.names and not name.startswith("__")
     }
 
 
