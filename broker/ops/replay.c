@@ -6,6 +6,7 @@
 #include "base/json_scan.h"
 #include "broker/capacity.h"
 #include "broker/reply.h"
+#include "rules/evidence/report.h"
 #include "rules/flow/task.h"
 #include "store/chunk.h"
 #include "store/job.h"
@@ -38,8 +39,8 @@ static int make_spec(call_t *call, row_t originals, row_t finding, job_spec_t *r
         return 0;
     }
     return fault_set(&call->fault, -ENOENT,
-                     "finding %" PRId64 " cannot be replayed, since the fleet does not have the "
-                     "job that made it; submit the change again",
+                     "finding %" PRId64 " cannot be replayed, since retention has removed the "
+                     "job that made it, with its repository; submit the change again",
                      row_number(finding, "number"));
 }
 
@@ -126,17 +127,17 @@ static int pack_result(call_t *call, row_t replay)
     bytes_t output;
     if (chunk_read(call->db, row_bytes(replay, "_output"), &output, &call->fault) < 0)
         return fault_code(&call->fault);
-    json_t *report = db_json(call->db, output);
-    const char *before, *after, *why = json_string_value(json_object_get(report, "unusable"));
-    int reproduces;
-    if (json_unpack(report, "{s:{s:b, s:s, s:s}}", "replay", "reproduces", &reproduces, "before",
-                    &before, "after", &after) < 0) {
+    const char *flaw;
+    const evidence_report_t *report =
+        report_decode(KIND_EVIDENCE, output, db_arena(call->db), &flaw);
+    if (!report || !report->replay) {
+        const char *why = report ? report->unusable : NULL;
         pack_bounded(call, "error", bytes_of(why ? why : "its report cannot be read"));
         return 0;
     }
-    pack_bool(&call->reply, "reproduces", reproduces);
-    pack_bounded(call, "before", bytes_of(before));
-    pack_bounded(call, "after", bytes_of(after));
+    pack_bool(&call->reply, "reproduces", report->replay->reproduces);
+    pack_bounded(call, "before", bytes_of(report->replay->before));
+    pack_bounded(call, "after", bytes_of(report->replay->after));
     return 0;
 }
 

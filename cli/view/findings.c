@@ -1,11 +1,10 @@
 #include "cli/view/findings.h"
 
+#include "base/not_checked.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
 #define BRIEF_MAX 3
-#define NOT_CHECKED_IN_DETAIL "not checked: "
-#define NOT_CHECKED_IN_WARNING "not checked by "
 
 json_t *findings_of(wire_t *subject)
 {

@@ -376,6 +376,29 @@ def test_what_could_not_be_compared_is_never_passed(tmp_path):
         assert section.not_checked == [f"shell in m.py: {reason}"]
 
 
+def test_a_difference_that_time_ran_out_on_is_a_doubt(tmp_path, monkeypatch):
+    def run_out_of_time(*_):
+        monkeypatch.setattr(Budget, "left", 0.0)
+
+    with case_of(tmp_path, ["def f(n: int): return <<n|n + 1>>"]) as case:
+        monkeypatch.setattr(Judge, "confirm", run_out_of_time)
+        section = behaviour.check(case, patience())
+    assert not section.findings and section.doubt.startswith("f answered differently")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<<import dropped|>>\ndef run(n: int): return <<dropped.f(n)|n>>",
+        "def run(n: int):\n    <<import dropped|pass>>\n    return <<dropped.f(n)|n>>",
+    ],
+)
+def test_a_reflex_whose_old_version_lacks_its_package_is_a_doubt(tmp_path, source):
+    old, new = ({"reflexes/sandbox/r.py": module([source], it)} for it in ("old", "new"))
+    with sides.case_of(tmp_path, old, new, budget_s=120) as case:
+        assert "No module named 'dropped'" in behaviour.check(case, patience()).doubt
+
+
 def test_a_reflex_may_log_otherwise_and_lose_a_helper_but_not_answer_otherwise(tmp_path):
     source = """
         def <<part|piece>>(n): return n

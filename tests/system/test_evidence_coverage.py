@@ -189,10 +189,19 @@ def test_a_test_that_cannot_be_traced_causes_no_finding(tmp_path, monkeypatch, b
     tests = TEST_F.replace("def test_f", f"def test_bad():\n    {body}\n\ndef test_f")
     old = {"m.py": UNCHECKED, "test_m.py": tests}
     section = judge(tmp_path, old, {"m.py": CHECKED})
-    assert (section.findings, section.share) == ([], 1)
-    assert section.summary == "1 of 2 changed statements ran, and 1 were not checked"
+    assert (section.findings, section.share, section.skipped) == ([], None, section.doubt)
+    assert "reaches 100%: 1 of 2 changed statements ran, and 1 were not checked" in section.doubt
     assert "line 3 of f() in m.py: test_m.py::test_bad" in section.not_checked[0]
     assert why in section.not_checked[0]
+
+
+def test_there_is_no_doubt_if_the_statements_that_ran_reach_the_minimum(tmp_path):
+    tests = TEST_F.replace("def test_f", "def test_bad():\n    assert False\n\ndef test_f")
+    old = {"m.py": UNCHECKED, "test_m.py": tests}
+    with sides.case_of(tmp_path, old, {"m.py": CHECKED}, coverage_min=0.5, budget_s=60) as case:
+        section = coverage.check(case, Budget(60))
+    assert section.share >= 0.5 and not section.doubt and not section.skipped
+    assert section.summary == "1 of 2 changed statements ran, and 1 were not checked"
 
 
 def test_with_no_time_or_no_way_to_measure_it_is_skipped(tmp_path):
@@ -441,3 +450,9 @@ def test_a_reflex_is_measured_against_the_version_that_serves(new_fleet):
     written = (fleet.folder / f"reflexes/sandbox/{name}.py").read_text()
     assert found == [[line for _, line in marked({"": written})]] * 2, check["detail"]
     assert check["verdict"] == "waiting"
+
+    # A bot is held to its own scrutiny, which here is higher than the fleet's.
+    fleet.command("thresholds", "set", "author", "scrutiny=strict")
+    name = fleet.candidate(source.format(3), tests)
+    asked = fleet.one("promote", name, "--no-wait", env=fleet.add_token("author", "bot"))
+    assert asked["scrutiny"] == "strict"

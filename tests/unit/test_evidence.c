@@ -13,8 +13,8 @@ static json_t *terms_at(scrutiny_t scrutiny)
 static json_t *report_with(evidence_check_t check, bool has_finding, const char *changes)
 {
     json_t *section = json_pack(
-        "{s:s, s:n, s:n, s:n, s:[], s:{}, s:[o*]}", "summary", "the summary", "skipped", "failure",
-        "share", "not_checked", "evidence", "findings",
+        "{s:s, s:n, s:n, s:n, s:n, s:[], s:{}, s:[o*]}", "summary", "the summary", "skipped",
+        "doubt", "failure", "share", "not_checked", "evidence", "findings",
         has_finding ? json_pack("{s:s, s:i, s:s, s:s, s:{}, s:n}", "path", "a.py", "line", 7,
                                 "message", "it is odd", "advice", "Mend it.", "witness", "test")
                     : NULL);
@@ -58,6 +58,9 @@ TEST(test_the_verdict_at_each_scrutiny)
         {EVIDENCE_coverage, true, "{\"share\": 0.85}", "sww", .coverage_min = 0.9},
         {EVIDENCE_coverage, false, "{}", "spp"},
         {EVIDENCE_coverage, false, "{\"skipped\": \"no report\"}", "sss"},
+        {EVIDENCE_coverage, false, "{\"skipped\": \"unknown\", \"doubt\": \"unknown\"}", "ssw"},
+        {EVIDENCE_behaviour, false, "{\"doubt\": \"no time\"}", "sww"},
+        {EVIDENCE_behaviour, false, "{\"skipped\": \"no call\", \"doubt\": \"no old\"}", "sww"},
         {EVIDENCE_special_cases, false, "{}", "spp"},
         {EVIDENCE_special_cases, true, "{}", "swf"},
         {EVIDENCE_behaviour, true, "{}", "sww"},

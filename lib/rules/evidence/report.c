@@ -42,6 +42,9 @@ static section_t decode_section(decoding_t *decoding, const char *name, json_t *
                   &not_checked, "findings", &findings, "evidence");
     self.skipped = decode_text_or_null(decoding, skipped);
     self.failure = decode_text_or_null(decoding, failure);
+    json_t *doubt = NULL;
+    decode_unpack(decoding, json, "{s:o}", "doubt", &doubt);
+    self.doubt = decode_text_or_null(decoding, doubt);
     if (share && !json_is_null(share))
         decode_unpack(decoding, share, "F", &self.share);
     self.not_checked = decode_strings(decoding, not_checked);
@@ -55,11 +58,23 @@ static section_t decode_section(decoding_t *decoding, const char *name, json_t *
     return self;
 }
 
+static const replay_t *decode_replay(decoding_t *decoding, json_t *json)
+{
+    replay_t *self = arena_alloc(decoding->arena, 1, sizeof(*self));
+    int reproduces = 0;
+    decode_unpack(decoding, json, "{s:b, s:s, s:s}", "reproduces", &reproduces, "before",
+                  &self->before, "after", &self->after);
+    self->reproduces = reproduces;
+    return self;
+}
+
 const void *evidence_report_decode(decoding_t *decoding, json_t *json)
 {
     evidence_report_t *self = arena_alloc(decoding->arena, 1, sizeof(*self));
     self->unusable = decode_text_or_null(decoding, json_object_get(json, "unusable"));
-    if (self->unusable)
+    json_t *replay = json_object_get(json, "replay");
+    self->replay = replay ? decode_replay(decoding, replay) : NULL;
+    if (self->unusable || self->replay)
         return self;
     decode_unpack(decoding, json, "{s:{}}", "sections");
     json_t *sections = json_object_get(json, "sections"), *section;

@@ -12,7 +12,9 @@ typedef struct {
     const char *name, *summary;
     const char *skipped; /* Why nothing could be checked, or NULL. */
     const char *failure; /* How the check itself went wrong, or NULL. */
-    double share;        /* It is NAN unless the check is held to a minimum. */
+    const char
+        *doubt;   /* Why it can neither pass the change nor hold a finding against it, or NULL. */
+    double share; /* It is NAN unless the check is held to a minimum. */
     strings_t not_checked;
     struct {
         finding_t *items;
@@ -21,8 +23,15 @@ typedef struct {
     const json_t *json; /* The whole section, which `jsonb` can hold. */
 } section_t;
 
+/* What a witness did when it was run again. */
 typedef struct {
-    const char *unusable; /* Why the job could check nothing, or NULL. */
+    bool reproduces;
+    const char *before, *after;
+} replay_t;
+
+typedef struct {
+    const replay_t *replay; /* A job that replays a finding has this, and no sections. */
+    const char *unusable;   /* Why the job could check nothing, or NULL. */
     struct {
         section_t *items;
         size_t count;

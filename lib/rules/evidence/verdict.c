@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/not_checked.h"
 #include "base/text.h"
 #include "rules/evidence/report.h"
 
@@ -57,9 +58,15 @@ static void judge_share(const evidence_rule_t *rule, const json_t *terms, const 
 static void judge_section(const evidence_rule_t *rule, const json_t *terms,
                           const section_t *section, ruling_t *ruling)
 {
-    if (section->skipped && section->findings.count == 0) {
-        ruling->verdict = VERDICT_SKIPPED;
-        add_line(ruling, "", section->skipped);
+    bool has_doubt =
+        section->doubt && (!rule->bears_doubt || scrutiny_of(terms) == SCRUTINY_STRICT);
+    if (has_doubt)
+        ruling_add_reason(ruling, VERDICT_WAITING, "%.*s",
+                          BYTES_FORMAT(text_head(bytes_of(section->doubt), LINE_BYTES_MAX)));
+    if ((section->skipped || section->doubt) && section->findings.count == 0) {
+        ruling->verdict = MAX(ruling->verdict, VERDICT_SKIPPED);
+        if (!has_doubt)
+            add_line(ruling, "", section->doubt ? section->doubt : section->skipped);
         return;
     }
     bool has_share = rule->minimum && !isnan(section->share);
@@ -100,7 +107,7 @@ static void judge_task(const evidence_rule_t *rule, const json_t *terms, const t
     keep_evidence(section, ruling);
     judge_section(rule, terms, section, ruling);
     for (size_t i = 0; i < MIN(section->not_checked.count, REASONS_MAX); i++)
-        add_line(ruling, "not checked: ", section->not_checked.items[i]);
+        add_line(ruling, NOT_CHECKED_IN_DETAIL, section->not_checked.items[i]);
 }
 
 bool evidence_verdict_give(const evidence_rule_t *rule, const json_t *terms, const tasks_t *tasks,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/not_checked.h"
 #include "rules/patch/task/fixed.h"
 #include "rules/patch/task/remarks.h"
 #include "rules/patch/test_name.h"
@@ -128,9 +129,10 @@ static void add_not_checked(const facts_t *facts, json_t *warnings)
     for (patch_check_t check = 0; check < CHECK_COUNT; check++) {
         const json_t *lines = facts->verdicts[check].not_checked;
         for (size_t i = 0; i < MIN(json_array_size(lines), DETAILS_MAX); i++)
-            json_array_append_new(
-                warnings, json_sprintf("not checked by %s: %s", patch_checklist.checks[check].name,
-                                       json_string_value(json_array_get(lines, i))));
+            json_array_append_new(warnings,
+                                  json_sprintf(NOT_CHECKED_WARNING_FORMAT,
+                                               patch_checklist.checks[check].name,
+                                               json_string_value(json_array_get(lines, i))));
     }
 }
 

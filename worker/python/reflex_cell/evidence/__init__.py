@@ -35,6 +35,7 @@ class Section:
 
     summary: str = ""  # What was checked, in a line.
     skipped: str | None = None  # Why nothing could be checked, and how to have it checked.
+    doubt: str | None = None  # Why the change can be neither passed nor faulted. The check waits.
     findings: list[Finding] = field(default_factory=list)
     share: float | None = None  # For a check that is held to a minimum: the figure, from 0 to 1.
     not_checked: list[str] = field(default_factory=list)  # Each says what was left out, and why.

@@ -4,9 +4,11 @@ search.py finds differences, differences.py confirms them, and claims.py says wh
 inquiry.py drives those three, and shrinks each difference that becomes a finding.
 """
 
+from dataclasses import replace
 from typing import Any
 
-from reflex_cell.evidence import Budget, Replay, Section, explanations, seeds
+from reflex_cell.evidence import Budget, Replay, Section, calling, explanations, seeds
+from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.differences import Judge
@@ -15,6 +17,8 @@ from reflex_cell.evidence.inquiry import Inquiry
 _FIRST_VERSION = "a first version has no other to be compared with"
 _ONLY_NEW = "no Python function that was there before has changed"
 _NO_CALLS = "no changed function could be called on both versions; add a test that calls one"
+_SCRIPTS_MAX = 30
+_IMPORT_S = 5  # This is on top of the budget, so that a lack of time hides no missing package.
 
 
 def _why_not_checked(case: Case, inquiry: Inquiry, function: Function) -> str | None:
@@ -34,6 +38,42 @@ def _why_not_checked(case: Case, inquiry: Inquiry, function: Function) -> str | 
     if search.was_cut_short:
         return "the time ran out before it was called"
     return "none of its calls could be made on both versions"
+
+
+def _lacks_module(answer: Answer) -> bool:
+    return any(name == "ModuleNotFoundError" for _, name in answer.classes)
+
+
+def _why_old_cannot_run(case: Case, inquiry: Inquiry) -> str | None:
+    """A reflex's job has only the new version's packages, which the old one may not get by on."""
+    search = inquiry.search
+    is_suspect = not search.compared or any(map(_lacks_module, search.obstacles.values()))
+    if not is_suspect or not calling.is_reflex(case.subject):
+        return None
+    # A function may import what it needs only once it is called, so the seeds are run too.
+    module = case.subject.module_of(case.subject.files[0].path)
+    scripts = [f"import {module}\nNone"] * bool(module) + [it.script for it in case.seeds]
+    pairs = calling.run_both(case, scripts[:_SCRIPTS_MAX], Budget(_IMPORT_S))
+    failures = [old for old, new in pairs if _lacks_module(old) and not _lacks_module(new)]
+    if module and pairs[0][0].classes and pairs[0][1].kind == "returned":
+        failures.append(pairs[0][0])
+    if not failures:
+        return None
+    return (
+        "the version that serves cannot be run with this version's packages, so the two could not "
+        f"be compared: it {failures[0].shown}"
+    )
+
+
+def _doubt(case: Case, inquiry: Inquiry) -> str | None:
+    keys = sorted(inquiry.unconfirmed - inquiry.search.settled)
+    if not keys:
+        return _why_old_cannot_run(case, inquiry)
+    names = ", ".join(inquiry.functions[it].name for it in keys)
+    return (
+        f"{names} answered differently, and the time ran out before that could be confirmed or "
+        "cleared; submit the change again, or raise evidence_budget_s"
+    )
 
 
 def _section(case: Case, inquiry: Inquiry) -> Section:
@@ -66,7 +106,7 @@ def check(case: Case, budget: Budget) -> Section:
     inquiry = Inquiry(case, budget)
     try:
         inquiry.run()
-        return _section(case, inquiry)
+        return replace(_section(case, inquiry), doubt=_doubt(case, inquiry))
     finally:
         inquiry.close()
 

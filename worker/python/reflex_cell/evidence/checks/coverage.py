@@ -2,6 +2,7 @@
 
 A statement is missed only if every test that could run it has been traced. Any other that did not
 run is listed as not checked, and counts as if it had. So a lack of time never causes a finding.
+If only such statements lift the share to the minimum, the check has no share, but a doubt.
 """
 
 import re
@@ -87,10 +88,18 @@ def check(case: Case, budget: Budget) -> Section:
         found = sorted((it[1][0], n) for it in missed if it[0] == side for n in missed[it])
         section.evidence[key] = [{"path": path, "line": line} for path, line in found]
     ran, unknown = (sum(state == it for state in states.values()) for it in ("ran", "unknown"))
+    share = statements.share(states.items(), unknown_as="ran")
+    certain = statements.share(states.items(), unknown_as="missed")
+    minimum = case.terms.coverage_min
+    if certain is not None and certain < minimum <= (1.0 if share is None else share):
+        section.skipped = section.doubt = (
+            f"it is not known whether coverage reaches {minimum:.0%}: {ran} of {len(states)} "
+            f"changed statements ran, and {unknown} were not checked, such as {not_checked[-1]}"
+        )
+        return section
     if unknown == len(states):
         section.skipped = not_checked[0] if not_checked else "no executable line has changed"
         return section
-    share = statements.share(states.items(), unknown_as="ran")
     section.share = 1.0 if share is None else share
     section.summary = f"{ran} of {len(states)} changed statements ran"
     section.summary += f", and {unknown} were not checked" if unknown else ""
