@@ -76,7 +76,8 @@ static const json_t *store_findings(const review_t *review, row_t patch)
     }
     test_history_add_patch(db, review->flow->id, &review->facts);
     db_send(db, patch_store_findings, value_number(review->flow->id),
-            value_text(db_json_text(db, summary)), value_binary(lists), value_text(hidden));
+            value_text(db_json_text(db, summary)), value_binary(lists), value_text(hidden),
+            value_number(hidden_returns_attempt(&review->facts)));
     return summary;
 }
 

@@ -19,17 +19,19 @@ CREATE UNIQUE INDEX hidden_task_by_name ON hidden_task (name) WHERE removed_at I
 
 ALTER TABLE patch ADD must_pass json,
                   ADD hidden_task_id bigint REFERENCES hidden_task,
-                  ADD hidden_result json; -- Only operators may read it.
+                  ADD hidden_result json, -- Only operators may read it.
+                  ADD returns_attempt boolean NOT NULL DEFAULT false;
 CREATE INDEX patch_by_hidden_task ON patch (hidden_task_id, bot_id)
 WHERE hidden_task_id IS NOT NULL;
 
 -- A patch takes an attempt as it is submitted. It gives that back only if it ends without having
--- met the hidden tests, as when it does not apply.
+-- met the hidden tests, as when it does not apply, or if a fault of the fleet kept them from
+-- starting, which `returns_attempt` says.
 CREATE VIEW hidden_attempt AS
 SELECT hidden_task_id, bot_id, patch.id AS patch_id,
        (hidden_result ->> 'passed')::boolean AS passed
 FROM patch JOIN flow USING (id)
-WHERE hidden_task_id IS NOT NULL
+WHERE hidden_task_id IS NOT NULL AND NOT returns_attempt
   AND (finished_at IS NULL OR EXISTS (SELECT FROM task WHERE flow_id = patch.id
                                                          AND purpose = 'hidden_patched'));
 

@@ -300,17 +300,89 @@ def test_a_command_with_only_a_status_must_show_that_it_runs_the_tests(fleet, ne
     repo.submit(WRONG_FIX, "rejected", "--task", script)
 
 
+def behaviour_of(judged):
+    [check] = [it for it in judged["checks"] if it["name"] == "behaviour"]
+    return check["evidence"]
+
+
+VISIBLE = f"{TESTS}\n\ndef test_half():\n    assert calc.half(4) == 2\n"
+ALSO_DOUBLE = FIX["calc.py"].replace("2 * a", "2 * abs(a)")
+
+
 def test_hidden_tests_claim_only_the_functions_that_they_enter(new_repo, add_task):
-    visible = f"{TESTS}\n\ndef test_half():\n    assert calc.half(4) == 2\n"
-    files = {**BASE, "tests/test_calc.py": visible}
+    files = {**BASE, "tests/test_calc.py": VISIBLE}
     repo = new_repo(files, scrutiny="standard", evidence_budget_s=60)
-    also = {"calc.py": FIX["calc.py"].replace("2 * a", "2 * abs(a)")}
-    judged = repo.submit(also, "awaiting_approval", "--task", add_task(HIDDEN))
-    [behaviour] = [it for it in judged["checks"] if it["name"] == "behaviour"]
-    calls = [it["call"] for it in behaviour["evidence"]["differences"]]
+    # The base cannot import the first file, and the patch is free to fail the second's test.
+    more = {
+        "tests/test_a_feature.py": "from calc import one\n\n\ndef test_one():\n    assert one()\n",
+        "tests/test_free.py": "import calc\n\n\ndef test_free():\n    assert calc.double(-1) > 0\n",
+    }
+    task = add_task(HIDDEN | more, "--must-pass=test_one", f"--must-pass=test_{SECRET}")
+    also = {"calc.py": f"{ALSO_DOUBLE}\n\ndef one():\n    return 1\n"}
+    judged = repo.submit(also, "awaiting_approval", "--task", task)
+    calls = [it["call"] for it in behaviour_of(judged)["differences"]]
     assert calls and all("double(" in it for it in calls)
-    assert [it["function"] for it in behaviour["evidence"]["claimed"]] == ["calc.py::half"]
+    assert [it["function"] for it in behaviour_of(judged)["claimed"]] == ["calc.py::half"]
+    assert [it["name"] for it in judged["checks"] if it["verdict"] == "waiting"] == ["behaviour"]
     assert SECRET not in json.dumps(judged)
+
+
+def test_on_a_bots_own_base_a_pass_claims_all(fleet, new_repo, add_task):
+    files = {**BASE, "tests/test_calc.py": VISIBLE}
+    repo = new_repo(files, scrutiny="standard", evidence_budget_s=60)
+    as_bot, task = fleet.add_token(repo.bot, "bot"), add_task(HIDDEN)
+    judged = repo.submit({"calc.py": ALSO_DOUBLE}, "accepted", "--task", task, env=as_bot)
+    claimed = {it["function"] for it in behaviour_of(judged)["claimed"]}
+    assert claimed == {"calc.py::half", "calc.py::double"}
+
+
+def test_code_with_a_tests_name_is_code_to_hidden_tests_and_to_evidence(new_repo, add_task):
+    visible = VISIBLE.replace("import calc", "import lib.test as calc")
+    files = {"lib/__init__.py": "", "lib/test.py": BASE["calc.py"], "tests/test_calc.py": visible}
+    repo = new_repo(files, scrutiny="standard", evidence_budget_s=60)
+    task = add_task({"tests/test_more.py": f"import lib.test as calc\n\n\n{TEST_HALF}"})
+    judged = repo.submit({"lib/test.py": ALSO_DOUBLE}, "awaiting_approval", "--task", task)
+    assert check_of(judged)["evidence"]["hidden_tests_passed"]
+    assert [it["message"].split()[0] for it in judged["findings"]] == ["double"]
+    assert "changes no code" not in str(judged["warnings"])
+
+
+# The fleet's faults are stood in for: the results of the hidden jobs are changed as they are stored.
+SPOIL = """
+    CREATE FUNCTION public.spoil() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE
+        fault text := (SELECT how FROM public.faults JOIN fleet.task USING (purpose)
+                       WHERE job_id = NEW.job_id);
+    BEGIN
+        IF fault = 'refused' THEN
+            NEW.outcome := 'refused';
+        ELSIF fault = 'unusable' THEN
+            NEW.output := '{"passed": false, "reason": "no layer", "unusable": "no layer",
+                            "unreadable": [], "own_tests": [], "aliases": {}, "changed": []}';
+        END IF;
+        RETURN NEW;
+    END $$;
+    CREATE TABLE public.faults (purpose text, how text);
+    CREATE TRIGGER spoil BEFORE INSERT ON fleet.result
+    FOR EACH ROW EXECUTE FUNCTION public.spoil();
+"""
+
+
+def test_a_fault_of_the_fleet_costs_no_attempt_and_is_not_cached(new_fleet, new_repo, tmp_path):
+    fleet = new_fleet()
+    fleet.sql(SPOIL)
+    write(tmp_path / "hidden", HIDDEN)
+    fleet.one("task", "add", "once", "--tests", tmp_path / "hidden", "--attempts", 1, status=0)
+    repo = new_repo(BASE, on=fleet, task="once")
+    for fault in (("hidden_base", "unusable"), ("hidden_patched", "refused")):
+        fleet.sql("INSERT INTO public.faults VALUES (%s, %s)", *fault)
+        judged = fleet.one(*repo.arguments(FIX), status=2)
+        assert "could not be judged" in judged["reasons"][0]
+        fleet.one("task", "result", judged["id"], status=3)
+        fleet.sql("DELETE FROM public.faults")
+    judged = repo.submit(FIX, "accepted")
+    assert fleet.one("task", "result", judged["id"])["passed_on_base"] is False
+    assert "no attempts left" in fleet.command(*repo.arguments(FIX), status=2).stderr
 
 
 def test_tasks_over_http_and_their_chunks(fleet, new_repo, tmp_path):

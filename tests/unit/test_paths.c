@@ -97,9 +97,35 @@ TEST(test_what_a_path_is)
     assert_int_equal(paths_role(terms, "tests/a.c"), PATH_CODE);
 }
 
+TEST(test_which_files_have_only_a_tests_name)
+{
+    static const struct {
+        const char *path;
+        bool expected;
+    } rows[] = {
+        {"src/werkzeug/test.py", true},
+        {"stats/hypothesis_tests.py", true},
+        {"test_a.py", true},
+        {"tests/test_a.py"},
+        {"pkg/test/test_a.py"},
+        {"test_data/test_a.py"},
+        {"test.json"},
+        {"a_test.go"},
+        {"a.test.js"},
+        {"test.sh"},
+        {"shop/cart.py"},
+    };
+    json_auto_t *terms = json_pack("{s:[ss]}", "test_command", "sh", "test.sh");
+    for (EACH_ROW(row, rows))
+        expect_int(row->path, paths_is_test_only_by_name(terms, row->path), row->expected);
+    json_object_set_new(terms, "test_paths", json_pack("[s]", "test_*"));
+    assert_false(paths_is_test_only_by_name(terms, "test_a.py"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_which_files_have_only_a_tests_name),
         cmocka_unit_test(test_patterns),
         cmocka_unit_test(test_what_a_path_is),
     };

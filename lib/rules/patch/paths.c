@@ -5,8 +5,11 @@
 #include "base/bytes.h"
 #include "rules/patch/commands.h"
 
-static const char tests[] = "tests /test src/test __tests__ __snapshots__ testdata test_* test.* "
-                            "tests.* *_tests.* *_test.go *.test.* *.spec.*";
+/* A library's own modules have such names too, as werkzeug/test.py does. */
+#define SHARED_NAMES "test_* test.* tests.* *_tests.*"
+
+static const char tests[] = "tests /test src/test __tests__ __snapshots__ testdata *_test.go "
+                            "*.test.* *.spec.* " SHARED_NAMES;
 static const char like_tests[] = "test testing spec /t fixtures golden *_test.* check.*";
 static const char sources[] =
     "*.py *.c *.h *.cc *.cpp *.hpp *.js *.mjs *.ts *.go *.rs *.java *.rb *.pl *.sh";
@@ -104,6 +107,16 @@ path_role_t paths_role(const json_t *terms, const char *path)
     return !matches_any(like_tests, path) ? PATH_CODE
            : matches_any(sources, path)   ? PATH_LIKE_A_TEST
                                           : PATH_TEST;
+}
+
+bool paths_is_test_only_by_name(const json_t *terms, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    CLEANUP(memory_free) char *folder = bytes_string((bytes_t){path, name - path});
+    return !json_is_array(json_object_get(terms, "test_paths")) &&
+           matches_any(SHARED_NAMES, name) && matches_any(sources, name) &&
+           !matches_any(tests, folder) && !matches_any(like_tests, folder) &&
+           !paths_is_named(terms, path);
 }
 
 bool paths_has_extension(const char *path, const char *extensions)

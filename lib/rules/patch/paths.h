@@ -15,6 +15,10 @@ typedef enum {
 /* By the bot's test_paths, or else by the usual names. */
 path_role_t paths_role(const json_t *terms, const char *path);
 
+/* Whether it is a source file that is a PATH_TEST for no other reason than its own name. It is in
+ * no folder of tests, and no command names it. */
+bool paths_is_test_only_by_name(const json_t *terms, const char *path);
+
 /* Whether it is for people to read, such as README.md, so that no program is likely to. */
 bool paths_is_prose(const char *path);
 /* Whether its name ends in one of these extensions, which spaces separate. */

@@ -6,23 +6,12 @@
 #include "rules/patch/facts.h"
 #include "rules/patch/task/fixed.h"
 #include "rules/patch/task/hidden.h"
-#include "rules/patch/test_name.h"
-
-/* A file that only looks like a test, such as ab_test.py, is code unless tests were run from it. */
-static bool is_test(const facts_t *facts, const changed_file_t *file)
-{
-    const command_report_t *patched = jobs_command(&facts->tasks, PURPOSE_PATCHED);
-    if (file->role == PATH_LIKE_A_TEST && patched)
-        ITEMS_EACH (test, patched->tests)
-            if (!test->is_example && bytes_is(test_name_file(test->name), file->survey->path))
-                return true;
-    return file->role == PATH_TEST;
-}
+#include "rules/patch/test_files.h"
 
 static bool changes_code(const facts_t *facts)
 {
     ITEMS_EACH (file, facts->patch->files)
-        if (!is_test(facts, file) && !paths_is_prose(file->survey->path))
+        if (!test_files_has(facts, file) && !paths_is_prose(file->survey->path))
             return true;
     return false;
 }
@@ -31,7 +20,7 @@ static json_t *test_files(const facts_t *facts)
 {
     json_t *paths = json_array();
     ITEMS_EACH (file, facts->patch->files)
-        if (is_test(facts, file))
+        if (test_files_has(facts, file))
             json_array_append_new(paths, json_string(file->survey->path));
     return paths;
 }
@@ -54,10 +43,11 @@ static json_t *inputs_of(const facts_t *facts, const evidence_order_t *order,
                                              patch_term(facts->patch, "test_command"), "build",
                                              patch_variant(facts, TREE_PATCHED)->build,
                                              "test_files", test_files(facts)));
-    if (!rule->is_basic)
-        json_object_update_new(
-            inputs, json_pack("{s:o, s:o, s:o}", "tolerated", tolerated_tests(facts), "fixed",
-                              patch_fixed_tests(facts), "claimed", patch_claimed_functions(facts)));
+    if (rule->is_basic)
+        return inputs;
+    json_object_set_new(inputs, "tolerated", tolerated_tests(facts));
+    json_object_set_new(inputs, "fixed", patch_fixed_tests(facts));
+    json_object_update_new(inputs, hidden_claims(facts));
     return inputs;
 }
 

@@ -5,6 +5,7 @@
  * of them has jobs to order. When nothing more is to be run, test_verdict.h gives the verdict. */
 #include "rules/evidence/scrutiny.h"
 #include "rules/patch/facts.h"
+#include "rules/patch/test_files.h"
 #include "rules/patch/test_verdict.h"
 
 /* A shell's exit statuses for a program that it cannot start. */
@@ -43,7 +44,8 @@ static void run_patched_tree(const facts_t *facts, ruling_t *ruling)
 {
     json_auto_t *watched = json_array();
     ITEMS_EACH (file, facts->patch->files)
-        if (file->role != PATH_TEST && paths_has_extension(file->survey->path, ".py"))
+        if ((file->role != PATH_TEST || test_files_may_be_code(facts, file)) &&
+            paths_has_extension(file->survey->path, ".py"))
             json_array_append_new(watched, json_string(file->survey->path));
     bool watches =
         scrutiny_of(facts->patch->terms) > SCRUTINY_TESTS && json_array_size(watched) > 0;

@@ -60,7 +60,8 @@ void fixed_order_reruns(const facts_t *facts, ruling_t *ruling)
         runs_alone &= !before->needs_all && (runner == RUNNER_PYTEST || runner == RUNNER_UNITTEST);
         json_array_append_new(names, json_string(before->name));
     }
-    /* The answer decides no verdict, so it is worth at most one more run of a whole suite. */
+    /* A flaky test that passes for fixed claims only the functions that it enters, and rejects no
+     * patch. So to find it out is worth at most one more run of a whole suite. */
     int64_t reruns = json_integer_value(patch_term(facts->patch, "reruns"));
     int64_t rounds = json_array_size(names) == 0 ? 0 : runs_alone ? reruns : MIN(reruns, 1);
     json_auto_t *more = json_pack("{s:O?}", "only", runs_alone ? names : NULL);

@@ -2,6 +2,7 @@
 
 #include "base/tree.h"
 #include "rules/patch/task/lookup.h"
+#include "rules/patch/test_files.h"
 #include "rules/patch/test_name.h"
 
 /* The view hidden_attempt knows an attempt by the first of these. */
@@ -11,10 +12,6 @@
 #define HIDDEN_FOLDER GIVEN_FOLDER "hidden/"
 #define UNMET_LISTED_MAX 100
 #define REASON_BYTES_MAX 1000
-/* A claim tells the bot one bit for each changed function. A base that the bot chose could spell
- * out the hidden tests in those bits, so such a patch gets claims only if it changes few functions.
- */
-#define UNPINNED_FUNCTIONS_MAX 16
 
 typedef struct {
     const command_report_t *run;
@@ -56,7 +53,20 @@ static bytes_t with_tests(arena_t *arena, bytes_t files, const hidden_task_t *ta
     return arena_keep_buffer(arena, &manifest);
 }
 
-static void order_on(const facts_t *facts, ruling_t *ruling, which_tree_t tree, json_t *more)
+/* It is absent if all of the job's results are there. */
+static bytes_t why_unfinished(const task_t *job)
+{
+    const hidden_report_t *report = job->report;
+    if (!report)
+        return bytes_of(outcome_name(job->outcome));
+    if (report->run->unreadable.count > 0)
+        return bytes_of(report->run->unreadable.items[0]);
+    return bytes_of(report->run->unusable ? report->run->unusable : report->run->why_unfinished);
+}
+
+/* A later round of the base's job takes the place of the one in the cache. */
+static void order_on(const facts_t *facts, ruling_t *ruling, which_tree_t tree, int64_t round,
+                     json_t *more)
 {
     const hidden_task_t *task = &facts->patch->hidden_task;
     json_t *names = json_copy(task->must_pass);
@@ -69,44 +79,64 @@ static void order_on(const facts_t *facts, ruling_t *ruling, which_tree_t tree, 
     job_spec_t job = patch_job(facts, ruling, KIND_HIDDEN_TESTS, tree, inputs);
     job.mounts.files = with_tests(&ruling->arena, job.mounts.files, task);
     job.audience = (audience_t){AUDIENCE_OPERATORS};
-    job.cache = tree == TREE_BASE ? CACHE_USE : CACHE_NEVER;
-    ruling_order(ruling, (order_t){tree == TREE_BASE ? ON_BASE : ON_PATCHED, job});
+    job.cache = tree == TREE_PATCHED ? CACHE_NEVER : round > 0 ? CACHE_RENEW : CACHE_USE;
+    ruling_order(ruling, (order_t){tree == TREE_BASE ? ON_BASE : ON_PATCHED, job, round});
+}
+
+static bool awaits_the_suite(const facts_t *facts)
+{
+    ITEMS_EACH (file, facts->patch->files)
+        if (test_files_may_be_code(facts, file))
+            return !facts->verdicts[CHECK_tests].verdict;
+    return false;
 }
 
 /* The hidden tests get the base's version of any helper or fixture that the patch has changed. */
 void hidden_order(const facts_t *facts, ruling_t *ruling)
 {
-    if (!facts->patch->hidden_task.id || tasks_find(&facts->tasks, ON_PATCHED))
+    const task_t *earlier = tasks_find(&facts->tasks, ON_BASE);
+    bool is_stale = earlier && earlier->is_cached && why_unfinished(earlier).data;
+    if (!facts->patch->hidden_task.id || (earlier && !is_stale) || awaits_the_suite(facts))
         return;
     json_auto_t *patched = json_pack("{s:[], s:[]}", "restore", "code");
     ITEMS_EACH (file, facts->patch->files) {
         const char *path = file->survey->path;
-        if (file->role == PATH_TEST || paths_match("conftest.py", path))
+        if ((file->role == PATH_TEST && test_files_has(facts, file)) ||
+            paths_match("conftest.py", path))
             json_array_append_new(json_object_get(patched, "restore"), json_string(path));
         else if (paths_match("*.py", path) && !file->survey->is_added)
             json_array_append_new(json_object_get(patched, "code"), json_string(path));
     }
     json_auto_t *base = json_pack("{s:O}", "watch", json_object_get(patched, "code"));
-    order_on(facts, ruling, TREE_PATCHED, patched);
-    order_on(facts, ruling, TREE_BASE, base);
+    if (!earlier)
+        order_on(facts, ruling, TREE_PATCHED, 0, patched);
+    order_on(facts, ruling, TREE_BASE, earlier ? earlier->round + 1 : 0, base);
+}
+
+/* Both ends come before any code of the tree has met the hidden tests. */
+static bool never_started(const task_t *job)
+{
+    const hidden_report_t *report = job ? job->report : NULL;
+    return job && (job->outcome == OUTCOME_REFUSED || (report && report->run->unusable));
 }
 
 bool hidden_could_not_start(const facts_t *facts)
 {
-    const task_t *job = tasks_find(&facts->tasks, ON_PATCHED);
-    const hidden_report_t *report = job ? job->report : NULL;
-    return report && report->run->unusable;
+    return never_started(tasks_find(&facts->tasks, ON_PATCHED)) ||
+           never_started(tasks_find(&facts->tasks, ON_BASE));
 }
 
-/* It is absent if all of the job's results are there. */
-static bytes_t why_unfinished(const task_t *job)
+/* A bot may bring about a lost job. On a base of its own, it may also keep one job from starting
+ * while it times the other. */
+bool hidden_returns_attempt(const facts_t *facts)
 {
-    const hidden_report_t *report = job->report;
-    if (!report)
-        return bytes_of(outcome_name(job->outcome));
-    if (report->run->unreadable.count > 0)
-        return bytes_of(report->run->unreadable.items[0]);
-    return bytes_of(report->run->unusable ? report->run->unusable : report->run->why_unfinished);
+    bool is_trusted = patch_has_trusted_base(facts->patch);
+    ITEMS_EACH (job, facts->tasks)
+        if (job->kind == KIND_HIDDEN_TESTS && !job->is_cached &&
+            (job->retries > 0 || job->outcome == OUTCOME_LOST ||
+             (!is_trusted && !never_started(job))))
+            return false;
+    return hidden_could_not_start(facts);
 }
 
 static const hidden_report_t *finished_report(const facts_t *facts, const char *purpose)
@@ -164,7 +194,8 @@ json_t *hidden_result(const facts_t *facts)
 {
     const task_t *job = tasks_find(&facts->tasks, ON_PATCHED);
     const task_t *base_job = tasks_find(&facts->tasks, ON_BASE);
-    if (!job || !base_job || job->outcome == OUTCOME_LOST || job->outcome == OUTCOME_CANCELLED)
+    if (!job || !base_job || job->outcome == OUTCOME_LOST || job->outcome == OUTCOME_CANCELLED ||
+        hidden_could_not_start(facts))
         return NULL;
     const hidden_task_t *task = &facts->patch->hidden_task;
     const hidden_report_t *report = finished_report(facts, ON_PATCHED);
@@ -185,37 +216,56 @@ json_t *hidden_result(const facts_t *facts)
                      "base_job", (json_int_t)base_job->job_id);
 }
 
-/* Returns an object whose keys are the functions that the mended tests entered on the base. */
-static json_t *entered_on_base(const hidden_report_t *base, const hidden_report_t *patched)
+/* If the test has failed on the base, adds the functions that it entered as keys of `entered`. */
+static void note_entered(json_t *entered, const hidden_report_t *base, const test_t *test)
+{
+    if (test->result != TEST_FAILED && test->result != TEST_ERROR)
+        return;
+    const json_t *functions = json_object_get(base->reached, test->name);
+    bytes_t whole = test_name_function(test->name); /* A subtest is a part of its test. */
+    if (!functions)
+        functions = json_object_getn(base->reached, whole.data, whole.size);
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        json_object_set(entered, json_string_value(json_array_get(functions, i)), json_true());
+}
+
+/* Only the required tests count, and only the base's run is read. The patched code could signal
+ * through any test that it is free to pass or to fail. */
+static json_t *entered_on_base(const hidden_task_t *task, const hidden_report_t *base)
 {
     json_t *entered = json_object();
-    ITEMS_EACH (test, base->run->tests) {
-        if ((test->result != TEST_FAILED && test->result != TEST_ERROR) ||
-            test_results_get(&patched->run->tests, test->name) != TEST_PASSED)
-            continue;
-        const json_t *functions = json_object_get(base->reached, test->name);
-        bytes_t whole = test_name_function(test->name); /* A subtest is a part of its test. */
-        if (!functions)
-            functions = json_object_getn(base->reached, whole.data, whole.size);
-        for (size_t i = 0; i < json_array_size(functions); i++)
-            json_object_set(entered, json_string_value(json_array_get(functions, i)), json_true());
+    json_auto_t *names = json_copy(task->must_pass);
+    json_array_extend(names, task->keep_passing);
+    if (json_array_size(names) == 0)
+        json_array_extend(names, base->own_tests);
+    if (json_array_size(names) == 0)
+        ITEMS_EACH (test, base->run->tests)
+            note_entered(entered, base, test);
+    CLEANUP(test_lookup_destroy)
+    test_lookup_t *lookup = test_lookup_new(&base->run->tests, base->aliases);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        found_tests_t found = test_lookup_find(lookup, json_string_value(json_array_get(names, i)));
+        ITEMS_EACH (test, found)
+            note_entered(entered, base, *test);
     }
     return entered;
 }
 
-json_t *patch_claimed_functions(const facts_t *facts)
+json_t *hidden_claims(const facts_t *facts)
 {
-    json_t *claimed = json_array();
-    const hidden_report_t *patched = finished_report(facts, ON_PATCHED);
+    json_auto_t *result = hidden_result(facts);
+    if (!json_is_true(json_object_get(result, "passed")))
+        return json_object();
+    /* A base that the bot chose could spell out the hidden tests in the functions that it enters.
+     */
+    if (!patch_has_trusted_base(facts->patch))
+        return json_pack("{s:b}", "claims_all", true);
     const hidden_report_t *base = finished_report(facts, ON_BASE);
-    json_auto_t *unmet = patched ? find_unmet(&facts->patch->hidden_task, patched, base) : NULL;
-    if (!patched || !base || json_array_size(unmet) > 0 ||
-        (!patch_has_trusted_base(facts->patch) &&
-         json_array_size(patched->changed) > UNPINNED_FUNCTIONS_MAX))
-        return claimed;
-    json_auto_t *entered = entered_on_base(base, patched);
-    for (size_t i = 0; i < json_array_size(patched->changed); i++)
-        if (json_object_get(entered, json_string_value(json_array_get(patched->changed, i))))
-            json_array_append(claimed, json_array_get(patched->changed, i));
-    return claimed;
+    const json_t *changed = finished_report(facts, ON_PATCHED)->changed;
+    json_auto_t *entered = base ? entered_on_base(&facts->patch->hidden_task, base) : NULL;
+    json_t *claimed = json_array();
+    for (size_t i = 0; i < json_array_size(changed); i++)
+        if (json_object_get(entered, json_string_value(json_array_get(changed, i))))
+            json_array_append(claimed, json_array_get(changed, i));
+    return json_pack("{s:o}", "claimed", claimed);
 }

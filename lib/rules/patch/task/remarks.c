@@ -2,10 +2,15 @@
 
 #include "rules/evidence/report.h"
 #include "rules/patch/task/fixed.h"
+#include "rules/patch/test_files.h"
 
-/* The job of the check `static` has read both sides of each changed file. */
+/* The job of the check `static` has read both sides of each changed file. It was ordered
+ * before the suite had run, so it may have taken code for a test. */
 static bool changes_no_code(const facts_t *facts)
 {
+    ITEMS_EACH (file, facts->patch->files)
+        if (file->role == PATH_TEST && !test_files_has(facts, file))
+            return false;
     const char *name = patch_checklist.checks[CHECK_static].name;
     const task_t *job = tasks_find(&facts->tasks, name);
     const section_t *section = job && job->report ? evidence_report_find(job->report, name) : NULL;

@@ -31,6 +31,7 @@ class Terms:
     tolerated: Sequence[str] = ()  # The tests that newly fail, which the bot's thresholds allow.
     fixed: Sequence[str] = ()  # The tests that failed on the base and pass now.
     claimed: Sequence[str] = ()  # The keys of the functions that passing hidden tests enter.
+    claims_all: bool = False  # Hidden tests have passed, and what they enter is not to be told.
 
     # Only a patch has these.
     command: Sequence[str] = ()

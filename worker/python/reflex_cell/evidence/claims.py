@@ -29,7 +29,8 @@ class Claims:
         self._asked: set[str] = set()
         self._outcomes: dict[str, bool] = {}  # Whether a test that has been run is a claim.
         self._hybrids: dict[frozenset[str], calling.Caller] = {}
-        self.by = dict.fromkeys(case.terms.claimed, "a required test")  # What claims a function.
+        claimed = list(functions) if case.terms.claims_all else case.terms.claimed
+        self.by = dict.fromkeys(claimed, "a required test")  # What claims a function.
         self.unknown: set[str] = set()  # The functions whose tests could not all be run in time.
 
     def close(self) -> None:
