@@ -50,6 +50,7 @@ static int authorise_client(call_t *call)
         return fault_set(&call->fault, -EACCES, "%s", credential_unknown(CREDENTIAL_TOKEN));
     const operation_t *operation = &operations[call->op];
     call->token_id = row_number(token, "id");
+    call->token_name = row_bytes(token, "name");
     call->role = role_parse(row_bytes(token, "role"));
     if (call->role < operation->role)
         return fault_set(&call->fault, -EPERM, "%s needs the role %s, and this token's is %.*s",
@@ -60,7 +61,7 @@ static int authorise_client(call_t *call)
                          "a session cannot make a secret that would outlast it; use a token");
     if (!field_named(operation->fields, bytes_of("bot")))
         return 0;
-    return access_to_bot(call->role, row_bytes(token, "name"), wire_bytes(call->arguments, "bot"),
+    return access_to_bot(call->role, call->token_name, wire_bytes(call->arguments, "bot"),
                          &call->fault);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     db_t *db;
     worker_peers_t *worker_peers;
     int64_t token_id;
+    bytes_t token_name; /* It lasts as long as the unit. */
     role_t role;
     bool by_session, by_ticket; /* Such a secret came in place of the token. */
     int64_t key_id;             /* the key of a worker that came over TCP */

@@ -33,13 +33,24 @@ static value_t outcomes(db_t *db, bool only_failures)
     return value_array(names);
 }
 
+/* Bots read the figures, so those leave out the jobs of these kinds. */
+static value_t hidden_kinds(db_t *db)
+{
+    array_t *names = db_array(db, TYPE_TEXT);
+    for (kind_t kind = KIND_NONE + 1; kind < KIND_COUNT; kind++)
+        if (kinds[kind].is_hidden)
+            array_add(names, value_string(kinds[kind].name));
+    return value_array(names);
+}
+
 int op_fleet_metrics(call_t *call)
 {
     db_t *db = call->db;
     reply_rows(&call->reply, "queue", db_query(db, figures_queue));
     reply_rows(&call->reply, "workers", db_query(db, figures_workers));
     reply_rows(&call->reply, "approvals", db_query(db, figures_approvals));
-    reply_rows(&call->reply, "outcomes", db_query(db, figures_outcomes, outcomes(db, false)));
+    reply_rows(&call->reply, "outcomes",
+               db_query(db, figures_outcomes, outcomes(db, false), hidden_kinds(db)));
     reply_rows(&call->reply, "wall", db_query(db, figures_histogram, value_number(false)));
     reply_rows(&call->reply, "wait", db_query(db, figures_histogram, value_number(true)));
     return 0;
@@ -51,7 +62,8 @@ int op_fleet_activity(call_t *call)
     pack_int(&call->reply, "step_s", step_s);
     reply_rows(&call->reply, "steps",
                db_query(call->db, figures_activity, value_number(step_s),
-                        value_number(ACTIVITY_STEPS), outcomes(call->db, true)));
+                        value_number(ACTIVITY_STEPS), outcomes(call->db, true),
+                        hidden_kinds(call->db)));
     return 0;
 }
 

@@ -1,5 +1,6 @@
 /* The handlers of promotion.* and changelog.list. flows/promotion.h takes a promotion to its end.
  */
+#include "base/not_checked.h"
 #include "broker/call.h"
 #include "broker/reply.h"
 #include "flows/promotion_request.h"
@@ -7,6 +8,7 @@
 #include "rules/bot/thresholds.h"
 #include "rules/evidence/scrutiny.h"
 #include "rules/promotion/facts.h"
+#include "store/bot.h"
 
 static int no_such_stage(call_t *call, bytes_t name)
 {
@@ -49,12 +51,23 @@ static int64_t strictness(const call_t *call, const char *key, int64_t least, in
     return access_strictness(call->role, fleets, asked ? MAX(wire_as_int(asked), least) : -1);
 }
 
+/* The fleet's thresholds judge a promotion. A bot that is held to a higher scrutiny keeps that. */
+static json_t *thresholds_for(call_t *call)
+{
+    json_t *thresholds = thresholds_resolve(db_settings(call->db), (layers_t){0});
+    const json_t *own =
+        call->role == ROLE_BOT ? bot_thresholds(call->db, call->token_name).values : NULL;
+    fault_t unused;
+    scrutiny_raise(thresholds, bytes_of(scrutiny_name(scrutiny_of(own))), &unused);
+    return thresholds;
+}
+
 int op_promotion_request(call_t *call)
 {
     wire_t *arguments = call->arguments;
     const settings_t *settings = db_settings(call->db);
     array_t *skips = db_array(call->db, TYPE_TEXT);
-    json_auto_t *thresholds = thresholds_resolve(settings, (layers_t){0});
+    json_auto_t *thresholds = thresholds_for(call);
     int asks_less = scrutiny_raise(thresholds, wire_bytes(arguments, "scrutiny"), &call->fault);
     if (asks_less < 0)
         return asks_less;
@@ -83,7 +96,8 @@ int op_promotion_request(call_t *call)
 int op_promotion_get(call_t *call)
 {
     int64_t id = wire_int(call->arguments, "id");
-    row_t promotion = db_query(call->db, promotion_show, value_number(id), call_reader(call));
+    row_t promotion = db_query(call->db, promotion_show, value_number(id), call_reader(call),
+                               value_string(NOT_CHECKED_WARNING_FORMAT));
     if (!row_exists(promotion))
         return fault_set(&call->fault, -ENOENT, "there is no promotion %" PRId64, id);
     if (access_to_source(call->role, row_number(promotion, "_was_promoted"),

@@ -102,6 +102,6 @@ COMMAND(replay) = {
         "replayed. Exit status: 0 all reproduce, 1 one does not, 2 one could not be replayed.\n\n"
         "  reflex replay 12\n"
         "  reflex replay 12 2 --json\n",
-    .position = 195,
+    .position = 196,
     .run = command_replay,
 };

@@ -88,22 +88,22 @@ def test_a_bot_gets_no_copy_of_an_operators_job(fleet):
     assert fleet.one("replay", promotion["id"], status=0)["check"] == "static"
 
 
-def test_a_replay_outlasts_retention_and_the_worker_and_keeps_to_the_queue(new_fleet, new_repo):
+def test_a_replay_outlasts_the_worker_but_not_retention_and_keeps_to_the_queue(new_fleet, new_repo):
     fleet = new_fleet()
     patch = new_repo(on=fleet).submit({"unused.py": "def f(): return one + two\n"}, "rejected")
     assert [it["number"] for it in fleet.lines("replay", patch["id"], status=0)] == [1, 2]
-    fleet.sql("UPDATE fleet.result SET finished_at = finished_at - interval '9 days'")
-    fleet.sql("UPDATE fleet.job SET submitted_at = submitted_at - interval '9 days'")
-    fleet.sql("DELETE FROM fleet.cached_job")
-    fleet.sql("UPDATE fleet.chunk SET unused_since = now() - interval '9 days'")
     fleet.command("down")
     # The new worker has none of the old one's trees.
     settings = {"REFLEX_KEEP_RUNS_DAYS": "1", "REFLEX_QUEUED_MAX": "1"}
     fleet.command("up", env={**settings, "REFLEX_WORK_DIR": fleet.folder / "elsewhere"})
-    wait_for(lambda: '"retention"' in fleet.log())
-    assert fleet.sql("SELECT kind FROM fleet.job") == [("evidence",)]
     assert "REFLEX_QUEUED_MAX" in fleet.command("replay", patch["id"], status=2).stderr
     assert fleet.one("replay", patch["id"], 2, status=0)["reproduces"]
 
-    fleet.sql("DELETE FROM fleet.task WHERE flow_id = %s", patch["id"])
-    assert "submit the change again" in fleet.command("replay", patch["id"], 1, status=2).stderr
+    fleet.sql("UPDATE fleet.result SET finished_at = finished_at - interval '9 days'")
+    fleet.sql("UPDATE fleet.job SET submitted_at = submitted_at - interval '9 days'")
+    fleet.sql("DELETE FROM fleet.cached_job")
+    fleet.command("down")
+    fleet.command("up", env=settings)
+    wait_for(lambda: not fleet.sql("SELECT kind FROM fleet.job"))
+    assert "retention has removed" in fleet.command("replay", patch["id"], 1, status=2).stderr
+    assert len(fleet.one("patch", "show", patch["id"])["findings"]) == 2

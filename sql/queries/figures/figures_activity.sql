@@ -1,6 +1,6 @@
 -- The jobs that ended in each of the latest $2 steps of $1 seconds. The last step is not over.
 -- $3 has the outcomes that are failures; a promotion's trials are meant to meet some. A job whose
--- tests failed is tallied as `failed`. Bots read these figures, so hidden tests are left out.
+-- tests failed is tallied as `failed`. The kinds $4 are left out.
 SELECT step AS at, coalesce(sum(jobs) FILTER (WHERE outcome = 'ok'), 0)::bigint AS ok,
        coalesce(sum(jobs) FILTER (WHERE has_failed), 0)::bigint AS failed,
        coalesce(sum(jobs) FILTER (WHERE outcome <> 'ok' AND NOT has_failed), 0)::bigint AS other,
@@ -11,6 +11,6 @@ CROSS JOIN LATERAL (SELECT date_bin(width, now(), 'epoch') - back * width AS ste
                     FROM generate_series(0, $2::bigint - 1) AS back) AS steps
 LEFT JOIN (SELECT *, outcome = 'failed' OR outcome = ANY ($3::text[]) AND kind <> 'trial'
                          AS has_failed
-           FROM tally WHERE kind NOT IN ('inspect', 'hidden_tests')) AS tally
+           FROM tally WHERE kind <> 'inspect' AND kind <> ALL ($4::text[])) AS tally
        ON tally.at >= step AND tally.at < step + width
 GROUP BY step ORDER BY step

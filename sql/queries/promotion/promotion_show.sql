@@ -1,4 +1,4 @@
--- Promotion $1, for the reader $2.
+-- Promotion $1, for the reader $2. $3 is the format of a warning about what a check left out.
 SELECT id, reflex, version, state, refused, classification, requested_by, decided_by, decision,
        reason, forced, summary, digest, terms::text, requested_at,
        (SELECT answer FROM question WHERE subject_id = $1::bigint AND purpose = 'summary')
@@ -23,7 +23,7 @@ SELECT id, reflex, version, state, refused, classification, requested_by, decide
                             WHERE reflex_id = promotion_detail.reflex_id
                               AND promoted_at < requested_at)
            ORDER BY audit.id DESC LIMIT 5) || ARRAY(
-           SELECT format('not checked by %s: %s', name, line)
+           SELECT format($3::text, name, line)
            FROM verdict, jsonb_array_elements_text(evidence -> 'not_checked')
                WITH ORDINALITY AS listed(line, position)
            WHERE flow_id = $1::bigint ORDER BY place, position) AS warnings,
