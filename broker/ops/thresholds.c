@@ -49,6 +49,24 @@ int op_thresholds_show(call_t *call)
     return show(call, bot_thresholds(call->db, wire_bytes(call->arguments, "bot")));
 }
 
+int op_thresholds_compare(call_t *call)
+{
+    const settings_t *settings = db_settings(call->db);
+    CLEANUP(buffer_free) buffer_t unused = {0};
+    json_auto_t *file =
+        thresholds_file_read(settings, wire_bytes(call->arguments, "text"), &unused, &call->fault);
+    if (!file)
+        return fault_code(&call->fault);
+    bytes_t bot = wire_bytes(call->arguments, "bot");
+    in_force_t in_force = bot_thresholds(call->db, bot);
+    layers_t layers = {json_object_get(file, "default"),
+                       json_object_getn(json_object_get(file, "bots"), bot.data, bot.size),
+                       in_force.set};
+    json_auto_t *loaded = thresholds_resolve(settings, layers);
+    pack_bool(&call->reply, "differs", !thresholds_act_alike(loaded, in_force.values));
+    return 0;
+}
+
 int op_thresholds_set(call_t *call)
 {
     db_t *db = call->db;

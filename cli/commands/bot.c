@@ -50,7 +50,7 @@ static int command_bot_report(invocation_t *invocation)
         invocation_call(invocation, OP_bot_report, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
     wire_t *body = message_body(reply);
-    thresholds_note_surprises(&invocation->session, body);
+    thresholds_note_surprises(&invocation->session, invocation->arguments[0], body);
     if (!invocation->json)
         print_health(body);
     else if (invocation_print(invocation, OP_bot_report, body) < 0)

@@ -64,7 +64,8 @@ static int command_patch_submit(invocation_t *invocation)
     if (submit(invocation, &reply) < 0)
         return fault_code(&invocation->fault);
     int64_t id = wire_int(message_body(reply), "id");
-    thresholds_note_surprises(&invocation->session, message_body(reply));
+    thresholds_note_surprises(&invocation->session, invocation_option(invocation, &option_bot),
+                              message_body(reply));
     if (invocation_option(invocation, &option_no_wait)) {
         printf(invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", id);
         return STATUS_OK;

@@ -67,7 +67,7 @@ static int ask(invocation_t *invocation, op_t op, char *const *assignments, size
         thresholds_print(message_body(reply));
     else if (invocation_print(invocation, op, message_body(reply)) < 0)
         return fault_code(&invocation->fault);
-    thresholds_note_surprises(&invocation->session, message_body(reply));
+    thresholds_note_surprises(&invocation->session, invocation->arguments[0], message_body(reply));
     return STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cli/inputs.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
 
@@ -40,10 +41,29 @@ void thresholds_print(wire_t *reply)
     }
 }
 
-void thresholds_note_surprises(const session_t *session, wire_t *reply)
+/* A file that cannot be read or compared may have been meant to change something. */
+static bool would_file_change(session_t *session, const char *bot)
 {
     CLEANUP(memory_free) char *path = string_format("%s/" THRESHOLDS_FILE, session->root);
-    if (!wire_bool(reply, "has_file") && access(path, F_OK) == 0)
+    CLEANUP(buffer_free) buffer_t text = {0};
+    fault_t unused = {0};
+    if (access(path, F_OK) < 0)
+        return false;
+    if (inputs_read_file(path, THRESHOLDS_FILE_BYTES_MAX, &text, &unused) < 0)
+        return true;
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_string(&arguments, "bot", bot);
+    pack_binary(&arguments, "text", buffer_bytes(&text));
+    pack_end(&arguments);
+    return session_call(session, OP_thresholds_compare, &arguments, &reply, &unused) < 0 ||
+           wire_bool(message_body(reply), "differs");
+}
+
+void thresholds_note_surprises(session_t *session, const char *bot, wire_t *reply)
+{
+    if (!wire_bool(reply, "has_file") && would_file_change(session, bot))
         terminal_note(THRESHOLDS_FILE
                       " is not in force until an operator runs `reflex thresholds load`");
     if (wire_get(reply, "warning"))

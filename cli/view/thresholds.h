@@ -9,5 +9,5 @@
 void thresholds_print(wire_t *reply);
 
 /* Prints the warning in any reply that tells of a bot's thresholds. It also tells the user if the
- * workspace has a thresholds file and the fleet has loaded none. */
-void thresholds_note_surprises(const session_t *session, wire_t *reply);
+ * fleet has loaded no thresholds file, and the workspace's would change this bot's thresholds. */
+void thresholds_note_surprises(session_t *session, const char *bot, wire_t *reply);

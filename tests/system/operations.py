@@ -51,6 +51,7 @@ OPERATIONS = {
     "thresholds.load": ("operator", {"text": b"bots: {}"}),
     "thresholds.set": ("operator", {**BOT, "assignments": []}),
     "thresholds.show": ("bot", BOT),
+    "thresholds.compare": ("bot", {**BOT, "text": b"default: {}"}),
     "patch.submit": ("bot", {**BOT, **TREE, "diff": b"x"}),
     "patch.get": ("bot", ID),
     "patch.list": ("bot", BOT),

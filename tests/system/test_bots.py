@@ -37,6 +37,10 @@ def test_real_files_load_with_the_values_that_pyyaml_reads(new_fleet):
 def test_precedence_versions_and_replacement(new_fleet, new_repo):
     fleet = new_fleet(slots=1, SELF_CODING_TEST_COMMAND="sh -c 'exit 0'")
     text = "default: {roi_drop: -0.2, test_command: a}\nbots:\n  own: {test_command: b}\n  bare:\n"
+    starter = (ROOT / "examples/config/self_coding_thresholds.yaml").read_text()
+    for file, bot, warns in [(starter, "own", False), (starter, "tuner", True), ("[", "own", True)]:
+        fleet.write_file("config/self_coding_thresholds.yaml", file)
+        assert ("not in force" in fleet.command("thresholds", "show", bot).stderr) == warns
     path = fleet.write_file("config/self_coding_thresholds.yaml", text)
 
     def shown(bot, key):

@@ -369,3 +369,16 @@ bool thresholds_is_built_in(const json_t *values, const char *key)
     return string_is(json_string_value(json_object_get(json_object_get(values, "sources"), key)),
                      SOURCE_BUILT_IN);
 }
+
+bool thresholds_act_alike(const json_t *one, const json_t *other)
+{
+    THRESHOLDS_EACH (each) {
+        if (!json_equal(json_object_get(one, each->key), json_object_get(other, each->key)))
+            return false;
+        /* The built-in command gives way to the repository's own, and one that is set does not. */
+        if (each->type == COMMAND &&
+            thresholds_is_built_in(one, each->key) != thresholds_is_built_in(other, each->key))
+            return false;
+    }
+    return true;
+}

@@ -42,6 +42,9 @@ json_t *thresholds_resolve(const settings_t *settings, layers_t layers);
 /* Whether nobody has set this key in `values`, which thresholds_resolve() has given. */
 bool thresholds_is_built_in(const json_t *values, const char *key);
 
+/* Whether two results of thresholds_resolve() hold a bot to the same thresholds. */
+bool thresholds_act_alike(const json_t *one, const json_t *other);
+
 /* Returns a warning if the values in force are allowed but are unlikely to be meant, or else
  * NULL. */
 const char *thresholds_warning(const json_t *values);
