@@ -1,6 +1,7 @@
 #include "cli/view/patch.h"
 
 #include "base/text.h"
+#include "cli/view/checks.h"
 #include "cli/view/diff.h"
 #include "cli/view/findings.h"
 #include "cli/view/json.h"
@@ -11,7 +12,6 @@
 #define DETAILED_MAX 3
 #define DETAIL_BYTES_MAX 600
 #define HASH_DIGITS 12
-#define CHECK_INDENT "                  "
 
 static const struct {
     const char *verdict;
@@ -170,42 +170,44 @@ static void print_renamed(json_t *renamed)
     print_unlisted(count);
 }
 
-/* A check that passed or was skipped tells a person nothing that the verdict does not. An overruled
- * check is still a failed one, and its detail says who overruled it. */
-static bool is_worth_showing(wire_t *check)
+/* An overruled check is still a failed one, and its detail says who overruled it. */
+static bool is_shown(wire_t *check, bool in_full)
 {
     bytes_t verdict = wire_bytes(check, "verdict");
-    return bytes_is(verdict, "failed") || bytes_is(verdict, "waiting");
+    return in_full || bytes_is(verdict, "failed") || bytes_is(verdict, "waiting");
 }
 
-static void print_check(wire_t *check, const json_t *findings)
-{
-    outcome_t like =
-        bytes_is(wire_bytes(check, "verdict"), "failed") ? OUTCOME_ERROR : OUTCOME_NONE;
-    terminal_print(outcome_style(like), "  %s ", outcome_mark(like));
-    terminal_print(PLAIN, "%-14.*s", WIRE_FORMAT(check, "name"));
-    findings_print_check(CHECK_INDENT, PLAIN, check, findings);
-}
-
-/* Prints the checks that failed or wait, and then any reason that none of those has given. */
-static void print_reasons(wire_t *patch, const json_t *reasons, style_t style)
+/* Returns, as a new array, those of `texts` that no check shows in its detail. */
+static json_t *not_shown_by_checks(wire_t *patch, const json_t *texts, bool in_full)
 {
     CLEANUP(buffer_free) buffer_t shown = {0};
-    json_auto_t *findings = findings_of(patch);
-    WIRE_EACH (check, patch, "checks") {
-        if (!is_worth_showing(check))
-            continue;
-        print_check(check, findings);
-        buffer_join(&shown, "\n", wire_bytes(check, "detail"));
-    }
-    for (size_t i = 0; i < json_array_size(reasons); i++) {
-        const char *reason = json_string_value(json_array_get(reasons, i));
-        if (reason && !(shown.data && strstr(shown.data, reason)))
-            terminal_indented("  ", style, bytes_of(reason));
-    }
+    WIRE_EACH (check, patch, "checks")
+        if (is_shown(check, in_full))
+            buffer_join(&shown, "\n", wire_bytes(check, "detail"));
+    json_t *rest = json_array(), *text;
+    size_t i;
+    json_array_foreach (texts, i, text)
+        if (json_is_string(text) && !(shown.data && strstr(shown.data, json_string_value(text))))
+            json_array_append(rest, text);
+    return rest;
 }
 
-static void print_results(wire_t *patch, const json_t *summary, const json_t *lists, style_t style)
+/* Prints the checks, and then any reason that none of them has given. */
+static void print_checks(wire_t *patch, const json_t *reasons, style_t style, bool in_full)
+{
+    if (!in_full && !bytes_is(wire_bytes(patch, "verdict"), "invalid"))
+        checks_print_tally(patch);
+    json_auto_t *findings = findings_of(patch);
+    WIRE_EACH (check, patch, "checks")
+        if (is_shown(check, in_full))
+            checks_print(check, findings);
+    json_auto_t *rest = not_shown_by_checks(patch, reasons, in_full);
+    for (size_t i = 0; i < json_array_size(rest); i++)
+        terminal_indented("  ", style, bytes_of(json_string_value(json_array_get(rest, i))));
+}
+
+static void print_results(wire_t *patch, const json_t *summary, const json_t *lists, style_t style,
+                          bool in_full)
 {
     print_side("base", json_object_get(summary, "before"));
     print_side("patched", json_object_get(summary, "after"));
@@ -216,7 +218,7 @@ static void print_results(wire_t *patch, const json_t *summary, const json_t *li
     print_snapshot(summary, "entropy", "");
     size_t detailed = 0;
     const json_t *details = json_object_get(summary, "details");
-    print_reasons(patch, json_object_get(summary, "reasons"), style);
+    print_checks(patch, json_object_get(summary, "reasons"), style, in_full);
     diff_print("    ", bytes_of(json_text_of(summary, "hunk")));
     print_tests("new failures", json_object_get(lists, "new_failures"), details, &detailed);
     print_tests("new errors", json_object_get(lists, "new_errors"), details, &detailed);
@@ -241,8 +243,11 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
     terminal_print(FAINT, "  patch %" PRId64 ", scrutiny %.*s\n", id,
                    WIRE_FORMAT(patch, "scrutiny"));
-    print_results(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like));
-    findings_print_warnings(json_object_get(summary, "warnings"), diff.data);
+    print_results(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like),
+                  diff.data);
+    json_auto_t *warnings =
+        not_shown_by_checks(patch, json_object_get(summary, "warnings"), diff.data);
+    findings_print_warnings(warnings, diff.data);
     if (diff.data)
         marked_diff_print_patch(diff, patch, json_object_get(lists, "hunks"));
     json_auto_t *findings = findings_of(patch);

@@ -1,4 +1,5 @@
 #include "cli/view/promotion.h"
+#include "cli/view/checks.h"
 
 #include "cli/view/findings.h"
 #include "cli/view/json.h"
@@ -59,15 +60,7 @@ static void print_evidence(wire_t *stage)
 
 static void print_stage(wire_t *stage, const json_t *findings, bool in_full)
 {
-    bytes_t verdict = wire_bytes(stage, "verdict");
-    bool skipped = bytes_is(verdict, "skipped");
-    outcome_t like = bytes_is(verdict, "passed")   ? OUTCOME_OK
-                     : bytes_is(verdict, "failed") ? OUTCOME_ERROR
-                                                   : OUTCOME_NONE;
-    terminal_print(skipped ? FAINT : outcome_style(like), "  %s ",
-                   skipped ? "-" : outcome_mark(like));
-    terminal_print(skipped ? FAINT : PLAIN, "%-14.*s", WIRE_FORMAT(stage, "name"));
-    findings_print_check(DETAIL_INDENT, skipped ? FAINT : PLAIN, stage, findings);
+    checks_print(stage, findings);
     if (in_full)
         print_evidence(stage);
 }

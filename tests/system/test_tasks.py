@@ -70,6 +70,11 @@ def test_required_and_fixed_tests(new_repo):
     judged = repo.submit(FIX, "accepted", *(f"--must-pass={it}" for it in names))
     assert judged["fixed"] == [f"{FILE}::test_half[3]", f"{FILE}::test_half[5]"]
     assert check_of(judged)["verdict"] == "passed" and not judged["warnings"]
+    brief = repo.fleet.command("patch", "show", judged["id"]).stdout
+    assert "passed   static, task (the tests of --must-pass passed)" in brief
+    assert "mutation" in brief.partition("\n  skipped  ")[2]
+    full = repo.fleet.command("approvals", judged["id"]).stdout
+    assert all(it["detail"].partition("\n")[0] in full for it in judged["checks"])
 
     names = ("test_half", "test_skipped", "test_hlaf", "test_add")
     comment = {"calc.py": f"# Fixed.\n{BASE['calc.py']}"}
@@ -81,6 +86,7 @@ def test_required_and_fixed_tests(new_repo):
         "test_hlaf must pass, but no such test ran; did you mean test_half?",
     ]
     assert "assert 1 == " in check_of(judged)["evidence"]["unmet"][0]["detail"]
+    assert repo.fleet.command("patch", "show", judged["id"], status=1).stdout.count("no code") == 1
 
     judged = repo.submit(comment, "accepted")
     mends_none, no_code = judged["warnings"]

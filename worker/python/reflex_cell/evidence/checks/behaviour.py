@@ -86,7 +86,7 @@ def _section(case: Case, inquiry: Inquiry) -> Section:
         for key, it in inquiry.claimed.items()
     ]
     differences = list(map(explanations.row, inquiry.found.values()))
-    evidence = {"differences": differences, "claimed": claimed}
+    evidence = {"calls": search.compared, "differences": differences, "claimed": claimed}
     count = len(functions.keys() & +search.compared_by_function)
     if not count and not findings:
         reason = _NO_CALLS if not_checked else _ONLY_NEW
