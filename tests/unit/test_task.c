@@ -179,11 +179,26 @@ TEST(test_a_damaged_file_is_read_whole_or_refused)
     }
 }
 
+TEST(test_an_excerpt_has_whole_lines_and_the_tests_statement)
+{
+    CLEANUP(buffer_free) buffer_t detail = {0};
+    buffer_format(&detail, "    def test_it():\n>       assert f() == 1\n");
+    for (int i = 0; i < 100; i++)
+        buffer_format(&detail, "    a line of a long docstring\n");
+    buffer_format(&detail, ">       return items[0]\nE       IndexError");
+    json_auto_t *described =
+        test_lookup_describe("test_it", &(test_t){.name = "test_it", .detail = detail.data});
+    const char *excerpt = json_string_value(json_object_get(described, "detail"));
+    assert_ptr_equal(strstr(excerpt, ">       assert f() == 1\n...\n    a line of"), excerpt);
+    assert_non_null(strstr(excerpt, "items[0]\nE       IndexError"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_what_a_name_stands_for),
         cmocka_unit_test(test_any_test_is_found_by_its_own_name),
+        cmocka_unit_test(test_an_excerpt_has_whole_lines_and_the_tests_statement),
         cmocka_unit_test(test_rows_of_swe_bench),
         cmocka_unit_test(test_mistakes_are_told_by_line),
         cmocka_unit_test(test_a_damaged_file_is_read_whole_or_refused),

@@ -209,11 +209,30 @@ found_tests_t test_lookup_find(test_lookup_t *self, const char *name)
     return found.count == 0 && meant ? find(self, meant) : found;
 }
 
+/* A runner says why a test failed at the end of what it prints. The test's own statement may be far
+ * above that, on the first line that pytest marks with `>`. */
+static void add_excerpt(buffer_t *out, bytes_t whole)
+{
+    bytes_t end = text_tail(whole, DETAIL_BYTES_MAX), cut;
+    if (end.size < whole.size) {
+        char separator = memchr(end.data, '\n', end.size - 1) ? '\n' : ' ';
+        if (memchr(end.data, separator, end.size))
+            bytes_split(&end, separator, &cut);
+        bytes_t before = bytes_slice(whole, 0, whole.size - end.size), line;
+        while (out->size == 0 && bytes_split(&before, '\n', &line))
+            if (bytes_is(bytes_slice(line, 0, 2), "> "))
+                buffer_format(out, "%.*s\n", BYTES_FORMAT(text_head(line, DETAIL_BYTES_MAX / 2)));
+        buffer_add(out, bytes_of("...\n"));
+    }
+    buffer_add(out, end);
+}
+
 json_t *test_lookup_describe(const char *name, const test_t *test)
 {
-    /* A runner says why a test failed at the end of what it prints. */
-    bytes_t detail =
-        test && test->detail ? text_tail(bytes_of(test->detail), DETAIL_BYTES_MAX) : BYTES_NONE;
+    CLEANUP(buffer_free) buffer_t excerpt = {0};
+    if (test && test->detail)
+        add_excerpt(&excerpt, bytes_of(test->detail));
+    bytes_t detail = test && test->detail ? buffer_bytes(&excerpt) : BYTES_NONE;
     return json_pack("{s:s, s:s?, s:s, s:o}", "name", name, "test", test ? test->name : NULL,
                      "outcome", test ? test_result_name(test->result) : "missing", "detail",
                      evidence_text(detail, SIZE_MAX));
