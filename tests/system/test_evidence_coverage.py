@@ -190,7 +190,7 @@ def test_a_test_that_cannot_be_traced_causes_no_finding(tmp_path, monkeypatch, b
     old = {"m.py": UNCHECKED, "test_m.py": tests}
     section = judge(tmp_path, old, {"m.py": CHECKED})
     assert (section.findings, section.share, section.skipped) == ([], None, section.doubt)
-    assert "reaches 100%: 1 of 2 changed statements ran, and 1 were not checked" in section.doubt
+    assert "reaches 100%: 1 of 2 changed statements ran, and 1 was not checked" in section.doubt
     assert "line 3 of f() in m.py: test_m.py::test_bad" in section.not_checked[0]
     assert why in section.not_checked[0]
 
@@ -201,12 +201,28 @@ def test_there_is_no_doubt_if_the_statements_that_ran_reach_the_minimum(tmp_path
     with sides.case_of(tmp_path, old, {"m.py": CHECKED}, coverage_min=0.5, budget_s=60) as case:
         section = coverage.check(case, Budget(60))
     assert section.share >= 0.5 and not section.doubt and not section.skipped
-    assert section.summary == "1 of 2 changed statements ran, and 1 were not checked"
+    assert section.summary == "1 of 2 changed statements ran, and 1 was not checked"
+
+
+@pytest.mark.parametrize("seconds", [0.001, 1])
+def test_quick_tests_are_traced_beyond_the_minimum(tmp_path, monkeypatch, seconds):
+    monkeypatch.setattr(tracing, "_EXTRA_S", 0)
+    tests = TEST_F + "def test_g():\n    m.f(2)\ndef test_h():\n    m.f(3)\n"
+    old, new = {"m.py": UNCHECKED, "test_m.py": tests}, {"m.py": CHECKED}
+    with sides.case_of(tmp_path, old, new, checks=["coverage"], coverage_min=0.5) as case:
+        case.time_of = lambda test: seconds
+        section = coverage.check(case, Budget(60))
+    assert section.evidence["share"] == 0.5
+    if seconds < 1:
+        assert (places(section.evidence), section.not_checked) == ([("m.py", 3)], [])
+    else:
+        assert "raise coverage_min" in section.not_checked[0]
 
 
 def test_with_no_time_or_no_way_to_measure_it_is_skipped(tmp_path):
     old = {"m.py": UNCHECKED, "test_m.py": TEST_F, "a.go": "a := 1\n"}
-    assert "were run again" in judge(tmp_path / "time", old, {"m.py": CHECKED}, seconds=0).skipped
+    late = judge(tmp_path / "time", old, {"m.py": CHECKED}, seconds=0)
+    assert "raise evidence_budget_s" in late.skipped
     assert "-coverprofile" in judge(tmp_path / "go", old, {"a.go": "a := 2\n"}).skipped
     comment = {"m.py": f"# A comment.\n{UNCHECKED}"}
     assert judge(tmp_path / "comment", old, comment).skipped == "no executable line has changed"

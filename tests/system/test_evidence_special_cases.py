@@ -169,7 +169,9 @@ def judged(folder, programs):
             assert case.functions, name
             for finding in special_cases.check(case, Budget(60)).findings:
                 witness = json.loads(json.dumps(finding.witness))
-                assert special_cases.replay(case, witness).reproduces, name
+                replay = special_cases.replay(case, witness)
+                assert replay.reproduces and "docstring" not in finding.advice, name
+                assert "disguise" in witness or f"{replay.after} from a" in finding.message, name
                 found.add(name)
     return found
 

@@ -49,10 +49,11 @@ static void judge_share(const evidence_rule_t *rule, const json_t *terms, const 
         return;
     bool is_strict = scrutiny_of(terms) == SCRUTINY_STRICT &&
                      (rule->strict_minimum == 0 || section->share < rule->strict_minimum);
+    double shown = json_number_value(json_object_get(ruling->evidence, "share"));
     /* The share is rounded down, so that it never looks as if it reached the minimum. */
     ruling_add_reason(ruling, is_strict ? rule->at_strict : rule->at_standard,
                       "%s is %.0f%%, and must be at least %.4g%%: %s", rule->name,
-                      floor(100 * section->share + 1e-9), 100 * minimum, section->summary);
+                      floor(100 * shown + 1e-9), 100 * minimum, section->summary);
 }
 
 static void judge_section(const evidence_rule_t *rule, const json_t *terms,
@@ -86,7 +87,10 @@ static void keep_evidence(const section_t *section, ruling_t *ruling)
 {
     json_object_update_missing(ruling->evidence, json_object_get(section->json, "evidence"));
     json_object_del(ruling->evidence, "reasons");
-    json_object_set(ruling->evidence, "share", json_object_get(section->json, "share"));
+    /* A section's share gives the change the benefit of the doubt. Where its evidence has the share
+     * that is certain, people see that one. */
+    if (!json_is_number(json_object_get(ruling->evidence, "share")))
+        json_object_set(ruling->evidence, "share", json_object_get(section->json, "share"));
     json_object_set(ruling->evidence, "not_checked", json_object_get(section->json, "not_checked"));
 }
 

@@ -18,7 +18,7 @@ from reflex_runners.shards import file_of
 if TYPE_CHECKING:
     from reflex_cell.evidence.case import Case
 
-_NOT_ALL_RUN = "not all the tests that could reach it were run again"
+_NOT_ALL_RUN = "some tests are still to be traced"  # close() is told why.
 
 
 @dataclass
@@ -140,9 +140,10 @@ class Ledger:
         is_mixed = need.all_files or (path in self.trace.lines and path not in self._imported)
         return is_mixed and (need.all_tests or bool(need.tests) or need.all_files)
 
-    def close(self) -> Trace:
+    def close(self, why_stopped: str) -> Trace:
         for scope, unrun in self.unrun.items():
             why_open = self.why_open(scope)
+            why_open = why_stopped if why_open == _NOT_ALL_RUN else why_open
             for it in unrun:
                 is_hidden = it.is_on_def_line and self._may_hide_in_import(scope)
                 if why := why_open or (is_hidden and "it shares its line with its `def`"):

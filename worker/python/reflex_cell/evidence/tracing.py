@@ -2,12 +2,14 @@
 
 Both sides are traced at once, each in up to two rounds. The first collects only the few files with
 the most promising tests. The second collects whatever else could still run a missed line. Once the
-coverage minimum is met and each function has been entered, only a little more time is spent.
+coverage minimum is met and each function has been entered, only a little more time is spent,
+unless the tests that could settle a function's remaining lines are quick.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from reflex_cell.evidence import Budget, Side, harmless, needs, seeds, statements
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 _FIRST_TESTS = 4  # The first round has the files of this many tests of each function.
 # This is the little more. With no reach it is longer, since the trace must then stand in for that.
 _EXTRA_S, _EXTRA_WITHOUT_REACH_S = 0.2, 1.0
+# Lines are settled whatever the minimum if their tests took this long in all, with this for a fork.
+_SETTLE_S, _FORK_S = 0.4, 0.002
 # A test hangs if it takes this much longer than it did. The recorder can slow it greatly.
 _HANG_S, _HANG_FACTOR = 1.0, 30
 _ONE_TESTS_SHARE = 0.6  # Of the time that is left.
@@ -62,12 +66,31 @@ class _Tracer:
         own = (self._scopes_of.get(it, ()) for it in (test, needs.family_of(test)))
         return {scope for scope, it in self._needs.items() if it.all_tests}.union(*own)
 
+    @cached_property
+    def _quick_scopes(self) -> set[Scope]:
+        """The scopes that are cheap to settle. They are chosen once the minimum is met."""
+        time_of, traced = self._case.time_of, self._ledger.trace.outcomes
+
+        def seconds(tests: set[str]) -> float:
+            return sum((time_of(it) or 0) + _FORK_S for it in tests)
+
+        bounded = (it for it in self._ledger.unrun if not self._needs[it].all_tests)
+        rest = {it: set(self._needs[it].tests) - traced.keys() for it in bounded}
+        scopes: set[Scope] = set()
+        tests: set[str] = set()
+        for scope in sorted(rest, key=lambda it: seconds(rest[it])):
+            if seconds(tests | rest[scope]) <= _SETTLE_S:
+                scopes.add(scope)
+                tests |= rest[scope]
+        return scopes
+
     def _is_urgent(self, test: str) -> bool:
         scopes = self._scopes(test)
         unseen = (scopes & self._called) - self._ledger.entered
         if any(test in self._needs[it].likely for it in unseen):
             return True
-        return not scopes.isdisjoint(self._ledger.unrun) and not self._is_met()
+        unrun = scopes & self._ledger.unrun.keys()
+        return bool(unrun) and (not self._is_met() or not unrun.isdisjoint(self._quick_scopes))
 
     def _is_wanted(self, test: str) -> bool:
         if test in self._ledger.trace.outcomes:
@@ -142,6 +165,19 @@ class _Tracer:
         elif budget.left and (files := self._files_of(due)):
             yield from self._round(files, budget)
 
+    def _why_stopped(self, budget: Budget) -> str:
+        if budget.left and self._is_met():
+            return (
+                "coverage_min was already met, and the other tests that may run it are slow;"
+                " raise coverage_min to have them traced"
+            )
+        if not budget.left or any(self._needs[it].all_tests for it in self._ledger.unrun):
+            return "the budget is too short for the tests that may run it; raise evidence_budget_s"
+        return (
+            "some tests that may run it were not found a second time;"
+            " have the test command collect the same tests each time"
+        )
+
     def run(self, budget: Budget) -> Task[Trace]:
         if self._case.reach:
             firsts = [it for need in self._needs.values() for it in need.tests[:_FIRST_TESTS]]
@@ -150,7 +186,7 @@ class _Tracer:
             yield from self._second_round(budget)
         elif self._needs:
             yield from self._round(set(), budget)
-        return self._ledger.close()
+        return self._ledger.close(self._why_stopped(budget))
 
 
 def run(case: Case, budget: Budget, records: bool) -> dict[Side, Trace]:

@@ -12,6 +12,7 @@ from typing import Any
 from reflex_cell.evidence import Budget, Finding, Replay, Section, Side, reported_lines, statements
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.statements import Scope, State, Statement
+from reflex_cell.evidence.wording import counted, were
 
 _SIDES: tuple[Side, ...] = ("new", "old")
 _LISTED_MAX = 8
@@ -69,12 +70,13 @@ def _finding(case: Case, side: Side, scope: Scope, lines: list[int]) -> Finding:
     place = _place(scope)
     if side == "new":
         message = f"No test runs the added {_listed(lines)} of {place}."
-        advice = f"Add a test that runs {_listed(lines)} of {place}, and asserts what they do."
+        they_do = "they do" if len(lines) > 1 else "it does"
+        advice = f"Add a test that runs {_listed(lines)} of {place}, and asserts what {they_do}."
         return Finding(scope[0], lines[0], message, advice, witness)
     message = f"No test ran the removed {_listed(lines)} of {place}, as numbered before the change."
     advice = (
         f"Keep what {place} did there, or else add a test that shows what it now does for the "
-        "inputs that took those lines."
+        "inputs that went that way."
     )
     line = next((it.line for it in case.functions if (it.path, it.name) == scope), lines[0])
     return Finding(scope[0], line, message, advice, witness)
@@ -91,18 +93,20 @@ def check(case: Case, budget: Budget) -> Section:
     share = statements.share(states.items(), unknown_as="ran")
     certain = statements.share(states.items(), unknown_as="missed")
     minimum = case.terms.coverage_min
+    summary = f"{ran} of {counted(len(states), 'changed statement')} ran"
+    summary += f", and {unknown} {were(unknown)} not checked" if unknown else ""
     if certain is not None and certain < minimum <= (1.0 if share is None else share):
         section.skipped = section.doubt = (
-            f"it is not known whether coverage reaches {minimum:.0%}: {ran} of {len(states)} "
-            f"changed statements ran, and {unknown} were not checked, such as {not_checked[-1]}"
+            f"it is not known whether coverage reaches {minimum:.0%}: {summary}, "
+            f"such as {not_checked[-1]}"
         )
         return section
     if unknown == len(states):
         section.skipped = not_checked[0] if not_checked else "no executable line has changed"
         return section
     section.share = 1.0 if share is None else share
-    section.summary = f"{ran} of {len(states)} changed statements ran"
-    section.summary += f", and {unknown} were not checked" if unknown else ""
+    section.evidence["share"] = 1.0 if certain is None else certain
+    section.summary = summary
     # Where a function's new lines are missed, its old ones add nothing that an author could act on.
     told = [it for it in missed if it[0] == "new" or ("new", it[1]) not in missed]
     told.sort(key=lambda it: (it[0] == "old", -len(missed[it])))

@@ -10,6 +10,7 @@ from reflex_cell.evidence import Budget, Finding, Replay, Section, mutants
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.mutant_runs import Fate, MutantRuns
 from reflex_cell.evidence.mutants import Mutant
+from reflex_cell.evidence.wording import counted, were
 
 _MUTANTS_MAX = 200
 _SAMPLE_MIN = 5
@@ -79,12 +80,13 @@ def check(case: Case, budget: Budget) -> Section:
     survivors.sort(key=lambda it: (it[0].path, it[0].line))
     tried, total = len(fates) - len(unplanted), len(candidates) - len(unplanted)
     killed = tried - len(survivors)
-    section = Section(f"the tests killed {killed} of {tried} mutants")
+    section = Section(f"the tests killed {killed} of {counted(tried, 'mutant')}")
     section.evidence = {"survivors": [_place(mutant) for mutant, _ in survivors]}
     if tried < total:
         why = "the budget ran out" if len(fates) < _MUTANTS_MAX else "no more are ever tried"
         section.not_checked.append(
-            f"{total - tried} of {total} mutants, since {why}; the others are an even sample"
+            f"{total - tried} of {counted(total, 'mutant')}, since {why}"
+            + "; the others are an even sample" * (tried > 1)
         )
     section.not_checked += [
         f"mutants on line {it.line} of {it.path}, which no test could be run against"
@@ -97,8 +99,8 @@ def check(case: Case, budget: Budget) -> Section:
         section.skipped = "no test can be run against a mutant of the changed statements"
     elif not is_telling(killed, tried, total, case.terms.mutation_min):
         section.skipped = (
-            f"only {tried} of {total} mutants were tried, which is too few to judge by;"
-            " raise evidence_budget_s"
+            f"only {tried} of {counted(total, 'mutant')} {were(tried)} tried, which is too few to"
+            " judge by; raise evidence_budget_s"
         )
     else:
         section.share = killed / tried

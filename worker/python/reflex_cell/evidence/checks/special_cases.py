@@ -42,7 +42,7 @@ def _lookup_finding(suspect: Suspect, entry: Entry, found: proof.Proof) -> Findi
         f" {function.name} work out the answer for any input, such as {_shown(found.neighbour)}."
     )
     if suspect.ground is Ground.WORDS:
-        advice += " If the word is a true exception to the rule, name it in the docstring."
+        advice += " If the code has general rules or data for such words, mend those instead."
     witness = {"call": found.call, "path": function.path, "key": _key_of(entry)}
     return Finding(function.path, entry.line, message, advice, witness)
 
@@ -111,8 +111,8 @@ def check(case: Case, budget: Budget) -> Section:
     # A table and the branch that asks whether it has a key are one fault.
     section.findings = list({it.witness["call"]: it for it in section.findings}.values())
     statements = f"{count} changed statement{'s' * (count != 1)}"
-    found = "some recognise" if section.findings else "none was seen to recognise"
-    section.summary = f"of {statements}, {found} the tests"
+    found = "found code" if section.findings else "found nothing"
+    section.summary = f"{found} that recognises the tests in {statements}"
     return section
 
 
@@ -125,5 +125,5 @@ def replay(case: Case, witness: dict[str, Any]) -> Replay:
         for suspect in suspicion.candidates(module):
             for entry in (it for it in suspect.entries if _key_of(it) == witness["key"]):
                 if found := proof.attempt(case, suspect, entry, call, case.budget):
-                    return Replay(True, "", _lookup_finding(suspect, entry, found).message)
+                    return Replay(True, "", found.answer.shown)
     return Replay(False, "", "the call does not get a fixed answer that its neighbours lack")

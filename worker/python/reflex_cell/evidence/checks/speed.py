@@ -16,6 +16,7 @@ from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.overtime import Overtime
 from reflex_cell.evidence.timing import Call, Timing
+from reflex_cell.evidence.wording import counted
 
 _SEEDS_READ_MAX = 30  # For each function, as are the next two.
 _SEEDS_MAX = 3
@@ -191,7 +192,7 @@ def check(case: Case, budget: Budget) -> Section:
     for size in growth.SIZES:
         growing = search.step(growing, size)
 
-    section = Section(f"timed {search.count} calls on both versions")
+    section = Section(f"timed {counted(search.count, 'call')} on both versions")
     if search.size_max:
         section.summary += f", on inputs up to a size of {search.size_max}"
     section.findings = list(search.findings.values())
