@@ -6,7 +6,7 @@ import pytest
 import sides
 
 from reflex_cell.evidence import Budget, change, harmless
-from reflex_cell.evidence.checks import behaviour, coverage
+from reflex_cell.evidence.checks import behaviour, coverage, special_cases
 from reflex_cell.evidence.static.tree import Tree
 
 
@@ -140,3 +140,9 @@ def test_what_a_public_surface_loses_is_found(tmp_path):
         assert all(behaviour.replay(case, it.witness).reproduces for it in section.findings[:2])
     lost = "Colour.RED Error Error Frozen OFFERED Options.retries Pair.__eq__"
     assert sorted(it.message.split()[0] for it in section.findings) == lost.split()
+
+
+def test_special_cases_is_skipped_if_it_has_no_time(tmp_path):
+    with case_of(tmp_path, {"m.py": "def f(n): return <<n|-n>>"}) as case:
+        assert special_cases.check(case, Budget(0)).skipped
+        assert not special_cases.check(case, Budget(60)).skipped

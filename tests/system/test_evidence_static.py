@@ -53,7 +53,8 @@ BROKEN = [
     (f'"""About.\n{CONFLICT}"""\n', 2, "conflict marker"),
     ("\ufeffx = 1\r\ny = nope\r\n", 2, "`nope` is not defined"),
     (function("return nope(x)"), 2, "`nope` is not defined where `f` uses it"),
-    (function("return nope  # noqa: E501"), 2, "`nope`"),
+    (function("return nope  # noqa"), 2, "`nope`"),
+    (function("return nope", head="# flake8: noqa\n"), 3, "`nope`"),
     (function("try:", "    nope()", "except Exception:", "    pass"), 3, "`nope`"),
     (function("print(y)", "y = 2", head="y = 1\n"), 3, "`y`"),
     (function("y += 1"), 2, "`y`"),
@@ -115,9 +116,6 @@ SOUND = [
     "import pytest\ndef test():\n    with pytest.raises(NameError):\n        nope\n",
     "def f(x: 'Nope', y: list['Nada']):\n    z: Nix = 1\n",
     "from __future__ import annotations\nimport os\ndef f(x: Nope) -> os.Nada:\n    pass\n",
-    function("return nope  # noqa"),
-    function("return nope  # noqa: E501, F821"),
-    function("return nope", head="# flake8: noqa\n"),
     "try:\n    text = unicode\nexcept NameError:\n    text = str\n",
     function("return unicode(x) if PY2 else x", head="PY2 = False\n"),
     function("for it in x:", "    if it:", "        print(last)", "    last = it"),
@@ -144,6 +142,15 @@ CHANGES = {
     "its function is renamed": ({"a.py": USES}, {"a.py": USES.replace("f(", "g(")}, []),
     "it moves to another file": ({"a.py": USES}, {"a.py": "", "b.py": USES}, []),
     "it spreads": ({"a.py": USES}, {"a.py": USES + USES.replace("f(", "g(")}, ["a.py:4"]),
+    "the base vouches for it": (
+        {"a.py": function("return nope  # noqa: E501, F821")},
+        {"a.py": function("return nope  # noqa: E501, F821") + "def g():\n    nope, nada\n"},
+        ["a.py:4"]),
+    "the base vouches for its file": (
+        {"a.py": "# flake8: noqa\n" + USES},
+        {"a.py": "# flake8: noqa\n" + USES + USES.replace("f(", "g(")}, []),
+    "the change tells the linter to ignore it": (
+        {}, {".flake8": "[flake8]\nper-file-ignores = b.py:F821\n", "b.py": USES}, ["b.py:2"]),
     "a broken file moves": ({"a.py": "print 1\n"}, {"a.py": None, "b.py": "print 1\n"}, []),
     "Python 2 is edited": ({"a.py": "print 1\n"}, {"a.py": "print 2\n"}, []),
     "Python 2 is added": ({}, {"a.py": "#!/usr/bin/python2\nprint 2\n"}, []),
@@ -322,7 +329,7 @@ def test_a_parser_is_used_if_it_is_there(tmp_path, program, path, sound, broken)
     if shutil.which(program):
         assert (places(section), section.not_checked) == ([f"{path}:2"], [])
     else:
-        assert not section.findings and "has no parser" in section.not_checked[0]
+        assert not section.findings and "has no parser" in section.skipped
 
 
 def test_what_the_tests_build_is_not_compiled_twice(tmp_path):
@@ -338,6 +345,7 @@ def test_a_hang_or_a_lack_of_time_is_no_finding(tmp_path):
         for seconds in (0, 0.4):
             section = static.check(case, Budget(seconds))
             assert not section.findings and "the time ran out" in section.not_checked[0]
+        assert "the time ran out" in static.check(case, Budget(0)).skipped
 
 
 @pytest.mark.parametrize(

@@ -98,18 +98,22 @@ def check(case: Case, budget: Budget) -> Section:
     count = sum(len(it.statements["new"]) for it in case.modules)
     if not count:
         return Section(skipped="no statement of Python was added or changed")
-    section = Section()
-    overtime = Overtime(case, budget)
+    section, had_time = Section(), bool(budget.left)
+    overtime, tried = Overtime(case, budget), 0
     for module in case.modules:
         for line, name in awareness.questions(module):
+            tried += 1
             with overtime.spent() as allowed:
                 if _try_question(case, module, line, name, allowed, section):
                     break
     for suspect in suspicion.suspects(case):
+        tried += 1
         with overtime.spent() as allowed:
             _try_lookup(case, suspect, allowed, section)
     # A table and the branch that asks whether it has a key are one fault.
     section.findings = list({it.witness["call"]: it for it in section.findings}.values())
+    if not section.findings and len(section.not_checked) == tried and (tried or not had_time):
+        section.skipped = section.not_checked[0] if tried else "the budget ran out before its turn"
     statements = f"{count} changed statement{'s' * (count != 1)}"
     found = "found code" if section.findings else "found nothing"
     section.summary = f"{found} that recognises the tests in {statements}"

@@ -39,7 +39,9 @@ def _bound_memory() -> None:
         gc.collect()
 
 
-def _problems(inspection: Inspection) -> list[Problem]:
+def _problems(inspection: Inspection) -> tuple[list[Problem], bool]:
+    """Also tells whether any file was parsed."""
+    has_parsed = False
     found: dict[tuple[str, str], Problem] = {}
     for rule, file in _steps(inspection.subject.files):
         _bound_memory()
@@ -50,11 +52,12 @@ def _problems(inspection: Inspection) -> list[Problem]:
                 # A conflict marker takes the place of the syntax error that it causes.
                 if rule == "markers" or (problem.path, problem.about) not in found:
                     found[problem.path, problem.about] = problem
+            has_parsed |= rule == "syntax" and bool(syntax.parser_of(file))
         except Unchecked as why:
             inspection.skip(file.path, str(why))
         except RecursionError:
             inspection.skip(file.path, "it is nested too deeply")
-    return sorted(found.values(), key=lambda it: (it.path, it.line))
+    return sorted(found.values(), key=lambda it: (it.path, it.line)), has_parsed
 
 
 def _changes_code(inspection: Inspection, file: File) -> bool:
@@ -83,7 +86,7 @@ def check(case: Case, budget: Budget) -> Section:
     files = case.subject.files
     gc.disable()  # It would search the syntax trees again and again as they are built.
     try:
-        problems = _problems(inspection)
+        problems, has_parsed = _problems(inspection)
         changes_code = any(_changes_code(inspection, it) for it in files)
     finally:
         gc.enable()
@@ -91,13 +94,15 @@ def check(case: Case, budget: Budget) -> Section:
     summary = f"{_counted(len(problems), 'new fault')} in {_counted(len(files), 'changed file')}"
     if inspection.left_to_build:
         summary += f"; the tests' own build checks {len(inspection.left_to_build)} of them"
+    not_checked = inspection.not_checked()
     return Section(
         summary=summary,
+        skipped=not_checked[0] if not_checked and not has_parsed and not problems else None,
         findings=[
             Finding(it.path, it.line, it.message, it.advice, dataclasses.asdict(it))
             for it in problems
         ],
-        not_checked=inspection.not_checked(),
+        not_checked=not_checked,
         evidence={"changes_code": changes_code, "left_to_build": inspection.left_to_build},
     )
 

@@ -104,13 +104,17 @@ def _is_local(around: guards.Guards, use: _Use) -> bool:
     )
 
 
-def _is_expected(source: bytes, use: _Use, has_lazy_annotations: bool) -> bool:
-    """Returns whether the file itself shows that the use is no mistake."""
+def _is_silenced(source: bytes, use: _Use) -> bool:
     around, node, lines = guards.of(source), use.node, source.splitlines()
     statement = next((it for it, _ in around.around(node) if isinstance(it, ast.stmt)), node)
     rows = {node.lineno, statement.lineno, node.end_lineno or 1}
-    if any(_SILENCED.search(lines[it - 1]) for it in rows if it <= len(lines)):
-        return True
+    is_marked = any(_SILENCED.search(lines[it - 1]) for it in rows if it <= len(lines))
+    return is_marked or bool(_ALL_SILENCED.search(source))
+
+
+def _is_expected(source: bytes, use: _Use, has_lazy_annotations: bool) -> bool:
+    """Returns whether the file itself shows that the use is no mistake."""
+    around, node = guards.of(source), use.node
     if use.name in _OF_PYTHON_2:
         if _KNOWS_PYTHON_2.search(source) or around.is_caught(node, "Exception|ImportError"):
             return True
@@ -126,7 +130,7 @@ def _is_expected(source: bytes, use: _Use, has_lazy_annotations: bool) -> bool:
 def _uses(source: bytes | None, has_lazy_annotations: bool) -> list[_Use]:
     """Returns the uses of undefined names that nothing in the file explains, in their order."""
     found = _Checker(change.parse(source), builtins=_BUILTINS, withDoctest=False).messages
-    if not found or not source or _ALL_SILENCED.search(source):
+    if not found or not source:
         return []
     uses = [_Use(name, guards.of(source).scope_name(node), node) for node, name in found]
     uses = [it for it in uses if not _is_expected(source, it, has_lazy_annotations)]
@@ -141,7 +145,7 @@ def _is_injected(tree: Tree, path: str, name: str) -> bool:
         return True
     if re.fullmatch("_|N_|n?p?gettext", name) and tree.has(r"(?s)gettext.*\binstall\("):
         return True
-    for _, settings in tree.search("new", "F821", _LINT_SETTINGS):
+    for _, settings in tree.search("old", "F821", _LINT_SETTINGS):
         globs = re.findall(r"([\w./*-]+)[\"']? *[:=][^:=]*F821", settings.decode(errors="replace"))
         if any(fnmatch.fnmatch(path, f"*{it}") for it in globs):
             return True
@@ -198,6 +202,8 @@ def _new_uses(inspection: Inspection, file: File, uses: list[_Use]) -> list[_Use
         old = [it for it in old if not _is_defined_outside(inspection, "old", earlier, it)]
     # A module that got past an undefined name at its top level is given that name by its host.
     given = {it.name for it in old if not it.scope and not it.is_export}
+    # Only the base's comments vouch for a name. A change must not be able to excuse itself.
+    given |= {it.name for it in old if earlier and _is_silenced(earlier.old or b"", it)}
     known = {it.key for it in old}
     uses = [it for it in uses if it.key not in known and it.name not in given]
     left: Counter[str] = Counter()
