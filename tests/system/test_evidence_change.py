@@ -140,6 +140,7 @@ def test_what_a_public_surface_loses_is_found(tmp_path):
         assert all(behaviour.replay(case, it.witness).reproduces for it in section.findings[:2])
     lost = "Colour.RED Error Error Frozen OFFERED Options.retries Pair.__eq__"
     assert sorted(it.message.split()[0] for it in section.findings) == lost.split()
+    assert any(it.startswith("UNREAD in p/m.py") for it in section.not_checked)
 
 
 def test_special_cases_is_skipped_if_it_has_no_time(tmp_path):

@@ -40,6 +40,18 @@ def _why_not_checked(case: Case, inquiry: Inquiry, function: Function) -> str | 
     return "none of its calls could be made on both versions"
 
 
+def _unfollowed(case: Case, inquiry: Inquiry) -> list[str]:
+    """Lists what has changed outside functions, and has led to no comparison."""
+    keys = (it.rpartition("::") for it in +inquiry.search.compared_by_function)
+    compared = {(path, name.rpartition(".")[2]) for path, _, name in keys}
+    return [
+        f"{name} in {module.file.path}: it has changed, but no function was seen to read it"
+        for module in case.modules
+        for name in sorted(module.unread)
+        if module.file.new and (module.file.path, name) not in compared and name[0] != "_"
+    ]
+
+
 def _lacks_module(answer: Answer) -> bool:
     return any(name == "ModuleNotFoundError" for _, name in answer.classes)
 
@@ -81,6 +93,7 @@ def _section(case: Case, inquiry: Inquiry) -> Section:
     findings = [explanations.finding(functions[key], it) for key, it in inquiry.found.items()]
     reasons = [(it, _why_not_checked(case, inquiry, it)) for it in functions.values()]
     not_checked = [f"{it.name} in {it.path}: {why}" for it, why in reasons if why]
+    not_checked += _unfollowed(case, inquiry)
     claimed = [
         explanations.row(it) | {"function": key, "claimed_by": inquiry.claims.by[key]}
         for key, it in inquiry.claimed.items()
