@@ -49,6 +49,7 @@ class Folders:
         old, new = ({path: text.encode() for path, text in it.items()} for it in (old, new))
         changed = sorted(it for it in old | new if old.get(it) != new.get(it))
         self.files = [File(it, old.get(it), new.get(it), is_test(it)) for it in changed]
+        self.is_reflex = any(it.startswith("reflexes/sandbox/") for it in changed)
 
     def top(self, side):
         return self._folder / side

@@ -105,9 +105,7 @@ class Case:
             tests += [it for it, lines in traced.items() if body & lines.get(path, set())]
         return sorted(set(tests), key=lambda it: (self.time_of(it) or 0, it))
 
-    def session(
-        self, side: Side, tests: Sequence[str], budget: Budget, with_new_tests: bool = False
-    ) -> Session:
+    def session(self, side: Side, tests: Sequence[str], with_new_tests: bool = False) -> Session:
         """Starts the test command, to collect the files of these tests. Use it in a `with`."""
         return Session(self.subject, side, set(map(file_of, tests)), with_new_tests)
 
@@ -120,5 +118,5 @@ class Case:
         """
         if not tests:
             return {}
-        with self.session(side, tests, budget, with_new_tests) as session:
+        with self.session(side, tests, with_new_tests) as session:
             return session.run(tests, budget)

@@ -167,8 +167,8 @@ def _text(node: ast.AST, lines: list[str]) -> str:
     """A `case` has no place of its own, but is within the text of its `match`."""
     if isinstance(node, ast.match_case):
         return ""
-    first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
-    return "\n".join(lines[first - 1 : node.end_lineno])
+    first, last = syntax.span_of(node)
+    return "\n".join(lines[first - 1 : last])
 
 
 def _as_written(scope: list[_Statement], lines: list[str]) -> list[object]:

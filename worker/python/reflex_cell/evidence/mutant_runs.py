@@ -41,7 +41,7 @@ class MutantRuns(contextlib.ExitStack):
     def _started(self) -> Session:
         if not self._session:
             tests = [] if self._unmapped else [it for each in self._reach.values() for it in each]
-            self._session = self.enter_context(self._case.session("new", tests, self._budget))
+            self._session = self.enter_context(self._case.session("new", tests))
             self._session.run([], self._budget)
         return self._session
 

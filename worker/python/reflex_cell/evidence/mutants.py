@@ -39,7 +39,7 @@ class Mutant:
         if not isinstance(first, (ast.FunctionDef, ast.AsyncFunctionDef)):
             return order
         order["scopes"] = [*self.scopes, first.name]
-        order["first_line"] = min(it.lineno for it in [first, *first.decorator_list])
+        order["first_line"] = syntax.span_of(first)[0]
         if is_planted and self.statement is first:
             names = (it.arg for it in first.args.kwonlyargs)
             defaults = [*enumerate(first.args.defaults), *zip(names, first.args.kw_defaults)]

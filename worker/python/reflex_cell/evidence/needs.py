@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from reflex_cell.evidence import Side, change
 from reflex_cell.evidence.statements import Scope
 from reflex_cell.evidence.subject import File
+from reflex_cell.evidence.turns import distinct_in_turns
 from reflex_cell.repository.reach_table import OUTSIDE, Reach
 from reflex_runners import marks
 from reflex_runners.shards import file_of
@@ -39,18 +40,12 @@ def family_of(test: str) -> str:
     return f"{file_of(test)}::{test.partition('[')[0].rpartition('::')[2]}"
 
 
-def in_turns(groups: Iterable[list[str]]) -> list[str]:
-    """Returns the first of each group, then the second of each, and so on."""
-    ranked = sorted(((n, it) for group in groups for n, it in enumerate(group)), key=lambda p: p[0])
-    return list(dict.fromkeys(it for _, it in ranked))
-
-
 def varied(tests: Iterable[str]) -> list[str]:
     """The rows of one test function tend to take one path, so the functions take turns."""
     families: dict[str, list[str]] = {}
     for test in tests:
         families.setdefault(family_of(test), []).append(test)
-    return in_turns(families.values())
+    return distinct_in_turns(families.values())
 
 
 def _edited_tests(files: list[File]) -> set[str]:
@@ -111,7 +106,7 @@ def of(
     if side == "new":
         return needs
     in_functions = [it for scope, it in needs.items() if scope[1]]
-    diverging = in_turns(it.tests for it in in_functions)
+    diverging = distinct_in_turns(it.tests for it in in_functions)
     is_bounded = all(reach.knows(it.file.path) or it.file.new is None for it in modules)
     on_import, edited = any(it.all_files for it in in_functions), _edited_tests(files)
     for module in modules:

@@ -60,6 +60,7 @@ def _become(command: list[str], variables: dict[str, str]) -> NoReturn:
 
 
 class PatchSubject:
+    is_reflex = False
     has_old = runs_as_main = True
 
     def __init__(self, terms: Terms) -> None:

@@ -54,7 +54,7 @@ class ReflexSubject:
         self.given: dict[str, bytes] = {}
         self.reach: Reach | None = None
         names = [getattr(it, "name", None) for it in change.parse(self.files[0].new).body]
-        self.runs_as_main = "run" not in names
+        self.is_reflex, self.runs_as_main = True, "run" not in names
         shutil.rmtree(_OLD_SOURCE.parent, ignore_errors=True)
         if self.has_old:
             shutil.copytree(_TOPS["new"], _TOPS["old"])

@@ -13,11 +13,10 @@ from reflex_cell.evidence import change, literals, syntax
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function, Module
+from reflex_cell.evidence.static import environments
+from reflex_cell.evidence.static.tree import Tree
 
 _PROBES_MAX = 30
-# What is in these is run, not imported. A reflex's other functions serve only its `run`.
-_NOT_LIBRARIES = {"bench", "benchmarks", "bin", "doc", "docs", "examples", "scripts", "setup.py"}
-_NOT_LIBRARIES |= {"noxfile.py", "reflexes", "tools"}
 # Python 3 calls these. The calls of a class show the loss of a constructor, and the rest are spare.
 _SPECIAL = {it for kind in (int, list, dict, set, type(iter(())), property) for it in dir(kind)}
 _SPECIAL |= {"__call__", "__enter__", "__exit__", "__aenter__", "__aexit__", "__aiter__"}
@@ -110,10 +109,13 @@ def _of_module(module: Module, title: str) -> Iterator[Probe]:
 
 def probes(case: Case) -> list[Probe]:
     """Each script still works if what it names has only moved."""
+    if case.subject.is_reflex:  # Its other functions serve only its `run`.
+        return []
+    tree = Tree(case.subject, case.budget)
     found = (
         probe
         for it in case.modules
-        if it.statements["old"] and it.file.path.partition("/")[0] not in _NOT_LIBRARIES
+        if it.statements["old"] and not environments.is_no_library(tree, it.file.path)
         if (title := case.subject.module_of(it.file.path))
         for probe in _of_module(it, title)
     )

@@ -29,6 +29,7 @@ class Process(Protocol):
 
 class Subject(Protocol):
     files: list[File]
+    is_reflex: bool
     has_old: bool  # A reflex's first version has no old side.
     runs_as_main: bool  # Code under `if __name__ == "__main__"` may run in real use.
     # What the runs of the tests have kept: "coverage.old" and "coverage.new", if any.

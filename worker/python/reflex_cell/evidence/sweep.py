@@ -7,35 +7,24 @@ hold or were seen to read, and the script's other values.
 
 import ast
 import builtins
-import collections
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from reflex_cell.evidence import literals
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.literals import Literal, Script
+from reflex_cell.evidence.turns import in_turns
 from reflex_cell.evidence.values import NUMBER, Pool, with_number
 from reflex_cell.evidence.variation import Constants
 
-_T = TypeVar("_T")
 _LITERALS_MAX = 6
 _SCRIPTS_EACH = 4  # So many of a function's scripts join the sweep in each round.
 _EDITS_MAX = 30
 _FAILING = "def fail(*args, **kwargs):\n    raise {}\n"
 _FAILING_MIDWAY = "def fail_after(items):\n    yield from items\n    raise {}\n"
 _CALLABLE_PARAMETER = re.compile(r"key|pred|func|callback|^fn?$|^op$")
-
-
-def in_turns(groups: Iterable[Iterable[_T]]) -> Iterator[_T]:
-    """Draws an item only when it is asked for, so a group loses none if the reader stops."""
-    going = collections.deque(map(iter, groups))
-    while going:
-        group = going.popleft()
-        for item in itertools.islice(group, 1):
-            going.append(group)
-            yield item
 
 
 def _around(numbers: list[int]) -> list[int]:

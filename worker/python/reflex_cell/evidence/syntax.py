@@ -21,6 +21,12 @@ def walk_header(statement: ast.AST) -> Iterator[ast.AST]:
         yield from ast.walk(child)
 
 
+def span_of(statement: ast.AST) -> tuple[int, int]:
+    """Returns a statement's first and last lines, counting its decorators."""
+    first = [*getattr(statement, "decorator_list", ()), statement][0].lineno
+    return first, getattr(statement, "end_lineno", None) or first
+
+
 def top_level(block: list[ast.stmt]) -> Iterator[ast.stmt]:
     """Yields a module's or a class's statements, with those under `if` and `try`."""
     for node in block:

@@ -17,6 +17,7 @@ from reflex_cell.evidence.ledger import Ledger, Trace
 from reflex_cell.evidence.sessions import Ran, Session
 from reflex_cell.evidence.statements import Scope
 from reflex_cell.evidence.static.tree import Tree
+from reflex_cell.evidence.turns import distinct_in_turns
 from reflex_cell.evidence.waiting import Task, together
 from reflex_runners import marks
 from reflex_runners.shards import file_of
@@ -117,7 +118,7 @@ class _Tracer:
         case, ledger = self._case, self._ledger
         sources = {it.file.path: getattr(it.file, ledger.side) for it in case.modules}
         traced = {path: marks.line_count(it) for path, it in sources.items() if it}
-        order = needs.in_turns(it.tests for it in self._needs.values())
+        order = distinct_in_turns(it.tests for it in self._needs.values())
         with Session(case.subject, ledger.side, files, traced=traced) as session:
             while True:
                 ran = yield from session.next_runner(budget)

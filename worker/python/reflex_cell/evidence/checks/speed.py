@@ -16,6 +16,7 @@ from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.overtime import Overtime
 from reflex_cell.evidence.timing import Call, Timing
+from reflex_cell.evidence.turns import in_turns
 from reflex_cell.evidence.wording import counted
 
 _SEEDS_READ_MAX = 30  # For each function, as are the next two.
@@ -97,8 +98,7 @@ def _chosen(case: Case, functions: list[Function], budget: Budget) -> dict[str, 
 
 def _series_of(chosen: tuple[seeds.Seed, ...], count: int) -> list[_Series]:
     each = [[_Series(seed, it) for it in growth.recipes(seed.script)] for seed in chosen]
-    in_turns = (it for row in itertools.zip_longest(*each) for it in row if it)
-    return list(itertools.islice(in_turns, min(count, _RECIPES_MAX)))
+    return list(itertools.islice(in_turns(each), min(count, _RECIPES_MAX)))
 
 
 def _culprit(case: Case, keys: frozenset[str]) -> Function:

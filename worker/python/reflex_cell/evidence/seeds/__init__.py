@@ -11,7 +11,6 @@ Nothing here runs the judged code, so a seed may turn out not to reach what it i
 
 import contextlib
 import functools
-import itertools
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,7 @@ from reflex_cell.evidence.seeds.outline import Outline
 from reflex_cell.evidence.seeds.seed import Seed
 from reflex_cell.evidence.seeds.signatures import Signatures
 from reflex_cell.evidence.seeds.suites import Suite
+from reflex_cell.evidence.turns import distinct_in_turns
 from reflex_probe.recorder.project import is_private
 
 if TYPE_CHECKING:
@@ -80,19 +80,15 @@ def _without_retired_helpers(case: "Case", found: list[Seed]) -> list[Seed]:
     return [it for it in found if not names or names.isdisjoint(re.findall(r"\w+", it.script))]
 
 
-def _in_turns(groups: list[list[Seed]]) -> list[Seed]:
-    return list(dict.fromkeys(it for turn in itertools.zip_longest(*groups) for it in turn if it))
-
-
 def _best(seeds: list[Seed]) -> list[Seed]:
     groups: dict[tuple[bool, str], list[Seed]] = {}
     for it in seeds:
         groups.setdefault((it.is_valid, it.origin), []).append(it)
-    valid, others = (
-        _in_turns([it[:_OF_AN_ORIGIN_MAX] for key, it in groups.items() if key[0] == is_valid])
-        for is_valid in (True, False)
+    sure, others = (
+        distinct_in_turns(it[:_OF_AN_ORIGIN_MAX] for key, it in groups.items() if key[0] == valid)
+        for valid in (True, False)
     )
-    return valid[:_VALID_MAX] + others[:_OTHERS_MAX]
+    return sure[:_VALID_MAX] + others[:_OTHERS_MAX]
 
 
 def gather(case: "Case") -> list[Seed]:
@@ -116,7 +112,7 @@ def gather(case: "Case") -> list[Seed]:
     for it in merged.values():
         for key in sorted(it.functions):
             by_function.setdefault(key, []).append(it)
-    return _in_turns(list(map(_best, by_function.values())))[:_SEEDS_MAX]
+    return distinct_in_turns(map(_best, by_function.values()))[:_SEEDS_MAX]
 
 
 def why_none(case: "Case", key: str) -> str:

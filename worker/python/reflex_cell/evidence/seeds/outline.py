@@ -9,7 +9,7 @@ from pathlib import Path
 from reflex_cell.evidence import change
 from reflex_cell.evidence.change import Definition
 from reflex_cell.evidence.subject import Subject
-from reflex_cell.evidence.syntax import exported, top_level
+from reflex_cell.evidence.syntax import exported, span_of, top_level
 from reflex_cell.reading import syntax
 from reflex_probe.recorder.project import is_private
 
@@ -69,7 +69,7 @@ class Outline:
         self._lines = text_of(module.file.new).split("\n")
         self._texts: dict[ast.stmt, str] = {}
         self._inherited: dict[tuple[Target, ast.ClassDef], Target] = {}
-        self.is_reflex = module.file.path.startswith("reflexes/sandbox/")
+        self.is_reflex = subject.is_reflex
         self.classes: dict[str, ast.ClassDef] = {}
         self.definitions: dict[str, Target] = {}
         # A function that the change deletes can still be called on the old side.
@@ -111,8 +111,8 @@ class Outline:
     def _mentions(self, node: ast.stmt, words: set[str], field: str) -> bool:
         """A look at the text spares most walks of a tree."""
         if node not in self._texts:
-            first = min(it.lineno for it in [node, *getattr(node, "decorator_list", ())])
-            self._texts[node] = "\n".join(self._lines[first - 1 : node.end_lineno])
+            first, last = span_of(node)
+            self._texts[node] = "\n".join(self._lines[first - 1 : last])
         is_likely = any(it in self._texts[node] for it in words)
         return is_likely and any(getattr(it, field, None) in words for it in ast.walk(node))
 

@@ -10,6 +10,7 @@ from reflex_cell.evidence import Side, change
 from reflex_cell.evidence.seeds import slices
 from reflex_cell.evidence.seeds.outline import Outline, text_of
 from reflex_cell.evidence.seeds.seed import Seed
+from reflex_cell.evidence.syntax import span_of
 from reflex_cell.reading import syntax
 from reflex_probe.recorder import records
 
@@ -45,8 +46,7 @@ def config(case: "Case", side: Side, outlines: list[Outline]) -> dict[str, Any]:
     spans: dict[str, list[Any]] = {}
     for function in case.functions:
         for node in function.old if side == "old" else function.new:
-            first = min(it.lineno for it in [node, *node.decorator_list])
-            spans.setdefault(function.path, []).append([first, node.end_lineno, function.key])
+            spans.setdefault(function.path, []).append([*span_of(node), function.key])
     public = [
         function.key
         for outline in outlines

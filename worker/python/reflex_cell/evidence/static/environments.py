@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from reflex_cell.evidence.static.inspection import Inspection
+from reflex_cell.evidence.static.tree import Tree
 from reflex_cell.evidence.subject import File
 
 _APART = re.compile(
@@ -37,12 +38,18 @@ def _is_in_other_project(inspection: Inspection, path: str) -> bool:
     return False
 
 
-def runs_apart(inspection: Inspection, file: File) -> bool:
-    if _APART.search(file.path) or re.search(rb"(?m)^# /// script", file.new or b""):
-        return True
-    if tools := _TOOLS.match(file.path):
-        if inspection.tree.read("new", f"{tools[1] or tools[2] or ''}__init__.py") is None:
+def is_no_library(tree: Tree, path: str) -> bool:
+    """Returns whether the path is that of something which is run, and never imported by users."""
+    if tools := _TOOLS.match(path):
+        if tree.read("new", f"{tools[1] or tools[2] or ''}__init__.py") is None:
             return True
+    return bool(_APART.search(path))
+
+
+def runs_apart(inspection: Inspection, file: File) -> bool:
+    is_script = re.search(rb"(?m)^# /// script", file.new or b"")
+    if is_script or is_no_library(inspection.tree, file.path):
+        return True
     return _is_in_other_project(inspection, file.path)
 
 
