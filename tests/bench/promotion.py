@@ -13,14 +13,15 @@ from pathlib import Path
 from fleet import Fleet, arguments, local_fleet
 
 REQUIRED_S = 1.0
+# Each edition changes a statement, since a mere renaming would leave `coverage` nothing to do.
 SOURCE = '''"""Total an invoice, with tax (edition {edition})."""
 status = {{"sandbox": True, "verified": False, "dangerous": False}}
 examples = [{{"inputs": {{"amounts": [40, 60], "tax_rate": 0.2}}, "output": 120}}]
 
 
 def run(amounts: list[float], tax_rate: float = 0.0) -> float:
-    total_{edition} = sum(amounts)
-    return round(total_{edition} * (1 + tax_rate), 2)
+    total = sum(amounts, start={edition} * 0)
+    return round(total * (1 + tax_rate), 2)
 '''
 SUITE = """from {name} import run
 
