@@ -60,16 +60,3 @@ FROM verdict JOIN patch ON patch.id = flow_id,
      unnest('{static,task,coverage,special_cases,behaviour,speed,mutation}'::text[])
          WITH ORDINALITY AS added(name, position)
 WHERE verdict.name = 'tests' AND detail <> 'not reached';
-
--- Nor is a promotion that has been through the released stages, and has yet to end.
-WITH staged AS (
-    SELECT flow_id FROM verdict JOIN flow ON flow.id = flow_id
-    WHERE type = 'promotion' AND finished_at IS NULL
-      AND name = 'regression' AND detail <> 'not reached'
-), moved AS (
-    UPDATE verdict SET place = 11 WHERE name = 'approval' AND flow_id IN (TABLE staged)
-)
-INSERT INTO verdict (flow_id, name, place, verdict, detail)
-SELECT flow_id, added.name, 4 + position, 'skipped', 'it was judged before this check existed'
-FROM staged, unnest('{static,coverage,special_cases,behaviour,speed,mutation}'::text[])
-                 WITH ORDINALITY AS added(name, position);

@@ -161,14 +161,6 @@ def test_a_migration_has_its_time_and_may_join_whole_tables(fleet, new_fleet):
         assert query(address, "TABLE public.seen") == [("on",)]
 
 
-def test_a_promotion_that_waits_is_not_held_to_the_new_stages(released):
-    released.upgrade()
-    listed = "SELECT name, verdict FROM verdict WHERE flow_id = %s AND place > 4 ORDER BY place"
-    added = ("static", "coverage", "special_cases", "behaviour", "speed", "mutation")
-    expected = [(it, "skipped") for it in added] + [("approval", "waiting")]
-    assert released.sql(listed, KNOWN["waiting_promotion"]) == expected
-
-
 def test_the_old_link_tables_are_gone_and_their_rows_are_tasks(released):
     promotions = released.sql("SELECT promotion_id, job_id FROM trial")
     builds = released.sql("SELECT build_id, job_id FROM build_try WHERE job_id IS NOT NULL")

@@ -190,3 +190,13 @@ def test_an_offer_that_cannot_be_kept_stops_the_start(new_fleet):
     fleet = new_fleet(slots=0, REFLEX_BINARIES="no-such-program")
     fleet.expected_errors = ("start_failed", "process_ended")
     assert "no-such-program" in fleet.command("up", status=4).stderr
+
+
+def test_a_version_that_drops_a_package_is_not_promoted_uncompared(new_fleet, tmp_path):
+    make_wheel(tmp_path, "greeting", "1.0")
+    tmp_path.chmod(0o755)
+    fleet = new_fleet(REFLEX_WHEELS=tmp_path, REFLEX_EVIDENCE_BUDGET_S="60")
+    name = fleet.verified(GREET.format("greeting == 1.0"))
+    fleet.candidate("def run(): return '2.0'", "def test_it(): assert run()", name)
+    behaviour = fleet.promote(name, "--scrutiny", "standard")["behaviour"]
+    assert behaviour["verdict"] == "waiting" and "No module named 'greeting'" in behaviour["detail"]

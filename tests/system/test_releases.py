@@ -50,7 +50,10 @@ def test_a_release_opens(release, new_fleet, new_daemon):
     with contextlib.closing(new_daemon("worker", REFLEX_BROKER=address, **settings)):
         assert fleet.results([known["queued"]])[0]["output"] == "later"
 
-    assert fleet.one("approve", known["waiting_promotion"])["state"] == "promoted"
+    promotion = fleet.one("approve", known["waiting_promotion"])
+    assert promotion["state"] == "promoted"
+    assert [it["verdict"] for it in promotion["stages"] if it["name"] == "static"] == ["skipped"]
+    assert promotion["stages"][-1]["name"] == "approval"
     assert fleet.one("approve", known["waiting_patch"])["verdict"] == "accepted"
     fleet.command("approve", known["waiting_run"])
     assert fleet.results([known["waiting_run"]])[0]["output"] == 7

@@ -353,7 +353,7 @@ def test_code_with_a_tests_name_is_code_to_hidden_tests_and_to_evidence(new_repo
     assert "changes no code" not in str(judged["warnings"])
 
 
-# The fleet's faults are stood in for: the results of the hidden jobs are changed as they are stored.
+# This stands in for the fleet's faults, by changing a hidden job's result as it is stored.
 SPOIL = """
     CREATE FUNCTION public.spoil() RETURNS trigger LANGUAGE plpgsql AS $$
     DECLARE

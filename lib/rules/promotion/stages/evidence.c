@@ -37,6 +37,13 @@ static bytes_t inputs_of(const promotion_facts_t *version, const json_t *common,
 static void judge(const facts_t *facts, const evidence_rule_t *rule, ruling_t *ruling)
 {
     const promotion_facts_t *version = facts->promotion;
+    /* A promotion with no scrutiny among its terms was asked for before these stages existed. If a
+     * person has approved it, it has been through all the stages that it had. */
+    if (!json_object_get(version->terms, TERM_SCRUTINY) &&
+        facts->decision.kind == DECISION_APPROVED) {
+        ruling_give(ruling, VERDICT_SKIPPED, "it was judged before this check existed");
+        return;
+    }
     if (evidence_verdict_give(rule, version->terms, &facts->tasks, ruling))
         return;
     const task_t *suite = tasks_find(&facts->tasks, PURPOSE_SUITE);
