@@ -21,7 +21,7 @@ def common(old: list[object], new: list[object]) -> Iterator[tuple[int, int]]:
         places.setdefault(new[b], []).append(b)
     runs: list[Any] = []  # For each length, the last pair of the best run, and the rest of it.
     for a, b in ((a, places[it].pop()) for a, it in enumerate(old) if places.get(it)):
-        length = bisect.bisect(runs, b, key=lambda it: it[1])
+        length = bisect.bisect(runs, b, key=lambda it: int(it[1]))
         runs[length : length + 1] = [(a, b, runs[length - 1] if length else None)]
     run = runs[-1] if runs else None
     while run:

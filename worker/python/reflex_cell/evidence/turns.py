@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 def in_turns(groups: Iterable[Iterable[_T]]) -> Iterator[_T]:
     """Draws an item only when it is asked for, so a group loses none if the reader stops."""
-    going = collections.deque(map(iter, groups))
+    going = collections.deque(iter(it) for it in groups)
     while going:
         group = going.popleft()
         for item in itertools.islice(group, 1):
