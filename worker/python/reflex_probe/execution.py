@@ -15,6 +15,7 @@ from typing import Any
 from reflex_probe import scripts, surroundings
 from reflex_probe.confinement import Confinement
 from reflex_probe.description import Describer
+from reflex_probe.singletons import Singletons
 from reflex_probe.steps import Tracer
 
 # A fork writes this line when it ends on purpose, having answered the script that it had begun.
@@ -40,6 +41,7 @@ class Runner:
         self._top, self._sees_printed = config["top"], config["sees_printed"]
         self._confinement = confinement
         self._tracer = Tracer(config)
+        self.singletons = Singletons(self._top)
         self._pipe = -1
         self._start = 0.0
         self._step: int | None = None  # The statement of the set-up that is running.
@@ -141,3 +143,4 @@ class Runner:
             signal.setitimer(signal.ITIMER_PROF, 0)
             self._write(answer, answer["kind"] == "memory" or self._confinement.has_written)
             self._confinement.denied = None
+            self.singletons.restore()

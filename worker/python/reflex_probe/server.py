@@ -112,6 +112,8 @@ class _Server:
                 # The script will meet the same error, and answer with it.
                 with contextlib.suppress(BaseException):
                     exec(statement, {})
+        with contextlib.suppress(Exception):
+            self._runner.singletons.note()
         gc.freeze()
 
     def _fork(self, work: list[Any], request: dict[str, Any]) -> list[bytes]:

@@ -157,6 +157,10 @@ def _root(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def _is_chained(statement: ast.stmt) -> bool:
+    return sum(isinstance(it, ast.Call) for it in ast.walk(statement)) > 1
+
+
 def _episodes(setup: list[ast.stmt], needed: set[str]) -> Iterator[list[ast.stmt]]:
     """Yields the groups of statements that may add something to a state that outlives them."""
     for at, statement in enumerate(setup):
@@ -165,9 +169,9 @@ def _episodes(setup: list[ast.stmt], needed: set[str]) -> Iterator[list[ast.stmt
                 later = (it for it in setup[at + 1 :] if isinstance(it, ast.Expr))
                 yield [statement, *(it for it in later if name in syntax.names_read(it))]
             case ast.Expr(ast.Call(function, arguments)):
-                is_chained = any(isinstance(it, ast.Call) for it in ast.walk(function))
                 is_of_local = any(_root(function) in syntax.names_assigned(it) for it in setup)
-                if (arguments or is_chained) and (_root(function) in needed or not is_of_local):
+                is_shared = _root(function) in needed or not is_of_local
+                if is_shared and (arguments or _is_chained(statement)):
                     yield [statement]
 
 
@@ -185,6 +189,9 @@ def _filled(tree: ast.Module, is_numbered: bool) -> str:
     episodes = _episodes(setup, syntax.names_read(call))
     if not (episode := max(episodes, key=lambda it: (shared(it), len(it)), default=None)):
         return ""
+    # The same values add something each time only if a new object is made from them.
+    if not is_numbered and not (isinstance(episode[0], ast.Assign) or _is_chained(episode[0])):
+        return ""
     steps = [_item(it, asked) if is_numbered else ast.unparse(it) for it in episode]
     loop = [f"for {FILLING} in range({SIZE}):", *[f"    i = {FILLING}"] * is_numbered]
     lines = [*map(ast.unparse, setup), *loop, *(f"    {it}" for it in steps), ast.unparse(call)]
@@ -201,8 +208,9 @@ def recipes(script: str) -> list[str]:
     inner = [it for it in _slots(tree, goes_inside=True) if it not in slots]
     sized = collections or texts
     found = [
+        _filled(tree, is_numbered=False),
         _grown(tree, sized, _SCRAMBLED),
-        _repeated(tree, repeats_the_call=True) or _filled(tree, is_numbered=False),
+        _repeated(tree, repeats_the_call=True),
         _grown(tree, inner, _SCRAMBLED),
         _grown(tree, sized + numbers),
         _filled(tree, is_numbered=True),

@@ -30,6 +30,8 @@ _FRAMES_A_TEST = 60_000
 _ENTRIES_A_TEST = 250
 _INNER_CALLS_A_TEST = 8  # This is for each changed function.
 _CALLERS_MAX = 12
+# Once there are enough records, this many more tests are watched briefly, for a new branch.
+_LATE_TESTS_MAX, _LATE_SHARE = 100, 0.1
 
 
 class Recorder:
@@ -42,6 +44,7 @@ class Recorder:
         self._records = records.Records(key for _, _, key in spans)
         self._places = self._project.places
         self._watcher = self._watch
+        self._late_tests = 0
         self._forget("")
 
     def _forget(self, test: str) -> None:
@@ -56,7 +59,11 @@ class Recorder:
 
     def begin(self, test: str) -> None:
         self._forget(test)
-        if not self.has_enough() and sys.getprofile() is None:
+        if self.has_enough():
+            self._late_tests += 1
+            self._frames_left = int(_FRAMES_A_TEST * _LATE_SHARE)
+            self._entries_left = int(_ENTRIES_A_TEST * _LATE_SHARE)
+        if self._late_tests <= _LATE_TESTS_MAX and sys.getprofile() is None:
             sys.setprofile(self._watcher)
 
     def end(self) -> None:
@@ -77,6 +84,7 @@ class Recorder:
             if event == "call":
                 self._frames_left -= 1
                 place = self._places.get(id(frame.f_code)) or self._project.place(frame)
+                self._note_call(frame.f_back)
                 if self._frames_left < 0:
                     self.end()
                 elif place.role is LIBRARY:
@@ -84,6 +92,8 @@ class Recorder:
                         self._enter(frame)
                     if place.key:
                         self._reach(frame, place.key)
+            elif event == "c_call":
+                self._note_call(frame)
             elif event == "return" and self._frame is not None:
                 if self._entry and self._places[id(frame.f_code)].key:
                     self._entry.exits.add(frame.f_lineno)
@@ -91,6 +101,12 @@ class Recorder:
                     self._leave(frame, result)
         except Exception:
             self._frame = self._entry = None
+
+    def _note_call(self, caller: FrameType | None) -> None:
+        if self._entry and caller and self._entry.reached:
+            place = self._places.get(id(caller.f_code))
+            if place and place.key:
+                self._entry.passed.add(caller.f_lineno)
 
     def _role(self, frame: FrameType | None) -> str | None:
         if frame is None:

@@ -24,6 +24,7 @@ class Entry:
         self.writer = writer
         self.reached: set[str] = set()
         self.exits: set[int] = set()  # The changed functions returned or raised on these lines.
+        self.passed: set[int] = set()  # They made calls on these, which tells of their branches.
         self.reported = -1  # This is the size of `reached` when it was last offered as a record.
         self.call: calls.Written | None = None
         self.reason = ""
@@ -47,11 +48,13 @@ class Entry:
                 found = project.name(value)
                 if found and not found.is_private and not known.of(value):
                     step = Step(f"from {found.module} import {found.name}", binds=found.name)
-                    known.add(value, found.name, [step], None)
+                    # In a variable of the script, its state after the call is compared too.
+                    named = Step(f"{variable('shared')} = {found.name}", [step])
+                    known.add(value, found.name, [named], None)
                 history = known.of(value)
                 if history:
                     self.writer.used.append(history)
-                    self.writer.needs += history.timeline.last
+                    self.writer.needs += history.made + history.timeline.last
 
     def returned(self, frame: FrameType, result: Any) -> None:
         """Adds the call to the histories of what it has changed, and begins that of its result."""

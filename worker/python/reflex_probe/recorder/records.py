@@ -1,7 +1,8 @@
 """Chooses the calls that are worth keeping, so that each changed function has some of each shape.
 
-A record is {"script", "test", "functions", "kind"}, where the kind is one of those below. Calls
-that could not be written are counted in records like {"function", "reason", "count"}.
+A record is {"script", "test", "functions", "kind"}, where the kind is one of those below. The
+first call to take a branch has "is_novel" too. Calls that could not be written are counted in
+records like {"function", "reason", "count"}.
 """
 
 from __future__ import annotations
@@ -53,8 +54,8 @@ class Records:
         if not keys:
             return
         kind = GUESSED if any(it.is_guess for it in entry.writer.needs) else kind
-        # A call that leaves by a new line has taken a new branch, and is kept whatever its shape.
-        exits = {(key, line) for key in keys for line in entry.exits}
+        # A call that is seen on a new line has taken a new branch, and is kept whatever its shape.
+        exits = {(key, line) for key in keys for line in entry.exits | entry.passed}
         outline = entry.call.name if kind == LATER else _LITERALS.sub("_", entry.call.text)
         shape = (kind, outline, frozenset(keys), frozenset(entry.exits))
         is_wanted = any(self.wants(key, kind) for key in keys)
@@ -68,8 +69,10 @@ class Records:
         if text not in self._kept:
             self._shapes[shape] += 1
             self._counts.update((key, kind) for key in keys)
-        self._exits |= exits
         record = self._kept.setdefault(text, {"script": text, "test": test, "kind": kind})
+        if not exits <= self._exits:
+            record["is_novel"] = True
+        self._exits |= exits
         record["functions"] = sorted({*record.get("functions", ()), *keys, *earlier})
 
     def as_json(self) -> list[dict[str, Any]]:

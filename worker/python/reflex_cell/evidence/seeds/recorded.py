@@ -88,7 +88,7 @@ def seeds(case: "Case") -> list[Seed]:
         reached = frozenset(it for it in named if type(it) is str and it in keys)
         if reached and kind in _KINDS and slices.is_script(script):
             is_valid = kind != records.GUESSED and (side == "old" or not is_new_test(case, test))
-            rank = (_KINDS.index(kind), len(script) // _SHORT)
+            rank = (not record.get("is_novel"), _KINDS.index(kind), len(script) // _SHORT)
             found.append((rank, Seed(script, "test", test, reached, is_valid)))
     return [seed for _, seed in sorted(found, key=lambda it: it[0])]
 
