@@ -36,16 +36,17 @@ def _parted(setup: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
     return [it for it in setup if not _is_timed(it)], list(filter(_is_timed, setup))
 
 
-def measure(script: str, items_max: int) -> tuple[float, float, str, int]:
-    """Returns the CPU time, the time asleep, and the class and the length of the result.
+def measure(script: str, items_max: int) -> tuple[float, float, float, str, int]:
+    """Returns the CPU time, the last call's part of it, the time asleep, and the class and the
+    length of the result.
 
     The statements that build objects are timed along with the call. Sleep takes no real time in the
     server, so its figure is what the code asked for, however busy the host is.
     """
     setup, call = scripts.split(script)
     before, along = _parted(setup)
-    untimed, timed = (
-        compile(ast.Module(it, []), "<script>", "exec") for it in (before, along + call)
+    untimed, timed, last = (
+        compile(ast.Module(it, []), "<script>", "exec") for it in (before, along, call)
     )
     names: dict[str, Any] = {"__name__": "script"}
     exec(untimed, names)
@@ -55,14 +56,17 @@ def measure(script: str, items_max: int) -> tuple[float, float, str, int]:
     try:
         slept_s, start = surroundings.slept_s(), _cpu_s()
         exec(timed, names)
+        built = _cpu_s()
+        exec(last, names)
         result = describer.finish(names.get("result"), {})
-        cpu_s, slept_s = _cpu_s() - start, surroundings.slept_s() - slept_s
+        end = _cpu_s()
+        times = end - start, end - built, surroundings.slept_s() - slept_s
     finally:
         gc.enable()
     if describer.interruption:
         raise describer.interruption
     items = result.items if type(result).__module__ == Describer.__module__ else result
     if isinstance(items, (str, bytes, list, tuple, set, frozenset, dict)):
-        return cpu_s, slept_s, "collection", len(items)
+        return (*times, "collection", len(items))
     kind = "number" if isinstance(result, (int, float)) else type(result).__name__
-    return cpu_s, slept_s, kind, 0
+    return (*times, kind, 0)

@@ -66,6 +66,7 @@ class Inquiry:
             needed = first.reached & {key}
             alike = [it for it in found if it and needed <= it.reached <= first.reached]
             alike = [it for it in alike if it.kind == first.kind]
+            alike = self.judge.without_noise(alike, budget)
             explained = self.claims.are_explained(alike, budget)
             holding = {it.script for it, is_meant in zip(alike, explained) if not is_meant}
             return [it in holding for it in scripts]

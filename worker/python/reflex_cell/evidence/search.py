@@ -226,9 +226,9 @@ class Search:
             options: dict[str, Any] = {"limit_s": limit_s, "forks_max": _FORKS_MAX}
             pairs = calling.run_both(self._case, scripts, budget, **options)
             found = [it for made, pair in zip(batch, pairs) if (it := self._learn(made, *pair))]
-            # The seeds are run whatever they cost, and leave most of the allowance.
+            # The seeds leave most of the allowance, and a few slow inputs cannot end the sweep.
             cost = sum(_cost(*pair, limit_s) for pair in pairs)
-            spent += cost if spent else min(cost, allowance / 4)
+            spent += min(cost, allowance * (0.6 if spent else 0.25))
             limit_s = min(max(3 * self._slowest_s, _LIMIT_MIN_S), _SEED_LIMIT_S)
             self._judge.limit_s = limit_s
             yield found

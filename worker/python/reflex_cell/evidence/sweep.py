@@ -58,7 +58,18 @@ def _empties(examples: list[Any]) -> list[Any]:
     return [it() for it in kinds] or [0, "", []]
 
 
-def _of_literal(script: Script, literal: Literal, hints: Pool, known: list[Any]) -> Iterator[str]:
+def _with_characters(value: Any, characters: str) -> Iterator[str]:
+    if isinstance(value, str):
+        middle = len(value) // 2
+        for it in characters:
+            yield from (it + value[1:], value + it, it + value)
+            yield value[:middle] + it + value[middle:]
+
+
+def _of_literal(
+    script: Script, literal: Literal, hints: Pool, constants: Constants
+) -> Iterator[str]:
+    known = constants.known(literal.callee, literal.parameter)
     value, others = literal.value, Pool()
     for it in script.literals:
         if it is not literal and not isinstance(it.value, str | list | tuple):
@@ -66,7 +77,8 @@ def _of_literal(script: Script, literal: Literal, hints: Pool, known: list[Any])
         elif it is not literal:
             others.lengths.append(len(it.value))
     examples = [it for it in [value, *known] if it is not None]
-    values = in_turns([_like(value, hints), _like(value, others)])
+    marked = _with_characters(value, constants.characters)
+    values = in_turns([marked, _like(value, hints), _like(value, others)])
     for it in itertools.chain(_empties(examples) if examples else [], values):
         yield script.edited([(literal.start, literal.end, literals.write(it))])
 
@@ -97,11 +109,20 @@ def boundaries(text: str, constants: Constants, operands: list[Any]) -> Iterator
     hints.add(constants.changed)
     for it in operands:
         hints.add(it)
-    each = [
-        _of_literal(script, it, hints, constants.known(it.callee, it.parameter))
-        for it in script.literals[::-1][:_LITERALS_MAX]
-    ]
+    latest = script.literals[::-1][:_LITERALS_MAX]
+    each = [_of_literal(script, it, hints, constants) for it in latest]
     return in_turns([_of_tested(script, constants), *each])
+
+
+def ending_with(text: str, name: str) -> str:
+    """Repeats the set-up's call of a function at the end, when there is some state to act on."""
+    script = literals.parse(text)
+    for statement in reversed(script.statements):
+        match statement:
+            case ast.Expr(ast.Call(callee)) if literals.name_of(callee) == name:
+                is_last = statement is script.statements[-1]
+                return text if is_last else f"{text}\n{script.source(statement)}"
+    return text
 
 
 def _error(name: str) -> str | None:
@@ -139,7 +160,7 @@ def failures(text: str, constants: Constants, caught: set[str]) -> Iterator[str]
 
 
 class Sweep:
-    """Takes, for each changed function, a few scripts that differ in their steps and their route."""
+    """Takes, for each changed function, a few scripts that differ in their calls or route."""
 
     def __init__(self, constants: Constants, caught: set[str]) -> None:
         self._constants, self._caught = constants, caught
@@ -149,7 +170,8 @@ class Sweep:
 
     def offer(self, script: str, old: Answer, new: Answer) -> None:
         for key in old.reached | new.reached:
-            self._offered.setdefault(key, []).append((script, old, new))
+            text = ending_with(script, re.split(r"[:.]", key)[-1])
+            self._offered.setdefault(key, []).append((text, old, new))
 
     def _edits(self, script: str, old: Answer, new: Answer) -> Iterator[str]:
         values = boundaries(script, self._constants, [*old.operands, *new.operands])
@@ -164,9 +186,12 @@ class Sweep:
             has_values = bool(literals.parse(script).literals) or "lambda" in script
             return -len(old.lines | new.lines), bool(old.classes), not has_values, len(script)
 
-        for script, old, new in sorted(self._offered.pop(key, []), key=rank):
+        ranked = sorted(self._offered.pop(key, []), key=rank)
+        # The script with the most steps comes second, since it has the most state to lose.
+        fullest = sorted(ranked, key=lambda it: (bool(it[1].classes), -it[0].count("\n")))[:1]
+        for script, old, new in ranked[:1] + fullest + ranked[1:]:
             passed = frozenset((it.callee, it.parameter) for it in literals.parse(script).literals)
-            if (kind := (key, (passed, old.route))) not in self._taken:
+            if (kind := (key, (passed, old.route, script.count("\n") // 4))) not in self._taken:
                 self._taken.add(kind)
                 yield self._edits(script, old, new)
 

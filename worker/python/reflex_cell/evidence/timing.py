@@ -38,6 +38,7 @@ class Timing:
     slept_s: float = 0.0
     length: int = 0
     cost_s: float = 0.0  # The CPU time, with that of making the input.
+    call_s: float = 0.0  # The CPU time of the last call alone.
 
     @property
     def is_finished(self) -> bool:
@@ -65,9 +66,11 @@ def _script(script: str, size: int) -> str:
 
 def _read(answer: Answer, limit_s: float) -> Timing:
     match answer.kind, answer.parts.get("result"):
-        case "returned", ["tuple", 4, [float(cpu_s), float(slept_s), str(kind), int(length)]]:
+        case "returned", [
+            "tuple", 5, [float(cpu_s), float(call_s), float(slept_s), str(kind), int(length)]
+        ]:
             if math.isfinite(cpu_s + slept_s) and min(cpu_s, slept_s) >= 0:
-                return Timing(f"a {kind}", cpu_s + slept_s, slept_s, length, answer.cpu_s)
+                return Timing(f"a {kind}", cpu_s + slept_s, slept_s, length, answer.cpu_s, call_s)
         case "timeout", _:
             return Timing("timeout", limit_s)
         case kind, _ if kind != "returned":

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from reflex_cell.evidence.case import Case
 
 _KNOWN_MAX = 30
+_CHARACTERS_MAX = 6
 _SEEDS_READ_MAX = 100
 _OF_EVERY_TYPE: list[Any] = [None, "a", "", 1, -1, 1.5, True, b"a", [], [1], (1,), {}]
 Edit = tuple[int, int, str]
@@ -31,6 +32,7 @@ class Constants:
     def __init__(self, trees: list[ast.Module]) -> None:
         self.pool = Pool()
         self.changed: list[Any] = []  # The constants of the changed statements.
+        self.characters = ""  # Those that only one side's changed texts have.
         self.tested: set[str] = set()  # The names that the changed conditions read.
         self._definitions = [parameters.definitions(it) for it in trees]
         self._passed: dict[tuple[str, int | str], list[Any]] = {}
@@ -89,6 +91,17 @@ def _tables(tree: ast.Module, read: set[str]) -> Iterator[ast.AST]:
                 yield it
 
 
+def _changed_characters(case: "Case") -> str:
+    """A text is often a set of characters, as in `strip(" \\t")` or a regular expression."""
+    found: dict[Side, set[str]] = {"old": set(), "new": set()}
+    for module in case.modules:
+        for side, statements in module.statements.items():
+            every = (it for node, _ in statements for it in _constants_in(node, ("body", "orelse")))
+            found[side].update(*(it for it in every if isinstance(it, str)))
+    differing = found["old"] ^ found["new"]
+    return "".join(sorted(differing)) if len(differing) <= _CHARACTERS_MAX else ""
+
+
 def constants_of(case: "Case") -> Constants:
     """Those of the changed statements count three times. Those of the rest of their functions, and
     of the tables that these read, count once."""
@@ -100,6 +113,7 @@ def constants_of(case: "Case") -> Constants:
     read = {name for it in bodies for name in syntax.names_read(it)}
     bodies += [it for module in case.modules for it in _tables(module.trees[side], read)]
     constants.changed = [it for node in headers for it in _constants_in(node, ("body", "orelse"))]
+    constants.characters = _changed_characters(case)
     conditions = (it for statement in headers for it in _conditions(statement))
     constants.tested = {name for it in conditions for name in syntax.names_read(it)}
     for nodes, left_out, weight in ((headers, ("body", "orelse"), 3), (bodies, (), 1)):

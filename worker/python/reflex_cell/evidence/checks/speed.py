@@ -44,7 +44,7 @@ class _Series:
     seed: seeds.Seed
     recipe: str | None
     last_s: float = 0.0  # What the old side took at the last size.
-    least_s: float = math.inf  # The least that the new side has taken at any size.
+    least_s: float = math.inf  # The least that the new side's call has taken at any size.
     cost_s: float = 0.0  # What the old side's script cost at the last size, with its set-up.
 
     def call(self, size: int) -> Call:
@@ -54,8 +54,8 @@ class _Series:
 
     def has_grown(self, new: Timing) -> bool:
         """A larger input may give the code no more to do, and then says nothing of that size."""
-        self.least_s = min(self.least_s, new.seconds)
-        return new.seconds > _GROWN_FACTOR * self.least_s + _GROWN_S
+        self.least_s = min(self.least_s, new.call_s)
+        return new.call_s > _GROWN_FACTOR * self.least_s + _GROWN_S
 
     def goes_on(self, old: Timing, new: Timing, size: int) -> bool:
         if not (timing.are_alike(old, new) and new.is_finished) or old.kind == "refused":
