@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from reflex_cell.evidence import Budget, calling, change, explanations, literals, removals
@@ -58,7 +59,7 @@ class Inquiry:
 
         return max(keys, key=suspicion)
 
-    def _shrunk(self, first: Difference, key: str, budget: Budget) -> str:
+    def _shrunk(self, first: Difference, key: str, budget: Budget, is_noisy: bool = False) -> str:
         def which_hold(scripts: list[str]) -> list[bool]:
             limit_s = self.judge.limit_s
             pairs = calling.run_both(self._case, scripts, budget, limit_s=limit_s, forks_max=3)
@@ -66,7 +67,7 @@ class Inquiry:
             needed = first.reached & {key}
             alike = [it for it in found if it and needed <= it.reached <= first.reached]
             alike = [it for it in alike if it.kind == first.kind]
-            alike = self.judge.without_noise(alike, budget)
+            alike = self.judge.without_noise(alike, budget) if is_noisy else alike
             explained = self.claims.are_explained(alike, budget)
             holding = {it.script for it, is_meant in zip(alike, explained) if not is_meant}
             return [it in holding for it in scripts]
@@ -82,10 +83,18 @@ class Inquiry:
         steps = [parsed.source(it) for it in parsed.statements if not literals.is_import(it)]
         return "\n".join([*dict.fromkeys(imports), *steps])
 
+    def _witnesses(self, suspect: Difference, key: str, budget: Budget) -> Iterator[str]:
+        """Yields scripts to confirm, the best first. Shrinking may slip to a difference that is
+        only noise, such as the time of day, and is then done again with more care."""
+        hangs = suspect.new.kind == "timeout"
+        yield (shrunk := self._shrunk(suspect, key, budget.part(0.15 if hangs else 0.3)))
+        if not hangs and shrunk != suspect.script:
+            careful = self._shrunk(suspect, key, budget.part(0.3), is_noisy=True)
+            yield from (it for it in dict.fromkeys([careful, suspect.script]) if it != shrunk)
+
     def _confirmed(self, suspect: Difference, key: str, budget: Budget) -> Difference | None:
         script = suspect.script
-        hangs = suspect.new.kind == "timeout"
-        if not hangs:
+        if suspect.new.kind != "timeout":
             fresh = self.judge.compare(script, *self.judge.run_fresh(script, budget))
             if not fresh:
                 script = self._with_history(script)
@@ -94,8 +103,7 @@ class Inquiry:
                 return None
             suspect = fresh
         self.judge.twin.start()
-        shrunk = self._shrunk(suspect, key, budget.part(0.15 if hangs else 0.3))
-        for each in dict.fromkeys([shrunk] if hangs else [shrunk, script]):
+        for each in self._witnesses(suspect, key, budget):
             if found := self.judge.confirm(each, budget):
                 self.claims.unclaimed(found.reached, budget)
                 return None if self.claims.are_explained([found], budget)[0] else found

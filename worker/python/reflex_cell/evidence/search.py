@@ -80,6 +80,7 @@ class Search:
         self._near: dict[str, list[_Input]] = {}
         self._routes: set[tuple[int, int, str]] = set()
         self._tried: set[str] = set()
+        self._meant: set[str] = set()  # Those of them that were not tried only as a wrong type.
         self._queue: list[_Input] = []
         self._line_counts: Counter[tuple[str, str, int]] = Counter()
         self._slowest_s = 0.0
@@ -137,12 +138,12 @@ class Search:
         self._random.shuffle(keys)
         batch = {it.script: it for it in self._queue[: count // 4] if it.script not in self._tried}
         self._queue.clear()
-        untried = (it for it in self._sweep.scripts(keys) if it not in self._tried)
+        untried = (it for it in self._sweep.scripts(keys) if it not in self._meant)
         batch |= {it: _Input(it, is_sure=False) for it in itertools.islice(untried, count // 2)}
         for turn in range(3 * count if keys else 0):
             made = self._varied(keys[turn % len(keys)])
             if made.script not in self._tried:
-                batch[made.script] = made
+                batch.setdefault(made.script, made)
             if len(batch) >= count:
                 break
         return list(batch.values())
@@ -222,6 +223,7 @@ class Search:
         while batch:
             scripts = [it.script for it in batch]
             self._tried.update(scripts)
+            self._meant.update(it.script for it in batch if not it.is_mistyped)
             self.history = []
             options: dict[str, Any] = {"limit_s": limit_s, "forks_max": _FORKS_MAX}
             pairs = calling.run_both(self._case, scripts, budget, **options)
