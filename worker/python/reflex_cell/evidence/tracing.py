@@ -8,6 +8,7 @@ unless the tests that could settle a function's remaining lines are quick.
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -28,8 +29,9 @@ if TYPE_CHECKING:
 _FIRST_TESTS = 4  # The first round has the files of this many tests of each function.
 # This is the little more. With no reach it is longer, since the trace must then stand in for that.
 _EXTRA_S, _EXTRA_WITHOUT_REACH_S = 0.2, 1.0
-# Lines are settled whatever the minimum if their tests took this long in all, with this for a fork.
-_SETTLE_S, _FORK_S = 0.4, 0.002
+# Lines are settled whatever the minimum if their tests seem this quick in all, forks included.
+# Tracing them stops at the limit if they are not.
+_SETTLE_S, _FORK_S, _SETTLE_LIMIT_S = 0.4, 0.002, 0.8
 # A test hangs if it takes this much longer than it did. The recorder can slow it greatly.
 _HANG_S, _HANG_FACTOR = 1.0, 30
 _ONE_TESTS_SHARE = 0.6  # Of the time that is left.
@@ -51,6 +53,7 @@ class _Tracer:
         self._recorder = seeds.recorder_config(case, ledger.side) if records else None
         self._has_enough = not records
         self._extra: Budget | None = None
+        self._settling: Budget | None = None
 
     def _note(self, ran: Ran) -> None:
         self._ledger.note(ran)
@@ -73,7 +76,9 @@ class _Tracer:
         time_of, traced = self._case.time_of, self._ledger.trace.outcomes
 
         def seconds(tests: set[str]) -> float:
-            return sum((time_of(it) or 0) + _FORK_S for it in tests)
+            # On a busy host a few tests wait long for a core, which spoils a sum but no median.
+            usual = statistics.median([time_of(it) or 0 for it in tests] or [0])
+            return len(tests) * (usual + _FORK_S)
 
         bounded = (it for it in self._ledger.unrun if not self._needs[it].all_tests)
         rest = {it: set(self._needs[it].tests) - traced.keys() for it in bounded}
@@ -90,13 +95,20 @@ class _Tracer:
         unseen = (scopes & self._called) - self._ledger.entered
         if any(test in self._needs[it].likely for it in unseen):
             return True
-        unrun = scopes & self._ledger.unrun.keys()
-        return bool(unrun) and (not self._is_met() or not unrun.isdisjoint(self._quick_scopes))
+        return not scopes.isdisjoint(self._ledger.unrun) and not self._is_met()
+
+    def _settling_s(self, test: str) -> float:
+        """Returns the time that is left for this test to help settle a quick scope, or else 0."""
+        unrun = self._scopes(test) & self._ledger.unrun.keys()
+        if not unrun or unrun.isdisjoint(self._quick_scopes):
+            return 0.0
+        self._settling = self._settling or Budget(_SETTLE_LIMIT_S)
+        return self._settling.left
 
     def _is_wanted(self, test: str) -> bool:
         if test in self._ledger.trace.outcomes:
             return False
-        if self._is_urgent(test):
+        if self._is_urgent(test) or self._settling_s(test):
             return True
         scopes = self._scopes(test)
         wants_calls = not self._has_enough and scopes & self._called
@@ -105,7 +117,7 @@ class _Tracer:
 
     def _limit_s(self, test: str, budget: Budget) -> float:
         if not self._is_urgent(test):
-            return self._extra_time().left + _EXTRA_S
+            return max(self._extra_time().left, self._settling_s(test)) + _EXTRA_S
         seconds = self._case.time_of(test)
         usual = budget.left if seconds is None else _HANG_S + _HANG_FACTOR * seconds
         return min(usual, budget.left * _ONE_TESTS_SHARE)
@@ -160,7 +172,8 @@ class _Tracer:
         rest = [it for it in self._scopes_of if it not in self._ledger.collected]
         due = list(filter(self._is_wanted, rest))
         if self._is_met() and not any(map(self._is_urgent, due)):
-            budget = Budget(min(self._extra_time().left, budget.left))
+            seconds = max([self._extra_time().left, *map(self._settling_s, due)])
+            budget = Budget(min(seconds, budget.left))
         if budget.left and self._needs_all_files(budget):
             yield from self._round(set(), budget)
         elif budget.left and (files := self._files_of(due)):
