@@ -21,6 +21,18 @@ void checks_print(wire_t *check, const json_t *findings)
     findings_print_check(DETAIL_INDENT, skipped ? FAINT : PLAIN, check, findings);
 }
 
+static void add_share(buffer_t *out, double share, const json_t *missed)
+{
+    buffer_format(out, " (%d%%", (int)MIN(MAX(100 * share + 1e-9, 0), 100));
+    const json_t *first = json_array_get(missed, 0);
+    if (first)
+        buffer_format(out, "; no test runs %s:%lld", json_text_of(first, "path"),
+                      findings_number(first, "line"));
+    if (json_array_size(missed) > 1)
+        buffer_format(out, " and %zu more", json_array_size(missed) - 1);
+    buffer_format(out, ")");
+}
+
 /* Adds a few words on how much a check that passed has shown. */
 static void add_measure(buffer_t *out, wire_t *check)
 {
@@ -29,7 +41,7 @@ static void add_measure(buffer_t *out, wire_t *check)
     json_int_t calls = findings_number(evidence, "calls");
     bytes_t detail = wire_bytes(check, "detail"), clause;
     if (json_is_number(share))
-        buffer_format(out, " (%d%%)", (int)MIN(MAX(100 * json_number_value(share) + 1e-9, 0), 100));
+        add_share(out, json_number_value(share), json_object_get(evidence, "missed"));
     else if (calls > 0)
         buffer_format(out, " (%lld call%s)", calls, calls == 1 ? "" : "s");
     else if (bytes_is(wire_bytes(check, "name"), "task") && bytes_split(&detail, ';', &clause))
@@ -48,8 +60,9 @@ static void print_those_with(wire_t *patch, const char *verdict, style_t style)
         if (string_is(verdict, "passed"))
             add_measure(&names, check);
     }
+    CLEANUP(memory_free) char *lead = string_format("  %-9s", verdict);
     if (names.size > 0)
-        terminal_print(style, "  %-9s%s\n", verdict, names.data);
+        terminal_indented(lead, style, buffer_bytes(&names));
 }
 
 void checks_print_tally(wire_t *patch)
