@@ -356,6 +356,28 @@ def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
         }
 
 
+def test_a_test_claims_only_the_edits_that_it_fails_without(tmp_path):
+    functions = [
+        "def price(n): return n * 5 if n > <<9|10>> else n * 6",
+        "<<|def total(ns): return sum(map(price, ns))>>",
+        "def inner(n<<|, by>>): return n * <<2|by>>",
+        "def outer(n): return inner(n<<|, 3>>)",
+        "LIMIT = <<10|11>>\ndef fits(n): return n < LIMIT",
+        "UNITS = {'k': 1<<|, 'm': 2>>}\ndef unit(s): return UNITS.get(s)",
+        "def units(): return <<sorted(UNITS)|sorted(UNITS.keys())>>",
+        "def half(n): return n <<// 2|/ 2>>",
+    ]
+    calls = ["price(1)", "outer(1)", "fits(1)", "unit('k')", "units()", "half(2)"]
+    claiming = ["assert total([1]) and fits(1)", "assert outer(1) == 3", "assert unit('m') == 2"]
+    new = suite(*calls, *claiming)
+    new["README.md"] = ">>> import m\n>>> m.total([m.half(2)]) == 6\nTrue"
+    with case_of(tmp_path, functions, suite(*calls), new) as case:
+        section = behaviour.check(case, patience())
+        assert blamed(section) == ["fits", "half", "price"]
+        claimed = {it["function"]: it["claimed_by"] for it in section.evidence["claimed"]}
+        assert claimed["m.py::UNITS"] == "test_m.py::test_8"
+
+
 @pytest.mark.parametrize("output, is_claimed", [(4, True), (2, False)])
 def test_an_example_claims_if_only_the_new_version_gives_its_output(tmp_path, output, is_claimed):
     examples = [{"inputs": {"n": output // 2 if is_claimed else 1}, "output": output}]

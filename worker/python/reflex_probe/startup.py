@@ -5,6 +5,7 @@
     folder      For a test command: where the job's socket is, which session.py connects to.
     files       For a test command: the only files of tests to collect, or none for all.
     traced      For a test command: the count of lines of each file to trace, by its path.
+    sources     For a test command: the source to import in place of a file's own, by its path.
 
 A test may start a Python with an empty environment, or in a new session, but seldom with both. So
 the orders can be found by either.
@@ -29,6 +30,10 @@ def follow(given: dict[str, Any]) -> None:
     orders.update(given)
     if "home" in orders:
         elsewhere.lead_imports(orders["home"], orders["top"])
+    if orders.get("sources"):
+        from reflex_probe import rewriting
+
+        rewriting.install(os.path.realpath(orders["top"]), orders["sources"], [])
     if orders.get("traced"):
         lines.begin(orders["folder"], orders["top"], orders["traced"])
 

@@ -55,14 +55,16 @@ class EditedTests:
         words = _words(test)
         return self.are_all_new or any((it, words[-1]) in self._endings for it in words)
 
+    def edited(self) -> list[str]:
+        return list(self._edited)
+
     def naming(self, function: Function) -> list[str]:
         """Returns the edited tests that name a function which has gone or takes other arguments.
 
         A test that expects such a function to be missing, or to turn a call away, never enters it.
-        Nor can a global be entered, so any edited test may be about one.
         """
-        if not function.old and not function.new:
-            return list(self._edited)
+        if not function.old and not function.new:  # It stands for a global.
+            return self.edited()
         before, after = _fit(function)
         *owner, name = function.name.split(".")
         if not before or before == after:

@@ -4,7 +4,7 @@ import ast
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from reflex_cell.evidence import Budget, calling, descriptions, literals
 from reflex_cell.evidence.answers import Answer
@@ -46,20 +46,23 @@ def _gives(answer: Answer, wanted: list[Answer]) -> bool:
     return answer.kind == "returned" and not differs
 
 
-class Examples:
-    """Its methods yield the keys of the changed functions that such an example enters."""
+class Example(NamedTuple):
+    script: str
+    answer: Answer  # It is the new side's.
 
+
+class Examples:
     def __init__(self, case: Case) -> None:
         self._case = case
-        self._done: set[str] = set()
+        self._of_text: dict[str, list[Example]] = {}
+        self._of_reflex: list[Example] | None = None
 
     def _both(self, scripts: list[str], budget: Budget) -> list[tuple[Answer, Answer]]:
         return calling.run_both(self._case, scripts, budget, limit_s=HANG_S, events_max=0)
 
-    def _entered_by(self, scripts: list[str], budget: Budget) -> Iterator[str]:
-        caller = self._case.caller("new")
-        for answer in caller.run(scripts, budget, limit_s=HANG_S, events_max=EVENTS_MAX):
-            yield from answer.reached
+    def _traced(self, scripts: list[str], budget: Budget) -> list[Example]:
+        found = self._case.caller("new").run(scripts, budget, limit_s=HANG_S, events_max=EVENTS_MAX)
+        return list(map(Example, scripts, found))
 
     @cached_property
     def _edited(self) -> list[tuple[str | None, str]]:
@@ -74,23 +77,35 @@ class Examples:
                 found.append((None, file.new.decode(errors="replace").replace("```", "")))
         return found[:_EXAMPLES_MAX]
 
-    def of_doctests(self, function: Function, budget: Budget) -> Iterator[str]:
-        """Runs the function's own and those that were edited, unless they have been run."""
-        module = self._case.subject.module_of(function.path)
-        own = [(module, it) for each in function.new for it in _docstrings(each) if module]
-        for name, text in own + self._edited:
-            if text not in self._done:
-                self._done.add(text)
-                start = "import doctest\nfrom reflex_probe.examples import doctests\n"
-                start += f"import {name}\n" * bool(name) + f"doctests({name!r}, {text!r}"
-                [(old, new)] = self._both([f"{start})"], budget)
-                before = dict(enumerate(_verdicts(old)))
-                mended = [n for n, it in enumerate(_verdicts(new)) if it and not before.get(n)]
-                if old.kind != "not_run":
-                    scripts = [f"{start}, {n})" for n in mended[:_EXAMPLES_MAX]]
-                    yield from self._entered_by(scripts, budget)
+    def _run_doctests(self, name: str | None, text: str, budget: Budget) -> None:
+        if text not in self._of_text:
+            start = "import doctest\nfrom reflex_probe.examples import doctests\n"
+            start += f"import {name}\n" * bool(name) + f"doctests({name!r}, {text!r}"
+            [(old, new)] = self._both([f"{start})"], budget)
+            before = dict(enumerate(_verdicts(old)))
+            mended = [n for n, it in enumerate(_verdicts(new)) if it and not before.get(n)]
+            scripts = [f"{start}, {n})" for n in mended[:_EXAMPLES_MAX] if old.kind != "not_run"]
+            self._of_text[text] = self._traced(scripts, budget)
 
-    def of_reflex(self, budget: Budget) -> Iterator[str]:
+    def of_doctests(self, functions: list[Function], budget: Budget) -> list[Example]:
+        """Runs the functions' own, and those that were edited."""
+        own = [
+            (module, text)
+            for function in functions
+            if (module := self._case.subject.module_of(function.path))
+            for definition in function.new
+            for text in _docstrings(definition)
+        ]
+        for name, text in own + self._edited:
+            self._run_doctests(name, text, budget)
+        return [it for examples in self._of_text.values() for it in examples]
+
+    def of_reflex(self, budget: Budget) -> list[Example]:
+        if self._of_reflex is None:
+            self._of_reflex = self._traced(list(self._declared_and_mended(budget)), budget)
+        return self._of_reflex
+
+    def _declared_and_mended(self, budget: Budget) -> Iterator[str]:
         for module in self._case.modules:
             name = self._case.subject.module_of(module.file.path)
             for example in _declared(module) if name else []:
@@ -104,4 +119,4 @@ class Examples:
                 (old, new), *others = self._both(scripts, budget)
                 wanted = [it for _, it in others]
                 if _gives(new, wanted) and not _gives(old, wanted) and old.kind != "not_run":
-                    yield from self._entered_by(scripts[:1], budget)
+                    yield scripts[0]

@@ -120,7 +120,7 @@ class Inquiry:
         if not budget.left:
             self.unconfirmed |= unclaimed
         for suspect in itertools.compress(suspects, explained):
-            self.claimed.setdefault(min(reached - unclaimed), suspect)
+            self.claimed.setdefault(self.claims.first_claimed(reached), suspect)
         unexplained = [it for it, is_meant in zip(suspects, explained) if not is_meant]
         for suspect in unexplained[:_TRIES_EACH]:
             key = self._blame(suspect, unclaimed)

@@ -58,9 +58,10 @@ class Session:
         files: Iterable[str],
         with_new_tests: bool = False,
         traced: dict[str, int] | None = None,
+        sources: dict[str, str] | None = None,
     ) -> None:
         """It collects these files of tests, or all if there is none. `traced` has the count of
-        lines of each file to trace."""
+        lines of each file to trace, and `sources` what to import in place of a file."""
         self._folder, self._traced = tempfile.mkdtemp(prefix="reflex-"), traced or {}
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(f"{self._folder}/{session.SOCKET}")
@@ -68,7 +69,7 @@ class Session:
         self._marks = Marks(f"{self._folder}/{lines.MARKS}", self._traced)
         self._files = set(files)
         orders = {"folder": self._folder, "files": sorted(self._files), "traced": self._traced}
-        self._command = subject.start_tests(side, orders, with_new_tests)
+        self._command = subject.start_tests(side, orders | {"sources": sources}, with_new_tests)
         self._ended = os.pidfd_open(self._command.pid)
         self._runner: socket.socket | None = None
         self.tests: dict[str, None] = {}  # Those that the present runner has, in its order.
