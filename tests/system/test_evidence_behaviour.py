@@ -121,6 +121,25 @@ DIFFERENT = [
         "None",
     ),
     (
+        "def f(x):\n try: return x[0]\n except IndexError: <<raise|return 0>>",
+        "f([])",
+        "raises IndexError('list index out of range')",
+        "0",
+    ),
+    (
+        "def f(x):\n try: x[1]\n except IndexError: pass\n"
+        " <<return x[0]|with contextlib.suppress(IndexError): return x[0]>>",
+        "f([])",
+        "raises IndexError('list index out of range')",
+        "None",
+    ),
+    (
+        "def f(x): <<uuid.UUID(x)|pass>>",
+        "f('')",
+        "raises ValueError('badly formed hexadecimal UUID string')",
+        "None",
+    ),
+    (
         "def f(x): return datetime.date(2020, 1, <<1|2>>)",
         "f(1)",
         "datetime.date(2020, 1, 1)",

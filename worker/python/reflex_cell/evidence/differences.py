@@ -8,6 +8,7 @@ from typing import Any
 from reflex_cell.evidence import Budget, answers, calling, literals
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
+from reflex_cell.evidence.change import Definition
 from reflex_cell.evidence.descriptions import Mismatch
 
 # A call hangs if it is still busy after this long, where the old one took a thousandth of that.
@@ -35,15 +36,23 @@ class Difference:
         return part, self.old.kind, self.old.classes[:1], self.new.kind, self.new.classes[:1]
 
 
-def _catches(node: ast.AST) -> set[str]:
-    """Returns the classes that a `try` or a `with suppress()` names."""
-    if isinstance(node, ast.With | ast.AsyncWith):
-        calls = [it.context_expr for it in node.items if isinstance(it.context_expr, ast.Call)]
-        calls = [it for it in calls if literals.name_of(it.func) == "suppress"]
-        named = [it for call in calls for it in call.args]
-    else:
-        named = [it.type or ast.Name("BaseException") for it in getattr(node, "handlers", [])]
-    return {literals.name_of(it) for each in named for it in getattr(each, "elts", [each])}
+def _handlers(definitions: list[Definition]) -> dict[str, tuple[range, set[str]]]:
+    """Returns the lines that each `except` or `with suppress()` guards, and the classes that it
+    names. The key tells what it guards and what it does."""
+    found = {}
+    for node in (it for each in definitions for it in ast.walk(each)):
+        handlers: list[tuple[ast.AST, list[ast.expr]]] = [
+            (it, [it.type or ast.Name("BaseException")]) for it in getattr(node, "handlers", [])
+        ]
+        if isinstance(node, ast.With | ast.AsyncWith):
+            calls = [it.context_expr for it in node.items if isinstance(it.context_expr, ast.Call)]
+            handlers = [(it, it.args) for it in calls if literals.name_of(it.func) == "suppress"]
+        for handler, named in handlers:
+            body = getattr(node, "body")
+            names = {literals.name_of(it) for each in named for it in getattr(each, "elts", [each])}
+            lines = range(body[0].lineno, body[-1].end_lineno + 1)
+            found["".join(map(ast.dump, [*body, handler]))] = lines, names
+    return found
 
 
 def _makes_sets(node: ast.AST) -> bool:
@@ -61,20 +70,34 @@ class Judge:
 
     @cached_property
     def new_handlers(self) -> list[tuple[str, range, set[str]]]:
-        """Each function's key, the lines that it guards, and what it newly catches there."""
+        """Each function's key, the lines that a new or edited handler guards, and what it catches."""
         found = []
         for function in self._case.functions:
-            old, new = (ast.Module(list(it), []) for it in (function.old, function.new))
-            before = {it for node in ast.walk(old) for it in _catches(node)}
-            for node in ast.walk(new):
-                if caught := _catches(node) - before:
-                    first, last = getattr(node, "body")[0], getattr(node, "body")[-1]
-                    found.append((function.key, range(first.lineno, last.end_lineno + 1), caught))
+            after = _handlers(function.new)
+            before = _handlers(function.old) if after else {}
+            found += [(function.key, *it) for text, it in after.items() if text not in before]
         return found
 
+    @cached_property
+    def _lost_checks(self) -> set[tuple[str, int]]:
+        """The old lines that call something and drop its result, where the change no longer names
+        what they call. Such a statement is often there only to raise, as `ip_address(text)` is."""
+        new = [it for module in self._case.modules for it, _ in module.statements["new"]]
+        kept = {literals.name_of(it) for node in new for it in ast.walk(node)}
+        return {
+            (f"{module.file.path}::{name}", line)
+            for module in self._case.modules
+            for it, name in module.statements["old"]
+            if isinstance(it, ast.Expr) and isinstance(it.value, ast.Call)
+            if literals.name_of(it.value.func) not in kept
+            for line in range(it.lineno, (it.end_lineno or it.lineno) + 1)
+        }
+
     def _is_swallowed(self, old: Answer, new: Answer) -> bool:
+        if new.kind != "returned":
+            return False
         names = {name.rpartition(".")[2] for _, name in old.classes}
-        return new.kind == "returned" and any(
+        return not old.raised_at.isdisjoint(self._lost_checks) or any(
             key == guarded and line in lines and names & caught
             for key, line in new.raised_at
             for guarded, lines, caught in self.new_handlers
