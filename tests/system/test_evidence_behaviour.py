@@ -103,6 +103,18 @@ DIFFERENT = [
     ),
     ("def f(x): x._size = <<1|2>>", "b = Box()\nf(b)", "leaves b.size as 1", "leaves b.size as 2"),
     ("def f(x): return Box(<<1|2>>)", "f(1)", "result.size is 1", "result.size is 2"),
+    (
+        "def f(x):\n x._size = <<0|2>>\n raise Refusal",
+        "f(Box())",
+        "leaves argument_1.size as 0",
+        "leaves argument_1.size as 2",
+    ),
+    (
+        "def f(x):\n with open(x, 'w') as file: file.write(<<'ab'|'a'>>)",
+        "f('out')",
+        "writes {'out': 'ab'}",
+        "writes {'out': 'a'}",
+    ),
     ("def f(x): print(<<1|2>>)", "f(1)", "prints '1\\n'", "prints '2\\n'"),
     ("def f(x): <<raise ValueError|pass>>", "f(1)", "raises ValueError", "None"),
     ("def f(x): <<assert x|return 3>>", "f(0)", "raises AssertionError", "3"),
@@ -164,6 +176,7 @@ ALIKE = [
     ("def f(x): return <<x[0]|x[0] if x else None>>", "f([])"),
     ("def f(x): x.<<_cache|_memo>> = 1", "f(Box())"),
     ("def f(x): <<pass|x.extra = 1>>", "f(Box())"),
+    ("def f(x): __import__('tempfile').mkstemp(<<|text=True>>)", "f(1)"),
     ("def f(x): time.sleep(<<600|900>>)", "f(1)"),
     ("async def f(x): await asyncio.sleep(<<600|900>>)", "f(1)"),
 ]

@@ -19,6 +19,7 @@ from typing import Any
 _MEMORY_BYTES_MAX = 256 << 20
 _FILE_BYTES_MAX = 16 << 20
 _LINKS_MAX = 100
+_TEXT_MAX = 1 << 16
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # The places of the paths that each event changes, and whether it follows a link at their end.
 _CHANGES = {
@@ -106,6 +107,20 @@ class Confinement:
             with contextlib.suppress(FileExistsError):
                 os.symlink(os.path.join(self._top, name), os.path.join(self.folder, name))
         os.utime(self.folder, ns=(0, 0))  # Any later change to the folder will show in its time.
+
+    def written(self) -> dict[str, str | None]:
+        """Returns the text of each file in the folder. That of a binary one, such as an archive or
+        a database, may differ where its content does not, so it is None."""
+        found: dict[str, str | None] = {}
+        for folder, _, names in os.walk(self.folder) if self.has_written else ():
+            paths = (os.path.join(folder, it) for it in sorted(names))
+            for path in (it for it in paths if os.path.isfile(it) and not os.path.islink(it)):
+                name = os.path.relpath(path, self.folder)
+                found[name] = None
+                with contextlib.suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
+                    text = file.read(_TEXT_MAX)
+                    found[name] = None if "\0" in text else text
+        return found
 
     def enter(self) -> None:
         with open("/proc/self/statm", "rb") as file:

@@ -88,11 +88,12 @@ class Runner:
         except BaseException as raised:
             error = raised
             answer["cpu_s"] = _cpu_s() - self._start
+            describer.tracer = sys.gettrace()
+            sys.settrace(None)
         if error is None:
             if self._sees_printed:
                 parts["printed"] = describer.describe(surroundings.printed())
-            for name in scripts.variables(setup + call):
-                parts[name] = describer.describe_state(names.get(name))
+            parts["written_files"] = describer.describe(self._confinement.written())
         else:
             answer["is_refusal"] = self._is_refusal(error)
             answer["kind"] = "refused" if answer["is_refusal"] else "raised"
@@ -101,6 +102,10 @@ class Runner:
                 answer["kind"] = "memory"
             elif self._step is not None:
                 answer.update(kind="unbuilt", step=self._step)
+        # A call that is refused must not have done half of its work.
+        if answer["kind"] in ("returned", "refused"):
+            for name in filter(names.__contains__, scripts.variables(setup + call)):
+                parts[name] = describer.describe_state(names[name])
         return {**answer, "parts": parts, "spent_s": _cpu_s() - began}
 
     def _write(self, answer: dict[str, Any], is_last: bool) -> None:

@@ -39,6 +39,9 @@ def answers_of(difference: Difference) -> tuple[str, str]:
     before, after = descriptions.show(mismatch.old), descriptions.show(mismatch.new)
     if mismatch.part == "printed":
         return f"prints {before}", f"prints {after}"
+    if mismatch.part == "written_files":
+        before, after = (descriptions.show(it.parts[mismatch.part]) for it in (old, new))
+        return f"writes {before}", f"writes {after}"
     place = ready_test.path_of(mismatch.part, mismatch.steps)
     verb = f"{place} is" if mismatch.part == "result" else f"leaves {place} as"
     return f"{verb} {before}", f"{verb} {after}"
@@ -60,7 +63,9 @@ def finding(function: Function, difference: Difference) -> Finding:
     call = " ".join(shown["call"].split("\n"))
     call = call if len(call) <= _CALL_MAX else f"... {call[-_CALL_MAX:]}"
     test = ready_test.write(difference, function.name)
-    how = "gone" if function.old and not function.new else "changed"
+    # A function that has moved to another file may still answer under its old name.
+    is_gone = function.old and not function.new and difference.new.classes
+    how = "gone" if is_gone and not difference.new.reached else "changed"
     answers = f"before: {shown['before']}; after: {shown['after']}"
     message = f"{function.name} has {how}, and no test claims that: {call} ({answers})"
     advice = f"If that is not meant, mend {function.name} so that this call behaves as before."

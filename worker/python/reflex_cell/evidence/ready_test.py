@@ -25,6 +25,11 @@ _IMPORTS = {
     "pytest.": "import pytest",
     "time.monotonic()": "import time",
 }
+_WRITTEN_FILES = [
+    "paths = [it.relative_to(tmp_path) for it in tmp_path.rglob('*') if it.is_file()]",
+    "written_files = {str(it): it.read_text('utf-8', 'replace') for it in paths}",
+]
+_FIXTURES = {"printed": "capsys", "written_files": "monkeypatch, tmp_path"}
 _HELPERS = {
     "wait_for(": "async def wait_for(awaitable):\n    return await awaitable",
     "draw(": """async def draw(source, count):
@@ -161,7 +166,9 @@ def _of_value(source: str, difference: Difference) -> list[str] | None:
         source = f"result = {source}"
     elif tag_of(result).endswith("iterator"):
         source = _drawn(source, tag_of(result))
-    return [source, f"assert {claim}"] if claim else None
+    lines = _raising([source], difference) if new.classes and result is None else [source]
+    lines += _WRITTEN_FILES * (mismatch.part == "written_files")
+    return [*lines, f"assert {claim}"] if claim else None
 
 
 def _body(setup: list[str], call: ast.stmt, difference: Difference) -> list[str] | None:
@@ -198,11 +205,13 @@ def write(difference: Difference, name: str) -> str | None:
     setup = [ast.unparse(it) for it in statements if it not in imports]
     if not (body := _body(setup, call, difference)):
         return None
+    if difference.mismatch.part == "written_files":
+        body.insert(0, "monkeypatch.chdir(tmp_path)")
     text = textwrap.indent("\n".join(body), "    ")
     head = [line for word, line in _IMPORTS.items() if word in text]
     head += map(ast.unparse, imports)
     helpers = [source for word, source in _HELPERS.items() if f"asyncio.run({word}" in text]
     words = "_".join(re.findall(r"[0-9a-z]+", name.lower()))
-    fixtures = "capsys" * (difference.mismatch.part == "printed")
+    fixtures = _FIXTURES.get(difference.mismatch.part, "")
     test = f"def test_{words}_has_changed({fixtures}):\n{text}"
     return "\n\n\n".join(filter(None, ["\n".join(dict.fromkeys(head)), *helpers, test])) + "\n"

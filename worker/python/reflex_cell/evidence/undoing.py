@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from reflex_cell.evidence import calling, change, literals
+from reflex_cell.evidence import calling, literals
 from reflex_cell.evidence.change import Function, Module
 
 _Edit = tuple[Sequence[ast.stmt], Sequence[ast.stmt]]  # The old statements, and the new.
