@@ -70,7 +70,7 @@ class Judge:
 
     @cached_property
     def new_handlers(self) -> list[tuple[str, range, set[str]]]:
-        """Each function's key, the lines that a new or edited handler guards, and what it catches."""
+        """For each new or edited handler: its function's key, the lines it guards, its classes."""
         found = []
         for function in self._case.functions:
             after = _handlers(function.new)

@@ -118,7 +118,7 @@ class Edits:
         return set(self._changed.values()) == {key}
 
     def read_by(self, function: Function) -> set[str]:
-        """Returns the edited constants that a function names, with those that they are made from."""
+        """Returns the edited constants that a function names, or that those are made from."""
         if function.key not in self._reads:
             names = names_in(function.new) or {function.name}
             found = self._reads[function.key] = set()
