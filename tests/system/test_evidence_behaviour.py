@@ -360,6 +360,25 @@ def test_careless_edits_are_found_shrunk_and_replayed(tmp_path):
         assert not behaviour.replay(case, {"call": "import m\nm.boundary(1)"}).reproduces
 
 
+def test_what_a_call_leaves_in_private_state_or_in_a_file_is_read_back(tmp_path):
+    functions = [
+        """
+        class Account:
+            def __init__(self): self._sum = 0
+            def add(self, n): <<self._sum += n|pass>>
+            def total(self): return self._sum
+        """,
+        "_KNOWN = {}\ndef put(k, v): _KNOWN[k] = <<v|k>>\ndef get(k): return _KNOWN.get(k)",
+        "def save(path, rows):\n with open(path, 'w') as it: it.writelines(rows<<|[:-1]>>)",
+    ]
+    tests = suite("Account().add(3)", "put('a', 1)")
+    tests["test_m.py"] += "def test_file(tmp_path): save(tmp_path / 'rows', ['a', 'b'])\n"
+    with case_of(tmp_path, functions, tests) as case:
+        section = behaviour.check(case, patience())
+        assert blamed(section) == ["Account.add", "put", "save"]
+        assert_that_they_claim(case, [it.test for it in section.findings])
+
+
 def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
     functions = [
         "def mended(n): return <<n|abs(n)>>",

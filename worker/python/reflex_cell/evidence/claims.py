@@ -19,6 +19,7 @@ from reflex_cell.evidence.undoing import Edits
 from reflex_runners.shards import file_of
 
 _TESTS_MAX = 200
+_REQUIRED = "a required test"
 
 
 class Claims:
@@ -32,7 +33,7 @@ class Claims:
         self._outcomes = dict.fromkeys([*case.terms.fixed, *case.terms.tolerated], True)
         self._hybrids: dict[frozenset[str], calling.Caller] = {}
         claimed = list(functions) if case.terms.claims_all else case.terms.claimed
-        self.by = dict.fromkeys(claimed, "a required test")  # What claims an edit.
+        self.by = dict.fromkeys(claimed, _REQUIRED)  # What claims an edit.
         self.unknown: set[str] = set()  # The functions whose tests could not all be run in time.
 
     def close(self) -> None:
@@ -115,6 +116,8 @@ class Claims:
     def _claimant(self, key: str, budget: Budget) -> str | None:
         every = self._functions.values()
         functions = [it for it in every if it.key == key or key in self._edits.read_by(it)]
+        if any(self.by.get(it.key) == _REQUIRED for it in functions):
+            return _REQUIRED  # Hidden tests cannot be run again here.
         if self._is_needed_by(key, self._examples.of_reflex(budget), budget):
             return "an example"
         if name := self._ask_tests(key, functions, budget):

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from reflex_cell.evidence import Budget, calling, literals, sweep, variation
+from reflex_cell.evidence import Budget, calling, follow_ups, literals, sweep, variation
 from reflex_cell.evidence.answers import Answer
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
@@ -82,6 +82,7 @@ class Search:
         self._tried: set[str] = set()
         self._meant: set[str] = set()  # Those of them that were not tried only as a wrong type.
         self._queue: list[_Input] = []
+        self._readers = follow_ups.Readers(case)
         self._line_counts: Counter[tuple[str, str, int]] = Counter()
         self._slowest_s = 0.0
         caught = {it for *_, names in judge.new_handlers for it in names}
@@ -183,6 +184,11 @@ class Search:
             self._queue += [replace(made, script=it) for it in _cuts(made.script, old, new)]
         elif made.is_seed:
             self._queue += [_Input(it, False, is_seed=True) for it in _calls_of(made.script, old)]
+            if old.denied:
+                self._queue.append(replace(made, script=follow_ups.in_scratch(made.script)))
+            elif made.expected and old.kind == "returned":
+                scripts = self._readers.after(made.script, old.reached)
+                self._queue += [_Input(it, made.is_sure, is_seed=True) for it in scripts]
         if not self._judge.is_comparable(old, new):
             if made.is_seed:
                 obstacle = new if new.denied else old
