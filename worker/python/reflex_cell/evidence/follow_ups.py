@@ -30,7 +30,8 @@ def _readers(function: Function, tree: ast.Module) -> list[Definition]:
     written = {it for each in function.old + function.new for it in written_by(each)}
     block = tree.body
     for owner in owners:
-        block = next((it.body for it in block if getattr(it, "name", "") == owner), [])
+        classes = (it for it in block if isinstance(it, ast.ClassDef))
+        block = next((it.body for it in classes if it.name == owner), [])
     if owners:
         written &= {it.attr for it in nodes if isinstance(it, ast.Attribute)}
     else:

@@ -62,7 +62,7 @@ def _undone(module: Module, edits: list[_Edit]) -> str:
         blocks = [old[first - 1 : last] for first, last in map(_span, before)]
         # The last new statement gives way to all the old ones that are left.
         blocks[len(after) - 1 :] = [list(itertools.chain(*blocks[len(after) - 1 :]))]
-        texts |= dict(itertools.zip_longest(map(_span, after), blocks, fillvalue=[]))
+        texts |= dict(zip(map(_span, after), itertools.chain(blocks, itertools.repeat([]))))
     for (first, last), text in sorted(texts.items(), reverse=True):
         new[first - 1 : last] = text
     return "\n".join(new)
