@@ -155,7 +155,7 @@ class Inquiry:
                 if self.claims.unclaimed(found.reached, budget):
                     self.found[key] = found
                 else:
-                    self.claimed[key] = found
+                    self.claimed[self.claims.first_claimed([key])] = found
                 self.search.settled.add(key)
 
     def _follow_up(self, suspects: list[Difference], budget: Budget) -> None:
