@@ -60,7 +60,7 @@ def obstacle(answer: Answer) -> str:
 
 def finding(function: Function, difference: Difference) -> Finding:
     shown = row(difference)
-    call = " ".join(shown["call"].split("\n"))
+    call = shown["call"].replace("\n", "\\n")  # A message is one line.
     call = call if len(call) <= _CALL_MAX else f"... {call[-_CALL_MAX:]}"
     test = ready_test.write(difference, function.name)
     # A function that has moved to another file may still answer under its old name.
