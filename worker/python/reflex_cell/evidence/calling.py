@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import reflex_probe
 from reflex_cell.evidence import Budget, Side, answers, change, syntax
 from reflex_cell.evidence.answers import Answer
-from reflex_cell.evidence.subject import Process, Subject
+from reflex_cell.evidence.subject import Process
 from reflex_probe.description import DRAWN_MAX
 from reflex_probe.server import STOP
 
@@ -33,11 +33,6 @@ def _header_lines(statement: ast.AST) -> range:
     return range(first, max(first, last) + 1)
 
 
-def span_of(definition: change.Definition) -> tuple[int, int]:
-    first = min(it.lineno for it in [definition, *definition.decorator_list])
-    return first, definition.end_lineno or first
-
-
 def _names_read(case: "Case", side: Side) -> dict[str, dict[str, list[str]]]:
     """Returns what each changed statement reads, by its function's key and its line."""
     found: dict[str, dict[str, list[str]]] = {}
@@ -46,10 +41,6 @@ def _names_read(case: "Case", side: Side) -> dict[str, dict[str, list[str]]]:
             lines = found.setdefault(f"{module.file.path}::{name}", {})
             lines[str(change.line_of(statement))] = syntax.dotted_names(statement)[:_NAMES_MAX]
     return found
-
-
-def is_reflex(subject: Subject) -> bool:
-    return [it.path.rpartition("/")[0] for it in subject.files] == ["reflexes/sandbox"]
 
 
 def _read_reply(channel: socket.socket, data: bytearray, budget: Budget) -> None:
@@ -81,7 +72,7 @@ class Caller:
                 for line in _header_lines(statement)
             }
             spans[module.file.path] = [
-                (*span_of(definition), function.key)
+                (*syntax.span_of(definition), function.key)
                 for function in module.functions
                 for definition in (function.old if side == "old" else function.new)
             ]
@@ -89,7 +80,7 @@ class Caller:
         self._config: dict[str, Any] = {"top": top, "functions": spans, "now": _NOW}
         self._config["read"] = _names_read(case, side)
         # What a reflex prints is its log, and no part of its answer.
-        self._config["sees_printed"] = not is_reflex(case.subject)
+        self._config["sees_printed"] = not case.subject.is_reflex
         self._config |= {"seed": 0, "sources": {}, "reordered": [], **options}
 
     def start(self) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from reflex_cell.evidence import calling, change
+from reflex_cell.evidence import change
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.subject import Subject
 
@@ -32,7 +32,7 @@ class EditedTests:
         self._subject = subject
         self._files = [it for it in subject.files if it.is_test]
         # A reflex's suite has no old version, so any of its tests may have been written for this.
-        self.are_all_new = calling.is_reflex(subject)
+        self.are_all_new = subject.is_reflex
         # A test that is as it was may ask more through a fixture, or through a file of data.
         self.may_ask_more = self.are_all_new or bool(self._files)
 

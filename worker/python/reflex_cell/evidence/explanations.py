@@ -1,6 +1,6 @@
 """Puts a difference into words, for a person and for the engine that wrote the change."""
 
-from reflex_cell.evidence import Finding, calling, descriptions, literals, ready_test
+from reflex_cell.evidence import Finding, descriptions, literals, ready_test, syntax
 from reflex_cell.evidence.answers import SLEEP, Answer
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.differences import Difference
@@ -11,7 +11,7 @@ _CALL_MAX = 300
 def changed_line(function: Function, difference: Difference) -> int | None:
     """Returns the function's first changed line that the call ran, on the new side if it can."""
     for definitions, answer in ((function.new, difference.new), (function.old, difference.old)):
-        spans = [calling.span_of(it) for it in definitions]
+        spans = [syntax.span_of(it) for it in definitions]
         lines = [line for path, line in answer.lines if path == function.path]
         if inside := [it for it in lines if any(first <= it <= last for first, last in spans)]:
             return min(inside) if answer is difference.new else function.line

@@ -10,8 +10,9 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from reflex_cell.evidence import calling, literals
+from reflex_cell.evidence import literals
 from reflex_cell.evidence.change import Function, Module
+from reflex_cell.evidence.syntax import span_of
 
 _Edit = tuple[Sequence[ast.stmt], Sequence[ast.stmt]]  # The old statements, and the new.
 
@@ -49,20 +50,14 @@ def _assignments(block: list[ast.stmt], owner: str = "") -> Iterator[tuple[str, 
             yield from ((owner + it, node) for it in sorted(written_by(node)))
 
 
-def _span(node: ast.stmt) -> tuple[int, int]:
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        return calling.span_of(node)
-    return node.lineno, node.end_lineno or node.lineno
-
-
 def _undone(module: Module, edits: list[_Edit]) -> str:
     old, new = _lines(module.file.old), _lines(module.file.new)
     texts: dict[tuple[int, int], list[str]] = {}
     for before, after in edits:
-        blocks = [old[first - 1 : last] for first, last in map(_span, before)]
+        blocks = [old[first - 1 : last] for first, last in map(span_of, before)]
         # The last new statement gives way to all the old ones that are left.
         blocks[len(after) - 1 :] = [list(itertools.chain(*blocks[len(after) - 1 :]))]
-        texts |= dict(zip(map(_span, after), itertools.chain(blocks, itertools.repeat([]))))
+        texts |= dict(zip(map(span_of, after), itertools.chain(blocks, itertools.repeat([]))))
     for (first, last), text in sorted(texts.items(), reverse=True):
         new[first - 1 : last] = text
     return "\n".join(new)

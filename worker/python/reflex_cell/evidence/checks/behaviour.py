@@ -60,7 +60,7 @@ def _why_old_cannot_run(case: Case, inquiry: Inquiry) -> str | None:
     """A reflex's job has only the new version's packages, which the old one may not get by on."""
     search = inquiry.search
     is_suspect = not search.compared or any(map(_lacks_module, search.obstacles.values()))
-    if not is_suspect or not calling.is_reflex(case.subject):
+    if not is_suspect or not case.subject.is_reflex:
         return None
     # A function may import what it needs only once it is called, so the seeds are run too.
     module = case.subject.module_of(case.subject.files[0].path)
