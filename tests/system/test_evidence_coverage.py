@@ -3,6 +3,7 @@
 import json
 import textwrap
 import traceback
+import types
 
 import pytest
 
@@ -307,6 +308,8 @@ def test_a_report_is_bounded_and_a_broken_check_stops_no_other(tmp_path, monkeyp
     section = Section("Done", findings=findings, evidence={"ratio": float("nan")})
     monkeypatch.setattr(coverage, "check", lambda case, budget: section)
     monkeypatch.setattr(coverage, "replay", lambda case, given: job.Section(str(given == witness)))
+    # Only a cell has a job's clock.
+    monkeypatch.setattr(job, "Clock", lambda: types.SimpleNamespace(now=Budget.clock))
     subject = sides.Folders(tmp_path, {}, {})
     report = job.run(lambda terms: subject, {"checks": ["unheard_of", "coverage"]})["sections"]
     assert "no check named 'unheard_of'" in report["unheard_of"]["failure"]
