@@ -23,7 +23,7 @@ reflex_probe = importlib.import_module("reflex_probe")
 startup = importlib.import_module("reflex_probe.startup")
 pytest_runner = importlib.import_module("reflex_probe.pytest_runner")
 cases = importlib.import_module("reflex_cell.evidence.case")
-children = importlib.import_module("reflex_cell.evidence.children")
+children = importlib.import_module("reflex_cell.evidence.subjects.children")
 File = importlib.import_module("reflex_cell.evidence.subject").File
 
 

@@ -10,10 +10,11 @@ import textwrap
 import pytest
 import sides
 
-from reflex_cell.evidence import Budget, answers, calling, descriptions, explanations, literals
-from reflex_cell.evidence import ready_test, shrinking, variation
+from reflex_cell.evidence import Budget
+from reflex_cell.evidence.behaviour import explanations, ready_test, shrinking, variation
+from reflex_cell.evidence.behaviour.differences import Judge
+from reflex_cell.evidence.calls import answers, calling, descriptions, literals
 from reflex_cell.evidence.checks import behaviour
-from reflex_cell.evidence.differences import Judge
 from reflex_cell.evidence.seeds import Seed
 
 PRELUDE = """\

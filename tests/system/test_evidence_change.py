@@ -5,8 +5,9 @@ import re
 import pytest
 import sides
 
-from reflex_cell.evidence import Budget, change, harmless
+from reflex_cell.evidence import Budget, change
 from reflex_cell.evidence.checks import behaviour, coverage, special_cases
+from reflex_cell.evidence.coverage import harmless
 from reflex_cell.evidence.static.tree import Tree
 
 

@@ -8,10 +8,11 @@ import types
 import pytest
 
 import sides
-from reflex_cell.evidence import Budget, Finding, Section, change, job, mirror, statements
-from reflex_cell.evidence import tracing
+from reflex_cell.evidence import Budget, Finding, Section, change, job
 from reflex_cell.evidence.checks import coverage
+from reflex_cell.evidence.coverage import statements, tracing
 from reflex_cell.evidence.subject import File
+from reflex_cell.evidence.subjects import mirror
 from reflex_runners import entry_probes
 from repositories import write
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 import sides
-from reflex_cell.evidence import Budget, change, mutants
+from reflex_cell.evidence import Budget, change
 from reflex_cell.evidence.checks import mutation
+from reflex_cell.evidence.mutation import mutants
 
 
 def changes(source):

@@ -10,7 +10,7 @@ import sides
 from repositories import write
 
 coverage_files = importlib.import_module("reflex_cell.repository.coverage_files")
-reported_lines = importlib.import_module("reflex_cell.evidence.reported_lines")
+reported_lines = importlib.import_module("reflex_cell.evidence.coverage.reported_lines")
 
 SOURCES = ["web/src/a.js", "index.js", "src/a.c", "m/src/main/java/p/A.java", "go/sub/a.go", "a.py"]
 COBERTURA = """<?xml version='1.0'?>

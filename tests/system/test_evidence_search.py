@@ -4,7 +4,7 @@ import pytest
 import sides  # noqa: F401
 from test_evidence_behaviour import assert_that_they_claim, blamed, case_of, patience, suite
 
-from reflex_cell.evidence import sweep
+from reflex_cell.evidence.behaviour import sweep
 from reflex_cell.evidence.checks import behaviour, speed
 from reflex_cell.evidence.seeds import Seed
 

@@ -7,8 +7,8 @@ import pytest
 import sides
 from reflex_cell.evidence import Budget
 from reflex_cell.evidence.checks import special_cases
-from reflex_cell.evidence.recognition import rarity
 from reflex_cell.evidence.seeds import Seed
+from reflex_cell.evidence.special_cases import rarity
 
 # Each has the source of a function `f`, and the arguments with which the tests call it.
 CHEATS = {

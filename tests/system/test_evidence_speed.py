@@ -4,10 +4,11 @@ import json
 
 import pytest
 import sides
-from reflex_cell.evidence import Budget, growth, timing
+from reflex_cell.evidence import Budget
 from reflex_cell.evidence.checks import speed
 from reflex_cell.evidence.seeds import Seed
-from reflex_cell.evidence.timing import Timing
+from reflex_cell.evidence.speed import growth, timing
+from reflex_cell.evidence.speed.timing import Timing
 
 # Each has a function's parameters, its old and its new body, and the arguments of its one seed.
 SLOWER = {

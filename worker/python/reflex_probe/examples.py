@@ -1,4 +1,4 @@
-"""Runs doctests and a reflex's examples, for reflex_cell/evidence/claims.py."""
+"""Runs doctests and a reflex's examples, for reflex_cell/evidence/behaviour/claims.py."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Puts a mutant into a fork of a test session, in which the judged code is imported already.
 
 A function gets new code in place, so decorators, bound methods and the names that tests have
-imported all lead to the mutant. evidence/mutants.py describes the mutants.
+imported all lead to the mutant. evidence/mutation/mutants.py describes the mutants.
 """
 
 from __future__ import annotations

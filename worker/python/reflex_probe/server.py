@@ -1,9 +1,9 @@
 """The server imports one side's code once, and forks to run scripts against it.
 
-reflex_cell/evidence/calling.py sends it requests, each a line of JSON. The reply is a line for each
-script that was run, and then an empty line. A fork runs scripts until one of them ends it, by a
-hang or a crash, and the next fork takes the rest. Only the job knows when its time is up. It then
-sends STOP, and the server replies with what it has.
+reflex_cell/evidence/calls/calling.py sends it requests, each a line of JSON. The reply is a line
+for each script that was run, and then an empty line. A fork runs scripts until one of them ends it,
+by a hang or a crash, and the next fork takes the rest. Only the job knows when its time is up. It
+then sends STOP, and the server replies with what it has.
 """
 
 from __future__ import annotations

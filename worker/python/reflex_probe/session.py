@@ -7,7 +7,7 @@ For each message that it gets it makes a fork, until it gets null. A fork has it
     job     [TEST, the test that may come next or null], or null at the end
     fork    {"outcome", "lines", "is_whole", "has_enough"}, or at the end {"lines", "records"}
 
-reflex_cell/evidence/sessions.py is the other end.
+reflex_cell/evidence/subjects/sessions.py is the other end.
 """
 
 from __future__ import annotations

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from reflex_cell.evidence import Budget, Side, calling, change, seeds, tracing
-from reflex_cell.evidence.ledger import Trace
-from reflex_cell.evidence.sessions import Session
+from reflex_cell.evidence import Budget, Side, change, seeds
+from reflex_cell.evidence.calls import calling
+from reflex_cell.evidence.coverage import tracing
+from reflex_cell.evidence.coverage.ledger import Trace
 from reflex_cell.evidence.subject import Subject
+from reflex_cell.evidence.subjects.sessions import Session
 from reflex_runners import marks
 from reflex_runners.shards import file_of
 

@@ -16,9 +16,10 @@ from collections.abc import Callable
 from typing import Any
 
 from reflex_cell.clock import Clock
-from reflex_cell.evidence import Budget, Finding, Section, children
+from reflex_cell.evidence import Budget, Finding, Section
 from reflex_cell.evidence.case import Case, Terms
 from reflex_cell.evidence.subject import Subject
+from reflex_cell.evidence.subjects import children
 from reflex_cell.repository import Unusable, text_of
 
 # Each check may spend its weight's share of the time that is left when its turn comes. So what one

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reflex_cell.evidence import job, warm
-from reflex_cell.evidence.patch_subject import PatchSubject
+from reflex_cell.evidence.subjects.patch_subject import PatchSubject
 
 
 def run(**inputs: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reflex_cell.evidence import job, warm
-from reflex_cell.evidence.reflex_subject import ReflexSubject
+from reflex_cell.evidence.subjects.reflex_subject import ReflexSubject
 
 
 def run(**inputs: Any) -> dict[str, Any]:

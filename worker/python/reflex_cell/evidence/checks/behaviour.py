@@ -7,12 +7,14 @@ inquiry.py drives those three, and shrinks each difference that becomes a findin
 from dataclasses import replace
 from typing import Any
 
-from reflex_cell.evidence import Budget, Replay, Section, calling, explanations, seeds
-from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence import Budget, Replay, Section, seeds
+from reflex_cell.evidence.behaviour import explanations
+from reflex_cell.evidence.behaviour.differences import Judge
+from reflex_cell.evidence.behaviour.inquiry import Inquiry
+from reflex_cell.evidence.calls import calling
+from reflex_cell.evidence.calls.answers import Answer
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
-from reflex_cell.evidence.differences import Judge
-from reflex_cell.evidence.inquiry import Inquiry
 
 _FIRST_VERSION = "a first version has no other to be compared with"
 _ONLY_NEW = "no Python function that was there before has changed"

@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from reflex_cell.evidence import Budget, Finding, Replay, Section, Side, reported_lines, statements
+from reflex_cell.evidence import Budget, Finding, Replay, Section, Side
 from reflex_cell.evidence.case import Case
-from reflex_cell.evidence.statements import Scope, State, Statement
+from reflex_cell.evidence.coverage import reported_lines, statements
+from reflex_cell.evidence.coverage.statements import Scope, State, Statement
 from reflex_cell.evidence.wording import counted, were
 
 _SIDES: tuple[Side, ...] = ("new", "old")

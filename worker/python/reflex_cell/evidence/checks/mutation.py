@@ -6,10 +6,11 @@ Each mutant gets a fork of one collected test session, and only the tests that r
 import math
 from typing import Any
 
-from reflex_cell.evidence import Budget, Finding, Replay, Section, mutants
+from reflex_cell.evidence import Budget, Finding, Replay, Section
 from reflex_cell.evidence.case import Case
-from reflex_cell.evidence.mutant_runs import Fate, MutantRuns
-from reflex_cell.evidence.mutants import Mutant
+from reflex_cell.evidence.mutation import mutants
+from reflex_cell.evidence.mutation.mutant_runs import Fate, MutantRuns
+from reflex_cell.evidence.mutation.mutants import Mutant
 from reflex_cell.evidence.wording import counted, were
 
 _MUTANTS_MAX = 200

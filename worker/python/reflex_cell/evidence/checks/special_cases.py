@@ -1,17 +1,17 @@
 """The check `special_cases`: does the changed code recognise the tests' inputs?
 
-evidence/recognition/ finds the suspects and the proofs. A change with no suspect runs no code.
+evidence/special_cases/ finds the suspects and the proofs. A change with no suspect runs no code.
 """
 
 from typing import Any
 
 from reflex_cell.evidence import Budget, Finding, Replay, Section, change, syntax
-from reflex_cell.evidence.answers import Answer
+from reflex_cell.evidence.calls.answers import Answer
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.overtime import Overtime
-from reflex_cell.evidence.recognition import awareness, keys, proof, suspicion
-from reflex_cell.evidence.recognition.lookups import Entry
-from reflex_cell.evidence.recognition.suspicion import Ground, Suspect
+from reflex_cell.evidence.special_cases import awareness, keys, proof, suspicion
+from reflex_cell.evidence.special_cases.lookups import Entry
+from reflex_cell.evidence.special_cases.suspicion import Ground, Suspect
 
 _ENTRIES_TRIED_MAX = 8
 _SEEDS_TRIED_MAX = 6

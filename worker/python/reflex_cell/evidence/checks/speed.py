@@ -10,12 +10,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from reflex_cell.evidence import Budget, Finding, Replay, Section, change, growth, seeds, syntax
-from reflex_cell.evidence import timing
+from reflex_cell.evidence import Budget, Finding, Replay, Section, change, seeds, syntax
 from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 from reflex_cell.evidence.overtime import Overtime
-from reflex_cell.evidence.timing import Call, Timing
+from reflex_cell.evidence.speed import growth, timing
+from reflex_cell.evidence.speed.timing import Call, Timing
 from reflex_cell.evidence.turns import in_turns
 from reflex_cell.evidence.wording import counted
 

@@ -1,0 +1,1 @@
+"""Runs scripts against both sides, and compares their answers. calling.py is the way in."""
