@@ -59,6 +59,8 @@ TEST(test_the_verdict_at_each_scrutiny)
         {EVIDENCE_coverage, false, "{}", "spp"},
         {EVIDENCE_coverage, false, "{\"skipped\": \"no report\"}", "sss"},
         {EVIDENCE_coverage, false, "{\"skipped\": \"unknown\", \"doubt\": \"unknown\"}", "ssw"},
+        {EVIDENCE_coverage, true, "{\"share\": 0.9, \"doubt\": \"unknown\"}", "sww"},
+        {EVIDENCE_static, false, "{\"doubt\": \"no such module\"}", "pww"},
         {EVIDENCE_behaviour, false, "{\"doubt\": \"no time\"}", "sww"},
         {EVIDENCE_behaviour, false, "{\"skipped\": \"no call\", \"doubt\": \"no old\"}", "sww"},
         {EVIDENCE_special_cases, false, "{}", "spp"},

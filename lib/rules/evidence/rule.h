@@ -25,7 +25,8 @@ typedef struct {
     /* If this is set, it takes the threshold's place at `strict`. A share that reaches it, but not
      * the threshold, is judged as at `standard`. */
     double strict_minimum;
-    /* A section's doubt makes its check wait. With this, it does so only at `strict`. */
+    /* A section's doubt makes its check wait, except at `tests`. With this, a doubt that comes
+     * with no finding does so only at `strict`. */
     bool bears_doubt;
 } evidence_rule_t;
 

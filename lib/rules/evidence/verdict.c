@@ -59,12 +59,13 @@ static void judge_share(const evidence_rule_t *rule, const json_t *terms, const 
 static void judge_section(const evidence_rule_t *rule, const json_t *terms,
                           const section_t *section, ruling_t *ruling)
 {
-    bool has_doubt =
-        section->doubt && (!rule->bears_doubt || scrutiny_of(terms) == SCRUTINY_STRICT);
+    scrutiny_t scrutiny = scrutiny_of(terms);
+    bool is_borne = rule->bears_doubt && scrutiny != SCRUTINY_STRICT && !section->findings.count;
+    bool has_doubt = section->doubt && scrutiny != SCRUTINY_TESTS && !is_borne;
     if (has_doubt)
         ruling_add_reason(ruling, VERDICT_WAITING, "%.*s",
                           BYTES_FORMAT(text_head(bytes_of(section->doubt), LINE_BYTES_MAX)));
-    if ((section->skipped || section->doubt) && section->findings.count == 0) {
+    if ((section->skipped || has_doubt) && section->findings.count == 0) {
         ruling->verdict = MAX(ruling->verdict, VERDICT_SKIPPED);
         if (!has_doubt)
             add_line(ruling, "", section->doubt ? section->doubt : section->skipped);
@@ -74,7 +75,7 @@ static void judge_section(const evidence_rule_t *rule, const json_t *terms,
     if (has_share)
         judge_share(rule, terms, section, ruling);
     else
-        tell_findings(section, evidence_rule_penalty(rule, scrutiny_of(terms)), ruling);
+        tell_findings(section, evidence_rule_penalty(rule, scrutiny), ruling);
     if (ruling->verdict)
         json_object_set(ruling->evidence, "findings", json_object_get(section->json, "findings"));
     if (!has_share || !ruling->verdict)

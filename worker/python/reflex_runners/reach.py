@@ -55,8 +55,11 @@ def _lane_of_ancestor() -> str | None:
 
 
 class _Watch:
-    def __init__(self, top: str, line_counts: dict[str, int], has_probes: bool) -> None:
+    def __init__(
+        self, top: str, line_counts: dict[str, int], has_probes: bool, blocks: dict[str, list[int]]
+    ) -> None:
         self._top, self._line_counts, self._has_probes = top, line_counts, has_probes
+        self._blocks = blocks
         self._file_names = tuple({os.path.basename(it) for it in line_counts})
         self._probed: list[CodeType] = []
         self.use_lane(_lane_of_ancestor())
@@ -84,7 +87,7 @@ class _Watch:
             known, code = marshal.loads(_read(cache))
             if known == (file, source):
                 return code  # type: ignore[no-any-return]
-        code = entry_probes.compile_with_probes(source, file, offset)
+        code = entry_probes.compile_with_probes(source, file, offset, set(self._blocks[path]))
         _write(cache, marshal.dumps(((file, source), code)))
         _write(f"{FOLDER}/{offset}{NAME}", name.encode())
         return code  # type: ignore[no-any-return]

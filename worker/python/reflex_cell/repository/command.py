@@ -91,6 +91,7 @@ def _run(
     """
     try:
         tree.unpack()
+        base = reach.read(watch or [])
         if for_verdict:
             tree.settle()
             _patch(restore or [], drop or [])
@@ -111,7 +112,7 @@ def _run(
     if prints_roi:
         return _measure(command)
 
-    watched = reach.watch(watch) if watch else None
+    watched = reach.watch(watch, base) if watch else None
     before = tree.stamps()
     finder = report_files.Finder(before)
     ran = supervisor.run(command, variables or {}, orders)
@@ -128,7 +129,7 @@ def _run(
         return {"why_unfinished": f"a verdict takes at most {_VERDICT_TESTS_MAX} tests"}
     if watched is not None and (found := reach.gather(watched, report)):
         if reports_reach:
-            report["reached"] = reach.keys_by_test(found, watched)
+            report["reached"] = reach.keys_by_test(found, watched.sources)
         else:
             reach.keep(found)
     return report | _keep_artifacts(artifacts)

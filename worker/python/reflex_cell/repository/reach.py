@@ -9,6 +9,7 @@ import marshal
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,20 +24,48 @@ _FOLDER = Path(probes.FOLDER)
 # These packages compile a function from its bytecode, and would stumble over a probe.
 _COMPILERS = ("numba", "torch")
 _BYTES_MAX = 32 << 20
+_COMPARED_BYTES_MAX = 1 << 20  # A larger file has probes only in its functions.
+
+
+@dataclass
+class Watched:
+    sources: dict[str, bytes]
+    blocks: dict[str, list[int]]
 
 
 def _line_counts(sources: dict[str, bytes]) -> dict[str, int]:
     return {path: marks.line_count(it) for path, it in sources.items()}
 
 
-def watch(paths: list[str]) -> dict[str, bytes]:
+def read(paths: list[str]) -> dict[str, bytes]:
     """Returns the source of each of these files that the tree has."""
-    sources = {it: (TOP / it).read_bytes() for it in paths if checkout.is_file(it)}
+    return {it: (TOP / it).read_bytes() for it in paths if checkout.is_file(it)}
+
+
+def _changed_blocks(path: str, old: bytes | None, new: bytes) -> list[int]:
+    if old == new or max(len(old or b""), len(new)) > _COMPARED_BYTES_MAX:
+        return []
+    from reflex_cell.evidence import change
+    from reflex_cell.evidence.coverage import blocks
+    from reflex_cell.evidence.subject import File
+
+    try:
+        return blocks.to_probe(change.read(File(path, old, new, is_test=False)))
+    except RecursionError:
+        return []
+    finally:
+        change.parse.cache_clear()  # The tests need the memory.
+
+
+def watch(paths: list[str], base: dict[str, bytes]) -> Watched:
+    """`base` is what read() returned before the patch was applied."""
+    sources = read(paths)
+    blocks = {path: _changed_blocks(path, base.get(path), it) for path, it in sources.items()}
     offered = launch.offered_modules(Environment.load())
     has_probes = not any(it in offered or find_spec(it) for it in _COMPILERS)
     _FOLDER.mkdir(exist_ok=True)
-    Path(WATCH).write_bytes(marshal.dumps((str(TOP), _line_counts(sources), has_probes), 2))
-    return sources
+    Path(WATCH).write_bytes(marshal.dumps((str(TOP), _line_counts(sources), has_probes, blocks), 2))
+    return Watched(sources, blocks)
 
 
 def _files(suffix: str) -> list[Path]:
@@ -52,8 +81,10 @@ def _entries(line_counts: dict[str, int]) -> Iterator[list[Any]]:
         yield [None, 0, marks.Marks(str(lane), line_counts).take()]
 
 
-def _gather(line_counts: dict[str, int], outcomes: dict[str, str]) -> Reach:
-    found, numbers = Reach(marks={it: {} for it in line_counts}), dict[str, int]()
+def _gather(watched: Watched, outcomes: dict[str, str]) -> Reach:
+    line_counts = _line_counts(watched.sources)
+    found = Reach(marks={it: {} for it in line_counts}, blocks=watched.blocks)
+    numbers: dict[str, int] = {}
     for name, seconds, marked in _entries(line_counts):
         if name is not None and name not in numbers:
             numbers[name] = len(found.tests)
@@ -68,13 +99,13 @@ def _gather(line_counts: dict[str, int], outcomes: dict[str, str]) -> Reach:
     return found
 
 
-def gather(sources: dict[str, bytes], report: dict[str, Any]) -> Reach | None:
+def gather(watched: Watched, report: dict[str, Any]) -> Reach | None:
     """Returns None unless the command came to its end, and some Python of it was watching."""
     if report.get("why_unfinished") or not _files(probes.LANE):
         return None
     # The command could write anything in these files.
     with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, ArithmeticError):
-        return _gather(_line_counts(sources), {it["name"]: it["outcome"] for it in report["tests"]})
+        return _gather(watched, {it["name"]: it["outcome"] for it in report["tests"]})
     return None
 
 

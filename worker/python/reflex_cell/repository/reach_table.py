@@ -17,6 +17,8 @@ class Reach:
     # For each watched file: the numbers of the tests that made each mark, such as a `def`'s line.
     marks: dict[str, dict[int, list[int]]] = field(default_factory=dict)
     modules: dict[str, str] = field(default_factory=dict)  # The name that each was imported by.
+    # The first line of each block that had a probe of its own, by path.
+    blocks: dict[str, list[int]] = field(default_factory=dict)
 
     def knows(self, path: str) -> bool:
         """Returns whether a function of this file that has no mark was never entered."""
@@ -38,4 +40,5 @@ class Reach:
     def decode(cls, content: bytes) -> "Reach":
         found = json.loads(content)
         marked = {path: {int(n): it[n] for n in it} for path, it in found["marks"].items()}
-        return cls([(it[0], it[1], it[2]) for it in found["tests"]], marked, found["modules"])
+        tests = [(it[0], it[1], it[2]) for it in found["tests"]]
+        return cls(tests, marked, found["modules"], found.get("blocks", {}))

@@ -2,7 +2,8 @@
 
 A statement is missed only if every test that could run it has been traced. Any other that did not
 run is listed as not checked, and counts as if it had. So a lack of time never causes a finding.
-If only such statements lift the share to the minimum, the check has no share, but a doubt.
+If only such statements lift the share to the minimum, the check has a doubt. It keeps its findings
+then only if the statements that are known fall short too, and with those it waits.
 """
 
 import re
@@ -18,7 +19,9 @@ from reflex_cell.evidence.wording import counted, were
 _SIDES: tuple[Side, ...] = ("new", "old")
 _LISTED_MAX = 8
 # No suite is expected to run these files. They are left out unless one does.
-_NOT_FOR_TESTS = re.compile(r"(^|/)(setup|noxfile)\.py$|^(docs?|examples?|bench(marks?)?)/")
+_NOT_FOR_TESTS = re.compile(
+    r"(^|/)(setup|noxfile)\.py$|^versioneer\.py$|^(docs?|examples?|bench(marks?)?)/"
+)
 # What a report says of a file in another language counts as one function of this name.
 _WHOLE_FILE = "(file)"
 
@@ -83,6 +86,24 @@ def _finding(case: Case, side: Side, scope: Scope, lines: list[int]) -> Finding:
     return Finding(scope[0], line, message, advice, witness)
 
 
+def _summary(states: dict[Statement, State]) -> str:
+    """It opens with the counts that make the share."""
+    ran, unknown = (sum(state == it for state in states.values()) for it in ("ran", "unknown"))
+    summary = f"{ran} of {counted(len(states), 'changed statement')} ran"
+    tally = statements.tally(states.items(), unknown_as="missed")
+    if tally and tally.ran * len(states) != ran * tally.total:
+        which = "within functions" if tally.is_within_functions else "with an effect"
+        own = f"{tally.ran} of {counted(tally.total, 'changed statement')} {which} ran"
+        summary = f"{own} ({ran} of {len(states)} in all)"
+    return summary + (f", and {unknown} {were(unknown)} not checked" if unknown else "")
+
+
+def _why_nothing_counts(case: Case) -> str:
+    if case.trace("new").harmless:
+        return "the only edits to code are harmless ones, which need no test"
+    return "no executable line has changed"
+
+
 def check(case: Case, budget: Budget) -> Section:
     states, not_checked = _states(case, budget)
     missed = _grouped(states, "missed")
@@ -90,20 +111,20 @@ def check(case: Case, budget: Budget) -> Section:
     for side, key in zip(_SIDES, ("missed", "missed_removed")):
         found = sorted((it[1][0], n) for it in missed if it[0] == side for n in missed[it])
         section.evidence[key] = [{"path": path, "line": line} for path, line in found]
-    ran, unknown = (sum(state == it for state in states.values()) for it in ("ran", "unknown"))
+    known = [it for it in states.items() if it[1] != "unknown"]
     share = statements.share(states.items(), unknown_as="ran")
     certain = statements.share(states.items(), unknown_as="missed")
-    minimum = case.terms.coverage_min
-    summary = f"{ran} of {counted(len(states), 'changed statement')} ran"
-    summary += f", and {unknown} {were(unknown)} not checked" if unknown else ""
+    minimum, summary = case.terms.coverage_min, _summary(states)
     if certain is not None and certain < minimum <= (1.0 if share is None else share):
-        section.skipped = section.doubt = (
+        section.doubt = (
             f"it is not known whether coverage reaches {minimum:.0%}: {summary}, "
             f"such as {not_checked[-1]}"
         )
-        return section
-    if unknown == len(states):
-        section.skipped = not_checked[0] if not_checked else "no executable line has changed"
+        if not missed or (statements.share(known, unknown_as="missed") or 0) >= minimum:
+            section.skipped = section.doubt
+            return section
+    if not known:
+        section.skipped = not_checked[0] if not_checked else _why_nothing_counts(case)
         return section
     section.share = 1.0 if share is None else share
     section.evidence["share"] = 1.0 if certain is None else certain

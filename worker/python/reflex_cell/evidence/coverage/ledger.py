@@ -1,7 +1,8 @@
 """What the tracing of one side has seen so far, and what is certain from that.
 
 A statement that has not run is missed only if every test that could run it has been traced from its
-start to its end, and has gone as it did before. Otherwise its state is unknown.
+start to its end, and has gone as it did before. Otherwise its state is unknown. No test could run
+one whose block none has entered.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from reflex_cell.evidence import Side, change
 from reflex_cell.evidence.coverage import needs, statements
-from reflex_cell.evidence.coverage.needs import Need, family_of
+from reflex_cell.evidence.coverage.needs import family_of
 from reflex_cell.evidence.coverage.statements import Scope, State, Statement
 from reflex_cell.evidence.subjects.sessions import GOOD, Lines, Ran
 from reflex_runners.shards import file_of
@@ -34,11 +35,12 @@ class Trace:
     seconds: dict[str, float] = field(default_factory=dict)  # Each test's time, with the tracer's.
     states: dict[Statement, State] = field(default_factory=dict)  # Of each changed statement.
     why_unknown: dict[Scope, str] = field(default_factory=dict)
+    harmless: set[str] = field(default_factory=set)  # The keys of the functions that need no test.
 
 
 class Ledger:
     def __init__(self, case: Case, side: Side, harmless: set[str]) -> None:
-        self._case, self.side, self.trace = case, side, Trace()
+        self._case, self.side, self.trace = case, side, Trace(harmless=harmless)
         self.needs = needs.of(side, case.modules, case.subject.files, case.reach)
         self.unrun: dict[Scope, list[Statement]] = {}
         for module in case.modules:
@@ -112,17 +114,38 @@ class Ledger:
         is_absent = self.lacks(path) or (test not in self.collected and self.has_collected(path))
         return self.side == "old" and path in self._changed and is_absent
 
-    def _required(self, need: Need) -> list[str]:
+    def _bounds(self, scope: Scope) -> set[frozenset[str] | None]:
+        return {self.needs[scope].tests_of_line.get(it.line) for it in self.unrun.get(scope, ())}
+
+    def may_run(self, test: str, scope: Scope) -> bool:
+        """Returns whether one of the scope's tests could run a statement that has not run."""
+        is_edited = family_of(test) in self.needs[scope].families
+        return any(it is None or is_edited or test in it for it in self._bounds(scope))
+
+    def candidates(self, scope: Scope) -> list[str]:
+        """Returns the tests that reach names, and that could run a statement that has not run."""
+        bounds = self._bounds(scope)
+        tests = self.needs[scope].tests
+        return [test for test in tests if any(it is None or test in it for it in bounds)]
+
+    def _is_unreached(self, statement: Statement) -> bool:
+        need = self.needs[statement.scope]
+        return need.tests_of_line.get(statement.line) == frozenset() and not need.families
+
+    def _required(self, scope: Scope) -> list[str]:
+        need = self.needs[scope]
         if need.all_tests:
             return [*self.collected, *self._case.earlier_tests]
         named = self.collected if need.families else ()
-        return need.tests + [it for it in named if family_of(it) in need.families]
+        return self.candidates(scope) + [it for it in named if family_of(it) in need.families]
 
     def why_open(self, scope: Scope) -> str | None:
         """Returns None if what has not run in this scope is certain to be missed."""
+        if all(map(self._is_unreached, self.unrun[scope])):
+            return None
         need = self.needs[scope]
-        needs_all = need.all_tests or need.all_files
-        if due := sorted(it for it in self._required(need) if not self._is_settled(it)):
+        needs_all = need.all_tests or (need.all_files and None in self._bounds(scope))
+        if due := sorted(it for it in self._required(scope) if not self._is_settled(it)):
             return next((self._unsound[it] for it in due if it in self._unsound), _NOT_ALL_RUN)
         if needs_all and set() not in self.whole_runs:
             return _NOT_ALL_RUN
@@ -147,7 +170,8 @@ class Ledger:
             why_open = why_stopped if why_open == _NOT_ALL_RUN else why_open
             for it in unrun:
                 is_hidden = it.is_on_def_line and self._may_hide_in_import(scope)
-                if why := why_open or (is_hidden and "it shares its line with its `def`"):
+                why = why_open or (is_hidden and "it shares its line with its `def`")
+                if why and not self._is_unreached(it):
                     self.trace.why_unknown[scope], self.trace.is_complete = str(why), False
                 else:
                     self.trace.states[it] = "missed"

@@ -1,9 +1,11 @@
 """Which tests to trace, on one side, for each function that a change touches.
 
-The patched run's reach says which tests enter a function on the new side. It also bounds those of
-the old side: a test takes the same course on both sides until it enters changed code, unless the
-test itself was changed.
+The patched run's reach says which tests enter a function on the new side, and each of its changed
+blocks. It also bounds those of the old side: a test takes the same course on both sides until it
+enters a changed block, unless the test itself was changed.
 """
+
+from __future__ import annotations
 
 import ast
 import re
@@ -12,6 +14,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from reflex_cell.evidence import Side, change
+from reflex_cell.evidence.coverage import blocks
 from reflex_cell.evidence.coverage.statements import Scope
 from reflex_cell.evidence.subject import File
 from reflex_cell.evidence.turns import distinct_in_turns
@@ -33,6 +36,10 @@ class Need:
     all_tests: bool = False
     all_files: bool = False  # It runs as tests are collected, so they must all be.
     is_entered: bool = False  # If so, and the trace shows nothing of it, then the trace is blind.
+    # For some changed statements, by line: the only ones of `tests` that can run it.
+    tests_of_line: dict[int, frozenset[str]] = field(default_factory=dict)
+    # What enters a block where the two sides part.
+    diverging: Need | None = None
 
 
 def family_of(test: str) -> str:
@@ -73,6 +80,20 @@ def _need(reach: Reach, path: str, places: Iterable[int]) -> Need:
     )
 
 
+def _of_function(reach: Reach, module: change.Module, function: change.Function) -> Need:
+    path, whole = function.path, change.lines_of(function.new)
+    need, found = _need(reach, path, whole), blocks.of(module, function)
+    probed = set(reach.blocks.get(path, ()))
+    has_probes = found.diverging <= probed
+    need.diverging = _need(reach, path, found.diverging if has_probes else whole)
+    own = {it: _need(reach, path, [it]) for it in sorted(probed & {*found.of_line.values()})}
+    bounds = {n: frozenset(it.tests) for n, it in own.items() if not (it.all_tests or it.all_files)}
+    need.tests_of_line = {line: bounds[it] for line, it in found.of_line.items() if it in bounds}
+    rarest = sorted((it.tests for it in (*own.values(), need.diverging)), key=len)
+    need.tests = list(dict.fromkeys(distinct_in_turns(rarest) + need.tests))
+    return need
+
+
 def _of_new_side(modules: list[change.Module], reach: Reach) -> dict[Scope, Need]:
     needs = {}
     for module in modules:
@@ -83,7 +104,7 @@ def _of_new_side(modules: list[change.Module], reach: Reach) -> dict[Scope, Need
             touching = reach.names(reach.numbers(path, reach.marks[path]))
             top.tests, top.all_files = top.tests or touching[:1], False
         for it in module.functions:
-            needs[path, it.name] = _need(reach, path, change.lines_of(it.new))
+            needs[path, it.name] = _of_function(reach, module, it)
     return needs
 
 
@@ -105,10 +126,11 @@ def of(
     needs = _of_new_side(modules, reach)
     if side == "new":
         return needs
-    in_functions = [it for scope, it in needs.items() if scope[1]]
+    in_functions = [it.diverging for it in needs.values() if it.diverging]
     diverging = distinct_in_turns(it.tests for it in in_functions)
     is_bounded = all(reach.knows(it.file.path) or it.file.new is None for it in modules)
     on_import, edited = any(it.all_files for it in in_functions), _edited_tests(files)
+    bound = frozenset(diverging)
     for module in modules:
         path = module.file.path
         gone = {it.name for it in module.functions if not it.new and _may_be_used(it, module.file)}
@@ -123,6 +145,9 @@ def of(
                 need.all_files |= on_import
             need.all_tests = is_gone or not is_bounded
             need.is_entered &= not name
+            removed = (it for it, function in module.statements["old"] if name and function == name)
+            is_bound = not (need.all_tests or on_import)
+            need.tests_of_line = {change.line_of(it): bound for it in removed if is_bound}
     return needs
 
 

@@ -8,7 +8,7 @@ another of its function, counts only if it is missed.
 import ast
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from reflex_cell.evidence import Side, change
 
@@ -128,8 +128,14 @@ def of(
             yield from _of_function(it, side, by_function[it.name])
 
 
-def share(states: Iterable[tuple[Statement, State]], unknown_as: State) -> float | None:
-    """Returns None if no statement counts."""
+class Tally(NamedTuple):
+    ran: int
+    total: int
+    is_within_functions: bool
+
+
+def tally(states: Iterable[tuple[Statement, State]], unknown_as: State) -> Tally | None:
+    """Returns the counts that make the share, or None if no statement counts."""
     counted: list[bool] = []
     in_functions: list[bool] = []
     for statement, state in states:
@@ -137,4 +143,10 @@ def share(states: Iterable[tuple[Statement, State]], unknown_as: State) -> float
         if not (has_run and statement.is_padding):
             counted.append(has_run)
             in_functions += [has_run] if statement.scope[1] else []
-    return min((sum(it) / len(it) for it in (counted, in_functions) if it), default=None)
+    both = [Tally(sum(it), len(it), it is in_functions) for it in (counted, in_functions) if it]
+    return min(both, key=lambda it: it.ran / it.total) if both else None
+
+
+def share(states: Iterable[tuple[Statement, State]], unknown_as: State) -> float | None:
+    found = tally(states, unknown_as)
+    return found.ran / found.total if found else None

@@ -71,6 +71,10 @@ class _Tracer:
         own = (self._scopes_of.get(it, ()) for it in (test, needs.family_of(test)))
         return {scope for scope, it in self._needs.items() if it.all_tests}.union(*own)
 
+    def _unrun(self, test: str) -> set[Scope]:
+        """Returns the scopes in which this test could run a statement that has not run."""
+        return {it for it in self._scopes(test) if self._ledger.may_run(test, it)}
+
     @cached_property
     def _quick_scopes(self) -> set[Scope]:
         """The scopes that are cheap to settle. They are chosen once the minimum is met."""
@@ -82,7 +86,7 @@ class _Tracer:
             return len(tests) * (usual + _FORK_S)
 
         bounded = (it for it in self._ledger.unrun if not self._needs[it].all_tests)
-        rest = {it: set(self._needs[it].tests) - traced.keys() for it in bounded}
+        rest = {it: set(self._ledger.candidates(it)) - traced.keys() for it in bounded}
         scopes: set[Scope] = set()
         tests: set[str] = set()
         for scope in sorted(rest, key=lambda it: seconds(rest[it])):
@@ -92,15 +96,14 @@ class _Tracer:
         return scopes
 
     def _is_urgent(self, test: str) -> bool:
-        scopes = self._scopes(test)
-        unseen = (scopes & self._called) - self._ledger.entered
+        unseen = (self._scopes(test) & self._called) - self._ledger.entered
         if any(test in self._needs[it].likely for it in unseen):
             return True
-        return not scopes.isdisjoint(self._ledger.unrun) and not self._is_met()
+        return not self._is_met() and bool(self._unrun(test))
 
     def _settling_s(self, test: str) -> float:
         """Returns the time that is left for this test to help settle a quick scope, or else 0."""
-        unrun = self._scopes(test) & self._ledger.unrun.keys()
+        unrun = self._unrun(test)
         if not unrun or unrun.isdisjoint(self._quick_scopes):
             return 0.0
         self._settling = self._settling or Budget(_SETTLE_LIMIT_S)
@@ -111,9 +114,8 @@ class _Tracer:
             return False
         if self._is_urgent(test) or self._settling_s(test):
             return True
-        scopes = self._scopes(test)
-        wants_calls = not self._has_enough and scopes & self._called
-        is_useful = wants_calls or not scopes.isdisjoint(self._ledger.unrun) or not self._case.reach
+        wants_calls = not self._has_enough and self._scopes(test) & self._called
+        is_useful = wants_calls or self._unrun(test) or not self._case.reach
         return bool(is_useful) and (self._case.time_of(test) or 0) < self._extra_time().left
 
     def _limit_s(self, test: str, budget: Budget) -> float:
