@@ -384,3 +384,26 @@ def test_a_patch_that_passes_its_tests_is_rejected_for_what_it_breaks(new_repo, 
 def test_doctor_tries_the_libraries(fleet):
     states = {it["check"]: it["state"] for it in fleet.lines("doctor", status=0)}
     assert states["evidence"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "test, statement, is_doubted",
+    [
+        ("extra is not None", "from nope import normalize", True),
+        ("sys.platform == 'win32'", "import nope", True),
+        ("extra is not None", "import extra.more", False),
+        ("HAS_NOPE", "import nope", False),
+        ("sys.platform == 'win32'", "import winreg", False),
+        ("sys.version_info < (3,)", "import urllib2", False),
+        ("extra is not None", "import declared", False),
+        ("extra is not None", "with suppress(ImportError): import nope", False),
+    ],
+)
+def test_a_test_of_the_environment_vouches_for_no_module(tmp_path, test, statement, is_doubted):
+    head = "import sys\nfrom contextlib import suppress\nHAS_NOPE = False\n"
+    head += "try:\n    import extra\nexcept ImportError:\n    extra = None\n"
+    new = {"pkg/new.py": function(f"if {test}:", f"    {statement}", head=head)}
+    section = judge(tmp_path, BASE | {"requirements.txt": "declared\n"}, new)
+    assert not section.findings
+    assert (section.doubt or "").startswith("pkg/new.py:10: `nope`") == is_doubted
+    assert section.not_checked == [section.doubt] * is_doubted

@@ -98,6 +98,7 @@ def check(case: Case, budget: Budget) -> Section:
     return Section(
         summary=summary,
         skipped=not_checked[0] if not_checked and not has_parsed and not problems else None,
+        doubt=inspection.doubts[0] if inspection.doubts and not problems else None,
         findings=[
             Finding(it.path, it.line, it.message, it.advice, dataclasses.asdict(it))
             for it in problems

@@ -14,7 +14,7 @@ _APART = re.compile(
 # These are the project's tools, unless the folder in the group is a package.
 _TOOLS = re.compile(
     r"((?:scripts?|tools?|bin|utils|misc|dev|maint\w*|packaging|release|deploy)/)"
-    r"|(.*/)?(?:setup|noxfile|toxfile|fabfile|dodo|conanfile|hatch_build)\.py$"
+    r"|(.*/)?(?:setup|noxfile|toxfile|fabfile|dodo|conanfile|hatch_build|versioneer)\.py$"
 )
 
 

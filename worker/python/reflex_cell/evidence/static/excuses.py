@@ -45,6 +45,17 @@ _ON_OTHER_PLATFORMS = re.compile(
 )
 # These get attributes from plugins and hosts.
 _EXTENDED = {"pytest", "builtins", "__main__"}
+# The standard library has these only in other versions or implementations of Python.
+_IN_OTHER_PYTHONS = set(
+    "annotationlib compression tomllib distutils imp asyncore asynchat __builtin__ __pypy__ "
+    "ConfigParser Queue StringIO cStringIO cPickle urllib2 urlparse httplib HTMLParser Cookie "
+    "cookielib SocketServer BaseHTTPServer Tkinter thread copy_reg xmlrpclib _winreg java clr js "
+    "pyodide micropython".split()
+)
+
+
+def is_in_some_python(module: str) -> bool:
+    return module in sys.stdlib_module_names or module in _IN_OTHER_PYTHONS
 
 
 def _is_declared(tree: Tree, side: Side, name: str) -> bool:

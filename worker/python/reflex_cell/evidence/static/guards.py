@@ -29,6 +29,10 @@ def _is_exit(node: ast.AST) -> bool:
     return bool(is_call) or isinstance(node, ast.Return | ast.Raise | ast.Continue)
 
 
+def _callee(decorator: ast.AST) -> ast.AST:
+    return decorator.func if isinstance(decorator, ast.Call) else decorator
+
+
 class Guards:
     def __init__(self, tree: ast.Module) -> None:
         self.tree = tree
@@ -132,20 +136,33 @@ class Guards:
         calls = [it for it in getattr(value, "elts", [value]) if isinstance(it, ast.Call)]
         return any(re.search(r"importorskip|mark\.skip", ast.unparse(it.func)) for it in calls)
 
+    def _preconditions(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Yields the decorators and the earlier statements that may skip the node."""
+        for parent, child in self.around(node):
+            decorators = [it for it in getattr(parent, "decorator_list", []) if it is not child]
+            yield from (it for it in decorators if _SKIPS.search(ast.unparse(_callee(it))))
+            for _, block in ast.iter_fields(parent):
+                if isinstance(block, list) and child in block:
+                    yield from filter(self._may_leave, block[: block.index(child)])
+
+    def mention(self, node: ast.AST, word: str) -> bool:
+        """Returns whether the node's guards have the word, or what sets the globals they read."""
+        found: list[ast.AST] = [*self.conditions(node), *self._preconditions(node)]
+        read = {it.id for guard in found for it in ast.walk(guard) if isinstance(it, ast.Name)}
+        own = {child for _, child in self.around(node)}
+        for it in self.tree.body:
+            if it not in own and not isinstance(it, namespaces.SCOPES):
+                if read.intersection(map(namespaces.bound_by, namespaces.own_nodes(it))):
+                    found.append(it)
+        whole_word = re.compile(rf"(?i)(?<![a-z]){re.escape(word.strip('_'))}(?![a-z])")
+        return any(whole_word.search(ast.unparse(it)) for it in found)
+
     def depends_on_environment(self, node: ast.AST, path: str) -> bool:
         """Returns whether the node runs only with some platforms, versions or packages."""
         words = re.sub("(?<=[a-z])(?=[A-Z])", "_", f"{path} {self.scope_name(node)}")
         if _OTHER_PLATFORM.search(words) or any(map(self._asks_environment, self.conditions(node))):
             return True
-        for parent, child in self.around(node):
-            decorators = [it for it in getattr(parent, "decorator_list", []) if it is not child]
-            if any(_SKIPS.search(ast.unparse(getattr(it, "func", it))) for it in decorators):
-                return True
-            for _, block in ast.iter_fields(parent):
-                if isinstance(block, list) and child in block:
-                    if any(map(self._may_leave, block[: block.index(child)])):
-                        return True
-        return False
+        return any(self._preconditions(node))
 
 
 @functools.cache

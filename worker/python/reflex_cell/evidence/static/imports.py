@@ -7,6 +7,7 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import PurePath
 
 from reflex_cell.evidence import Side
@@ -21,15 +22,17 @@ from reflex_cell.evidence.subject import File
 _IMPORT_ERRORS = "ImportError|ModuleNotFoundError|Exception|BaseException"
 
 
-def _is_guarded(inspection: Inspection, reference: Reference, source: bytes | None) -> bool:
+def _may_fail(inspection: Inspection, reference: Reference, source: bytes | None) -> bool:
     around, node = guards.of(source), reference.node
     # A blanket handler around an attribute is more likely to hide a mistake than to expect one.
     errors = "AttributeError|ImportError" if isinstance(node, ast.Attribute) else _IMPORT_ERRORS
-    return (
-        around.is_never_evaluated(node, inspection.has_lazy_annotations)
-        or around.is_caught(node, errors)
-        or around.depends_on_environment(node, reference.path)
-    )
+    is_for_types = around.is_never_evaluated(node, inspection.has_lazy_annotations)
+    return is_for_types or around.is_caught(node, errors)
+
+
+def _is_guarded(inspection: Inspection, reference: Reference, source: bytes | None) -> bool:
+    is_elsewhere = guards.of(source).depends_on_environment(reference.node, reference.path)
+    return is_elsewhere or _may_fail(inspection, reference, source)
 
 
 def _described(reference: Reference, gap: Missing) -> str:
@@ -68,6 +71,23 @@ def _problem(inspection: Inspection, reference: Reference, was_there: bool) -> P
     return Problem("imports", path, reference.node.lineno, name, message, advice)
 
 
+def _doubt(inspection: Inspection, reference: Reference, source: bytes | None) -> str | None:
+    """A test of the environment excuses only a module that something else knows of."""
+    name, node = reference.parts[0], reference.node
+    if isinstance(node, ast.Attribute) or excuses.is_in_some_python(name):
+        return None
+    if _may_fail(inspection, reference, source) or guards.of(source).mention(node, name):
+        return None
+    with suppress(Unchecked):
+        problem = _problem(inspection, reference, was_there=False)
+        if problem and problem.about == name:
+            return (
+                f"{reference.path}:{node.lineno}: `{name}` is imported under a test of the "
+                "environment, but nothing shows that it exists; declare the package that has it"
+            )
+    return None
+
+
 def _problems(
     inspection: Inspection, found: Iterable[Reference], source: bytes | None, was_there: bool
 ) -> Iterator[Problem]:
@@ -84,6 +104,9 @@ def _problems(
                     yield problem
             except Unchecked as why:
                 inspection.skip(f"{reference.path}:{reference.node.lineno}", str(why))
+        elif not was_there and (doubt := _doubt(inspection, reference, source)):
+            if doubt not in inspection.doubts:
+                inspection.doubts.append(doubt)
 
 
 def _removed_words(inspection: Inspection, file: File) -> set[str]:

@@ -32,6 +32,7 @@ class Inspection:
         self.left_to_build: list[str] = []  # The files that only the tests' own build checks.
         self.unparsed: set[str] = set()  # The files that no parser has accepted.
         self.has_lazy_annotations = False  # The repository's Python evaluates none, as from 3.14.
+        self.doubts: list[str] = []  # Each says what may be wrong, for a person to decide.
         self._skipped: dict[str, dict[str, None]] = {}
         self._processes: dict[Side, Process] = {}
         self._unimportable: set[tuple[Side, str]] = set()
@@ -40,7 +41,7 @@ class Inspection:
         self._skipped.setdefault(why, {})[place] = None
 
     def not_checked(self) -> list[str]:
-        texts = []
+        texts = list(self.doubts)
         for why, places in self._skipped.items():
             shown, more = list(places)[:_PATHS_SHOWN_MAX], len(places) - _PATHS_SHOWN_MAX
             texts.append(f"{', '.join(shown)}{f' and {more} more' * (more > 0)}: {why}")
