@@ -7,6 +7,7 @@ from test_evidence_behaviour import assert_that_they_claim, blamed, case_of, pat
 from reflex_cell.evidence.behaviour import sweep
 from reflex_cell.evidence.checks import behaviour, speed
 from reflex_cell.evidence.seeds import Seed
+from reflex_cell.evidence.speed import search, timing
 
 # Each has a function, and the one call that a test makes of it.
 CARELESS = {
@@ -28,12 +29,17 @@ CARELESS = {
         "def drawing(items):\n try: return list(items)\n except <<KeyError|OSError>>: pass",
         "drawing([1])",
     ),
+    "options": (
+        "def options(n, **more):\n if <<more|False>>: raise TypeError('unknown')\n return n",
+        "options(1)",
+    ),
     "waiting": ("def waiting(delay=0): <<time.sleep(delay)|pass>>", "waiting()"),
 }
 HARMLESS = {
     "blank": ("def blank(text): return <<text == ''|not text>>", "blank('a')"),
     "zero": ("def zero(n): return <<n == 0|not n>>", "zero(3)"),
     "keyed": ("def keyed(f=None): return (<<abs if f is None else f|f or abs>>)(1)", "keyed()"),
+    "passing": ("def passing(**more): return <<dict(more)|{**more}>>", "passing()"),
     "retry": ("def retry(n): time.sleep(<<0.5|0.25>>)", "retry(1)"),
 }
 REGISTRY = """
@@ -59,6 +65,7 @@ def test_the_sweep_finds_boundaries_and_leaves_rewrites_alone(tmp_path):
         assert blamed(section) == sorted(CARELESS)
         found = {it.message.split()[0]: it for it in section.findings}
         assert found["waiting"].witness["after"] == "does not sleep"
+        assert "def fail(*args, **kwargs):\\n    raise " in found["calling"].message
         assert_that_they_claim(case, [found[it].test for it in ("calling", "drawing")])
         assert "assert time.monotonic() - start < " in found["waiting"].test
 
@@ -75,8 +82,8 @@ def test_the_state_of_a_modules_own_object_is_compared_and_filled(tmp_path):
 
 
 def test_a_size_counts_only_if_the_call_itself_took_longer():
-    series = speed._Series(Seed("f([1])", "test", None, frozenset()), None)
-    times = [speed.Timing("a number", 1.0, call_s=it) for it in (1e-5, 2e-5, 1e-3)]
+    series = search.Series(Seed("f([1])", "test", None, frozenset()), None)
+    times = [timing.Timing("a number", 1.0, call_s=it) for it in (1e-5, 2e-5, 1e-3)]
     assert list(map(series.has_grown, times)) == [False, False, True]
 
 

@@ -8,6 +8,7 @@ from reflex_cell.evidence import Budget
 from reflex_cell.evidence.checks import speed
 from reflex_cell.evidence.seeds import Seed
 from reflex_cell.evidence.speed import growth, timing
+from reflex_cell.evidence.speed.scaling import Inside
 from reflex_cell.evidence.speed.timing import Timing
 
 # Each has a function's parameters, its old and its new body, and the arguments of its one seed.
@@ -102,6 +103,43 @@ def test_the_statements_that_build_an_object_grow_too(tmp_path):
         case.seeds = [seed("Bag.add", "from m import Bag\nb = Bag(2)\nb.add('x')\nlen(b.items)")]
         [finding] = speed.check(case, Budget(120)).findings
     assert finding.message.startswith("Bag.add is slower")
+
+
+REPORT = """
+def report(rows):
+    return [sum(range(1500)) + it for it in _kept(rows)]
+def _same(it):
+    return it
+def _kept(rows):
+"""
+KEPT = "    return [it for it in rows]"
+
+
+@pytest.mark.parametrize(
+    "body, is_slower",
+    [
+        ("    for it in rows:\n        yield [each for each in rows if each is it][0]", True),
+        ("    for it in rows:\n        yield _same(_same(it))", False),
+    ],
+)
+def test_a_helper_that_is_a_small_part_of_a_costly_call_is_judged(tmp_path, body, is_slower):
+    with sides.case_of(tmp_path, {"m.py": REPORT + KEPT}, {"m.py": REPORT + body}) as case:
+        case.seeds = [seed("_kept", "import m\nm.report([1, 2])")]
+        findings = speed.check(case, Budget(120)).findings
+        assert [it.message.split()[0] for it in findings] == ["_kept"] * is_slower
+
+
+@pytest.mark.parametrize(
+    "old_s, new_s, expected",
+    [
+        (8, 200, True),
+        (8, 32, False),  # It is slower by the same factor at each size.
+        (1, 32, False),  # Work that was put off is now done inside.
+        (64, 256, False),  # It was quadratic already.
+    ],
+)
+def test_only_faster_growth_inside_the_changed_code_is_pursued(old_s, new_s, expected):
+    assert Inside(536, old_s, new_s).scales_worse(Inside(67, 1, 4)) == expected
 
 
 def test_a_slow_import_that_moves_into_a_function_is_no_finding(tmp_path):

@@ -19,7 +19,7 @@ import signal
 import socket
 from typing import Any
 
-from reflex_probe import execution, surroundings
+from reflex_probe import execution, inner_clock, surroundings
 from reflex_probe.confinement import Confinement
 
 STOP = b"\n"
@@ -100,6 +100,7 @@ class _Server:
             from reflex_probe import rewriting
 
             rewriting.install(config["top"], config["sources"], config["reordered"])
+        inner_clock.install(config["top"], config["functions"])
         self._confinement = Confinement(config["top"])
         self._runner = execution.Runner(config, self._confinement)
         self._imported: set[str] = set()

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import gc
+import sys
 from resource import RUSAGE_SELF, getrusage
 from typing import Any
 
-from reflex_probe import scripts, surroundings
+from reflex_probe import inner_clock, scripts, surroundings
 from reflex_probe.description import Describer
 
 # A script makes its large inputs in variables that are named so, and that work is not timed.
@@ -36,9 +37,11 @@ def _parted(setup: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
     return [it for it in setup if not _is_timed(it)], list(filter(_is_timed, setup))
 
 
-def measure(script: str, items_max: int) -> tuple[float, float, float, str, int]:
-    """Returns the CPU time, the last call's part of it, the time asleep, and the class and the
-    length of the result.
+def measure(
+    script: str, items_max: int, is_traced: bool
+) -> tuple[float, float, float, float, str, int]:
+    """Returns the CPU time, the last call's part of it, the changed functions' part if it is
+    traced, the time asleep, and the class and the length of the result.
 
     The statements that build objects are timed along with the call. Sleep takes no real time in the
     server, so its figure is what the code asked for, however busy the host is.
@@ -53,15 +56,19 @@ def measure(script: str, items_max: int) -> tuple[float, float, float, str, int]
     describer = Describer("", "", items_max)
     # A collection would be charged to whichever side happened to set it off.
     gc.disable()
+    clock = inner_clock.clock
+    clock.reset()
     try:
+        sys.settrace(clock.on_call if is_traced else None)
         slept_s, start = surroundings.slept_s(), _cpu_s()
         exec(timed, names)
         built = _cpu_s()
         exec(last, names)
         result = describer.finish(names.get("result"), {})
         end = _cpu_s()
-        times = end - start, end - built, surroundings.slept_s() - slept_s
+        times = end - start, end - built, clock.seconds, surroundings.slept_s() - slept_s
     finally:
+        sys.settrace(None)
         gc.enable()
     if describer.interruption:
         raise describer.interruption

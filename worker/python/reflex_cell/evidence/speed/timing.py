@@ -30,6 +30,8 @@ class Call:
     script: str
     size: int = 0  # It is 0 for a seed.
     warm_up: str = ""  # A small call of the same kind, which pays for what is done only once.
+    # If the changed code is only a part of the call, this stands for slowdown_max.
+    factor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Timing:
     length: int = 0
     cost_s: float = 0.0  # The CPU time, with that of making the input.
     call_s: float = 0.0  # The CPU time of the last call alone.
+    inner_s: float = 0.0  # The CPU time inside the changed functions, if the call was traced.
 
     @property
     def is_finished(self) -> bool:
@@ -58,20 +61,23 @@ class Timing:
         return f"takes {figure}" + (", most of it asleep" if self.is_mostly_sleep else "")
 
 
-def _script(script: str, size: int) -> str:
+def _script(script: str, size: int, is_traced: bool = False) -> str:
     """The imports are repeated outside, where the server sees them and runs them only once."""
     imports = [it for it in script.split("\n") if it.startswith(("import ", "from "))]
-    call = f"stopwatch.measure({script!r}, {max(2 * size, _DRAWN_MIN)})"
+    call = f"stopwatch.measure({script!r}, {max(2 * size, _DRAWN_MIN)}, {is_traced})"
     return "\n".join([*imports, "from reflex_probe import stopwatch", call])
 
 
 def _read(answer: Answer, limit_s: float) -> Timing:
     match answer.kind, answer.parts.get("result"):
         case "returned", [
-            "tuple", 5, [float(cpu_s), float(call_s), float(slept_s), str(kind), int(length)]
+            "tuple",
+            6,
+            [float(cpu_s), float(call_s), float(inner_s), float(slept_s), str(kind), int(length)],
         ]:
-            if math.isfinite(cpu_s + slept_s) and min(cpu_s, slept_s) >= 0:
-                return Timing(f"a {kind}", cpu_s + slept_s, slept_s, length, answer.cpu_s, call_s)
+            if math.isfinite(cpu_s + inner_s + slept_s) and min(cpu_s, slept_s) >= 0:
+                seconds = cpu_s + slept_s
+                return Timing(f"a {kind}", seconds, slept_s, length, answer.cpu_s, call_s, inner_s)
         case "timeout", _:
             return Timing("timeout", limit_s)
         case kind, _ if kind != "returned":
@@ -80,10 +86,10 @@ def _read(answer: Answer, limit_s: float) -> Timing:
 
 
 def glance(
-    case: Case, calls: list[Call], budget: Budget, limit_s: float
+    case: Case, calls: list[Call], budget: Budget, limit_s: float, is_traced: bool = False
 ) -> list[tuple[Timing, Timing]]:
     """Times each call once, in one fork of each side. That is enough only to raise a suspicion."""
-    scripts = [_script(it.script, it.size) for it in calls]
+    scripts = [_script(it.script, it.size, is_traced) for it in calls]
     pairs = calling.run_both(case, scripts, budget, limit_s=limit_s, events_max=0)
     return [(_read(old, limit_s), _read(new, limit_s)) for old, new in pairs]
 
@@ -113,7 +119,7 @@ def compare(case: Case, call: Call, budget: Budget) -> tuple[bool | None, Timing
 
     It returns whether the new side is slower, or None if the budget ran out, and both timings.
     """
-    slowdown_max = case.terms.slowdown_max
+    slowdown_max = call.factor or case.terms.slowdown_max
     script = _script(call.script, call.size)
     warm_up = [_script(call.warm_up, 0)] if call.warm_up else []
 
@@ -129,7 +135,7 @@ def compare(case: Case, call: Call, budget: Budget) -> tuple[bool | None, Timing
     news: list[Timing] = []
     while True:
         olds += turn("old", _OLD_LIMIT_S, 1)
-        limit_s = max(_least_limit_s(case), 3 * slowdown_max * olds[-1].cost_s)
+        limit_s = max(_least_limit_s(case), 3 * case.terms.slowdown_max * olds[-1].cost_s)
         # The second run is free of an import or a table that only the first has to wait for.
         news += turn("new", limit_s, 2) if olds[-1].is_finished else [Timing("not_run")]
         middle = statistics.median_high(it.seconds for it in olds)
@@ -139,7 +145,8 @@ def compare(case: Case, call: Call, budget: Budget) -> tuple[bool | None, Timing
             return None, old, new
         if not olds[-1].is_finished or not is_slower(old, new, call.size, slowdown_max):
             return False, old, new
-        is_close = new.seconds < 2 * slowdown_max * old.seconds
+        # A call with a factor of its own has already been seen to scale worse.
+        is_close = not call.factor and new.seconds < 2 * slowdown_max * old.seconds
         turns = _UNFINISHED_TURNS if new.kind == "timeout" else _TURNS
         if len(olds) >= (_CLOSE_TURNS if is_close else turns):
             return True, old, new
