@@ -83,6 +83,17 @@ def _of_literal(
         yield script.edited([(literal.start, literal.end, literals.write(it))])
 
 
+def _with_keyword(script: Script, call: ast.Call, keyword: str) -> str:
+    arguments = ", ".join([*map(script.source, [*call.args, *call.keywords]), keyword])
+    return script.edited([(*script.span(call), f"{script.source(call.func)}({arguments})")])
+
+
+def _of_unexpected(script: Script, constants: Constants) -> Iterator[str]:
+    for call in reversed(script.calls):
+        if constants.reads_keywords(literals.name_of(call.func)):
+            yield _with_keyword(script, call, "unexpected_keyword=1")
+
+
 def _of_tested(script: Script, constants: Constants) -> Iterator[str]:
     """Gives false values to each parameter that a changed condition reads, passed or not."""
     for call in reversed(script.calls):
@@ -97,10 +108,7 @@ def _of_tested(script: Script, constants: Constants) -> Iterator[str]:
                 if passed:
                     yield script.edited([(*script.span(passed[0]), text)])
                 elif parameter.is_optional:
-                    every = [*map(script.source, [*call.args, *call.keywords])]
-                    arguments = ", ".join([*every, f"{parameter.name}={text}"])
-                    text = f"{script.source(call.func)}({arguments})"
-                    yield script.edited([(*script.span(call), text)])
+                    yield _with_keyword(script, call, f"{parameter.name}={text}")
 
 
 def boundaries(text: str, constants: Constants, operands: list[Any]) -> Iterator[str]:
@@ -111,7 +119,7 @@ def boundaries(text: str, constants: Constants, operands: list[Any]) -> Iterator
         hints.add(it)
     latest = script.literals[::-1][:_LITERALS_MAX]
     each = [_of_literal(script, it, hints, constants) for it in latest]
-    return in_turns([_of_tested(script, constants), *each])
+    return in_turns([_of_unexpected(script, constants), _of_tested(script, constants), *each])
 
 
 def ending_with(text: str, name: str) -> str:

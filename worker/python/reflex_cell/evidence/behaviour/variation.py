@@ -36,6 +36,7 @@ class Constants:
         self.changed: list[Any] = []  # The constants of the changed statements.
         self.characters = ""  # Those that only one side's changed texts have.
         self.tested: set[str] = set()  # The names that the changed conditions read.
+        self.read: set[str] = set()  # The names that the changed statements read.
         self._definitions = [parameters.definitions(it) for it in trees]
         self._passed: dict[tuple[str, int | str], list[Any]] = {}
         self.parameters = functools.cache(self._parameters)
@@ -45,6 +46,11 @@ class Constants:
         found = [parameters.read(*it) for each in self._definitions for it in each.get(callee, [])]
         names = {tuple(it.name for it in each) for each in found}
         return found[-1] if len(names) == 1 else []
+
+    def reads_keywords(self, callee: str) -> bool:
+        """Tells whether a function has `**kwargs` that the changed statements may be checking."""
+        found = [it for each in self._definitions for it, _ in each.get(callee, [])]
+        return any(it.args.kwarg and it.args.kwarg.arg in self.read for it in found)
 
     def _parameter(self, callee: str, place: int | str) -> Parameter | None:
         return next((it for it in self.parameters(callee) if place in (it.name, it.position)), None)
@@ -118,6 +124,7 @@ def constants_of(case: "Case") -> Constants:
     constants.characters = _changed_characters(case)
     conditions = (it for statement in headers for it in _conditions(statement))
     constants.tested = {name for it in conditions for name in syntax.names_read(it)}
+    constants.read = {name for it in headers for name in syntax.names_read(it)}
     for nodes, left_out, weight in ((headers, ("body", "orelse"), 3), (bodies, (), 1)):
         found = [it for node in nodes for it in _constants_in(node, left_out)]
         for _, value in dict.fromkeys((type(it), it) for it in found):
