@@ -55,8 +55,8 @@ def _chosen(case: Case, functions: list[Function], budget: Budget) -> dict[str, 
 
 def _series_of(groups: Iterable[Iterable[seeds.Seed]], start: int, count: int) -> list[Series]:
     """Takes some of the recipes of each function's seeds, which take turns."""
-    found = {}
-    for chosen in dict.fromkeys(map(tuple, groups)):
+    found: dict[str | None, Series] = {}
+    for chosen in dict.fromkeys(tuple(it) for it in groups):
         each = [[Series(seed, it) for it in growth.recipes(seed.script)] for seed in chosen]
         found |= {it.recipe: it for it in itertools.islice(in_turns(each), start, start + count)}
     return list(found.values())

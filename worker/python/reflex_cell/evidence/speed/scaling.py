@@ -5,7 +5,7 @@ how that code scales, and the most that it took before. The loss itself has to s
 the whole call, with no tracer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from reflex_cell.evidence import Budget
@@ -67,26 +67,25 @@ def _worse(case: Case, call: Call, smaller: Inside, budget: Budget) -> Inside | 
 
 
 def pursue(
-    case: Case, call_at: Callable[[int], Call], first: Inside, cost_s: float, budget: Budget
-) -> Call | None:
-    """Returns a larger call that seems to show the loss. `cost_s` is the old side's at `first`."""
+    case: Case, call_at: Callable[[int], Call], first: Inside, item_s: float, budget: Budget
+) -> Iterator[Call]:
+    """Yields larger calls that seem to show the loss. `item_s` is the old cost of an item."""
     sizes = [it for it in _SIZES if it >= _STEP_MIN * first.size]
-    sizes = [it for it in sizes if cost_s * it / first.size <= 2 * _OLD_COST_S_MAX]
+    sizes = [it for it in sizes if item_s * it <= 2 * _OLD_COST_S_MAX]
     if not sizes or not (inside := _worse(case, call_at(sizes[0]), first, budget)):
-        return None
+        return
     slowdown_max = case.terms.slowdown_max
     for size in sizes:
         call = call_at(size)
         [(old, new)] = timing.glance(case, [call], budget, _PLAIN_LIMIT_S)
         if not (timing.are_alike(old, new) and new.is_finished and old.seconds):
-            return None
+            return
         # The changed code's share of the old call is taken to be what it was under the tracer.
         if size == inside.size:
             share = min(inside.old_s / old.seconds, 1)
         factor = min(max(1 + (slowdown_max - 1) * share, _WHOLE_FACTOR_MIN), slowdown_max)
         # A glance needs some margin, or the careful timing would often acquit it.
         if timing.is_slower(old, new, size, 1.1 * factor):
-            return Call(call.script, size, call.warm_up, factor)
+            yield Call(call.script, size, call.warm_up, factor)
         if old.cost_s > _OLD_COST_S_MAX:
-            break
-    return None
+            return

@@ -104,14 +104,14 @@ class Search:
         self.grown: set[str] = set()  # The functions to which a larger input gave more to do.
         self.count = self.size_max = 0
 
-    def _confirm(self, series: Series, call: Call) -> None:
+    def _confirm(self, series: Series, call: Call, budget: Budget) -> bool:
         function = _culprit(self._case, series.seed.functions)
-        with self._overtime.spent() as budget:
-            is_slower, old, new = timing.compare(self._case, call, budget)
+        is_slower, old, new = timing.compare(self._case, call, budget)
         if is_slower:
             self.findings[function.key] = _finding(function, call, old, new)
         elif is_slower is None:
             self.cut_short |= series.seed.functions
+        return bool(is_slower)
 
     def step(self, all_series: list[Series], size: int) -> list[Series]:
         """Times each series at one size, and returns those that are to grow further."""
@@ -134,36 +134,52 @@ class Search:
                 self.grown |= keys if size >= _USUAL_SIZE_MAX else set()
             is_slower = timing.is_slower(old, new, size, self._case.terms.slowdown_max)
             if is_slower or new.kind == "timeout":
-                self._confirm(series, call)
+                with self._overtime.spent() as budget:
+                    self._confirm(series, call, budget)
             if series.goes_on(old, new, size) or not size:
                 going_on.append(series)
         return going_on
 
-    def _pursue(self, series: Series, inside: scaling.Inside) -> None:
-        for again in scaling.measure(self._case, [series.call(series.size)] * 2, self._budget):
+    def _inside(self, calls: list[Call]) -> dict[Call, scaling.Inside | None]:
+        calls = list(dict.fromkeys(calls))
+        return dict(zip(calls, scaling.measure(self._case, calls, self._budget)))
+
+    def _pursue(self, series: Series, inside: scaling.Inside | None) -> None:
+        keys = series.seed.functions
+        if not inside or not inside.is_behind or self.findings.keys() & keys:
+            return
+        for again in scaling.measure(self._case, [series.call(inside.size)] * 2, self._budget):
             inside = inside.best(again)
         if not inside.is_behind:
             return
+        item_s = series.cost_s / series.size
         with self._overtime.spent() as budget:
-            call = scaling.pursue(self._case, series.call, inside, series.cost_s, budget)
-            self.cut_short |= set() if budget.left else series.seed.functions
-        if call:
-            self.size_max = max(self.size_max, call.size)
-            self._confirm(series, call)
+            for call in scaling.pursue(self._case, series.call, inside, item_s, budget):
+                self.size_max = max(self.size_max, call.size)
+                if self._confirm(series, call, budget):
+                    return
+            self.cut_short |= set() if budget.left else keys
 
     def _look_inside(self, costly: list[Series]) -> None:
-        pairs = [(it.call(growth.SIZES[0]), it.call(it.size)) for it in costly]
-        calls = list(dict.fromkeys(it for pair in pairs for it in pair))
-        found = dict(zip(calls, scaling.measure(self._case, calls, self._budget)))
+        """Tracing is slow. So each series is traced at the two least sizes, and only the one that
+        gives its functions the most to do is also traced at its last size."""
+        least, second = growth.SIZES[:2]
+        pairs = [(it.call(least), it.call(min(it.size, second))) for it in costly]
+        found = self._inside([it for pair in pairs for it in pair])
+        busiest: dict[frozenset[str], tuple[float, Series]] = {}
         for series, (first, last) in zip(costly, pairs):
-            small, large = found[first], found[last]
-            keys = series.seed.functions
+            keys, small, large = series.seed.functions, found[first], found[last]
             if small and large and large.new_s > _GROWN_INSIDE_FACTOR * small.new_s:
                 self.grown |= keys
-            if large and large.is_behind and not self.findings.keys() & keys:
-                self._pursue(series, large)
+                if series.size > second and large.new_s > busiest.get(keys, (0,))[0]:
+                    busiest[keys] = large.new_s, series
             elif not large and not self._budget.left:
                 self.cut_short |= keys
+            self._pursue(series, large)
+        rest = [it for keys, (_, it) in busiest.items() if not self.findings.keys() & keys]
+        found = self._inside([it.call(it.size) for it in rest])
+        for series in rest:
+            self._pursue(series, found[series.call(series.size)])
 
     def grow(self, all_series: list[Series]) -> None:
         growing = all_series
