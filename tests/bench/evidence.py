@@ -107,7 +107,9 @@ def main() -> int:
             results += own
 
     real = report_commits([it for it in results if it.patch.kind == "commit"])
-    bad = report_planted([it for it in results if it.patch.kind != "commit"])
+    # A patch that fails a test here has passed only by chance when it was planted.
+    passing = [it for it in results if "tests" not in it.checks("failed")]
+    bad = report_planted([it for it in passing if it.patch.kind != "commit"])
     with_findings = [it for it in results if it.judged["findings"]]
     replayed = sum(it.reproduces for it in with_findings)
     print(f"\nEvery finding replays for {replayed} of the {len(with_findings)} patches with any.")

@@ -41,12 +41,21 @@ class Outside:
 
 
 @contextlib.contextmanager
-def outside_a_cell(folder):
-    variables = {"REFLEX_TOOLCHAINS": "", "HOME": str(folder / "home")}
+def fresh_imports():
+    """The cell's modules are imported anew in here, whatever other tests have imported."""
     with (
-        mock.patch.dict(sys.modules, _reflex=types.ModuleType("_reflex")),
+        mock.patch.dict(sys.modules, _reflex=types.SimpleNamespace(CHANNEL_FD=63)),
         mock.patch.object(sys, "path", [str(ROOT / "worker/python"), *sys.path]),
         mock.patch.object(sys, "dont_write_bytecode", True),
-        mock.patch.dict(os.environ, variables, clear=True),
     ):
+        for name in list(sys.modules):
+            if name.startswith(("reflex_cell", "reflex_install", "reflex_runners", "reflex_probe")):
+                del sys.modules[name]
+        yield
+
+
+@contextlib.contextmanager
+def outside_a_cell(folder):
+    variables = {"REFLEX_TOOLCHAINS": "", "HOME": str(folder / "home")}
+    with fresh_imports(), mock.patch.dict(os.environ, variables, clear=True):
         yield Outside(folder.resolve())

@@ -498,3 +498,11 @@ def test_a_changed_constant_is_seen_through_the_file_that_reads_it(tmp_path):
         section = behaviour.check(case, patience())
         assert blamed(section) == ["FEE_MAX"]
         assert section.evidence["differences"] == [{"call": "fee(5)", "before": "5", "after": "4"}]
+
+
+def test_a_path_in_either_tree_is_the_same_answer_on_both_sides(tmp_path):
+    old, new = ({"m.py": f"def f(path):\n    return {it}\n"} for it in ("path", "str(path)"))
+    with sides.case_of(tmp_path, old=old, new=new) as case:
+        scripts = [f"from m import f\nf({str(case.subject.top(it))!r})" for it in ("old", "new")]
+        for before, after in calling.run_both(case, scripts, Budget(60)):
+            assert before.kind == "returned" and answers.same(before, after)

@@ -407,3 +407,9 @@ def test_a_test_of_the_environment_vouches_for_no_module(tmp_path, test, stateme
     assert not section.findings
     assert (section.doubt or "").startswith("pkg/new.py:10: `nope`") == is_doubted
     assert section.not_checked == [section.doubt] * is_doubted
+
+
+def test_a_script_that_may_be_for_a_newer_python_is_a_doubt(tmp_path):
+    old = BASE | {"benchmarks/a.py": "print(f'{len(str(1))}')\n"}
+    section = judge(tmp_path, old, {"benchmarks/a.py": "print(f'{len(str(1)}')\n"})
+    assert not section.findings and section.doubt.startswith("benchmarks/a.py:1: it does not parse")

@@ -2,12 +2,10 @@
 
 import json
 import random
-import sys
-import types
 from pathlib import Path
-from unittest import mock
 
 import pytest
+from outside import fresh_imports
 from repositories import BUG, CALCULATOR, HARMLESS
 
 WHOLE = """\
@@ -45,12 +43,7 @@ WITH_SETUP = CALCULATOR | {
 @pytest.fixture(scope="module")
 def config():
     """The reader is pure, so it is imported here without the cell's built-in module."""
-    source = str(Path(__file__).parents[2] / "worker/python")
-    with (
-        mock.patch.dict(sys.modules, _reflex=types.ModuleType("_reflex")),
-        mock.patch.object(sys, "path", [source, *sys.path]),
-        mock.patch.object(sys, "dont_write_bytecode", True),
-    ):
+    with fresh_imports():
         from reflex_cell.repository import config
 
         yield config

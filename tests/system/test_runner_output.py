@@ -3,24 +3,16 @@
 import importlib
 import json
 import random
-import sys
-import types
-from pathlib import Path
-from unittest import mock
 
 import pytest
+from outside import fresh_imports
 from repositories import write
 
 
 @pytest.fixture(scope="module")
 def load():
     """Imports a module of the cell's by the end of its name, without the cell's built-in one."""
-    source = str(Path(__file__).parents[2] / "worker/python")
-    with (
-        mock.patch.dict(sys.modules, _reflex=types.SimpleNamespace(CHANNEL_FD=63)),
-        mock.patch.object(sys, "path", [source, *sys.path]),
-        mock.patch.object(sys, "dont_write_bytecode", True),
-    ):
+    with fresh_imports():
         yield lambda name: importlib.import_module(
             name if "." in name else f"reflex_cell.repository.runners.{name}"
         )

@@ -69,8 +69,9 @@ class _Drawn:
 
 
 class Describer:
-    def __init__(self, top: str, scratch: str, items_max: int) -> None:
-        self._top, self._scratch, self._items_max = top, scratch, items_max
+    def __init__(self, top: str, masks: dict[str, str], items_max: int) -> None:
+        """`masks` has the word that stands for each folder whose name is no part of an answer."""
+        self._top, self._masks, self._items_max = top, masks, items_max
         self._nodes_left, self._text_left = _NODES_MAX, _TEXTS_MAX
         self._open: list[Any] = []  # The values that are being described, outermost first.
         self._objects_deep = 0
@@ -121,7 +122,8 @@ class Describer:
         return self.describe(value)
 
     def _text(self, text: str) -> str:
-        text = text.replace(self._scratch, "<scratch>").replace(self._top, "<top>")
+        for folder, mask in self._masks.items():
+            text = text.replace(folder, mask)
         return _ADDRESS.sub("0x", text) if " at 0x" in text else text
 
     def _string(self, value: str) -> Any:

@@ -40,6 +40,8 @@ class Runner:
     def __init__(self, config: dict[str, Any], confinement: Confinement) -> None:
         self._top, self._sees_printed = config["top"], config["sees_printed"]
         self._confinement = confinement
+        # A script names the tree in which it was recorded, which may be the other side's.
+        self._masked_tops = dict.fromkeys(sorted(config["tops"], key=len, reverse=True), "<top>")
         self._tracer = Tracer(config)
         self.singletons = Singletons(self._top)
         self._pipe = -1
@@ -61,7 +63,8 @@ class Runner:
 
     def _run(self, script: str, request: dict[str, Any]) -> dict[str, Any]:
         names: dict[str, Any] = {"__name__": "script"}
-        describer = Describer(self._top, self._confinement.folder, request["items_max"])
+        masks = {self._confinement.folder: "<scratch>", **self._masked_tops}
+        describer = Describer(self._top, masks, request["items_max"])
         answer: dict[str, Any] = {"kind": "returned"}
         parts: dict[str, Any] = {}
         self._start = began = _cpu_s()

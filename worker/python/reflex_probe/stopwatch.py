@@ -53,7 +53,7 @@ def measure(
     )
     names: dict[str, Any] = {"__name__": "script"}
     exec(untimed, names)
-    describer = Describer("", "", items_max)
+    describer = Describer("", {}, items_max)
     # A collection would be charged to whichever side happened to set it off.
     gc.disable()
     clock = inner_clock.clock

@@ -79,6 +79,8 @@ class Caller:
             ]
         top = os.path.realpath(case.subject.top(side))
         self._config: dict[str, Any] = {"top": top, "functions": spans, "now": _NOW}
+        other: Side = "new" if side == "old" or not case.subject.has_old else "old"
+        self._config["tops"] = [top, os.path.realpath(case.subject.top(other))]
         self._config["read"] = _names_read(case, side)
         # What a reflex prints is its log, and no part of its answer.
         self._config["sees_printed"] = not case.subject.is_reflex

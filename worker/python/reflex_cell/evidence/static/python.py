@@ -57,7 +57,10 @@ def _require_this_python(inspection: Inspection, file: File, error: Error) -> No
     if environments.may_have_newer_python(inspection, file):
         line = b"".join(source.splitlines()[error.line - 1 : error.line])
         if "f-string" in error.text or _NEWER_SYNTAX.search(line) or not _compile(source):
-            raise Unchecked("it does not parse, but may be for a newer Python than the tests have")
+            why = "it does not parse, but may be for a newer Python than the tests have"
+            if (doubt := f"{file.path}:{error.line}: {why}") not in inspection.doubts:
+                inspection.doubts.append(doubt)
+            raise Unchecked(why)
 
 
 def parse(inspection: Inspection, side: Side, file: File) -> Error | None:
