@@ -31,21 +31,23 @@ add_executable(reflex-cell
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)
 file(GLOB_RECURSE python_files CONFIGURE_DEPENDS python/*.py python/*.js)
 reflex_embed(reflex-cell python_files ${CMAKE_CURRENT_SOURCE_DIR}/python ${python_files})
-# Each Python that a repository's command starts imports these from a read-only folder, and would
-# compile them every time. The bytecode is not checked against its source, since the two are built
-# into one program.
-list(FILTER python_files INCLUDE REGEX "/python/(reflex_(probe|pytest|runners)/.*|usercustomize)\\.py$")
+# Each zygote, and each Python that a repository's command starts, imports these from a read-only
+# folder, and would compile them every time. The bytecode is not checked against its source, since
+# the two are built into one program.
+list(FILTER python_files INCLUDE REGEX "\\.py$")
 set(bytecode_folder ${CMAKE_CURRENT_BINARY_DIR}/bytecode)
 foreach(source ${python_files})
     file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR}/python ${source})
     string(REGEX REPLACE "([^/]+)\\.py$" "__pycache__/\\1.${cache_tag}.pyc" compiled ${name})
-    add_custom_command(
-        OUTPUT ${bytecode_folder}/${compiled} DEPENDS ${source} VERBATIM
-        COMMAND ${REFLEX_PYTHON} -I -S -c
-                "import sys, py_compile as c; c.compile(*sys.argv[1:], True, 0, c.PycInvalidationMode.UNCHECKED_HASH)"
-                ${source} ${bytecode_folder}/${compiled} ${name})
     list(APPEND bytecode_files ${bytecode_folder}/${compiled})
+    list(APPEND names_and_outputs ${name} ${bytecode_folder}/${compiled})
 endforeach()
+add_custom_command(
+    OUTPUT ${bytecode_files} DEPENDS ${python_files} VERBATIM
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python COMMENT "Compiling the cell's Python"
+    COMMAND ${REFLEX_PYTHON} -I -S -c
+            "import sys, py_compile as c; [c.compile(*it, None, True, 0, c.PycInvalidationMode.UNCHECKED_HASH) for it in zip(sys.argv[1::2], sys.argv[2::2])]"
+            ${names_and_outputs})
 reflex_embed(reflex-cell bytecode_files ${bytecode_folder} ${bytecode_files})
 target_include_directories(reflex-cell PRIVATE ${PROJECT_BINARY_DIR}/include/base
                            ${PROJECT_BINARY_DIR}/include/worker)

@@ -292,8 +292,7 @@ static int bind_for_toolchains(fault_t *fault)
         if (bind_from_host(found.gl_pathv[i], fault) < 0)
             return fault_code(fault);
     if (make_folder(SUPPORT_FOLDER "/bin", fault) < 0 || make_folder("/var", fault) < 0 ||
-        make_folder("/etc/" PYTHON_NAME, fault) < 0 || make_files("", toolchain_files, fault) < 0 ||
-        make_bytecode(fault) < 0)
+        make_folder("/etc/" PYTHON_NAME, fault) < 0 || make_files("", toolchain_files, fault) < 0)
         return fault_code(fault);
     return machine_describe(fault);
 }
@@ -355,7 +354,8 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
         copy_from_host(MATPLOTLIB_SETTINGS, fault) < 0 ||
         make_files("/etc", is_external ? network_files : without_network_files, fault) < 0)
         return fault_code(fault);
-    return make_files(SUPPORT_FOLDER, python_files, fault);
+    return make_files(SUPPORT_FOLDER, python_files, fault) < 0 ? fault_code(fault)
+                                                               : make_bytecode(fault);
 }
 
 int mounts_build_root(const cell_profile_t *profile, fault_t *fault)

@@ -1,6 +1,6 @@
 """Imports all that an evidence job may use, so that a zygote holds it.
 
-A cell has no bytecode for these modules, and would compile each of them in every job and child.
+Otherwise every job would import them again, and so would each of its children.
 """
 
 import importlib
