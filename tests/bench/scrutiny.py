@@ -36,8 +36,10 @@ KINDS = {
 
 def lengthen_suite(repository: Path) -> None:
     load, own = repository / "toolz/tests/test_load.py", min(by_hand(repository) for _ in range(2))
-    load.write_text(LOAD.format(repeats=1000))
-    repeats = 1000 * (SUITE_S - own) / (by_hand(repository) - own)
+    repeats = 1000.0
+    for _ in range(3):
+        load.write_text(LOAD.format(repeats=round(repeats)))
+        repeats *= (SUITE_S - own) / (by_hand(repository) - own)
     load.write_text(LOAD.format(repeats=round(repeats)))
     git(repository, "add", "toolz/tests/test_load.py")
     git(repository, "commit", "-qm", "Lengthen the suite")

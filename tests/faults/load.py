@@ -11,7 +11,7 @@ import json
 import threading
 
 from harness import wait_for
-from repositories import BUG, CALCULATOR, HARMLESS, Repository, write
+from repositories import BUG, CALC, CALCULATOR, Repository, write
 
 BATCH = 100
 REST_S = 3  # between two promotions, two patches or two CI runs
@@ -31,6 +31,8 @@ UNSTEADY = """
 """
 STEADY = "def run(n):\n    print(n)\n    return n"
 
+# It changes code, so that the checks of evidence have a job among the faults.
+REFACTORING = {"calc.py": CALC.replace("return a + b", "total = a + b\n    return total")}
 # A suite of five tests in three files, so that each of three shards has some.
 SUITE = {
     **CALCULATOR,
@@ -136,14 +138,15 @@ class Load:
         path.unlink()
 
     def promote(self, turn):
-        name = self.fleet.candidate("def run(a: int = 1): return a", name=f"promoted_{turn}")
+        source, suite = "def run(a: int = 1): return a", "def test_it(): assert run() == 1"
+        name = self.fleet.candidate(source, suite, name=f"promoted_{turn}")
         [asked] = self.run_command("promote", name, "--no-wait")
         self.acknowledged.promotions[asked["id"]] = name
         self.run_command("promote", name)
         self.stopping.wait(REST_S)
 
     def patch(self, turn):
-        files, verdict = (BUG, "rejected") if turn % 2 else (HARMLESS, "accepted")
+        files, verdict = (BUG, "rejected") if turn % 2 else (REFACTORING, "accepted")
         prompt = f"patch {turn}"
         arguments = self.repository.arguments(files)
         [asked] = self.run_command(*arguments, "--prompt", prompt, "--no-wait")

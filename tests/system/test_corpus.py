@@ -68,7 +68,7 @@ STOPPED = {
 
 @pytest.mark.skipif(not TASKS.exists(), reason=f"{TASKS.name} is not in REFLEX_CORPUS_DIR")
 def test_the_canonical_solutions_go_through_promotion(new_fleet):
-    fleet = new_fleet()
+    fleet = new_fleet(REFLEX_SCRUTINY="")
     for task in map(json.loads, gzip.decompress(TASKS.read_bytes()).splitlines()):
         name = task["task_id"].replace("HumanEval/", "task_")
         declarations = f"run = {task['entry_point']}\nexamples = {first_example(task)!r}\n{TAGS}"
