@@ -4,10 +4,12 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "repositories", "web")
+pytest.register_assert_rewrite("harness", "landings", "repositories", "web")
 
 from harness import Fleet, check_log  # noqa: E402
 from hosts import Daemon  # noqa: E402
+from landings import Project, shop_files  # noqa: E402
+from remotes import Remote  # noqa: E402
 from repositories import CALCULATOR, Repository  # noqa: E402
 
 # A shell starts a background job with SIGINT ignored, which the programs under test would inherit.
@@ -73,6 +75,20 @@ def new_repo(fleet, tmp_path_factory):
     return lambda files=CALCULATOR, on=fleet, **thresholds: Repository(
         on, tmp_path_factory.mktemp("repo"), files, thresholds
     )
+
+
+@pytest.fixture
+def new_project(fleet, tmp_path_factory):
+    """Makes projects, each with a remote and a bot of its own, on the shared fleet or another. Ask
+    for it after `new_fleet`, so that they are removed first."""
+    with contextlib.ExitStack() as stack:
+
+        def make(transport="path", files=None, on=fleet, **thresholds):
+            folder = tmp_path_factory.mktemp("project")
+            remote = stack.enter_context(Remote(folder, transport, files or shop_files()))
+            return stack.enter_context(contextlib.closing(Project(on, remote, **thresholds)))
+
+        yield make
 
 
 @pytest.fixture
