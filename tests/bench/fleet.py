@@ -93,11 +93,11 @@ def numbered(runs: int) -> str:
 
 
 @contextlib.contextmanager
-def local_fleet(programs: Path) -> Iterator[Fleet]:
+def local_fleet(programs: Path, slots: int = SLOTS) -> Iterator[Fleet]:
     # /tmp is avoided because it may be in memory, which would make fsync free.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         fleet = Fleet(programs.resolve() / "reflex", Path(folder))
-        print(f"Isolation: {fleet.one('up', '--slots', SLOTS)['workers'][0]['isolation']}")
+        print(f"Isolation: {fleet.one('up', '--slots', slots)['workers'][0]['isolation']}")
         try:
             fleet.write("trivial.py", TRIVIAL)
             yield fleet
