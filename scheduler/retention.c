@@ -62,7 +62,7 @@ static int remove_chunks(retention_t *self, int64_t *ret_removed, fault_t *fault
 {
     db_begin_scans(self->db, 0);
     if (row_number(db_query(self->db, retention_take_turn), "is_ours")) {
-        db_query(self->db, retention_ci_runs);
+        db_query(self->db, retention_ci_runs, value_real(db_settings(self->db)->keep_runs_days));
         *ret_removed = row_number(db_query(self->db, retention_chunks), "removed");
     }
     self->chunks_at_ms = clock_ms() + CHUNKS_EVERY_MS;

@@ -6,6 +6,7 @@
 
 #include "base/json_scan.h"
 #include "base/payload.h"
+#include "base/text.h"
 
 typedef struct {
     const char *name;
@@ -57,6 +58,7 @@ static const setting_t table[] = {
     {"REFLEX_SMTP_CA", AT(smtp_ca)},
     {"REFLEX_MAIL_FROM", AT(mail_from)},
     {"REFLEX_MAIL_TO", AT(mail_to)},
+    {"REFLEX_NOTIFY_EVENTS", AT(notify_events)},
     {"REFLEX_HTTP", AT(http)},
     {"REFLEX_URL", AT(url)},
     {"REFLEX_TLS_CERT", AT(tls_cert)},
@@ -206,6 +208,30 @@ static int choose_exploration(settings_t *self, fault_t *fault)
                      given);
 }
 
+#define FREQUENT_EVENTS "patch_decided ci_finished landed landing_failed"
+
+static int check_notify_events(const settings_t *self, fault_t *fault)
+{
+    bytes_t rest = bytes_of(self->notify_events), event;
+    while (bytes_split(&rest, ',', &event))
+        if (text_trim(event).size > 0 &&
+            !bytes_has_word(bytes_of(FREQUENT_EVENTS), text_trim(event)))
+            return fault_set(fault, -EINVAL,
+                             "REFLEX_NOTIFY_EVENTS has '%.*s'; with commas between them, name any "
+                             "of " FREQUENT_EVENTS ", since all other events are always sent",
+                             BYTES_FORMAT(event));
+    return 0;
+}
+
+bool settings_mute_event(const settings_t *self, const char *event)
+{
+    bytes_t rest = bytes_of(self->notify_events), named;
+    while (bytes_split(&rest, ',', &named))
+        if (bytes_is(text_trim(named), event))
+            return false;
+    return bytes_has_word(bytes_of(FREQUENT_EVENTS), bytes_of(event));
+}
+
 int settings_load(settings_t *ret_settings, fault_t *fault)
 {
     settings_t settings = {0};
@@ -216,7 +242,7 @@ int settings_load(settings_t *ret_settings, fault_t *fault)
     settings.memory_mb = MIN(settings.memory_mb, settings.memory_max_mb);
     settings.suite_timeout_s = MIN(settings.suite_timeout_s, settings.timeout_max_s);
     settings.suite_memory_mb = MIN(settings.suite_memory_mb, settings.memory_max_mb);
-    if (choose_exploration(&settings, fault) < 0)
+    if (choose_exploration(&settings, fault) < 0 || check_notify_events(&settings, fault) < 0)
         return fault_code(fault);
     *ret_settings = settings;
     return 0;

@@ -38,6 +38,7 @@ typedef struct {
     const char *smtp_url, *smtp_ca;
     const char *mail_from;
     const char *mail_to;
+    const char *notify_events;
     const char *http, *url, *tls_cert, *tls_key;
     const char *box_http, *box_url;
     const char *llm_url, *llm_key, *llm_model;
@@ -90,6 +91,9 @@ typedef struct {
 } settings_t;
 
 int settings_load(settings_t *ret_settings, fault_t *fault);
+
+/* Returns whether this is a frequent kind of notification that REFLEX_NOTIFY_EVENTS leaves out. */
+bool settings_mute_event(const settings_t *self, const char *event);
 
 /* Both take an entry of the environment, `NAME=VALUE`. A known entry is one of our settings. A
  * public entry is a setting that holds none of the fleet's credentials, so a worker may be given

@@ -3,6 +3,7 @@
 #include "base/json_compare.h"
 #include "base/text.h"
 #include "store/chunk.h"
+#include "store/ending.h"
 
 #define SHOWN_BYTES 200
 
@@ -119,4 +120,11 @@ void task_retry_lost(db_t *db, int64_t flow_id, job_owner_t owner)
         array_add(new_ids, value_number(jobs[job.index].id));
     }
     db_send(db, task_replace, value_number(flow_id), value_array(old_ids), value_array(new_ids));
+}
+
+void task_cancel_unshared(db_t *db, int64_t flow_id)
+{
+    bytes_t jobs = row_bytes(db_query(db, task_unshared_jobs, value_number(flow_id)), "jobs");
+    if (jobs.data)
+        ending_cancel(db, value_binary(jobs));
 }

@@ -16,3 +16,6 @@ void task_read_output(db_t *db, task_t *task);
 
 /* Queues a new job in place of each lost job whose check has no verdict yet. */
 void task_retry_lost(db_t *db, int64_t flow_id, job_owner_t owner);
+
+/* Cancels the flow's unfinished jobs, except the cached ones that another open flow waits for. */
+void task_cancel_unshared(db_t *db, int64_t flow_id);

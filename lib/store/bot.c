@@ -1,5 +1,6 @@
 #include "store/bot.h"
 
+#include "rules/bot/policy.h"
 #include "rules/bot/thresholds.h"
 
 static const char *warn_if_misspelt(db_t *db, bytes_t bot)
@@ -24,4 +25,18 @@ in_force_t bot_thresholds(db_t *db, bytes_t bot)
     const char *misspelt = has_file && !layers.file_bot && !set ? warn_if_misspelt(db, bot) : NULL;
     return (in_force_t){values, set, row_number(row, "version"), has_file,
                         misspelt ? misspelt : thresholds_warning(values)};
+}
+
+void bot_learn(db_t *db, row_t patch, const char *verdict, double roi_delta)
+{
+    db_send(db, bot_set_last_verdict, row_value(patch, "bot_id"), value_string(verdict));
+    bytes_t before = row_bytes(patch, "policy_state"), strategy = row_bytes(patch, "strategy");
+    if (string_is(verdict, "awaiting_approval") || !strategy.data)
+        return;
+    json_t *table =
+        db_json(db, row_bytes(db_query(db, policy_table, row_value(patch, "bot")), "table"));
+    double value = policy_learn(db_settings(db), table, before.data, strategy.data,
+                                policy_reward(string_is(verdict, "accepted"), roi_delta), verdict);
+    db_send(db, policy_put, row_value(patch, "bot_id"), value_text(before), value_text(strategy),
+            value_real(value));
 }

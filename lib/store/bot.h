@@ -1,5 +1,6 @@
-/* Reads the thresholds that are in force for a bot, for the broker's handlers and for the patch
- * gate. rules/bot/thresholds.h combines the layers that this module fetches. */
+/* Reads the thresholds that are in force for a bot, and stores what its policy learns.
+ * rules/bot/thresholds.h combines the layers that this module fetches, and rules/bot/policy.h does
+ * the learning. */
 #pragma once
 #include "store/db.h"
 
@@ -13,3 +14,8 @@ typedef struct {
 } in_force_t;
 
 in_force_t bot_thresholds(db_t *db, bytes_t bot);
+
+/* Makes `verdict` the bot's last, and lets the strategy of the patch learn from it unless it is
+ * `awaiting_approval`. `patch` is a row of patch_facts.sql. The bot is locked from then on, which
+ * puts the updates of its policy in order. */
+void bot_learn(db_t *db, row_t patch, const char *verdict, double roi_delta);

@@ -7,16 +7,22 @@ void journal_audit(db_t *db, audit_t entry)
              value_text(entry.detail), value_id(entry.bot_id));
 }
 
+static void notify(db_t *db, const char *event, int64_t version_id, int64_t bot_id,
+                   int64_t subject_id, const char *predicate)
+{
+    if (!settings_mute_event(db_settings(db), event))
+        db_query(db, notification_add, value_string(event), value_id(version_id),
+                 value_id(subject_id), value_string(predicate), value_id(bot_id));
+}
+
 void journal_notify(db_t *db, const char *event, int64_t version_id, int64_t subject_id,
                     const char *predicate)
 {
-    db_query(db, notification_add, value_string(event), value_id(version_id), value_id(subject_id),
-             value_string(predicate), VALUE_NULL);
+    notify(db, event, version_id, 0, subject_id, predicate);
 }
 
 void journal_notify_of_bot(db_t *db, const char *event, int64_t bot_id, int64_t subject_id,
                            const char *predicate)
 {
-    db_query(db, notification_add, value_string(event), VALUE_NULL, value_id(subject_id),
-             value_string(predicate), value_number(bot_id));
+    notify(db, event, 0, bot_id, subject_id, predicate);
 }

@@ -18,7 +18,8 @@ typedef struct {
 void journal_audit(db_t *db, audit_t entry);
 
 /* Notifies the admin. The message is the reflex's name and version followed by `predicate`, such as
- * "is quarantined". With no version, `predicate` is the whole message. */
+ * "is quarantined". With no version, `predicate` is the whole message. A frequent event costs no
+ * statement unless REFLEX_NOTIFY_EVENTS names it. */
 void journal_notify(db_t *db, const char *event, int64_t version_id, int64_t subject_id,
                     const char *predicate);
 /* Notifies the admin about a bot. The message is the bot's name followed by `predicate`. */

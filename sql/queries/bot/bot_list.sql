@@ -3,7 +3,7 @@
 SELECT page.name, health::text, reported_at, counted.*,
        (SELECT json_build_object('id', id, 'verdict', verdict, 'delta', summary -> 'delta',
                                  'breaches', summary -> 'breaches')::text
-        FROM patch_detail
+        FROM counted_patch
         WHERE bot_id = bot.id AND verdict IS NOT NULL ORDER BY id DESC LIMIT 1) AS latest
 FROM (SELECT name FROM (
           SELECT name FROM bot
@@ -15,5 +15,5 @@ LEFT JOIN bot USING (name)
 CROSS JOIN LATERAL (
     SELECT count(*) AS patches, count(*) FILTER (WHERE verdict = 'accepted') AS accepted,
            count(*) FILTER (WHERE verdict = 'rejected') AS rejected
-    FROM patch_detail WHERE bot_id = bot.id) AS counted
+    FROM counted_patch WHERE bot_id = bot.id) AS counted
 ORDER BY page.name

@@ -3,6 +3,6 @@ SELECT coalesce(json_agg(json_build_object('id', id, 'strategy', strategy, 'verd
                                            'delta', summary -> 'delta',
                                            'breaches', summary -> 'breaches') ORDER BY id),
                 '[]')::text AS history
-FROM (SELECT * FROM patch_detail
+FROM (SELECT * FROM counted_patch
       WHERE bot_id = (SELECT id FROM bot WHERE name = $1::text) AND verdict IS NOT NULL
       ORDER BY id DESC LIMIT $2::bigint) AS latest
