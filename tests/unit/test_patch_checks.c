@@ -171,7 +171,8 @@ static void check(const script_t *script)
     facts_t facts = {{jobs}, (stored_verdict_t[CHECK_COUNT]){{0}}};
     for (bool is_judged = true;;) {
         CLEANUP(patch_facts_free)
-        patch_facts_t patch = {.bot = BYTES("bot"), .diff = BYTES("a diff"), terms, NAN, NAN};
+        patch_facts_t patch = {
+            .bot = BYTES("bot"), .diff = BYTES("a diff"), .terms = terms, NAN, NAN};
         patch_facts_analyse(&patch, &facts.tasks);
         facts.patch = &patch;
         size_t place = checklist_next(&patch_checklist, &facts);

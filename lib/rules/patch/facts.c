@@ -135,14 +135,14 @@ const variant_t *patch_variant(const facts_t *facts, which_tree_t tree)
                : jobs_survey(jobs, PURPOSE_SURVEY_BASE)->plan->variants.items;
 }
 
-static bool is_pinned(const patch_facts_t *self)
+const char *patch_pinned_base(const patch_facts_t *self)
 {
-    return json_is_string(patch_term(self, "base"));
+    return self->is_on_branch ? NULL : json_string_value(patch_term(self, "base"));
 }
 
 bool patch_has_trusted_base(const patch_facts_t *self)
 {
-    return self->is_from_operator || is_pinned(self);
+    return self->is_from_operator || self->is_on_branch || patch_pinned_base(self);
 }
 
 /* A person who has let a patch have its own set-up has also vouched for the base that it holds. */
@@ -153,27 +153,45 @@ bool patch_setup_has_network(const facts_t *facts)
            jobs_have_own_setup(&facts->tasks);
 }
 
-/* A set-up runs its tree's code. So a patched tree's layer serves only its own patch, and a base
- * that a bot chose never fills a layer or a cache for a pinned one. */
+static const char *own_scope(const patch_facts_t *self, arena_t *arena)
+{
+    return arena_format(arena, "flow:%" PRId64, self->id);
+}
+
+/* A base that a bot chose never fills a layer or a cache for a pinned one, or for the branch. */
+static const char *base_scope(const patch_facts_t *self, arena_t *arena)
+{
+    if (!self->is_on_branch)
+        return arena_format(arena, "%s:%" PRId64 ":%.*s",
+                            patch_pinned_base(self) ? "pinned" : "patch", self->token_id,
+                            BYTES_FORMAT(self->bot));
+    return self->project_id ? arena_format(arena, "branch:%" PRId64, self->project_id)
+                            : own_scope(self, arena); /* Its project has been removed. */
+}
+
+/* A set-up runs its tree's code, so a patched tree's layer serves only its own patch. The trees of
+ * the queue have not landed, so its jobs read the branch's layers and caches but never write them.
+ */
 static bytes_t setup_field(const facts_t *facts, arena_t *arena, which_tree_t tree,
                            bool writes_caches)
 {
     const patch_facts_t *self = facts->patch;
     bool is_own = tree == TREE_PATCHED && jobs_have_own_setup(&facts->tasks);
-    CLEANUP(memory_free) char *own_scope = string_format("flow:%" PRId64, self->id);
-    CLEANUP(memory_free)
-    char *base_scope = string_format("%s:%" PRId64 ":%.*s", is_pinned(self) ? "pinned" : "patch",
-                                     self->token_id, BYTES_FORMAT(self->bot));
+    const char *of_base = base_scope(self, arena);
     const task_t *first = jobs_find_setup(&facts->tasks, tree);
     setup_terms_t terms = {
-        .scope = is_own ? own_scope : base_scope,
+        .scope = is_own ? own_scope(self, arena) : of_base,
         .has_network = patch_setup_has_network(facts),
         .uses_patch = is_own,
         .first = first && !repository_why_unfinished(first).data ? first->report : NULL,
         .caches = jobs_survey(&facts->tasks, PURPOSE_SURVEY_BASE)->plan->caches,
-        .cache_scope = base_scope,
-        .writes_caches = writes_caches,
+        .cache_scope = of_base,
+        .writes_caches = writes_caches && !self->is_in_queue,
     };
+    if (self->is_in_queue && !is_own) {
+        terms.scope = arena_format(arena, "queue:%" PRId64, self->project_id);
+        terms.trusted_scope = of_base;
+    }
     return plan_setup_field(arena, patch_variant(facts, tree), &terms);
 }
 

@@ -49,6 +49,9 @@ typedef struct patch_facts {
     bool is_from_operator;
     bytes_t bot;
     bytes_t tarball, diff; /* The payloads of the base and of the patch. */
+    int64_t project_id;    /* It is 0 if the patch has no project. */
+    bool is_on_branch;     /* The base is a commit of the project's branch. */
+    bool is_in_queue;      /* The base may also hold patches that have yet to land. */
     /* The bot's thresholds at that time, and the fleet's settings. Unless an operator has set the
      * test_command, patch_facts_analyse() puts the base's own in its place. */
     json_t *terms;
@@ -84,7 +87,9 @@ json_t *patch_term(const patch_facts_t *self, const char *key);
 bool patch_measures_roi_and_entropy(const patch_facts_t *self);
 bool patch_has_roi_command(const patch_facts_t *self);
 bool patch_may_install(const patch_facts_t *self);
-/* Whether an operator has chosen the base, and not the bot. */
+/* Returns the hash that the base must have, or NULL. No pin applies to a base on the branch. */
+const char *patch_pinned_base(const patch_facts_t *self);
+/* Whether an operator or the project's branch has given the base, and not the bot. */
 bool patch_has_trusted_base(const patch_facts_t *self);
 /* Returns the test_command if an operator has set one, and otherwise NULL. */
 json_t *patch_given_command(const patch_facts_t *self);

@@ -22,7 +22,7 @@ void check_applies(const facts_t *facts, ruling_t *ruling)
     }
     const survey_report_t *base = jobs_survey(jobs, PURPOSE_SURVEY_BASE);
     const survey_report_t *patched = jobs_survey(jobs, PURPOSE_SURVEY_PATCH);
-    const char *pinned = json_string_value(patch_term(facts->patch, "base"));
+    const char *pinned = patch_pinned_base(facts->patch);
     if (!base) {
         bytes_t why = repository_why_unfinished(jobs_find(jobs, PURPOSE_SURVEY_BASE));
         ruling_add_reason(ruling, VERDICT_SKIPPED, "the base cannot be used: %.*s",
