@@ -35,8 +35,11 @@ services:
   scheduler:
     <<: *daemon
     command: reflex-scheduler
-    environment: { REFLEX_DATABASE_URL: "postgresql://reflex@/reflex" }
-    volumes: ["database:/var/run/postgresql"]
+    environment:
+      REFLEX_DATABASE_URL: postgresql://reflex@/reflex
+      REFLEX_SECRETS_KEY: ${REFLEX_SECRETS_KEY:-}
+      REFLEX_MIRROR_DIR: /var/tmp/mirrors
+    volumes: ["database:/var/run/postgresql", "mirrors:/var/tmp"]
   gateway:
     <<: *daemon
     command: reflex-gateway
@@ -62,6 +65,7 @@ services:
 volumes:
   data:
   work:
+  mirrors:
   database: *socket
   clients: *socket
   workers: *socket

@@ -38,6 +38,7 @@ int layout_init(layout_t *self, const char *root, const char *data_dir, fault_t 
     self->state = string_format("%s/state.json", self->data);
     self->production = string_format("%s/production", self->data);
     self->work = string_format("%s/work", self->data);
+    self->mirrors = string_format("%s/mirrors", self->data);
     self->spare = string_format("%s/spare", self->data);
     self->unpacked = string_format("%s/restore.new", self->data);
 
@@ -67,6 +68,7 @@ void layout_free(layout_t *self)
                      self->moved,
                      self->production,
                      self->work,
+                     self->mirrors,
                      self->spare,
                      self->unpacked,
                      self->sockets,
@@ -123,6 +125,11 @@ int layout_make_sockets(const layout_t *self, account_t daemons, account_t worke
         return fault_code(fault);
     return make_folder(self->worker_sockets, is_root ? S_ISGID | 0750 : 0700, daemons.uid,
                        worker.gid, fault);
+}
+
+int layout_make_mirrors(const layout_t *self, account_t daemons, fault_t *fault)
+{
+    return make_folder(self->mirrors, 0700, daemons.uid, daemons.gid, fault);
 }
 
 int layout_lock_data(const layout_t *self)

@@ -6,6 +6,7 @@
  *         production/      the main memory, if the cluster is here and no setting says otherwise
  *         runtimes/        the packages that reflexes have pinned, unless a setting does
  *         work/            repositories' trees, layers and running jobs, unless a setting does
+ *         mirrors/         the scheduler's copies of projects' branches, unless a setting does
  *         fleet.log, postgres.log
  *         fleet.lock       locked by the supervisor while it lives
  *         spare            room that is given up when the disk is full
@@ -25,7 +26,7 @@
 
 typedef struct {
     char *data, *cluster, *cluster_draft, *log, *postgres_log, *lock, *state, *moved;
-    char *production, *work, *spare, *unpacked;
+    char *production, *work, *mirrors, *spare, *unpacked;
     char *sockets, *private_sockets, *worker_sockets;
     char *client_endpoint, *worker_endpoint, *database_url;
 } layout_t;
@@ -37,6 +38,9 @@ void layout_free(layout_t *self);
 int layout_make_data(const layout_t *self, fault_t *fault);
 /* Makes the folders of the sockets. `daemons` is the user that runs PostgreSQL and the broker. */
 int layout_make_sockets(const layout_t *self, account_t daemons, account_t worker, fault_t *fault);
+
+/* Makes the folder of the mirrors, for the user that runs the scheduler. */
+int layout_make_mirrors(const layout_t *self, account_t daemons, fault_t *fault);
 
 /* Locks the data folder, so that only one command at a time starts the fleet or cleans up after it.
  * Returns the descriptor that holds the lock, or -1. */

@@ -55,6 +55,7 @@ typedef struct {
     accounts_t accounts;
     const char *database_url;
     char *cluster_seen_at; /* where the broker, which watches the disk, sees the cluster */
+    char *mirrors_seen_at; /* where the scheduler sees the mirrors, if it is another user */
     int lock_fd, signals_fd;
     /* The supervisor owns the gateway's listening sockets, so that connections wait while the
      * gateway restarts. */
@@ -121,6 +122,10 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
     if (member == BROKER && self->cluster_seen_at) {
         child.folder = self->layout.cluster;
         child.folder_seen_at = self->cluster_seen_at;
+    }
+    if (member == SCHEDULER && self->mirrors_seen_at) {
+        child.folder = self->layout.mirrors;
+        child.folder_seen_at = self->mirrors_seen_at;
     }
     CLEANUP(scope_free) scope_t scope = {0};
     if (member == WORKER)
@@ -335,6 +340,18 @@ static int open_http(supervisor_t *self, fault_t *fault)
     return 0;
 }
 
+/* If the folder cannot be made, as on a full disk, the scheduler uses a temporary one. */
+static void place_mirrors(supervisor_t *self)
+{
+    if (self->settings->mirror_dir ||
+        layout_make_mirrors(&self->layout, self->accounts.daemons, &(fault_t){0}) < 0)
+        return;
+    if (self->accounts.daemons.uid != geteuid())
+        self->mirrors_seen_at = string_format("%s/mirrors", self->layout.sockets);
+    setenv("REFLEX_MIRROR_DIR",
+           self->mirrors_seen_at ? self->mirrors_seen_at : self->layout.mirrors, true);
+}
+
 static int set_up(supervisor_t *self, const char *data, fault_t *fault)
 {
     if (layout_init(&self->layout, NULL, data, fault) < 0)
@@ -365,7 +382,10 @@ static int set_up(supervisor_t *self, const char *data, fault_t *fault)
     CLEANUP(memory_free) char *runtimes = string_format("%s/runtimes", self->layout.data);
     default_to("REFLEX_RUNTIME_DIR", runtimes);
     default_to("REFLEX_WORK_DIR", self->layout.work);
-    return supervisor_prepare(&self->layout, self->settings, &self->accounts, fault);
+    if (supervisor_prepare(&self->layout, self->settings, &self->accounts, fault) < 0)
+        return fault_code(fault);
+    place_mirrors(self);
+    return 0;
 }
 
 int supervisor_main(const settings_t *settings, const char *data)
@@ -378,6 +398,7 @@ int supervisor_main(const settings_t *settings, const char *data)
         stop_all(&self);
     }
     free(self.cluster_seen_at);
+    free(self.mirrors_seen_at);
     layout_free(&self.layout);
     if (self.is_outdated) {
         log_info("stopped", "the fleet has stopped, since its database is a newer release's");

@@ -15,6 +15,10 @@ spec:
           envFrom:
             - configMapRef: { name: reflex-settings }
             - secretRef: { name: reflex-database }
+            - secretRef: { name: reflex-secrets-key, optional: true }
+          env:
+            # A new pod fetches its mirrors again, so they need no lasting volume.
+            - { name: REFLEX_MIRROR_DIR, value: /tmp/mirrors }
           securityContext: {}
           resources:
             requests: { cpu: 100m, memory: 64Mi }

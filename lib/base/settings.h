@@ -25,6 +25,7 @@ typedef struct {
     const char *production_dir;
     const char *runtime_dir;
     const char *work_dir;
+    const char *mirror_dir;
     const char *wheels;
     const char *setup_hosts;
     const char *binaries;
@@ -82,6 +83,7 @@ typedef struct {
     int64_t suite_processes_max;
     int64_t cache_mb;
     int64_t layers_mb, job_disk_mb, setup_timeout_s;
+    int64_t landing_window, landing_fetch_ms, git_timeout_s;
     int64_t threat_intensity;
     int64_t security_level;
     int64_t body_mb;
