@@ -1,5 +1,7 @@
 #include "store/project.h"
 
+#include "rules/project/project.h"
+
 static array_t *texts_of(db_t *db, strings_t strings)
 {
     array_t *texts = db_array(db, TYPE_TEXT);
@@ -54,6 +56,12 @@ int project_grant(db_t *db, const project_request_t *request, const repository_p
         *ret_grant = (project_grant_t){0};
         return 0;
     }
+    ITEMS_EACH (name, plan->secrets)
+        if (project_secret_is_for_git(*name))
+            return fault_set(fault, -EPERM,
+                             "reflex.yaml asks for the secret %s, which is only for fetching and "
+                             "pushing, and is never given to a test; use a secret of another name",
+                             *name);
     const char *wanted = plan->hosts.count == 0     ? "secrets"
                          : plan->secrets.count == 0 ? "hosts"
                                                     : "secrets and hosts";

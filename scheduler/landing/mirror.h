@@ -3,7 +3,7 @@
  * be fetched or made again, with the same ids. This module uses no database.
  *
  * Nothing is ever checked out, and git reads no configuration but ours. So no hook, filter or
- * submodule of the repository runs. The folder git/ has the parts: process.h runs git, remote.h
+ * submodule of the repository runs. The folder git/ has the parts: runner.h runs git, remote.h
  * hands it the credentials, and folder.h keeps the mirror's files.
  *
  * One thread uses a mirror at a time. Commits are named by their full ids. Besides the codes that

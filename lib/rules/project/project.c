@@ -1,5 +1,6 @@
 #include "rules/project/project.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 
 #define HOST_BYTES_MAX 253
@@ -57,6 +58,35 @@ int project_check_url(bytes_t url, fault_t *fault)
                          "a project's URL is written as https://HOST/PATH, ssh://USER@HOST/PATH, "
                          "USER@HOST:PATH or an absolute path");
     return 0;
+}
+
+transport_t project_url_transport(const char *url)
+{
+    if (url[0] == '/' || after_scheme(url, "file://"))
+        return TRANSPORT_PATH;
+    if (after_scheme(url, "http://"))
+        return TRANSPORT_HTTP;
+    if (after_scheme(url, "https://"))
+        return TRANSPORT_HTTPS;
+    return after_scheme(url, "git://") ? TRANSPORT_GIT : TRANSPORT_SSH;
+}
+
+bool project_url_is_loopback(const char *url)
+{
+    const char *rest = after_scheme(url, "http://");
+    if (!rest && !(rest = after_scheme(url, "https://")))
+        return false;
+    size_t size = rest[0] == '[' ? strcspn(rest, "]") + 1 : strcspn(rest, ":/");
+    CLEANUP(memory_free) char *host = bytes_string(bytes_slice(bytes_of(rest), 0, size));
+    struct in_addr address;
+    return string_is(host, "localhost") || string_is(host, "[::1]") ||
+           (inet_pton(AF_INET, host, &address) == 1 &&
+            ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+}
+
+bool project_secret_is_for_git(const char *name)
+{
+    return bytes_has_word(bytes_of("GIT_TOKEN GIT_SSH_KEY GIT_KNOWN_HOSTS"), bytes_of(name));
 }
 
 int project_check_branch(bytes_t branch, fault_t *fault)

@@ -1,4 +1,4 @@
-/* What a project's settings may be. Each function returns -EINVAL with a message that says what to
+/* What a project's settings may be. Each check returns -EINVAL with a message that says what to
  * write instead. Pure. */
 #pragma once
 #include "base/bytes.h"
@@ -7,6 +7,22 @@
 /* Accepts an absolute path, or a URL that git reaches by HTTP, SSH or its own protocol. Every
  * operator can read a project's URL, so one with credentials is refused, and is not quoted. */
 int project_check_url(bytes_t url, fault_t *fault);
+
+typedef enum {
+    TRANSPORT_PATH,
+    TRANSPORT_HTTP,
+    TRANSPORT_HTTPS,
+    TRANSPORT_SSH,
+    TRANSPORT_GIT,
+} transport_t;
+
+/* These two take a URL that project_check_url() accepts. The second is true only over HTTP. */
+transport_t project_url_transport(const char *url);
+bool project_url_is_loopback(const char *url);
+
+/* Whether a secret of this name is a credential for the project's remote, which no test may have. */
+bool project_secret_is_for_git(const char *name);
+
 /* These are the rules of `git check-ref-format --branch`. */
 int project_check_branch(bytes_t branch, fault_t *fault);
 /* Accepts HOST or HOST:PORT, as reflex.yaml does. */

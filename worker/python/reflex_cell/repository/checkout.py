@@ -1,14 +1,15 @@
-"""Runs git for patch.py on the unpacked tree, whose files are as a checkout has them.
+"""Runs git for patch.py and export.py on the unpacked tree, whose files are as a checkout has them.
 
 A checkout converts some files by .gitattributes, while git's patches are to the files as they are
 committed. So those files are converted back for the time of the patch.
 """
 
+import filecmp
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from reflex_cell.repository import SCRATCH, TOP, Unusable, tree
 
@@ -101,3 +102,36 @@ def as_committed(named: set[str], kept: set[str]) -> Iterator[None]:
     in_index = before.keys() - named
     _for_each(due - in_index, "update-index", "--add", converts=False)
     _check_out(due, converts=True)
+
+
+def _copy_out(paths: set[str], name: str, converts: bool) -> Path:
+    """Writes files of the index to a new folder, and returns that folder."""
+    _for_each(paths, "checkout-index", f"--prefix={SCRATCH / name}/", converts=converts)
+    return SCRATCH / name
+
+
+def _changed_by_checkout(paths: set[str], name: str) -> set[str]:
+    """Returns the files that a checkout of the index would not give as the tree has them."""
+    folder = _copy_out(paths, name, converts=True)
+    return {path for path in paths if not filecmp.cmp(folder / path, TOP / path, shallow=False)}
+
+
+def committed_forms(paths: set[str]) -> dict[str, Path]:
+    """For those of the files that a checkout converts, returns copies with what git would store.
+
+    A checkout of what is stored must give the very file that was judged. So a file that git's
+    conversion would change for good, such as one with mixed line ends, is left out, and is stored
+    as it is.
+    """
+    converted = set(_conversions(paths))
+    _for_each(converted, "update-index", "--add", converts=True)
+    stored = _copy_out(converted, "stored", converts=False)
+    as_they_are = _changed_by_checkout(converted, "converted")
+    _for_each(as_they_are, "update-index", "--force-remove", converts=False)
+    _for_each(as_they_are, "update-index", "--add", converts=False)
+    if lost := _changed_by_checkout(as_they_are, "unconverted"):
+        raise Unusable(
+            f"no commit gives {min(lost)} as the patch leaves it, since {_RULES} converts that "
+            "file; make the patch with `git diff`"
+        )
+    return {path: stored / path for path in converted - as_they_are}

@@ -198,17 +198,24 @@ def named_paths(given: bytes) -> list[str]:
     return sorted(it for it in paths if not {"", ".", ".."} & set(it.split("/")))
 
 
+def moves_submodule(given: bytes) -> bool:
+    return bool(re.search(rb"(?m)^(index \S+|[a-z ]+ mode) 160000\r?$", given))
+
+
+def hash_name(given: bytes) -> str:
+    """Returns the kind of hash by which a binary file's part names its old and new content."""
+    return "sha256" if re.search(rb"(?m)^index [0-9a-f]{41}", diff.decode(given)) else "sha1"
+
+
 def apply(given: bytes) -> None:
     patch, parts, depth = _read(given)
     has_context = any(re.search(rb"(?m)^@@ .*\n(?:[-+].*\n)* ", part.body) for part in parts)
     options = [f"-p{depth}", "--whitespace=nowarn", *([] if has_context else ["--unidiff-zero"])]
-    # A binary file's part names its old and new content by the repository's kind of hash.
-    hash_name = "sha256" if re.search(rb"(?m)^index [0-9a-f]{41}", patch) else "sha1"
     named = {path for part in parts for path in part.paths(depth)}
     # diff compares files as they are checked out, and so does git where it finds CRLF in them.
     of_checkouts = [it for it in parts if not it.is_gits or re.search(rb"(?m)^[ -].*\r$", it.body)]
     kept = {path for part in of_checkouts for path in part.paths(depth)}
-    with checkout.repository(hash_name), checkout.as_committed(named, kept):
+    with checkout.repository(hash_name(given)), checkout.as_committed(named, kept):
         if b"\r" not in patch:
             for part in parts:
                 _match_line_ends(part, min(part.paths(depth), key=len))

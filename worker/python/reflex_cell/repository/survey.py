@@ -1,7 +1,6 @@
 """The survey job: what a tree holds, or what a patch does to it. It executes nothing of either."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +63,7 @@ def _of_patch(asked: Asked, with_entropy: bool) -> dict[str, Any]:
         "new_at_top": sorted(set(os.listdir(TOP)) - tops),
         "moves_modules": roots != tree.import_roots()
         and any(path.startswith("src/") and path.endswith(".py") for path in after | before),
-        "moves_submodule": bool(re.search(rb"(?m)^(index \S+|[a-z ]+ mode) 160000\r?$", given)),
+        "moves_submodule": patch.moves_submodule(given),
         "entropy": entropy.tally({it: TOP / it for it in written}) if with_entropy else None,
         "entropy_removed": entropy.tally(replaced) if with_entropy else None,
     }
