@@ -135,3 +135,9 @@ push_outcome_t mirror_push(mirror_t *self, const char *tip, const char *commit, 
 /* Collects the mirror's garbage, and removes this host's mirrors that have not been opened for a
  * week. It does so at most once an hour, so call it whenever there is nothing else to do. */
 int mirror_tidy(mirror_t *self, fault_t *fault);
+
+/* Gives the project's id of each mirror in `folder`, and returns their number. A project may have
+ * several. The caller frees `*ret_ids`. */
+size_t mirror_list_projects(const char *folder, int64_t **ret_ids);
+/* Removes a project's mirrors, but for any that is open. */
+void mirror_remove(const char *folder, int64_t project_id);

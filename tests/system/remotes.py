@@ -15,6 +15,7 @@ import contextlib
 import getpass
 import http.server
 import os
+import shutil
 import socket
 import socketserver
 import subprocess
@@ -151,7 +152,11 @@ class Remote:
         branch: str = "main",
         object_format: str = "sha1",
     ) -> None:
-        self.folder = folder / f"remote_{uuid.uuid4().hex[:8]}"
+        # Root's fleet has a scheduler of another user, who could not enter the test's folder.
+        is_shared = transport == "path" and os.geteuid() == 0
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = Path(tempfile.mkdtemp(prefix="remote_", dir="/tmp" if is_shared else folder))
+        self.folder.chmod(0o755)
         self.transport, self.branch = transport, branch
         self.bare, self.clone = self.folder / "bare.git", self.folder / "clone"
         self.served = self.folder / "project.git"  # It is a link, so that it can be taken away.
@@ -164,9 +169,8 @@ class Remote:
         self._answers.set()
         self._server: _Server | None = None
 
-        self.folder.mkdir(parents=True)
         options = ("-q", "--template=", f"--object-format={object_format}", "-b", branch)
-        git(self.folder, "init", "--bare", *options, self.bare)
+        git(self.folder, "init", "--bare", *options, *["--shared=0666"] * is_shared, self.bare)
         git(self.folder, "init", *options, self.clone)
         (self.bare / "hooks").mkdir()
         self.served.symlink_to(self.bare)
@@ -186,6 +190,7 @@ class Remote:
         if self._server:
             self._server.shutdown()
             self._server.server_close()
+        shutil.rmtree(self.folder, ignore_errors=True)  # A push may still be writing there.
 
     def _listen(self, handler: type[socketserver.BaseRequestHandler]) -> tuple[str, int]:
         address: tuple[str, int] = free_address()
@@ -311,7 +316,7 @@ class Remote:
     def holding_pushes(self, hook: str = "pre-receive") -> Iterator[Path]:
         """Within this, a push stalls before the branch moves, or with "post-receive" just after.
         The file that it gives exists once a push has stalled."""
-        held = self.folder / f"held_{uuid.uuid4().hex[:8]}"
+        held = self.bare / f"held_{uuid.uuid4().hex[:8]}"
         with self.hook(hook, f"touch {held}; while [ -e hooks/{hook} ]; do sleep 0.02; done"):
             yield held
 

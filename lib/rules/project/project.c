@@ -60,9 +60,14 @@ int project_check_url(bytes_t url, fault_t *fault)
     return 0;
 }
 
+const char *project_url_path(const char *url)
+{
+    return url[0] == '/' ? url : after_scheme(url, "file://");
+}
+
 transport_t project_url_transport(const char *url)
 {
-    if (url[0] == '/' || after_scheme(url, "file://"))
+    if (project_url_path(url))
         return TRANSPORT_PATH;
     if (after_scheme(url, "http://"))
         return TRANSPORT_HTTP;

@@ -16,8 +16,11 @@ typedef enum {
     TRANSPORT_GIT,
 } transport_t;
 
-/* These two take a URL that project_check_url() accepts. The second is true only over HTTP. */
+/* These take a URL that project_check_url() accepts. */
 transport_t project_url_transport(const char *url);
+/* Returns the folder that the URL names, or NULL if it names a host. */
+const char *project_url_path(const char *url);
+/* Whether it is an HTTP or HTTPS URL of this host's loopback interface. */
 bool project_url_is_loopback(const char *url);
 
 /* Whether a secret of this name is a credential for the project's remote, which no test may have. */

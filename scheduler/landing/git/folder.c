@@ -222,16 +222,34 @@ static int is_mirror(const struct dirent *entry)
     return size > 0 && !entry->d_name[size];
 }
 
-void folder_remove_unused(const folder_t *self)
+static int64_t project_of(const struct dirent *entry)
+{
+    return strtoll(entry->d_name + strlen(PREFIX), NULL, 10);
+}
+
+size_t folder_list_projects(const char *parent, int64_t **ret_ids)
 {
     CLEANUP(memory_free) struct dirent **found = NULL;
-    for (int i = scandir(self->parent, &found, is_mirror, NULL) - 1; i >= 0; i--) {
-        CLEANUP(memory_free) char *path = string_format("%s/%s", self->parent, found[i]->d_name);
+    int count = scandir(parent, &found, is_mirror, NULL);
+    *ret_ids = memory_new(MAX(count, 1), sizeof(**ret_ids));
+    for (int i = 0; i < count; i++) {
+        (*ret_ids)[i] = project_of(found[i]);
+        free(found[i]);
+    }
+    return MAX(count, 0);
+}
+
+void folder_remove_unused(const char *parent, int64_t removed_project_id)
+{
+    CLEANUP(memory_free) struct dirent **found = NULL;
+    for (int i = scandir(parent, &found, is_mirror, NULL) - 1; i >= 0; i--) {
+        CLEANUP(memory_free) char *path = string_format("%s/%s", parent, found[i]->d_name);
         CLEANUP(fd_close) int fd = -1;
         struct stat status;
         fault_t in_use;
-        if (lstat(path, &status) == 0 && time(NULL) - status.st_mtime > UNUSED_FOR_S &&
-            try_lock(path, &fd, &in_use) == 0)
+        bool is_unused = project_of(found[i]) == removed_project_id ||
+                         (lstat(path, &status) == 0 && time(NULL) - status.st_mtime > UNUSED_FOR_S);
+        if (is_unused && try_lock(path, &fd, &in_use) == 0)
             file_remove_all(path);
         free(found[i]);
     }

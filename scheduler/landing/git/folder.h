@@ -35,5 +35,9 @@ int folder_set_branch(const folder_t *self, const char *name, const char *commit
 
 /* Returns true at most once an hour. */
 bool folder_take_turn_to_tidy(const folder_t *self);
-/* Removes the other mirrors that nobody has opened for a week. */
-void folder_remove_unused(const folder_t *self);
+
+/* As mirror_list_projects(). */
+size_t folder_list_projects(const char *parent, int64_t **ret_ids);
+/* Removes the mirrors that nobody has opened for a week, and those of a project unless its id is 0.
+ * It leaves those that are locked. */
+void folder_remove_unused(const char *parent, int64_t removed_project_id);

@@ -1,4 +1,7 @@
 /* Moves the remote's branch, and tells from git's answer whether it has moved. */
+#include <unistd.h>
+
+#include "rules/project/project.h"
 #include "scheduler/landing/git/local.h"
 
 /* git says "stale info" if it finds the branch elsewhere before it sends. The others are the
@@ -21,6 +24,11 @@ static push_outcome_t read_rejection(mirror_t *self, const char *summary, answer
     CLEANUP(buffer_free) buffer_t quoted = {0};
     buffer_format(&answer->errors, "\n%s", summary + strcspn(summary, "("));
     remote_quote(&self->remote, buffer_bytes(&answer->errors), &quoted);
+    const char *path = project_url_path(self->remote.url);
+    if (path && access(path, W_OK) < 0 && errno == EACCES) {
+        buffer_add(&quoted, bytes_of("; "));
+        remote_add_fix_for_path(&quoted);
+    }
     fault_write(fault, -EACCES, "the remote refuses the push: %s", quoted.data);
     return PUSH_REFUSED;
 }

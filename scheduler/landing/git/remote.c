@@ -1,8 +1,11 @@
 #include "scheduler/landing/git/remote.h"
 
+#include <pwd.h>
 #include <sodium.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "rules/project/project.h"
 
@@ -202,8 +205,47 @@ static int prepare_ssh(const remote_t *self, access_t *access, fault_t *fault)
     return 0;
 }
 
+void remote_add_fix_for_path(buffer_t *out)
+{
+    struct passwd entry, *found = NULL;
+    char strings[4 * KIB];
+    digits_t number = digits_of(geteuid());
+    getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
+    const char *user = found ? found->pw_name : number.text;
+    buffer_format(out,
+                  "the scheduler runs as the user %s, so keep the repository in a folder which that "
+                  "user can enter, and give it to them with `chown -R %s`",
+                  user, user);
+}
+
+/* Whether root owns the repository at `path`, which may be a work tree's top. */
+static bool is_roots(const char *path, arena_t *arena)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid == 0 &&
+           (stat(arena_format(arena, "%s/.git", path), &status) < 0 || status.st_uid == 0);
+}
+
+/* A path's own hooks run as the scheduler's user, so git refuses a repository that another user
+ * owns. Root's is excepted here, since root gains nothing by that. */
+static int prepare_path(const remote_t *self, const runner_t *runner, access_t *access,
+                        fault_t *fault)
+{
+    const char *path = project_url_path(self->url);
+    if (faccessat(AT_FDCWD, path, R_OK | X_OK, 0) < 0 && errno == EACCES) {
+        remote_add_fix_for_path(&access->config);
+        return fault_set(fault, -EINVAL, "%s cannot be reached; %s", path, access->config.data);
+    }
+    add_variable(access, "GIT_ALLOW_PROTOCOL=file");
+    if (geteuid() == 0 || !is_roots(path, &access->arena))
+        return 0;
+    const char *file = arena_format(&access->arena, "%s/config", runner->temporary);
+    add_variable(access, arena_format(&access->arena, "GIT_CONFIG_GLOBAL=%s", file));
+    return file_write(AT_FDCWD, file, O_CREAT | O_TRUNC, bytes_of("[safe]\ndirectory = *\n"), fault);
+}
+
 /* Only the URL's own kind of credential is handed over, so the hooks of a path see none. */
-static int prepare(const remote_t *self, access_t *access, fault_t *fault)
+static int prepare(const remote_t *self, const runner_t *runner, access_t *access, fault_t *fault)
 {
     if (project_check_url(bytes_of(self->url), fault) < 0)
         return fault_code(fault);
@@ -212,8 +254,9 @@ static int prepare(const remote_t *self, access_t *access, fault_t *fault)
         return prepare_http(self, transport == TRANSPORT_HTTP, access, fault);
     if (transport == TRANSPORT_SSH)
         return prepare_ssh(self, access, fault);
-    add_variable(access,
-                 transport == TRANSPORT_PATH ? "GIT_ALLOW_PROTOCOL=file" : "GIT_ALLOW_PROTOCOL=git");
+    if (transport == TRANSPORT_PATH)
+        return prepare_path(self, runner, access, fault);
+    add_variable(access, "GIT_ALLOW_PROTOCOL=git");
     return 0;
 }
 
@@ -221,7 +264,7 @@ int remote_run(const remote_t *self, runner_t *runner, const char *const *argume
                answer_t *ret_answer, fault_t *fault)
 {
     CLEANUP(access_free) access_t access = {0};
-    if (prepare(self, &access, fault) < 0)
+    if (prepare(self, runner, &access, fault) < 0)
         return fault_code(fault);
     command_t command = {arguments, access.variables, .files = {access.files[0], access.files[1]}};
     return runner_run(runner, command, ret_answer, fault);

@@ -29,3 +29,5 @@ int remote_run(const remote_t *self, runner_t *runner, const char *const *argume
 int remote_explain(const remote_t *self, const answer_t *answer, fault_t *fault);
 /* Appends the last of what git and the remote have said, on one line, as printable text. */
 void remote_quote(const remote_t *self, bytes_t said, buffer_t *out);
+/* Appends what to do about a path that the scheduler's user may not read or write. */
+void remote_add_fix_for_path(buffer_t *out);

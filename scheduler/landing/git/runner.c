@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/arena.h"
@@ -214,7 +214,7 @@ static void bound_errors(child_t *child, buffer_t *errors)
 /* Reads until the child has ended. Its pipes may stay open after that, in what it has started. */
 static int child_watch(runner_t *runner, child_t *child, answer_t *answer, fault_t *fault)
 {
-    child->exit_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    child->exit_fd = pidfd_open(child->pid, 0);
     if (child->exit_fd < 0)
         return fault_set(fault, -EIO, "cannot wait for git: %s", strerror(errno));
     for (int64_t deadline_ms = clock_ms() + runner->timeout_ms; clock_ms() < deadline_ms;) {

@@ -1,4 +1,4 @@
-/* Opens, closes and tidies a mirror. */
+/* Opens, closes, tidies and removes mirrors. */
 #include "scheduler/landing/git/local.h"
 
 int mirror_open(const mirror_options_t *options, mirror_t **ret_mirror, fault_t *fault)
@@ -41,8 +41,18 @@ int mirror_tidy(mirror_t *self, fault_t *fault)
 {
     if (!self->branch || !folder_take_turn_to_tidy(&self->folder))
         return 0;
-    folder_remove_unused(&self->folder);
+    folder_remove_unused(self->folder.parent, 0);
     CLEANUP(answer_free) answer_t answer = {0};
     return local_run(self, (command_t){WORDS("git", "gc", "--auto", "--quiet")}, NULL, &answer,
                      fault);
+}
+
+size_t mirror_list_projects(const char *folder, int64_t **ret_ids)
+{
+    return folder_list_projects(folder, ret_ids);
+}
+
+void mirror_remove(const char *folder, int64_t project_id)
+{
+    folder_remove_unused(folder, project_id);
 }
