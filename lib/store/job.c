@@ -44,7 +44,7 @@ static void hash_piece(crypto_hash_sha256_state *state, bytes_t piece)
 
 /* Only jobs in a repository are cached. The key leaves out their other files, which are bytecode
  * and change only speed, and their time limit, since a job that finished was within it. */
-static value_t cache_key(db_t *db, job_owner_t owner, const job_spec_t *spec)
+static bytes_t cache_key(db_t *db, job_owner_t owner, const job_spec_t *spec)
 {
     assert(kinds[spec->kind].in_repository && !spec->wants.variables.data);
     const char *figures =
@@ -59,7 +59,27 @@ static value_t cache_key(db_t *db, job_owner_t owner, const job_spec_t *spec)
         hash_piece(&state, pieces[i]);
     char *key = db_alloc(db, crypto_hash_sha256_BYTES, 1);
     crypto_hash_sha256_final(&state, (unsigned char *)key);
-    return value_binary(((bytes_t){key, crypto_hash_sha256_BYTES}));
+    return (bytes_t){key, crypto_hash_sha256_BYTES};
+}
+
+static int compare_keys(const void *one, const void *other)
+{
+    return memcmp(one, other, crypto_hash_sha256_BYTES);
+}
+
+/* Two flows may want the same jobs in opposite orders, so the locks go by the order of the keys. */
+static void lock_cache(db_t *db, job_owner_t owner, const job_spec_t *specs, size_t count)
+{
+    char(*keys)[crypto_hash_sha256_BYTES] = db_alloc(db, count, sizeof(*keys));
+    size_t key_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (specs[i].cache != CACHE_NEVER)
+            memcpy(keys[key_count++], cache_key(db, owner, &specs[i]).data, sizeof(*keys));
+    if (key_count > 1)
+        qsort(keys, key_count, sizeof(*keys), compare_keys);
+    for (size_t i = 0; i < key_count; i++)
+        db_send(db, cached_job_lock, value_number(owner.token_id),
+                value_binary(((bytes_t){keys[i], sizeof(*keys)})));
 }
 
 /* The token could read the earlier job, and has now asked for the same one on behalf of the spec's
@@ -68,8 +88,7 @@ static queued_job_t find_cached(db_t *db, job_owner_t owner, const job_spec_t *s
 {
     if (spec->cache != CACHE_USE)
         return (queued_job_t){0};
-    value_t token = value_number(owner.token_id), key = cache_key(db, owner, spec);
-    db_send(db, cached_job_lock, token, key);
+    value_t token = value_number(owner.token_id), key = value_binary(cache_key(db, owner, spec));
     int64_t id = row_number(db_query(db, cached_job_find, token, key), "job_id");
     if (id)
         db_send(db, job_widen_audience, value_number(id), job_audience(spec->audience));
@@ -78,7 +97,7 @@ static queued_job_t find_cached(db_t *db, job_owner_t owner, const job_spec_t *s
 
 bytes_t job_cached_files(db_t *db, job_owner_t owner, const job_spec_t *spec)
 {
-    value_t token = value_number(owner.token_id), key = cache_key(db, owner, spec);
+    value_t token = value_number(owner.token_id), key = value_binary(cache_key(db, owner, spec));
     return row_bytes(db_query(db, cached_job_find, token, key), "files");
 }
 
@@ -134,6 +153,7 @@ static void insert(db_t *db, job_owner_t owner, const job_spec_t *specs, queued_
 const queued_job_t *job_queue(db_t *db, job_owner_t owner, const job_spec_t *specs, size_t count)
 {
     queued_job_t *jobs = db_alloc(db, count, sizeof(*jobs));
+    lock_cache(db, owner, specs, count);
     for (size_t i = 0; i < count; i++)
         jobs[i] = find_cached(db, owner, &specs[i]);
     insert(db, owner, specs, jobs, count);
@@ -144,7 +164,7 @@ const queued_job_t *job_queue(db_t *db, job_owner_t owner, const job_spec_t *spe
             continue;
         if (specs[i].cache != CACHE_NEVER)
             db_send(db, cached_job_put, value_number(owner.token_id),
-                    cache_key(db, owner, &specs[i]), value_number(jobs[i].id));
+                    value_binary(cache_key(db, owner, &specs[i])), value_number(jobs[i].id));
         if (specs[i].mounts.source_id)
             array_add(sources, value_number(specs[i].mounts.source_id));
         else

@@ -28,3 +28,4 @@ reflex_unit_tests(worker agent cache calls core_wait firewall logs outcome repor
 reflex_unit_tests(worker proc proxy_policy)
 target_sources(test_proc PRIVATE ${PROJECT_SOURCE_DIR}/worker/cell/proc.c)
 reflex_unit_tests(rules task)
+reflex_unit_tests(rules blame landing_checks)

@@ -100,9 +100,9 @@ static json_t *command_of(const script_t *script, char letter)
 /* The scripts are about the tests, so the check `static` never finds anything. */
 static task_t play_static(const order_t *order, arena_t *arena)
 {
-    json_t *report = json_pack("{s:{s:{s:s, s:n, s:n, s:n, s:[], s:[], s:{}}}}", "sections",
-                               "static", "summary", "it parses", "skipped", "failure", "share",
-                               "not_checked", "findings", "evidence");
+    json_t *report = json_pack("{s:{s:{s:s, s:n, s:n, s:n, s:n, s:[], s:[], s:{}}}}", "sections",
+                               "static", "summary", "it parses", "skipped", "failure", "doubt",
+                               "share", "not_checked", "findings", "evidence");
     return (task_t){1, KIND_EVIDENCE, .purpose = bytes_of(order->purpose), .outcome = OUTCOME_OK,
                     .report = report_of(arena, KIND_EVIDENCE, report)};
 }

@@ -44,6 +44,8 @@ typedef struct {
     /* The candidate. Exactly one of these is set. */
     const struct promotion_facts *promotion; /* rules/promotion/facts.h */
     const struct patch_facts *patch;         /* rules/patch/facts.h */
+    /* A patch has this too when the landing queue judges it (rules/landing/facts.h). */
+    const struct landing_facts *landing;
 } facts_t;
 
 typedef void judge_t(const facts_t *facts, ruling_t *ruling);

@@ -5,8 +5,6 @@
 #include "rules/patch/reruns.h"
 #include "rules/patch/test_name.h"
 
-#define NOT_JUDGED "it could not be judged, since "
-
 /* No worker would run a refused job. A command is unusable if its worker could not make the layer
  * that another worker had. Neither is the patch's fault. A cached job like that is run again. */
 static void stop_if_not_run(const task_t *job, ruling_t *ruling)
@@ -16,8 +14,8 @@ static void stop_if_not_run(const task_t *job, ruling_t *ruling)
     if (!is_refused && !(report && report->unusable && !job->is_cached))
         return;
     ruling->cannot_be_judged = true;
-    ruling_add_reason(ruling, VERDICT_SKIPPED, NOT_JUDGED "job %" PRId64 " %s: %.*s", job->job_id,
-                      is_refused ? "was refused" : "could not start",
+    ruling_add_reason(ruling, VERDICT_SKIPPED, PATCH_NOT_JUDGED "job %" PRId64 " %s: %.*s",
+                      job->job_id, is_refused ? "was refused" : "could not start",
                       BYTES_FORMAT(is_refused ? job->error_message : bytes_of(report->unusable)));
 }
 
@@ -27,7 +25,7 @@ static const check_t checks[CHECK_COUNT] = {
 #undef CHECK
 };
 
-const checklist_t patch_checklist = {checks, CHECK_COUNT, stop_if_not_run, NOT_JUDGED};
+const checklist_t patch_checklist = {checks, CHECK_COUNT, stop_if_not_run, PATCH_NOT_JUDGED};
 
 static void note_file(json_t *files, const char *test_name, bool is_example)
 {

@@ -23,6 +23,9 @@ typedef enum {
 
 extern const checklist_t patch_checklist;
 
+/* A reason begins with this when the fleet could not judge the patch. The cause follows. */
+#define PATCH_NOT_JUDGED "it could not be judged, since "
+
 /* A key of the terms, beside the bot's thresholds. It switches the ROI and the entropy on. */
 #define TERM_SNAPSHOTS "ENABLE_SNAPSHOT_TRACKER"
 

@@ -1,14 +1,5 @@
 #include "rules/patch/reruns.h"
 
-typedef struct {
-    const tasks_t *jobs;
-    const command_report_t *base, *after; /* The first runs. */
-    purpose_t purpose_after;
-    const pairing_t *pairing; /* It pairs the tests of those two. */
-    bool has_own_tests;       /* `after` ran the patch's tests, and not the base's. */
-    pairing_t *by_job; /* Each pairs a rerun with its first run. It is made when a name varies. */
-} reruns_t;
-
 /* How one test came out in the reruns of one purpose. */
 typedef struct {
     bool were_ordered;
@@ -16,9 +7,30 @@ typedef struct {
     int same_bad_result; /* How often it had the result that made it a regressed test. */
 } rerun_tally_t;
 
-static test_result_t result_in(reruns_t *self, const task_t *job, bool is_patched,
-                               const regressed_test_t *test)
+reruns_t reruns_open(const tasks_t *jobs, const regressed_t *regressed)
 {
+    return (reruns_t){
+        .jobs = jobs,
+        .base = jobs_command(jobs, PURPOSE_BASE),
+        .after = jobs_command(jobs, regressed->purpose),
+        .purpose_after = regressed->purpose,
+        .pairing = &regressed->pairing,
+        .has_own_tests = regressed->purpose == PURPOSE_PATCHED,
+        .by_job = memory_new(jobs->count, sizeof(pairing_t)),
+    };
+}
+
+void reruns_close(reruns_t *self)
+{
+    for (size_t i = 0; i < self->jobs->count; i++)
+        pairing_free(&self->by_job[i]);
+    free(self->by_job);
+}
+
+test_result_t reruns_result(reruns_t *self, const task_t *job, which_tree_t tree,
+                            const regressed_test_t *test)
+{
+    bool is_patched = tree == TREE_PATCHED;
     const test_results_t *results = job_all_results(job);
     const char *name = is_patched ? test->name : test->base_name;
     if (pairing_varies(self->pairing, test->base_name)) {
@@ -43,7 +55,7 @@ static rerun_tally_t tally(reruns_t *self, purpose_t purpose, const regressed_te
             jobs_find(self->jobs, is_patched ? self->purpose_after : PURPOSE_BASE);
         if (!job_all_results(job) || job_runtimes_differ(job, first))
             continue;
-        test_result_t result = result_in(self, job, is_patched, test);
+        test_result_t result = reruns_result(self, job, purposes[purpose].tree, test);
         sum.finished++;
         sum.same_bad_result += result == test->after;
         sum.passed += result == TEST_PASSED;
@@ -51,9 +63,10 @@ static rerun_tally_t tally(reruns_t *self, purpose_t purpose, const regressed_te
     return sum;
 }
 
-static bool can_run_alone(const reruns_t *self, const regressed_test_t *test)
+bool reruns_can_run_alone(const reruns_t *self, const regressed_test_t *test)
 {
-    return (self->base->runner == RUNNER_PYTEST || self->base->runner == RUNNER_UNITTEST) &&
+    return self->base && self->after &&
+           (self->base->runner == RUNNER_PYTEST || self->base->runner == RUNNER_UNITTEST) &&
            self->after->runner == self->base->runner && !(test->test && test->test->needs_all) &&
            !pairing_varies(self->pairing, test->base_name);
 }
@@ -61,7 +74,7 @@ static bool can_run_alone(const reruns_t *self, const regressed_test_t *test)
 /* Returns the cause as the runs without the other tests show it. */
 static cause_t cause_when_alone(reruns_t *self, const regressed_test_t *test)
 {
-    if (!can_run_alone(self, test))
+    if (!reruns_can_run_alone(self, test))
         return CAUSE_UNKNOWN_RUN_ALL;
     rerun_tally_t base = tally(self, PURPOSE_RERUN_ALONE_BASE, test);
     rerun_tally_t patched = tally(self, PURPOSE_RERUN_ALONE_PATCHED, test);
@@ -105,22 +118,11 @@ static bool has_passed(reruns_t *self, const regressed_test_t *test)
 
 void reruns_assign_causes(const tasks_t *jobs, regressed_t *regressed)
 {
-    reruns_t self = {
-        .jobs = jobs,
-        .base = jobs_command(jobs, PURPOSE_BASE),
-        .after = jobs_command(jobs, regressed->purpose),
-        .purpose_after = regressed->purpose,
-        .pairing = &regressed->pairing,
-        .has_own_tests = regressed->purpose == PURPOSE_PATCHED,
-        .by_job = memory_new(jobs->count, sizeof(pairing_t)),
-    };
+    CLEANUP(reruns_close) reruns_t self = reruns_open(jobs, regressed);
     ITEMS_EACH (test, *regressed) {
         if (test->cause != CAUSE_PATCH || test->is_certain)
             continue;
         test->cause = cause_of(&self, test);
         test->never_passed = test->cause == CAUSE_FLAKY_ON_BASE && !has_passed(&self, test);
     }
-    for (size_t i = 0; i < jobs->count; i++)
-        pairing_free(&self.by_job[i]);
-    free(self.by_job);
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "rules/patch/commands.h"
 #include "rules/patch/findings.h"
+#include "rules/patch/gaps.h"
 #include "rules/patch/test_name.h"
 
 /* The reasons name only so many tests, so that the other doubts still fit among them. */
@@ -96,44 +96,24 @@ static void doubt_runs(const facts_t *facts, ruling_t *ruling)
                      "the base's tests on the patched code");
 }
 
-static bool has_a_success(const tasks_t *jobs, purpose_t purpose)
+static bool has_gap(const facts_t *facts, gap_t gap)
 {
-    ITEMS_EACH (job, *jobs)
-        if (job_has_purpose(job, purpose) && !repository_why_unfinished(job).data &&
-            ((const command_report_t *)job->report)->status == 0)
-            return true;
-    return false;
-}
-
-static bool ends_with_runner(const facts_t *facts)
-{
-    const char *script = patch_variant(facts, TREE_BASE)->test_script;
-    json_auto_t *command = script ? json_pack("[sss]", "sh", "-c", script)
-                                  : json_incref(patch_term(facts->patch, "test_command"));
-    return commands_end_with_runner(command);
-}
-
-/* An exit status can show only that something failed. So where the base fails already, a step that
- * reports no tests, such as a linter, could fail unseen or never be reached. */
-static void doubt_status(const facts_t *facts, ruling_t *ruling)
-{
-    const tasks_t *jobs = &facts->tasks;
-    const command_report_t *patched = jobs_command(jobs, PURPOSE_PATCHED);
-    if (!jobs_can_compare(jobs, PURPOSE_BASE, PURPOSE_PATCHED) || patched->status == 0 ||
-        has_a_success(jobs, PURPOSE_RERUN_SUITE_PATCHED) ||
-        has_a_success(jobs, PURPOSE_RERUN_ALONE_PATCHED))
-        return;
-    if (ends_with_runner(facts) && !test_results_find(&patched->tests, TEST_EXIT_STATUS))
-        return;
     bool has_tolerated_failure = false;
     ITEMS_EACH (test, facts->patch->regressed)
         has_tolerated_failure |= regressed_is_counted(test);
-    if (jobs_command(jobs, PURPOSE_BASE)->status != 0 || !has_tolerated_failure)
+    return gap_is_open(gap, facts, has_tolerated_failure);
+}
+
+static void doubt_status(const facts_t *facts, ruling_t *ruling)
+{
+    const tasks_t *jobs = &facts->tasks;
+    if (has_gap(facts, GAP_STATUS))
         add_doubt(ruling,
                   "the test_command ends with status %lld (job %" PRId64 "), and what fails on "
                   "the base already could be hiding a new failure of a step that reports no tests; "
                   "mend or skip what fails, or end the command with the test runner alone",
-                  patched->status, jobs_find(jobs, PURPOSE_PATCHED)->job_id);
+                  jobs_command(jobs, PURPOSE_PATCHED)->status,
+                  jobs_find(jobs, PURPOSE_PATCHED)->job_id);
 }
 
 /* Returns words to follow the test's name, or NULL if the test leaves no doubt. */
@@ -219,18 +199,13 @@ static void doubt_other_languages(const facts_t *facts, ruling_t *ruling)
     }
 }
 
-/* Only the base's tests can vouch for a patch, since a patch may bring any test of its own. */
 static void require_a_pass(const facts_t *facts, ruling_t *ruling)
 {
-    const task_t *job = jobs_find(&facts->tasks, PURPOSE_PATCHED_WITH_BASE_TESTS);
-    if (!job)
-        job = jobs_find(&facts->tasks, PURPOSE_PATCHED);
-    const command_report_t *report = job->report; /* If it has none, there is a doubt already. */
-    if (!ruling->verdict && test_results_count(&report->tests, TEST_PASSED) == 0)
+    if (!ruling->verdict && has_gap(facts, GAP_NO_PASS))
         add_doubt(ruling,
                   "none of the base's tests passes with it, so nothing vouches for it; see `reflex "
                   "logs %" PRId64 "`",
-                  job->job_id);
+                  gap_vouching_job(&facts->tasks)->job_id);
 }
 
 /* An admin who overrules a rejection lets its doubts through too, so the detail tells of them. They
@@ -245,10 +220,21 @@ static void mention_doubts(const facts_t *facts, ruling_t *ruling)
                     json_string_value(json_array_get(doubts.reasons, i)));
 }
 
+static void keep_gaps(const facts_t *facts, ruling_t *ruling)
+{
+    json_auto_t *gaps = json_array();
+    for (gap_t gap = 0; gap < GAP_COUNT; gap++)
+        if (has_gap(facts, gap))
+            json_array_append_new(gaps, json_string(gap_name(gap)));
+    if (json_array_size(gaps) > 0)
+        json_object_set(ruling->evidence, "gaps", gaps);
+}
+
 void test_verdict_give(const facts_t *facts, ruling_t *ruling)
 {
     ruling->evidence = findings_measures(facts);
     json_object_set(ruling->evidence, "command", patch_term(facts->patch, "test_command"));
+    keep_gaps(facts, ruling);
     fail_on_proof(facts, ruling);
     if (ruling->verdict) {
         mention_doubts(facts, ruling);

@@ -1,0 +1,9 @@
+/* The queue's check `tests` runs the suite on a candidate and on its parent. It fails the candidate
+ * for a test that the candidate is to blame for (suspects.h), and for a gap that no person has
+ * approved (rules/patch/gaps.h). Pure. */
+#pragma once
+#include "rules/flow/check.h"
+
+/* The verdict's evidence has `tests`, which show its failure, and `flaky`, which failed by chance.
+ */
+judge_t suite_judge;
