@@ -119,3 +119,9 @@ value_t call_reader(const call_t *self)
 {
     return self->role == ROLE_BOT ? value_number(self->token_id) : VALUE_NULL;
 }
+
+int call_explain_missing(call_t *self, const char *noun, int64_t id)
+{
+    return fault_set(&self->fault, -ENOENT, "there is no %s %" PRId64 "%s", noun, id,
+                     self->role == ROLE_BOT ? " among this bot's" : "");
+}

@@ -86,3 +86,5 @@ token_hash_t call_secret_hash(const call_t *self);
 /* Returns the `reader` for may_read(), the SQL function that says who may read a job or a flow: a
  * bot's token id, or NULL for an operator or an admin, who may read everything. */
 value_t call_reader(const call_t *self);
+/* Fails the call, since there is no patch or CI run with this id that the caller may read. */
+int call_explain_missing(call_t *self, const char *noun, int64_t id);

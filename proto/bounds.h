@@ -40,7 +40,9 @@
 #define WORD_BYTES_MAX (64 * KIB)
 #define VARIABLES_BYTES_MAX (128 * KIB)  /* the variables of a CI job or a box, as JSON */
 #define JOB_SECRETS_BYTES_MAX (96 * KIB) /* all the secrets of one job, as JSON */
-#define PROJECT_ITEMS_MAX 128            /* the hosts of a project, or its tokens */
+#define PROJECT_ITEMS_MAX 128            /* the hosts of a project, its tokens, or its bots */
+#define COMMIT_MESSAGE_BYTES_MAX (16 * KIB)
+#define LAND_PATCHES_MAX 256 /* the patches of one request to land */
 #define STRATEGIES_MAX 256
 #define SHARDS_MAX 256
 #define GOAL_BYTES_MAX (16 * KIB)

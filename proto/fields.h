@@ -35,13 +35,14 @@
 #define WORDS(name, required) \
     {name, FIELD_LIST, WORDS_MAX, required, ITEM(FIELD_TEXT, WORD_BYTES_MAX)}
 #define LABELS {"labels", FIELD_LIST, LABELS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}
-#define TREE {"tree", FIELD_PAYLOAD, 0, REQUIRED}
+#define TREE(required) {"tree", FIELD_PAYLOAD, 0, required}
 #define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
 #define SECRET_HASH {"secret_hash", FIELD_OF_SECRET, PAYLOAD_HASH_BYTES, REQUIRED}
 #define PROJECT_FIELDS \
     ANY_NAME, {"url", FIELD_TEXT, PATH_BYTES_MAX}, {"branch", FIELD_TEXT, KEY_BYTES_MAX}, \
     {"hosts", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, KEY_BYTES_MAX)}, \
-    {"tokens", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}, REASON
+    {"tokens", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}, \
+    {"bots", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_BOT, 0)}, REASON
 #define OF_PROJECT(required) {"project", FIELD_TEXT, NAME_BYTES_MAX, required}
 #define ATTEMPTS {"attempts", FIELD_NUMBER, INT32_MAX}
 #define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED}
@@ -138,7 +139,14 @@
     MAYBE_TEXT("finished_at"), TEXT("priority"), MAYBE_TEXT("group"), FLAG("untrusted")
 #define PROJECT \
     TEXT("name"), MAYBE_TEXT("url"), MAYBE_TEXT("branch"), TEXTS("hosts"), TEXTS("tokens"), \
-    TEXTS("secrets"), TEXT("created_by"), TEXT("created_at")
+    TEXTS("bots"), TEXTS("secrets"), TEXT("created_by"), TEXT("created_at")
+#define LANDING \
+    COUNT("number"), COUNT("id"), TEXT("project"), TEXT("state"), MAYBE_TEXT("commit"), \
+    MAYBE_TEXT("reason"), FLAG("is_revert"), TEXT("bot"), MAYBE_TEXT("subject"), \
+    MAYBE_COUNT("position"), MAYBE_TEXT("waits_for"), MAYBE_TEXT("held_by"), \
+    MAYBE_COUNT("retest"), MAYBE_COUNT("clashed_with"), MAYBE_TEXT("clash_commit"), \
+    TEXTS("tests"), TEXTS("paths"), TEXTS("flaky"), TEXT("requested_by"), TEXT("requested_at"), \
+    MAYBE_TEXT("finished_at")
 #define LISTED_SECRET \
     COUNT("id"), TEXT("name"), TEXT("project"), TEXT("set_by"), TEXT("set_at"), FLAG("readable")
 #define TASK \

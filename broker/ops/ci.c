@@ -10,6 +10,7 @@
 #include "store/bot.h"
 #include "store/project.h"
 #include "store/repository.h"
+#include "store/trunk.h"
 
 /* Reads what a survey and a CI run both have. A limit that is too high is refused here at once. */
 static int read_request(call_t *call, job_owner_t *ret_owner, job_spec_t *ret_job)
@@ -31,7 +32,8 @@ static int read_request(call_t *call, job_owner_t *ret_owner, job_spec_t *ret_jo
     if (admission_check_spec(db_settings(call->db), &job, &(job_limits_t){0}, &call->fault) < 0 ||
         placement_read(call, &ret_owner->labels) < 0)
         return fault_code(&call->fault);
-    return repository_check(call->db, job.mounts.tarball, &call->fault);
+    return job.mounts.tarball.data ? repository_check(call->db, job.mounts.tarball, &call->fault)
+                                   : 0;
 }
 
 int op_tree_survey(call_t *call)
@@ -99,12 +101,20 @@ static bytes_t listed_project(const call_t *call)
     return named.data ? named : folder.data ? folder : bytes_of("");
 }
 
+static bool is_on_branch(const call_t *call)
+{
+    return !wire_get(call->arguments, "tree");
+}
+
 /* Whether the run's set-ups may reach the package indexes. The token's role and projects vouch
- * only for its own trees, since a set-up can read private packages. */
+ * only for its own trees, since a set-up can read private packages. A branch vouches for the
+ * packages that it names itself. */
 static bool may_install(call_t *call)
 {
+    bool names_packages =
+        wire_get(call->arguments, "requirements") || wire_get(call->arguments, "requires");
     if (!wire_bool(call->arguments, "untrusted") &&
-        (call->role != ROLE_BOT ||
+        (call->role != ROLE_BOT || (is_on_branch(call) && !names_packages) ||
          project_lists_token(call->db, named_project(call), call->token_id)))
         return true;
     const json_t *thresholds = bot_thresholds(call->db, caller_name(call)).values;
@@ -152,6 +162,25 @@ static int read_options(call_t *call, priority_t *ret_priority, bool *ret_is_sur
     return 0;
 }
 
+/* Checks that the caller may run under the request's project. For a run on the branch it locks the
+ * project, so the runs that this one supersedes must be locked first. */
+static int admit_to_project(call_t *call, trunk_t *ret_trunk)
+{
+    if (!is_on_branch(call))
+        return call->role == ROLE_BOT ? project_check_name(call->db, listed_project(call),
+                                                           call->token_id, &call->fault)
+                                      : 0;
+    if (!named_project(call).data)
+        return fault_set(&call->fault, -EINVAL,
+                         "a CI run needs a `tree`, or a `project` whose branch it is to test");
+    if (trunk_lock(call->db, named_project(call), ret_trunk, &call->fault) < 0)
+        return fault_code(&call->fault);
+    rights_t rights = trunk_rights(call->db, ret_trunk->project_id, call->token_id);
+    if (rights_to_source(&rights, &call->fault) < 0)
+        return fault_code(&call->fault);
+    return trunk_check_url(ret_trunk, &call->fault);
+}
+
 int op_ci_submit(call_t *call)
 {
     db_t *db = call->db;
@@ -162,9 +191,7 @@ int op_ci_submit(call_t *call)
     bool is_surveyed;
     bytes_t variables = BYTES_NONE;
     if (read_options(call, &priority, &is_surveyed) < 0 || read_request(call, &owner, &job) < 0 ||
-        read_variables(call, &variables) < 0 ||
-        (call->role == ROLE_BOT &&
-         project_check_name(db, listed_project(call), call->token_id, &call->fault) < 0))
+        read_variables(call, &variables) < 0)
         return fault_code(&call->fault);
 
     row_t superseded = lock_group(call);
@@ -172,6 +199,9 @@ int op_ci_submit(call_t *call)
     ROWS_EACH (older, superseded)
         cancel(db, row_number(older, "id"),
                db_format(db, "superseded by CI run %" PRId64 " of the same group", flow.id));
+    trunk_t trunk = {0};
+    if (admit_to_project(call, &trunk) < 0)
+        return fault_code(&call->fault);
     db_send(db, ci_run_add, value_number(flow.id), value_text(listed_project(call)),
             value_number(named_project(call).size > 0),
             value_text(db_json_text(db, call_words(call, "command"))),
@@ -181,7 +211,9 @@ int op_ci_submit(call_t *call)
             value_number(MAX(wire_int(arguments, "shards"), 1)), value_id(job.limits.timeout_ms),
             value_id(job.limits.memory_mb), value_number(priority), call_text(call, "group"),
             value_number(wire_bool(arguments, "untrusted")), value_number(may_install(call)));
-    if (flow_step(&flow, &call->fault) < 0)
+    if (is_on_branch(call))
+        trunk_await_tip(db, trunk.project_id, flow.id);
+    else if (flow_step(&flow, &call->fault) < 0)
         return fault_code(&call->fault);
     pack_int(&call->reply, "id", flow.id);
     reply_shards(call, "ids", db_query(db, ci_run_parts, value_number(flow.id)));
@@ -193,9 +225,7 @@ static int find_run(call_t *call, row_t *ret_run)
     *ret_run = db_query(call->db, ci_run_show, call_number(call, "id"), call_reader(call));
     if (row_exists(*ret_run))
         return 0;
-    return fault_set(&call->fault, -ENOENT, "there is no CI run %" PRId64 "%s",
-                     wire_int(call->arguments, "id"),
-                     call->role == ROLE_BOT ? " among this bot's" : "");
+    return call_explain_missing(call, "CI run", wire_int(call->arguments, "id"));
 }
 
 static bool is_running(row_t run)

@@ -1,9 +1,11 @@
-/* The handlers of project.*, by which operators say what the tests of a repository may use.
- * store/project.h applies that to a run. */
+/* The handlers of project.*, by which operators say where a repository is, who may work on it, and
+ * what its tests may use. store/trunk.h and store/project.h apply that to a request. */
 #include "broker/ops/project.h"
 
 #include "base/text.h"
 #include "broker/reply.h"
+#include "flows/engine.h"
+#include "flows/landing_request.h"
 #include "rules/project/project.h"
 
 static int explain_missing(call_t *call, bytes_t name)
@@ -39,7 +41,7 @@ static int check_repository(call_t *call)
     return branch.size > 0 ? project_check_branch(branch, &call->fault) : 0;
 }
 
-/* This and read_tokens() give NULL for a list that the request leaves as it is. */
+/* This and the next two give NULL for a list that the request leaves as it is. */
 static int read_hosts(call_t *call, value_t *ret_hosts)
 {
     array_t *hosts = db_array(call->db, TYPE_TEXT);
@@ -71,10 +73,18 @@ static int read_tokens(call_t *call, value_t *ret_ids)
     return 0;
 }
 
+static value_t read_bots(call_t *call)
+{
+    array_t *bots = db_array(call->db, TYPE_TEXT);
+    WIRE_EACH (bot, call->arguments, "bots")
+        array_add(bots, value_text(wire_as_bytes(bot)));
+    return wire_get(call->arguments, "bots") ? value_array(bots) : VALUE_NULL;
+}
+
 /* Returns the project's name, followed by each KEY=VALUE that the request sets. */
 static bytes_t describe_change(const call_t *call)
 {
-    static const char *const keys[] = {"url", "branch", "hosts", "tokens"};
+    static const char *const keys[] = {"url", "branch", "hosts", "tokens", "bots"};
     buffer_t text = {0};
     buffer_add(&text, wire_bytes(call->arguments, "name"));
     for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
@@ -88,14 +98,64 @@ static bytes_t describe_change(const call_t *call)
     return arena_keep_buffer(db_arena(call->db), &text);
 }
 
+/* A push is settled within moments, unless the remote is out of reach. That may be why the project
+ * is being changed, so the change is then let through, and the landing's reason tells of the doubt.
+ */
+static int cancel_landing(call_t *call, row_t landing, const char *why)
+{
+    db_t *db = call->db;
+    int64_t id = row_number(landing, "patch_id");
+    if (row_bytes(landing, "pushed").data && !row_number(landing, "is_troubled"))
+        return fault_set(&call->fault, -EEXIST,
+                         "patch %" PRId64 " is being pushed to this project; try again in a moment",
+                         id);
+    if (row_bytes(landing, "pushed").data)
+        why = db_format(db, "%s, and the remote never said whether it had taken commit %.*s", why,
+                        ROW_FORMAT(landing, "pushed"));
+    flow_t patch;
+    return engine_lock(db, id, &patch) ? landing_cancel(&patch, 0, bytes_of(why), &call->fault) : 0;
+}
+
+/* Gives up the project's present remote, so that nothing which was judged for it lands on another.
+ * If the project gets another remote, whatever still waits for a tip goes on with that one's. */
+static int leave_remote(call_t *call, int64_t id, bool has_successor, const char *why)
+{
+    db_t *db = call->db;
+    db_send(db, branch_lock_flows, call_text(call, "name")); /* More may have come meanwhile. */
+    row_t landings = db_query(db, branch_open_landings, value_number(id));
+    db_send(db, branch_forget_pushes, value_number(id));
+    ROWS_EACH (landing, landings)
+        if ((!has_successor || row_number(landing, "is_bound")) &&
+            cancel_landing(call, landing, why) < 0)
+            return fault_code(&call->fault);
+    db_send(db, branch_forget, value_number(id));
+    if (has_successor) {
+        trunk_wake_lander(db, id);
+    } else {
+        db_send(db, branch_release_flows, value_number(id));
+        db_news(db)->flows++;
+    }
+    return 0;
+}
+
+static int follow_repository(call_t *call, int64_t id)
+{
+    row_t asked = db_query(call->db, branch_differs, value_number(id), call_text(call, "url"),
+                           call_text(call, "branch"));
+    if (!row_number(asked, "differs"))
+        return 0;
+    return leave_remote(call, id, row_number(asked, "has_url"),
+                        "the project's URL or branch was changed");
+}
+
 static int change(call_t *call, int64_t id, const char *action)
 {
     value_t hosts, tokens;
     if (check_repository(call) < 0 || read_hosts(call, &hosts) < 0 ||
-        read_tokens(call, &tokens) < 0)
+        read_tokens(call, &tokens) < 0 || follow_repository(call, id) < 0)
         return fault_code(&call->fault);
     db_send(call->db, project_set, value_number(id), call_text(call, "url"),
-            call_text(call, "branch"), hosts, tokens);
+            call_text(call, "branch"), hosts, tokens, read_bots(call));
     call_audit(call, action, describe_change(call));
     return op_project_show(call);
 }
@@ -115,6 +175,8 @@ int op_project_add(call_t *call)
 
 int op_project_set(call_t *call)
 {
+    if (wire_get(call->arguments, "url") || wire_get(call->arguments, "branch"))
+        db_send(call->db, branch_lock_flows, call_text(call, "name"));
     int64_t id;
     int r = project_lock(call, wire_bytes(call->arguments, "name"), &id);
     return r < 0 ? r : change(call, id, "project_set");
@@ -141,7 +203,9 @@ int op_project_remove(call_t *call)
 {
     bytes_t name = wire_bytes(call->arguments, "name");
     int64_t id;
-    if (project_lock(call, name, &id) < 0 || op_project_show(call) < 0)
+    db_send(call->db, branch_lock_flows, value_text(name));
+    if (project_lock(call, name, &id) < 0 || op_project_show(call) < 0 ||
+        leave_remote(call, id, false, "the project was removed") < 0)
         return fault_code(&call->fault);
     db_send(call->db, project_remove, value_number(id));
     call_audit(call, "project_remove", name);

@@ -3,12 +3,24 @@
 #include "rules/project/secret.h"
 #include "broker/ops/project.h"
 #include "broker/reply.h"
+#include "rules/project/project.h"
+#include "store/trunk.h"
 
 static void audit(call_t *call, const char *action, bytes_t project)
 {
     call_audit(call, action,
                bytes_of(db_format(call->db, "%.*s, of the project %.*s",
                                   WIRE_FORMAT(call->arguments, "name"), BYTES_FORMAT(project))));
+}
+
+/* The lander may be waiting to try again after the remote refused its last credentials. */
+static void wake_lander(call_t *call, bytes_t project, bytes_t secret)
+{
+    trunk_t trunk;
+    fault_t unused; /* A project that is gone has no lander. */
+    if (project_secret_is_for_git(db_format(call->db, "%.*s", BYTES_FORMAT(secret))) &&
+        trunk_lock(call->db, project, &trunk, &unused) == 0 && trunk.has_url)
+        trunk_wake_lander(call->db, trunk.project_id);
 }
 
 int op_secret_set(call_t *call)
@@ -29,6 +41,7 @@ int op_secret_set(call_t *call)
                            value_text(place.name), value_binary(buffer_bytes(&sealed)),
                            value_number(call->token_id)));
     audit(call, "secret_set", project);
+    wake_lander(call, project, place.name);
     return 0;
 }
 

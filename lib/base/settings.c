@@ -88,6 +88,7 @@ static const setting_t table[] = {
     {"REFLEX_ATTEMPTS", AT(attempts), 3, 1, 100},
     {"REFLEX_PATIENCE_S", AT(patience_s), 60, 1, 86400},
     {"REFLEX_QUEUED_MAX", AT(queued_max), 2000000, 1, INT64_MAX},
+    {"REFLEX_LANDING_QUEUE_MAX", AT(landing_queue_max), 1000, 1, 100000},
     {"REFLEX_REQUESTS_PER_S", AT(requests_per_s), 2000, 2, 1000000},
     {"REFLEX_DISK_RESERVE_MB", AT(disk_reserve_mb), 128, 0, 1048576},
     {"REFLEX_KEEP_LOGS_DAYS", AT(keep_logs_days), .range = &days, NAN},

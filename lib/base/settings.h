@@ -61,6 +61,7 @@ typedef struct {
     int64_t attempts;
     int64_t patience_s;
     int64_t queued_max;
+    int64_t landing_queue_max;
     int64_t requests_per_s;
     int64_t disk_reserve_mb;
     int64_t timeout_s;

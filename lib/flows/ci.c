@@ -7,6 +7,7 @@
 #include "store/ending.h"
 #include "store/project.h"
 #include "store/test_history.h"
+#include "store/trunk.h"
 
 /* A run during one of its steps. */
 typedef struct {
@@ -279,6 +280,8 @@ static int step(flow_t *flow, fault_t *fault)
     if (flow->obstacle) {
         bool is_cancelled = flow->interrupted && flow->interrupted->outcome == OUTCOME_CANCELLED;
         end_without_result(flow, is_cancelled ? FLOW_CANCELLED : FLOW_NOT_JUDGED, flow->obstacle);
+    } else if (!self.request.tarball.data) {
+        end_without_result(flow, FLOW_NOT_JUDGED, TRUNK_IS_GONE);
     } else if (tasks_find(&flow->tasks, PURPOSE_SHARD)) {
         merge(&self);
     } else if (flow->tasks.count > 0) {

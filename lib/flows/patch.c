@@ -1,10 +1,11 @@
 #include "flows/patch.h"
 
-#include "flows/review.h"
-#include "rules/bot/policy.h"
+#include "flows/landing_request.h"
+#include "flows/retest.h"
 #include "rules/evidence/rule.h"
 #include "rules/patch/findings.h"
 #include "rules/patch/task/hidden.h"
+#include "store/bot.h"
 #include "store/chunk.h"
 #include "store/test_history.h"
 
@@ -42,21 +43,6 @@ static hidden_task_t load_hidden_task(db_t *db, int64_t id)
     };
 }
 
-/* The first statement locks the bot, which puts the updates of its policy in order. */
-static void teach_policy(db_t *db, row_t patch, flow_state_t state, double roi_delta)
-{
-    db_send(db, bot_set_last_verdict, row_value(patch, "bot_id"), value_string(state_words[state]));
-    bytes_t before = row_bytes(patch, "policy_state"), strategy = row_bytes(patch, "strategy");
-    if (state == FLOW_AWAITING_APPROVAL || !strategy.data)
-        return;
-    json_t *table =
-        db_json(db, row_bytes(db_query(db, policy_table, row_value(patch, "bot")), "table"));
-    double value = policy_learn(db_settings(db), table, before.data, strategy.data,
-                                policy_reward(state == FLOW_PASSED, roi_delta), state_words[state]);
-    db_send(db, policy_put, row_value(patch, "bot_id"), value_text(before), value_text(strategy),
-            value_real(value));
-}
-
 /* Returns the summary that users see, which it first stores if a check has had its say. */
 static const json_t *store_findings(const review_t *review, row_t patch)
 {
@@ -81,24 +67,33 @@ static const json_t *store_findings(const review_t *review, row_t patch)
     return summary;
 }
 
+/* A patch that does not apply is the bot's doing. A base that cannot be used is not, and a retest
+ * judges nothing new of the bot's. */
+static bool teaches_bot(const review_t *review, row_t patch, flow_state_t state)
+{
+    return !row_number(patch, "retest_of") &&
+           (state != FLOW_NOT_JUDGED ||
+            review->facts.verdicts[review_find_cause(review)].verdict == VERDICT_FAILED);
+}
+
 static void conclude(const review_t *review, row_t patch, flow_state_t state)
 {
     flow_t *flow = review->flow;
     const json_t *summary = store_findings(review, patch);
-    /* A patch that does not apply is the bot's doing. A base that cannot be used is not. */
-    if (state != FLOW_NOT_JUDGED ||
-        review->facts.verdicts[review_find_cause(review)].verdict == VERDICT_FAILED)
-        teach_policy(flow->db, patch, state,
-                     figure_in(json_object_get(summary, "delta"), measure_name(MEASURE_ROI)));
+    flow_t landing = row_number(patch, "project_id") ? landing_lock_waiting(flow) : (flow_t){0};
+    if (teaches_bot(review, patch, state))
+        bot_learn(flow->db, patch, state_words[state],
+                  figure_in(json_object_get(summary, "delta"), measure_name(MEASURE_ROI)));
 
     const char *why = json_string_value(json_array_get(json_object_get(summary, "reasons"), 0));
     if (state == FLOW_AWAITING_APPROVAL) {
         flow_await_person(flow, db_format(flow->db, "has a patch that waits: %s", why));
-        return;
+    } else {
+        flow_end(flow, state);
+        if (review->has_news) /* Otherwise a person has decided, and that is on the record. */
+            flow_audit(flow, 0, db_format(flow->db, "patch_%s", state_words[state]), bytes_of(why));
     }
-    flow_end(flow, state);
-    if (review->has_news) /* Otherwise a person has decided, and that is on the record. */
-        flow_audit(flow, 0, db_format(flow->db, "patch_%s", state_words[state]), bytes_of(why));
+    landing_follow_verdict(&landing, flow, why);
 }
 
 static bytes_t find_cached_base_files(const review_t *review)
@@ -133,6 +128,8 @@ static int before_check(review_t *review, size_t place, ruling_t *ruling, fault_
 static int step(flow_t *flow, fault_t *fault)
 {
     row_t row = load(flow);
+    if (!flow->obstacle && !row_bytes(row, "tarball").data)
+        flow->obstacle = TRUNK_IS_GONE;
     review_t review = review_open(flow);
     CLEANUP(patch_facts_free)
     patch_facts_t patch = {
@@ -142,6 +139,8 @@ static int step(flow_t *flow, fault_t *fault)
         .bot = row_bytes(row, "bot"),
         .tarball = row_bytes(row, "tarball"),
         .diff = row_bytes(row, "diff"),
+        .project_id = row_number(row, "project_id"),
+        .is_on_branch = row_number(row, "is_on_branch"),
         .terms = db_json(flow->db, row_bytes(row, "terms")),
         .must_pass = db_json(flow->db, row_bytes(row, "must_pass")),
         .hidden_task = load_hidden_task(flow->db, row_number(row, "hidden_task_id")),
@@ -154,6 +153,7 @@ static int step(flow_t *flow, fault_t *fault)
     judging_t judging = {&patch};
     review.facts.patch = &patch;
     review.before_check = before_check;
+    review.after_check = row_number(row, "retest_of") ? retest_carry_approval : NULL;
     review.context = &judging;
 
     flow_state_t state;

@@ -138,6 +138,8 @@ static int take_check(review_t *self, size_t place, flow_state_t *state, fault_t
     if (!ruling.verdict)
         return start_followers(self, place, fault);
     record(self, place, &ruling);
+    if (self->after_check)
+        self->after_check(self, place, &ruling);
     self->has_news |= ruling.verdict != VERDICT_SKIPPED || ruling.cannot_be_judged;
     if (ruling.cannot_be_judged)
         *state = FLOW_NOT_JUDGED;

@@ -18,6 +18,8 @@ struct review {
     /* If this is set, it is called before each check is asked. It may rule in the check's place,
      * and may do what a pure check cannot. It returns 1 to go on, or 0 if the flow must wait. */
     int (*before_check)(review_t *self, size_t place, ruling_t *ruling, fault_t *fault);
+    /* If this is set, it is called once a check's verdict is stored, and may waive the verdict. */
+    void (*after_check)(review_t *self, size_t place, const ruling_t *ruling);
     void *context;
 };
 

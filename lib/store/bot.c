@@ -1,7 +1,10 @@
 #include "store/bot.h"
 
+#include "base/labels.h"
+#include "rules/bot/limits.h"
 #include "rules/bot/policy.h"
 #include "rules/bot/thresholds.h"
+#include "rules/patch/facts.h"
 
 static const char *warn_if_misspelt(db_t *db, bytes_t bot)
 {
@@ -25,6 +28,26 @@ in_force_t bot_thresholds(db_t *db, bytes_t bot)
     const char *misspelt = has_file && !layers.file_bot && !set ? warn_if_misspelt(db, bot) : NULL;
     return (in_force_t){values, set, row_number(row, "version"), has_file,
                         misspelt ? misspelt : thresholds_warning(values)};
+}
+
+in_force_t bot_patch_terms(db_t *db, bytes_t bot)
+{
+    const settings_t *settings = db_settings(db);
+    in_force_t in_force = bot_thresholds(db, bot);
+    json_object_update_new(in_force.values,
+                           json_pack("{s:b, s:o, s:o}", TERM_SNAPSHOTS, settings->snapshots,
+                                     LIMIT_ROI_REGRESSION, figure_to_json(settings->roi_regression),
+                                     LIMIT_ENTROPY_REGRESSION,
+                                     figure_to_json(settings->entropy_regression)));
+    return in_force;
+}
+
+bytes_t bot_labels(db_t *db, const json_t *values)
+{
+    fault_t unused; /* The labels were checked when they were set. */
+    buffer_t labels = {0};
+    labels_add_list(&labels, json_object_get(values, "labels"), &unused);
+    return arena_keep_buffer(db_arena(db), &labels);
 }
 
 void bot_learn(db_t *db, row_t patch, const char *verdict, double roi_delta)

@@ -14,6 +14,10 @@ typedef struct {
 } in_force_t;
 
 in_force_t bot_thresholds(db_t *db, bytes_t bot);
+/* As bot_thresholds(), with the fleet's settings that a patch is also judged by. */
+in_force_t bot_patch_terms(db_t *db, bytes_t bot);
+/* Returns the threshold `labels` of these values, as the needs of a job's owner. */
+bytes_t bot_labels(db_t *db, const json_t *values);
 
 /* Makes `verdict` the bot's last, and lets the strategy of the patch learn from it unless it is
  * `awaiting_approval`. `patch` is a row of patch_facts.sql. The bot is locked from then on, which

@@ -3,6 +3,8 @@
 
 ALTER TABLE project
     ADD bots text[] NOT NULL DEFAULT '{}', -- The bots that may send it patches.
+    -- It grows when the URL or the branch is changed, since a verdict is for one of each.
+    ADD remote_version bigint NOT NULL DEFAULT 0,
     -- What the last fetch found. `tip_branch` is the remote's own choice if `branch` is null.
     ADD tip_branch text,
     ADD tip text,
@@ -43,6 +45,7 @@ WHERE finished_at IS NULL AND state = 'running' AND awaited_project_id IS NULL
 -- tip, which is then its `base_commit`.
 ALTER TABLE patch ALTER tarball DROP NOT NULL,
                   ADD project_id bigint REFERENCES project ON DELETE SET NULL,
+                  ADD remote_version bigint, -- The project's, when the patch got its base.
                   ADD is_on_branch boolean NOT NULL DEFAULT false,
                   ADD base_commit text,
                   ADD message text, -- For its commit.

@@ -59,6 +59,7 @@ static const threshold_t table[] = {
     {"roi_command", WORDS},
     {"requirements", WORDS},
     {"may_install", FLAG, "false"},
+    {"may_land", FLAG, "false"},
     {"protected_paths", PATTERNS, ""},
     {"test_paths", PATTERNS},
     {"base", HASH},

@@ -5,5 +5,6 @@ SET state = $2::text,
                        THEN clock_timestamp() END,
     decision = CASE WHEN $2::text <> 'awaiting_approval' THEN decision END,
     decided_by = CASE WHEN $2::text <> 'awaiting_approval' THEN decided_by END,
-    reason = CASE WHEN $2::text <> 'awaiting_approval' THEN reason END
+    reason = CASE WHEN $2::text <> 'awaiting_approval' THEN reason END,
+    awaited_project_id = CASE WHEN $2::text = 'running' THEN awaited_project_id END
 WHERE id = $1::bigint

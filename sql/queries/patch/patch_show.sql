@@ -2,6 +2,7 @@
 SELECT patch.id, 'patch' AS kind, bot.name AS bot, verdict, strategy, summary::text, lists,
        CASE WHEN $3::bigint <> 0 THEN diff END AS diff, terms::text AS thresholds,
        thresholds_version, token_name(token_id) AS submitted_by, submitted_at,
+       project, base_commit, base_chosen_by, retest_of, held_by,
        decision, token_name(decided_by) AS decided_by, reason,
        override_reason IS NOT NULL AS forced, coalesce(terms ->> 'scrutiny', 'tests') AS scrutiny,
        (SELECT hidden_task.name FROM patch AS own JOIN hidden_task ON hidden_task.id = hidden_task_id

@@ -4,5 +4,7 @@ SET url = nullif(coalesce($2::text, url), ''), branch = nullif(coalesce($3::text
     hosts = CASE WHEN $4::text[] IS NULL THEN hosts
                  ELSE ARRAY(SELECT DISTINCT lower(host COLLATE "C")
                             FROM unnest($4::text[]) AS host ORDER BY 1) END,
-    token_ids = coalesce($5::bigint[], token_ids)
+    token_ids = coalesce($5::bigint[], token_ids),
+    bots = CASE WHEN $6::text[] IS NULL THEN bots
+                ELSE ARRAY(SELECT DISTINCT unnest($6::text[]) ORDER BY 1) END
 WHERE id = $1::bigint

@@ -40,6 +40,13 @@ def _find(lines: list[bytes], path: Path | None, stated: int) -> int | None:
     return min(numbers, key=lambda number: abs(number - stated)) if numbers else None
 
 
+def _is_ambiguous(lines: list[bytes], path: Path | None) -> bool:
+    """Returns whether the file exists, and is not known to have these lines in just one place."""
+    content, wanted = _content(path), b"\n" + b"\n".join(lines) + b"\n"
+    first = content.find(wanted)
+    return path is not None and (first < 0 or first != content.rfind(wanted))
+
+
 def _side(hunk: bytes, mark: bytes, count: bytes | None) -> list[bytes]:
     lines = (line.removesuffix(b"\r") for line in hunk.split(b"\n")[1:])
     return [line[1:] for line in lines if line[:1] in (mark, b" ", b"")][: int(count or 1)]
@@ -64,7 +71,8 @@ def _depth(parts: list[diff.Part], changed: set[str]) -> int:
 
 def locate(given: bytes, changed: set[str], originals: dict[str, Path]) -> list[dict[str, Any]]:
     """Returns, for each hunk, the `row` of its header in the patch, its `path`, and its first line
-    in the `old` and in the `new` file. A side that does not have the hunk's lines gets None."""
+    in the `old` and in the `new` file. A side that does not have the hunk's lines gets None. A hunk
+    that might have gone elsewhere in the old file also has `ambiguous`."""
     patch, found = diff.decode(given), []
     parts = diff.split(patch)
     depth = _depth(parts[:_HUNKS_MAX], changed)
@@ -80,4 +88,6 @@ def locate(given: bytes, changed: set[str], originals: dict[str, Path]) -> list[
                     "new": _find(new, TOP / paths[-1], int(header[3])),
                 }
             )
+            if _is_ambiguous(old, originals.get(paths[0])):
+                found[-1]["ambiguous"] = True
     return found
