@@ -74,7 +74,8 @@ static int export_submodule(export_t parent, const char *path, bytes_t id, fault
     CLEANUP(memory_free) char *name = path_in_stream(parent, path);
     CLEANUP(memory_free) char *sent = string_format("%s/", name);
     CLEANUP(place_close) place_t place = {0};
-    if (!parent.place->is_bare && place_is_top(folder) && place_open(&place, folder, revision, fault) < 0)
+    if (!parent.place->is_bare && place_is_top(folder) &&
+        place_open(&place, folder, revision, fault) < 0)
         return fault_code(fault);
     if (place.id)
         return export_repository((export_t){&place, sent, parent.stream}, fault);

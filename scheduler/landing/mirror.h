@@ -47,8 +47,9 @@ typedef struct {
 int mirror_open(const mirror_options_t *options, mirror_t **ret_mirror, fault_t *fault);
 void mirror_close(mirror_t **self_p);
 
-/* Fetches the branch and the remote's tags, and gives the branch's tip. Call it before the functions
- * below. A fault says what is wrong with the remote or the credentials, and names the fix. */
+/* Fetches the branch and the remote's tags, and gives the branch's tip. Call it before the
+ * functions below. A fault says what is wrong with the remote or the credentials, and names the
+ * fix. */
 int mirror_fetch(mirror_t *self, object_id_t *ret_tip, fault_t *fault);
 /* Returns the short name of the branch that the last fetch took. */
 const char *mirror_branch(const mirror_t *self);

@@ -108,12 +108,41 @@ TEST(test_a_value_opens_only_whole_and_in_its_place_and_with_its_key)
     }
 }
 
+TEST(test_where_a_url_leads)
+{
+    static const struct {
+        const char *url;
+        transport_t transport;
+        bool is_loopback;
+    } rows[] = {
+        {"/srv/shop.git", TRANSPORT_PATH},
+        {"file:///srv/shop.git", TRANSPORT_PATH},
+        {"git@example.org:shop", TRANSPORT_SSH},
+        {"ssh://git@localhost/shop", TRANSPORT_SSH},
+        {"git://example.org/shop", TRANSPORT_GIT},
+        {"https://example.org/shop", TRANSPORT_HTTPS},
+        {"https://localhost/shop", TRANSPORT_HTTPS, true},
+        {"http://127.3.2.1:8080/shop", TRANSPORT_HTTP, true},
+        {"http://[::1]:8080/shop", TRANSPORT_HTTP, true},
+        {"http://127.0.0.1.example.org/shop", TRANSPORT_HTTP},
+        {"http://localhost.example.org/shop", TRANSPORT_HTTP},
+        {"http://example.org/127.0.0.1", TRANSPORT_HTTP},
+        {"http://192.0.2.127/shop", TRANSPORT_HTTP},
+        {"http://[::1", TRANSPORT_HTTP},
+    };
+    for (EACH_ROW(row, rows)) {
+        expect_int(row->url, project_url_transport(row->url), row->transport);
+        expect_int(row->url, project_url_is_loopback(row->url), row->is_loopback);
+    }
+}
+
 int main(void)
 {
     if (sodium_init() < 0)
         return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_what_is_accepted),
+        cmocka_unit_test(test_where_a_url_leads),
         cmocka_unit_test(test_keys),
         cmocka_unit_test(test_a_value_opens_only_whole_and_in_its_place_and_with_its_key),
     };

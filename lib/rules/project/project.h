@@ -23,7 +23,8 @@ const char *project_url_path(const char *url);
 /* Whether it is an HTTP or HTTPS URL of this host's loopback interface. */
 bool project_url_is_loopback(const char *url);
 
-/* Whether a secret of this name is a credential for the project's remote, which no test may have. */
+/* Whether a secret of this name is a credential for the project's remote, which no test may have.
+ */
 bool project_secret_is_for_git(const char *name);
 
 /* These are the rules of `git check-ref-format --branch`. */

@@ -1,6 +1,7 @@
 /* The export job reads what a patch changes, for landing to commit. It is ordered as the patch's
  * survey is, with the base's tarball and the diff, and its inputs are {}. This module reads its
- * report and the one file that it saves. worker/python/reflex_cell/repository/export.py writes both.
+ * report and the one file that it saves. worker/python/reflex_cell/repository/export.py writes
+ * both.
  *
  * The saved file has a record for each changed path, with the deletions first:
  *

@@ -66,7 +66,8 @@ static int check_names(mirror_t *self, const char *change, fault_t *fault)
 }
 
 /* A file replaces whatever stands in its way, which may be something that the job could not see.
- * git describes each change as ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", and then gives its path. */
+ * git describes each change as ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", and then gives its path.
+ */
 static int check_losses(mirror_t *self, const char *base, const char *change, json_t *deleted,
                         fault_t *fault)
 {

@@ -26,7 +26,7 @@ static int explain(mirror_t *self, const answer_t *answer, fault_t *fault)
     remote_explain(&self->remote, answer, fault);
     if (!self->folder.has_repository || !local_shows_damage(answer))
         return fault_code(fault);
-    folder_condemn(&self->folder);
+    folder_remove_repository(&self->folder);
     return fault->code = DAMAGED;
 }
 

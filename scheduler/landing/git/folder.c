@@ -52,11 +52,11 @@ int folder_make_repository(folder_t *self, const char *hash_name, fault_t *fault
         {"git/refs/.keep", ""},
         {"git/objects/pack/.keep", ""},
         /* This outranks the repository's attributes, which some releases of git would read. */
-        {"git/info/attributes", "* !diff !merge !filter !text !eol !ident !working-tree-encoding\n"},
+        {"git/info/attributes",
+         "* !diff !merge !filter !text !eol !ident !working-tree-encoding\n"},
         {"git/config", config}, /* It is the last, since it says that the others are there. */
     };
-    folder_condemn(self);
-    file_remove_all(self->repository);
+    folder_remove_repository(self);
     for (size_t i = 0; i < ARRAY_LEN(files); i++)
         if (file_make_parents(self->fd, files[i][0], fault) < 0 ||
             file_write(self->fd, files[i][0], O_CREAT | O_EXCL, bytes_of(files[i][1]), fault) < 0)
@@ -65,9 +65,11 @@ int folder_make_repository(folder_t *self, const char *hash_name, fault_t *fault
     return 0;
 }
 
-void folder_condemn(folder_t *self)
+/* The configuration goes first, so that what a kill leaves does not pass for a repository. */
+void folder_remove_repository(folder_t *self)
 {
     unlinkat(self->fd, "git/config", 0);
+    file_remove_all(self->repository);
     self->has_repository = false;
 }
 
@@ -159,6 +161,8 @@ static int prepare(folder_t *self, const char *path, fault_t *fault)
     if (mkdir(self->temporary, 0700) < 0 && errno != EEXIST)
         return fault_errno(fault, "cannot make the folder %s", self->temporary);
     self->has_repository = has_our_config(self);
+    if (!self->has_repository)
+        folder_remove_repository(self);
     folder_clear_leftovers(self);
     return folder_set_branch(self, NULL, NULL, fault);
 }
@@ -174,8 +178,8 @@ int folder_open(folder_t *self, const char *parent, int64_t project_id, const ch
         return fault_code(fault);
     for (int number = 1; number <= MIRRORS_MAX; number++) {
         CLEANUP(memory_free)
-        char *path =
-            string_format("%s/" PREFIX "%" PRId64 "-%s-%d", self->parent, project_id, digits, number);
+        char *path = string_format("%s/" PREFIX "%" PRId64 "-%s-%d", self->parent, project_id,
+                                   digits, number);
         int r = lock(self, path, number == 1 ? LOCK_WAIT_MS : 0, runner, fault);
         if (r != -EBUSY)
             return r < 0 ? r : prepare(self, path, fault);

@@ -18,15 +18,15 @@ typedef struct {
 
 #define FOLDER_NONE ((folder_t){.fd = -1})
 
-/* Makes or finds the folder in `parent`, and locks it. It asks `runner` whether to go on waiting. */
+/* Makes or finds the folder in `parent`, and locks it. It asks `runner` whether to go on waiting.
+ */
 int folder_open(folder_t *self, const char *parent, int64_t project_id, const char *url,
                 runner_t *runner, fault_t *fault);
 void folder_close(folder_t *self);
 
 /* Replaces the repository with an empty one. `hash_name` is "sha1" or "sha256". */
 int folder_make_repository(folder_t *self, const char *hash_name, fault_t *fault);
-/* Marks the repository as damaged, so that it has to be made again. */
-void folder_condemn(folder_t *self);
+void folder_remove_repository(folder_t *self);
 /* Removes the locks and the unfinished packs that a killed git leaves. */
 void folder_clear_leftovers(const folder_t *self);
 

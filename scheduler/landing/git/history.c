@@ -31,7 +31,8 @@ int mirror_list_commits(mirror_t *self, const char *from, const char *to, object
                         size_t *ret_count, fault_t *fault)
 {
     CLEANUP(answer_free) answer_t answer = {0};
-    command_t command = {WORDS("git", "rev-list", "--first-parent", "--reverse", to, "--not", from)};
+    command_t command = {
+        WORDS("git", "rev-list", "--first-parent", "--reverse", to, "--not", from)};
     if (local_run(self, command, WORDS(from, to), &answer, fault) < 0)
         return fault_code(fault);
     object_id_t *commits = NULL, id;

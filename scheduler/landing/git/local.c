@@ -10,11 +10,11 @@ static const char *const signs_of_damage[] = {
     " is empty",
     "bad object",
     "bad ref",
-    "broken",
+    "broken ref",
+    "error: Could not read ",
     "missing blob",
     "missing tree",
     "unable to read",
-    "Could not read ",
     "unable to unpack",
     "packfile",
     "packed-refs",
@@ -28,14 +28,9 @@ static const char *const signs_of_damage[] = {
 
 bool local_shows_damage(const answer_t *answer)
 {
-    for (bytes_t rest = buffer_bytes(&answer->errors), line; bytes_split(&rest, '\n', &line);) {
-        CLEANUP(memory_free) char *text = bytes_string(line);
-        if (strstr(text, "remote:") == text || strstr(text, "from remote repository"))
-            continue;
-        for (size_t i = 0; i < ARRAY_LEN(signs_of_damage); i++)
-            if (strstr(text, signs_of_damage[i]))
-                return true;
-    }
+    for (size_t i = 0; i < ARRAY_LEN(signs_of_damage); i++)
+        if (answer_complains_of(answer, signs_of_damage[i]))
+            return true;
     return false;
 }
 
@@ -63,13 +58,15 @@ int local_try(mirror_t *self, command_t command, const char *const *commits, ans
     return runner_run(&self->runner, command, ret_answer, fault);
 }
 
-static int condemn(mirror_t *self, const answer_t *answer, fault_t *fault)
+static int give_up(mirror_t *self, const answer_t *answer, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t quoted = {0};
     remote_quote(&self->remote, buffer_bytes(&answer->errors), &quoted);
-    folder_condemn(&self->folder);
-    return fault_set(fault, -EIO, "git has failed in the scheduler's mirror, which will be made "
-                                  "again (%s)", quoted.data);
+    folder_remove_repository(&self->folder);
+    return fault_set(fault, -EIO,
+                     "git has failed in the scheduler's mirror, which will be made "
+                     "again (%s)",
+                     quoted.data);
 }
 
 int local_has_commit(mirror_t *self, const char *commit, fault_t *fault)
@@ -81,7 +78,7 @@ int local_has_commit(mirror_t *self, const char *commit, fault_t *fault)
     if (r < 0)
         return r == -ENOENT ? 0 : r;
     if (answer.status != 0 || local_shows_damage(&answer))
-        return condemn(self, &answer, fault);
+        return give_up(self, &answer, fault);
     return string_is(answer.output.data, "commit\n");
 }
 
@@ -93,7 +90,7 @@ int local_explain(mirror_t *self, const char *const *commits, const answer_t *an
         if (r <= 0)
             return r < 0 ? r : fault_set(fault, -ENOENT, "the branch has no commit %s", *commits);
     }
-    return condemn(self, answer, fault);
+    return give_up(self, answer, fault);
 }
 
 int local_run(mirror_t *self, command_t command, const char *const *commits, answer_t *ret_answer,
@@ -111,5 +108,5 @@ int local_ask_id(mirror_t *self, command_t command, const char *const *commits, 
     if (local_run(self, command, commits, &answer, fault) < 0)
         return fault_code(fault);
     return object_id_parse(buffer_bytes(&answer.output), ret_id) ? 0
-                                                                 : condemn(self, &answer, fault);
+                                                                 : give_up(self, &answer, fault);
 }

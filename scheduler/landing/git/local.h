@@ -25,7 +25,7 @@ bool object_id_parse(bytes_t text, object_id_t *ret_id);
 int local_try(mirror_t *self, command_t command, const char *const *commits, answer_t *ret_answer,
               fault_t *fault);
 /* Writes the fault for such a command that has failed. Unless the mirror merely lacks one of
- * `commits`, nothing but damage explains that, and so the mirror is condemned. */
+ * `commits`, nothing but damage explains that, and so the repository is removed. */
 int local_explain(mirror_t *self, const char *const *commits, const answer_t *answer,
                   fault_t *fault);
 /* As local_try(), for a command that must succeed. */

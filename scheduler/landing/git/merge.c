@@ -62,7 +62,8 @@ int mirror_pick(mirror_t *self, const char *change, const char *onto, pick_t *re
         return note_if_empty(self, onto, ret_pick, fault);
     ret_pick->outcome = PICK_CONFLICTS;
     while (bytes_split(&rest, '\0', &field) && field.size > 0) {
-        /* git moves a file that is in a folder's way to PATH~SIDE, which is no path of the user's. */
+        /* git moves a file that is in a folder's way to PATH~SIDE, which is no path of the user's.
+         */
         CLEANUP(memory_free) char *path = bytes_string(field);
         char *side = strrchr(path, '~');
         if (side && (string_is(side + 1, ours.text) || string_is(side + 1, change)))

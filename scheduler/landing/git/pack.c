@@ -10,7 +10,8 @@ static int explain(mirror_t *self, const char *commit, const answer_t *answer, f
     if (strstr(answer->errors.data, "raise REFLEX_REPO_MB"))
         return fault_set(fault, -EFBIG,
                          "the repository is larger than the limit of %" PRId64
-                         " MiB; raise REFLEX_REPO_MB", self->repo_mb);
+                         " MiB; raise REFLEX_REPO_MB",
+                         self->repo_mb);
     if (strstr(answer->errors.data, "has no files to send"))
         return fault_set(fault, -ENODATA, "the commit %s has no file to test", commit);
     return local_explain(self, WORDS(commit), answer, fault);

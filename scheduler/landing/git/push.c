@@ -53,7 +53,7 @@ static push_outcome_t read_answer(mirror_t *self, const char *refspec, answer_t 
     int r = remote_explain(&self->remote, answer, fault);
     fault_prepend(fault, "cannot push");
     if (local_shows_damage(answer))
-        folder_condemn(&self->folder);
+        folder_remove_repository(&self->folder);
     return r == -EACCES ? PUSH_REFUSED : PUSH_UNKNOWN;
 }
 

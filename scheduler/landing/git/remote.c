@@ -40,7 +40,11 @@ static const char *const authority_variables[][3] = {
 };
 
 #define FIX_FOR_LOGIN \
-    "the remote wants a valid token that may read and push; give one with " SET_SECRET("GIT_TOKEN")
+    "the remote wants a valid token that may read and push; give one with " SET_SECRET("GIT_" \
+                                                                                       "TOKEN")
+#define FIX_FOR_CERTIFICATE \
+    "the remote's certificate is not trusted; name its authority's file in the scheduler's " \
+    "SSL_CERT_FILE"
 
 /* The first row whose sign is in what git has said gives the fix. */
 static const struct {
@@ -53,16 +57,16 @@ static const struct {
     {"returned error: 401", -EACCES, FIX_FOR_LOGIN},
     {"returned error: 403", -EACCES, FIX_FOR_LOGIN},
     {"returned error: 30", -EIO,
-     "the remote redirects, and a token is never sent on; set the project's url to the new address"},
-    {"certificate", -EIO,
-     "the remote's certificate is not trusted; name its authority's file in the scheduler's "
-     "SSL_CERT_FILE"},
+     "the remote redirects, and a token is never sent on; set the project's url to the new "
+     "address"},
+    {"certificate verification failed", -EIO, FIX_FOR_CERTIFICATE},
+    {"SSL certificate", -EIO, FIX_FOR_CERTIFICATE},
     {"HOST IDENTIFICATION HAS CHANGED", -EACCES,
      "the remote's host key is not the known one; if its owner has changed it, give the new line "
      "from `ssh-keyscan` with " SET_SECRET("GIT_KNOWN_HOSTS")},
     {"Host key verification failed", -EACCES,
-     "the remote's host key is not known; check its line from `ssh-keyscan`, and give that with "
-     SET_SECRET("GIT_KNOWN_HOSTS")},
+     "the remote's host key is not known; check its line from `ssh-keyscan`, and give that "
+     "with " SET_SECRET("GIT_KNOWN_HOSTS")},
     {"Load key", -EACCES,
      "ssh cannot read the key; give a whole private key with " SET_SECRET("GIT_SSH_KEY")},
     {"Permission denied (", -EACCES,
@@ -195,8 +199,9 @@ static int prepare_http(const remote_t *self, bool is_plain, access_t *access, f
 static int prepare_ssh(const remote_t *self, access_t *access, fault_t *fault)
 {
     if (!self->ssh_key.data)
-        return fault_set(fault, -EINVAL, "a remote that is reached by SSH needs a private key; "
-                                         "give one with " SET_SECRET("GIT_SSH_KEY"));
+        return fault_set(fault, -EINVAL,
+                         "a remote that is reached by SSH needs a private key; "
+                         "give one with " SET_SECRET("GIT_SSH_KEY"));
     add_variable(access, "GIT_ALLOW_PROTOCOL=ssh");
     add_variable(access, "GIT_SSH_VARIANT=ssh");
     add_variable(access, self->known_hosts.data ? SSH_WITH_GIVEN_HOSTS : SSH_WITH_SYSTEM_HOSTS);
@@ -212,10 +217,11 @@ void remote_add_fix_for_path(buffer_t *out)
     digits_t number = digits_of(geteuid());
     getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
     const char *user = found ? found->pw_name : number.text;
-    buffer_format(out,
-                  "the scheduler runs as the user %s, so keep the repository in a folder which that "
-                  "user can enter, and give it to them with `chown -R %s`",
-                  user, user);
+    buffer_format(
+        out,
+        "the scheduler runs as the user %s, so keep the repository in a folder which that "
+        "user can enter, and give it to them with `chown -R %s`",
+        user, user);
 }
 
 /* Whether root owns the repository at `path`, which may be a work tree's top. */
@@ -241,7 +247,8 @@ static int prepare_path(const remote_t *self, const runner_t *runner, access_t *
         return 0;
     const char *file = arena_format(&access->arena, "%s/config", runner->temporary);
     add_variable(access, arena_format(&access->arena, "GIT_CONFIG_GLOBAL=%s", file));
-    return file_write(AT_FDCWD, file, O_CREAT | O_TRUNC, bytes_of("[safe]\ndirectory = *\n"), fault);
+    return file_write(AT_FDCWD, file, O_CREAT | O_TRUNC, bytes_of("[safe]\ndirectory = *\n"),
+                      fault);
 }
 
 /* Only the URL's own kind of credential is handed over, so the hooks of a path see none. */
@@ -315,7 +322,7 @@ int remote_explain(const remote_t *self, const answer_t *answer, fault_t *fault)
     CLEANUP(buffer_free) buffer_t quoted = {0};
     remote_quote(self, buffer_bytes(&answer->errors), &quoted);
     for (size_t i = 0; i < ARRAY_LEN(causes); i++)
-        if (strstr(answer->errors.data, causes[i].sign))
+        if (answer_complains_of(answer, causes[i].sign))
             return fault_set(fault, causes[i].code, "%s (%s)", causes[i].fix, quoted.data);
     return fault_set(fault, -EIO, "%s", quoted.data);
 }

@@ -116,9 +116,9 @@ static int start(const runner_t *self, command_t command, const fds_t *fds, pid_
 
     CLEANUP(arena_free) arena_t arena = {0};
     const char *program = command.arguments[0];
-    int error = posix_spawnp(ret_pid, program, &actions, &attributes,
-                             (char *const *)command.arguments,
-                             make_environment(self, command.variables, &arena));
+    int error =
+        posix_spawnp(ret_pid, program, &actions, &attributes, (char *const *)command.arguments,
+                     make_environment(self, command.variables, &arena));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (!error)
@@ -143,7 +143,8 @@ static int start_keeper(runner_t *self, fault_t *fault)
     return 0;
 }
 
-/* Only the keeper is killed here, since a path's own hook may have left a job running on purpose. */
+/* Only the keeper is killed here, since a path's own hook may have left a job running on purpose.
+ */
 void runner_close(runner_t *self)
 {
     if (!self->keeper)
@@ -205,7 +206,8 @@ static void bound_errors(child_t *child, buffer_t *errors)
 {
     if ((int64_t)errors->size <= ERRORS_BYTES_MAX)
         return;
-    const char *end = memchr(errors->data + errors->size - ERRORS_BYTES_MAX, '\n', ERRORS_BYTES_MAX);
+    const char *end =
+        memchr(errors->data + errors->size - ERRORS_BYTES_MAX, '\n', ERRORS_BYTES_MAX);
     buffer_drop_front(errors, end ? (size_t)(end + 1 - errors->data) : errors->size);
     if (!end)
         fd_close(&child->errors_fd);
@@ -252,6 +254,15 @@ void answer_free(answer_t *self)
 {
     buffer_free(&self->output);
     buffer_free(&self->errors);
+}
+
+bool answer_complains_of(const answer_t *self, const char *sign)
+{
+    for (bytes_t rest = buffer_bytes(&self->errors), line; bytes_split(&rest, '\n', &line);)
+        if (!bytes_is(bytes_slice(line, 0, strlen("remote:")), "remote:") &&
+            memmem(line.data, line.size, sign, strlen(sign)))
+            return true;
+    return false;
 }
 
 int runner_run(runner_t *self, command_t command, answer_t *ret_answer, fault_t *fault)

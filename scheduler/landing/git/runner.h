@@ -49,6 +49,8 @@ typedef struct {
 } answer_t;
 
 void answer_free(answer_t *self);
+/* Whether the errors have `sign` in a line that git has not merely passed on from the remote. */
+bool answer_complains_of(const answer_t *self, const char *sign);
 
 /* Returns 0 once the command has ended, whatever its status. Returns -ETIMEDOUT, -ECANCELED, or
  * -EFBIG for too much output, after ending the command and all that it has started. */
