@@ -73,6 +73,7 @@ int invocation_await(invocation_t *self, op_t op, packer_t *arguments, message_t
         int r = session_call(&self->session, op, arguments, ret_reply, &self->fault);
         if (r < 0 || !wire_bool(message_body(*ret_reply), "pending"))
             return r;
+        session_note_hold(&self->session, wire_bytes(message_body(*ret_reply), "held_by"));
         session_count_empty_wait(&self->session);
     }
 }

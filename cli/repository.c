@@ -40,6 +40,21 @@ int repository_find(invocation_t *invocation, char **ret_folder)
                                                "--repo must be a folder, and %s is not", given);
 }
 
+bool repository_is_at_hand(void)
+{
+    static const char *const marks[] = {".git", ".hg", ".jj", ".sl", ".svn"};
+    CLEANUP(memory_free) char *folder = realpath(".", NULL);
+    for (char *end = folder ? strchr(folder, '\0') : NULL; end; end = strrchr(folder, '/')) {
+        *end = '\0';
+        for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
+            CLEANUP(memory_free) char *path = string_format("%s/%s", folder, marks[i]);
+            if (access(path, F_OK) == 0)
+                return true;
+        }
+    }
+    return access("HEAD", F_OK) == 0 && access("objects", F_OK) == 0;
+}
+
 static int packing_start(packing_t *self, invocation_t *invocation, const char *mode,
                          const char *fourth, const char *fifth)
 {

@@ -7,6 +7,10 @@
 /* Gives the real path of the repository's folder. The caller frees it. */
 int repository_find(invocation_t *invocation, char **ret_folder);
 
+/* Whether the current folder is in a checkout, of git or of another such tool, or is a bare
+ * repository. */
+bool repository_is_at_hand(void);
+
 /* Uploads the repository's files, and gives the payload that stands for their tarball. The files
  * are those of --base; or those on disk, if the folder is a plain one or `working` is set.
  * `excluded` is a file to leave out, or NULL. */

@@ -101,6 +101,18 @@ int session_call(session_t *self, op_t op, const packer_t *arguments, message_t 
     return r < 0 ? r : client_call(self->client, op, arguments, ret_reply, fault);
 }
 
+void session_note_hold(session_t *self, bytes_t why)
+{
+    if (!why.data || self->knows_of_hold)
+        return;
+    /* The remote chose some of these words, so they must not start a line of their own. */
+    CLEANUP(buffer_free) buffer_t joined = {0};
+    for (bytes_t line; bytes_split(&why, '\n', &line);)
+        buffer_join(&joined, " ", line);
+    terminal_note("waiting for the project's remote: %.*s", BYTES_FORMAT(buffer_bytes(&joined)));
+    self->knows_of_hold = true;
+}
+
 void session_count_empty_wait(session_t *self)
 {
     fault_t unused;

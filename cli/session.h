@@ -10,7 +10,7 @@ typedef struct {
     layout_t layout;
     client_t *client;
     int empty_waits;
-    bool knows_it_is_down, knows_of_trouble; /* whether the user has been told so */
+    bool knows_it_is_down, knows_of_trouble, knows_of_hold; /* whether the user has been told so */
 } session_t;
 
 /* Finds the workspace and the local fleet's paths. `settings` must be loaded. It starts nothing. */
@@ -29,3 +29,6 @@ int session_call(session_t *self, op_t op, const packer_t *arguments, message_t 
 /* Call this when a request has waited and brought nothing. After every few such waits it asks
  * whether the fleet is in trouble, as when its disk is full, and tells the user once if it is. */
 void session_count_empty_wait(session_t *self);
+/* Tells the user, once, that a project's remote holds up their work. `why` is absent if it does
+ * not. */
+void session_note_hold(session_t *self, bytes_t why);

@@ -1,6 +1,7 @@
-/* `reflex ci`: uploads a working tree, asks the fleet for a CI run on it, prints its jobs' output
- * as it comes, and ends with the run's status. The fleet drives the run and merges its results, so
- * the run goes on if this command dies. ci_runs.c has the commands that find a run again. */
+/* `reflex ci`: asks the fleet for a CI run on a working tree, which it uploads, or on a project's
+ * branch. It prints the jobs' output as it comes, and ends with the run's status. The fleet drives
+ * the run and merges its results, so the run goes on if this command dies. ci_runs.c has the
+ * commands that find a run again. */
 #include <signal.h>
 
 #include "cli/command.h"
@@ -21,6 +22,8 @@ static const option_t option_plan = {"plan", NULL,
                                      "print what would be done, as a reflex.yaml, and run nothing"};
 static const option_t option_ci_project = {"project", "NAME",
                                            "the run's project, whose secrets and hosts it may use"};
+static const option_t option_tip = {"tip", NULL,
+                                    "test the tip of the project's branch, and send no files"};
 static const option_t option_priority = {"priority", "P",
                                          "low, normal or high, among this token's jobs"};
 static const option_t option_group = {"group", "NAME",
@@ -81,9 +84,59 @@ static int pack_options(invocation_t *invocation, const char *folder, packer_t *
     return 0;
 }
 
-/* Uploads the tree. The arguments that this gives serve both ci.submit and tree.survey. */
+/* Gives false also for a name that is only a label, or that this token may not send to. */
+static int ask_has_branch(invocation_t *invocation, const char *project, bool *ret_has)
+{
+    CLEANUP(packer_free) packer_t arguments = {0};
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    pack_map(&arguments, NULL);
+    pack_string(&arguments, "project", project);
+    int r = invocation_call(invocation, OP_landing_queue, &arguments, &reply);
+    if (r < 0 && r != -ENOENT && r != -EINVAL && r != -EPERM)
+        return r;
+    *ret_has = r == 0 && wire_count(message_body(reply), "queues") > 0;
+    return 0;
+}
+
+/* Decides between the project's branch and a folder's files. A pass of the branch must never be
+ * taken for a pass of the user's files. So without --tip, the branch is tested only if nothing
+ * suggests that there are such files, and the user is told. */
+static int choose_tree(invocation_t *invocation, bool *ret_is_on_branch)
+{
+    const char *project = invocation_option(invocation, &option_ci_project);
+    bool has_project = project && project[0],
+         has_repo = invocation_option(invocation, &option_repo);
+    *ret_is_on_branch = invocation_option(invocation, &option_tip);
+    if (*ret_is_on_branch && (!has_project || has_repo))
+        return fault_set(&invocation->fault, -EINVAL,
+                         "--tip tests a project's branch, so give it --project and no --repo");
+    if (*ret_is_on_branch || !has_project || has_repo ||
+        invocation_option(invocation, &option_untrusted) || repository_is_at_hand())
+        return 0;
+    if (ask_has_branch(invocation, project, ret_is_on_branch) < 0)
+        return fault_code(&invocation->fault);
+    if (*ret_is_on_branch && !invocation_option(invocation, &option_plan))
+        terminal_note("this folder is in no repository, so the branch of %s is tested; "
+                      "--repo . sends the folder instead",
+                      project);
+    return 0;
+}
+
+/* Uploads the tree, unless it is the branch's. The arguments that this gives serve both ci.submit
+ * and tree.survey. */
 static int prepare(invocation_t *invocation, packer_t *arguments)
 {
+    bool is_on_branch;
+    if (choose_tree(invocation, &is_on_branch) < 0)
+        return fault_code(&invocation->fault);
+    if (is_on_branch && invocation_option(invocation, &option_plan))
+        return fault_set(&invocation->fault, -EINVAL,
+                         "--plan reads a folder, and cannot read a project's branch; run it in a "
+                         "clone without --tip, or give --repo");
+    if (is_on_branch)
+        return pack_options(invocation, NULL, arguments) < 0
+                   ? fault_code(&invocation->fault)
+                   : session_connect(&invocation->session, &invocation->fault);
     CLEANUP(memory_free) char *folder = NULL;
     CLEANUP(buffer_free) buffer_t tarball = {0};
     if (repository_find(invocation, &folder) < 0 ||
@@ -174,8 +227,13 @@ static void note_command(const invocation_t *invocation, wire_t *run)
 /* Prints the jobs' output until the run ends, and gives the run as it is then. */
 static int follow(invocation_t *invocation, int64_t id, message_t **run)
 {
-    if (advance(invocation, id, CI_ONCE_SURVEYED, run) < 0 ||
-        shards_follow(invocation, message_body(*run), "setup") < 0 ||
+    if (advance(invocation, id, CI_ONCE_SURVEYED, run) < 0)
+        return fault_code(&invocation->fault);
+    if (wire_get(message_body(*run), "commit"))
+        terminal_note("the branch of %.*s is at commit %.*s",
+                      WIRE_FORMAT(message_body(*run), "project"),
+                      WIRE_FORMAT(message_body(*run), "commit"));
+    if (shards_follow(invocation, message_body(*run), "setup") < 0 ||
         (wire_count(message_body(*run), "jobs") == 0 &&
          advance(invocation, id, CI_ONCE_STARTED, run) < 0))
         return fault_code(&invocation->fault);
@@ -255,17 +313,19 @@ static int command_ci(invocation_t *invocation)
 COMMAND(ci) = {
     .name = "ci",
     .arguments = "[COMMAND...]",
-    .options = OPTIONS(&option_plan, &option_repo, &option_ci_project, &option_ci_no_wait,
-                       &option_junit, &option_artifacts, &option_shards, &option_timeout,
-                       &option_memory, &option_setenv, &option_requirements, &option_on,
-                       &option_priority, &option_group, &option_untrusted),
-    .summary = "Set up, build and test a working tree, on the fleet",
+    .options = OPTIONS(&option_plan, &option_repo, &option_ci_project, &option_tip,
+                       &option_ci_no_wait, &option_junit, &option_artifacts, &option_shards,
+                       &option_timeout, &option_memory, &option_setenv, &option_requirements,
+                       &option_on, &option_priority, &option_group, &option_untrusted),
+    .summary = "Set up, build and test a working tree or a branch, on the fleet",
     .help =
         "With no command, the repository's own is found from its usual files or its reflex.yaml.\n"
         "The exit status is the command's: 124 at the time limit, 137 at the memory limit, and\n"
         "125 for a failed set-up or a fault of our own. `reflex ci list`, `show` and `cancel`\n"
-        "find a run again; to run a program with one of those names, put -- before it.\n\n"
+        "find a run again; to run a program with one of those names, put -- before it.\n"
+        "Outside any repository, --project implies --tip if the project has a URL.\n\n"
         "  reflex ci\n"
+        "  reflex ci --project shop --tip\n"
         "  reflex ci --plan > plan.yaml\n"
         "  reflex ci --shards 4 --junit report.xml --artifacts out -- pytest -q\n"
         "  reflex ci --group main --priority high --setenv CC=clang -- make test\n",

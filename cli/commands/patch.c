@@ -1,8 +1,9 @@
-/* `patch submit` and `patch show`. The first uploads a patch with the repository that it applies
- * to, and the fleet judges it. view/patch.c prints the verdict. */
+/* `patch submit` and `patch show`. The first uploads a patch, with its base unless that is a
+ * project's branch, and the fleet judges it. view/patch.c prints the verdict. */
 #include "cli/view/patch.h"
 #include "cli/command.h"
 #include "cli/repository.h"
+#include "cli/subject.h"
 #include "cli/view/thresholds.h"
 
 static const option_t option_bot = {"bot", "BOT", "whose thresholds decide"};
@@ -14,6 +15,28 @@ static const option_t option_strategy = {"strategy", "S",
 static const option_t option_prompt = {"prompt", "TEXT",
                                        "what the engine asked for, for the record"};
 static const option_t option_task = {"task", "NAME", "a task whose hidden tests must pass"};
+static const option_t option_project = {"project", "NAME",
+                                        "the project whose branch is the base, and is landed on"};
+static const option_t option_land = {"land", NULL, "land the patch once it is accepted"};
+static const option_t option_message = {"message", "TEXT", "the message of the patch's commit"};
+
+/* Each of the other three options names something in a clone, so the sender has chosen a base. */
+static bool is_on_branch(const invocation_t *invocation)
+{
+    return invocation_option(invocation, &option_project) &&
+           !invocation_option(invocation, &option_repo) &&
+           !invocation_option(invocation, &option_base) &&
+           !invocation_option(invocation, &option_head);
+}
+
+static void pack_landing(const invocation_t *invocation, bytes_t patch, packer_t *out)
+{
+    const char *message = invocation_option(invocation, &option_message);
+    CLEANUP(memory_free) char *subject = message ? NULL : subject_of_patch(patch);
+    pack_string(out, "project", invocation_option(invocation, &option_project));
+    pack_bool(out, "land", invocation_option(invocation, &option_land));
+    pack_string(out, "message", message ? message : subject);
+}
 
 static int read_patch(invocation_t *invocation, const char *path, buffer_t *out)
 {
@@ -43,7 +66,8 @@ static int submit(invocation_t *invocation, message_t **ret_reply)
     if (invocation_pack_real(invocation, &option_roi_before, "roi_before", &arguments) < 0 ||
         invocation_pack_real(invocation, &option_roi_after, "roi_after", &arguments) < 0 ||
         read_patch(invocation, path, &text) < 0 ||
-        repository_send(invocation, false, path, &tarball) < 0 ||
+        (is_on_branch(invocation) ? session_connect(&invocation->session, &invocation->fault)
+                                  : repository_send(invocation, false, path, &tarball)) < 0 ||
         payload_make(client_chunks(invocation->session.client), buffer_bytes(&text), &diff,
                      &invocation->fault) < 0)
         return fault_code(&invocation->fault);
@@ -55,6 +79,7 @@ static int submit(invocation_t *invocation, message_t **ret_reply)
     pack_string(&arguments, "prompt", invocation_option(invocation, &option_prompt));
     pack_string(&arguments, "task", invocation_option(invocation, &option_task));
     invocation_pack_values(invocation, &option_must_pass, "must_pass", &arguments);
+    pack_landing(invocation, buffer_bytes(&text), &arguments);
     return invocation_call(invocation, OP_patch_submit, &arguments, ret_reply);
 }
 
@@ -70,7 +95,9 @@ static int command_patch_submit(invocation_t *invocation)
         printf(invocation->json ? "{\"id\":%" PRId64 "}\n" : "%" PRId64 "\n", id);
         return STATUS_OK;
     }
-    int r = patch_show(invocation, id, PATCH_ONCE_JUDGED, false);
+    int r = invocation_option(invocation, &option_land)
+                ? patch_show_landed(invocation, id)
+                : patch_show(invocation, id, PATCH_ONCE_JUDGED, false);
     return r < 0 ? fault_wrap(&invocation->fault, "patch %" PRId64 " goes on without this command",
                               id)
                  : r;
@@ -79,16 +106,20 @@ static int command_patch_submit(invocation_t *invocation)
 COMMAND(patch_submit) = {
     .name = "patch submit",
     .arguments = "[FILE]",
-    .options = OPTIONS(&option_no_wait, &option_bot, &option_repo, &option_base, &option_head,
-                       &option_roi_before, &option_roi_after, &option_strategy, &option_prompt,
-                       &option_must_pass, &option_task, &option_scrutiny),
+    .options = OPTIONS(&option_no_wait, &option_bot, &option_project, &option_land, &option_message,
+                       &option_repo, &option_base, &option_head, &option_roi_before,
+                       &option_roi_after, &option_strategy, &option_prompt, &option_must_pass,
+                       &option_task, &option_scrutiny),
     .summary = "Judge a patch by its repository's tests and its bot's thresholds",
-    .help = "FILE, or - for standard input, is the output of git diff, git format-patch or diff "
-            "-u. The\n"
-            "repository is only read. Exit status: 0 accepted, 1 rejected, 2 invalid, 3 a person "
-            "decides.\n\n"
-            "  git diff | reflex patch submit - --bot tuner --repo .\n"
-            "  reflex patch submit --base main --head fix --bot tuner --repo ../shop --json\n",
+    .help =
+        "FILE, or - for standard input, is the output of git diff, git format-patch or diff "
+        "-u. The\n"
+        "repository is only read. With --project the base is its branch, and no clone is needed,\n"
+        "unless you choose a base with --repo, --base or --head. Exit status: 0 accepted (with\n"
+        "--land, landed), 1 rejected or failed to land, 2 invalid, 3 a person decides.\n\n"
+        "  reflex patch submit fix.diff --bot tuner --project shop --land --message 'Fix it'\n"
+        "  git diff | reflex patch submit - --bot tuner --repo .\n"
+        "  reflex patch submit --base main --head fix --bot tuner --repo ../shop --json\n",
     .position = 180,
     .run = command_patch_submit,
 };
@@ -107,7 +138,7 @@ COMMAND(patch_show) = {
     .name = "patch show",
     .arguments = "ID",
     .options = OPTIONS(&option_wait),
-    .summary = "Show a patch's verdict",
+    .summary = "Show a patch's verdict, and its landing",
     .help = "  reflex patch show 12 --wait\n",
     .position = 190,
     .run = command_patch_show,

@@ -1,5 +1,5 @@
-/* `project add`, `set`, `show`, `list` and `remove`. A project holds what operators have granted to
- * the tests of one repository. */
+/* `project add`, `set`, `show`, `list` and `remove`. A project names one repository and its
+ * branch, and holds what operators have granted to its tests. */
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/listing.h"
@@ -22,7 +22,7 @@ static void print_row(wire_t *project, const char *key)
 
 static void print_project(wire_t *project)
 {
-    static const char *const keys[] = {"url", "branch", "hosts", "tokens", "secrets"};
+    static const char *const keys[] = {"url", "branch", "hosts", "tokens", "bots", "secrets"};
     terminal_print(BOLD, "%.*s\n", WIRE_FORMAT(project, "name"));
     for (size_t i = 0; i < ARRAY_LEN(keys); i++)
         print_row(project, keys[i]);
@@ -66,7 +66,7 @@ COMMAND(project_add) = {
     .name = "project add",
     .arguments = "NAME",
     .options = OPTIONS(&option_url, &option_branch, &option_reason),
-    .summary = "Add a project, whose tests can be granted secrets and hosts",
+    .summary = "Add a project, with a branch to land on, or to grant secrets and hosts",
     .help = "  reflex project add shop --url https://git.example.com/shop.git --branch main\n",
     .position = 401,
     .run = command_project_add,
@@ -135,11 +135,13 @@ COMMAND(project_set) = {
     .name = "project set",
     .arguments = "NAME KEY=VALUE...",
     .options = OPTIONS(&option_reason),
-    .summary = "Set a project's hosts, tokens, url or branch",
+    .summary = "Set a project's hosts, tokens, bots, url or branch",
     .help =
         "`hosts` are what its tests may reach, and `tokens` are the names of the bots that may\n"
-        "use its hosts and secrets. Each replaces the whole list, and KEY= clears a key.\n\n"
-        "  reflex project set shop hosts=sandbox.payments.example tokens=nightly,runner\n",
+        "use its hosts and secrets. `bots` may send it patches, and get neither. Each replaces\n"
+        "the whole list, and KEY= clears a key.\n\n"
+        "  reflex project set shop hosts=sandbox.payments.example tokens=nightly,runner\n"
+        "  reflex project set shop bots=tuner,fixer\n",
     .position = 402,
     .run = command_project_set,
 };
@@ -161,8 +163,8 @@ COMMAND(project_show) = {
 
 static int command_project_list(invocation_t *invocation)
 {
-    const bytes_t columns[] = {bytes_of("name"), bytes_of("secrets"), bytes_of("hosts"),
-                               bytes_of("tokens"), bytes_of("url")};
+    const bytes_t columns[] = {bytes_of("name"),   bytes_of("secrets"), bytes_of("hosts"),
+                               bytes_of("tokens"), bytes_of("bots"),    bytes_of("url")};
     CLEANUP(listing_free) listing_t projects = {0};
     if (listing_fetch(&projects, &invocation->session, OP_project_list, BYTES_NONE, SIZE_MAX,
                       &invocation->fault) < 0)

@@ -4,6 +4,7 @@
 #include "cli/view/artifacts.h"
 #include "cli/view/json.h"
 #include "cli/view/junit.h"
+#include "cli/view/landing.h"
 #include "cli/view/suite.h"
 
 #define FAILURES_SHOWN_MAX 20
@@ -209,8 +210,12 @@ static void print_field(const char *name, const buffer_t *text)
 static void print_request(wire_t *run)
 {
     CLEANUP(buffer_free) buffer_t command = {0};
+    CLEANUP(buffer_free) buffer_t commit = {0};
     CLEANUP(buffer_free) buffer_t terms = {0};
     ci_add_command(&command, run);
+    if (wire_get(run, "commit"))
+        buffer_add(&commit, wire_bytes(run, "commit"));
+    print_field("commit", &commit);
     print_field("command", &command);
     if (!bytes_is(wire_bytes(run, "priority"), "normal"))
         buffer_format(&terms, "--priority %.*s ", WIRE_FORMAT(run, "priority"));
@@ -280,6 +285,7 @@ static int print_run(invocation_t *invocation, wire_t *run)
     print_jobs(run);
     print_result(run, result);
     terminal_indented("  ", style, wire_bytes(run, "reason"));
+    landing_print_hold(run);
     print_failures(json_object_get(result, "tests"));
     WIRE_EACH (warning, run, "warnings")
         terminal_print(YELLOW, "  warning: %.*s\n", BYTES_FORMAT(wire_as_bytes(warning)));

@@ -5,13 +5,13 @@
 #include "cli/view/diff.h"
 #include "cli/view/findings.h"
 #include "cli/view/json.h"
+#include "cli/view/landing.h"
 #include "cli/view/marked_diff.h"
 #include "cli/view/run.h"
 
 #define LISTED_MAX 20
 #define DETAILED_MAX 3
 #define DETAIL_BYTES_MAX 600
-#define HASH_DIGITS 12
 
 static const struct {
     const char *verdict;
@@ -231,6 +231,28 @@ static void print_results(wire_t *patch, const json_t *summary, const json_t *li
     print_renamed(json_object_get(lists, "renamed_tests"));
 }
 
+/* A verdict is worth only as much as its base, so it says who chose that. */
+static void print_base(wire_t *patch)
+{
+    bytes_t chooser = wire_bytes(patch, "base_chosen_by");
+    if (bytes_is(chooser, "branch")) {
+        terminal_print(FAINT, "  on the branch of %.*s", WIRE_FORMAT(patch, "project"));
+        if (wire_get(patch, "base_commit"))
+            terminal_print(FAINT, " at %.*s",
+                           BYTES_FORMAT(terminal_short_hash(wire_bytes(patch, "base_commit"))));
+        if (wire_int(patch, "retest_of"))
+            terminal_print(FAINT, ", to land patch %" PRId64, wire_int(patch, "retest_of"));
+    } else {
+        terminal_print(FAINT, "  on a base that %s chose",
+                       bytes_is(chooser, "bot") ? "the bot" : "an operator");
+        if (wire_get(patch, "project"))
+            terminal_print(FAINT, "; to land, it must also pass on the branch of %.*s",
+                           WIRE_FORMAT(patch, "project"));
+    }
+    putchar('\n');
+    landing_print_hold(patch);
+}
+
 static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
 {
     json_auto_t *summary = json_of(wire_bytes(patch, "summary"));
@@ -243,6 +265,7 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
     terminal_print(FAINT, "  patch %" PRId64 ", scrutiny %.*s\n", id,
                    WIRE_FORMAT(patch, "scrutiny"));
+    print_base(patch);
     print_results(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like),
                   diff.data);
     json_auto_t *warnings =
@@ -264,22 +287,50 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
                        id, id);
 }
 
-int patch_show(invocation_t *invocation, int64_t id, patch_wait_t wait, bool in_full)
+static int print_verdict(invocation_t *invocation, wire_t *patch)
 {
-    CLEANUP(message_destroy) message_t *reply = NULL;
     CLEANUP(buffer_free) buffer_t lists = {0};
     CLEANUP(buffer_free) buffer_t diff = {0};
-    if (fetch(invocation, id, wait, in_full, &reply) < 0)
-        return fault_code(&invocation->fault);
-    wire_t *patch = message_body(reply);
-    if (invocation->json)
-        return invocation_print(invocation, OP_patch_get, patch) < 0
-                   ? fault_code(&invocation->fault)
-                   : verdicts[verdict_index(patch)].status;
     const chunk_store_t *store = client_chunks(invocation->session.client);
     if (payload_read(store, wire_bytes(patch, "lists"), &lists, &invocation->fault) < 0 ||
         payload_read(store, wire_bytes(patch, "diff"), &diff, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     print_for_person(patch, buffer_bytes(&lists), buffer_bytes(&diff));
+    return 0;
+}
+
+int patch_show(invocation_t *invocation, int64_t id, patch_wait_t wait, bool in_full)
+{
+    CLEANUP(message_destroy) message_t *reply = NULL;
+    if (fetch(invocation, id, wait, in_full, &reply) < 0)
+        return fault_code(&invocation->fault);
+    wire_t *patch = message_body(reply);
+    if ((invocation->json ? invocation_print(invocation, OP_patch_get, patch)
+                          : print_verdict(invocation, patch)) < 0)
+        return fault_code(&invocation->fault);
+    if (!invocation->json && wire_get(patch, "landing"))
+        landing_print(wire_get(patch, "landing"));
+    if (!invocation->json && wire_get(patch, "revert"))
+        landing_print(wire_get(patch, "revert"));
     return verdicts[verdict_index(patch)].status;
+}
+
+int patch_show_landed(invocation_t *invocation, int64_t id)
+{
+    CLEANUP(message_destroy) message_t *judged = NULL;
+    CLEANUP(message_destroy) message_t *landing = NULL;
+    if (fetch(invocation, id, PATCH_ONCE_JUDGED, false, &judged) < 0 ||
+        (!invocation->json && print_verdict(invocation, message_body(judged)) < 0))
+        return fault_code(&invocation->fault);
+    fflush(stdout);
+    if (landing_await(invocation, id, false, false, &landing) < 0)
+        return fault_code(&invocation->fault);
+    /* The JSON is one object, so it comes last and has the landing in it. */
+    int status = invocation->json ? patch_show(invocation, id, PATCH_AS_IT_IS, false)
+                                  : verdicts[verdict_index(message_body(judged))].status;
+    if (status != STATUS_OK && status != STATUS_WAITING)
+        return status;
+    if (!invocation->json)
+        landing_print(message_body(landing));
+    return landing_status(message_body(landing));
 }

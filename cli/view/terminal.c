@@ -104,6 +104,11 @@ void terminal_clear_progress(void)
         fputs("\r\033[K", stderr);
 }
 
+bytes_t terminal_short_hash(bytes_t hash)
+{
+    return text_head(hash, HASH_DIGITS);
+}
+
 figure_t figure_of_ms(double ms)
 {
     figure_t figure;

@@ -36,6 +36,10 @@ void terminal_note(const char *format, ...) PRINTF(1);
 void terminal_progress(size_t done, size_t total, int64_t elapsed_ms);
 void terminal_clear_progress(void);
 
+/* Returns as much of a commit's or a tree's hash as people are shown. */
+#define HASH_DIGITS 12
+bytes_t terminal_short_hash(bytes_t hash);
+
 /* A time or a size as text, in the unit that suits it. */
 typedef struct {
     char text[32];
