@@ -1,7 +1,7 @@
 """The operations on CI runs, as plans (see _http.py).
 
-A CI run sets up a folder's files, builds them and tests them. Each public function here is a method
-of both clients.
+A CI run sets up the files of a folder or of a project's branch, builds them and tests them. Each
+public function here is a method of both clients.
 """
 
 from __future__ import annotations
@@ -18,8 +18,6 @@ from ._http import Api, Plan, Request
 from ._plans import result, upload_tar
 from ._results import CiRun, Json, read_ci_run
 
-_PAGE_RUNS_MAX = 500
-
 
 def _words(given: str | Sequence[str] | None) -> list[str] | None:
     """A string is a sequence too, but is meant as one word."""
@@ -31,10 +29,11 @@ def _describe(
     command: str | Sequence[str] | None,
     repo: str | os.PathLike[str] | None,
     tree: str | None,
+    project: str | None = None,
 ) -> Plan[Json]:
     """Uploads `repo`, and returns the fields that a survey and a CI run share."""
-    if (repo is None) == (tree is None):
-        raise TypeError("give either repo or tree")
+    if repo is not None and tree is not None or repo is None and tree is None and not project:
+        raise TypeError("give either repo or tree; to test a branch, give only its project")
     if repo is not None:
         folder = Path(repo)
         tree = yield from upload_tar(api, lambda out: _tree.write_working(folder, out))
@@ -83,14 +82,14 @@ def submit_ci(
 ) -> Plan[int]:
     """Starts a CI run, and returns its id without waiting.
 
-    The command runs on the files of `repo` as they are on disk, or on a `tree` from upload(). A
-    string goes to /bin/sh, and a list is a program and its arguments. With no command, the
-    repository's own is found.
+    The command runs on the files of `repo` as they are on disk, or on a `tree` from upload(). With
+    neither, it runs on the tip of `project`'s branch. A string goes to /bin/sh, and a list is a
+    program and its arguments. With no command, the repository's own is found.
     """
     variables = [f"{name}={value}" for name, value in (env or {}).items()]
     if any(api._token in variable for variable in variables):
         raise ValueError("env would put this client's token in a cell; leave it out")
-    given = yield from _describe(api, command, repo, tree)
+    given = yield from _describe(api, command, repo, tree, project)
     given |= {
         "folder": None if repo is None else Path(repo).resolve().name,
         "project": project,
@@ -156,16 +155,8 @@ def ci_runs(
     api: Api, *, project: str | None = None, state: str | None = None, limit: int = 100
 ) -> Plan[list[CiRun]]:
     """Lists the latest `limit` CI runs, newest first, without their jobs and their tests."""
-    runs: list[CiRun] = []
-    query: Json = {"project": project, "state": state}
-    while len(runs) < limit:
-        query["limit"] = min(limit - len(runs), _PAGE_RUNS_MAX)
-        page = yield from api._call("GET", "v1/ci", query)
-        runs += map(read_ci_run, page["runs"])
-        if page["next"] is None:
-            break
-        query["after"] = page["next"]
-    return runs
+    rows = yield from api._list("v1/ci", "runs", limit, project=project, state=state)
+    return [read_ci_run(each) for each in rows]
 
 
 def cancel_ci(api: Api, id: int) -> Plan[bool]:

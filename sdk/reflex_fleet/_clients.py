@@ -18,7 +18,7 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 import httpx
 
-from . import _ci_plans, _plans, _project_plans, _replay_plans, _task_plans
+from . import _ci_plans, _landing_plans, _plans, _project_plans, _replay_plans, _task_plans
 from . import _resident_plans as _resident
 from ._boxes import AsyncBox, Box, PendingBox
 from ._http import WAIT_S_MAX, Api, Blocking, Pause, Plan, Request
@@ -209,6 +209,13 @@ class Client(Api):
     upload = _blocking(_plans.upload)
     submit_patch = _blocking(_plans.submit_patch)
     patch = _blocking(_plans.patch)
+    land = _blocking(_landing_plans.land)
+    landing = _blocking(_landing_plans.landing)
+    landings = _blocking(_landing_plans.landings)
+    cancel_landing = _blocking(_landing_plans.cancel_landing)
+    revert = _blocking(_landing_plans.revert)
+    queue = _blocking(_landing_plans.queue)
+    queues = _blocking(_landing_plans.queues)
     replay = _blocking(_replay_plans.replay)
     ci = _blocking(_ci_plans.ci)
     submit_ci = _blocking(_ci_plans.submit_ci)
@@ -325,6 +332,13 @@ class AsyncClient(Api):
     upload = _awaitable(_plans.upload)
     submit_patch = _awaitable(_plans.submit_patch)
     patch = _awaitable(_plans.patch)
+    land = _awaitable(_landing_plans.land)
+    landing = _awaitable(_landing_plans.landing)
+    landings = _awaitable(_landing_plans.landings)
+    cancel_landing = _awaitable(_landing_plans.cancel_landing)
+    revert = _awaitable(_landing_plans.revert)
+    queue = _awaitable(_landing_plans.queue)
+    queues = _awaitable(_landing_plans.queues)
     replay = _awaitable(_replay_plans.replay)
     ci = _awaitable(_ci_plans.ci)
     submit_ci = _awaitable(_ci_plans.submit_ci)

@@ -11,7 +11,7 @@ class FleetError(Exception):
         self.code = code
         self.status = status
         #: If a batch was interrupted, these are the ids of the runs that the fleet had accepted.
-        #: If the wait of ci() was interrupted, this has the id of its CI run.
+        #: If the wait of ci(), land() or revert() was interrupted, this has the ids it waited for.
         self.accepted: list[int] = []
         #: If a box's command or code was cut short, this is what it had printed.
         self.stdout = self.stderr = ""

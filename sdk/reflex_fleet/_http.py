@@ -25,6 +25,7 @@ from ._results import Json
 #: One request waits for a result no longer than this, so that a dead connection is noticed.
 WAIT_S_MAX = 30
 _PAUSE_S_MAX = 2.0
+_PAGE_ROWS_MAX = 500
 # A call to a box or a service is tried again for at most this long. Its worker remembers a call for
 # longer, and so never runs one twice.
 _RESIDENT_PATIENCE_S = 60
@@ -129,6 +130,16 @@ class Backoff:
         return pause_s
 
 
+class Deadline:
+    """Shares one `wait_s` among several waits. With None, there is no limit."""
+
+    def __init__(self, wait_s: float | None) -> None:
+        self._until = time.monotonic() + (float("inf") if wait_s is None else wait_s)
+
+    def left_s(self) -> float:
+        return max(self._until - time.monotonic(), 0)
+
+
 class Api:
     """The base of both clients. Plans make their requests through its methods."""
 
@@ -164,14 +175,26 @@ class Api:
 
     def _await(self, path: str, wait_s: float | None, **query: Any) -> Plan[Json]:
         """Gets `path` until its status is not 202, which means unfinished, or for `wait_s`."""
-        until = time.monotonic() + (float("inf") if wait_s is None else wait_s)
+        deadline = Deadline(wait_s)
         while True:
-            left_s = max(until - time.monotonic(), 0)
+            left_s = deadline.left_s()
             asked = {**query, "wait": round(min(left_s, WAIT_S_MAX), 3)}
             response = yield from self._send(Request("GET", path, asked))
             if response.status_code != 202 or left_s <= WAIT_S_MAX:
                 reply: Json = response.json()
                 return reply
+
+    def _list(self, path: str, key: str, limit: int, **query: Any) -> Plan[list[Json]]:
+        """Gets the first `limit` rows of a list, whose pages have them under `key`."""
+        rows: list[Json] = []
+        while len(rows) < limit:
+            query["limit"] = min(limit - len(rows), _PAGE_ROWS_MAX)
+            page = yield from self._call("GET", path, query)
+            rows += page[key]
+            if page["next"] is None:
+                break
+            query["after"] = page["next"]
+        return rows
 
 
 def encode(value: Any) -> bytes:

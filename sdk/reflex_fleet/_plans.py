@@ -6,9 +6,12 @@ _clients.py makes methods of these functions, with the same docstrings.
 from __future__ import annotations
 
 import base64
+import email.parser
+import email.policy
 import hashlib
 import json
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +21,7 @@ from urllib.parse import quote
 
 from . import _tree
 from ._errors import FleetError
-from ._http import WAIT_S_MAX, Api, Blocking, Plan, Request, encode
+from ._http import WAIT_S_MAX, Api, Blocking, Deadline, Plan, Request, encode
 from ._results import Json, Patch, Promotion, Run, read_patch, read_promotion, read_run
 
 #: A reflex is given as the path of its file, as its name, or as NAME@VERSION.
@@ -267,11 +270,27 @@ def patch(
     return read_patch((yield from api._await(f"v1/patches/{id}", wait_s, until_final=until_final)))
 
 
+def _subject(diff: str | Json | None) -> str | None:
+    """Returns the subject of a patch that `git format-patch` wrote, unless it is a series."""
+    if isinstance(diff, dict):
+        mail = base64.b64decode(diff["base64"])
+    else:
+        mail = (diff or "").encode(errors="replace")
+    starts = [it.start() for it in re.finditer(rb"(?m)^From \w+ Mon Sep 17 00:00:00 2001$", mail)]
+    if starts != [0]:
+        return None
+    headers = email.parser.BytesHeaderParser(policy=email.policy.default).parsebytes(mail)
+    return re.sub(r"^\[[^]]*PATCH[^]]*\]", "", headers.get("Subject", "")).strip() or None
+
+
 def submit_patch(
     api: Api,
     diff: Document,
     *,
     bot: str,
+    project: str | None = None,
+    land: bool = False,
+    message: str | None = None,
     repo: str | os.PathLike[str] | None = None,
     base: str | None = None,
     tree: str | None = None,
@@ -285,15 +304,25 @@ def submit_patch(
     wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[Patch]:
-    """Has a patch judged: against `repo` at `base`, or against a `tree` from upload().
+    """Has a patch judged: against `repo` at `base`, a `tree` from upload(), or with neither of
+    those the tip of `project`'s branch.
+
+    With `land`, the patch lands once it is accepted, as a commit with `message`. The wait then goes
+    on until its `landing` has ended or needs a person.
 
     `must_pass` names tests of the patched tree, and `task` a set of hidden tests, that must pass.
     """
-    if (repo is None) == (tree is None):
-        raise TypeError("give either repo or tree")
+    if repo is not None and tree is not None or repo is None and tree is None and not project:
+        raise TypeError("give either repo or tree; to patch a branch, give only its project")
+    if base is not None and repo is None:
+        raise TypeError("base is a revision of repo; give both, or neither")
+    text = _document(diff)
     given = {
         "bot": bot,
-        "diff": _document(diff),
+        "project": project,
+        "land": land or None,
+        "message": _subject(text) if message is None else message,
+        "diff": text,
         "tree": tree if repo is None else (yield from _upload(api, Path(repo), base, diff)),
         "roi_before": roi_before,
         "roi_after": roi_after,
@@ -304,7 +333,10 @@ def submit_patch(
         "scrutiny": scrutiny,
     }
     reply = yield from api._call("POST", "v1/patches", given, key)
-    return (yield from patch(api, reply["id"], wait_s=wait_s))
+    deadline = Deadline(wait_s)
+    if land:
+        yield from api._await(f"v1/landings/{reply['id']}", wait_s)
+    return (yield from patch(api, reply["id"], wait_s=deadline.left_s()))
 
 
 def call(api: Api, method: str, path: str, /, **fields: Any) -> Plan[Json]:

@@ -1,7 +1,7 @@
 """The operations on projects and their secrets, as plans (see _http.py).
 
-A project holds what operators have granted to the tests of one repository. Each public function
-here is a method of both clients, and needs the role `operator`.
+A project names a repository, and holds what operators have granted to its tests. Each public
+function here is a method of both clients, and needs the role `operator`.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ class Project(_Result):
     branch: str | None
     hosts: list[str]
     tokens: list[str]
+    bots: list[str]
     # These are the secrets' names.
     secrets: list[str]
 
@@ -39,12 +40,9 @@ def _path(name: str) -> str:
     return f"v1/projects/{quote(name, safe='')}"
 
 
-def _settings(
-    url: str | None, branch: str | None, hosts: Sequence[str] | None, tokens: Sequence[str] | None
-) -> Json:
-    if isinstance(hosts, str) or isinstance(tokens, str):
-        raise TypeError("give hosts and tokens as lists")
-    lists = {"hosts": hosts, "tokens": tokens}
+def _settings(url: str | None, branch: str | None, **lists: Sequence[str] | None) -> Json:
+    if any(isinstance(items, str) for items in lists.values()):
+        raise TypeError("give hosts, tokens and bots as lists")
     given: Json = {key: list(items) for key, items in lists.items() if items is not None}
     return {"url": url, "branch": branch, **given}
 
@@ -67,10 +65,12 @@ def add_project(
     branch: str | None = None,
     hosts: Sequence[str] | None = None,
     tokens: Sequence[str] | None = None,
+    bots: Sequence[str] | None = None,
     reason: str | None = None,
 ) -> Plan[Project]:
     """Adds a project, with the settings of set_project()."""
-    given = {"name": name, **_settings(url, branch, hosts, tokens), "reason": reason}
+    settings = _settings(url, branch, hosts=hosts, tokens=tokens, bots=bots)
+    given = {"name": name, **settings, "reason": reason}
     return Project._make((yield from api._call("POST", "v1/projects", given)))
 
 
@@ -82,14 +82,15 @@ def set_project(
     branch: str | None = None,
     hosts: Sequence[str] | None = None,
     tokens: Sequence[str] | None = None,
+    bots: Sequence[str] | None = None,
     reason: str | None = None,
 ) -> Plan[Project]:
     """Replaces the settings that are given. An empty string or list clears one.
 
     `hosts` are what the project's tests may reach, and `tokens` are the names of the bots that may
-    use its hosts and secrets. Only an admin may give `url`.
+    use its hosts and secrets. `bots` may send it patches. Only an admin may give `url`.
     """
-    given = {**_settings(url, branch, hosts, tokens), "reason": reason}
+    given = {**_settings(url, branch, hosts=hosts, tokens=tokens, bots=bots), "reason": reason}
     return Project._make((yield from api._call("POST", _path(name), given)))
 
 

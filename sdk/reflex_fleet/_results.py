@@ -121,6 +121,59 @@ class Promotion(_Result):
 
 
 @dataclass(frozen=True)
+class Landing(_Result):
+    """A request to put a patch on a project's branch, or to take it off again."""
+
+    #: This is the id of the patch.
+    id: int
+    project: str
+    bot: str
+    subject: str | None
+    is_revert: bool
+    #: The state is queued or testing, and then landed, failed or cancelled.
+    state: str
+    commit: str | None
+    #: This says why it failed or was cancelled.
+    reason: str | None
+    #: The front of the queue is position 1.
+    position: int | None
+    waits_for: str | None
+    #: This is the trouble of the project's remote, while that holds the landing up.
+    held_by: str | None
+    #: This is the patch that judges the same diff on the branch, if the sender chose the base.
+    retest: int | None
+    #: These are the commit that a failed landing clashed with, and its patch if it has one.
+    clash_commit: str | None
+    clashed_with: int | None
+    #: These tests fail on the branch, and these files conflict.
+    tests: list[str]
+    paths: list[str]
+    flaky: list[str]
+
+    @property
+    def landed(self) -> bool:
+        return self.state == "landed"
+
+
+@dataclass(frozen=True)
+class Queue(_Result):
+    """A project's branch as it was last fetched, and what waits to land on it."""
+
+    project: str
+    branch: str | None
+    tip: str | None
+    fetched_at: str | None
+    #: This says why the last fetch or push failed.
+    trouble: str | None
+    troubled_since: str | None
+    #: This counts all the open landings. `landings` has them from the front, up to a limit.
+    length: int
+    landings: list[Landing]
+    #: These are the latest landings that have ended.
+    ended: list[Landing]
+
+
+@dataclass(frozen=True)
 class Patch(_Result):
     id: int
     bot: str
@@ -141,10 +194,21 @@ class Patch(_Result):
     #: These tests failed on the base, and pass with the patch.
     fixed: list[str]
     warnings: list[str]
+    project: str | None
+    #: This is branch, operator or bot. Only a base from the branch has a `base_commit`.
+    base_chosen_by: str
+    base_commit: str | None
+    #: These are None unless somebody has asked to land the patch, or to revert it.
+    landing: Landing | None
+    revert: Landing | None
 
     @property
     def accepted(self) -> bool:
         return self.verdict == "accepted"
+
+    @property
+    def landed(self) -> bool:
+        return self.landing is not None and self.landing.landed
 
 
 @dataclass(frozen=True)
@@ -210,6 +274,8 @@ class CiRun(_Result):
     priority: str
     group: str | None
     untrusted: bool
+    #: This is the commit that was tested, if the run is of a project's branch.
+    commit: str | None
 
     @property
     def ok(self) -> bool:
@@ -281,7 +347,13 @@ def read_patch(given: Json) -> Patch:
     names = ("reasons", "breaches", "new_failures", "flaky", "fixed", "warnings")
     lists = {name: given.get(name) or [] for name in names}
     checks = [Check._make(each) for each in given["checks"]]
-    return Patch._make(given, checks=checks, findings=_read_findings(given), **lists)
+    landings = {key: Landing._make(given[key]) for key in ("landing", "revert") if given.get(key)}
+    return Patch._make(given, checks=checks, findings=_read_findings(given), **lists, **landings)
+
+
+def read_queue(given: Json) -> Queue:
+    lists = {key: [Landing._make(each) for each in given[key]] for key in ("landings", "ended")}
+    return Queue._make(given, **lists)
 
 
 def read_ci_run(given: Json) -> CiRun:
