@@ -111,7 +111,7 @@ static int command_land_cancel(invocation_t *invocation)
 COMMAND(land_cancel) = {
     .name = "land cancel",
     .arguments = "ID",
-    .options = OPTIONS(&option_revert),
+    .options = OPTIONS(&option_revert, &option_reason),
     .summary = "Take a patch out of the queue",
     .help = "The patch stays accepted, and `reflex land` can queue it again.\n\n"
             "  reflex land cancel 12\n",

@@ -1,10 +1,11 @@
 """A self-improvement loop: ask which strategy to try, write a patch, mend it by what the gate has
-found, and keep it if it is accepted.
+found, and land it if it is accepted.
 
     python3 engine.py NEW_FOLDER [ROUNDS]
 
-It works on a copy of project/. An engine with a language model would put each finding's `prompt`
-in its next request, where this one calls mend().
+It makes a git repository of project/ in NEW_FOLDER.git, and a clone of that in NEW_FOLDER. It only
+pulls: the fleet makes the commits. An engine with a language model would put each finding's
+`prompt`, or a failed landing's `reason`, in its next request.
 """
 
 import difflib
@@ -20,8 +21,9 @@ from typing import Any
 from strategies import STRATEGIES
 
 BOT = "tuner"
+PROJECT = "roots"
 FILE = "roots.py"
-TRIES = 3
+TRIES = 4
 
 Files = dict[str, str]  # The text of each file that a patch writes, by its path.
 
@@ -33,6 +35,31 @@ def reflex(*arguments: str, given: str = "") -> Any:
     if not done.stdout:
         sys.exit(done.stderr)
     return json.loads(done.stdout)
+
+
+def git(folder: Path, *arguments: str) -> None:
+    subprocess.run(["git", "-C", folder, *arguments], check=True)
+
+
+def make_project(clone: Path) -> None:
+    """An admin does this once for a real engine, whose own token could not name a URL."""
+    remote = f"{clone}.git"
+    shutil.copytree(Path(__file__).with_name("project"), clone)
+    git(clone, "init", "-q", "-b", "main")
+    git(clone, "add", "*.py")
+    git(clone, "-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "-qm", "Add roots")
+    git(clone, "init", "-q", "--bare", "-b", "main", remote)
+    git(clone, "remote", "add", "origin", remote)
+    git(clone, "push", "-q", "origin", "main")
+    # This is refused if an earlier run has added the project, which does no harm.
+    subprocess.run(["reflex", "project", "add", PROJECT], capture_output=True)
+    reflex("project", "set", PROJECT, f"url={remote}", "branch=main", f"bots={BOT}")
+
+
+def pull(clone: Path) -> str:
+    """Returns the source as it is on the branch now."""
+    git(clone, "pull", "-q", "--ff-only", "origin", "main")
+    return (clone / FILE).read_text()
 
 
 def write(folder: Path, files: Files) -> None:
@@ -48,7 +75,8 @@ def submit(repository: Path, files: Files, strategy: str) -> Any:
         old_name = "/dev/null" if is_new else path
         lines += difflib.unified_diff(old, new.splitlines(True), old_name, path)
     return reflex(
-        *("patch", "submit", "-", "--bot", BOT, "--repo", str(repository)),
+        *("patch", "submit", "-", "--bot", BOT, "--project", PROJECT),
+        *("--message", f"Divide less often, by {strategy}"),
         *("--strategy", strategy, "--prompt", "Divide less often."),
         given="".join(lines),
     )
@@ -67,7 +95,7 @@ def passes(source: str, test: str) -> bool:
     """Runs a test in the fleet, since no generated code should run on the engine's own host."""
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder), {FILE: source, "test_it.py": test})
-        return bool(reflex("ci", "--repo", folder, "--project", "roots")["state"] == "passed")
+        return bool(reflex("ci", "--repo", folder, "--project", PROJECT)["state"] == "passed")
 
 
 def mend(old: str, files: Files, finding: Any, strategy: str) -> Files:
@@ -81,21 +109,32 @@ def mend(old: str, files: Files, finding: Any, strategy: str) -> Files:
     return files | {FILE: next((it for it in tried if not (test and passes(it, test))), old)}
 
 
+def land(patch: int) -> bool:
+    landing = reflex("land", str(patch))
+    print(f"    {landing['state']}: {landing['commit'] or landing['reason']}", *landing["tests"])
+    return bool(landing["state"] == "landed")
+
+
 def try_strategy(repository: Path, strategy: str) -> None:
     old = (repository / FILE).read_text()
     files = {FILE: STRATEGIES[strategy].rewrite(old)}
     for _ in range(TRIES):
         judged = submit(repository, files, strategy)
-        roi = judged["after"]["roi"]
+        roi = (judged["after"] or {}).get("roi")
         print(f"{strategy:12}{judged['verdict']:19}roi {roi}", *judged["new_failures"])
         if judged["verdict"] == "accepted":
-            write(repository, files)
-        if judged["verdict"] == "accepted" or not judged["findings"]:
+            if land(judged["id"]):
+                return
+            # Somebody else's commit is in the way, so the patch is written anew on top of it.
+            old = pull(repository)
+            files = {FILE: STRATEGIES[strategy].rewrite(old)}
+        elif judged["findings"]:
+            # A finding that has a test says exactly what changed, so it is mended first.
+            finding = min(judged["findings"], key=lambda it: not it["test"])
+            print(f"    {finding['check']}: {finding['message']}")
+            files = mend(old, files, finding, strategy)
+        else:
             return
-        # A finding that has a test says exactly what changed, so it is mended first.
-        finding = min(judged["findings"], key=lambda it: not it["test"])
-        print(f"    {finding['check']}: {finding['message']}")
-        files = mend(old, files, finding, strategy)
         if files[FILE] == old:
             return
 
@@ -103,13 +142,15 @@ def try_strategy(repository: Path, strategy: str) -> None:
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    repository = Path(shutil.copytree(Path(__file__).with_name("project"), sys.argv[1]))
+    repository = Path(sys.argv[1]).resolve()
+    make_project(repository)
+    source = pull(repository)
     for _ in range(int(sys.argv[2]) if len(sys.argv) > 2 else 8):
-        source = (repository / FILE).read_text()
         useful = [name for name, it in STRATEGIES.items() if it.rewrite(source) != source]
         if not useful:
             break
         try_strategy(repository, reflex("policy", "next", BOT, *useful)["strategy"])
+        source = pull(repository)
 
 
 if __name__ == "__main__":
