@@ -50,4 +50,4 @@ def test_of_equal_places_the_nearest_is_taken(tmp_path, monkeypatch):
     monkeypatch.setattr(hunks, "TOP", tmp_path)
     patch = b"--- a/m.py\n+++ b/m.py\n@@ -6 +6 @@\n-x\n+y\n"
     [found] = hunks.locate(patch, {"m.py"}, {"m.py": tmp_path / "old"})
-    assert (found["old"], found["new"]) == (6, 6)
+    assert (found["old"], found["new"], found["ambiguous"]) == (6, 6, True)

@@ -40,11 +40,17 @@ def _find(lines: list[bytes], path: Path | None, stated: int) -> int | None:
     return min(numbers, key=lambda number: abs(number - stated)) if numbers else None
 
 
-def _is_ambiguous(lines: list[bytes], path: Path | None) -> bool:
-    """Returns whether the file exists, and is not known to have these lines in just one place."""
-    content, wanted = _content(path), b"\n" + b"\n".join(lines) + b"\n"
+def _is_ambiguous(lines: list[bytes], old: Path | None, new: Path) -> bool:
+    """Returns whether a hunk that replaces these lines may have had another place to go."""
+    if old is None:
+        return False
+    content, wanted = _content(old), b"\n" + b"\n".join(lines) + b"\n"
+    if not lines or not content:
+        return True
     first = content.find(wanted)
-    return path is not None and (first < 0 or first != content.rfind(wanted))
+    if first < 0:  # An earlier commit of the series made the lines, so look for a second copy.
+        return wanted in _content(new)
+    return first != content.rfind(wanted)
 
 
 def _side(hunk: bytes, mark: bytes, count: bytes | None) -> list[bytes]:
@@ -88,6 +94,6 @@ def locate(given: bytes, changed: set[str], originals: dict[str, Path]) -> list[
                     "new": _find(new, TOP / paths[-1], int(header[3])),
                 }
             )
-            if _is_ambiguous(old, originals.get(paths[0])):
+            if _is_ambiguous(old, originals.get(paths[0]), TOP / paths[-1]):
                 found[-1]["ambiguous"] = True
     return found
