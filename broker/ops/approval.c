@@ -47,7 +47,7 @@ static int decide(call_t *call, const decision_request_t *request)
 {
     int64_t id = wire_int(call->arguments, "id");
     flow_t flow;
-    if (engine_lock(call->db, id, &flow) && flow.type->checklist) {
+    if (engine_lock(call->db, id, &flow) && flow.type->prepare_decision) {
         pack_string(&call->reply, "kind", flow.type->name);
         return decision_take(&flow, request, &call->fault);
     }

@@ -65,6 +65,7 @@ SELECT patch.id, bot_id, diff, strategy, prompt, terms, thresholds_version, summ
        flow.finished_at,
        (SELECT name FROM project WHERE project.id = patch.project_id) AS project, base_commit,
        CASE WHEN is_on_branch THEN 'branch'
+            WHEN terms ->> 'base' IS NOT NULL THEN 'operator' -- An operator has pinned the base.
             ELSE (SELECT CASE role WHEN 'bot' THEN 'bot' ELSE 'operator' END FROM token
                   WHERE token.id = flow.token_id) END AS base_chosen_by,
        retest_of,
@@ -130,7 +131,8 @@ UNION ALL SELECT tarball_chunks(tarball) FROM patch WHERE id IN (TABLE needed_fl
 UNION ALL SELECT tarball_chunks(tarball) FROM ci_run WHERE id IN (TABLE needed_flow)
 UNION ALL SELECT hash
           FROM hidden_task,
-               LATERAL (SELECT payload_chunks(diff) UNION ALL SELECT tree_chunks(files)) AS its(hash)
+               LATERAL (SELECT payload_chunks(diff) UNION ALL SELECT tree_chunks(files))
+                   AS its(hash)
           WHERE removed_at IS NULL
              OR id IN (SELECT hidden_task_id FROM patch WHERE id IN (TABLE needed_flow))
 UNION ALL SELECT tarball_chunks(tip_tarball) FROM project
@@ -149,8 +151,8 @@ SELECT job_id FROM task JOIN flow ON flow.id = flow_id
 WHERE type = 'promotion' OR finished_at IS NULL
 UNION ALL SELECT job_id FROM pin
 UNION ALL SELECT job_id FROM cached_job
-UNION ALL SELECT job_id FROM task JOIN landing ON judged_id = flow_id JOIN flow ON flow.id = landing.id
-          WHERE finished_at IS NULL;
+UNION ALL SELECT job_id FROM task JOIN landing ON judged_id = flow_id
+          JOIN flow ON flow.id = landing.id WHERE finished_at IS NULL;
 
 -- Schema `report` --------------------------------------------------------------------------------
 
@@ -239,7 +241,7 @@ JOIN bot ON bot.id = patch.bot_id
 JOIN token AS submitter ON submitter.id = patch.token_id
 LEFT JOIN token AS decider ON decider.id = patch.decided_by;
 
-COMMENT ON COLUMN report.patches.project IS 'The project that it was sent to or queued for, if any.';
+COMMENT ON COLUMN report.patches.project IS 'The project that it was sent to or queued for.';
 COMMENT ON COLUMN report.patches.base_commit IS
     'The commit that it was judged on, if that was the tip of its project''s branch.';
 COMMENT ON COLUMN report.patches.base_chosen_by IS 'branch, operator or bot.';
@@ -289,4 +291,13 @@ FROM bot CROSS JOIN LATERAL (
     FROM counted_patch WHERE bot_id = bot.id) AS counted;
 
 COMMENT ON COLUMN report.bots.reverted IS
-    'How many of its patches landed and were reverted. They count as rejected, and not as accepted.';
+    'How many of its patches landed and were reverted. They count only as rejected.';
+
+-- A landing's checks have findings too, but those are about a candidate that nobody can replay.
+CREATE OR REPLACE VIEW report.findings AS
+SELECT flow_id AS id, flow.type AS kind,
+       (SELECT name FROM patch JOIN bot ON bot.id = bot_id WHERE patch.id = flow_id) AS bot,
+       (SELECT name FROM promotion JOIN reflex ON reflex.id = reflex_id
+        WHERE promotion.id = flow_id) AS reflex,
+       number, check_name, verdict, path, line, message, advice, test, witness, requested_at
+FROM finding JOIN flow ON flow.id = flow_id WHERE flow.type <> 'landing';
