@@ -17,11 +17,20 @@ typedef struct {
     ci_request_t request;
 } stepping_t;
 
-static void end_without_result(flow_t *flow, flow_state_t state, const char *reason)
+static void end(const stepping_t *self, flow_state_t state, const char *reason)
 {
-    db_send(flow->db, ci_run_finish, value_number(flow->id), value_string(reason), VALUE_NULL,
+    flow_end(self->flow, state);
+    flow_notify(self->flow, "ci_finished",
+                db_format(self->db, "CI run %" PRId64 " of %.*s has ended as %s%s%s",
+                          self->flow->id, ROW_FORMAT(self->facts, "project"),
+                          flow_state_name(state), reason ? ": " : "", reason ? reason : ""));
+}
+
+static void end_without_result(const stepping_t *self, flow_state_t state, const char *reason)
+{
+    db_send(self->db, ci_run_finish, value_number(self->flow->id), value_string(reason), VALUE_NULL,
             VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL, VALUE_NULL);
-    flow_end(flow, state);
+    end(self, state, reason);
 }
 
 static stepping_t load(flow_t *flow)
@@ -89,7 +98,7 @@ static bool obtain_grant(const stepping_t *self, const repository_plan_t *plan,
     };
     if (project_grant(self->db, &request, plan, ret_grant, &why) == 0)
         return true;
-    end_without_result(self->flow, FLOW_NOT_JUDGED, db_format(self->db, "%s", why.message));
+    end_without_result(self, FLOW_NOT_JUDGED, db_format(self->db, "%s", why.message));
     return false;
 }
 
@@ -145,7 +154,7 @@ static void take_plan(stepping_t *self, const survey_report_t *report)
 {
     const char *why = orders_why_refused(db_arena(self->db), &self->request, report->plan);
     if (why) {
-        end_without_result(self->flow, FLOW_NOT_JUDGED, why);
+        end_without_result(self, FLOW_NOT_JUDGED, why);
         return;
     }
     note_plan(self, report);
@@ -198,7 +207,7 @@ static void take_setups(stepping_t *self, const repository_plan_t *plan)
     }
     note_setup(self, is_cached, seconds);
     if (failed)
-        end_without_result(self->flow, FLOW_NOT_JUDGED, explain_failed_setup(self, failed));
+        end_without_result(self, FLOW_NOT_JUDGED, explain_failed_setup(self, failed));
     else
         order_shards(self, plan);
 }
@@ -208,10 +217,10 @@ static void follow_survey(stepping_t *self, task_t *survey)
     task_read_output(self->db, survey);
     const survey_report_t *report = survey->report;
     if (report && report->unusable) {
-        end_without_result(self->flow, FLOW_NOT_JUDGED, report->unusable);
+        end_without_result(self, FLOW_NOT_JUDGED, report->unusable);
     } else if (!report || !report->plan) {
         bytes_t why = report ? bytes_of("its report has no plan") : task_why_no_report(survey);
-        end_without_result(self->flow, FLOW_NOT_JUDGED,
+        end_without_result(self, FLOW_NOT_JUDGED,
                            db_format(self->db,
                                      "the repository could not be read on the fleet: %.*s",
                                      BYTES_FORMAT(why)));
@@ -253,7 +262,7 @@ static void merge(const stepping_t *self)
             db_format(db, "the shards' results take over %d MiB together; run fewer tests at once",
                       (int)(PAYLOAD_VALUE_MAX / MIB));
     if (merged.fault) {
-        end_without_result(flow, FLOW_NOT_JUDGED, merged.fault);
+        end_without_result(self, FLOW_NOT_JUDGED, merged.fault);
         return;
     }
     db_send(db, ci_run_finish, value_number(flow->id), value_string(merged.reason),
@@ -262,7 +271,7 @@ static void merge(const stepping_t *self)
             value_number(merged.counts[TEST_SKIPPED]), value_binary(chunk_keep(db, lists)),
             value_binary(chunk_keep(db, merged.artifacts)));
     test_history_add_ci_run(db, flow->id, json_object_get(merged.lists, "tests"));
-    flow_end(flow, merged.status == 0 ? FLOW_PASSED : FLOW_FAILED);
+    end(self, merged.status == 0 ? FLOW_PASSED : FLOW_FAILED, merged.reason);
 }
 
 /* The run's own jobs may be too few, or none, to wake the workers that were kept idle for it. */
@@ -279,9 +288,9 @@ static int step(flow_t *flow, fault_t *fault)
     release_outranked(&self);
     if (flow->obstacle) {
         bool is_cancelled = flow->interrupted && flow->interrupted->outcome == OUTCOME_CANCELLED;
-        end_without_result(flow, is_cancelled ? FLOW_CANCELLED : FLOW_NOT_JUDGED, flow->obstacle);
+        end_without_result(&self, is_cancelled ? FLOW_CANCELLED : FLOW_NOT_JUDGED, flow->obstacle);
     } else if (!self.request.tarball.data) {
-        end_without_result(flow, FLOW_NOT_JUDGED, TRUNK_IS_GONE);
+        end_without_result(&self, FLOW_NOT_JUDGED, TRUNK_IS_GONE);
     } else if (tasks_find(&flow->tasks, PURPOSE_SHARD)) {
         merge(&self);
     } else if (flow->tasks.count > 0) {
@@ -302,7 +311,7 @@ void ci_cancel(flow_t *flow, const char *reason)
     release_outranked(&self);
     ending_cancel(flow->db,
                   row_value(db_query(flow->db, task_jobs, value_number(flow->id)), "jobs"));
-    end_without_result(flow, FLOW_CANCELLED, reason);
+    end_without_result(&self, FLOW_CANCELLED, reason);
 }
 
 /* A lost shard is not queued again, since its variables were erased when it ended. */

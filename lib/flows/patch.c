@@ -76,6 +76,15 @@ static bool teaches_bot(const review_t *review, row_t patch, flow_state_t state)
             review->facts.verdicts[review_find_cause(review)].verdict == VERDICT_FAILED);
 }
 
+static void notify_of_verdict(const flow_t *flow, const char *why)
+{
+    bool has_cause = flow->state != FLOW_PASSED && why;
+    flow_notify(flow, "patch_decided",
+                db_format(flow->db, "has a verdict for patch %" PRId64 ", which is %s%s%s",
+                          flow->id, state_words[flow->state], has_cause ? ": " : "",
+                          has_cause ? why : ""));
+}
+
 static void conclude(const review_t *review, row_t patch, flow_state_t state)
 {
     flow_t *flow = review->flow;
@@ -92,6 +101,8 @@ static void conclude(const review_t *review, row_t patch, flow_state_t state)
         flow_end(flow, state);
         if (review->has_news) /* Otherwise a person has decided, and that is on the record. */
             flow_audit(flow, 0, db_format(flow->db, "patch_%s", state_words[state]), bytes_of(why));
+        if (!row_number(patch, "retest_of")) /* Its landing tells what has come of a retest. */
+            notify_of_verdict(flow, why);
     }
     landing_follow_verdict(&landing, flow, why);
 }

@@ -6,12 +6,15 @@
 #include "base/mailbox.h"
 #include "base/process.h"
 #include "scheduler/effects/channel.h"
+#include "store/journal.h"
 
 #define LOOK_EVERY_MS 250
 #define LOG_ONLY_EVERY_MS 1000
 #define RETRY_MS_MIN 500
 #define RETRY_MS_MAX ((int64_t)3600 * 1000)
 #define ATTEMPTS_MAX 85
+/* A remote that fails for less than this may only be restarting, and needs nobody. */
+#define TROUBLE_PATIENCE_S 300
 
 static const channel_t *const channels[] = {&channel_webhook, &channel_mail};
 
@@ -21,7 +24,28 @@ struct notifier {
     mailbox_t *stop; /* Closing this stops the thread. */
     pthread_t thread;
     bool started;
+    int64_t remotes_at_ms; /* When to look for troubled remotes next. */
 };
+
+/* Every other notification comes of a change. This one comes of time that has passed. */
+static void notice_troubled_remotes(notifier_t *self)
+{
+    db_t *db = self->db;
+    if (clock_ms() < self->remotes_at_ms)
+        return;
+    self->remotes_at_ms = clock_ms() + db_settings(db)->lease_ms;
+    fault_t unused; /* The scheduler's main thread reports an outage. */
+    db_begin(db);
+    ROWS_EACH (project,
+               db_query(db, notification_troubled_projects, value_number(TROUBLE_PATIENCE_S)))
+        journal_notify(
+            db, "remote_troubled", 0, 0,
+            db_format(db,
+                      "project %.*s has work waiting for its remote: %.*s; see `reflex queue %.*s`",
+                      ROW_FORMAT(project, "name"), ROW_FORMAT(project, "trouble"),
+                      ROW_FORMAT(project, "name")));
+    db_finish(db, 0, &unused);
+}
 
 /* Logs each new notification, and gives it a delivery on each channel that is in use. */
 static void post_new(notifier_t *self)
@@ -74,6 +98,7 @@ static void *run(void *argument)
 {
     notifier_t *self = argument;
     while (!mailbox_is_closed(self->stop)) {
+        notice_troubled_remotes(self);
         post_new(self);
         bool busy = false, has_channel = false;
         for (size_t i = 0; i < ARRAY_LEN(channels); i++) {
