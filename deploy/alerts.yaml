@@ -23,6 +23,16 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations: { summary: "A worker can start no cell; `reflex status` says why." }
+      - alert: ReflexRemoteTroubled
+        expr: max(reflex_projects{state="stalled"}) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "Work waits for a git remote that fails; `reflex queue` says why." }
+      - alert: ReflexLandingOld
+        expr: max(reflex_landing_oldest_age_seconds{state=~"queued|testing"}) > 7200
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "A patch has waited two hours to land; `reflex queue` says for what." }
       - alert: ReflexRunsLost
         # Summed first, since a kind's series begins only with its first loss.
         expr: increase(sum(max by (kind) (reflex_jobs_total{outcome="lost"}))[15m:]) > 0

@@ -49,6 +49,8 @@ int op_fleet_metrics(call_t *call)
     reply_rows(&call->reply, "queue", db_query(db, figures_queue));
     reply_rows(&call->reply, "workers", db_query(db, figures_workers));
     reply_rows(&call->reply, "approvals", db_query(db, figures_approvals));
+    reply_rows(&call->reply, "landings", db_query(db, figures_landings));
+    reply_rows(&call->reply, "projects", db_query(db, figures_projects));
     reply_rows(&call->reply, "outcomes",
                db_query(db, figures_outcomes, outcomes(db, false), hidden_kinds(db)));
     reply_rows(&call->reply, "wall", db_query(db, figures_histogram, value_number(false)));

@@ -76,6 +76,10 @@ def test_each_alert_is_quiet_until_its_trouble(tmp_path):
         'reflex_workers{state="troubled"}': (0, 2),
         'reflex_queue_jobs{state="queued"}': (5, 5),
         'reflex_queue_oldest_age_seconds{state="queued"}': (1, 999),
+        'reflex_projects{state="stalled"}': (0, 1),
+        'reflex_projects{state="troubled"}': (1, 1),
+        'reflex_landing_oldest_age_seconds{state="testing"}': (60, 9999),
+        'reflex_landing_oldest_age_seconds{state="awaiting_approval"}': (9999, 9999),
         'reflex_jobs_total{kind="run",outcome="lost"}': (3, 3),
         'reflex_jobs_total{kind="test",outcome="lost"}': ("_", 1),
     }
@@ -90,7 +94,7 @@ def test_each_alert_is_quiet_until_its_trouble(tmp_path):
         ],
         "promql_expr_test": [
             {"expr": firing, "eval_time": "19m", "exp_samples": []},
-            {"expr": firing, "eval_time": "30m", "exp_samples": [{"labels": "{}", "value": 5}]},
+            {"expr": firing, "eval_time": "32m", "exp_samples": [{"labels": "{}", "value": 7}]},
         ],
     }
     (tmp_path / "test").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": [test]}))
