@@ -1,4 +1,4 @@
-// Formats numbers, sizes and times for the pages. A value that is null or undefined becomes a dash.
+// Formats numbers, sizes, times and commits. A value that is null or undefined becomes a dash.
 import { h } from "./dom.js";
 
 const known = (write) => (value) => (value === null || value === undefined ? "–" : write(value));
@@ -19,6 +19,8 @@ export const duration = known((ms) => {
 export const bytes = known((size) =>
   size < 2 ** 30 ? `${round(size / 2 ** 20)} MiB` : `${round(size / 2 ** 30)} GiB`,
 );
+
+export const commit = known((hash) => h("code", { title: hash }, hash.slice(0, 12)));
 
 export function plural(amount, noun, nouns = `${noun}s`) {
   return `${count(amount)} ${amount === 1 ? noun : nouns}`;

@@ -7,6 +7,7 @@ import { refreshAges } from "./format.js";
 import { approvalsPage } from "./pages/approvals.js";
 import { botPage, botsPage } from "./pages/bots.js";
 import { fleetPage } from "./pages/fleet.js";
+import { landingPage } from "./pages/landing.js";
 import { notificationsPage } from "./pages/notifications.js";
 import { patchPage } from "./pages/patch.js";
 import { promotionPage } from "./pages/promotion.js";
@@ -27,6 +28,7 @@ const SECTIONS = {
   runs: { title: "Runs", all: runsPage, one: runPage },
   residents: { title: "Boxes and services", all: residentsPage, one: residentPage },
   approvals: { title: "Approvals", all: approvalsPage, forOperators: true },
+  landing: { title: "Landing", all: landingPage },
   bots: { title: "Bots", all: botsPage, one: botPage, forOperators: true },
   notifications: { title: "Notifications", all: notificationsPage, forOperators: true },
   promotions: { one: promotionPage },

@@ -6,11 +6,12 @@ import { plural, words } from "./format.js";
 const LINES_AT_FIRST = 2000;
 /** A tone is the CSS class that colours a badge. Each lists the states that have it. */
 const TONES = {
-  good: "ok passed promoted verified accepted ready healthy serving built",
+  good: "ok passed promoted verified accepted ready healthy serving built landed",
   bad: "error timeout memory violation crashed lost failed failing quarantined invalid degraded \
-        troubled silent service_failed restart_storm memory_growth",
+        troubled silent service_failed restart_storm memory_growth reverted landing_failed \
+        remote_troubled",
   wait: "awaiting_approval approval_needed waiting draining auto-generated",
-  busy: "running queued inspecting sandbox creating",
+  busy: "running queued inspecting sandbox creating testing",
 };
 
 export function toneOf(word) {
@@ -34,6 +35,11 @@ export function link(section, key, text = key) {
 /** Shows one of the fleet's messages, with whatever is between backquotes set as code. */
 export function prose(message) {
   return message.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+}
+
+/** Shows the names of tests or files, one on each line. It gives false if there are none. */
+export function names(all) {
+  return all?.length > 0 && all.map((name) => h("div", h("code", name)));
 }
 
 export function heading(title, { beside, below, actions } = {}) {

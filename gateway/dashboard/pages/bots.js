@@ -40,6 +40,10 @@ function patchesTable(patches) {
   const columns = {
     Patch: (patch) => link("patches", patch.id),
     Verdict: (patch) => verdictBadge(patch.verdict),
+    "Landing?": (patch) =>
+      patch.retest_of
+        ? link("patches", patch.retest_of, `retest of ${patch.retest_of}`)
+        : (badge(patch.landing_state) ?? "–"),
     "Strategy?": (patch) => patch.strategy ?? "–",
     ...Object.fromEntries(MEASURES.map(measure)),
     ">Submitted": (patch) => ago(patch.submitted_at),

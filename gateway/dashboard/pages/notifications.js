@@ -3,7 +3,11 @@ import { h } from "../dom.js";
 import { ago } from "../format.js";
 import { badge, card, empty, heading, link, prose, table } from "../parts.js";
 
-function subject({ event, reflex, bot }) {
+const PATCH_EVENTS = ["patch_decided", "landed", "landing_failed"];
+
+function subject({ event, reflex, bot, subject_id }) {
+  if (PATCH_EVENTS.includes(event)) return link("patches", subject_id, `Patch ${subject_id}`);
+  if (event === "remote_troubled") return h("a", { href: "#/landing" }, "Landing");
   if (event === "approval_needed") return h("a", { href: "#/approvals" }, "Approvals");
   return bot ? link("bots", bot) : reflex && link("reflexes", reflex);
 }

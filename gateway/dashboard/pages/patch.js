@@ -1,12 +1,13 @@
-// The page of one patch: its verdict, its checks, its measures against the bot's thresholds, and
-// its diff.
+// The page of one patch: its verdict, its checks, its measures against the bot's thresholds, its
+// landing, and its diff.
 import { get, path } from "../api.js";
 import { check } from "../checks.js";
 import { h } from "../dom.js";
 import { markedDiff } from "../findings.js";
-import { ago, number, signed } from "../format.js";
-import { badge, card, facts, heading, link, notice, table, verdictBadge } from "../parts.js";
+import { ago, commit, number, signed } from "../format.js";
+import { badge, card, facts, heading, link, names, notice, table, verdictBadge } from "../parts.js";
 import { decision, overruleButton } from "./approvals.js";
+import { isOpen, landingButton, landingCard, landingRights } from "./landing.js";
 
 /** The measures for which a bot has thresholds. The bots' pages show them too. */
 export const MEASURES = [
@@ -31,12 +32,20 @@ function measures(patch) {
   });
 }
 
+function base({ base_chosen_by, base_commit }) {
+  if (base_chosen_by !== "branch")
+    return `a tree that ${base_chosen_by === "bot" ? "the bot" : "an operator"} chose`;
+  return base_commit ? [commit(base_commit), ", then the branch's tip"] : "the tip, once fetched";
+}
+
 function about(patch) {
-  const names = (all) => all?.length > 0 && all.map((name) => h("div", h("code", name)));
   const job = ({ id, purpose }) => link("runs", id, badge(purpose));
   return facts({
     Bot: link("bots", patch.bot),
     Submitted: [ago(patch.submitted_at), " by ", patch.submitted_by],
+    Project: patch.project,
+    Base: base(patch),
+    "Retest of": patch.retest_of && link("patches", patch.retest_of),
     Strategy: patch.strategy,
     Scrutiny: patch.scrutiny,
     Task: patch.task,
@@ -63,29 +72,41 @@ function changes(view, id) {
   return view.live(() => get(path`v1/patches/${id}`, { with_diff: true }), render, null);
 }
 
+const waits = (patch) => patch.verdict === "awaiting_approval";
+
+function actions(view, patch, rights) {
+  return [
+    landingButton(view, patch, rights),
+    waits(patch) && decision(view, "patch", patch.id),
+    patch.verdict === "rejected" && overruleButton(view, "patch", patch.id),
+  ];
+}
+
 export function patchPage(view, id) {
-  const waits = (patch) => patch.verdict === "awaiting_approval";
   // The diff is fetched again only when there is more to show beside it.
   const diffs = {};
-  const render = (patch) => [
+  const render = ({ patch, rights }) => [
     heading(`Patch ${id}`, {
       beside: verdictBadge(patch.verdict),
-      actions: waits(patch)
-        ? decision(view, "patch", id)
-        : patch.verdict === "rejected" && overruleButton(view, "patch", id),
+      actions: actions(view, patch, rights),
     }),
+    notice("bad", patch.held_by),
     patch.reasons?.map((reason) =>
       notice(waits(patch) ? "wait" : patch.verdict === "accepted" ? "plain" : "bad", reason),
     ),
     patch.warnings?.map((warning) => notice("wait", warning)),
+    patch.landing && h("div.grid", landingCard(patch.landing), landingCard(patch.revert)),
     h("div.grid", card("About", about(patch)), card("Against its thresholds", measures(patch))),
     patch.checks.length > 0 && card("Checks", patch.checks.map((it) => check(it, patch.findings))),
     patch.details?.map(({ name, detail }) => card(name, h("pre", { tabindex: 0 }, detail))),
     (diffs[JSON.stringify([patch.findings, patch.verdict === null])] ??= changes(view, id)),
   ];
-  const load = () => get(path`v1/patches/${id}`);
-  // A rejected patch is still watched, since an admin may overrule the rejection.
-  const every = (patch) =>
-    !patch.verdict || waits(patch) ? 1000 : patch.verdict === "rejected" ? 5000 : null;
+  const load = async () => {
+    const patch = await get(path`v1/patches/${id}`);
+    return { patch, rights: await landingRights(view, patch) };
+  };
+  // A decided patch is still watched, since somebody may overrule, land or revert it.
+  const every = ({ patch }) =>
+    !patch.verdict || waits(patch) || isOpen(patch.landing) || isOpen(patch.revert) ? 1000 : 5000;
   return view.live(load, render, every);
 }
