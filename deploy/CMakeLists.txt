@@ -40,7 +40,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_release ${git2_VERSION})
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS python${python} python3-pytest python3-bandit
        python3-coverage python3-pyflakes python3-pip python3-packaging python3-yaml git
-       libgit2-${git2_release} "systemd | systemd-sysusers")
+       openssh-client libgit2-${git2_release} "systemd | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_CONFLICTS reflex) # a file watcher, which has /usr/bin/reflex too
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "postgresql (>= 15), passt, nodejs")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/p*)

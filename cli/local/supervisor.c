@@ -1,5 +1,6 @@
 #include "cli/local/supervisor.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -77,9 +78,22 @@ int supervisor_prepare(const layout_t *layout, const settings_t *settings, accou
     return layout_make_sockets(layout, ret_accounts->daemons, ret_accounts->worker, fault);
 }
 
+/* Whether the variable names a proxy or certificate authorities, by which git reaches a remote. */
+static bool is_for_https(const char *assignment)
+{
+    static const char *const patterns[] = {"*_PROXY", "SSL_CERT_*", "CURL_CA_BUNDLE",
+                                           "GIT_SSL_CA*"};
+    CLEANUP(memory_free) char *name = bytes_string((bytes_t){assignment, strcspn(assignment, "=")});
+    for (size_t i = 0; i < ARRAY_LEN(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
 /* Whether a member inherits this variable. A gateway gets no credentials, and a worker gets only
  * those of the model and of package indexes. A daemon that uses the private database gets only
- * settings, so that libpq's variables cannot lead it elsewhere. */
+ * settings, and the scheduler what HTTPS needs, so that libpq's variables cannot lead it elsewhere.
+ */
 static bool passes_on(const supervisor_t *self, int member, const char *assignment)
 {
     if (strncmp(assignment, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) == 0)
@@ -87,6 +101,8 @@ static bool passes_on(const supervisor_t *self, int member, const char *assignme
     if (member == WORKER && strncmp(assignment, "REFLEX_LLM_", strlen("REFLEX_LLM_")) == 0)
         return true;
     if (member == WORKER && installer_variable_is(assignment))
+        return true;
+    if (member == SCHEDULER && is_for_https(assignment))
         return true;
     if (member == WORKER || member == GATEWAY)
         return settings_is_public(assignment);
@@ -127,6 +143,12 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
         child.folder = self->layout.mirrors;
         child.folder_seen_at = self->mirrors_seen_at;
     }
+    /* The scheduler's user may be unable to reach reflex-pack, as under /root, so the scheduler has
+     * that program as its standard input. */
+    CLEANUP(memory_free) char *pack = process_installed_path("libexec/reflex/reflex-pack");
+    CLEANUP(fd_close) int pack_fd = member == SCHEDULER ? open(pack, O_RDONLY | O_CLOEXEC) : -1;
+    if (pack_fd >= 0)
+        child.input_fd = pack_fd;
     CLEANUP(scope_free) scope_t scope = {0};
     if (member == WORKER)
         scope_wrap(&scope, self->settings, &child);

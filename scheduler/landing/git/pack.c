@@ -17,10 +17,21 @@ static int explain(mirror_t *self, const char *commit, const answer_t *answer, f
     return local_explain(self, WORDS(commit), answer, fault);
 }
 
+/* Root's `reflex up` runs the scheduler as a user who may be unable to reach the program, and gives
+ * it the program as its standard input (cli/local/supervisor.c). */
+static char *find_program(void)
+{
+    char *path = process_installed_path("libexec/reflex/reflex-pack");
+    if (access(path, X_OK) == 0 || errno != EACCES)
+        return path;
+    free(path);
+    return string_format("/proc/%d/fd/0", getpid());
+}
+
 /* reflex-pack names the tarball's branch after the revision that it is given. */
 static int write_records(mirror_t *self, const char *commit, int fd, fault_t *fault)
 {
-    CLEANUP(memory_free) char *program = process_installed_path("libexec/reflex/reflex-pack");
+    CLEANUP(memory_free) char *program = find_program();
     CLEANUP(memory_free) char *revision = string_format("refs/heads/%s", self->branch);
     CLEANUP(memory_free) char *limit = string_format("REFLEX_REPO_MB=%" PRId64, self->repo_mb);
     CLEANUP(answer_free) answer_t answer = {0};
