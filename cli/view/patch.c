@@ -59,7 +59,7 @@ static void print_counts(const json_t *side)
             terminal_print(PLAIN, ", %lld %s", count_in(side, others[i][0]), others[i][1]);
 }
 
-static void print_side(const char *label, const json_t *side)
+static void print_side(const char *label, const json_t *side, const char *note)
 {
     if (!json_text_of(side, "tree")[0])
         return;
@@ -73,7 +73,19 @@ static void print_side(const char *label, const json_t *side)
     if (count_in(side, "job"))
         terminal_print(FAINT, "  job %lld%s", count_in(side, "job"),
                        json_is_true(json_object_get(side, "cached")) ? ", cached" : "");
-    putchar('\n');
+    terminal_print(FAINT, "%s\n", note);
+}
+
+/* A verdict is worth only as much as its base, so the base's line says who chose it. The caller
+ * frees the result. */
+static char *describe_base(wire_t *patch)
+{
+    bytes_t chooser = wire_bytes(patch, "base_chosen_by");
+    if (!bytes_is(chooser, "branch"))
+        return string_format("  (chosen by %s)",
+                             bytes_is(chooser, "bot") ? "the bot" : "an operator");
+    return string_format("  (%.*s's branch at %.*s)", WIRE_FORMAT(patch, "project"),
+                         BYTES_FORMAT(terminal_short_hash(wire_bytes(patch, "base_commit"))));
 }
 
 static void print_snapshot(const json_t *summary, const char *key, const char *note)
@@ -209,8 +221,9 @@ static void print_checks(wire_t *patch, const json_t *reasons, style_t style, bo
 static void print_results(wire_t *patch, const json_t *summary, const json_t *lists, style_t style,
                           bool in_full)
 {
-    print_side("base", json_object_get(summary, "before"));
-    print_side("patched", json_object_get(summary, "after"));
+    CLEANUP(memory_free) char *base = describe_base(patch);
+    print_side("base", json_object_get(summary, "before"), base);
+    print_side("patched", json_object_get(summary, "after"), "");
     print_snapshot(summary, "roi",
                    string_is(json_text_of(summary, "roi_source"), "reported")
                        ? "  as the engine reports it"
@@ -231,28 +244,6 @@ static void print_results(wire_t *patch, const json_t *summary, const json_t *li
     print_renamed(json_object_get(lists, "renamed_tests"));
 }
 
-/* A verdict is worth only as much as its base, so it says who chose that. */
-static void print_base(wire_t *patch)
-{
-    bytes_t chooser = wire_bytes(patch, "base_chosen_by");
-    if (bytes_is(chooser, "branch")) {
-        terminal_print(FAINT, "  on the branch of %.*s", WIRE_FORMAT(patch, "project"));
-        if (wire_get(patch, "base_commit"))
-            terminal_print(FAINT, " at %.*s",
-                           BYTES_FORMAT(terminal_short_hash(wire_bytes(patch, "base_commit"))));
-        if (wire_int(patch, "retest_of"))
-            terminal_print(FAINT, ", to land patch %" PRId64, wire_int(patch, "retest_of"));
-    } else {
-        terminal_print(FAINT, "  on a base that %s chose",
-                       bytes_is(chooser, "bot") ? "the bot" : "an operator");
-        if (wire_get(patch, "project"))
-            terminal_print(FAINT, "; to land, it must also pass on the branch of %.*s",
-                           WIRE_FORMAT(patch, "project"));
-    }
-    putchar('\n');
-    landing_print_hold(patch);
-}
-
 static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
 {
     json_auto_t *summary = json_of(wire_bytes(patch, "summary"));
@@ -263,9 +254,11 @@ static void print_for_person(wire_t *patch, bytes_t lists_text, bytes_t diff)
     terminal_print(outcome_style(like), "%s ", outcome_mark(like));
     terminal_write(stdout, BOLD, wire_bytes(patch, "bot"));
     terminal_print(outcome_style(like), "  %s", verdict ? verdict : "being judged");
-    terminal_print(FAINT, "  patch %" PRId64 ", scrutiny %.*s\n", id,
-                   WIRE_FORMAT(patch, "scrutiny"));
-    print_base(patch);
+    terminal_print(FAINT, "  patch %" PRId64 ", scrutiny %.*s", id, WIRE_FORMAT(patch, "scrutiny"));
+    if (wire_int(patch, "retest_of"))
+        terminal_print(FAINT, ", a retest to land patch %" PRId64, wire_int(patch, "retest_of"));
+    putchar('\n');
+    landing_print_hold(patch);
     print_results(patch, summary, lists, like == OUTCOME_OK ? FAINT : outcome_style(like),
                   diff.data);
     json_auto_t *warnings =
