@@ -18,6 +18,7 @@ import os
 import shutil
 import socket
 import socketserver
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -51,7 +52,7 @@ def git(folder: Path, *arguments: str | Path) -> bytes:
 
 def make_key(path: Path) -> str:
     """Writes a new private key to `path`, and returns its public key."""
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path], check=True)
+    subprocess.check_call(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path])
     return Path(f"{path}.pub").read_text().strip()
 
 
@@ -136,13 +137,14 @@ class _Ssh(socketserver.BaseRequestHandler):
     def handle(self) -> None:
         folder = self.server.remote.folder
         self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        command = ["/usr/sbin/sshd", "-i", "-f", f"{folder}/sshd_config", "-E", f"{folder}/sshd.log"]
-        subprocess.run(command, stdin=self.request.fileno(), stdout=self.request.fileno())
+        files, fd = ["-f", folder / "sshd_config", "-E", folder / "sshd.log"], self.request.fileno()
+        subprocess.run(["/usr/sbin/sshd", "-i", *map(str, files)], stdin=fd, stdout=fd)
 
 
 class Remote:
     """A bare repository whose branch starts with `files`, and a server for it. `folder` is the
-    test's own. `secrets` has the credentials that the remote wants, by their names."""
+    test's own. `secrets` has the credentials that the remote wants, by their names. With a
+    `certificate` for localhost, which has its key too, HTTP becomes HTTPS."""
 
     def __init__(
         self,
@@ -151,6 +153,7 @@ class Remote:
         files: Files = CALCULATOR,
         branch: str = "main",
         object_format: str = "sha1",
+        certificate: Path | None = None,
     ) -> None:
         # Root's fleet has a scheduler of another user, who could not enter the test's folder.
         is_shared = transport == "path" and os.geteuid() == 0
@@ -175,8 +178,10 @@ class Remote:
         (self.bare / "hooks").mkdir()
         self.served.symlink_to(self.bare)
         self._publish(self._commit(files, "The first commit"))
-        if transport != "path":
-            {"http": self._serve_http, "ssh": self._serve_ssh}[transport]()
+        if transport == "http":
+            self._serve_http(certificate)
+        elif transport == "ssh":
+            self._serve_ssh()
 
     def __enter__(self) -> "Remote":
         return self
@@ -192,21 +197,25 @@ class Remote:
             self._server.server_close()
         shutil.rmtree(self.folder, ignore_errors=True)  # A push may still be writing there.
 
-    def _listen(self, handler: type[socketserver.BaseRequestHandler]) -> tuple[str, int]:
-        address: tuple[str, int] = free_address()
-        self._server = _Server(address, handler)
-        self._server.remote = self
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return address
+    def _start(self, server: _Server) -> None:
+        self._server, server.remote = server, self
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
 
     def _admit(self) -> bool:
         self.connections += 1
         self._answers.wait()
         return not self._is_down
 
-    def _serve_http(self) -> None:
-        host, port = self._listen(_Http)
-        self.url = f"http://{host}:{port}/{self.served.name}"
+    def _serve_http(self, certificate: Path | None) -> None:
+        host = "localhost" if certificate else free_address()[0]
+        server = _Server((host, 0), _Http)
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        self._start(server)
+        scheme = "https" if certificate else "http"
+        self.url = f"{scheme}://{host}:{server.server_address[1]}/{self.served.name}"
         self.secrets = {"GIT_TOKEN": self.token}
 
     def _serve_ssh(self) -> None:
@@ -219,11 +228,12 @@ class Remote:
             f"HostKey {self.folder}/host_key\n"
             f"AuthorizedKeysFile {self.folder}/authorized_keys\n"
             f"SetEnv HOME={self.folder}\n"
-            "ForceCommand exec git-shell -c \"$SSH_ORIGINAL_COMMAND\"\n"
+            'ForceCommand exec git-shell -c "$SSH_ORIGINAL_COMMAND"\n'
             "AuthenticationMethods publickey\nKexAlgorithms curve25519-sha256\n"
             "AcceptEnv GIT_PROTOCOL\nStrictModes no\nUsePAM no\n"
         )
-        host, port = self._listen(_Ssh)
+        host, port = free_address()
+        self._start(_Server((host, port), _Ssh))
         self.url = f"ssh://{getpass.getuser()}@{host}:{port}{self.served}"
         self.secrets = {
             "GIT_SSH_KEY": (self.folder / "key").read_text(),
