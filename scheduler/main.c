@@ -1,7 +1,7 @@
 /* reflex-scheduler does what no request asks for at that moment. Its main thread ticks: it expires
  * leases, and ends the jobs that can no longer run. Between ticks it listens for news, and nudges
- * the threads that advance flows and ask the model. Notifications and retention have threads of
- * their own. All its state is in the database, so any number of schedulers may run. */
+ * the threads that advance flows, ask the model and land patches. Notifications and retention have
+ * threads of their own. All its state is in the database, so any number of schedulers may run. */
 #include "base/log.h"
 #include "base/process.h"
 #include "model/model.h"
@@ -9,6 +9,7 @@
 #include "scheduler/effects/question_pool.h"
 #include "scheduler/expiry.h"
 #include "scheduler/flow_pool.h"
+#include "scheduler/landing/pool.h"
 #include "scheduler/retention.h"
 #include "store/schema_guard.h"
 
@@ -23,10 +24,11 @@
 #define SWEEP_EVERY_MS_MAX 10000
 
 static const char about[] =
-    "reflex-scheduler takes promotions, patches, builds and CI runs to their ends, asks the\n"
-    "model, notifies, and takes back the jobs of silent workers. It has no options.\n"
-    "Settings: REFLEX_DATABASE_URL, REFLEX_LEASE_MS, the limits, and those of retention, the\n"
-    "model, the webhook and mail; docs/settings.md has them.\n";
+    "reflex-scheduler takes promotions, patches, builds and CI runs to their ends, lands\n"
+    "patches, asks the model, notifies, and takes back the jobs of silent workers. It has no\n"
+    "options.\n"
+    "Settings: REFLEX_DATABASE_URL, REFLEX_LEASE_MS, REFLEX_SECRETS_KEY, the limits, and those of\n"
+    "landing, retention, the model, the webhook and mail; docs/settings.md has them.\n";
 
 /* Some work is not done at every tick. These say when it is next due. */
 typedef struct {
@@ -89,7 +91,8 @@ static int await(db_t *db, int signals, int64_t until_ms)
     return process_signals_wait(signals, 0) ? -EINTR : has_news;
 }
 
-static void run(db_t *db, flow_pool_t *flow_pool, question_pool_t *question_pool, int signals)
+static void run(db_t *db, flow_pool_t *flow_pool, question_pool_t *question_pool,
+                lander_pool_t *lander_pool, int signals)
 {
     int64_t every_ms = MIN(db_settings(db)->lease_ms / TICKS_A_LEASE, TICK_MS_MAX);
     int64_t tick_at_ms = 0;
@@ -100,6 +103,9 @@ static void run(db_t *db, flow_pool_t *flow_pool, question_pool_t *question_pool
         if (has_news || r != 1)
             flow_pool_nudge(flow_pool);
         question_pool_nudge(question_pool);
+        /* The claims are renewed even if the tick has failed, but its failure is the one to log. */
+        if (lander_pool_look(lander_pool, db, r < 0 ? &(fault_t){0} : &fault) < 0)
+            r = fault_code(&fault);
         if (!has_news)
             tick_at_ms = clock_ms() + every_ms;
         if (r == 0)
@@ -122,17 +128,19 @@ int main(int argc, char **argv)
     CLEANUP(retention_destroy) retention_t *retention = NULL;
     CLEANUP(question_pool_destroy) question_pool_t *question_pool = NULL;
     CLEANUP(flow_pool_destroy) flow_pool_t *flow_pool = NULL;
+    CLEANUP(lander_pool_destroy) lander_pool_t *lander_pool = NULL;
     if (transfer_start(&fault) < 0 || model_check(&settings, &fault) < 0 ||
         db_new(&settings, &db, &fault) < 0 || notifier_new(&settings, &notifier, &fault) < 0 ||
         schema_guard_start(&settings, signals, &guard, &fault) < 0 ||
         notifier_start(notifier, &fault) < 0 ||
         retention_start(&settings, &retention, &fault) < 0 ||
         question_pool_start(&settings, &question_pool, &fault) < 0 ||
-        flow_pool_start(&settings, &flow_pool, &fault) < 0)
+        flow_pool_start(&settings, &flow_pool, &fault) < 0 ||
+        lander_pool_start(&settings, &lander_pool, &fault) < 0)
         return process_end_daemon(&fault);
 
     log_info("ready", "the scheduler is running");
     process_notify_ready();
-    run(db, flow_pool, question_pool, signals);
+    run(db, flow_pool, question_pool, lander_pool, signals);
     return process_end_daemon(schema_guard_fault(guard, NULL));
 }

@@ -13,14 +13,16 @@ static void audit(call_t *call, const char *action, bytes_t project)
                                   WIRE_FORMAT(call->arguments, "name"), BYTES_FORMAT(project))));
 }
 
-/* The lander may be waiting to try again after the remote refused its last credentials. */
-static void wake_lander(call_t *call, bytes_t project, bytes_t secret)
+/* A lander reads the credentials once, so a change to them needs a new lander. */
+static void replace_lander(call_t *call, bytes_t project, bytes_t secret)
 {
     trunk_t trunk;
     fault_t unused; /* A project that is gone has no lander. */
     if (project_secret_is_for_git(db_format(call->db, "%.*s", BYTES_FORMAT(secret))) &&
-        trunk_lock(call->db, project, &trunk, &unused) == 0 && trunk.has_url)
+        trunk_lock(call->db, project, &trunk, &unused) == 0 && trunk.has_url) {
+        db_send(call->db, lander_dismiss, value_number(trunk.project_id));
         trunk_wake_lander(call->db, trunk.project_id);
+    }
 }
 
 int op_secret_set(call_t *call)
@@ -41,7 +43,7 @@ int op_secret_set(call_t *call)
                            value_text(place.name), value_binary(buffer_bytes(&sealed)),
                            value_number(call->token_id)));
     audit(call, "secret_set", project);
-    wake_lander(call, project, place.name);
+    replace_lander(call, project, place.name);
     return 0;
 }
 
@@ -74,6 +76,7 @@ int op_secret_remove(call_t *call)
                          rows_count(secret), BYTES_FORMAT(name));
     db_send(call->db, secret_remove, row_value(secret, "id"));
     audit(call, "secret_remove", row_bytes(secret, "project"));
+    replace_lander(call, row_bytes(secret, "project"), name);
     pack_text(&call->reply, "name", name);
     pack_text(&call->reply, "project", row_bytes(secret, "project"));
     return 0;

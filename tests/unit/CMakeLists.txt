@@ -26,6 +26,7 @@ reflex_unit_tests(scheduler mirror)
 # The mirror finds reflex-pack from the folder above its own program's.
 set_target_properties(test_mirror PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(test_mirror reflex-pack)
+reflex_unit_tests(rules landing_queue landing_words)
 reflex_unit_tests(worker mask)
 reflex_unit_tests(broker capacity send_queue throttle waiters)
 reflex_unit_tests(worker agent cache calls core_wait firewall logs outcome report)

@@ -1,0 +1,1 @@
+SELECT name, url, branch FROM project WHERE id = $1::bigint
