@@ -62,7 +62,8 @@ def land(
 
 def cancel_landing(api: Api, id: int, *, revert: bool = False) -> Plan[bool]:
     """Takes a patch, or its revert, out of the queue. Returns False if that had already ended."""
-    return bool((yield from api._call("DELETE", f"v1/landings/{id}", {"revert": revert}))["changed"])
+    reply = yield from api._call("DELETE", f"v1/landings/{id}", {"revert": revert})
+    return bool(reply["changed"])
 
 
 def revert(

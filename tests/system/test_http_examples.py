@@ -1,11 +1,13 @@
 """The examples of the pages on HTTP, Python, boxes and services. A comment is a line printed."""
 
+import contextlib
 import re
 import subprocess
 import sys
 
 from harness import DEADLINE_S, ROOT, needs_root
 from hosts import Network
+from remotes import Remote
 from repositories import HARMLESS, write
 
 
@@ -31,17 +33,27 @@ def follow(command, blocks, folder, environment):
 BASH = ["bash", "-eo", "pipefail", "-c"]
 
 
-def test_beside_the_fleet(new_fleet, new_repo):
+@contextlib.contextmanager
+def project_shop(fleet, folder):
+    """The examples of landing ask for this project, and for a bot that may land on it."""
+    with Remote(folder) as remote:
+        remote.add_to(fleet, "shop")
+        fleet.command("thresholds", "set", "tuner", "may_land=true")
+        yield
+
+
+def test_beside_the_fleet(new_fleet, new_repo, tmp_path):
     fleet = new_fleet(REFLEX_SCRUTINY="")
     folder = new_repo().folder
     write(folder, HARMLESS)
     path = f"{fleet.program.parent}:/usr/bin:/bin"
     environment = {"PATH": path, "SANDBOX_REPO_PATH": fleet.folder}
-    follow(BASH, examples("http.md", "sh"), folder, environment)
+    with project_shop(fleet, tmp_path):
+        follow(BASH, examples("http.md", "sh"), folder, environment)
 
 
 @needs_root
-def test_from_another_host(new_fleet, new_repo):
+def test_from_another_host(new_fleet, new_repo, tmp_path):
     folder = new_repo().folder
     write(folder, HARMLESS)
     with Network() as network:
@@ -50,9 +62,10 @@ def test_from_another_host(new_fleet, new_repo):
         url = fleet.one("up", "--http", near.address, through=near.through)["http_url"]
         assert url == "http://10.0.0.1:7451"
         environment = {"PATH": "/usr/bin", "REFLEX_URL": url, **fleet.add_token("tuner", "bot")}
-        follow([*far.through, *BASH], examples("http.md", "sh")[1:], folder, environment)
         python = [*far.through, sys.executable, "-c"]
-        follow(python, examples("python.md", "python"), folder, environment)
+        with project_shop(fleet, tmp_path):
+            follow([*far.through, *BASH], examples("http.md", "sh")[1:], folder, environment)
+            follow(python, examples("python.md", "python"), folder, environment)
 
 
 def test_boxes_and_services(new_fleet):
