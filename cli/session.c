@@ -109,7 +109,7 @@ void session_note_hold(session_t *self, bytes_t why)
     CLEANUP(buffer_free) buffer_t joined = {0};
     for (bytes_t line; bytes_split(&why, '\n', &line);)
         buffer_join(&joined, " ", line);
-    terminal_note("waiting for the project's remote: %.*s", BYTES_FORMAT(buffer_bytes(&joined)));
+    terminal_note("held up, and still waiting: %.*s", BYTES_FORMAT(buffer_bytes(&joined)));
     self->knows_of_hold = true;
 }
 

@@ -92,7 +92,7 @@ static int ask_has_branch(invocation_t *invocation, const char *project, bool *r
     pack_map(&arguments, NULL);
     pack_string(&arguments, "project", project);
     int r = invocation_call(invocation, OP_landing_queue, &arguments, &reply);
-    if (r < 0 && r != -ENOENT && r != -EINVAL && r != -EPERM)
+    if (r < 0 && r != -ENOENT && r != -EINVAL && r != -E2BIG && r != -EPERM)
         return r;
     *ret_has = r == 0 && wire_count(message_body(reply), "queues") > 0;
     return 0;

@@ -7,6 +7,8 @@
 #define STATE_WIDTH 9
 #define COLUMNS_WIDTH 37 /* of a row, without the names and the subject */
 #define SUBJECT_WIDTH 72
+#define REASON_WIDTH 90
+#define ROW_INDENT "          " /* as wide as the column of ids */
 
 int landing_await(invocation_t *invocation, int64_t id, bool is_revert, bool until_final,
                   message_t **ret_reply)
@@ -58,7 +60,7 @@ static void print_names(const char *title, wire_t *landing, const char *key)
 void landing_print_hold(wire_t *work)
 {
     if (wire_get(work, "held_by")) {
-        terminal_print(YELLOW, "  held up by the remote:\n");
+        terminal_print(YELLOW, "  held up:\n");
         terminal_indented("    ", YELLOW, wire_bytes(work, "held_by"));
     }
 }
@@ -108,7 +110,7 @@ typedef struct {
     size_t project, bot;
 } widths_t;
 
-/* A row ends with the patch's subject. A failure's reason gets a line of its own. */
+/* A row ends with the patch's subject. The start of a failure's reason gets a line of its own. */
 static void print_row(wire_t *landing, widths_t widths)
 {
     bytes_t detail = is_in(landing, "landed") ? short_commit(landing, "commit")
@@ -126,8 +128,12 @@ static void print_row(wire_t *landing, widths_t widths)
     terminal_cell(PLAIN, wire_bytes(landing, "subject"),
                   terminal_room(COLUMNS_WIDTH + widths.project + widths.bot, SUBJECT_WIDTH), false);
     putchar('\n');
-    if (is_in(landing, "failed"))
-        terminal_indented("          ", FAINT, wire_bytes(landing, "reason"));
+    if (!is_in(landing, "failed"))
+        return;
+    fputs(ROW_INDENT, stdout);
+    terminal_cell(FAINT, wire_bytes(landing, "reason"),
+                  terminal_room(strlen(ROW_INDENT), REASON_WIDTH), false);
+    putchar('\n');
 }
 
 void landing_print_list(wire_t *const *landings, size_t count)
@@ -182,6 +188,6 @@ void landing_print_queue(wire_t *queue)
     print_rows("in the queue, from its front", queue, "landings");
     int64_t unlisted = wire_int(queue, "length") - (int64_t)wire_count(queue, "landings");
     if (unlisted > 0)
-        terminal_print(FAINT, "          and %" PRId64 " more behind them\n", unlisted);
+        terminal_print(FAINT, ROW_INDENT "and %" PRId64 " more behind them\n", unlisted);
     print_rows("latest to end", queue, "ended");
 }

@@ -90,7 +90,7 @@ def test_a_remote_in_trouble_is_told_once_and_as_text(fleet, new_project):
         shown = fleet.command("queue", shop.name).stdout
     with process:
         out, rest = process.stdout.read(), process.stderr.read()
-    assert note.startswith("reflex: waiting for the project's remote: ") and "way" in note
+    assert note.startswith("reflex: held up, and still waiting: ") and "way" in note
     assert "held up since" in shown and "Wipe" in shown and "\x1b" not in note + shown
     assert (process.returncode, rest, json.loads(out)["landing"]["state"]) == (0, "", "landed")
 
@@ -110,7 +110,7 @@ def test_ci_tests_the_branch_only_if_there_are_no_files_to_mistake_it_for(
     assert "suite.sh" in done.stdout and f"commit {tip}" in done.stderr
     assert "--repo ." in done.stderr
     assert ci(tmp_path, "--repo", ".").stdout == ci(tmp_path, "--untrusted").stdout == "mine\n"
-    assert ci(tmp_path, project="only_a_label").stdout == "mine\n"
+    assert ci(tmp_path, project="only a label" * 12).stdout == "mine\n"
     assert json.loads(ci(clone / "uses", "--json").stdout)["commit"] is None
     run = json.loads(ci(clone, "--tip", "--json").stdout)
     assert run["commit"] == tip and tip in fleet.command("ci", "show", run["id"]).stdout
