@@ -5,10 +5,30 @@
 #include "flows/engine.h"
 #include "flows/landing_end.h"
 #include "rules/project/secret.h"
+#include "scheduler/landing/trouble.h"
 
-static bool keep_going(void *claim)
+static void begin_request(branch_t *self, const char *request)
 {
-    return !claim_is_over((claim_t *)claim);
+    const settings_t *settings = self->claim->settings;
+    self->request = request;
+    self->slow_at_ms = clock_ms() + MAX(settings->lease_ms, settings->landing_fetch_ms);
+}
+
+/* The mirror calls this while git runs. A remote that hangs fails only at the time limit, and users
+ * should know long before then what they are waiting for. */
+static bool keep_going(void *context)
+{
+    branch_t *self = context;
+    if (self->request && clock_ms() >= self->slow_at_ms) {
+        CLEANUP(memory_free)
+        char *trouble =
+            string_format("the remote is slow or does not answer: a %s is still under "
+                          "way, and is given up after %" PRId64 " s (REFLEX_GIT_TIMEOUT_S)",
+                          self->request, self->claim->settings->git_timeout_s);
+        bool is_told = trouble_suggest(self->claim, trouble, &(fault_t){0}) == 0;
+        begin_request(self, is_told ? NULL : self->request);
+    }
+    return !claim_is_over(self->claim);
 }
 
 /* The decrypted values of the project's secrets for git. */
@@ -82,7 +102,7 @@ static int open_mirror(branch_t *self, const char *folder, fault_t *fault)
         .timeout_ms = claim->settings->git_timeout_s * 1000,
         .repo_mb = claim->settings->repo_mb,
         .keep_going = keep_going,
-        .context = claim,
+        .context = self,
     };
     return mirror_open(&options, &self->mirror, fault);
 }
@@ -172,11 +192,14 @@ static int find_landed(branch_t *self, const char *tip, pushes_t *landed, fault_
 int branch_fetch(branch_t *self, const char *folder, fault_t *fault)
 {
     self->tip = (object_id_t){0};
+    if (!self->mirror && open_mirror(self, folder, fault) < 0)
+        return fault_code(fault);
     object_id_t tip;
+    begin_request(self, "fetch");
+    int r = mirror_fetch(self->mirror, &tip, fault);
+    self->request = NULL;
     CLEANUP(pushes_free) pushes_t landed = {0};
-    if ((!self->mirror && open_mirror(self, folder, fault) < 0) ||
-        mirror_fetch(self->mirror, &tip, fault) < 0 ||
-        find_landed(self, tip.text, &landed, fault) < 0)
+    if (r < 0 || find_landed(self, tip.text, &landed, fault) < 0)
         return fault_code(fault);
     return record_tip(self, &tip, &landed, fault);
 }
@@ -258,7 +281,9 @@ int branch_push(branch_t *self, const queue_t *queue, const queue_entry_t *last,
     object_id_t replaced = self->tip;
     self->tip = (object_id_t){0};
     fault_t why;
+    begin_request(self, "push");
     push_outcome_t outcome = mirror_push(self->mirror, replaced.text, last->candidate, &why);
+    self->request = NULL;
     if (outcome == PUSH_DONE)
         return record_tip(self, &pushes.items[pushes.count - 1].commit, &pushes, fault);
     if (outcome == PUSH_REFUSED && record_refusal(self, &pushes, fault) < 0)

@@ -8,6 +8,10 @@ typedef struct {
     claim_t *claim;
     mirror_t *mirror; /* It is NULL until the first fetch. */
     object_id_t tip;  /* It is empty whenever the lander must fetch to know it. */
+    /* While the remote is being asked, these say for what, and when to tell users that it is slow.
+     */
+    const char *request;
+    int64_t slow_at_ms;
 } branch_t;
 
 /* Lists the patches and CI runs that wait for the tip, as a PostgreSQL array, which is absent if

@@ -81,8 +81,9 @@ int failure_bisect(const branch_t *branch, const line_t *line, const queue_entry
     row_t row = db_query(db, lander_bisection, value_number(entry->id));
     buffer_set(&good, row_bytes(row, "good"));
     buffer_set(&bad, row_bytes(row, "bad"));
-    probe_t probe = {entry->stage == QUEUE_PASSED ? entry->parent : good.data,
-                     entry->stage == QUEUE_FAILING ? entry->parent : bad.data,
+    bool has_clashed = entry->stage == QUEUE_FAILING && !row_number(row, "is_other_clash");
+    probe_t probe = {has_clashed ? good.data : entry->parent,
+                     has_clashed ? entry->parent : bad.data,
                      .needs_tests = !row_bytes(row, "cause").data};
     bool has_answer =
         entry->stage != QUEUE_UNJUDGED && !bytes_is(row_bytes(row, "probe_cause"), CAUSE_UNFIT);

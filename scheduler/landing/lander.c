@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "scheduler/landing/candidate.h"
 #include "scheduler/landing/failure.h"
+#include "scheduler/landing/trouble.h"
 
 #define PAUSE_MS_MIN 250
 /* The longest pause, as a multiple of REFLEX_LANDING_FETCH_MS. */
@@ -67,17 +68,7 @@ static int show_trouble(const lander_t *self, fault_t *fault)
         trouble = it->trouble.message[0] ? it->trouble.message : NULL;
     if (trouble == shown || string_is(trouble, shown))
         return 0;
-    db_t *db = claim_begin(self->claim);
-    row_t project = db_query(db, lander_set_trouble, value_number(self->claim->project_id),
-                             value_string(trouble));
-    CLEANUP(memory_free) char *name = bytes_string(row_bytes(project, "name"));
-    if (claim_commit(self->claim, db, 0, fault) < 0)
-        return fault_code(fault);
-    if (trouble && !shown)
-        log_warning("project_held", "the project %s is held up: %s", name, trouble);
-    else if (!trouble)
-        log_info("project_resumed", "nothing holds up the project %s any more", name);
-    return 0;
+    return trouble_set(self->claim, trouble, fault);
 }
 
 /* An earlier lander's trouble stands until the same work has been tried again. */

@@ -1,0 +1,9 @@
+/* Writes a project's `trouble`, which tells `reflex queue` what holds the project up. The log says
+ * when a spell of trouble begins and ends. */
+#pragma once
+#include "scheduler/landing/claim.h"
+
+/* `trouble` is NULL if nothing holds the project up any more. */
+int trouble_set(const claim_t *claim, const char *trouble, fault_t *fault);
+/* Sets the trouble only if there is none, for a message that says less than a failure's does. */
+int trouble_suggest(const claim_t *claim, const char *trouble, fault_t *fault);
