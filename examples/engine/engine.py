@@ -10,6 +10,7 @@ pulls: the fleet makes the commits. An engine with a language model would put ea
 
 import difflib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -28,12 +29,13 @@ TRIES = 4
 Files = dict[str, str]  # The text of each file that a patch writes, by its path.
 
 
-def reflex(*arguments: str, given: str = "") -> Any:
+def reflex(*arguments: str, given: str = "", is_quiet: bool = False) -> Any:
     """A verdict's exit status is not 0 unless it is `accepted`, so it is the output that tells."""
     command = ["reflex", *arguments, "--json"]
-    done = subprocess.run(command, input=given, capture_output=True, text=True)
+    errors = subprocess.PIPE if is_quiet else None
+    done = subprocess.run(command, input=given, stdout=subprocess.PIPE, stderr=errors, text=True)
     if not done.stdout:
-        sys.exit(done.stderr)
+        sys.exit(done.stderr or 1)
     return json.loads(done.stdout)
 
 
@@ -51,6 +53,9 @@ def make_project(clone: Path) -> None:
     git(clone, "init", "-q", "--bare", "-b", "main", remote)
     git(clone, "remote", "add", "origin", remote)
     git(clone, "push", "-q", "origin", "main")
+    if os.geteuid() == 0:  # Root's fleet pushes as the user postgres.
+        subprocess.run(["chown", "-R", "postgres", remote], check=True)
+        git(clone, "config", "remote.origin.uploadpack", "git -c 'safe.directory=*' upload-pack")
     # This is refused if an earlier run has added the project, which does no harm.
     subprocess.run(["reflex", "project", "add", PROJECT], capture_output=True)
     reflex("project", "set", PROJECT, f"url={remote}", "branch=main", f"bots={BOT}")
@@ -95,7 +100,8 @@ def passes(source: str, test: str) -> bool:
     """Runs a test in the fleet, since no generated code should run on the engine's own host."""
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder), {FILE: source, "test_it.py": test})
-        return bool(reflex("ci", "--repo", folder, "--project", PROJECT)["state"] == "passed")
+        run = reflex("ci", "--repo", folder, "--project", PROJECT, is_quiet=True)
+        return bool(run["state"] == "passed")
 
 
 def mend(old: str, files: Files, finding: Any, strategy: str) -> Files:

@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+import tempfile
 import uuid
+from pathlib import Path
 
 import pytest
 import yaml
-from harness import ROOT
+from harness import DEADLINE_S, ROOT
 from repositories import BUG, HARMLESS
 from test_corpus import CORPUS
 
@@ -175,18 +177,44 @@ def test_the_meta_planner(fleet, new_repo):
     assert "division by zero" in fleet.command(*ask, status=2).stderr
 
 
-def test_the_example_engine_mends_its_patches_by_their_findings(new_fleet, tmp_path):
+# This stands in for the command. Before the first landing, it pushes a commit that conflicts.
+MEDDLER = """#!/bin/sh -e
+if [ "$1" = land ] && git clone -q {work} {work}.other 2>/dev/null; then (
+    cd {work}.other
+    sed -i 's/return guess$/&  # Near enough./' roots.py
+    git -c user.name=B -c user.email=b@example.org commit -qam Comment
+    git push -q --receive-pack="git -c 'safe.directory=*' receive-pack" {work}.git main
+    chown -R --reference={work}.git {work}.git
+) fi
+exec {program} "$@"
+"""
+
+
+@pytest.fixture
+def open_folder():
+    """Root's fleet has a scheduler of another user, who could not enter pytest's folders."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+def test_the_example_engine_mends_its_patches_and_lands_them(new_fleet, open_folder):
     fleet = new_fleet(POLICY_EPSILON=0, REFLEX_SCRUTINY="", REFLEX_EVIDENCE_BUDGET_S=60)
     fleet.command("thresholds", "load", ROOT / "examples/config/self_coding_thresholds.yaml")
-    environment, work = {"PATH": f"{fleet.program.parent}:/usr/bin:/bin"}, tmp_path / "work"
+    environment, work = {"PATH": f"{open_folder}:/usr/bin:/bin"}, open_folder / "work"
+    (open_folder / "reflex").write_text(MEDDLER.format(work=work, program=fleet.program))
+    (open_folder / "reflex").chmod(0o755)
     engine = ["/usr/bin/python3", "-B", ROOT / "examples/engine/engine.py", work, "3"]
-    subprocess.run(engine, cwd=fleet.folder, env=environment, check=True)
+    subprocess.run(engine, cwd=fleet.folder, env=environment, check=True, timeout=3 * DEADLINE_S)
     tries = "SELECT strategy, array_agg(verdict ORDER BY id) FROM report.patches GROUP BY 1"
     assert dict(fleet.sql(tries)) == {
         "slash": ["rejected"],
-        "stop_early": ["awaiting_approval", "accepted"],
+        "stop_early": ["awaiting_approval", "accepted"] * 2,
         "use_power": ["awaiting_approval", "accepted"],
     }
+    assert [it["state"] for it in fleet.lines("land", "list")] == ["landed", "landed", "failed"]
+    authors = subprocess.check_output(["git", "-C", work, "log", "--format=%an"], text=True)
+    assert authors.split() == ["tuner", "tuner", "B", "A"]
     assert fleet.value("SELECT min(roi_delta) FROM report.patches WHERE verdict = 'accepted'") > 0
     source = (work / "roots.py").read_text()
     assert all(kept in source for kept in ("raise ValueError", "break", "(1 / 3)"))
