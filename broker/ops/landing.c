@@ -180,13 +180,14 @@ int op_landing_revert(call_t *call)
 
 static int check_state(call_t *call, bytes_t given)
 {
-    static const char *const states[] = {"queued", "testing", "landed", "failed", "cancelled"};
+    static const char *const states[] = {"queued", "testing",   "landed",
+                                         "failed", "cancelled", "ended"};
     for (size_t i = 0; i < ARRAY_LEN(states); i++)
         if (!given.data || bytes_is(given, states[i]))
             return 0;
     return fault_set(&call->fault, -EINVAL,
                      "a landing has no state '%.*s'; give queued, testing, landed, failed or "
-                     "cancelled",
+                     "cancelled, or ended for the last three",
                      BYTES_FORMAT(given));
 }
 

@@ -34,7 +34,7 @@ const NAMES_MAX = 3;
 export const isOpen = (landing) => landing?.finished_at === null;
 
 /** A revert that has landed reads as "reverted". */
-function landingBadge({ state, is_revert }) {
+export function landingBadge({ state, is_revert }) {
   if (!is_revert) return badge(state);
   return state === "landed" ? badge("reverted") : badge(`revert ${state}`, toneOf(state));
 }
@@ -50,7 +50,8 @@ function clash({ clashed_with, clash_commit }) {
 }
 
 const PATCH_COLUMNS = {
-  Patch: (each) => [link("patches", each.id), " ", h("span.message.wide", each.subject)],
+  Patch: (each) => link("patches", each.id),
+  "Subject?": (each) => h("div.subject", each.subject ?? "–"),
   "Bot?": (each) => each.bot,
   State: landingBadge,
 };
@@ -81,7 +82,7 @@ function queueCard(queue) {
     h("p.faint", branchState(queue), waitingForTip(queue)),
     queue.trouble &&
       h("p.notice.bad", prose(queue.trouble), h("span.faint", " · ", ago(queue.troubled_since))),
-    table(queue.landings, columns, h("p", "Nothing waits to land.")),
+    table(queue.landings, columns, h("p", "The queue is empty.")),
     unlisted > 0 && h("p.faint", `And ${plural(unlisted, "more patch", "more patches")}.`),
   );
 }
@@ -97,7 +98,7 @@ function outcome(landing) {
   return [
     landing.commit && commit(landing.commit),
     landing.reason && h("div.message", prose(landing.reason)),
-    clash(landing) && h("div", "It clashed with ", clash(landing)),
+    clash(landing) && h("div", "Clashed with ", clash(landing)),
     h("div.faint.message", names(listed.slice(0, NAMES_MAX)), rest > 0 && `and ${rest} more`),
   ];
 }
@@ -107,17 +108,18 @@ function landingsTable(landings) {
     ...PATCH_COLUMNS,
     "Project?": (each) => each.project,
     Outcome: outcome,
-    ">When?": (each) => ago(each.finished_at ?? each.requested_at),
+    ">When?": (each) => ago(each.finished_at),
   };
   const advice = "`reflex land ID` puts an accepted patch on its project's branch.";
   return table(landings, columns, empty("Nothing has landed yet", advice));
 }
 
 export function landingPage(view) {
+  const latest = { query: { state: "ended" }, rows: 20 };
   return [
     heading("Landing", { below: "Each project's branch, and what waits to land on it, in order." }),
     view.live(() => get("v1/queues"), queueCards),
-    card("Latest landings", view.liveList("v1/landings", "landings", landingsTable, { rows: 20 })),
+    card("Latest landings", view.liveList("v1/landings", "landings", landingsTable, latest)),
   ];
 }
 

@@ -7,7 +7,7 @@ import { markedDiff } from "../findings.js";
 import { ago, commit, number, signed } from "../format.js";
 import { badge, card, facts, heading, link, names, notice, table, verdictBadge } from "../parts.js";
 import { decision, overruleButton } from "./approvals.js";
-import { isOpen, landingButton, landingCard, landingRights } from "./landing.js";
+import { isOpen, landingBadge, landingButton, landingCard, landingRights } from "./landing.js";
 
 /** The measures for which a bot has thresholds. The bots' pages show them too. */
 export const MEASURES = [
@@ -35,7 +35,7 @@ function measures(patch) {
 function base({ base_chosen_by, base_commit }) {
   if (base_chosen_by !== "branch")
     return `a tree that ${base_chosen_by === "bot" ? "the bot" : "an operator"} chose`;
-  return base_commit ? [commit(base_commit), ", then the branch's tip"] : "the tip, once fetched";
+  return base_commit ? [commit(base_commit), " on the branch"] : "the branch's tip, once fetched";
 }
 
 function about(patch) {
@@ -87,7 +87,7 @@ export function patchPage(view, id) {
   const diffs = {};
   const render = ({ patch, rights }) => [
     heading(`Patch ${id}`, {
-      beside: verdictBadge(patch.verdict),
+      beside: [verdictBadge(patch.verdict), patch.revert && landingBadge(patch.revert)],
       actions: actions(view, patch, rights),
     }),
     notice("bad", patch.held_by),
