@@ -272,6 +272,7 @@ int branch_push(branch_t *self, const queue_t *queue, const queue_entry_t *last,
     for (const queue_entry_t *entry = queue->entries; entry <= last; entry++)
         if (!entry->is_bisecting)
             pushes_add(&pushes, entry->id, bytes_of(entry->candidate));
+    assert(pushes.count > 0);
     int r = mirror_has_commit(self->mirror, last->candidate, fault);
     if (r == 0)
         return fault_set(fault, -ENOENT, "the mirror has lost the commit %s", last->candidate);

@@ -2,6 +2,7 @@
 
 #include "flows/engine.h"
 #include "flows/landing.h"
+#include "rules/flow/task.h"
 #include "rules/landing/message.h"
 #include "rules/landing/reason.h"
 #include "rules/repository/export.h"
@@ -82,7 +83,7 @@ static void set_failing(candidate_t *self, const char *cause, const char *summar
     self->stage = QUEUE_FAILING;
     self->commit = (object_id_t){0};
     self->failure = json_pack("{s:s, s:o, s:[], s:o}", "cause", cause, "summary",
-                              json_string_nocheck(summary), "tests", "paths", list);
+                              evidence_text(bytes_of(summary), SIZE_MAX), "tests", "paths", list);
 }
 
 /* The branch is asked and not the mirror, which may still have a commit that the remote dropped. */

@@ -158,6 +158,14 @@ static void act(lander_t *self, queue_action_t action)
         line_forget_made(&self->line);
 }
 
+static void tidy(const lander_t *self)
+{
+    fault_t fault;
+    if (self->branch.mirror && mirror_tidy(self->branch.mirror, &fault) < 0 &&
+        !claim_is_over(self->claim))
+        log_warning("mirror_untidy", "%s", fault.message);
+}
+
 /* Does the one thing that is most due. Returns when to look again if no wake comes first. */
 static int64_t take_turn(lander_t *self)
 {
@@ -187,6 +195,7 @@ static int64_t take_turn(lander_t *self)
         fetch(self);
         return 0;
     }
+    tidy(self); /* A busy project's lander may never finish. */
     int64_t next_ms = fetch_at_ms;
     for (const backoff_t *it = self->backoffs; it < self->backoffs + WORK_COUNT; it++)
         if (it->retry_at_ms > now_ms)
@@ -197,9 +206,7 @@ static int64_t take_turn(lander_t *self)
 /* Returns 1 if the claim has been released. */
 static int finish(lander_t *self, fault_t *fault)
 {
-    if (self->branch.mirror && mirror_tidy(self->branch.mirror, fault) < 0 &&
-        !claim_is_over(self->claim))
-        log_warning("mirror_untidy", "%s", fault->message);
+    tidy(self);
     /* The next lander may start as soon as the claim is released, and it needs the mirror's lock.
      */
     mirror_close(&self->branch.mirror);
@@ -207,9 +214,19 @@ static int finish(lander_t *self, fault_t *fault)
     return claim_release(self->claim, self->line.wakes, fault);
 }
 
+/* A failure that keeps the lander from writing the project's trouble goes to the log, once. */
+static void log_failure(const fault_t *fault, fault_t *logged)
+{
+    if (fault->code == -EAGAIN || fault->code == -ECANCELED ||
+        string_is(fault->message, logged->message))
+        return;
+    *logged = *fault;
+    log_warning("lander_failed", "%s", fault->message);
+}
+
 static bool work(lander_t *self)
 {
-    fault_t fault;
+    fault_t fault, logged = {0};
     for (bool is_first = true; !claim_is_over(self->claim);) {
         int64_t next_ms = 0;
         int r = line_load(&self->line, self->claim, &fault);
@@ -224,8 +241,10 @@ static bool work(lander_t *self)
             next_ms = take_turn(self);
         else if (r == 0 && (r = finish(self, &fault)) > 0)
             return true;
-        if (r < 0)
+        if (r < 0) {
+            log_failure(&fault, &logged);
             next_ms = clock_ms() + PAUSE_MS_MIN;
+        }
         mailbox_wait(self->claim->wakes, MAX(next_ms - clock_ms(), 0));
     }
     return false;
