@@ -6,6 +6,7 @@ fail the test that uses it. tests/unit/test_blame.c measures the rule at other o
 
 import uuid
 
+from harness import wait_for
 from landings import SUITE, change, feature, shop_files, use
 
 # These lines add 3,000 tests to the suite, of which each fails once in 256 runs. So a run has no
@@ -124,6 +125,27 @@ def test_an_approved_doubt_holds_and_a_new_one_fails(fleet, new_project):
     dropped, landed = shop.land(early, late, status=1)
     assert landed["state"] == "landed"
     assert dropped["state"] == "failed" and "never succeeds" in dropped["reason"]
+
+
+def test_a_cancelled_job_is_not_held_against_a_patch(fleet, new_project):
+    shop = new_project()
+    [patch] = shop.accepted(feature("e"))
+    waiting = """SELECT job_id FROM fleet.task JOIN fleet.queue USING (job_id)
+                 JOIN fleet.landing ON landing.id = flow_id WHERE patch_id = %s"""
+
+    def cancel_its_jobs():
+        jobs = [job for (job,) in wait_for(lambda: fleet.sql(waiting, patch))]
+        fleet.command("cancel", *jobs)
+
+    with shop.drained():
+        shop.enqueue(patch)
+        cancel_its_jobs()  # This is the export.
+        wait_for(lambda: fleet.sql(waiting, patch))
+        fleet.command("land", "cancel", patch)
+        assert not fleet.sql(waiting, patch)
+    with shop.held_in_test(patch):
+        cancel_its_jobs()
+    assert shop.ended(patch)["state"] == "landed"
 
 
 def test_n_landings_of_any_bots_run_the_suite_n_plus_one_times(fleet, new_project):

@@ -28,6 +28,7 @@ typedef struct {
     bool is_revert, base_had_failures, is_on_judged_base;
 
     const char *candidate_tree, *finding;
+    int faults; /* How many findings there are, with those that the report leaves out. */
     bool changes_setup, workers_differ;
     const char *setup; /* How each set-up ends: passed, or failed in an outage. */
 } script_t;
@@ -102,9 +103,9 @@ static json_t *static_of(const script_t *script)
         json_array_append_new(findings, json_pack("{s:s, s:i, s:s, s:s, s:{}, s:n}", "path",
                                                   "code.py", "line", 7, "message", script->finding,
                                                   "advice", "", "witness", "test"));
-    return json_pack("{s:{s:{s:s, s:n, s:n, s:n, s:n, s:[], s:o, s:{}}}}", "sections", "static",
+    return json_pack("{s:{s:{s:s, s:n, s:n, s:n, s:n, s:[], s:o, s:{s:i}}}}", "sections", "static",
                      "summary", "it parses", "skipped", "failure", "doubt", "share", "not_checked",
-                     "findings", findings, "evidence");
+                     "findings", findings, "evidence", "faults", script->faults);
 }
 
 static void play_command(play_t *self, const order_t *order, task_t *job)
@@ -324,6 +325,10 @@ TEST(test_what_the_verdict_allows)
          .waived = "{'static': {'findings': [{'path': 'code.py', 'line': 2, 'message': 'no f'}]}}"},
         {"another finding was overruled", FAILING, "p", "p", 2, "no g", "paths", .finding = "no g",
          .waived = "{'static': {'findings': [{'path': 'code.py', 'line': 7, 'message': 'no f'}]}}"},
+        {"overruled findings crowd out another", FAILING, "p", "p", 2, "more faults",
+         .finding = "no f", .faults = 12,
+         .waived =
+             "{'static': {'faults': 11, 'findings': [{'path': 'code.py', 'message': 'no f'}]}}"},
         {"an approved set-up", PASSED, "p", "p", 2, .changes_setup = true,
          .waived = "{'install': {}}"},
         {"a set-up that nobody saw", FAILING, "p", "p", 0, "now changes the set-up",

@@ -98,6 +98,11 @@ static bool take_overruled(json_t *overruled, const finding_t *finding)
     return false;
 }
 
+static json_int_t count_faults(const json_t *evidence)
+{
+    return json_integer_value(json_object_get(evidence, "faults"));
+}
+
 static void fail_for_new_findings(const accepted_check_t *accepted, const task_t *job,
                                   ruling_t *ruling)
 {
@@ -116,6 +121,12 @@ static void fail_for_new_findings(const accepted_check_t *accepted, const task_t
         json_array_append_new(paths, json_string(finding->path));
     }
     ruling->evidence = json_pack("{s:o}", "paths", paths);
+    /* A report lists only the first findings, so the overruled ones could crowd out a new one. */
+    if (!ruling->verdict &&
+        count_faults(json_object_get(section->json, "evidence")) > count_faults(accepted->evidence))
+        ruling_add_reason(ruling, VERDICT_FAILED,
+                          "it has more faults than were overruled (job %" PRId64 "): %s",
+                          job->job_id, section->summary);
     if (!ruling->verdict)
         ruling_give(ruling, VERDICT_PASSED, "an admin has overruled all that it finds");
 }

@@ -104,7 +104,11 @@ def check(case: Case, budget: Budget) -> Section:
             for it in problems
         ],
         not_checked=not_checked,
-        evidence={"changes_code": changes_code, "left_to_build": inspection.left_to_build},
+        evidence={
+            "changes_code": changes_code,
+            "left_to_build": inspection.left_to_build,
+            "faults": len(problems),
+        },
     )
 
 
