@@ -41,7 +41,8 @@ def _write_file(saved: BinaryIO, path: str, content: Path) -> None:
         _write_header(saved, _LINK, len(target), path)
         saved.write(target)
         return
-    _write_header(saved, _EXECUTABLE if mode & stat.S_IXUSR else _FILE, content.stat().st_size, path)
+    kind = _EXECUTABLE if mode & stat.S_IXUSR else _FILE
+    _write_header(saved, kind, content.stat().st_size, path)
     with content.open("rb") as file:
         shutil.copyfileobj(file, saved)
 
