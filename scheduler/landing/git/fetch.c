@@ -87,7 +87,7 @@ static int try_fetch(mirror_t *self, object_id_t *ret_tip, fault_t *fault)
         return fault_code(fault);
     free(self->branch);
     self->branch = string_format("%s", branch);
-    command_t command = {WORDS("git", "rev-parse", "--verify", TIP_REF "^{commit}")};
+    command_t command = {WORDS("git", "rev-parse", "--verify", (TIP_REF "^{commit}"))};
     int r = local_ask_id(self, command, NULL, ret_tip, fault);
     return r < 0 && !self->folder.has_repository ? DAMAGED : r;
 }

@@ -17,7 +17,7 @@
 #define LOCK_WAIT_MS 1000
 #define LOCK_RETRY_US 20000
 #define TIDY_EVERY_S 3600
-#define UNUSED_FOR_S (7 * 24 * 3600)
+#define UNUSED_FOR_S ((time_t)7 * 24 * 3600)
 
 /* Nothing is synced, since a mirror that a crash has damaged is made again. No ref leads to a
  * candidate, so gc keeps it only by its age. */

@@ -7,12 +7,12 @@
 
 static int explain(mirror_t *self, const char *commit, const answer_t *answer, fault_t *fault)
 {
-    if (strstr(answer->errors.data, "raise REFLEX_REPO_MB"))
+    if (answer_complains_of(answer, "raise REFLEX_REPO_MB"))
         return fault_set(fault, -EFBIG,
                          "the repository is larger than the limit of %" PRId64
                          " MiB; raise REFLEX_REPO_MB",
                          self->repo_mb);
-    if (strstr(answer->errors.data, "has no files to send"))
+    if (answer_complains_of(answer, "has no files to send"))
         return fault_set(fault, -ENODATA, "the commit %s has no file to test", commit);
     return local_explain(self, WORDS(commit), answer, fault);
 }
@@ -44,8 +44,8 @@ static int write_records(mirror_t *self, const char *commit, int fd, fault_t *fa
     if (r < 0)
         return r;
     /* It goes on without a .git that it cannot make, which only the limit may excuse here. */
-    bool lacks_history = strstr(answer.errors.data, "sent without .git") &&
-                         !strstr(answer.errors.data, "limit of REFLEX_REPO_MB");
+    bool lacks_history = answer_complains_of(&answer, "sent without .git") &&
+                         !answer_complains_of(&answer, "limit of REFLEX_REPO_MB");
     return answer.status != 0 || lacks_history ? explain(self, commit, &answer, fault) : 0;
 }
 

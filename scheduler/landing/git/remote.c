@@ -42,6 +42,9 @@ static const char *const authority_variables[][3] = {
 #define FIX_FOR_LOGIN \
     "the remote wants a valid token that may read and push; give one with " SET_SECRET("GIT_" \
                                                                                        "TOKEN")
+#define FIX_FOR_KEY \
+    "ssh cannot read the key; give a whole private key, as ssh-keygen writes it, " \
+    "with " SET_SECRET("GIT_SSH_KEY")
 #define FIX_FOR_CERTIFICATE \
     "the remote's certificate is not trusted; name its authority's file in the scheduler's " \
     "SSL_CERT_FILE"
@@ -67,8 +70,7 @@ static const struct {
     {"Host key verification failed", -EACCES,
      "the remote's host key is not known; check its line from `ssh-keyscan`, and give that "
      "with " SET_SECRET("GIT_KNOWN_HOSTS")},
-    {"Load key", -EACCES,
-     "ssh cannot read the key; give a whole private key with " SET_SECRET("GIT_SSH_KEY")},
+    {"Load key", -EACCES, FIX_FOR_KEY},
     {"Permission denied (", -EACCES,
      "the remote does not accept the key; add its public half there, or give another, without a "
      "passphrase, with " SET_SECRET("GIT_SSH_KEY")},
@@ -202,6 +204,8 @@ static int prepare_ssh(const remote_t *self, access_t *access, fault_t *fault)
         return fault_set(fault, -EINVAL,
                          "a remote that is reached by SSH needs a private key; "
                          "give one with " SET_SECRET("GIT_SSH_KEY"));
+    if (!strstr(self->ssh_key.data, "PRIVATE KEY-----"))
+        return fault_set(fault, -EINVAL, FIX_FOR_KEY);
     add_variable(access, "GIT_ALLOW_PROTOCOL=ssh");
     add_variable(access, "GIT_SSH_VARIANT=ssh");
     add_variable(access, self->known_hosts.data ? SSH_WITH_GIVEN_HOSTS : SSH_WITH_SYSTEM_HOSTS);
