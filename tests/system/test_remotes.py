@@ -71,6 +71,11 @@ def trouble_of(project):
     return wait_for(lambda: project.queue()["trouble"])
 
 
+def trouble_of_fetch(project):
+    project.send("--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+new\n")
+    return trouble_of(project)
+
+
 def read_all(paths):
     found = b""
     for path in paths:
@@ -140,7 +145,7 @@ def test_wrong_credentials_name_their_fix(new_remote, add, tmp_path):
     ]
     projects = [(add(remote), fix) for remote, fix in cases]
     for project, fix in projects:
-        assert fix in trouble_of(project)
+        assert fix in trouble_of_fetch(project)
 
     project = projects[0][0]
     set_secret(project.fleet, project.name, "GIT_TOKEN", f"me:{project.remote.token}")
@@ -151,10 +156,10 @@ def test_wrong_credentials_name_their_fix(new_remote, add, tmp_path):
 def test_a_token_goes_only_to_its_own_url_and_never_in_the_clear(new_remote, add):
     moved, target, plain = new_remote("http"), new_remote("http"), new_remote("http")
     moved.redirects_to = target.url
-    assert "set the project's url to the new address" in trouble_of(add(moved))
+    assert "set the project's url to the new address" in trouble_of_fetch(add(moved))
     # In octal this is the same listener, under a name that the fleet does not know as loopback.
     plain.url = plain.url.replace("//127.", "//0177.")
-    assert "not sent over plain HTTP" in trouble_of(add(plain))
+    assert "not sent over plain HTTP" in trouble_of_fetch(add(plain))
     assert (target.connections, plain.connections) == (0, 0)
 
 
@@ -162,10 +167,10 @@ def test_a_token_goes_only_to_its_own_url_and_never_in_the_clear(new_remote, add
 def test_a_path_that_the_scheduler_may_not_use_names_the_fix(new_remote, add):
     hidden, foreign, locked = new_remote("path"), new_remote("path"), new_remote("path")
     hidden.folder.chmod(0o700)
-    assert "chown -R" in trouble_of(add(hidden))
+    assert "chown -R" in trouble_of_fetch(add(hidden))
 
     os.chown(foreign.bare, 12345, 12345)
-    assert "another user's" in trouble_of(add(foreign))
+    assert "another user's" in trouble_of_fetch(add(foreign))
 
     subprocess.check_call(["chmod", "-R", "go-w", locked.bare])
     project = add(locked)
@@ -245,7 +250,7 @@ def test_files_land_as_git_would_commit_them(own, new_remote, add, object_format
     remote.git("tag", "-a", "-m", "The first", "v1")
     project = add(remote)
     changes = {
-        ".gitattributes": f"{rules}\n*.md eol=crlf\n",
+        ".gitattributes": f"{rules}\n*.md eol=crlf\n*.mixed text=auto eol=crlf\n",
         "run.bat": b"one\r\nthree\r\n",
         "new.bat": b"new\r\n",
         "main.c": "/* $Id$ */\ntwo\n",
@@ -254,13 +259,15 @@ def test_files_land_as_git_would_commit_them(own, new_remote, add, object_format
         "a naïve name": bytes(range(256)),
     }
     diff = remote.diff(changes)
-    wanted = git(remote.clone, "ls-tree", "-r", "HEAD").decode().rstrip()
-    landed(project, diff)
-    assert remote.git("ls-tree", "-r", "trunk") == wanted
+    wanted = git(remote.clone, "ls-tree", "-r", "HEAD").decode().splitlines()
+    # No checkout would give this file as it is judged, if its line ends were made alike.
+    diff += b"diff --git a/z.mixed b/z.mixed\nnew file mode 100644\n--- /dev/null\n+++ b/z.mixed\n"
+    landed(project, diff + b"@@ -0,0 +1,2 @@\n+one\r\n+two\n")
+    assert remote.git("ls-tree", "-r", "trunk").splitlines()[:-1] == wanted
+    assert remote.read("z.mixed") == b"one\r\ntwo\n"
     assert remote.read("run.bat") == b"one\nthree\n"
 
-    command = ("--", "sh", "-c", "git branch --show-current; git describe; git status --short")
-    of_branch = own.one("ci", "--project", project.name, "--tip", *command)
-    git(remote.check_out(), "clone", "-q", remote.bare, "../fresh")
-    of_clone = own.one("ci", "--repo", remote.folder / "fresh", *command)
-    print(of_branch, of_clone)
+    # The branch's tree is a checkout of its tip, with its name and its tags.
+    script = "git branch --show-current; git describe --abbrev=0; git status -s; wc -c <run.bat"
+    done = own.command("ci", "--project", project.name, "--tip", "--", "sh", "-c", script)
+    assert "trunk\nv1\n12\n" in done.stdout
