@@ -6,6 +6,7 @@ import os
 import careless
 import pytest
 from harness import ECHO, TAGS, Fleet, wait_for
+from landings import change
 from repositories import BUG, CALCULATOR, HARMLESS, Repository
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -84,6 +85,7 @@ def test_signing_in_and_out_and_the_empty_pages(own, browser):
         "Runs": "Nothing has run yet",
         "Boxes and services": "None is alive",
         "Approvals": "Nothing waits for you",
+        "Landing": "No project lands yet",
         "Bots": "No bots yet",
         "Notifications": "All is quiet",
     }.items():
@@ -299,3 +301,33 @@ def test_a_promotions_finding_is_under_its_line(own, browser):
     browser.press("Replay", ".finding")
     browser.shows("reproduces", ".finding [role=status]")
     own.command("deny", promotion["id"])
+
+
+def test_landing_cancelling_and_reverting_a_patch(own, browser, new_project):
+    shop = new_project(on=own)
+    first = shop.judged(shop.send(change("a"), "--message", MARKUP))["id"]
+    [second] = shop.accepted(change("a", "other"))
+    browser.open(f"patches/{first}")
+    browser.shows(shop.remote.tip()[:12])
+    with shop.without_lander():
+        browser.press("Land", ".heading")
+        browser.press("Land", "dialog")
+        browser.press("Cancel landing")
+        browser.press("Take it out", "dialog")
+        browser.shows("cancelled")
+        shop.enqueue(first, second)
+        browser.press("Landing", "nav")
+        browser.shows("its turn to be tested")
+        assert MARKUP in browser.text("main")
+
+    shop.ended(second)
+    browser.open(f"patches/{second}")
+    browser.shows("parts/a", ".facts")
+    browser.press(f"patch {first}", ".facts")
+    browser.press("Revert", ".heading")
+    browser.type("it was too soon", Keys.ENTER)
+    wait_for(lambda: shop.landing(first, "revert"))
+    commit = shop.ended(first, "revert")["commit"]
+    browser.press("Landing", "nav")
+    browser.shows("reverted")
+    browser.shows(f"main is at {commit[:12]}")

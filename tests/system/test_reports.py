@@ -9,12 +9,14 @@ import re
 import psycopg2
 import pytest
 from harness import ECHO, ROOT, Fleet, events, query, wait_for
+from landings import Project, feature, shop_files
+from remotes import Remote
 from repositories import BUG, CALCULATOR, HARMLESS, Repository
 from stand_in import Model
 
 FORMULA = '=SUM(1,"2")'
 INTERFACE = """runs logs trust_events reflexes promotions changelog patches bots failed_prompts
-    workers queue audit ci_runs test_results flaky_tests projects findings""".split()
+    workers queue audit ci_runs test_results flaky_tests projects findings landings""".split()
 VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'report'"
 LARGE = "x" * 10_000
 FAILS_WHEN_TOLD = """
@@ -52,6 +54,10 @@ def busy(prepare, tmp_path_factory):
         repository.commit({"tests/test_moody.py": MOODY_TEST, "reflex.yaml": "artifacts: [tests]"})
         for mood, status in (("good", 0), ("bad", 1)):
             repository.ci("--project", "shop", "--setenv", f"MOOD={mood}", status=status)
+        with Remote(tmp_path_factory.mktemp("remote"), files=shop_files()) as remote:
+            project = Project(fleet, remote)
+            project.land(*project.accepted(feature("x")))
+            project.close()
         fleet.command("build", "nothing at all", "--tries", 1, status=1)
         fleet.command("box", "run", fleet.one("box", "create")["sandbox_id"], "echo hello")
         fleet.command("service", "start", "counter", ROOT / "examples/services/counter/v1")
