@@ -24,7 +24,7 @@ groups:
         labels: { severity: warning }
         annotations: { summary: "A worker can start no cell; `reflex status` says why." }
       - alert: ReflexRemoteTroubled
-        expr: max(reflex_projects{state="stalled"}) > 0
+        expr: max(reflex_projects{state="troubled"}) > 0
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "Work waits for a git remote that fails; `reflex queue` says why." }

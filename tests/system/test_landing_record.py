@@ -6,6 +6,7 @@ import re
 import pytest
 from harness import ROOT, Fleet, query, wait_for
 from landings import change, feature, shop_files, use
+from remotes import PROTECTED
 from web import Api
 
 EVENTS = "patch_decided, ci_finished,landed,landing_failed"
@@ -148,17 +149,18 @@ def test_a_remote_that_stays_down_is_measured_and_told_of_once(own, new_project)
     with contextlib.closing(Api.of(own)) as api:
         with shop.remote.protected(), other.remote.down():
             shop.enqueue(id)
+            wait_for(lambda: PROTECTED in (shop.queue()["trouble"] or ""))
             have_trouble_for_long(shop)
             [message] = wait_for(lambda: messages(shop))
-            assert "The branch is protected" in message
-            stalled = gauges()
+            assert f"`reflex queue {shop.name}`" in message
+            held = gauges()
             # Once the other project has been told of, the first has been looked at again.
             other.send(feature("x"))
             have_trouble_for_long(other)
             wait_for(lambda: messages(other))
             assert messages(shop) == [message]
-        assert stalled['projects{state="stalled"}'] == stalled['landings{state="testing"}'] == "1"
-        assert float(stalled['landing_oldest_age_seconds{state="testing"}']) > 0
+        assert held['projects{state="troubled"}'] == held['landings{state="testing"}'] == "1"
+        assert float(held['landing_oldest_age_seconds{state="testing"}']) > 0
         own.command("project", "remove", shop.name)
         shop.ended(id)
         assert gauges()['landings{state="testing"}'] == "0"
