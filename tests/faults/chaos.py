@@ -9,6 +9,7 @@ import signal
 import time
 from pathlib import Path
 
+from harness import descendants, wait_for
 from hosts import signal_all
 
 # These lengths of a fault are in leases. The long one outlasts the time for which PostgreSQL lets a
@@ -68,6 +69,38 @@ def clients_signalled(load, first, then=None):
         client.send_signal(then)
 
 
+@contextlib.contextmanager
+def at_a_push(cluster, landing, hook, fault):
+    """Injects a fault while a push is stalled in this hook of the remote, and then lets it go on.
+
+    In `pre-receive` the branch is about to move. In `post-receive` it has moved, and the lander has
+    not yet heard so. The target is PostgreSQL, or else the scheduler that pushes.
+    """
+
+    def pusher():  # The remote is a path, so its hook is a descendant of whoever pushes.
+        landing.cause_push()
+        hooks = set(map(int, stalled.read_text().split()))
+        schedulers = cluster.daemons["scheduler"]
+        return next((it for it in schedulers if hooks & {*descendants(it.process.pid)}), None)
+
+    stalled = landing.remote.folder / "stalled"
+    stalled.write_text("")
+    script = f"echo $$ >>{stalled}; while [ -e hooks/{hook} ]; do sleep 0.02; done"
+    with contextlib.ExitStack() as stack:
+        with landing.remote.hook(hook, script):
+            scheduler = wait_for(pusher)
+            target = cluster.server if fault is server_killed else scheduler
+            stack.enter_context(fault(target))
+        yield target
+
+
+AT_A_PUSH = {
+    "kill scheduler between a push and its record": ("post-receive", killed),
+    "kill postgres between a push and its record": ("post-receive", server_killed),
+    "kill scheduler in mid-push": ("pre-receive", killed),
+}
+
+
 def kinds(cluster, load):
     """Maps each kind of fault to its possible targets, and to the function that injects it."""
     network, hosts = cluster.network, cluster.network.hosts
@@ -99,12 +132,19 @@ def inject(cluster, load, generator, count, has_long_ones):
     The kinds come in a random order, in which each is used once before any is used again.
     """
     table, remaining, done = kinds(cluster, load), [], collections.Counter()
-    lease_s = cluster.lease_ms / 1000
+    names, lease_s = [*table, *AT_A_PUSH], cluster.lease_ms / 1000
     while done.total() < count:
+        load.landing.feed((done.total() + 2) / count)
         with contextlib.ExitStack() as stack:
             hit = []
             for _ in range(generator.randint(1, 2)):
-                remaining = remaining or generator.sample(list(table), len(table))
+                remaining = remaining or generator.sample(names, len(names))
+                if remaining[-1] in AT_A_PUSH:
+                    if not hit:  # After another fault, there might be no push.
+                        fault = at_a_push(cluster, load.landing, *AT_A_PUSH[remaining[-1]])
+                        hit.append(stack.enter_context(fault))
+                        done[remaining.pop()] += 1
+                    continue
                 targets, fault = table[remaining[-1]]
                 if (target := generator.choice(targets)) not in hit:
                     hit.append(target)

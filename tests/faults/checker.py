@@ -90,8 +90,12 @@ def find_twice(sql, acknowledged):
         "a run's event": "SELECT run_id FROM report.trust_events WHERE run_id IS NOT NULL",
         "a promotion": "SELECT reflex FROM report.changelog",
         "a promotion's event": "SELECT reflex FROM report.trust_events WHERE cause = 'promotion'",
-        "a patch": "SELECT prompt FROM report.patches",
-        "a verdict": "SELECT subject_id FROM report.audit WHERE action ~ '^(patch_|promoted)'",
+        "a patch": "SELECT prompt, message FROM fleet.patch WHERE retest_of IS NULL",
+        "a retest": "SELECT retest_of FROM fleet.patch WHERE retest_of IS NOT NULL",
+        "a verdict": """SELECT subject_id FROM report.audit
+                        WHERE action ~ '^(patch_|promoted)' AND action <> 'patch_landed'""",
+        "a landing's end": """SELECT subject_id FROM report.audit
+                              WHERE action IN ('patch_landed', 'landing_failed')""",
         "a CI run's job": """SELECT flow_id, purpose, round FROM fleet.task
                              WHERE flow_id IN (SELECT id FROM fleet.flow WHERE type = 'ci')""",
     }.items():

@@ -23,7 +23,7 @@ class Cluster(contextlib.ExitStack):
             settings = {"REFLEX_DATABASE_URL": self.server.url, "REFLEX_LISTEN": host.address}
             socket = f"ipc://{self.server.folder}/{host.name}"
             self.add("broker", host, REFLEX_CLIENT_ENDPOINT=socket, **settings).await_event("ready")
-            self.add("scheduler", host, **settings)
+            self.add("scheduler", host, REFLEX_MIRROR_DIR=self.folder / host.name, **settings)
 
         owner = Fleet(self.folder, REFLEX_BROKER=socket)
         wait_for(lambda: len(owner.one("status")["brokers"]) == 2)

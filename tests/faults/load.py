@@ -1,6 +1,7 @@
 """The load of the fault test: runs, promotions, patches and CI runs, through the real command.
 
 Each kind of work has a thread, which records all that the fleet acknowledges for checker.py.
+landing_load.py adds the patches that land.
 """
 
 import concurrent.futures
@@ -11,6 +12,7 @@ import json
 import threading
 
 from harness import wait_for
+from landing_load import LandingLoad
 from repositories import BUG, CALC, CALCULATOR, Repository, write
 
 BATCH = 100
@@ -64,7 +66,7 @@ def outcome_of(reflex, n):
 
 
 class Load:
-    def __init__(self, fleet):
+    def __init__(self, fleet, landings, clashes):
         self.fleet = fleet
         self.acknowledged = Acknowledged()
         self.clients = set()  # the commands that may be killed
@@ -78,6 +80,7 @@ class Load:
         self.repository = Repository(fleet, fleet.folder / "repository", CALCULATOR, {"reruns": 1})
         for name, (files, _) in CI_FOLDERS.items():
             write(fleet.folder / name, files)
+        self.landing = LandingLoad(fleet, self.run_command, landings, clashes)
 
     @contextlib.contextmanager
     def running(self):
@@ -86,6 +89,8 @@ class Load:
             self.threads = [pool.submit(self.repeat, step) for step in steps]
             try:
                 yield
+                self.stopping.set()
+                self.landing.finish()
             finally:
                 self.stopping.set()
             for thread in self.threads:

@@ -6,6 +6,5 @@ from harness import needs_root
 
 @needs_root
 def test_nothing_is_lost_or_recorded_twice(tmp_path):
-    assert ordeal.run(
-        tmp_path, seed=1, runs=500, faults=17, lease_ms=600, has_long_faults=False
-    )
+    sizes = {"runs": 500, "faults": 20, "landings": 8, "clashes": 2}
+    assert ordeal.run(tmp_path, seed=1, **sizes, lease_ms=600, has_long_faults=False)
