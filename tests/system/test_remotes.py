@@ -68,7 +68,8 @@ def landed(project, patch):
 
 
 def trouble_of(project):
-    return wait_for(lambda: project.queue()["trouble"])
+    """Waits for a failure. On a busy host, the remote may first be called slow."""
+    return wait_for(lambda: (it := project.queue()["trouble"]) and "is slow" not in it and it)
 
 
 def trouble_of_fetch(project):
