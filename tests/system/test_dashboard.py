@@ -318,7 +318,7 @@ def test_landing_cancelling_and_reverting_a_patch(own, browser, new_project):
         shop.enqueue(first, second)
         browser.press("Landing", "nav")
         browser.shows("its turn to be tested")
-        assert MARKUP in browser.text("main")
+        assert browser.text(".subject") == MARKUP
 
     shop.ended(second)
     browser.open(f"patches/{second}")
