@@ -149,7 +149,8 @@ def test_a_cancelled_job_is_not_held_against_a_patch(fleet, new_project):
 
 
 def test_n_landings_of_any_bots_run_the_suite_n_plus_one_times(fleet, new_project):
-    shop = new_project(files=shop_files() | {"reflex.yaml": "setup: touch made\ntest: sh suite.sh\n"})
+    plan = {"reflex.yaml": "setup: touch made\ntest: sh suite.sh\n"}
+    shop = new_project(files=shop_files() | plan)
     ids = [shop.send(feature(f"n{n}"), bot=f"{shop.bot}_{n % 2}") for n in range(5)]
     for id in ids:
         shop.judged(id)
