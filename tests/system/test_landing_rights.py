@@ -192,7 +192,6 @@ def test_a_patch_is_cancelled_landed_and_reverted_once_each(fleet, new_project):
         shop.enqueue(id)
         wait_for(held.exists)
         assert "is being pushed" in refusal(fleet, "land", "cancel", id)
-        assert "is being pushed" in refusal(fleet, "project", "remove", shop.name)
     assert shop.ended(id)["commit"] == shop.land(id)[0]["commit"] == shop.remote.tip()
 
     assert "needs a reason" in refusal(fleet, "revert", id, "--reason", " ")
@@ -218,7 +217,8 @@ def test_a_patch_and_a_ci_run_wait_for_a_remote_and_say_why(fleet, new_project):
 def test_requests_that_are_refused(fleet, new_project):
     shop, other = new_project(), new_project()
     [id] = shop.accepted(feature("x"))
-    assert f"is for the project '{shop.name}'" in refusal(fleet, "land", id, "--project", other.name)
+    said = refusal(fleet, "land", id, "--project", other.name)
+    assert f"is for the project '{shop.name}'" in said
     fleet.command("project", "set", other.name, "url=")
     patch = {"bot": shop.bot, "diff": b"x"}
     with fleet.peer() as peer:
@@ -239,8 +239,9 @@ def test_requests_that_are_refused(fleet, new_project):
             assert words in peer.ask(op, **arguments)["error"]["message"], (op, words)
 
 
-def test_a_full_queue_refuses_all_of_a_request(new_fleet, new_project):
-    fleet = new_fleet(REFLEX_LANDING_QUEUE_MAX="1")
+def test_a_full_queue_and_an_unanswered_push(new_fleet, new_project):
+    """The fetches are so rare that a slow push never counts as the remote's trouble."""
+    fleet = new_fleet(REFLEX_LANDING_QUEUE_MAX="1", REFLEX_LANDING_FETCH_MS="600000")
     shop = new_project(on=fleet)
     diff = fleet.write_file("x.diff", shop.remote.diff(feature("x")))
     clone = shop.remote.check_out()
@@ -249,6 +250,14 @@ def test_a_full_queue_refuses_all_of_a_request(new_fleet, new_project):
     assert "REFLEX_LANDING_QUEUE_MAX" in refusal(fleet, "land", stray, id)
     assert shop.queue()["length"] == 0
     assert shop.land(stray)[0]["project"] == shop.name  # It is the only project.
+
+    with shop.remote.holding_pushes() as held:
+        shop.enqueue(id)
+        wait_for(held.exists)
+        assert "is being pushed" in refusal(fleet, "project", "remove", shop.name)
+        fleet.sql("UPDATE fleet.project SET trouble = 'it is down', troubled_since = now()")
+        fleet.command("project", "remove", shop.name)
+        assert "never said whether it had taken commit" in shop.ended(id)["reason"]
 
 
 def test_nothing_that_was_judged_for_one_remote_lands_on_the_next(fleet, new_project, tmp_path):
