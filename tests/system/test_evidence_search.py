@@ -70,6 +70,23 @@ def test_the_sweep_finds_boundaries_and_leaves_rewrites_alone(tmp_path):
         assert "assert time.monotonic() - start < " in found["waiting"].test
 
 
+def test_inputs_grow_to_the_limit_of_a_changed_guard(tmp_path):
+    conditions = {
+        "long('a')": "<<len(it) > 255|len(it) > 256>>",
+        "deep('f(a)')": "<<it.count('(') > DEPTH_MAX|False>>",
+        "dotted('a.b')": "<<it.count('.') > 40|False>>",
+        "rewritten([1])": "<<len(it) > 500|len(it) >= 501>>",
+    }
+    functions = ["DEPTH_MAX = 300"] + [
+        f"def {call.partition('(')[0]}(it):\n if {condition}: raise ValueError"
+        for call, condition in conditions.items()
+    ]
+    with case_of(tmp_path, functions, suite(*conditions)) as case:
+        section = behaviour.check(case, patience())
+        assert blamed(section) == ["deep", "dotted", "long"]
+        assert_that_they_claim(case, [it.test for it in section.findings])
+
+
 def test_the_state_of_a_modules_own_object_is_compared_and_filled(tmp_path):
     tests = suite("clear(); add().tag('a'); assert find('a')", "add().tag('a'); clear('b')")
     with case_of(tmp_path, [REGISTRY], tests) as case:

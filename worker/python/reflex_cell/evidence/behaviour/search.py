@@ -3,7 +3,8 @@
 The search goes in rounds, each of which is one batch on each side. It has an allowance of inputs
 rather than of time, so a busy host does not change what it finds. An input that takes a new route
 through the changed functions is kept, and is varied in its turn. Up to half of each round is the
-sweep of boundaries (sweep.py), and the rest is random.
+sweep of boundaries (sweep.py), and the rest is random. If a guard has changed, one more round has
+inputs as large as its limits (limits.py).
 """
 
 import ast
@@ -14,7 +15,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from reflex_cell.evidence import Budget
-from reflex_cell.evidence.behaviour import follow_ups, sweep, variation
+from reflex_cell.evidence.behaviour import follow_ups, limits, sweep, variation
 from reflex_cell.evidence.behaviour.differences import Difference, Judge
 from reflex_cell.evidence.calls import calling, literals
 from reflex_cell.evidence.calls.answers import Answer
@@ -22,11 +23,11 @@ from reflex_cell.evidence.case import Case
 from reflex_cell.evidence.change import Function
 
 _INPUTS_BASE, _INPUTS_EACH, _INPUTS_MAX = 250, 100, 1200
-_ROUND_MIN, _ROUND_MAX = 70, 200
+_ROUND_MIN, _ROUND_MAX, _GROWN_ROUND = 70, 200, 8
 _SEEDS_EACH, _SEEDS_MAX = 30, 300
 _KEPT_MAX = 60
 _KEPT_BYTES_MAX = 4000
-_LIMIT_MIN_S, _SEED_LIMIT_S = 0.008, 0.1
+_LIMIT_MIN_S, _SEED_LIMIT_S, _GROWN_LIMIT_S = 0.008, 0.1, 0.3
 _FORKS_MAX = 3
 # A slow input uses up as much of the allowance as this many quick ones for each second.
 _INPUTS_PER_S, _SLOW_S = 700, 0.002
@@ -91,13 +92,14 @@ class Search:
         self._sweep = sweep.Sweep(self._constants, caught)
         # The old side's changed statements that refuse an input, or that decide whether to.
         self._guards = {
-            (module.file.path, getattr(statement, "lineno"))
+            (module.file.path, getattr(statement, "lineno")): statement
             for module in case.modules
             for statement, _ in module.statements["old"]
             if isinstance(statement, ast.Raise | ast.Assert | ast.If)
             and any(isinstance(it, ast.Raise | ast.Assert) for it in ast.walk(statement))
         }
         self._may_mistype = bool(self._guards or judge.new_handlers)
+        self._limits = limits.Limits()
 
         self.settled: set[str] = set()  # The functions that need no more inputs.
         self.compared = 0
@@ -161,6 +163,9 @@ class Search:
         if made.is_mistyped or is_long or not is_new:
             return
         self._routes.add(route)
+        guards = [self._guards[it] for it in old.lines if it in self._guards]
+        if guards and old.kind == "returned":
+            self._limits.offer(made.script, guards, old.operands)
         if made.is_seed or is_rare and lines:
             self._sweep.offer(made.script, old, new)
         for key in (old.reached | new.reached) & self._kept.keys():
@@ -224,8 +229,21 @@ class Search:
             for statement, name in statements
         )
 
+    def _try_limits(self, budget: Budget) -> Iterator[list[Difference]]:
+        batch = [_Input(it, is_sure=False) for it in self._limits.scripts()]
+        while batch and self._kept.keys() - self.settled and budget.left:
+            now, batch = batch[:_GROWN_ROUND], batch[_GROWN_ROUND:]
+            self.history, self._judge.limit_s = [], _GROWN_LIMIT_S
+            options: dict[str, Any] = {"limit_s": _GROWN_LIMIT_S, "forks_max": _FORKS_MAX}
+            pairs = calling.run_both(self._case, [it.script for it in now], budget, **options)
+            yield [it for made, pair in zip(now, pairs) if (it := self._learn(made, *pair))]
+
     def rounds(self, budget: Budget) -> Iterator[list[Difference]]:
         """Yields each round's differences, which have yet to be confirmed."""
+        yield from self._vary(budget)
+        yield from self._try_limits(budget)
+
+    def _vary(self, budget: Budget) -> Iterator[list[Difference]]:
         allowance = min(_INPUTS_BASE + _INPUTS_EACH * len(self._kept), _INPUTS_MAX)
         batch, limit_s, size, spent = self._seeds(), _SEED_LIMIT_S, _ROUND_MIN, 0.0
         while batch:
