@@ -167,10 +167,11 @@ TEST_F = "import m, os, sys, time\n\ndef test_f():\n    assert m.f(1) == 1\n"
 def test_removed_lines_are_measured_on_the_old_side_and_replayed(tmp_path):
     old, new = {"m.py": CHECKED, "test_m.py": TEST_F}, {"m.py": UNCHECKED}
     section = judge(tmp_path / "judged", old, new)
-    assert (section.share, places(section.evidence, "missed_removed")) == (0.5, [("m.py", 3)])
+    missed = places(section.evidence, "missed_removed")
+    assert (section.share, missed) == (0, [("m.py", 2), ("m.py", 3)])
     for name, more, words in [
-        ("same", "", "no test runs line 3 of m.py"),
-        ("tested", "def test_g():\n    m.f(-1)\n", "the tests run line 3 of m.py"),
+        ("same", "", "no test runs lines 2, 3 of m.py"),
+        ("tested", "def test_g():\n    m.f(-1)\n", "the tests run lines 2, 3 of m.py"),
     ]:
         with sides.case_of(tmp_path / name, old | {"test_m.py": TEST_F + more}, new) as case:
             replay = coverage.replay(case, section.findings[0].witness)

@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from reflex_cell.evidence.calls import literals
-from reflex_cell.evidence.turns import in_turns
 
 # The sweep reaches the smaller limits, and inputs for the larger ones would take too long.
 _LIMITS = range(20, 100_001)
-_LIMITS_MAX, _INPUTS_MAX = 6, 48
+_LIMITS_MAX, _INPUTS_EACH = 6, 16
 # Repeating a separator with its word makes a longer chain, and repeating brackets a deeper one.
 _LINK = re.compile(r"([^\w\s()\[\]{}'\"]+) ?\w+")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
@@ -53,18 +52,18 @@ class Limits:
                 self._scripts.setdefault(it, set()).add(script)
 
     def _for_limit(self, limit: int) -> Iterator[str]:
-        """Grows each parameter in each way once, in the shortest script that allows it."""
+        """Tries each way of growing once, in the shortest script that allows it."""
         tried = set()
         for text in sorted(self._scripts[limit], key=lambda it: (len(it), it)):
             script = literals.parse(text)
             for literal in reversed(script.literals):
                 for way, source in _grown(literal.value, limit):
-                    if (key := (literal.callee, literal.parameter, way)) not in tried:
+                    if (key := (literal.parameter, way)) not in tried:
                         tried.add(key)
                         yield script.edited([(literal.start, literal.end, f"({source})")])
 
     def scripts(self) -> list[str]:
-        """A real limit is read by the most scripts, so those numbers go first."""
+        """A real limit is read by the most scripts, so those go first, and then the smallest."""
         limits = sorted(self._scripts, key=lambda it: (-len(self._scripts[it]), it))
-        inputs = in_turns(map(self._for_limit, limits[:_LIMITS_MAX]))
-        return list(itertools.islice(inputs, _INPUTS_MAX))
+        each = (itertools.islice(self._for_limit(it), _INPUTS_EACH) for it in limits[:_LIMITS_MAX])
+        return list(itertools.chain.from_iterable(each))

@@ -3,8 +3,8 @@
 The search goes in rounds, each of which is one batch on each side. It has an allowance of inputs
 rather than of time, so a busy host does not change what it finds. An input that takes a new route
 through the changed functions is kept, and is varied in its turn. Up to half of each round is the
-sweep of boundaries (sweep.py), and the rest is random. If a guard has changed, one more round has
-inputs as large as its limits (limits.py).
+sweep of boundaries (sweep.py), and the rest is random. If a guard has changed, inputs as large as
+its limits (limits.py) come right after the seeds.
 """
 
 import ast
@@ -240,8 +240,10 @@ class Search:
 
     def rounds(self, budget: Budget) -> Iterator[list[Difference]]:
         """Yields each round's differences, which have yet to be confirmed."""
-        yield from self._vary(budget)
-        yield from self._try_limits(budget)
+        varied = self._vary(budget)
+        yield from itertools.islice(varied, 1)  # The seeds show which guards run.
+        yield from self._try_limits(budget.part(0.4))
+        yield from varied
 
     def _vary(self, budget: Budget) -> Iterator[list[Difference]]:
         allowance = min(_INPUTS_BASE + _INPUTS_EACH * len(self._kept), _INPUTS_MAX)

@@ -83,6 +83,17 @@ def _is_empty(node: change.Definition) -> bool:
     return all(isinstance(it, ast.Pass | ast.Constant) for it in bare)
 
 
+def _count_raises(definitions: list[change.Definition]) -> int:
+    return sum(isinstance(it, ast.Raise) for each in definitions for it in ast.walk(each))
+
+
+def _is_removed_guard(node: ast.If, function: change.Function, nodes: list[ast.AST]) -> bool:
+    """`nodes` are the old side's changed statements."""
+    refusal = node.body[-1]
+    is_gone = refusal in nodes and _count_raises(function.new) < _count_raises(function.old)
+    return isinstance(refusal, ast.Raise) and not node.orelse and is_gone
+
+
 def _of_function(
     function: change.Function, side: Side, nodes: list[ast.AST]
 ) -> Iterator[Statement]:
@@ -91,6 +102,8 @@ def _of_function(
     def_lines = {it.body[0].lineno for it in definitions if it.body[0].lineno <= _header_end(it)}
     for node in nodes:
         lines = _lines(node)
+        if side == "old" and isinstance(node, ast.If) and _is_removed_guard(node, function, nodes):
+            lines = _lines(node.body[-1])  # Its condition runs on every call, and shows nothing.
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             # A header counts where nothing else of its function does, as for a changed default.
             has_more = any(change.line_of(it) in lines for it in nodes if it is not node)
