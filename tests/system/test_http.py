@@ -10,6 +10,7 @@ import uuid
 
 import pytest
 from harness import HANG, MIB, TAGS, tcp_address, wait_for
+from landings import feature
 from repositories import BUG, CALCULATOR, HARMLESS, NAME_OF_ADD
 from stand_in import Model, draft
 from web import BOXES, Api
@@ -394,6 +395,24 @@ def call_routes_of_projects(api):
     api.delete("/v1/projects/shop")
 
 
+def call_routes_of_landing(api, shop):
+    diff = shop.remote.diff(feature("x")).decode()
+    id = api.post("/v1/patches", 202, bot=shop.bot, project=shop.name, diff=diff)["id"]
+    assert api.get(f"/v1/patches/{id}", wait=50)["base_commit"] == shop.remote.tip()
+    with shop.without_lander():
+        api.post("/v1/landings", 202, ids=[id])
+        [queue] = api.get("/v1/queues", project=shop.name)["queues"]
+        assert [it["id"] for it in queue["landings"]] == [id]
+        assert api.delete(f"/v1/landings/{id}")["state"] == "cancelled"
+    api.post("/v1/landings", 202, ids=[id])
+    assert api.get(f"/v1/landings/{id}", wait=50)["commit"] == shop.remote.tip()
+    api.post(f"/v1/landings/{id}/revert", reason="It is not wanted")
+    assert api.get(f"/v1/landings/{id}", revert="true", wait=50)["state"] == "landed"
+    assert api.get(f"/v1/patches/{id}")["revert"]["commit"] == shop.remote.tip()
+    states = [it["state"] for it in api.get("/v1/landings")["landings"]]
+    assert states == ["landed", "landed", "cancelled"]
+
+
 def call_routes_of_tasks(api, repository):
     diff = repository.diff({"test_more.py": "def test_more(): pass\n"}).decode()
     api.post("/v1/tasks", name="first", diff=diff)
@@ -423,7 +442,7 @@ def call_routes_of_the_rest(api):
     api.send("GET", "/metrics", 200)
 
 
-def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
+def test_every_route_answers_as_the_document_says(new_fleet, new_repo, new_project):
     with contextlib.ExitStack() as stack:
         model = stack.enter_context(contextlib.closing(Model()))
         fleet = new_fleet(**model.settings, REFLEX_LISTEN=tcp_address())
@@ -438,6 +457,7 @@ def test_every_route_answers_as_the_document_says(new_fleet, new_repo):
         wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
         call_routes_of_residents(api)
         call_routes_of_projects(api)
+        call_routes_of_landing(api, new_project(on=fleet))
         call_routes_of_tasks(api, new_repo(on=fleet))
         call_routes_of_the_rest(api)
     paths = api.document["paths"].values()
