@@ -177,8 +177,14 @@ def test_the_meta_planner(fleet, new_repo):
     assert "division by zero" in fleet.command(*ask, status=2).stderr
 
 
-# This stands in for the command. Before the first landing, it pushes a commit that conflicts.
+# This stands in for the command. It offers the policy one strategy at a time, since the policy
+# breaks ties by chance. Before the first landing, it pushes a commit that conflicts.
 MEDDLER = """#!/bin/sh -e
+if [ "$1" = policy ]; then
+    echo >>{work}.rounds
+    strategy=$(echo slash stop_early use_power | cut -d " " -f "$(wc -l <{work}.rounds)")
+    set -- policy next "$3" "$strategy" --json
+fi
 if [ "$1" = land ] && git clone -q {work} {work}.other 2>/dev/null; then (
     cd {work}.other
     sed -i 's/return guess$/&  # Near enough./' roots.py
