@@ -145,6 +145,17 @@ def test_an_approval_does_not_follow_a_hunk_to_another_place(fleet, new_project)
     assert retest_that_waits(shop, honest)["hunks"][0]["ambiguous"]
 
 
+def test_a_change_follows_a_rename_but_not_into_a_protected_path(new_project):
+    texts = {name: LIST.replace("\n", f" {name}\n") for name in ("plain", "draft")}
+    shop = new_project(files=shop_files() | texts, protected_paths="deploy/")
+    plain, draft = shop.accepted(*({name: f"{text}more\n"} for name, text in texts.items()))
+    moved = {"docs/plain": texts["plain"], "deploy/script": texts["draft"]}
+    rename = shop.remote.push(dict.fromkeys(texts) | moved)
+    landed, dropped = shop.land(plain, draft, status=1)
+    assert landed["commit"] == shop.remote.tip() and b"more" in shop.remote.read("docs/plain")
+    assert (dropped["paths"], dropped["clash_commit"]) == (["deploy/script"], rename)
+
+
 def test_an_approved_set_up_lets_through_no_later_check(fleet, new_project):
     plan = "setup: ':'\nsetup_inputs: [deps]\ntest: sh suite.sh\n"
     shop = new_project(files=shop_files() | {"reflex.yaml": plan, "deps": "few\n"})

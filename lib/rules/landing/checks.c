@@ -63,6 +63,37 @@ static void judge_applies(const facts_t *facts, ruling_t *ruling)
                           jobs_find(&facts->tasks, PURPOSE_SURVEY_PATCH)->job_id);
 }
 
+static bool verdict_has_changed(const landing_facts_t *landing, const char *path)
+{
+    const json_t *changed = json_object_get(landing->lists, "changed");
+    for (size_t i = 0; i < json_array_size(changed); i++)
+        if (string_is(json_string_value(json_array_get(changed, i)), path))
+            return true;
+    return false;
+}
+
+/* A merge follows a file that has been renamed since the verdict. So a change to a harmless file
+ * can arrive in a guarded one, where no person has seen it. Only an operator asks for a revert. */
+static void judge_paths(const facts_t *facts, ruling_t *ruling)
+{
+    json_t *paths = json_array();
+    ITEMS_EACH (change, jobs_survey(&facts->tasks, PURPOSE_SURVEY_PATCH)->changes) {
+        const char *why = patch_why_guarded(facts, change->path);
+        if (!why || facts->landing->is_revert || verdict_has_changed(facts->landing, change->path))
+            continue;
+        ruling_add_reason(ruling, VERDICT_FAILED,
+                          "since a file was renamed, it now touches %s, which %s", change->path,
+                          why);
+        json_array_append_new(paths, json_string(change->path));
+    }
+    if (ruling->verdict) {
+        ruling->evidence = json_pack("{s:o}", "paths", paths);
+        return;
+    }
+    json_decref(paths);
+    ruling_give(ruling, VERDICT_PASSED, "it touches no guarded file that its verdict did not");
+}
+
 /* A set-up has the network. On a newer tip, it may read a file of the patch that it did not read
  * when the patch was judged, and nobody has agreed to that. */
 static void judge_install(const facts_t *facts, ruling_t *ruling)
@@ -169,6 +200,7 @@ static void stop_if_not_run(const task_t *job, ruling_t *ruling)
 static const check_t checks[] = {
     {"applies", judge_applies, .holds_later_checks = true, .shares_reports = true},
     {"install", judge_install, .holds_later_checks = true},
+    {"paths", judge_paths, .holds_later_checks = true},
     {"setup", check_setup, .holds_later_checks = true, .shares_reports = true},
     {"tests", suite_judge},
     {"static", judge_static, .even_after_failure = true, .starts_with = "tests"},

@@ -101,6 +101,8 @@ json_t *patch_given_command(const patch_facts_t *self);
 const variant_t *patch_variant(const facts_t *facts, which_tree_t tree);
 /* Whether the set-ups may reach the package indexes. It is for the checks after `install`. */
 bool patch_setup_has_network(const facts_t *facts);
+/* Returns why a person must see the patch's change to this file, to follow "which", or NULL. */
+const char *patch_why_guarded(const facts_t *facts, const char *path);
 
 /* Returns a job on the base, or on the patched tree, with the bot's limits. A job that executes
  * the tree also gets the tree's layer.
