@@ -142,7 +142,13 @@ def test_an_approval_does_not_follow_a_hunk_to_another_place(fleet, new_project)
     assert "was denied by owner" in shop.ended(rigged)["reason"]
 
     shop.remote.push({"list": f"{LIST}and again:\n{LIST}"})
-    assert retest_that_waits(shop, honest)["hunks"][0]["ambiguous"]
+    retest = retest_that_waits(shop, honest)
+    assert retest["hunks"][0]["ambiguous"]
+
+    # A denial withdraws the approval, even once the branch is again what the person had seen.
+    fleet.command("deny", retest["id"], status=None)
+    shop.remote.push({"list": LIST})
+    retest_that_waits(shop, honest, env=bot)
 
 
 def test_a_change_follows_a_rename_but_not_into_a_protected_path(new_project):
