@@ -173,12 +173,9 @@ static int admit_to_project(call_t *call, trunk_t *ret_trunk)
     if (!named_project(call).data)
         return fault_set(&call->fault, -EINVAL,
                          "a CI run needs a `tree`, or a `project` whose branch it is to test");
-    if (trunk_lock(call->db, named_project(call), ret_trunk, &call->fault) < 0)
+    if (trunk_enter(call->db, named_project(call), call->token_id, ret_trunk, &call->fault) < 0)
         return fault_code(&call->fault);
-    rights_t rights = trunk_rights(call->db, ret_trunk->project_id, call->token_id);
-    if (rights_to_source(&rights, &call->fault) < 0)
-        return fault_code(&call->fault);
-    return trunk_check_url(ret_trunk, &call->fault);
+    return trunk_check_may_await(call->db, ret_trunk, &call->fault);
 }
 
 int op_ci_submit(call_t *call)

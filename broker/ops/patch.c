@@ -43,12 +43,11 @@ static int admit_to_project(call_t *call, trunk_t *ret_trunk)
     bytes_t project = wire_bytes(call->arguments, "project");
     if (!project.data)
         return 0;
-    if (trunk_lock(call->db, project, ret_trunk, &call->fault) < 0)
+    if (trunk_enter(call->db, project, call->token_id, ret_trunk, &call->fault) < 0)
         return fault_code(&call->fault);
-    rights_t rights = trunk_rights(call->db, ret_trunk->project_id, call->token_id);
-    if (rights_to_source(&rights, &call->fault) < 0)
-        return fault_code(&call->fault);
-    return wire_get(call->arguments, "tree") ? 0 : trunk_check_url(ret_trunk, &call->fault);
+    return wire_get(call->arguments, "tree")
+               ? 0
+               : trunk_check_may_await(call->db, ret_trunk, &call->fault);
 }
 
 /* A patch on the branch takes its first step once the lander has given it the tip. */

@@ -42,6 +42,29 @@ rights_t trunk_rights(db_t *db, int64_t project_id, int64_t token_id)
     return rights;
 }
 
+int trunk_enter(db_t *db, bytes_t project, int64_t token_id, trunk_t *ret_self, fault_t *fault)
+{
+    if (trunk_lock(db, project, ret_self, fault) < 0)
+        return fault_code(fault);
+    rights_t rights = trunk_rights(db, ret_self->project_id, token_id);
+    return rights_to_source(&rights, fault);
+}
+
+/* Such flows have no jobs yet, so the limit on queued jobs does not hold them back. */
+int trunk_check_may_await(db_t *db, const trunk_t *self, fault_t *fault)
+{
+    if (trunk_check_url(self, fault) < 0)
+        return fault_code(fault);
+    int64_t count_max = db_settings(db)->landing_queue_max;
+    if (row_number(db_query(db, branch_count_waiting, value_number(self->project_id)), "count") <
+        count_max)
+        return 0;
+    return fault_set(fault, -E2BIG,
+                     "at most %" PRId64 " patches and CI runs may wait for the tip of the project "
+                     "'%.*s' (REFLEX_LANDING_QUEUE_MAX); `reflex queue %.*s` says why they wait",
+                     count_max, BYTES_FORMAT(self->project), BYTES_FORMAT(self->project));
+}
+
 void trunk_await_tip(db_t *db, int64_t project_id, int64_t flow_id)
 {
     db_send(db, branch_await, value_number(flow_id), value_number(project_id));

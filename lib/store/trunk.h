@@ -19,7 +19,11 @@ int trunk_lock(db_t *db, bytes_t project, trunk_t *ret_self, fault_t *fault);
 int trunk_check_url(const trunk_t *self, fault_t *fault);
 
 rights_t trunk_rights(db_t *db, int64_t project_id, int64_t token_id);
+/* Locks the project as trunk_lock() does, and fails unless the token may send work to it. */
+int trunk_enter(db_t *db, bytes_t project, int64_t token_id, trunk_t *ret_self, fault_t *fault);
 
+/* Fails unless the locked project has a URL, and one more flow may wait for its tip. */
+int trunk_check_may_await(db_t *db, const trunk_t *self, fault_t *fault);
 /* Has a patch or a CI run that has no tree yet wait until the lander gives it the branch's tip. */
 void trunk_await_tip(db_t *db, int64_t project_id, int64_t flow_id);
 /* Such a flow ends for this reason if it comes to take a step with no tree. */

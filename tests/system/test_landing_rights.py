@@ -267,6 +267,12 @@ def test_a_full_queue_and_an_unanswered_push(new_fleet, new_project):
     assert "REFLEX_LANDING_QUEUE_MAX" in refusal(fleet, "land", stray, id)
     assert shop.queue()["length"] == 0
     assert shop.land(stray)[0]["project"] == shop.name  # It is the only project.
+    with shop.without_lander():
+        waiting = shop.send(feature("z"))
+        for more in (shop.arguments(feature("w")), ("ci", "--project", shop.name, "--tip")):
+            assert "may wait for the tip" in refusal(fleet, *more)
+    fleet.sql("UPDATE fleet.lander SET due_at = now()")
+    shop.judged(waiting)
 
     with shop.remote.holding_pushes() as held:
         shop.enqueue(id)
