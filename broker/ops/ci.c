@@ -209,7 +209,7 @@ int op_ci_submit(call_t *call)
             value_id(job.limits.memory_mb), value_number(priority), call_text(call, "group"),
             value_number(wire_bool(arguments, "untrusted")), value_number(may_install(call)));
     if (is_on_branch(call))
-        trunk_await_tip(db, trunk.project_id, flow.id);
+        trunk_await_lander(db, trunk.project_id, flow.id);
     else if (flow_step(&flow, &call->fault) < 0)
         return fault_code(&call->fault);
     pack_int(&call->reply, "id", flow.id);

@@ -58,7 +58,7 @@ static int start(call_t *call, flow_t *flow, const trunk_t *trunk)
         return fault_code(&call->fault);
     if (wire_get(call->arguments, "tree"))
         return flow_step(flow, &call->fault);
-    trunk_await_tip(call->db, trunk->project_id, flow->id);
+    trunk_await_lander(call->db, trunk->project_id, flow->id);
     return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "rules/landing/facts.h"
 #include "rules/repository/export.h"
 #include "store/chunk.h"
+#include "store/trunk.h"
 
 #define EXPORT "export"
 #define EXPORT_TRIES 3
@@ -18,23 +19,16 @@ void landing_start_over(db_t *db, int64_t id)
     db_send(db, landing_forget, value_number(id));
 }
 
-static void wake_lander(db_t *db, row_t landing)
-{
-    db_send(db, lander_wake, row_value(landing, "project_id"));
-    db_news(db)->flows++;
-}
-
 static void hand_to_lander(flow_t *flow, row_t landing)
 {
-    db_send(flow->db, landing_park, value_number(flow->id));
-    wake_lander(flow->db, landing);
+    trunk_await_lander(flow->db, row_number(landing, "project_id"), flow->id);
 }
 
 static void end(flow_t *flow, row_t landing, flow_state_t state, const char *reason)
 {
     landing_end(flow, (landing_outcome_t){state, .reason = bytes_of(reason)});
     if (row_number(landing, "project_id"))
-        wake_lander(flow->db, landing);
+        trunk_wake_lander(flow->db, row_number(landing, "project_id"));
 }
 
 /* Returns what the gate's rules need in order to run jobs on the verdict's terms. */

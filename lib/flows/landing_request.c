@@ -76,7 +76,7 @@ static int check_right(db_t *db, row_t standing, int64_t project_id, int64_t tok
     return rights_to_land(&rights, row_bytes(standing, "bot"), fault);
 }
 
-static int check_room(db_t *db, const trunk_t *trunk, fault_t *fault)
+static int check_capacity(db_t *db, const trunk_t *trunk, fault_t *fault)
 {
     int64_t length_max = db_settings(db)->landing_queue_max;
     row_t queue = db_query(db, landing_count_open, value_number(trunk->project_id));
@@ -84,7 +84,7 @@ static int check_room(db_t *db, const trunk_t *trunk, fault_t *fault)
         return 0;
     return fault_set(fault, -E2BIG,
                      "the queue of the project '%.*s' may hold %" PRId64
-                     " patches (REFLEX_LANDING_QUEUE_MAX), and has no room; `reflex queue %.*s` "
+                     " patches (REFLEX_LANDING_QUEUE_MAX), and is full; `reflex queue %.*s` "
                      "says what they wait for",
                      BYTES_FORMAT(trunk->project), length_max, BYTES_FORMAT(trunk->project));
 }
@@ -123,7 +123,7 @@ int landing_request(const flow_t *patch, const trunk_t *trunk, int64_t token_id,
     int r = check_patch(patch, standing, trunk, fault);
     if (r <= 0)
         return r;
-    if (trunk_check_url(trunk, fault) < 0 || check_room(patch->db, trunk, fault) < 0)
+    if (trunk_check_url(trunk, fault) < 0 || check_capacity(patch->db, trunk, fault) < 0)
         return fault_code(fault);
     flow_t landing = add(patch, standing, trunk, token_id, BYTES_NONE);
     return find_verdict(&landing, patch, trunk, token_id, fault);
@@ -134,7 +134,7 @@ int landing_request_if_accepted(const flow_t *patch, const trunk_t *trunk, int64
 {
     row_t standing = standing_of(patch);
     if (check_right(patch->db, standing, trunk->project_id, token_id, fault) < 0 ||
-        trunk_check_url(trunk, fault) < 0 || check_room(patch->db, trunk, fault) < 0)
+        trunk_check_url(trunk, fault) < 0 || check_capacity(patch->db, trunk, fault) < 0)
         return fault_code(fault);
     flow_t landing = add(patch, standing, trunk, token_id, BYTES_NONE);
     await_verdict(&landing, row_number(standing, "is_on_branch") ? patch->id : 0, false);

@@ -38,7 +38,7 @@ int retest_add(const flow_t *patch, const trunk_t *trunk, int64_t token_id, int6
     db_send(db, retest_add, value_number(retest.id), value_number(patch->id),
             value_text(db_json_text(db, terms.values)), value_number(terms.version),
             value_number(trunk->project_id), value_number(takes_attempt));
-    trunk_await_tip(db, trunk->project_id, retest.id);
+    trunk_await_lander(db, trunk->project_id, retest.id);
     *ret_id = retest.id;
     return 0;
 }

@@ -65,7 +65,7 @@ int trunk_check_may_await(db_t *db, const trunk_t *self, fault_t *fault)
                      count_max, BYTES_FORMAT(self->project), BYTES_FORMAT(self->project));
 }
 
-void trunk_await_tip(db_t *db, int64_t project_id, int64_t flow_id)
+void trunk_await_lander(db_t *db, int64_t project_id, int64_t flow_id)
 {
     db_send(db, branch_await, value_number(flow_id), value_number(project_id));
     trunk_wake_lander(db, project_id);

@@ -24,9 +24,10 @@ int trunk_enter(db_t *db, bytes_t project, int64_t token_id, trunk_t *ret_self, 
 
 /* Fails unless the locked project has a URL, and one more flow may wait for its tip. */
 int trunk_check_may_await(db_t *db, const trunk_t *self, fault_t *fault);
-/* Has a patch or a CI run that has no tree yet wait until the lander gives it the branch's tip. */
-void trunk_await_tip(db_t *db, int64_t project_id, int64_t flow_id);
-/* Such a flow ends for this reason if it comes to take a step with no tree. */
+/* Has a flow take no step until the lander gives it a tree: the branch's tip for a patch or a CI
+ * run, and a candidate for a landing. */
+void trunk_await_lander(db_t *db, int64_t project_id, int64_t flow_id);
+/* A patch or a CI run ends for this reason if it comes to take a step with no tree. */
 #define TRUNK_IS_GONE "its project, or the project's URL, was removed before the branch was fetched"
 
 /* Has a lander look at the project. The lander's lock is the last of all, so call this last. */
