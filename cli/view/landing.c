@@ -90,6 +90,7 @@ void landing_print(wire_t *landing)
     if (wire_int(landing, "retest"))
         terminal_print(FAINT, ", retested as patch %" PRId64, wire_int(landing, "retest"));
     putchar('\n');
+    terminal_indented("  ", FAINT, wire_bytes(landing, "revert_reason"));
     terminal_indented("  ", style, wire_bytes(landing, "reason"));
     print_wait(landing);
     print_names("tests", landing, "tests");

@@ -130,6 +130,8 @@ class Landing(_Result):
     bot: str
     subject: str | None
     is_revert: bool
+    #: This is the reason that was given for a revert.
+    revert_reason: str | None
     #: The state is queued or testing, and then landed, failed or cancelled.
     state: str
     commit: str | None

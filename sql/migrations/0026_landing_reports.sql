@@ -32,8 +32,9 @@ SELECT landing.id AS number, landing.patch_id AS id, landing.project,
        flow.requested_at, flow.finished_at,
        (SELECT bot.name::text COLLATE "default" FROM patch JOIN bot ON bot.id = bot_id
         WHERE patch.id = landing.patch_id) AS bot,
-       (SELECT split_part(message, E'\n', 1) FROM patch WHERE patch.id = landing.patch_id)
-           AS subject,
+       -- The subject is cut short, so that one bot's cannot crowd the rest of a queue out of a reply.
+       (SELECT left(substring(message FROM '\S[^\r\n]*'), 200) FROM patch
+        WHERE patch.id = landing.patch_id) AS subject,
        CASE WHEN flow.finished_at IS NOT NULL THEN NULL
             WHEN bad IS NOT NULL THEN 'bisection'
             WHEN stage = 'judging' THEN (
@@ -167,7 +168,8 @@ COMMENT ON COLUMN report.landings.id IS 'The request''s own id. Commands take th
 COMMENT ON COLUMN report.landings.patch_id IS 'Its row in report.patches.';
 COMMENT ON COLUMN report.landings.project IS 'The project whose branch it is for.';
 COMMENT ON COLUMN report.landings.bot IS 'The patch''s bot.';
-COMMENT ON COLUMN report.landings.subject IS 'The first line of the patch''s --message, if any.';
+COMMENT ON COLUMN report.landings.subject IS
+    'The first line of the patch''s --message, if any, up to 200 characters.';
 COMMENT ON COLUMN report.landings.is_revert IS 'Whether it takes the patch off the branch.';
 COMMENT ON COLUMN report.landings.revert_reason IS 'For a revert, the reason that was given.';
 COMMENT ON COLUMN report.landings.state IS 'queued, testing, landed, failed or cancelled.';
@@ -181,7 +183,7 @@ COMMENT ON COLUMN report.landings.clashed_with IS
     'The patch that it clashed with. Null if that commit came from outside the fleet.';
 COMMENT ON COLUMN report.landings.clash_commit IS 'The commit that it clashed with.';
 COMMENT ON COLUMN report.landings.tests IS 'The tests that it failed with.';
-COMMENT ON COLUMN report.landings.paths IS 'The files in which it had a conflict.';
+COMMENT ON COLUMN report.landings.paths IS 'The files in which it had a conflict or a fault.';
 COMMENT ON COLUMN report.landings.flaky IS 'The tests that failed by chance on its way.';
 COMMENT ON COLUMN report.landings.retest_id IS
     'The patch that judged the same diff on the branch, if that was needed.';

@@ -38,7 +38,7 @@ def audited(fleet, id):
 def test_a_landing_a_clash_and_a_revert_are_on_the_record(own, new_project):
     shop = new_project(on=own)
     base = shop.remote.tip()
-    first = shop.send(change("a"), "--strategy", "bold", "--message", "Renew a\n\nIt was old.")
+    first = shop.send(change("a"), "--strategy", "bold", "--message", "\nRenew a\r\n\nIt is old.")
     shop.judged(first)
     [second] = shop.accepted(use("a"))
     shop.land(first, second, status=1)
@@ -47,7 +47,8 @@ def test_a_landing_a_clash_and_a_revert_are_on_the_record(own, new_project):
                         (policy #>> '{none,bold}')::float8 FROM report.bots WHERE name = %s"""
     assert read(own, figures, shop.bot) == [(2, 2, 0, 0, "accepted", 0.5)]
 
-    own.command("revert", first, "--reason", "it was too bold")
+    assert "too bold" in own.command("revert", first, "--reason", "it was too bold").stdout
+    assert shop.landing(first, "revert")["revert_reason"] == "it was too bold"
     revert = shop.remote.tip()
     landings = """SELECT patch_id, subject, is_revert, state, commit, clashed_with, clash_commit,
                          tests FROM report.landings WHERE project = %s ORDER BY id"""
