@@ -11,12 +11,12 @@
 
 #include "base/file.h"
 
-static int bind_folder(const child_t *self, fault_t *fault)
+int child_bind_folder(const char *folder, const char *seen_at, fault_t *fault)
 {
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-        (mkdir(self->folder_seen_at, 0700) < 0 && errno != EEXIST) ||
-        mount(self->folder, self->folder_seen_at, NULL, MS_BIND, NULL) < 0)
-        return fault_errno(fault, "cannot bind %s for an unprivileged user", self->folder);
+        (mkdir(seen_at, 0700) < 0 && errno != EEXIST) ||
+        mount(folder, seen_at, NULL, MS_BIND, NULL) < 0)
+        return fault_errno(fault, "cannot bind %s for an unprivileged user", folder);
     return 0;
 }
 
@@ -50,7 +50,7 @@ static int exec_in_child(const child_t *self, int output_fd, fault_t *fault)
     /* The program is opened now, because the account may not be able to reach its folder either. */
     int program_fd = open(self->arguments[0], O_PATH | O_CLOEXEC);
     if (program_fd >= 0) {
-        if ((self->folder && bind_folder(self, fault) < 0) ||
+        if ((self->folder && child_bind_folder(self->folder, self->folder_seen_at, fault) < 0) ||
             (self->account && account_become(*self->account, fault) < 0) ||
             (self->needs_name && !getpwuid(geteuid()) && map_to_nobody(fault) < 0))
             return fault_code(fault);

@@ -23,6 +23,9 @@ typedef struct {
  * cannot start, it writes the reason there and exits with status 127. */
 int child_start(const child_t *self, int output_fd, pid_t *ret_pid, fault_t *fault);
 
+/* Moves this process to a mount namespace of its own, and binds `folder` at `seen_at` there. */
+int child_bind_folder(const char *folder, const char *seen_at, fault_t *fault);
+
 /* Runs the child to its end, and appends its output. Returns its exit status, or 128 plus the
  * number of the signal that killed it. */
 int child_run(const child_t *self, buffer_t *output, fault_t *fault);

@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "cli/local/child.h"
 #include "cli/local/disk.h"
+#include "cli/local/git_server.h"
 #include "cli/local/installer_variable.h"
 #include "cli/local/leftovers.h"
 #include "cli/local/postgres.h"
@@ -149,6 +150,13 @@ static int start_daemon(supervisor_t *self, int member, fault_t *fault)
     CLEANUP(fd_close) int pack_fd = member == SCHEDULER ? open(pack, O_RDONLY | O_CLOEXEC) : -1;
     if (pack_fd >= 0)
         child.input_fd = pack_fd;
+    CLEANUP(fd_close) int channel_fd = -1;
+    if (member == SCHEDULER && self->accounts.daemons.uid != geteuid()) {
+        CLEANUP(memory_free) char *seen_at = string_format("%s/remote.git", self->layout.sockets);
+        if (git_server_start(seen_at, &channel_fd, fault) < 0)
+            return fault_code(fault);
+        child.second_fd = channel_fd;
+    }
     CLEANUP(scope_free) scope_t scope = {0};
     if (member == WORKER)
         scope_wrap(&scope, self->settings, &child);

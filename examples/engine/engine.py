@@ -10,7 +10,6 @@ pulls: the fleet makes the commits. An engine with a language model would put ea
 
 import difflib
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -53,9 +52,6 @@ def make_project(clone: Path) -> None:
     git(clone, "init", "-q", "--bare", "-b", "main", remote)
     git(clone, "remote", "add", "origin", remote)
     git(clone, "push", "-q", "origin", "main")
-    if os.geteuid() == 0:  # Root's fleet pushes as the user postgres.
-        subprocess.run(["chown", "-R", "postgres", remote], check=True)
-        git(clone, "config", "remote.origin.uploadpack", "git -c 'safe.directory=*' upload-pack")
     # This is refused if an earlier run has added the project, which does no harm.
     subprocess.run(["reflex", "project", "add", PROJECT], capture_output=True)
     reflex("project", "set", PROJECT, f"url={remote}", "branch=main", f"bots={BOT}")

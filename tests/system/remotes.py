@@ -155,11 +155,8 @@ class Remote:
         object_format: str = "sha1",
         certificate: Path | None = None,
     ) -> None:
-        # Root's fleet has a scheduler of another user, who could not enter the test's folder.
-        is_shared = transport == "path" and os.geteuid() == 0
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder = Path(tempfile.mkdtemp(prefix="remote_", dir="/tmp" if is_shared else folder))
-        self.folder.chmod(0o755)
+        self.folder = Path(tempfile.mkdtemp(prefix="remote_", dir=folder))
         self.transport, self.branch = transport, branch
         self.bare, self.clone = self.folder / "bare.git", self.folder / "clone"
         self.served = self.folder / "project.git"  # It is a link, so that it can be taken away.
@@ -173,7 +170,7 @@ class Remote:
         self._server: _Server | None = None
 
         options = ("-q", "--template=", f"--object-format={object_format}", "-b", branch)
-        git(self.folder, "init", "--bare", *options, *["--shared=0666"] * is_shared, self.bare)
+        git(self.folder, "init", "--bare", *options, self.bare)
         git(self.folder, "init", *options, self.clone)
         (self.bare / "hooks").mkdir()
         self.served.symlink_to(self.bare)
@@ -353,8 +350,7 @@ class Remote:
         head = self.folder / f"hanging_{uuid.uuid4().hex[:8]}" / "HEAD"
         self._answers.clear()
         if not self._server:  # git waits to read the HEAD of this repository, which is a pipe.
-            for name in ("objects", "refs"):
-                head.with_name(name).mkdir(parents=True)
+            shutil.copytree(self.bare, head.parent, ignore=shutil.ignore_patterns("HEAD", "tmp*"))
             os.mkfifo(head)
             self._serve_folder(head.parent)
         try:

@@ -2,9 +2,7 @@
 
 import json
 import subprocess
-import tempfile
 import uuid
-from pathlib import Path
 
 import pytest
 import yaml
@@ -189,27 +187,18 @@ if [ "$1" = land ] && git clone -q {work} {work}.other 2>/dev/null; then (
     cd {work}.other
     sed -i 's/return guess$/&  # Near enough./' roots.py
     git -c user.name=B -c user.email=b@example.org commit -qam Comment
-    git push -q --receive-pack="git -c 'safe.directory=*' receive-pack" {work}.git main
-    chown -R --reference={work}.git {work}.git
+    git push -q {work}.git main
 ) fi
 exec {program} "$@"
 """
 
 
-@pytest.fixture
-def open_folder():
-    """Root's fleet has a scheduler of another user, who could not enter pytest's folders."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        Path(folder).chmod(0o755)
-        yield Path(folder)
-
-
-def test_the_example_engine_mends_its_patches_and_lands_them(new_fleet, open_folder):
+def test_the_example_engine_mends_its_patches_and_lands_them(new_fleet, tmp_path):
     fleet = new_fleet(POLICY_EPSILON=0, REFLEX_SCRUTINY="", REFLEX_EVIDENCE_BUDGET_S=60)
     fleet.command("thresholds", "load", ROOT / "examples/config/self_coding_thresholds.yaml")
-    environment, work = {"PATH": f"{open_folder}:/usr/bin:/bin"}, open_folder / "work"
-    (open_folder / "reflex").write_text(MEDDLER.format(work=work, program=fleet.program))
-    (open_folder / "reflex").chmod(0o755)
+    environment, work = {"PATH": f"{tmp_path}:/usr/bin:/bin"}, tmp_path / "work"
+    (tmp_path / "reflex").write_text(MEDDLER.format(work=work, program=fleet.program))
+    (tmp_path / "reflex").chmod(0o755)
     engine = ["/usr/bin/python3", "-B", ROOT / "examples/engine/engine.py", work, "3"]
     subprocess.run(engine, cwd=fleet.folder, env=environment, check=True, timeout=3 * DEADLINE_S)
     tries = "SELECT strategy, array_agg(verdict ORDER BY id) FROM report.patches GROUP BY 1"

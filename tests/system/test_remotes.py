@@ -14,6 +14,8 @@ from index_server import make_certificate
 from landings import Project, feature, shop_files
 from remotes import Remote, git, make_key, set_secret
 
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root's fleet acts as a path's owner")
+
 
 @pytest.fixture(scope="module")
 def certificate():
@@ -164,19 +166,57 @@ def test_a_token_goes_only_to_its_own_url_and_never_in_the_clear(new_remote, add
     assert (target.connections, plain.connections) == (0, 0)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root's fleet has a scheduler of another user")
-def test_a_path_that_the_scheduler_may_not_use_names_the_fix(new_remote, add):
-    hidden, foreign, locked = new_remote("path"), new_remote("path"), new_remote("path")
-    hidden.folder.chmod(0o700)
-    assert "chown -R" in trouble_of_fetch(add(hidden))
+@as_root
+@pytest.mark.parametrize("owner", [0, 12345])
+def test_a_private_path_is_used_as_its_owner(own, new_remote, add, owner):
+    remote = new_remote("path")
+    project = add(remote)
+    patch = remote.diff(feature("new"))
+    with remote.hook("post-receive", "id -u >ran; env >>ran"):
+        subprocess.check_call(["chown", "-R", f"{owner}:{owner}", remote.bare])
+        subprocess.check_call(["chmod", "-R", "go=", remote.folder])
+        [landing] = project.land(approved(project, project.send(patch)))
+    assert (remote.bare / "refs/heads/main").read_text().strip() == landing["commit"]
+    assert {it.stat().st_uid for it in remote.bare.rglob("*")} == {owner}
+    ran = (remote.bare / "ran").read_text()
+    assert ran.startswith(f"{owner}\n") and "REFLEX_" not in ran
+    assert Path(f"/proc/{own.pid('scheduler')}/fd").stat().st_uid not in (0, owner)
 
-    os.chown(foreign.bare, 12345, 12345)
-    assert "another user's" in trouble_of_fetch(add(foreign))
 
-    subprocess.check_call(["chmod", "-R", "go-w", locked.bare])
-    project = add(locked)
-    project.enqueue(*project.accepted(feature("new")))
-    assert "chown -R" in trouble_of(project)
+@as_root
+def test_a_path_that_is_unsafe_to_use_as_its_owner_names_the_fix(new_remote, add):
+    shared, foreign, grouped, top, inner, copied, missing = (new_remote("path") for _ in range(7))
+    (shared.bare / "hooks").chmod(0o777)
+    os.chown(foreign.bare / "config", 12345, 0)
+    os.chown(grouped.bare, 0, 12345)
+    grouped.bare.chmod(0o775)
+    top.url, inner.url, missing.url = str(top.clone), f"{inner.clone}/.git", f"{missing.bare}2"
+    subprocess.check_call(["chmod", "-R", "u+w", copied.bare])  # A checkout's files are so.
+    cases = [
+        (shared, "another user can change './hooks'"),
+        (foreign, "another user can change './config'"),
+        (grouped, "another user can change '.'"),
+        (top, "not a bare repository"),
+        (inner, "not a bare repository"),
+        (copied, "no objects that git has written"),
+        (missing, f"no repository at {missing.url}"),
+    ]
+    for project, words in [(add(remote), words) for remote, words in cases]:
+        assert words in trouble_of_fetch(project)
+
+
+def test_the_hook_of_a_path_dies_with_the_scheduler(own, new_remote, add):
+    remote = new_remote("path")
+    project, noted = add(remote), remote.bare / "pids"
+    [patch] = project.accepted(feature("new"))
+    script = "trap '' TERM; echo $$ $PPID >draft; mv draft pids; while :; do sleep 1; done"
+    with remote.hook("pre-receive", script):
+        project.enqueue(patch)
+        wait_for(noted.exists)
+    own.kill("scheduler")
+    wait_for(lambda: not any(is_alive(int(pid)) for pid in noted.read_text().split()))
+    own.sql("UPDATE fleet.lander SET claimed_until = now() WHERE claimed_until > now()")
+    assert project.ended(patch)["commit"] == remote.tip()
 
 
 def test_git_dies_with_its_scheduler(own, new_remote, add):

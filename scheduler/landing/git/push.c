@@ -1,6 +1,7 @@
 /* Moves the remote's branch, and tells from git's answer whether it has moved. */
 #include <unistd.h>
 
+#include "base/git_channel.h"
 #include "rules/project/project.h"
 #include "scheduler/landing/git/local.h"
 
@@ -25,7 +26,7 @@ static push_outcome_t read_rejection(mirror_t *self, const char *summary, answer
     buffer_format(&answer->errors, "\n%s", summary + strcspn(summary, "("));
     remote_quote(&self->remote, buffer_bytes(&answer->errors), &quoted);
     const char *path = project_url_path(self->remote.url);
-    if (path && access(path, W_OK) < 0 && errno == EACCES) {
+    if (path && !git_channel_exists() && access(path, W_OK) < 0 && errno == EACCES) {
         buffer_add(&quoted, bytes_of("; "));
         remote_add_fix_for_path(&quoted);
     }

@@ -2,10 +2,12 @@
 
 #include <pwd.h>
 #include <sodium.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/git_channel.h"
 #include "base/text.h"
 #include "rules/project/project.h"
 
@@ -13,6 +15,7 @@
 #define QUOTE_BYTES_MAX 500
 /* GitHub wants this user for an app's token, and the other forges take any. */
 #define USUAL_USER "x-access-token"
+#define SERVER_ERRORS_BYTES_MAX (4 * KIB)
 #define VARIABLES_MAX 24
 
 static_assert(COMMAND_FIRST_FD == 3, "the paths below name the descriptors of a command's files");
@@ -258,8 +261,6 @@ static int prepare_path(const remote_t *self, const runner_t *runner, access_t *
 /* Only the URL's own kind of credential is handed over, so the hooks of a path see none. */
 static int prepare(const remote_t *self, const runner_t *runner, access_t *access, fault_t *fault)
 {
-    if (project_check_url(bytes_of(self->url), fault) < 0)
-        return fault_code(fault);
     transport_t transport = project_url_transport(self->url);
     if (transport == TRANSPORT_HTTP || transport == TRANSPORT_HTTPS)
         return prepare_http(self, transport == TRANSPORT_HTTP, access, fault);
@@ -271,9 +272,35 @@ static int prepare(const remote_t *self, const runner_t *runner, access_t *acces
     return 0;
 }
 
+/* Root's `reflex up` runs the other side of git as the path's owner, and ends it when the session
+ * is closed. Our git talks to it over a socket, which it is told to use for the URL. */
+static int run_with_server(const remote_t *self, runner_t *runner, const char *const *arguments,
+                           answer_t *ret_answer, fault_t *fault)
+{
+    CLEANUP(git_session_close) git_session_t session = GIT_SESSION_NONE;
+    int r = git_channel_ask(project_url_path(self->url), string_is(arguments[1], "push"), &session);
+    if (r < 0)
+        return fault_set(fault, -EIO, "the fleet's git server cannot be asked: %s%s", strerror(-r),
+                         r == -EPIPE ? "; run `reflex down` and `reflex up`" : "");
+    CLEANUP(memory_free) char *url = string_format("GIT_CONFIG_VALUE_0=%s", self->url);
+    command_t command = {arguments,
+                         WORDS("GIT_ALLOW_PROTOCOL=fd", "GIT_CONFIG_COUNT=1",
+                               "GIT_CONFIG_KEY_0=url.fd::3.insteadOf", url),
+                         .socket_fd = &session.protocol_fd};
+    r = runner_run(runner, command, ret_answer, fault);
+    char said[SERVER_ERRORS_BYTES_MAX];
+    ssize_t size = recv(session.errors_fd, said, sizeof(said), MSG_DONTWAIT);
+    buffer_append(&ret_answer->errors, said, MAX(size, 0));
+    return r;
+}
+
 int remote_run(const remote_t *self, runner_t *runner, const char *const *arguments,
                answer_t *ret_answer, fault_t *fault)
 {
+    if (project_check_url(bytes_of(self->url), fault) < 0)
+        return fault_code(fault);
+    if (project_url_path(self->url) && git_channel_exists())
+        return run_with_server(self, runner, arguments, ret_answer, fault);
     CLEANUP(access_free) access_t access = {0};
     if (prepare(self, runner, &access, fault) < 0)
         return fault_code(fault);

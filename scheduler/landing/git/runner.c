@@ -184,7 +184,8 @@ static int child_start(const runner_t *runner, command_t command, child_t *child
     bool is_ready = fds_add_file(&fds, command.input) >= 0 &&
                     (command.output_fd ? fds_add_copy(&fds, *command.output_fd)
                                        : fds_add_pipe(&fds, 1, &child->output_fd)) >= 0 &&
-                    fds_add_pipe(&fds, 1, &child->errors_fd) >= 0;
+                    fds_add_pipe(&fds, 1, &child->errors_fd) >= 0 &&
+                    (!command.socket_fd || fds_add_copy(&fds, *command.socket_fd) >= 0);
     for (size_t i = 0; is_ready && i < COMMAND_FILES_MAX && command.files[i].data; i++)
         is_ready = fds_add_file(&fds, command.files[i]) >= 0;
     if (!is_ready)

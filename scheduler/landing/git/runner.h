@@ -39,6 +39,7 @@ typedef struct {
     /* These exist only in memory, for as long as the command runs. Only its user can read them. */
     bytes_t files[COMMAND_FILES_MAX];
     const int *output_fd; /* If this is not NULL, the output goes there, and is not bounded. */
+    const int *socket_fd; /* If this is not NULL, the command has it in the place of `files`. */
 } command_t;
 
 /* Starts as {0}. Both buffers are strings once a command has run. */
