@@ -131,6 +131,13 @@ def test_a_moved_installation_works_for_an_ordinary_user(open_folder, new_fleet)
     [memory] = [line for line in fleet.lines("doctor", status=0) if line["check"] == "memory"]
     assert ("sampling" in fleet.one("status")["workers"][0]["isolation"]) == bool(memory["fix"])
 
+    # Only root's fleet acts as the owner of a path, so this one names the fix.
+    (open_folder / "closed").mkdir(mode=0)
+    fleet.command("project", "add", "shop")
+    fleet.command("project", "set", "shop", f"url={open_folder}/closed/shop.git")
+    fleet.command("ci", "--project", "shop", "--tip", "--no-wait")
+    wait_for(lambda: "chown -R" in (fleet.one("queue")["trouble"] or ""))
+
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root can act as another user")
 def test_other_users_cannot_reach_the_sockets(fleet):
