@@ -6,3 +6,4 @@ CREATE ROLE "reflex-scheduler" LOGIN IN ROLE reflex;
 ALTER ROLE "reflex-broker" SET role = reflex;
 ALTER ROLE "reflex-scheduler" SET role = reflex;
 CREATE ROLE reflex_report LOGIN;
+ALTER ROLE reflex_report SET jit = off;

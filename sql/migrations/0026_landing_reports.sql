@@ -51,10 +51,12 @@ SELECT landing.id AS number, landing.patch_id AS id, landing.project,
             WHEN stage = 'passed' THEN 'push'
             ELSE 'bisection' END AS waits_for,
        revert_reason, candidates,
-       landing.id = (SELECT other.id FROM landing AS other
-                     WHERE other.patch_id = landing.patch_id
-                       AND (other.reverts_id IS NULL) = (landing.reverts_id IS NULL)
-                     ORDER BY other.commit IS NULL, other.id DESC LIMIT 1) AS is_current,
+       CASE WHEN commit IS NOT NULL THEN true
+            ELSE NOT EXISTS (SELECT FROM landing AS other
+                             WHERE other.patch_id = landing.patch_id
+                               AND (other.reverts_id IS NULL) = (landing.reverts_id IS NULL)
+                               AND (other.commit IS NOT NULL OR other.id > landing.id))
+       END AS is_current,
        landing.project_id, flow.token_id, flow.audience
 FROM landing JOIN flow ON flow.id = landing.id;
 

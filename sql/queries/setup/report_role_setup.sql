@@ -4,6 +4,8 @@ DO $$
 BEGIN
     IF to_regrole('reflex_report') IS NULL THEN
         CREATE ROLE reflex_report LOGIN;
+        -- The views have many subqueries, which take longer to compile than to run.
+        ALTER ROLE reflex_report SET jit = off;
     END IF;
     IF NOT has_schema_privilege('reflex_report', 'report', 'USAGE')
        OR EXISTS (SELECT FROM pg_class WHERE relnamespace = 'report'::regnamespace
