@@ -30,7 +30,7 @@ static bool rerun(tally_t *tally, int total, int percent, uint64_t *seed)
     return has_run;
 }
 
-static blame_t settle(const case_t *row, suspect_record_t *record, uint64_t *seed)
+static blame_t settle(const case_t *row, rerun_record_t *record, uint64_t *seed)
 {
     blame_t blame;
     while ((blame = blame_assign(record)).on == BLAME_UNKNOWN) {
@@ -49,10 +49,10 @@ static bool is_blamed(const case_t *row, uint64_t *seed)
 {
     if (!fails(row->whole.candidate, seed))
         return false;
-    suspect_record_t record = {row->is_new                      ? SUSPECT_MUST_PASS
-                               : fails(row->whole.parent, seed) ? SUSPECT_FAILS_ON_BOTH
-                                                                : SUSPECT_WORSE,
-                               !row->needs_all, .was_green = true};
+    rerun_record_t record = {row->is_new                      ? FAILURE_MUST_PASS
+                             : fails(row->whole.parent, seed) ? FAILURE_ON_BOTH
+                                                              : FAILURE_IS_WORSE,
+                             !row->needs_all, .was_green = true};
     return settle(row, &record, seed).on == BLAME_CANDIDATE;
 }
 
@@ -83,7 +83,7 @@ TEST(test_how_often_a_candidate_is_blamed)
          false,
          ROUNDS - 2 * FEW,
          ROUNDS},
-        /* A fifth of these pass their first run, and so are never suspected. */
+        /* A fifth of these pass their first run, and so are never run again. */
         {"made flaky", {0, 80}, {0, 80}, .blamed_min = ROUNDS * 78 / 100, ROUNDS},
         {"new and broken", {0, 100}, {0, 100}, false, true, ROUNDS, ROUNDS},
         {"new and spoiled", {0, 100}, {0, 0}, false, true, ROUNDS, ROUNDS},
@@ -118,7 +118,7 @@ TEST(test_counts)
         {"the parent's reruns show nothing", {{5, 0, 0}, {5, 4, 1}}, BLAME_UNKNOWN, 11},
     };
     for (EACH_ROW(row, rows)) {
-        blame_t blame = blame_assign(&(suspect_record_t){SUSPECT_WORSE, .whole = row->whole});
+        blame_t blame = blame_assign(&(rerun_record_t){FAILURE_IS_WORSE, .whole = row->whole});
         expect_int(row->name, blame.on, row->on);
         expect_int(row->name, blame.candidate_reruns, row->reruns);
     }

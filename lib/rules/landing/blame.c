@@ -13,11 +13,11 @@ int blame_next_batch(int ordered)
     return total;
 }
 
-tallies_t blame_with_first_runs(suspicion_t suspicion, tallies_t reruns)
+tallies_t blame_with_first_runs(failure_kind_t kind, tallies_t reruns)
 {
     reruns.candidate.failed++;
-    reruns.parent.passed += suspicion == SUSPECT_WORSE;
-    reruns.parent.failed += suspicion == SUSPECT_FAILS_ON_BOTH;
+    reruns.parent.passed += kind == FAILURE_IS_WORSE;
+    reruns.parent.failed += kind == FAILURE_ON_BOTH;
     return reruns;
 }
 
@@ -57,10 +57,10 @@ static bool is_no_worse(tallies_t reruns)
 
 /* It is for a test that has passed on the parent. One that never passes on the candidate is then
  * broken, however seldom it passes on the parent. */
-static blame_t compare(suspicion_t suspicion, tallies_t reruns, bool is_alone)
+static blame_t compare(failure_kind_t kind, tallies_t reruns, bool is_alone)
 {
     int ordered = MIN(reruns.parent.ordered, reruns.candidate.ordered);
-    if (is_clearly_worse(blame_with_first_runs(suspicion, reruns)))
+    if (is_clearly_worse(blame_with_first_runs(kind, reruns)))
         return (blame_t){BLAME_CANDIDATE, is_alone};
     if (ordered >= FIRST_BATCH && is_no_worse(reruns))
         return (blame_t){BLAME_CHANCE, is_alone};
@@ -72,41 +72,41 @@ static blame_t compare(suspicion_t suspicion, tallies_t reruns, bool is_alone)
 
 /* BLAME_PARENT stands for runs that tell nothing: the test never passes alone on the parent, so it
  * may need another test; or it always does on the candidate, so another may spoil it. */
-static blame_t judge_alone(const suspect_record_t *record)
+static blame_t judge_alone(const rerun_record_t *record)
 {
     const tallies_t *alone = &record->alone;
-    bool needs_candidate = record->suspicion == SUSPECT_WORSE || alone->parent.passed > 0;
+    bool needs_candidate = record->kind == FAILURE_IS_WORSE || alone->parent.passed > 0;
     if (alone->parent.ordered < SECOND_BATCH ||
         (needs_candidate && alone->candidate.ordered < SECOND_BATCH))
         return (blame_t){BLAME_UNKNOWN, true, SECOND_BATCH, needs_candidate ? SECOND_BATCH : 0};
     if (alone->parent.passed == 0 || alone->candidate.failed == 0)
         return (blame_t){BLAME_PARENT, true};
-    return compare(record->suspicion, *alone, true);
+    return compare(record->kind, *alone, true);
 }
 
 /* A branch may have tests that always fail, and every landing pays for their reruns. So the whole
  * suite is spent on such a test only as far as there is cause to doubt its failure. */
-static int whole_tries_on_parent(const suspect_record_t *record, bool is_flaky_alone)
+static int whole_tries_on_parent(const rerun_record_t *record, bool is_flaky_alone)
 {
     if (is_flaky_alone || record->was_green)
         return SECOND_BATCH;
     return record->can_run_alone ? 0 : FIRST_BATCH;
 }
 
-static blame_t judge_whole(const suspect_record_t *record, bool is_flaky_alone)
+static blame_t judge_whole(const rerun_record_t *record, bool is_flaky_alone)
 {
     const tallies_t *whole = &record->whole;
     if (is_flaky_alone && whole->candidate.passed > 0)
         return (blame_t){BLAME_CHANCE};
-    if (record->suspicion == SUSPECT_WORSE || whole->parent.passed > 0)
-        return compare(record->suspicion, *whole, false);
+    if (record->kind == FAILURE_IS_WORSE || whole->parent.passed > 0)
+        return compare(record->kind, *whole, false);
     if (whole->parent.ordered < whole_tries_on_parent(record, is_flaky_alone))
         return (blame_t){BLAME_UNKNOWN, false, blame_next_batch(whole->parent.ordered)};
     return (blame_t){is_flaky_alone || whole->candidate.passed > 0 ? BLAME_CHANCE : BLAME_PARENT};
 }
 
 /* A test that never passes alone gets few runs of the whole suite, in case it needs another. */
-static blame_t require_a_pass(const suspect_record_t *record)
+static blame_t require_a_pass(const rerun_record_t *record)
 {
     const tally_t *alone = &record->alone.candidate, *whole = &record->whole.candidate;
     if (whole->passed > 0)
@@ -120,9 +120,9 @@ static blame_t require_a_pass(const suspect_record_t *record)
     return (blame_t){BLAME_CANDIDATE, fails_alone};
 }
 
-blame_t blame_assign(const suspect_record_t *record)
+blame_t blame_assign(const rerun_record_t *record)
 {
-    if (record->suspicion == SUSPECT_MUST_PASS)
+    if (record->kind == FAILURE_MUST_PASS)
         return require_a_pass(record);
     if (!record->can_run_alone)
         return judge_whole(record, false);

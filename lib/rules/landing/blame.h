@@ -15,11 +15,11 @@
 #define BLAME_TRIES 11
 
 typedef enum {
-    SUSPECT_WORSE,         /* In the first runs, it was worse off on the candidate. */
-    SUSPECT_FAILS_ON_BOTH, /* It failed in both first runs, which may be chance on the parent. */
+    FAILURE_IS_WORSE, /* In the first runs, it was worse off on the candidate. */
+    FAILURE_ON_BOTH,  /* It failed in both first runs, which may be chance on the parent. */
     /* The parent is no measure for it, as for a new test. It must pass once. */
-    SUSPECT_MUST_PASS,
-} suspicion_t;
+    FAILURE_MUST_PASS,
+} failure_kind_t;
 
 /* How a test came out in the reruns of one kind on one tree. Some of those that were ordered may
  * have shown nothing. */
@@ -32,12 +32,12 @@ typedef struct {
 } tallies_t;
 
 typedef struct {
-    suspicion_t suspicion;
+    failure_kind_t kind;
     bool can_run_alone;
     /* The verdict's base had no failure, so one on the parent is likely to be chance. */
     bool was_green;
     tallies_t alone, whole;
-} suspect_record_t;
+} rerun_record_t;
 
 typedef struct {
     enum {
@@ -50,10 +50,10 @@ typedef struct {
     int parent_reruns, candidate_reruns; /* How many are needed in all. */
 } blame_t;
 
-blame_t blame_assign(const suspect_record_t *record);
+blame_t blame_assign(const rerun_record_t *record);
 
 /* Returns how many reruns there are to be in all after the next batch. */
 int blame_next_batch(int ordered);
 
 /* Returns the counts with those of the first runs added. */
-tallies_t blame_with_first_runs(suspicion_t suspicion, tallies_t reruns);
+tallies_t blame_with_first_runs(failure_kind_t kind, tallies_t reruns);

@@ -1,6 +1,6 @@
 #include "rules/landing/suite.h"
 
-#include "rules/landing/suspects.h"
+#include "rules/landing/failed_tests.h"
 #include "rules/patch/gaps.h"
 #include "rules/patch/test_name.h"
 
@@ -99,12 +99,12 @@ static void order_up_to(const facts_t *facts, ruling_t *ruling, purpose_t of_bas
 
 /* Every run without the other tests has the same ones, so that each counts for all of them. A test
  * that has another name on the parent is listed under both. */
-static json_t *names_to_run_alone(const suspects_t *suspects)
+static json_t *names_to_run_alone(const failed_tests_t *failed_tests)
 {
     json_t *names = json_array();
-    ITEMS_EACH (suspect, *suspects) {
-        const regressed_test_t *test = &suspect->test;
-        if (!suspect->record.can_run_alone)
+    ITEMS_EACH (failed, *failed_tests) {
+        const regressed_test_t *test = &failed->test;
+        if (!failed->record.can_run_alone)
             continue;
         json_array_append_new(names, json_string(test->name));
         if (test->base_name && !string_is(test->base_name, test->name))
@@ -113,17 +113,17 @@ static json_t *names_to_run_alone(const suspects_t *suspects)
     return names;
 }
 
-static void order_reruns(const facts_t *facts, ruling_t *ruling, const suspects_t *suspects,
+static void order_reruns(const facts_t *facts, ruling_t *ruling, const failed_tests_t *failed_tests,
                          bool is_alone)
 {
     int on_parent = 0, on_candidate = 0;
-    ITEMS_EACH (suspect, *suspects) {
-        if (suspect->blame.is_alone != is_alone)
+    ITEMS_EACH (failed, *failed_tests) {
+        if (failed->blame.is_alone != is_alone)
             continue;
-        on_parent = MAX(on_parent, suspect->blame.parent_reruns);
-        on_candidate = MAX(on_candidate, suspect->blame.candidate_reruns);
+        on_parent = MAX(on_parent, failed->blame.parent_reruns);
+        on_candidate = MAX(on_candidate, failed->blame.candidate_reruns);
     }
-    json_auto_t *only = is_alone ? names_to_run_alone(suspects) : NULL;
+    json_auto_t *only = is_alone ? names_to_run_alone(failed_tests) : NULL;
     purpose_t of_base = is_alone ? PURPOSE_RERUN_ALONE_BASE : PURPOSE_RERUN_SUITE_BASE;
     purpose_t of_candidate = is_alone ? PURPOSE_RERUN_ALONE_PATCHED : PURPOSE_RERUN_SUITE_PATCHED;
     order_up_to(facts, ruling, of_base, of_base, on_parent, only);
@@ -131,10 +131,11 @@ static void order_reruns(const facts_t *facts, ruling_t *ruling, const suspects_
 }
 
 /* One run in which the whole command succeeds shows that its exit status hides nothing. */
-static void seek_a_success(const facts_t *facts, ruling_t *ruling, const suspects_t *suspects)
+static void seek_a_success(const facts_t *facts, ruling_t *ruling,
+                           const failed_tests_t *failed_tests)
 {
     int ordered = reruns_ordered(facts, PURPOSE_RERUN_SUITE_PATCHED);
-    if (ordered < BLAME_TRIES && has_new_gap(facts, GAP_STATUS, suspects->has_allowed_failure))
+    if (ordered < BLAME_TRIES && has_new_gap(facts, GAP_STATUS, failed_tests->has_allowed_failure))
         order_up_to(facts, ruling, PURPOSE_RERUN_SUITE_BASE, PURPOSE_RERUN_SUITE_PATCHED,
                     blame_next_batch(ordered), NULL);
 }
@@ -157,14 +158,14 @@ static const char *what_happens(const regressed_test_t *test)
     return test->after == TEST_SKIPPED ? "is skipped" : "fails";
 }
 
-static void tell_blame(const facts_t *facts, ruling_t *ruling, const suspect_t *suspect)
+static void tell_blame(const facts_t *facts, ruling_t *ruling, const failed_test_t *failed)
 {
-    const suspect_record_t *record = &suspect->record;
-    const regressed_test_t *test = &suspect->test;
-    tallies_t all = blame_with_first_runs(record->suspicion,
-                                          suspect->blame.is_alone ? record->alone : record->whole);
+    const rerun_record_t *record = &failed->record;
+    const regressed_test_t *test = &failed->test;
+    tallies_t all =
+        blame_with_first_runs(record->kind, failed->blame.is_alone ? record->alone : record->whole);
     const char *on_parent =
-        record->suspicion == SUSPECT_MUST_PASS
+        record->kind == FAILURE_MUST_PASS
             ? ""
             : arena_format(&ruling->arena, ", and in %d of %d without it", all.parent.failed,
                            all.parent.failed + all.parent.passed);
@@ -177,24 +178,25 @@ static void tell_blame(const facts_t *facts, ruling_t *ruling, const suspect_t *
 }
 
 /* Whether the reruns so far, though too few for proof, all speak against the candidate. */
-static bool looks_broken(const suspect_t *suspect)
+static bool looks_broken(const failed_test_t *failed)
 {
-    const suspect_record_t *record = &suspect->record;
+    const rerun_record_t *record = &failed->record;
     const tallies_t *reruns = record->can_run_alone ? &record->alone : &record->whole;
-    return suspect->blame.on == BLAME_UNKNOWN && reruns->candidate.failed > 0 &&
+    return failed->blame.on == BLAME_UNKNOWN && reruns->candidate.failed > 0 &&
            reruns->candidate.passed == 0 &&
-           (record->suspicion == SUSPECT_MUST_PASS || reruns->parent.failed == 0);
+           (record->kind == FAILURE_MUST_PASS || reruns->parent.failed == 0);
 }
 
-/* One proof is enough to fail a candidate, so the other suspects then get no more reruns. */
-static void fail_if_to_blame(const facts_t *facts, ruling_t *ruling, const suspects_t *suspects)
+/* One proof is enough to fail a candidate, so the other tests then get no more reruns. */
+static void fail_if_to_blame(const facts_t *facts, ruling_t *ruling,
+                             const failed_tests_t *failed_tests)
 {
-    ITEMS_EACH (suspect, *suspects)
-        if (suspect->blame.on == BLAME_CANDIDATE && list(ruling, "tests", suspect->test.name))
-            tell_blame(facts, ruling, suspect);
-    ITEMS_EACH (suspect, *suspects)
-        if (ruling->verdict && looks_broken(suspect))
-            list(ruling, "tests", suspect->test.name);
+    ITEMS_EACH (failed, *failed_tests)
+        if (failed->blame.on == BLAME_CANDIDATE && list(ruling, "tests", failed->test.name))
+            tell_blame(facts, ruling, failed);
+    ITEMS_EACH (failed, *failed_tests)
+        if (ruling->verdict && looks_broken(failed))
+            list(ruling, "tests", failed->test.name);
 }
 
 static void fail_for_missing_tests(const facts_t *facts, ruling_t *ruling, const json_t *missing)
@@ -232,37 +234,37 @@ static void tell_gap(const facts_t *facts, ruling_t *ruling, gap_t gap)
                       why.data ? ": " : "", BYTES_FORMAT(why), job->job_id);
 }
 
-static void conclude(const facts_t *facts, ruling_t *ruling, const suspects_t *suspects)
+static void conclude(const facts_t *facts, ruling_t *ruling, const failed_tests_t *failed_tests)
 {
-    fail_for_missing_tests(facts, ruling, suspects->missing);
+    fail_for_missing_tests(facts, ruling, failed_tests->missing);
     for (gap_t gap = 0; gap < GAP_COUNT; gap++)
-        if (has_new_gap(facts, gap, suspects->has_allowed_failure))
+        if (has_new_gap(facts, gap, failed_tests->has_allowed_failure))
             tell_gap(facts, ruling, gap);
     if (!ruling->verdict)
         ruling_give(ruling, VERDICT_PASSED, "no test is worse off than its verdict allows");
 }
 
-static void judge_suspects(const facts_t *facts, ruling_t *ruling)
+static void judge_failed_tests(const facts_t *facts, ruling_t *ruling)
 {
-    CLEANUP(suspects_free) suspects_t suspects = suspects_find(facts);
+    CLEANUP(failed_tests_free) failed_tests_t failed_tests = failed_tests_find(facts);
     ruling->evidence = json_pack("{s:[], s:[]}", "tests", "flaky");
-    ITEMS_EACH (suspect, suspects)
-        if (suspect->blame.on == BLAME_CHANCE)
-            list(ruling, "flaky", suspect->test.name);
-    fail_if_to_blame(facts, ruling, &suspects);
+    ITEMS_EACH (failed, failed_tests)
+        if (failed->blame.on == BLAME_CHANCE)
+            list(ruling, "flaky", failed->test.name);
+    fail_if_to_blame(facts, ruling, &failed_tests);
     if (ruling->verdict)
         return;
-    order_reruns(facts, ruling, &suspects, true);
-    order_reruns(facts, ruling, &suspects, false);
+    order_reruns(facts, ruling, &failed_tests, true);
+    order_reruns(facts, ruling, &failed_tests, false);
     if (ruling->orders.count == 0)
-        seek_a_success(facts, ruling, &suspects);
+        seek_a_success(facts, ruling, &failed_tests);
     if (ruling->orders.count == 0)
-        conclude(facts, ruling, &suspects);
+        conclude(facts, ruling, &failed_tests);
 }
 
 void suite_judge(const facts_t *facts, ruling_t *ruling)
 {
-    static judge_t *const steps[] = {order_first_runs, learn_varying_names, judge_suspects};
+    static judge_t *const steps[] = {order_first_runs, learn_varying_names, judge_failed_tests};
     for (size_t i = 0; i < ARRAY_LEN(steps) && ruling->orders.count == 0; i++)
         steps[i](facts, ruling);
 }

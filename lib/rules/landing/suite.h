@@ -1,5 +1,5 @@
 /* The queue's check `tests` runs the suite on a candidate and on its parent. It fails the candidate
- * for a test that the candidate is to blame for (suspects.h), and for a gap that no person has
+ * for a test that the candidate is to blame for (failed_tests.h), and for a gap that no person has
  * approved (rules/patch/gaps.h). Pure. */
 #pragma once
 #include "rules/flow/check.h"

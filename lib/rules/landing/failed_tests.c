@@ -1,4 +1,4 @@
-#include "rules/landing/suspects.h"
+#include "rules/landing/failed_tests.h"
 
 #include "rules/patch/reruns.h"
 #include "rules/patch/task/lookup.h"
@@ -59,11 +59,11 @@ static bool is_allowed_removal(const allowed_t *allowed, const regressed_test_t 
             json_object_getn(allowed->shortened, function.data, function.size));
 }
 
-static void add(suspects_t *self, regressed_test_t test, suspicion_t suspicion,
+static void add(failed_tests_t *self, regressed_test_t test, failure_kind_t kind,
                 test_result_t wanted)
 {
-    self->items = memory_grow(self->items, self->count, sizeof(suspect_t));
-    self->items[self->count++] = (suspect_t){test, wanted, {suspicion}};
+    self->items = memory_grow(self->items, self->count, sizeof(failed_test_t));
+    self->items[self->count++] = (failed_test_t){test, wanted, {kind}};
 }
 
 static bool is_failure(test_result_t result)
@@ -77,7 +77,7 @@ static bool is_listed_only_if_failed(const regressed_test_t *test)
     return test->test && !test_is_real(test->test);
 }
 
-static void add_regressed(suspects_t *self, const facts_t *facts)
+static void add_regressed(failed_tests_t *self, const facts_t *facts)
 {
     CLEANUP(allowed_free) allowed_t allowed = allowed_of(facts->landing);
     ITEMS_EACH (found, facts->patch->regressed) {
@@ -95,11 +95,12 @@ static void add_regressed(suspects_t *self, const facts_t *facts)
             test_results_get(&jobs_command(&facts->tasks, PURPOSE_BASE)->tests, test.base_name);
         if (!test.base_name && is_listed_only_if_failed(&test))
             test.base_name = test.name;
-        add(self, test, test.base_name && !is_unsteady ? SUSPECT_WORSE : SUSPECT_MUST_PASS, before);
+        add(self, test, test.base_name && !is_unsteady ? FAILURE_IS_WORSE : FAILURE_MUST_PASS,
+            before);
     }
 }
 
-static void add_failing_on_both(suspects_t *self, const facts_t *facts)
+static void add_failing_on_both(failed_tests_t *self, const facts_t *facts)
 {
     if (!jobs_can_compare(&facts->tasks, PURPOSE_BASE, PURPOSE_PATCHED))
         return;
@@ -111,8 +112,8 @@ static void add_failing_on_both(suspects_t *self, const facts_t *facts)
         if (is_failure(test->result) && is_failure(before) &&
             !regressed_is_worse(before, test->result) &&
             !json_object_get(allowed.failing, test->name))
-            add(self, (regressed_test_t){test->name, origin, test, test->result},
-                SUSPECT_FAILS_ON_BOTH, TEST_PASSED);
+            add(self, (regressed_test_t){test->name, origin, test, test->result}, FAILURE_ON_BOTH,
+                TEST_PASSED);
     }
 }
 
@@ -146,7 +147,7 @@ static bool has_passed_in_a_rerun(const tasks_t *jobs, const char *name)
 }
 
 /* A candidate whose suite does not finish has a gap, which decides in the place of these tests. */
-static void add_must_pass(suspects_t *self, const facts_t *facts)
+static void add_must_pass(failed_tests_t *self, const facts_t *facts)
 {
     const command_report_t *report = jobs_command(&facts->tasks, PURPOSE_PATCHED);
     if (!report || facts->landing->is_revert || json_array_size(facts->patch->must_pass) == 0)
@@ -159,7 +160,7 @@ static void add_must_pass(suspects_t *self, const facts_t *facts)
             continue;
         const test_t *test = test_results_find(&report->tests, text_in(unmet, "test"));
         if (test)
-            add(self, (regressed_test_t){test->name, NULL, test, test->result}, SUSPECT_MUST_PASS,
+            add(self, (regressed_test_t){test->name, NULL, test, test->result}, FAILURE_MUST_PASS,
                 TEST_PASSED);
         else if (!has_passed_in_a_rerun(&facts->tasks, text_in(unmet, "name")))
             json_array_append(self->missing, json_object_get(unmet, "name"));
@@ -167,20 +168,20 @@ static void add_must_pass(suspects_t *self, const facts_t *facts)
 }
 
 static bool has_passed(reruns_t *reruns, const task_t *job, which_tree_t tree,
-                       const suspect_t *suspect)
+                       const failed_test_t *failed)
 {
-    test_result_t result = reruns_result(reruns, job, tree, &suspect->test);
+    test_result_t result = reruns_result(reruns, job, tree, &failed->test);
     if (result != TEST_ABSENT)
-        return !regressed_is_worse(suspect->wanted, result);
-    if (!is_listed_only_if_failed(&suspect->test))
+        return !regressed_is_worse(failed->wanted, result);
+    if (!is_listed_only_if_failed(&failed->test))
         return false;
     const command_report_t *report = job->report;
     return report->status == 0 ||
-           (suspect->test.test->is_collecting && report->runner != RUNNER_STATUS);
+           (failed->test.test->is_collecting && report->runner != RUNNER_STATUS);
 }
 
 /* A rerun that does not finish is no pass for the candidate, and no excuse on the parent. */
-static tally_t tally(reruns_t *reruns, purpose_t purpose, const suspect_t *suspect)
+static tally_t tally(reruns_t *reruns, purpose_t purpose, const failed_test_t *failed)
 {
     tally_t sum = {0};
     which_tree_t tree = purposes[purpose].tree;
@@ -192,7 +193,7 @@ static tally_t tally(reruns_t *reruns, purpose_t purpose, const suspect_t *suspe
         sum.ordered++;
         if (job_runtimes_differ(job, first) || (tree == TREE_BASE && !job_all_results(job)))
             continue;
-        if (job_all_results(job) && has_passed(reruns, job, tree, suspect))
+        if (job_all_results(job) && has_passed(reruns, job, tree, failed))
             sum.passed++;
         else
             sum.failed++;
@@ -207,26 +208,26 @@ static bool was_green(const landing_facts_t *landing)
            json_integer_value(json_object_get(before, "errors")) == 0;
 }
 
-static void assign_blame(suspects_t *self, const facts_t *facts)
+static void assign_blame(failed_tests_t *self, const facts_t *facts)
 {
     CLEANUP(reruns_close) reruns_t reruns = reruns_open(&facts->tasks, &facts->patch->regressed);
-    ITEMS_EACH (suspect, *self) {
-        suspect_record_t *record = &suspect->record;
+    ITEMS_EACH (failed, *self) {
+        rerun_record_t *record = &failed->record;
         record->was_green = was_green(facts->landing);
-        record->can_run_alone = !is_listed_only_if_failed(&suspect->test) &&
-                                reruns_can_run_alone(&reruns, &suspect->test);
+        record->can_run_alone = !is_listed_only_if_failed(&failed->test) &&
+                                reruns_can_run_alone(&reruns, &failed->test);
         if (record->can_run_alone)
-            record->alone = (tallies_t){tally(&reruns, PURPOSE_RERUN_ALONE_BASE, suspect),
-                                        tally(&reruns, PURPOSE_RERUN_ALONE_PATCHED, suspect)};
-        record->whole = (tallies_t){tally(&reruns, PURPOSE_RERUN_SUITE_BASE, suspect),
-                                    tally(&reruns, PURPOSE_RERUN_SUITE_PATCHED, suspect)};
-        suspect->blame = blame_assign(record);
+            record->alone = (tallies_t){tally(&reruns, PURPOSE_RERUN_ALONE_BASE, failed),
+                                        tally(&reruns, PURPOSE_RERUN_ALONE_PATCHED, failed)};
+        record->whole = (tallies_t){tally(&reruns, PURPOSE_RERUN_SUITE_BASE, failed),
+                                    tally(&reruns, PURPOSE_RERUN_SUITE_PATCHED, failed)};
+        failed->blame = blame_assign(record);
     }
 }
 
-suspects_t suspects_find(const facts_t *facts)
+failed_tests_t failed_tests_find(const facts_t *facts)
 {
-    suspects_t self = {.missing = json_array()};
+    failed_tests_t self = {.missing = json_array()};
     add_regressed(&self, facts);
     add_failing_on_both(&self, facts);
     add_must_pass(&self, facts);
@@ -234,7 +235,7 @@ suspects_t suspects_find(const facts_t *facts)
     return self;
 }
 
-void suspects_free(suspects_t *self)
+void failed_tests_free(failed_tests_t *self)
 {
     free(self->items);
     json_decref(self->missing);
