@@ -45,7 +45,7 @@ def test_a_patch_is_landed_listed_and_reverted(fleet, new_project):
     assert "--reason" in fleet.command("revert", id, status=2).stderr
     undone = fleet.command("revert", id, "--reason", "It is slow").stdout
     tip = shop.remote.tip()[:12]
-    assert undone == f"✓ {shop.name}  landed as {tip}  revert of patch {id}\n"
+    assert undone == f"✓ {shop.name}  landed as {tip}  revert of patch {id}\n  It is slow\n"
     assert fleet.command("patch", "show", id).stdout.endswith(line + undone)
     queue = fleet.command("queue", shop.name).stdout
     assert queue.startswith(f"{shop.name}  main at {tip}") and "nothing is queued" in queue
