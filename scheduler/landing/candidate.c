@@ -127,8 +127,9 @@ static int merge(const branch_t *branch, const source_t *source, made_t *made, c
         (!made->change.text[0] && make_change(branch, source, &made->change, fault) < 0) ||
         mirror_pick(branch->mirror, made->change.text, self->parent, &pick, fault) < 0)
         return fault_code(fault);
-    if (pick.outcome == PICK_CONFLICTS) {
-        set_failing(self, CAUSE_CONFLICT, "it conflicts", buffer_bytes(&pick.paths));
+    if (pick.outcome == PICK_CONFLICTS || pick.outcome == PICK_AMBIGUOUS) {
+        set_failing(self, pick.outcome == PICK_CONFLICTS ? CAUSE_CONFLICT : CAUSE_AMBIGUOUS,
+                    "it conflicts", buffer_bytes(&pick.paths));
         return 0;
     }
     if (pick.outcome == PICK_EMPTY) {

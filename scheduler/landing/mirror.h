@@ -82,10 +82,12 @@ typedef struct {
     enum {
         PICK_MERGED,
         PICK_CONFLICTS,
-        PICK_EMPTY, /* The commit has all of the change already. */
+        PICK_AMBIGUOUS, /* It merges, but perhaps into a copy of the lines that it was made for. */
+        PICK_EMPTY,     /* The commit has all of the change already. */
     } outcome;
     object_id_t tree; /* For PICK_MERGED. */
-    buffer_t paths;   /* For PICK_CONFLICTS. They are clean text, and a NUL follows each. */
+    buffer_t
+        paths; /* The files that conflict or are in doubt, as clean text. A NUL follows each. */
 } pick_t;
 
 void pick_free(pick_t *self);
@@ -111,6 +113,9 @@ int mirror_commit(mirror_t *self, const commit_spec_t *spec, object_id_t *ret_co
 /* Appends the patch that turns `from` into `to`, with renames and binary files. Returns -EFBIG if
  * it is larger than PAYLOAD_VALUE_MAX. */
 int mirror_diff(mirror_t *self, const char *from, const char *to, buffer_t *out, fault_t *fault);
+
+/* Gives a hash of the names that a tarball has besides its commit: the branch's and the tags. */
+int mirror_hash_refs(mirror_t *self, object_id_t *ret_hash, fault_t *fault);
 
 /* Stores a commit's files as a tarball (base/tarball.h), as `reflex ci` would send them from a
  * clone that has the branch at this commit. The same commit and tags give the same tarball.

@@ -213,6 +213,61 @@ TEST(test_a_change_is_merged_three_ways)
     expect_text(shell("git -C remote show trunk:moved | tr -d '\\n'"), "12345678Y");
 }
 
+/* Each character stands for a line. */
+static const char *lines_of(const char *letters)
+{
+    const char *lines = "";
+    for (; *letters; letters++)
+        lines = arena_format(&arena, "%s%c\n", lines, *letters);
+    return lines;
+}
+
+static void push_letters(const char *path, const char *letters)
+{
+    push_from_outside(
+        arena_format(&arena, "rm -f text moved; printf '%s' >%s", lines_of(letters), path));
+    fetch();
+}
+
+TEST(test_a_change_is_never_merged_into_a_copy_of_its_place)
+{
+    static const struct {
+        const char *name, *base, *changed, *newer, *path;
+        const char *merged; /* It is NULL if the place is in doubt. */
+    } rows[] = {
+        {"a copy before an edited original", "A123x456", "A123y456", "B123x456CA123z456", "text"},
+        {"a copy before the original", "123x456E", "123y456E", "123x456C123x456E", "text"},
+        {"a renamed file", "123x456Eabcdefghij", "123y456Eabcdefghij", "123x456C123z456Eabcdefghij",
+         "moved"},
+        {"a removal", "123x456E", "123456E", "123x456C123zw456E", "text"},
+        {"an insertion", "aA123456E", "aA123y456E", "123456CaA123z456E", "text"},
+        {"the top of the file", "x456E", "y456E", "x456Cz456E", "text"},
+        {"a copy that is told apart", "A123x456B", "A123y456B", "A123x456BC123x456D", "text",
+         "A123y456BC123x456D"},
+        {"an old copy", "A123x456B123x456CD", "A123x456B123y456CD", "Z123x456B123x456CE", "text",
+         "Z123x456B123y456CE"},
+        {"an edit nearby", "A123x456", "A123y456", "A1Z3x456", "text", "A1Z3y456"},
+        {"an addition at the end", "A123B123", "A123B123C123", "Z123B123", "text", "Z123B123C123"},
+    };
+    for (EACH_ROW(row, rows)) {
+        push_letters("text", row->base);
+        const char *changed = lines_of(row->changed);
+        buffer_t exported = {0};
+        buffer_format(&exported, "100644 %zu text%c%s", strlen(changed), '\0', changed);
+        object_id_t change = change_of(arena_keep_buffer(&arena, &exported));
+        push_letters(row->path, row->newer);
+        CLEANUP(pick_free) pick_t pick = {0};
+        expect_ok(mirror_pick(mirror, change.text, tip.text, &pick, &fault));
+        expect_int(row->name, pick.outcome, row->merged ? PICK_MERGED : PICK_AMBIGUOUS);
+        if (!row->merged) {
+            expect_text(pick.paths.data, row->path);
+            continue;
+        }
+        land(candidate_of(change, tip));
+        expect_text(shell("cd clone; git pull -q ../remote trunk; tr -d '\\n' <text"), row->merged);
+    }
+}
+
 TEST(test_files_that_cannot_be_committed_are_refused)
 {
     shell("cd clone; git update-index --add --cacheinfo 160000,%s,module; mkdir module", tip.text);
@@ -468,6 +523,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_REMOTE(test_every_kind_of_change_lands_with_either_hash),
         WITH_REMOTE(test_a_change_is_merged_three_ways),
+        WITH_REMOTE(test_a_change_is_never_merged_into_a_copy_of_its_place),
         WITH_REMOTE(test_files_that_cannot_be_committed_are_refused),
         WITH_REMOTE(test_history_is_read),
         WITH_REMOTE(test_any_mirror_makes_the_same_candidate_and_tarball),

@@ -33,12 +33,15 @@ static void add_names(buffer_t *out, const json_t *names)
 
 static void add_what_failed(buffer_t *out, const reason_facts_t *facts)
 {
-    if (string_is(text_in(facts, "cause"), CAUSE_CONFLICT)) {
+    bool is_ambiguous = string_is(text_in(facts, "cause"), CAUSE_AMBIGUOUS);
+    if (is_ambiguous || string_is(text_in(facts, "cause"), CAUSE_CONFLICT)) {
         const json_t *paths = json_object_get(facts->failure, "paths");
         buffer_format(out, "it conflicts with ");
         add_clash(out, facts);
         buffer_format(out, "%s", json_array_size(paths) > 0 ? " in " : "");
         add_names(out, paths);
+        if (is_ambiguous)
+            buffer_format(out, ", where the lines around its change now fit more than one place");
         return;
     }
     const char *summary = text_in(facts, "summary");

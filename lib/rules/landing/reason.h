@@ -8,8 +8,9 @@
 /* A failure that the lander has found has one of these as its `cause`. A failure that the landing's
  * jobs have found has none. */
 #define CAUSE_CONFLICT "conflict"
-#define CAUSE_PRESENT "present" /* The parent has the change already. */
-#define CAUSE_UNFIT "unfit"     /* No commit is to blame, and `summary` is the whole reason. */
+#define CAUSE_AMBIGUOUS "ambiguous" /* It merges, but perhaps in the wrong place. */
+#define CAUSE_PRESENT "present"     /* The parent has the change already. */
+#define CAUSE_UNFIT "unfit"         /* No commit is to blame, and `summary` is the whole reason. */
 
 typedef struct {
     int64_t patch_id;

@@ -3,7 +3,7 @@
  * `git merge-tree` cannot be told the merge's base before git 2.40. So the tree to merge into is
  * first committed on the change's own parent, which makes that parent the base. */
 #include "base/text.h"
-#include "scheduler/landing/git/local.h"
+#include "scheduler/landing/git/doubts.h"
 
 /* Commits the files of the revision `files` on `parent`. Both derive from `commits`. */
 static int make_scaffold(mirror_t *self, const char *files, const char *parent,
@@ -29,14 +29,21 @@ void pick_free(pick_t *self)
     buffer_free(&self->paths);
 }
 
-static int note_if_empty(mirror_t *self, const char *onto, pick_t *pick, fault_t *fault)
+static int check_clean_merge(mirror_t *self, const char *change, const char *onto, pick_t *pick,
+                             fault_t *fault)
 {
     CLEANUP(memory_free) char *name = string_format("%s^{tree}", onto);
     object_id_t before;
     command_t command = {WORDS("git", "rev-parse", "--verify", name)};
     if (local_ask_id(self, command, NULL, &before, fault) < 0)
         return fault_code(fault);
-    pick->outcome = string_is(before.text, pick->tree.text) ? PICK_EMPTY : PICK_MERGED;
+    if (string_is(before.text, pick->tree.text)) {
+        pick->outcome = PICK_EMPTY;
+        return 0;
+    }
+    if (doubts_find(self, change, pick->tree.text, &pick->paths, fault) < 0)
+        return fault_code(fault);
+    pick->outcome = pick->paths.size > 0 ? PICK_AMBIGUOUS : PICK_MERGED;
     return 0;
 }
 
@@ -59,7 +66,7 @@ int mirror_pick(mirror_t *self, const char *change, const char *onto, pick_t *re
         !object_id_parse(field, &ret_pick->tree))
         return local_explain(self, NULL, &answer, fault);
     if (answer.status == 0)
-        return note_if_empty(self, onto, ret_pick, fault);
+        return check_clean_merge(self, change, onto, ret_pick, fault);
     ret_pick->outcome = PICK_CONFLICTS;
     while (bytes_split(&rest, '\0', &field) && field.size > 0) {
         /* git moves a file that is in a folder's way to PATH~SIDE, which is no path of the user's.
