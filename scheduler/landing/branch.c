@@ -204,24 +204,34 @@ int branch_fetch(branch_t *self, const char *folder, fault_t *fault)
     return record_tip(self, &tip, &landed, fault);
 }
 
-int branch_tarball(const branch_t *self, const char *commit, buffer_t *out, fault_t *fault)
+/* With `refs`, the tarball must have been packed with the tags that have this hash. */
+static int find_tarball(const branch_t *self, const char *commit, const char *refs, buffer_t *out,
+                        fault_t *fault)
 {
     claim_t *claim = self->claim;
     value_t project = value_number(claim->project_id);
+    CLEANUP(buffer_free) buffer_t stored = {0};
     db_t *db = claim_read(claim);
-    buffer_set(out,
-               row_bytes(db_query(db, lander_tarball, project, value_string(commit)), "tarball"));
+    row_t known = db_query(db, lander_tarball, project, value_string(commit));
+    bool is_good = !refs || bytes_is(row_bytes(known, "refs"), refs);
+    buffer_set(is_good ? out : &stored, row_bytes(known, "tarball"));
     if (claim_finish(claim, db, fault) < 0)
         return fault_code(fault);
     if (out->data)
         return 0;
     chunk_store_t store = claim_chunk_store(claim);
-    if (mirror_pack(self->mirror, commit, BYTES_NONE, &store, out, fault) < 0)
+    if (mirror_pack(self->mirror, commit, buffer_bytes(&stored), &store, out, fault) < 0)
         return fault_wrap(fault, "cannot pack the branch's commit %.12s", commit);
     db = claim_begin(claim);
     db_send(db, lander_set_tip_tarball, project, value_string(commit),
-            value_binary(buffer_bytes(out)));
+            value_binary(buffer_bytes(out)), value_string(refs));
     return claim_commit(claim, db, 0, fault);
+}
+
+/* The queue keeps to the tarball that it has, since a new one would cost it a run of the suite. */
+int branch_tarball(const branch_t *self, const char *commit, buffer_t *out, fault_t *fault)
+{
+    return find_tarball(self, commit, NULL, out, fault);
 }
 
 int branch_list_waiting(const branch_t *self, buffer_t *out, fault_t *fault)
@@ -235,7 +245,9 @@ int branch_list_waiting(const branch_t *self, buffer_t *out, fault_t *fault)
 int branch_serve_waiting(const branch_t *self, bytes_t waiting, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t tarball = {0};
-    if (branch_tarball(self, self->tip.text, &tarball, fault) < 0)
+    object_id_t refs;
+    if (mirror_hash_refs(self->mirror, &refs, fault) < 0 ||
+        find_tarball(self, self->tip.text, refs.text, &tarball, fault) < 0)
         return fault_code(fault);
     db_t *db = claim_begin(self->claim);
     db_send(db, flow_lock_all, value_binary(waiting));

@@ -9,6 +9,7 @@ ALTER TABLE project
     ADD tip_branch text,
     ADD tip text,
     ADD tip_tarball bytea, -- The payload of the tip's files. It is null until a flow needs them.
+    ADD tip_refs text, -- A hash of the tags and the branch name in that tarball, if it is known.
     ADD fetched_at timestamptz,
     -- Why the last fetch or push failed, and since when they have failed.
     ADD trouble text,

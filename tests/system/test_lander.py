@@ -110,3 +110,11 @@ def test_a_candidate_whose_jobs_are_always_lost_blames_nobody(own, new_project):
     assert "says nothing against the change" in ended["reason"]
     assert [count for _, count in candidates(shop)] == [1]
     assert shop.land(id)[0]["commit"] == shop.remote.tip()
+
+
+def test_a_tag_on_an_unmoved_tip_reaches_the_next_run(own, new_project):
+    files = {"reflex.yaml": "test: git describe --tags --exact-match\n"}
+    shop = new_project(files=files, on=own)
+    own.command("ci", "--project", shop.name, "--tip", status=128)
+    shop.remote.git("tag", "v1", shop.remote.tip())
+    own.command("ci", "--project", shop.name, "--tip", status=0)

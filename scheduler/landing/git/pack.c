@@ -1,5 +1,7 @@
 /* Stores a commit as a tarball. reflex-pack writes it, as it does for the `reflex` command, so a
  * tree from the branch is the very tree that a clone would send. */
+#include <sodium.h>
+
 #include "base/chunk_record.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -47,6 +49,20 @@ static int write_records(mirror_t *self, const char *commit, int fd, fault_t *fa
     bool lacks_history = answer_complains_of(&answer, "sent without .git") &&
                          !answer_complains_of(&answer, "limit of REFLEX_REPO_MB");
     return answer.status != 0 || lacks_history ? explain(self, commit, &answer, fault) : 0;
+}
+
+int mirror_hash_refs(mirror_t *self, object_id_t *ret_hash, fault_t *fault)
+{
+    CLEANUP(answer_free) answer_t answer = {0};
+    command_t command = {
+        WORDS("git", "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")};
+    if (local_run(self, command, NULL, &answer, fault) < 0)
+        return fault_code(fault);
+    buffer_add(&answer.output, bytes_of(self->branch));
+    unsigned char hash[crypto_hash_sha256_BYTES];
+    crypto_hash_sha256(hash, (const unsigned char *)answer.output.data, answer.output.size);
+    sodium_bin2hex(ret_hash->text, sizeof(ret_hash->text), hash, sizeof(hash));
+    return 0;
 }
 
 static int by_hash(const void *a, const void *b)

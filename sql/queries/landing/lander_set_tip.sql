@@ -6,5 +6,6 @@ WITH settled AS (
       AND (SELECT project_id FROM landing WHERE id = landing_id) = $1::bigint
 )
 UPDATE project
-SET tip = $2::text, tip_branch = $3::text, tip_tarball = $4::bytea, fetched_at = now()
+SET tip = $2::text, tip_branch = $3::text, tip_tarball = $4::bytea, fetched_at = now(),
+    tip_refs = CASE WHEN tip = $2::text THEN tip_refs END
 WHERE id = $1::bigint
