@@ -7,6 +7,8 @@
 #include "rules/project/secret.h"
 #include "scheduler/landing/trouble.h"
 
+#define UNANSWERED_MAX 3
+
 static void begin_request(branch_t *self, const char *request)
 {
     const settings_t *settings = self->claim->settings;
@@ -189,6 +191,21 @@ static int find_landed(branch_t *self, const char *tip, pushes_t *landed, fault_
     return 0;
 }
 
+/* A remote may refuse a push by hanging up, as a proxy does with one that is too large. Nobody
+ * could then cancel the landing that holds up the queue. So once several pushes have had no answer,
+ * and a later fetch shows that they have changed nothing, they count as refused. */
+static int settle_unanswered(branch_t *self, const object_id_t *tip, fault_t *fault)
+{
+    if (!string_is(self->unanswered_tip.text, tip->text))
+        self->unanswered = 0;
+    if (self->unanswered < UNANSWERED_MAX)
+        return 0;
+    db_t *db = claim_begin(self->claim);
+    db_send(db, lander_push_refuse_all, value_number(self->claim->project_id),
+            value_string(tip->text));
+    return claim_commit(self->claim, db, 0, fault);
+}
+
 int branch_fetch(branch_t *self, const char *folder, fault_t *fault)
 {
     self->tip = (object_id_t){0};
@@ -199,7 +216,8 @@ int branch_fetch(branch_t *self, const char *folder, fault_t *fault)
     int r = mirror_fetch(self->mirror, &tip, fault);
     self->request = NULL;
     CLEANUP(pushes_free) pushes_t landed = {0};
-    if (r < 0 || find_landed(self, tip.text, &landed, fault) < 0)
+    if (r < 0 || find_landed(self, tip.text, &landed, fault) < 0 ||
+        settle_unanswered(self, &tip, fault) < 0)
         return fault_code(fault);
     return record_tip(self, &tip, &landed, fault);
 }
@@ -299,6 +317,8 @@ int branch_push(branch_t *self, const queue_t *queue, const queue_entry_t *last,
     self->request = NULL;
     if (outcome == PUSH_DONE)
         return record_tip(self, &pushes.items[pushes.count - 1].commit, &pushes, fault);
+    self->unanswered += outcome == PUSH_UNKNOWN;
+    self->unanswered_tip = replaced;
     if (outcome == PUSH_REFUSED && record_refusal(self, &pushes, fault) < 0)
         return fault_code(fault);
     return fault_set(fault, outcome == PUSH_BRANCH_MOVED ? -ESTALE : -EREMOTEIO, "%s", why.message);

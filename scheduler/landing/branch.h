@@ -12,6 +12,9 @@ typedef struct {
      */
     const char *request;
     int64_t slow_at_ms;
+    /* So many pushes in the place of this tip have had no answer. */
+    int unanswered;
+    object_id_t unanswered_tip;
 } branch_t;
 
 /* Lists the patches and CI runs that wait for the tip, as a PostgreSQL array, which is absent if

@@ -58,14 +58,18 @@ def test_more_hung_remotes_than_connections_hold_up_no_other(own, new_project):
         assert any(mirrors.iterdir())
 
 
-def test_a_refused_commit_holds_only_those_behind_it(own, new_project):
+@pytest.mark.parametrize("refusal, trouble", [
+    (f"echo '{PROTECTED}' >&2; exit 1", PROTECTED),
+    ("kill -KILL $PPID", "cannot push"),
+], ids=["in words", "by hanging up"])
+def test_a_refused_commit_holds_only_those_behind_it(own, new_project, refusal, trouble):
     shop = new_project(on=own)
     first, refused, last = shop.accepted(feature("one"), feature("banned"), feature("two"))
     check = 'read old new ref; git cat-file -e "$new:parts/banned" 2>/dev/null || exit 0'
-    with shop.remote.hook("pre-receive", f"{check}; echo '{PROTECTED}' >&2; exit 1"):
+    with shop.remote.hook("pre-receive", f"{check}; {refusal}"):
         shop.enqueue(first, refused, last)
         assert shop.ended(first)["state"] == "landed"
-        wait_for(lambda: PROTECTED in (column(shop, "trouble") or ""))
+        wait_for(lambda: trouble in (column(shop, "trouble") or ""))
         since = column(shop, "troubled_since")
         await_fetches(shop, 3)
         assert column(shop, "troubled_since") == since
