@@ -146,7 +146,7 @@
     MAYBE_COUNT("position"), MAYBE_TEXT("waits_for"), MAYBE_TEXT("held_by"), \
     MAYBE_COUNT("retest"), MAYBE_COUNT("clashed_with"), MAYBE_TEXT("clash_commit"), \
     TEXTS("tests"), TEXTS("paths"), TEXTS("flaky"), TEXT("requested_by"), TEXT("requested_at"), \
-    MAYBE_TEXT("finished_at"), MAYBE_TEXT("revert_reason")
+    MAYBE_TEXT("finished_at"), MAYBE_TEXT("revert_reason"), FLAG("is_rewound")
 #define LISTED_SECRET \
     COUNT("id"), TEXT("name"), TEXT("project"), TEXT("set_by"), TEXT("set_at"), FLAG("readable")
 #define TASK \

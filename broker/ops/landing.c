@@ -116,6 +116,12 @@ static int require_landing(call_t *call, bool is_revert, row_t *ret_landing)
         return 0;
     if (check_patch_exists(call, id) < 0)
         return fault_code(&call->fault);
+    int64_t original =
+        row_number(db_query(call->db, landing_standing, value_number(id)), "retest_of");
+    if (original)
+        return fault_set(&call->fault, -ENOENT,
+                         "patch %" PRId64 " is a retest; name patch %" PRId64 " instead", id,
+                         original);
     return fault_set(&call->fault, -ENOENT, "nobody has asked to %s patch %" PRId64,
                      is_revert ? "revert" : "land", id);
 }
@@ -195,9 +201,14 @@ int op_landing_list(call_t *call)
 {
     if (check_state(call, wire_bytes(call->arguments, "state")) < 0)
         return fault_code(&call->fault);
-    call_reply_page(call, db_query(call->db, landing_list, call_text(call, "project"),
-                                   call_text(call, "state"), call_cursor(call),
-                                   call_page_rows(call), call_reader(call)));
+    bytes_t project = wire_bytes(call->arguments, "project");
+    row_t page = db_query(call->db, landing_list, value_text(project), call_text(call, "state"),
+                          call_cursor(call), call_page_rows(call), call_reader(call));
+    /* Landings outlast their project, so its name is questioned only if there are none. */
+    if (project.data && !row_exists(page) &&
+        trunk_lock(call->db, project, &(trunk_t){0}, &call->fault) < 0)
+        return fault_code(&call->fault);
+    call_reply_page(call, page);
     return 0;
 }
 

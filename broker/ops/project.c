@@ -27,11 +27,20 @@ int project_lock(call_t *call, bytes_t name, int64_t *ret_id)
     return *ret_id ? 0 : explain_missing(call, name);
 }
 
+/* Returns the request's branch by its short name, so that refs/heads/main means main. */
+static bytes_t branch_of(const call_t *call)
+{
+    static const char heads[] = "refs/heads/";
+    bytes_t given = wire_bytes(call->arguments, "branch");
+    bool is_full =
+        given.size > strlen(heads) && bytes_is(bytes_slice(given, 0, strlen(heads)), heads);
+    return is_full ? bytes_slice(given, strlen(heads), SIZE_MAX) : given;
+}
+
 /* A URL may name a folder or a private address of the fleet's own hosts, so it takes an admin. */
 static int check_repository(call_t *call)
 {
-    bytes_t url = wire_bytes(call->arguments, "url"),
-            branch = wire_bytes(call->arguments, "branch");
+    bytes_t url = wire_bytes(call->arguments, "url"), branch = branch_of(call);
     if (url.data && call->role < ROLE_ADMIN)
         return fault_set(&call->fault, -EPERM,
                          "a project's URL needs the role admin, and this token's is %s",
@@ -129,9 +138,7 @@ static int leave_remote(call_t *call, int64_t id, bool has_successor, const char
             cancel_landing(call, landing, why) < 0)
             return fault_code(&call->fault);
     db_send(db, branch_forget, value_number(id));
-    if (has_successor) {
-        trunk_wake_lander(db, id);
-    } else {
+    if (!has_successor) {
         db_send(db, branch_release_flows, value_number(id));
         db_news(db)->flows++;
     }
@@ -141,11 +148,14 @@ static int leave_remote(call_t *call, int64_t id, bool has_successor, const char
 static int follow_repository(call_t *call, int64_t id)
 {
     row_t asked = db_query(call->db, branch_differs, value_number(id), call_text(call, "url"),
-                           call_text(call, "branch"));
-    if (!row_number(asked, "differs"))
-        return 0;
-    return leave_remote(call, id, row_number(asked, "has_url"),
-                        "the project's URL or branch was changed");
+                           value_text(branch_of(call)));
+    bool has_url = row_number(asked, "has_url");
+    if (row_number(asked, "differs") &&
+        leave_remote(call, id, has_url, "the project's URL or branch was changed") < 0)
+        return fault_code(&call->fault);
+    if (has_url && (wire_get(call->arguments, "url") || wire_get(call->arguments, "branch")))
+        trunk_check_remote(call->db, id);
+    return 0;
 }
 
 static int change(call_t *call, int64_t id, const char *action)
@@ -155,7 +165,7 @@ static int change(call_t *call, int64_t id, const char *action)
         read_tokens(call, &tokens) < 0 || follow_repository(call, id) < 0)
         return fault_code(&call->fault);
     db_send(call->db, project_set, value_number(id), call_text(call, "url"),
-            call_text(call, "branch"), hosts, tokens, read_bots(call));
+            value_text(branch_of(call)), hosts, tokens, read_bots(call));
     call_audit(call, action, describe_change(call));
     return op_project_show(call);
 }

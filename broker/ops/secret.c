@@ -21,7 +21,7 @@ static void replace_lander(call_t *call, bytes_t project, bytes_t secret)
     if (project_secret_is_for_git(db_format(call->db, "%.*s", BYTES_FORMAT(secret))) &&
         trunk_lock(call->db, project, &trunk, &unused) == 0 && trunk.has_url) {
         db_send(call->db, lander_dismiss, value_number(trunk.project_id));
-        trunk_wake_lander(call->db, trunk.project_id);
+        trunk_check_remote(call->db, trunk.project_id);
     }
 }
 

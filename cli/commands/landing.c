@@ -103,9 +103,13 @@ static int command_land_cancel(invocation_t *invocation)
     pack_bool(&arguments, "revert", is_revert);
     if (invocation_call(invocation, OP_landing_cancel, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
+    wire_t *landing = message_body(reply);
+    bool changed = wire_bool(landing, "changed");
     display_cancelled(invocation, is_revert ? "The revert of patch" : "The landing of patch", id,
-                      wire_bool(message_body(reply), "changed"));
-    return STATUS_OK;
+                      changed);
+    if (!changed && !invocation->json)
+        landing_print(landing);
+    return bytes_is(wire_bytes(landing, "state"), "landed") ? STATUS_FAILED : STATUS_OK;
 }
 
 COMMAND(land_cancel) = {
@@ -113,7 +117,8 @@ COMMAND(land_cancel) = {
     .arguments = "ID",
     .options = OPTIONS(&option_revert, &option_reason),
     .summary = "Take a patch out of the queue",
-    .help = "The patch stays accepted, and `reflex land` can queue it again.\n\n"
+    .help = "The patch stays accepted, and `reflex land` can queue it again. If the landing has\n"
+            "ended, this says how, and exits with 1 if it has landed.\n\n"
             "  reflex land cancel 12\n",
     .position = 197,
     .run = command_land_cancel,

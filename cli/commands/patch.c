@@ -2,8 +2,8 @@
  * project's branch, and the fleet judges it. view/patch.c prints the verdict. */
 #include "cli/view/patch.h"
 #include "cli/command.h"
+#include "cli/mail.h"
 #include "cli/repository.h"
-#include "cli/subject.h"
 #include "cli/view/thresholds.h"
 
 static const option_t option_bot = {"bot", "BOT", "whose thresholds decide"};
@@ -32,10 +32,10 @@ static bool is_on_branch(const invocation_t *invocation)
 static void pack_landing(const invocation_t *invocation, bytes_t patch, packer_t *out)
 {
     const char *message = invocation_option(invocation, &option_message);
-    CLEANUP(memory_free) char *subject = message ? NULL : subject_of_patch(patch);
+    CLEANUP(memory_free) char *mailed = message ? NULL : mail_messages(patch);
     pack_string(out, "project", invocation_option(invocation, &option_project));
     pack_bool(out, "land", invocation_option(invocation, &option_land));
-    pack_string(out, "message", message ? message : subject);
+    pack_string(out, "message", message ? message : mailed);
 }
 
 static int read_patch(invocation_t *invocation, const char *path, buffer_t *out)

@@ -10,6 +10,16 @@
 static const option_t option_url = {"url", "GIT_URL", "its repository; only an admin may name one"};
 static const option_t option_branch = {"branch", "B", "the branch of that repository"};
 
+/* Says what it means that a project has no value for `key`. */
+static const char *when_empty(wire_t *project, const char *key)
+{
+    if (string_is(key, "bots"))
+        return "none listed, so any bot with may_land may send patches";
+    if (string_is(key, "branch") && wire_get(project, "url"))
+        return "the one that the remote's HEAD names";
+    return "none";
+}
+
 static void print_row(wire_t *project, const char *key)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
@@ -17,7 +27,7 @@ static void print_row(wire_t *project, const char *key)
     WIRE_EACH (item, project, key)
         buffer_join(&text, ", ", wire_as_bytes(item));
     terminal_print(FAINT, "  %-9s", key);
-    terminal_print(PLAIN, "%s\n", text.size > 0 ? text.data : "none");
+    terminal_print(PLAIN, "%s\n", text.size > 0 ? text.data : when_empty(project, key));
 }
 
 static void print_project(wire_t *project)

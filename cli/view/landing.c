@@ -28,6 +28,8 @@ static bool is_in(wire_t *landing, const char *state)
 
 int landing_status(wire_t *landing)
 {
+    if (wire_bool(landing, "is_rewound"))
+        return STATUS_FAILED;
     return is_in(landing, "landed")                                  ? STATUS_OK
            : is_in(landing, "failed") || is_in(landing, "cancelled") ? STATUS_FAILED
                                                                      : STATUS_WAITING;
@@ -36,6 +38,8 @@ int landing_status(wire_t *landing)
 /* Returns the outcome whose mark and colour suit the landing's state. */
 static outcome_t shown_as(wire_t *landing)
 {
+    if (wire_bool(landing, "is_rewound"))
+        return OUTCOME_ERROR;
     return is_in(landing, "landed")   ? OUTCOME_OK
            : is_in(landing, "failed") ? OUTCOME_ERROR
                                       : OUTCOME_NONE;
@@ -111,7 +115,7 @@ typedef struct {
     size_t project, bot;
 } widths_t;
 
-/* A row ends with the patch's subject. The start of a failure's reason gets a line of its own. */
+/* A row ends with the patch's subject. The start of its reason, if any, gets a line of its own. */
 static void print_row(wire_t *landing, widths_t widths)
 {
     bytes_t detail = is_in(landing, "landed") ? short_commit(landing, "commit")
@@ -129,7 +133,7 @@ static void print_row(wire_t *landing, widths_t widths)
     terminal_cell(PLAIN, wire_bytes(landing, "subject"),
                   terminal_room(COLUMNS_WIDTH + widths.project + widths.bot, SUBJECT_WIDTH), false);
     putchar('\n');
-    if (!is_in(landing, "failed"))
+    if (!wire_get(landing, "reason"))
         return;
     fputs(ROW_INDENT, stdout);
     terminal_cell(FAINT, wire_bytes(landing, "reason"),

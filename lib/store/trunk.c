@@ -71,6 +71,12 @@ void trunk_await_lander(db_t *db, int64_t project_id, int64_t flow_id)
     trunk_wake_lander(db, project_id);
 }
 
+void trunk_check_remote(db_t *db, int64_t project_id)
+{
+    db_send(db, branch_check, value_number(project_id));
+    trunk_wake_lander(db, project_id);
+}
+
 void trunk_wake_lander(db_t *db, int64_t project_id)
 {
     db_send(db, lander_wake, value_number(project_id));

@@ -30,5 +30,9 @@ void trunk_await_lander(db_t *db, int64_t project_id, int64_t flow_id);
 /* A patch or a CI run ends for this reason if it comes to take a step with no tree. */
 #define TRUNK_IS_GONE "its project, or the project's URL, was removed before the branch was fetched"
 
+/* Has a lander fetch once, so that `reflex queue` shows whether new settings work. It wakes the
+ * lander, so call it last. */
+void trunk_check_remote(db_t *db, int64_t project_id);
+
 /* Has a lander look at the project. The lander's lock is the last of all, so call this last. */
 void trunk_wake_lander(db_t *db, int64_t project_id);

@@ -5,6 +5,7 @@
 #include "flows/engine.h"
 #include "flows/landing_end.h"
 #include "rules/project/secret.h"
+#include "scheduler/landing/rewind.h"
 #include "scheduler/landing/trouble.h"
 
 #define UNANSWERED_MAX 3
@@ -217,7 +218,8 @@ int branch_fetch(branch_t *self, const char *folder, fault_t *fault)
     self->request = NULL;
     CLEANUP(pushes_free) pushes_t landed = {0};
     if (r < 0 || find_landed(self, tip.text, &landed, fault) < 0 ||
-        settle_unanswered(self, &tip, fault) < 0)
+        settle_unanswered(self, &tip, fault) < 0 ||
+        rewind_follow(self->claim, self->mirror, tip.text, fault) < 0)
         return fault_code(fault);
     return record_tip(self, &tip, &landed, fault);
 }

@@ -47,7 +47,7 @@ static void note(lander_t *self, work_t work, int status, const fault_t *fault)
         return;
     }
     if (status != -EAGAIN && status != -ESTALE)
-        backoff->trouble = *fault;
+        backoff->trouble = trouble_with_name(fault, self->line.project);
     int64_t pause_ms_max = PAUSE_FETCHES_MAX * self->claim->settings->landing_fetch_ms;
     backoff->pause_ms = status == -EAGAIN
                             ? PAUSE_MS_MIN
@@ -79,12 +79,18 @@ static void inherit_trouble(lander_t *self)
         fault_write(&self->backoffs[work].trouble, -EIO, "%s", self->line.trouble);
 }
 
-/* A failure no longer matters once nothing waits for that work. */
+static bool has_work(const line_t *line)
+{
+    return line->is_tip_awaited || line->queue.count > 0 || line->is_check_due;
+}
+
+/* A failure no longer matters once nothing waits for that work, unless it shows that the project's
+ * settings have never worked. */
 static void drop_spent_trouble(lander_t *self)
 {
     const line_t *line = &self->line;
     bool is_needed[WORK_COUNT] = {
-        [WORK_FETCH] = line->is_tip_awaited || line->queue.count > 0,
+        [WORK_FETCH] = has_work(line) || line->has_check_failed,
         [WORK_PUSH] = line_has_push(line),
         [WORK_CANDIDATES] = line->queue.count > 0,
         [WORK_SERVING] = line->is_tip_awaited,
@@ -92,6 +98,19 @@ static void drop_spent_trouble(lander_t *self)
     for (work_t work = 0; work < WORK_COUNT; work++)
         if (!is_needed[work])
             self->backoffs[work] = (backoff_t){0};
+}
+
+/* The trouble is stored first, so that a crash between the two cannot lose it. If either write
+ * fails, the check stays due and is made again. */
+static void settle_check(const lander_t *self, bool has_worked)
+{
+    fault_t unused;
+    if (show_trouble(self, &unused) < 0)
+        return;
+    db_t *db = claim_begin(self->claim);
+    db_send(db, lander_set_remote_check, value_number(self->claim->project_id),
+            value_number(has_worked));
+    claim_commit(self->claim, db, 0, &unused);
 }
 
 static void fetch(lander_t *self)
@@ -106,6 +125,8 @@ static void fetch(lander_t *self)
     if (r == 0)
         r = branch_fetch(&self->branch, folder, &fault);
     note(self, WORK_FETCH, r, &fault);
+    if (r != -EAGAIN && (self->line.is_check_due || self->line.has_check_failed))
+        settle_check(self, r == 0);
     if (r == 0 && waiting.data && may_try(self, WORK_SERVING))
         note(self, WORK_SERVING,
              branch_serve_waiting(&self->branch, buffer_bytes(&waiting), &fault), &fault);
@@ -176,7 +197,7 @@ static int64_t take_turn(lander_t *self)
         fetch_at_ms = MIN(fetch_at_ms, self->backoffs[WORK_SERVING].retry_at_ms);
 
     queue_action_t action = {QUEUE_WAIT};
-    if (!string_is(queue->tip, self->branch.tip.text)) {
+    if (self->line.is_check_due || !string_is(queue->tip, self->branch.tip.text)) {
         fetch_at_ms = 0;
     } else if (may_try(self, WORK_CANDIDATES)) {
         queue->may_push = may_try(self, WORK_PUSH);
@@ -237,7 +258,7 @@ static bool work(lander_t *self)
             drop_spent_trouble(self);
             r = show_trouble(self, &fault);
         }
-        if (r == 0 && (self->line.is_tip_awaited || self->line.queue.count > 0))
+        if (r == 0 && has_work(&self->line))
             next_ms = take_turn(self);
         else if (r == 0 && (r = finish(self, &fault)) > 0)
             return true;

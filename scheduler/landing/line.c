@@ -59,6 +59,9 @@ int line_load(line_t *self, const claim_t *claim, fault_t *fault)
     db_t *db = claim_read(claim);
     row_t project = db_query(db, lander_project, value_number(claim->project_id));
     self->wakes = row_number(project, "wakes");
+    self->project = keep_text(self, project, "name");
+    self->is_check_due = bytes_is(row_bytes(project, "remote_check"), "due");
+    self->has_check_failed = bytes_is(row_bytes(project, "remote_check"), "failed");
     self->trouble = keep_text(self, project, "trouble");
     self->is_tip_awaited = row_number(project, "is_tip_awaited");
 

@@ -16,9 +16,12 @@ typedef struct {
 /* It starts as {0}. */
 typedef struct {
     int64_t wakes;       /* The value of `lander.wakes` before the rest was read. */
+    const char *project; /* Its name. */
     const char *trouble; /* What `reflex queue` shows, or NULL. */
     bool is_tip_awaited; /* A patch or a CI run waits for the tip. */
-    queue_t queue;       /* Its `tip` is NULL before the first fetch. */
+    /* The project has new settings that no fetch has tried, or that none has worked with. */
+    bool is_check_due, has_check_failed;
+    queue_t queue; /* Its `tip` is NULL before the first fetch. */
 
     arena_t arena;
     zhashx_t *made; /* It has a made_t under each entry's id. */

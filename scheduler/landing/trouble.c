@@ -27,3 +27,15 @@ int trouble_suggest(const claim_t *claim, const char *trouble, fault_t *fault)
 {
     return store(claim, trouble, false, fault);
 }
+
+fault_t trouble_with_name(const fault_t *fault, const char *project)
+{
+    static const char placeholder[] = "PROJECT";
+    const char *command = strstr(fault->message, "`reflex ");
+    const char *place = command && project ? strstr(command, placeholder) : NULL;
+    fault_t named = *fault;
+    if (place && !memchr(command + 1, '`', (size_t)(place - command - 1)))
+        fault_write(&named, fault->code, "%.*s%s%s", (int)(place - fault->message), fault->message,
+                    project, place + strlen(placeholder));
+    return named;
+}

@@ -24,6 +24,8 @@ from ._errors import FleetError
 from ._http import WAIT_S_MAX, Api, Blocking, Deadline, Plan, Request, encode
 from ._results import Json, Patch, Promotion, Run, read_patch, read_promotion, read_run
 
+_MESSAGE_BYTES_MAX = 16 * 1024  # The fleet takes no longer message for a commit.
+
 #: A reflex is given as the path of its file, as its name, or as NAME@VERSION.
 Reflex = str | os.PathLike[str]
 #: A document is given as its content, or as a Path to read it from.
@@ -270,17 +272,22 @@ def patch(
     return read_patch((yield from api._await(f"v1/patches/{id}", wait_s, until_final=until_final)))
 
 
-def _subject(diff: str | Json | None) -> str | None:
-    """Returns the subject of a patch that `git format-patch` wrote, unless it is a series."""
+def _mail_messages(diff: str | Json | None) -> str | None:
+    """Returns the subject and the body of each mail in a patch that `git format-patch` wrote."""
     if isinstance(diff, dict):
         mail = base64.b64decode(diff["base64"])
     else:
         mail = (diff or "").encode(errors="replace")
-    starts = [it.start() for it in re.finditer(rb"(?m)^From \w+ Mon Sep 17 00:00:00 2001$", mail)]
-    if starts != [0]:
-        return None
-    headers = email.parser.BytesHeaderParser(policy=email.policy.default).parsebytes(mail)
-    return re.sub(r"^\[[^]]*PATCH[^]]*\]", "", headers.get("Subject", "")).strip() or None
+    before, *mails = re.split(rb"(?m)^From \w+ Mon Sep 17 00:00:00 2001\n", mail)
+    paragraphs = []
+    for each in [] if before else mails:
+        head, _, rest = each.partition(b"\n\n")
+        headers = email.parser.BytesHeaderParser(policy=email.policy.default).parsebytes(head)
+        body = re.split(rb"(?m)^(?:---$|-- $|diff --git )", rest, maxsplit=1)[0]
+        paragraphs.append(re.sub(r"^\[[^]]*PATCH[^]]*\]", "", headers.get("Subject", "")).strip())
+        paragraphs.append(body.decode(errors="replace").replace("\0", "").strip())
+    whole = "\n\n".join(filter(None, paragraphs)).encode(errors="replace")
+    return whole[:_MESSAGE_BYTES_MAX].decode(errors="ignore") or None
 
 
 def submit_patch(
@@ -321,7 +328,7 @@ def submit_patch(
         "bot": bot,
         "project": project,
         "land": land or None,
-        "message": _subject(text) if message is None else message,
+        "message": _mail_messages(text) if message is None else message,
         "diff": text,
         "tree": tree if repo is None else (yield from _upload(api, Path(repo), base, diff)),
         "roi_before": roi_before,

@@ -135,7 +135,9 @@ class Landing(_Result):
     #: The state is queued or testing, and then landed, failed or cancelled.
     state: str
     commit: str | None
-    #: This says why it failed or was cancelled.
+    #: It has landed, but somebody has since taken its commit off the branch.
+    is_rewound: bool
+    #: This says why it failed or was cancelled, or that it was rewound.
     reason: str | None
     #: The front of the queue is position 1.
     position: int | None
@@ -154,7 +156,8 @@ class Landing(_Result):
 
     @property
     def landed(self) -> bool:
-        return self.state == "landed"
+        """Whether it has landed, and is still on the branch."""
+        return self.state == "landed" and not self.is_rewound
 
 
 @dataclass(frozen=True)

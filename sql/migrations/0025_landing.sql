@@ -13,7 +13,11 @@ ALTER TABLE project
     ADD fetched_at timestamptz,
     -- Why the last fetch or push failed, and since when they have failed.
     ADD trouble text,
-    ADD troubled_since timestamptz;
+    ADD troubled_since timestamptz,
+    -- New settings are tried with one fetch, whether or not any work waits for the remote. This is
+    -- null once a fetch has worked with them.
+    ADD remote_check text CONSTRAINT project_remote_check_known
+        CHECK (remote_check IN ('due', 'failed'));
 
 -- A row asks for a project's lander, and is that lander's claim. It is apart from `project` since
 -- every step of a landing writes it.
@@ -102,6 +106,9 @@ CREATE TABLE landing (
 
     -- How it has ended.
     commit text,
+    -- Whether somebody has taken `commit` off the branch. It is false if the commit has come back,
+    -- and null if it has never left.
+    is_rewound boolean,
     reason text,
     clash_commit text,
     clash_patch_id bigint,
@@ -110,6 +117,7 @@ CREATE TABLE landing (
 CREATE INDEX landing_by_patch ON landing (patch_id, id);
 CREATE INDEX landing_by_project ON landing (project_id, id);
 CREATE INDEX landing_by_commit ON landing (commit) WHERE commit IS NOT NULL;
+CREATE INDEX landing_ever_rewound ON landing (project_id) WHERE is_rewound IS NOT NULL;
 CREATE UNIQUE INDEX landing_lands_once ON landing (patch_id, (reverts_id IS NULL))
 WHERE commit IS NOT NULL;
 CREATE SEQUENCE landing_place;

@@ -17,7 +17,12 @@ SELECT landing.id AS number, landing.patch_id AS id, landing.project,
             WHEN 'failed' THEN 'failed' WHEN 'not_judged' THEN 'failed'
             ELSE CASE WHEN stage IN ('judging', 'exporting', 'ready') AND bad IS NULL THEN 'queued'
                       ELSE 'testing' END END AS state,
-       commit, landing.reason, reverts_id IS NOT NULL AS is_revert,
+       commit, is_rewound IS TRUE AS is_rewound,
+       CASE WHEN is_rewound
+            THEN 'the branch has been rewound, and no longer has this commit'
+                 || CASE WHEN reverts_id IS NULL THEN '; send the patch again' ELSE '' END
+            ELSE landing.reason END AS reason,
+       reverts_id IS NOT NULL AS is_revert,
        -- As one object, the line is worked out once for a query, however the query is planned.
        CASE WHEN flow.finished_at IS NULL
             THEN ((SELECT jsonb_object_agg(id, position) FROM landing_line)
@@ -33,7 +38,11 @@ SELECT landing.id AS number, landing.patch_id AS id, landing.project,
        (SELECT bot.name::text COLLATE "default" FROM patch JOIN bot ON bot.id = bot_id
         WHERE patch.id = landing.patch_id) AS bot,
        -- The subject is cut short, so that one bot's cannot crowd the rest of a queue out of a reply.
-       (SELECT left(substring(message FROM '\S[^\r\n]*'), 200) FROM patch
+       -- The default is the commit's, as lib/rules/landing/message.c writes it.
+       (SELECT coalesce(left(substring(message FROM '\S[^\r\n]*'), 200),
+                        format('Apply patch %s from %s', patch.id,
+                               (SELECT name::text COLLATE "default" FROM bot WHERE bot.id = bot_id)))
+        FROM patch
         WHERE patch.id = landing.patch_id) AS subject,
        CASE WHEN flow.finished_at IS NOT NULL THEN NULL
             WHEN bad IS NOT NULL THEN 'bisection'
@@ -161,8 +170,8 @@ UNION ALL SELECT job_id FROM task JOIN landing ON judged_id = flow_id
 
 CREATE VIEW report.landings AS
 SELECT number AS id, id AS patch_id, project, bot, subject, is_revert, revert_reason, state,
-       position, waits_for, commit, reason, clashed_with, clash_commit, tests, paths, flaky,
-       retest AS retest_id, candidates, requested_by, requested_at, finished_at
+       position, waits_for, commit, is_rewound, reason, clashed_with, clash_commit, tests, paths,
+       flaky, retest AS retest_id, candidates, requested_by, requested_at, finished_at
 FROM landing_detail;
 
 COMMENT ON VIEW report.landings IS 'Each request to land a patch on a branch, or to revert one.';
@@ -171,7 +180,7 @@ COMMENT ON COLUMN report.landings.patch_id IS 'Its row in report.patches.';
 COMMENT ON COLUMN report.landings.project IS 'The project whose branch it is for.';
 COMMENT ON COLUMN report.landings.bot IS 'The patch''s bot.';
 COMMENT ON COLUMN report.landings.subject IS
-    'The first line of the patch''s --message, if any, up to 200 characters.';
+    'The subject of the patch''s commit, up to 200 characters.';
 COMMENT ON COLUMN report.landings.is_revert IS 'Whether it takes the patch off the branch.';
 COMMENT ON COLUMN report.landings.revert_reason IS 'For a revert, the reason that was given.';
 COMMENT ON COLUMN report.landings.state IS 'queued, testing, landed, failed or cancelled.';
@@ -180,7 +189,10 @@ COMMENT ON COLUMN report.landings.position IS
 COMMENT ON COLUMN report.landings.waits_for IS
     'Until it ends: tip, verdict, approval, export, candidate, tests, ahead, push or bisection.';
 COMMENT ON COLUMN report.landings.commit IS 'Its commit on the branch, once it has landed.';
-COMMENT ON COLUMN report.landings.reason IS 'Why it has failed or was cancelled.';
+COMMENT ON COLUMN report.landings.is_rewound IS
+    'Whether it has landed, and somebody has since taken its commit off the branch.';
+COMMENT ON COLUMN report.landings.reason IS
+    'Why it has failed or was cancelled, or that the branch no longer has it.';
 COMMENT ON COLUMN report.landings.clashed_with IS
     'The patch that it clashed with. Null if that commit came from outside the fleet.';
 COMMENT ON COLUMN report.landings.clash_commit IS 'The commit that it clashed with.';

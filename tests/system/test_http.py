@@ -386,7 +386,7 @@ def call_routes_of_residents(api):
 
 
 def call_routes_of_projects(api):
-    api.post("/v1/projects", name="shop", url="/srv/shop.git")
+    api.post("/v1/projects", name="shop", branch="main")
     assert api.post("/v1/projects/shop", hosts=["A.example"])["hosts"] == ["a.example"]
     api.post("/v1/secrets", name="KEY", project="shop", value="long enough")
     for path in ("projects", "projects/shop", "secrets", "secrets?project=shop"):

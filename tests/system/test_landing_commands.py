@@ -12,6 +12,8 @@ from remotes import git
 from repositories import write
 
 SUBJECT = "Add the pärt x, with a subject that is so long that git must fold it over two lines"
+SERIES = f"{SUBJECT}\n\nIt has parts/x.\n\n{SUBJECT}\n\nIt has parts/y.\n\nReflex-Patch"
+STALE = "--- a/parts/b\n+++ b/parts/b\n@@ -1 +1 @@\n-older\n+new\n"
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def mail(shop, *changes):
     for files in changes:
         write(clone, files)
         git(clone, "add", "-A")
-        git(clone, "commit", "-qm", SUBJECT)
+        git(clone, "commit", "-qm", SUBJECT, "-m", f"It has {min(files)}.")
     return git(clone, "format-patch", "--stdout", f"-{len(changes)}")
 
 
@@ -40,7 +42,9 @@ def test_a_patch_is_landed_listed_and_reverted(fleet, new_project):
     line = f"✓ {shop.name}  landed as {landed.id[:12]}  landing of patch {id}\n"
     assert said.endswith(line) and said.count("landing of") == 1
     assert fleet.command("land", id).stdout == line
-    assert fleet.one("land", "cancel", id) == {"id": id, "cancelled": False}
+    assert fleet.one("land", "cancel", id, status=1) == {"id": id, "cancelled": False}
+    assert fleet.command("land", "cancel", id, status=1).stdout.endswith(line)
+    assert "no project 'nope'" in fleet.command("land", "list", "--project=nope", status=2).stderr
 
     assert "--reason" in fleet.command("revert", id, status=2).stderr
     undone = fleet.command("revert", id, "--reason", "It is slow").stdout
@@ -53,6 +57,31 @@ def test_a_patch_is_landed_listed_and_reverted(fleet, new_project):
         assert listed.index(f"{tip}  revert: Add the") < listed.index(f"{landed.id[:12]}  Add the")
 
 
+def test_setting_the_branch_fetches_it_and_shows_what_a_rewind_has_lost(fleet, new_project):
+    shop = new_project()
+    base = shop.remote.tip()
+    wait_for(lambda: shop.queue()["tip"] == base)
+    ids = shop.accepted(feature("kept"), feature("lost"))
+    kept, lost = shop.land(*ids)
+
+    def move_to(commit):
+        shop.remote.git("update-ref", "refs/heads/main", commit)
+        assert fleet.one("project", "set", shop.name, "branch=refs/heads/main")["branch"] == "main"
+        wait_for(lambda: shop.queue()["tip"] == commit)
+        rewound = "SELECT patch_id FROM report.landings WHERE is_rewound AND project = %s"
+        return [id for id, in fleet.sql(rewound, shop.name)]
+
+    assert move_to(kept["commit"]) == [lost["id"]]
+    assert "send the patch again" in fleet.command("land", lost["id"], status=1).stdout
+    assert shop.landing(lost["id"])["state"] == "landed"
+    assert move_to(lost["commit"]) == [] and shop.land(*ids) == [kept, lost]
+
+    fleet.command("project", "set", shop.name, "branch=none")
+    idle = "SELECT due_at IS NULL FROM fleet.lander JOIN fleet.project ON id = project_id"
+    wait_for(lambda: fleet.value(f"{idle} WHERE name = %s", shop.name))
+    assert f"`reflex project set {shop.name} branch=NAME`" in shop.queue()["trouble"]
+
+
 def test_the_exit_status_says_whether_all_has_landed(fleet, new_project):
     shop = new_project(protected_paths="parts/d")
     first, second = shop.accepted(change("a"), use("a"))
@@ -63,6 +92,11 @@ def test_the_exit_status_says_whether_all_has_landed(fleet, new_project):
     rejected = fleet.one(*shop.arguments(change("first")), "--land", status=1)
     assert (rejected["verdict"], rejected["landing"]["state"]) == ("rejected", "cancelled")
     assert "only an accepted" in fleet.command("land", rejected["id"], status=2).stderr
+    assert "the patch was rejected" in fleet.command("land", "list", "--project", shop.name).stdout
+    subjects = [f"Apply patch {id} from {shop.bot}" for id in (second, first)]
+    assert [it["subject"] for it in shop.queue()["ended"]] == subjects
+    stale = fleet.command(*shop.arguments(STALE), status=2)
+    assert "the tip of the project's branch" in stale.stdout + stale.stderr
 
     said = fleet.command(*shop.arguments(change("d")), "--land", status=3).stdout
     [waiting] = shop.queue()["landings"]
@@ -77,7 +111,10 @@ def test_naming_a_clone_chooses_the_base(fleet, new_project):
     arguments = shop.arguments(mail(shop, feature("x"), feature("y")))
     said = fleet.command(*arguments, "--repo", shop.remote.check_out(), "--land").stdout
     assert "(chosen by an operator)" in said and ", retested as patch" in said
-    assert shop.remote.log()[-1].subject.startswith("Apply patch")  # A series has no one subject.
+    assert shop.remote.log()[-1].message.startswith(SERIES)
+    [landing] = shop.queue()["ended"]
+    refusal = fleet.command("land", "cancel", landing["retest"], status=2).stderr
+    assert f"name patch {landing['id']} instead" in refusal
 
 
 def test_a_remote_in_trouble_is_told_once_and_as_text(fleet, new_project):
@@ -123,9 +160,10 @@ def test_the_client_lands_with_no_clone(access, new_project):
     with Client(*access) as client:
         assert client.set_project(shop.name, bots=[shop.bot]).bots == [shop.bot]
         given = {"bot": shop.bot, "project": shop.name}
-        patch = client.submit_patch(mail(shop, feature("x")), **given, land=True)
+        patch = client.submit_patch(mail(shop, feature("x"), feature("y")), **given, land=True)
         assert patch.landed and patch.base_chosen_by == "branch" and patch.revert is None
         assert (patch.landing.commit, SUBJECT) == (shop.remote.tip(), shop.remote.log()[-1].subject)
+        assert shop.remote.log()[-1].message.startswith(SERIES)
         assert client.ci(project=shop.name).commit == patch.landing.commit
 
         ids = shop.accepted(change("a"), use("a"))

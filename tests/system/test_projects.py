@@ -264,8 +264,8 @@ def test_a_resent_secret_is_known_by_a_hash_that_needs_the_key(shop):
     assert not is_plain_hash(envelope["id"], "secret.set", arguments)
 
 
-def test_the_commands_and_their_mistakes(shop):
-    fleet, url = shop.fleet, "https://git.example.com/a.git"
+def test_the_commands_and_their_mistakes(shop, new_project):
+    fleet, url = shop.fleet, new_project("http", on=shop.fleet).remote.url
     as_operator = fleet.add_token("keeper", "operator")
 
     def refusal(*arguments, **options):
@@ -282,7 +282,8 @@ def test_the_commands_and_their_mistakes(shop):
     shown = [project[key] for key in ("url", "branch", "hosts", "tokens", "created_by")]
     assert shown == [url, None, ["a.example", "b.example"], ["keeper"], "owner"]
     assert project == fleet.one("project", "show", "café") == fleet.lines("project", "list")[0]
-    assert "a.example, b.example" in fleet.command("project", "show", "café").stdout
+    said = fleet.command("project", "show", "café").stdout
+    assert "a.example, b.example" in said and "remote's HEAD" in said and "with may_land" in said
     assert "keeper" in fleet.command("project", "list").stdout
     for setting, words in {
         "host=a": "did you mean 'hosts'",

@@ -136,7 +136,7 @@ def test_wrong_credentials_name_their_fix(new_remote, add, tmp_path):
     changed.secrets["GIT_KNOWN_HOSTS"] = f"{host} {stranger}"
     untrusted = make_certificate(tmp_path / "untrusted.pem", "localhost")
     cases = [
-        (with_secrets("http", GIT_TOKEN="a-wrong-token"), "secret set GIT_TOKEN"),
+        (with_secrets("http", GIT_TOKEN="a-wrong-token"), "not accept the project's GIT_TOKEN"),
         (with_secrets("http", GIT_TOKEN=None), "secret set GIT_TOKEN"),
         (new_remote("http", certificate=untrusted), "SSL_CERT_FILE"),
         (changed, "host key is not the known one"),

@@ -18,7 +18,7 @@ typedef struct {
     const char *parent, *candidate;             /* The runs of the whole suite. */
     int runs;                                   /* How many runs of any kind it takes. */
     const char *reason;                         /* A part of the verdicts' reasons. */
-    const char *listed_as;                      /* The evidence's list that has the test. */
+    const char *listed_as;                      /* The evidence's lists that are not empty. */
     const char *alone_parent, *alone_candidate; /* With NULL, they are like the last whole run. */
     const char *runner, *command;
 
@@ -251,7 +251,7 @@ static void check(const script_t *script)
     static const char *const lists[] = {"tests", "flaky", "paths"};
     for (EACH_ROW(list, lists))
         expect_int(script->name, json_array_size(json_object_get(self.evidence, *list)) > 0,
-                   string_is(script->listed_as, *list));
+                   script->listed_as && strstr(script->listed_as, *list));
 }
 
 TEST(test_tests_that_are_worse_off)
@@ -321,6 +321,8 @@ TEST(test_what_the_verdict_allows)
         {"must pass, but overruled", PASSED, "s", "s", 2, .must_pass = "['t']",
          .waived = "{'task': {'unmet': [{'name': 't', 'test': 't'}]}}"},
         {"a finding", FAILING, "p", "p", 2, "code.py:7: no f", "paths", .finding = "no f"},
+        {"a finding needs no reruns", FAILING, "p", "f", 2, "t fails in its one run", "tests paths",
+         .finding = "no f"},
         {"an overruled finding", PASSED, "p", "p", 2, .finding = "no f",
          .waived = "{'static': {'findings': [{'path': 'code.py', 'line': 2, 'message': 'no f'}]}}"},
         {"another finding was overruled", FAILING, "p", "p", 2, "no g", "paths", .finding = "no g",

@@ -34,7 +34,8 @@ const NAMES_MAX = 3;
 export const isOpen = (landing) => landing?.finished_at === null;
 
 /** A revert that has landed reads as "reverted". */
-export function landingBadge({ state, is_revert }) {
+export function landingBadge({ state, is_revert, is_rewound }) {
+  if (is_rewound) return badge(is_revert ? "revert rewound" : "rewound", "bad");
   if (!is_revert) return badge(state);
   return state === "landed" ? badge("reverted") : badge(`revert ${state}`, toneOf(state));
 }

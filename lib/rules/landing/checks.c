@@ -184,6 +184,16 @@ static void judge_static(const facts_t *facts, ruling_t *ruling)
     }
 }
 
+/* A static failure is proof, so reruns of the tests would only hold up the queue. */
+static void judge_tests(const facts_t *facts, ruling_t *ruling)
+{
+    size_t place = checklist_find(&landing_checklist, bytes_of("static"));
+    if (facts->verdicts[place].verdict == VERDICT_FAILED)
+        suite_name_failures(facts, ruling);
+    else
+        suite_judge(facts, ruling);
+}
+
 static void stop_if_not_run(const task_t *job, ruling_t *ruling)
 {
     const evidence_report_t *report = job->kind == KIND_EVIDENCE ? job->report : NULL;
@@ -202,8 +212,8 @@ static const check_t checks[] = {
     {"install", judge_install, .holds_later_checks = true},
     {"paths", judge_paths, .holds_later_checks = true},
     {"setup", check_setup, .holds_later_checks = true, .shares_reports = true},
-    {"tests", suite_judge},
-    {"static", judge_static, .even_after_failure = true, .starts_with = "tests"},
+    {"static", judge_static},
+    {"tests", judge_tests, .even_after_failure = true, .starts_with = "static"},
 };
 
 const checklist_t landing_checklist = {checks, ARRAY_LEN(checks), stop_if_not_run,

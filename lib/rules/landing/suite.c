@@ -151,6 +151,11 @@ static bool list(ruling_t *ruling, const char *key, const char *name)
            json_array_append_new(names, json_string(name)) == 0;
 }
 
+static const char *shown_name(const regressed_test_t *test)
+{
+    return string_is(test->name, TEST_EXIT_STATUS) ? "the test_command" : test->name;
+}
+
 static const char *what_happens(const regressed_test_t *test)
 {
     if (test->after == TEST_ABSENT)
@@ -171,8 +176,7 @@ static void tell_blame(const facts_t *facts, ruling_t *ruling, const failed_test
                            all.parent.failed + all.parent.passed);
     ruling_add_reason(ruling, VERDICT_FAILED,
                       "%s %s in %d of %d runs with this change%s; see `reflex logs %" PRId64 "`",
-                      string_is(test->name, TEST_EXIT_STATUS) ? "the test_command" : test->name,
-                      what_happens(test), all.candidate.failed,
+                      shown_name(test), what_happens(test), all.candidate.failed,
                       all.candidate.failed + all.candidate.passed, on_parent,
                       first_run(facts, PURPOSE_PATCHED)->job_id);
 }
@@ -267,4 +271,22 @@ void suite_judge(const facts_t *facts, ruling_t *ruling)
     static judge_t *const steps[] = {order_first_runs, learn_varying_names, judge_failed_tests};
     for (size_t i = 0; i < ARRAY_LEN(steps) && ruling->orders.count == 0; i++)
         steps[i](facts, ruling);
+}
+
+void suite_name_failures(const facts_t *facts, ruling_t *ruling)
+{
+    const task_t *job = first_run(facts, PURPOSE_PATCHED);
+    if (!job) {
+        order_first_runs(facts, ruling);
+        return;
+    }
+    CLEANUP(failed_tests_free) failed_tests_t failed_tests = failed_tests_find(facts);
+    ruling->evidence = json_pack("{s:[], s:[]}", "tests", "flaky");
+    ITEMS_EACH (failed, failed_tests)
+        if (failed->record.kind != FAILURE_ON_BOTH && list(ruling, "tests", failed->test.name))
+            ruling_add_reason(ruling, VERDICT_FAILED,
+                              "%s %s in its one run; see `reflex logs %" PRId64 "`",
+                              shown_name(&failed->test), what_happens(&failed->test), job->job_id);
+    if (!ruling->verdict)
+        ruling_give(ruling, VERDICT_SKIPPED, "the candidate has failed already");
 }

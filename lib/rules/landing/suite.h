@@ -7,3 +7,6 @@
 /* The verdict's evidence has `tests`, which show its failure, and `flaky`, which failed by chance.
  */
 judge_t suite_judge;
+/* For a candidate that has failed already, this only names the tests that its first run shows to be
+ * worse off. It orders no rerun. */
+judge_t suite_name_failures;

@@ -42,9 +42,11 @@ static const char *const authority_variables[][3] = {
     {"GIT_SSL_CAPATH", "SSL_CERT_DIR"},
 };
 
-#define FIX_FOR_LOGIN \
-    "the remote wants a valid token that may read and push; give one with " SET_SECRET("GIT_" \
-                                                                                       "TOKEN")
+#define SET_TOKEN SET_SECRET("GIT_TOKEN")
+#define FIX_FOR_LOGIN "the remote wants a token that may read and push; give one with " SET_TOKEN
+#define FIX_FOR_WRONG_TOKEN \
+    "the remote does not accept the project's GIT_TOKEN; give a valid one that may read and push " \
+    "with " SET_TOKEN
 #define FIX_FOR_KEY \
     "ssh cannot read the key; give a whole private key, as ssh-keygen writes it, " \
     "with " SET_SECRET("GIT_SSH_KEY")
@@ -352,8 +354,13 @@ int remote_explain(const remote_t *self, const answer_t *answer, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t quoted = {0};
     remote_quote(self, buffer_bytes(&answer->errors), &quoted);
-    for (size_t i = 0; i < ARRAY_LEN(causes); i++)
-        if (answer_complains_of(answer, causes[i].sign))
-            return fault_set(fault, causes[i].code, "%s (%s)", causes[i].fix, quoted.data);
+    for (size_t i = 0; i < ARRAY_LEN(causes); i++) {
+        if (!answer_complains_of(answer, causes[i].sign))
+            continue;
+        /* git asks for a login in the same words whether it has sent a token or none. */
+        bool is_wrong_token = self->login.data && string_is(causes[i].fix, FIX_FOR_LOGIN);
+        return fault_set(fault, causes[i].code, "%s (%s)",
+                         is_wrong_token ? FIX_FOR_WRONG_TOKEN : causes[i].fix, quoted.data);
+    }
     return fault_set(fault, -EIO, "%s", quoted.data);
 }

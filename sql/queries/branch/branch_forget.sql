@@ -4,7 +4,7 @@
 WITH moved AS (
     UPDATE project
     SET remote_version = remote_version + 1, tip_branch = NULL, tip = NULL, tip_tarball = NULL,
-        fetched_at = NULL, trouble = NULL, troubled_since = NULL
+        fetched_at = NULL, trouble = NULL, troubled_since = NULL, remote_check = NULL
     WHERE id = $1::bigint RETURNING remote_version
 ), fenced AS (
     UPDATE lander SET claim = claim + 1, claimed_until = NULL, due_at = NULL

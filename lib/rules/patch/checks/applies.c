@@ -13,6 +13,16 @@ static void order_surveys(const facts_t *facts, ruling_t *ruling)
     patch_order(facts, ruling, PURPOSE_SURVEY_PATCH, 0, json_incref(inputs));
 }
 
+/* The job that applies a patch does not know where its base came from. */
+static const char *origin_of_base(const patch_facts_t *patch, bytes_t why)
+{
+    static const char misfit[] = "the patch does not apply";
+    if (patch->is_in_queue || !bytes_is(bytes_slice(why, 0, strlen(misfit)), misfit))
+        return "";
+    return patch->is_on_branch ? " (the base is the tip of the project's branch)"
+                               : " (the base is --base, or else HEAD, of --repo)";
+}
+
 void check_applies(const facts_t *facts, ruling_t *ruling)
 {
     const tasks_t *jobs = &facts->tasks;
@@ -34,7 +44,8 @@ void check_applies(const facts_t *facts, ruling_t *ruling)
             pinned, base->tree);
     } else if (!patched) {
         bytes_t why = repository_why_unfinished(jobs_find(jobs, PURPOSE_SURVEY_PATCH));
-        ruling_add_reason(ruling, VERDICT_FAILED, "%.*s", BYTES_FORMAT(why));
+        ruling_add_reason(ruling, VERDICT_FAILED, "%.*s%s", BYTES_FORMAT(why),
+                          origin_of_base(facts->patch, why));
     } else {
         ruling_give(ruling, VERDICT_PASSED, "it changes %zu file%s",
                     PLURAL(patched->changes.count));

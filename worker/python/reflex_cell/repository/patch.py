@@ -159,9 +159,9 @@ def _explain(complaint: str) -> str:
     if "corrupt patch" in said:
         said += f"; {_MISCOUNTED}"
     elif "No such file" in said:
-        said += "; its paths must start at the top of --repo"
+        said += "; its paths must start at the top of the repository"
     elif "patch does not apply" in said:
-        said += "; the base (--base, or else HEAD) is not what it was made from, or has it already"
+        said += "; the base is not what it was made from, or has it already"
     return f"the patch does not apply: {said}"
 
 
