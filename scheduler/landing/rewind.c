@@ -1,5 +1,7 @@
 #include "scheduler/landing/rewind.h"
 
+#include "rules/flow/report.h"
+
 /* Some rows of lander_landed.sql. */
 typedef struct {
     struct landed {
