@@ -111,8 +111,9 @@
 #define STANDING \
     TEXT("name"), TEXT("version"), TEXT("state"), MAYBE_TEXT("classification"), COUNT("trust"), \
     COUNT("passes"), COUNT("failures"), MAYBE_TEXT("summary"), MAYBE_TEXT("serving")
+#define INTERFACE MAYBE_TEXT("description"), VALUE("input_schema")
 #define VERSION \
-    STANDING, MAYBE_TEXT("quarantine_reason"), COUNT("streak"), TEXT("created_at"), \
+    STANDING, INTERFACE, MAYBE_TEXT("quarantine_reason"), COUNT("streak"), TEXT("created_at"), \
     MAYBE_TEXT("entry"), {"source_sha256", FIELD_BINARY}, FLAG("network_allowed"), \
     FLAG("model_allowed"), \
     TEXTS("versions")

@@ -11,6 +11,7 @@
 #include "scheduler/flow_pool.h"
 #include "scheduler/landing/pool.h"
 #include "scheduler/retention.h"
+#include "store/job.h"
 #include "store/schema_guard.h"
 
 #define TICKS_A_LEASE 5
@@ -44,6 +45,13 @@ static int check_commits(db_t *db, fault_t *fault)
         fault);
 }
 
+static int reread_sources(db_t *db, fault_t *fault)
+{
+    db_begin(db);
+    job_reread_sources(db);
+    return db_finish(db, 0, fault);
+}
+
 /* Returns 1 if the fleet is idle, so that this tick has only seen to the leases. */
 static int tick(db_t *db, timers_t *timers, fault_t *fault)
 {
@@ -68,9 +76,10 @@ static int tick(db_t *db, timers_t *timers, fault_t *fault)
     if (started_ms < timers->sweep_at_ms)
         return spent;
     int refused = expiry_refuse_hopeless(db, fault);
+    int reread = reread_sources(db, fault);
     timers->sweep_at_ms =
         started_ms + MIN(SWEEP_ONE_PART_IN * (clock_ms() - started_ms), SWEEP_EVERY_MS_MAX);
-    return MIN(spent, refused);
+    return spent < 0 ? spent : MIN(refused, reread);
 }
 
 /* Waits until there is news for a flow (1), it is `until_ms` (0), or a signal comes (-EINTR). */

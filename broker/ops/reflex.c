@@ -19,6 +19,19 @@ int op_reflex_list(call_t *call)
     return 0;
 }
 
+int op_reflex_catalog(call_t *call)
+{
+    static const class_t verified[] = {CLASS_TRUSTED, CLASS_RESTRICTED, CLASS_ADMIN_ONLY};
+    array_t *classes = db_array(call->db, TYPE_TEXT);
+    for (size_t i = 0; i < ARRAY_LEN(verified); i++)
+        if (access_to_run(call->role, verified[i], bytes_of(""), &(fault_t){0}) == 0)
+            array_add(classes, value_string(class_name(verified[i])));
+    call_reply_page(call,
+                    db_query(call->db, reflex_catalog, call_text(call, "after"),
+                             call_page_rows(call), value_array(classes), call_text(call, "name")));
+    return 0;
+}
+
 static int find(call_t *call, row_t *ret_version)
 {
     bytes_t name = wire_bytes(call->arguments, "name"),
@@ -40,7 +53,7 @@ static int find(call_t *call, row_t *ret_version)
 static row_t standing_of(call_t *call, row_t version)
 {
     row_t shown = db_query(call->db, version_show, row_value(version, "id"), call_reader(call));
-    return redact(call, shown, "summary", "source_sha256");
+    return redact(call, shown, "summary", "description", "input_schema", "source_sha256");
 }
 
 static int show(call_t *call, row_t version)

@@ -129,9 +129,12 @@ static int command_show(invocation_t *invocation)
 {
     CLEANUP(message_destroy) message_t *reply = NULL;
     int r = ask(invocation, OP_reflex_show, &reply);
-    if (r == 0)
-        (invocation->json ? json_print_wire : print_version)(message_body(reply));
-    return r;
+    if (r < 0)
+        return r;
+    if (invocation->json)
+        return invocation_print(invocation, OP_reflex_show, message_body(reply));
+    print_version(message_body(reply));
+    return STATUS_OK;
 }
 
 COMMAND(show) = {
@@ -151,14 +154,14 @@ static int act(invocation_t *invocation, op_t op, const char *if_changed, const 
         return r;
     wire_t *version = message_body(reply);
     if (invocation->json)
-        json_print_wire(version);
+        r = invocation_print(invocation, op, version);
     else
         terminal_print(
             PLAIN, "%.*s %.*s %s. Its trust is %" PRId64 ".\n",
             BYTES_FORMAT(wire_bytes(version, "name")), BYTES_FORMAT(wire_bytes(version, "version")),
             wire_bool(version, "changed") ? if_changed : if_not, wire_int(version, "trust"));
     derived_follow(&invocation->session, wire_bytes(version, "name"), DERIVED_TRUST);
-    return STATUS_OK;
+    return r;
 }
 
 static int command_rate(invocation_t *invocation)

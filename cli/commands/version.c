@@ -176,14 +176,15 @@ static int command_rollback(invocation_t *invocation)
                     invocation_option(invocation, &option_reason), &reply, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     wire_t *version = message_body(reply);
+    int r = 0;
     if (invocation->json)
-        json_print_wire(version);
+        r = invocation_print(invocation, OP_reflex_rollback, version);
     else
         terminal_print(PLAIN, "%.*s %.*s %s.\n", WIRE_FORMAT(version, "name"),
                        WIRE_FORMAT(version, "version"),
                        wire_bool(version, "changed") ? "is serving" : "was serving already");
     derived_follow(&invocation->session, wire_bytes(version, "name"), 0);
-    return STATUS_OK;
+    return r;
 }
 
 COMMAND(rollback) = {

@@ -6,6 +6,9 @@
 /* Few enough that a folder is spread over several slots, and that the findings fit in an output. */
 #define SOURCES_A_JOB 32
 #define SOURCE_BYTES_A_JOB MIB
+/* Sources are read again a few jobs at a time, so that other work is not held up. */
+#define REREAD_SOURCES_MAX ((int64_t)4 * SOURCES_A_JOB)
+#define REREAD_AGAIN_S 600
 
 /* Sources that are being grouped into jobs. */
 typedef struct {
@@ -62,6 +65,26 @@ void inspection_mark(db_t *db, const inspection_t *inspection, int64_t job_id)
     db_send(db, inspection_start, value_number(job_id), value_array(inspection->source_ids));
 }
 
+rereadings_t inspection_plan_rereadings(db_t *db)
+{
+    row_t sources = db_query(db, interface_missing, value_number(REREAD_SOURCES_MAX),
+                             value_number(REREAD_AGAIN_S));
+    grouping_t grouping = grouping_for(db, sources);
+    ROWS_EACH (source, sources) {
+        add_source(&grouping, source);
+        /* One source may have broken the earlier job, so each is now tried alone. */
+        if (row_number(source, "reread_job_id"))
+            close_job(&grouping);
+    }
+    close_job(&grouping);
+    return (rereadings_t){row_number(sources, "token_id"), grouping.done};
+}
+
+void inspection_mark_rereading(db_t *db, const inspection_t *inspection, int64_t job_id)
+{
+    db_send(db, interface_reread, value_number(job_id), value_array(inspection->source_ids));
+}
+
 /* The failure is not kept with the source, so its next submission is inspected afresh. */
 static void give_up(db_t *db, row_t source, outcome_t outcome)
 {
@@ -75,6 +98,7 @@ static void give_up(db_t *db, row_t source, outcome_t outcome)
 
 inspection_result_t inspection_finish(db_t *db, int64_t job_id, outcome_t outcome)
 {
+    db_send(db, interface_store, value_number(job_id));
     row_t sources = db_query(db, inspection_finish, value_number(job_id));
     array_t *inspected = db_array(db, TYPE_BIGINT);
     grouping_t retries = grouping_for(db, sources);

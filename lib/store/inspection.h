@@ -24,6 +24,16 @@ inspections_t inspection_plan(db_t *db, const array_t *source_ids);
 void inspection_mark(db_t *db, const inspection_t *inspection, int64_t job_id);
 
 typedef struct {
+    int64_t token_id; /* The jobs belong to this token. */
+    inspections_t jobs;
+} rereadings_t;
+
+/* These do likewise for some of the sources that an earlier release has inspected, and which have
+ * no schema of their inputs. No job waits for such a rereading. */
+rereadings_t inspection_plan_rereadings(db_t *db);
+void inspection_mark_rereading(db_t *db, const inspection_t *inspection, int64_t job_id);
+
+typedef struct {
     int64_t token_id;
     array_t *inspected;    /* The sources whose jobs can now be admitted. */
     inspections_t retries; /* A job for each source that must be tried again alone. */

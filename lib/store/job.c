@@ -190,6 +190,16 @@ void job_admit(db_t *db, int64_t token_id, const array_t *source_ids, bool are_i
     admission_decide(db, source_ids);
 }
 
+void job_reread_sources(db_t *db)
+{
+    rereadings_t plan = inspection_plan_rereadings(db);
+    for (size_t i = 0; i < plan.jobs.count; i++) {
+        const inspection_t *it = &plan.jobs.items[i];
+        const queued_job_t *job = job_queue(db, (job_owner_t){plan.token_id}, &it->job, 1);
+        inspection_mark_rereading(db, it, job->id);
+    }
+}
+
 void job_follow_inspection(db_t *db, int64_t job_id, outcome_t outcome)
 {
     inspection_result_t result = inspection_finish(db, job_id, outcome);

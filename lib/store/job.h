@@ -33,6 +33,9 @@ bytes_t job_cached_files(db_t *db, job_owner_t owner, const job_spec_t *spec);
  * queues inspections for those that need one, and their jobs are admitted when those end. */
 void job_admit(db_t *db, int64_t token_id, const array_t *source_ids, bool are_inspected);
 
+/* Queues inspect jobs for some of the stored sources that lack a schema of their inputs. */
+void job_reread_sources(db_t *db);
+
 /* Moves on the jobs that wait for the sources of an inspect job, once that has its result. */
 void job_follow_inspection(db_t *db, int64_t job_id, outcome_t outcome);
 

@@ -23,6 +23,7 @@ OPERATIONS = {
     "run.recent": ("bot", {}),
     "run.cancel": ("bot", {"ids": [2**60]}),
     "reflex.list": ("bot", {}),
+    "reflex.catalog": ("bot", {}),
     "reflex.show": ("bot", NAME),
     "reflex.metrics": ("bot", NAME),
     "reflex.history": ("bot", NAME),

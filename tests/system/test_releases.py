@@ -35,6 +35,9 @@ def test_a_release_opens(release, new_fleet, new_daemon):
     for view, stored in map(json.loads, (release / "views.jsonl").read_text().splitlines()):
         assert any(is_within(stored, row) for row in views[view]), (view, stored)
 
+    schema = wait_for(lambda: fleet.one("show", "summarize_invoice")["input_schema"])
+    assert schema["required"] == ["amounts"]
+
     large = fleet.one("result", known["large"], "--files", "out")
     assert (large["output"], large["stdout"]) == (LARGE, "é\n")
     assert (fleet.folder / "out/kept.txt").read_text() == LARGE

@@ -1,7 +1,7 @@
 """The inspect job: reads what sources declare from their syntax trees, executing none of them.
 
 Each file in /sandbox is a source, named by its id. The output has an entry for each, whose keys
-are those that sql/queries/source/inspection_finish.sql reads.
+are those that sql/queries/source/inspection_finish.sql and interface_store.sql read.
 """
 
 import ast
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reflex_cell import preload
-from reflex_cell.reading import effects, syntax
+from reflex_cell.reading import effects, interface, syntax
 from reflex_cell.reading.syntax import Declarations, Refusal, storable
 
 _TAGS = ("sandbox", "verified", "dangerous")
@@ -44,11 +44,15 @@ def run() -> list[dict[str, Any]]:
 
 
 def inspect(source: bytes) -> dict[str, Any]:
+    finding: dict[str, Any] = {}
     try:
         tree, notes = syntax.parse(source)
-        return _describe(source, tree, notes)
+        # A source that an earlier release accepted needs this even if it would be refused now.
+        finding |= interface.describe(tree)
+        finding |= _describe(source, tree, notes)
     except Refusal as refusal:
-        return {"refusal_type": refusal.kind, "refusal": storable(refusal.message, 2000)}
+        finding |= {"refusal_type": refusal.kind, "refusal": storable(refusal.message, 2000)}
+    return finding
 
 
 def _describe(source: bytes, tree: ast.Module, notes: list[str]) -> dict[str, Any]:
