@@ -34,12 +34,13 @@ void exchange_free(exchange_t *self)
  * is honoured by deriving the id from the key and the caller.
  *
  * Two kinds of request get a random id even so. One that makes a secret has a new secret each
- * time, and so is never the same request. One that has no route is a piece of a transfer, and a
- * single key cannot stand for all the pieces. */
+ * time, and so is never the same request. A relayed one with no route is a piece of a transfer,
+ * and a single key cannot stand for all the pieces. */
 static message_id_t id_for(const exchange_t *self, op_t op, const packer_t *arguments)
 {
     message_id_t id = message_id_new();
-    bool is_keyed = operations[op].flags & (REMEMBERED | RELAYED) && operations[op].route;
+    bool is_piece = operations[op].flags & RELAYED && !operations[op].route;
+    bool is_keyed = operations[op].flags & (REMEMBERED | RELAYED) && !is_piece;
     if (!self->idempotency_key || !is_keyed || self->secret.secret[0])
         return id;
     token_hash_t caller = credential_hash(bytes_of(self->token));

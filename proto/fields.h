@@ -37,6 +37,20 @@
 #define LABELS {"labels", FIELD_LIST, LABELS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}
 #define TREE(required) {"tree", FIELD_PAYLOAD, 0, required}
 #define SUITE_LIMITS {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"memory_mb", FIELD_NUMBER, COUNT_MAX}
+#define SUBMISSION \
+    LABELS, \
+    {"programs", FIELD_LIST, SUBMIT_RUNS_MAX, REQUIRED, RECORD( \
+        VERSION_FIELDS, \
+        {"source", FIELD_DOCUMENT}, \
+        {"tests", FIELD_SUITE}, \
+        ENVIRONMENT_FIELDS, \
+        {"simulate", FIELD_FLAG})}, \
+    {"runs", FIELD_LIST, SUBMIT_RUNS_MAX, REQUIRED, RECORD( \
+        {"program", FIELD_NUMBER, SUBMIT_RUNS_MAX}, \
+        {"inputs", FIELD_VALUE})}, \
+    {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"verified", FIELD_FLAG}, \
+    {"key", FIELD_TEXT, KEY_BYTES_MAX}, {"position", FIELD_NUMBER, COUNT_MAX}, \
+    {"in_part", FIELD_FLAG}, {"total", FIELD_NUMBER, COUNT_MAX}, {"check_sizes", FIELD_BY_HTTP}
 #define SECRET_HASH {"secret_hash", FIELD_OF_SECRET, PAYLOAD_HASH_BYTES, REQUIRED}
 #define PROJECT_FIELDS \
     ANY_NAME, {"url", FIELD_TEXT, PATH_BYTES_MAX}, {"branch", FIELD_TEXT, KEY_BYTES_MAX}, \
@@ -100,6 +114,9 @@
     COUNT("errors"), MAYBE_COUNT("memory_bytes"), TEXT("resident")
 #define SERVICE_CHANGE GIVES(SERVICE_REPLY, VALUE("children"), TEXT("result"))
 #define UNPLACED {"unplaced", FIELD_FLAG}
+#define SUBMITTED COUNTS("ids"), COUNT("repeated"), UNPLACED
+#define RUNS(required) \
+    {"runs", FIELD_LIST, 0, required, &(const field_t){"", FIELD_RUN, 0, REQUIRED, run_fields}}
 #define BUCKET MAYBE_REAL("up_to_s"), COUNT("jobs"), REAL("total_s")
 #define PERCENTILES(name) \
     OBJECT(name, REQUIRED, MAYBE_REAL("p50"), MAYBE_REAL("p95"), MAYBE_REAL("p99"), \

@@ -12,7 +12,7 @@ const field_t run_fields[] = {
            MAYBE_COUNT("memory_peak_bytes"), MAYBE_COUNT("return_bytes"), MAYBE_COUNT("tokens")),
     OBJECT("trust", REQUIRED, MAYBE_COUNT("delta"), MAYBE_COUNT("score")),
     MAYBE_TEXT("worker"), MAYBE_COUNT("attempts"), TEXT("state"), MAYBE_TEXT("env"),
-    TEXTS("runtime"), {"passed", FIELD_FLAG}, MAYBE_TEXT("reason"), {0},
+    TEXTS("runtime"), FLAG("verified"), {"passed", FIELD_FLAG}, MAYBE_TEXT("reason"), {0},
 };
 
 const operation_t operations[OP_COUNT] = {

@@ -120,8 +120,9 @@ void run_add_json(const run_t *self, buffer_t *out)
     copy_field(self, out, "delta", "trust_delta");
     copy_field(self, out, "score", "trust_score");
     buffer_format(out, "}");
-    json_add_members(out, self->fields,
-                     (const char *[]){"worker", "attempts", "state", "env", "runtime", NULL});
+    json_add_members(
+        out, self->fields,
+        (const char *[]){"worker", "attempts", "state", "env", "runtime", "verified", NULL});
     if (self->has_tests) {
         buffer_format(out, ",\"passed\":%s", self->why_not_passed.data ? "false" : "true");
         json_add_text(out, "reason", buffer_bytes(&self->why_not_passed));

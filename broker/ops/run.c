@@ -109,8 +109,9 @@ int op_run_get(call_t *call)
 {
     value_t ids = given_ids(call);
     bool waits = wire_int(call->arguments, "wait_ms") > 0;
-    row_t runs = db_query(call->db, run_read, ids, value_number(waits),
-                          value_number(LOGS_INLINE_MAX), call_reader(call));
+    row_t runs =
+        db_query(call->db, run_read, ids, value_number(waits), value_number(LOGS_INLINE_MAX),
+                 call_reader(call), value_number(wire_bool(call->arguments, "until_person")));
     ROWS_EACH (run, runs)
         if (!row_number(run, "id"))
             return no_such_run(call, wire_as_int(wire_item(call->arguments, "ids", run.index)));

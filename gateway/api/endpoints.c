@@ -12,14 +12,26 @@
 
 /* clang-format off */
 #define ROW(...) &(const operation_t){__VA_ARGS__}
+/* The answer has these fields too if the request has a `wait`. */
+#define AWAITED_RUN {"run", FIELD_SPREAD, 0, OPTIONAL, run_fields}
 static const endpoint_t own[] = {
     {ROW("sandbox.submit", ROLE_BOT, NEW_WORK, "POST /reflex/sandbox",
          "Run a reflex in the sandbox; or its tests, or both",
          TAKES({"name", FIELD_NAME, 0, REQUIRED}, {"source", FIELD_DOCUMENT, 0, REQUIRED},
                VALUE("inputs"), {"tests", FIELD_SUITE}, VALUE("env"), {"env_files", FIELD_FILES},
-               {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, LABELS),
-         GIVES(COUNT("id"), MAYBE_COUNT("tests_id"))),
+               {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, LABELS, WAIT),
+         GIVES(AWAITED_RUN, COUNT("id"), MAYBE_COUNT("tests_id"))),
      sandbox_submit},
+    {ROW("reflex.run", ROLE_BOT, NEW_WORK, "POST /v1/reflexes/{name}/run",
+         "Run the verified version of a reflex",
+         TAKES({"name", FIELD_NAME, 0, REQUIRED}, VALUE("inputs"),
+               {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, LABELS, WAIT),
+         GIVES(AWAITED_RUN, COUNT("id"))),
+     verified_submit},
+    {ROW("run.submit", ROLE_BOT, NEW_WORK, "POST /v1/runs",
+         "Submit a batch of runs, each of one of the programs", TAKES(SUBMISSION, WAIT),
+         GIVES(SUBMITTED, RUNS(OPTIONAL))),
+     batch_submit},
     {ROW("sandbox.result", ROLE_BOT, 0, "GET /reflex/sandbox/{id}/result",
          "A run, with its output and logs", TAKES(ID, WAIT), run_fields),
      run_result},

@@ -209,10 +209,12 @@ static json_t *responses_of(const endpoint_t *endpoint)
         starts ? "Stored; the work goes on" : "Done", "content", answer, "default",
         reference("responses",
                   strstr(endpoint->operation->route, AGENTS_PREFIX) ? "AgentsError" : "Error"));
+    /* A request that starts work and also waits for it can have both statuses. */
     if (field_of_type(endpoint->operation->fields, FIELD_WAIT))
-        json_object_set_new(
-            responses, "202",
-            json_pack("{s:s, s:O}", "description", "Unfinished; ask again", "content", answer));
+        json_object_set_new(responses, starts ? "200" : "202",
+                            json_pack("{s:s, s:O}", "description",
+                                      starts ? "Done, within the wait" : "Unfinished; ask again",
+                                      "content", answer));
     return responses;
 }
 

@@ -44,23 +44,92 @@ static int read_environment(exchange_t *self, environment_t *environment)
                         &self->fault);
 }
 
+/* After a submission, the exchange's `kept` has this. */
+typedef struct {
+    int64_t id;
+    int64_t tests_id; /* It is 0 unless the request has a suite. */
+} submitted_t;
+
+static const submitted_t *submitted(const exchange_t *self)
+{
+    return (const submitted_t *)self->kept.data;
+}
+
+/* Ends the answer, of which `out` has an open object. */
+static int end_answer(exchange_t *self, bool has_ended)
+{
+    if (submitted(self) && submitted(self)->tests_id)
+        buffer_format(&self->out, ",\"tests_id\":%" PRId64, submitted(self)->tests_id);
+    buffer_format(&self->out, "}\n");
+    return exchange_answer(self, has_ended ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
+}
+
+static int ask_for_run(exchange_t *self, step_t *next)
+{
+    packer_t out = {0};
+    pack_map(&out, NULL);
+    pack_array(&out, "ids");
+    pack_int(&out, NULL, submitted(self) ? submitted(self)->id : wire_int(self->arguments, "id"));
+    pack_end(&out);
+    /* Whoever has just submitted a run is told at once that it needs a person. */
+    pack_bool(&out, "until_person", submitted(self));
+    return exchange_await(self, OP_run_get, &out, next);
+}
+
+static int give_run(exchange_t *self)
+{
+    CLEANUP(run_free) run_t run = {wire_item(exchange_reply(self), "runs", 0)};
+    /* A wait gives only a finished run. This one is unfinished, so it is fetched without a wait. */
+    if (!run.fields && self->wait_until_ms) {
+        self->wait_until_ms = 0;
+        return ask_for_run(self, give_run);
+    }
+    if (run_complete(&run, self->client, &self->fault) < 0)
+        return fault_code(&self->fault);
+    run_add_json(&run, &self->out);
+    return end_answer(self, run.outcome);
+}
+
+int run_result(exchange_t *self)
+{
+    return ask_for_run(self, give_run);
+}
+
+/* This step also follows a fault during the wait. The run is stored by then, so an error would only
+ * make the client submit it again. */
 static int give_ids(exchange_t *self)
 {
-    size_t count = wire_count(exchange_reply(self), "ids");
-    buffer_format(&self->out, "{");
-    json_add_key(&self->out, "id");
-    json_add_wire(&self->out, wire_item(exchange_reply(self), "ids", 0));
-    if (wire_get(self->arguments, "tests")) {
-        json_add_key(&self->out, "tests_id");
-        json_add_wire(&self->out, wire_item(exchange_reply(self), "ids", count - 1));
-    }
-    buffer_format(&self->out, "}\n");
-    return exchange_answer(self, MHD_HTTP_ACCEPTED);
+    self->fault.code = 0;
+    self->on_fault = NULL;
+    buffer_format(&self->out, "{\"id\":%" PRId64, submitted(self)->id);
+    return end_answer(self, false);
+}
+
+static int follow_submission(exchange_t *self)
+{
+    wire_t *reply = exchange_reply(self);
+    submitted_t ids = {wire_as_int(wire_item(reply, "ids", 0))};
+    if (wire_get(self->arguments, "tests"))
+        ids.tests_id = wire_as_int(wire_item(reply, "ids", wire_count(reply, "ids") - 1));
+    buffer_append(&self->kept, &ids, sizeof(ids));
+    if (!self->wait_until_ms)
+        return give_ids(self);
+    self->on_fault = give_ids;
+    return ask_for_run(self, give_run);
 }
 
 static void copy(packer_t *out, wire_t *from, const char *key)
 {
     pack_value(out, key, wire_get(from, key));
+}
+
+/* Sends a submission, of which `out` has the programs and the runs. */
+static int submit(exchange_t *self, packer_t *out)
+{
+    copy(out, self->arguments, "timeout_ms");
+    copy(out, self->arguments, "labels");
+    pack_bool(out, "check_sizes", true);
+    return exchange_ask(self, OP_run_submit, out, follow_submission);
 }
 
 int sandbox_submit(exchange_t *self)
@@ -93,40 +162,25 @@ int sandbox_submit(exchange_t *self)
         pack_end(&out);
     }
     pack_end(&out);
-    copy(&out, given, "timeout_ms");
-    copy(&out, given, "labels");
-    pack_bool(&out, "check_sizes", true);
-    return exchange_ask(self, OP_run_submit, &out, give_ids);
+    return submit(self, &out);
 }
 
-static int ask_for_run(exchange_t *self, step_t *next)
+int verified_submit(exchange_t *self)
 {
     packer_t out = {0};
     pack_map(&out, NULL);
-    pack_array(&out, "ids");
-    pack_value(&out, NULL, wire_get(self->arguments, "id"));
+    pack_array(&out, "programs");
+    pack_map(&out, NULL);
+    copy(&out, self->arguments, "name");
     pack_end(&out);
-    return exchange_await(self, OP_run_get, &out, next);
-}
-
-static int give_run(exchange_t *self)
-{
-    CLEANUP(run_free) run_t run = {wire_item(exchange_reply(self), "runs", 0)};
-    /* A wait gives only a finished run. This one is unfinished, so it is fetched without a wait. */
-    if (!run.fields && self->wait_until_ms) {
-        self->wait_until_ms = 0;
-        return ask_for_run(self, give_run);
-    }
-    if (run_complete(&run, self->client, &self->fault) < 0)
-        return fault_code(&self->fault);
-    run_add_json(&run, &self->out);
-    buffer_format(&self->out, "}\n");
-    return exchange_answer(self, run.outcome ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
-}
-
-int run_result(exchange_t *self)
-{
-    return ask_for_run(self, give_run);
+    pack_end(&out);
+    pack_array(&out, "runs");
+    pack_map(&out, NULL);
+    copy(&out, self->arguments, "inputs");
+    pack_end(&out);
+    pack_end(&out);
+    pack_bool(&out, "verified", true);
+    return submit(self, &out);
 }
 
 static int read_if_wanted(void *context, const char *path, bytes_t payload, fault_t *fault)

@@ -49,14 +49,19 @@ def ci_plan(
     tree: str | None = None,
     requirements: Sequence[str] | None = None,
     labels: Sequence[str] | None = None,
+    wait_s: float | None = None,
 ) -> Plan[str]:
     """Returns what ci() would do, as the text of a reflex.yaml. Nothing of the tree runs.
 
-    Raises ValueError if the tree has no plan, as when its reflex.yaml has a mistake.
+    Raises ValueError if the tree has no plan, as when its reflex.yaml has a mistake, and
+    TimeoutError if there is no answer after `wait_s`.
     """
     given = yield from _describe(api, command, repo, tree)
     given |= {"requirements": _words(requirements), "labels": _words(labels)}
-    survey = yield from result(api, (yield from api._call("POST", "v1/surveys", given))["id"])
+    id = (yield from api._call("POST", "v1/surveys", given))["id"]
+    survey = yield from result(api, id, wait_s=wait_s)
+    if not survey.outcome:
+        raise TimeoutError(f"job {id}, which makes the plan, is still {survey.state}")
     if survey.error or "plan" not in survey.output:
         raise ValueError(survey.error.message if survey.error else survey.output["unusable"])
     return str(survey.output["plan"]["text"])

@@ -75,6 +75,7 @@ def _build(http: httpx.Client | httpx.AsyncClient, request: Request) -> httpx.Re
     for file in (request.sink, request.form and request.form[1]):
         if file:
             file.seek(0)
+    silence_s = request.silence_s or 3 * WAIT_S_MAX + request.takes_s
     return http.build_request(
         request.method,
         request.path,
@@ -82,7 +83,7 @@ def _build(http: httpx.Client | httpx.AsyncClient, request: Request) -> httpx.Re
         headers=headers,
         content=body,
         files=request.form and {"file": request.form},
-        timeout=httpx.Timeout(3 * WAIT_S_MAX + request.takes_s, connect=5, pool=None),
+        timeout=httpx.Timeout(silence_s, connect=5, pool=None),
     )
 
 
@@ -181,9 +182,12 @@ class Client(Api):
                 result: T = end.value
                 return result
 
-    def logs(self, id: int) -> Iterator[Log]:
-        """Yields all that a run prints, as it is printed, until the run ends."""
-        follower = LogFollower(id, self._patience_s)
+    def logs(self, id: int, *, wait_s: float | None = None) -> Iterator[Log]:
+        """Yields all that a run prints, as it is printed, until the run ends.
+
+        Raises TimeoutError if that takes longer than `wait_s`.
+        """
+        follower = LogFollower(id, self._patience_s, wait_s)
         while not follower.has_ended:
             try:
                 response = self._http.send(_build(self._http, follower.request()), stream=True)
@@ -193,11 +197,14 @@ class Client(Api):
                     else:
                         for data in response.iter_bytes():
                             yield from follower.feed(data)
+                            if follower.must_reconnect():
+                                break
                 time.sleep(follower.pause_after(response))
             except httpx.TransportError as error:
                 time.sleep(follower.pause_after(error))
 
     run = _blocking(_plans.run)
+    call = _blocking(_plans.call)
     batch = _blocking(_plans.batch)
     submit = _blocking(_plans.submit)
     result = _blocking(_plans.result)
@@ -237,7 +244,7 @@ class Client(Api):
     tasks = _blocking(_task_plans.tasks)
     remove_task = _blocking(_task_plans.remove_task)
     task_result = _blocking(_task_plans.task_result)
-    call = _blocking(_plans.call)
+    request = _blocking(_plans.request)
     boxes = _blocking(_resident.boxes)
     templates = _blocking(_resident.templates)
     start_service = _blocking(_resident.start_service)
@@ -302,9 +309,12 @@ class AsyncClient(Api):
                 result: T = end.value
                 return result
 
-    async def logs(self, id: int) -> AsyncIterator[Log]:
-        """Yields all that a run prints, as it is printed, until the run ends."""
-        follower = LogFollower(id, self._patience_s)
+    async def logs(self, id: int, *, wait_s: float | None = None) -> AsyncIterator[Log]:
+        """Yields all that a run prints, as it is printed, until the run ends.
+
+        Raises TimeoutError if that takes longer than `wait_s`.
+        """
+        follower = LogFollower(id, self._patience_s, wait_s)
         while not follower.has_ended:
             try:
                 request = _build(self._http, follower.request())
@@ -316,11 +326,14 @@ class AsyncClient(Api):
                         async for data in response.aiter_bytes():
                             for log in follower.feed(data):
                                 yield log
+                            if follower.must_reconnect():
+                                break
                 await asyncio.sleep(follower.pause_after(response))
             except httpx.TransportError as error:
                 await asyncio.sleep(follower.pause_after(error))
 
     run = _awaitable(_plans.run)
+    call = _awaitable(_plans.call)
     batch = _awaitable(_plans.batch)
     submit = _awaitable(_plans.submit)
     result = _awaitable(_plans.result)
@@ -360,7 +373,7 @@ class AsyncClient(Api):
     tasks = _awaitable(_task_plans.tasks)
     remove_task = _awaitable(_task_plans.remove_task)
     task_result = _awaitable(_task_plans.task_result)
-    call = _awaitable(_plans.call)
+    request = _awaitable(_plans.request)
     boxes = _awaitable(_resident.boxes)
     templates = _awaitable(_resident.templates)
     start_service = _awaitable(_resident.start_service)

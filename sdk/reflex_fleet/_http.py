@@ -56,6 +56,8 @@ class Request:
     sink: IO[bytes] | None = None
     # The answer may take this much longer than usual to come.
     takes_s: float = 0
+    # If this is set, the request fails once nothing has come for this long.
+    silence_s: float | None = None
 
 
 @dataclass
@@ -139,6 +141,10 @@ class Deadline:
     def left_s(self) -> float:
         return max(self._until - time.monotonic(), 0)
 
+    def next_wait_s(self) -> float:
+        """Returns the `wait` of the next request, which is 0 once the time is up."""
+        return round(min(self.left_s(), WAIT_S_MAX), 3)
+
 
 class Api:
     """The base of both clients. Plans make their requests through its methods."""
@@ -177,10 +183,9 @@ class Api:
         """Gets `path` until its status is not 202, which means unfinished, or for `wait_s`."""
         deadline = Deadline(wait_s)
         while True:
-            left_s = deadline.left_s()
-            asked = {**query, "wait": round(min(left_s, WAIT_S_MAX), 3)}
+            asked = {**query, "wait": deadline.next_wait_s()}
             response = yield from self._send(Request("GET", path, asked))
-            if response.status_code != 202 or left_s <= WAIT_S_MAX:
+            if response.status_code != 202 or asked["wait"] < WAIT_S_MAX:
                 reply: Json = response.json()
                 return reply
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import base64
 import email.parser
 import email.policy
+import functools
 import hashlib
 import json
 import os
@@ -16,13 +17,15 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Concatenate, ParamSpec
 from urllib.parse import quote
 
 from . import _tree
 from ._errors import FleetError
-from ._http import WAIT_S_MAX, Api, Blocking, Deadline, Plan, Request, encode
+from ._http import Api, Blocking, Deadline, Plan, Request, encode
 from ._results import Json, Patch, Promotion, Run, read_patch, read_promotion, read_run
+
+P = ParamSpec("P")
 
 _MESSAGE_BYTES_MAX = 16 * 1024  # The fleet takes no longer message for a commit.
 
@@ -98,6 +101,51 @@ def _split(inputs: Iterable[Any]) -> Iterator[list[Json]]:
         yield part
 
 
+def _submission(
+    reflex: Reflex,
+    source: Document | None,
+    verified: bool,
+    env: Environment | None,
+    timeout_s: float | None,
+    labels: Sequence[str] | None,
+) -> Json:
+    return {
+        "programs": [{**_program(reflex, source), **_environment(env)}],
+        "verified": verified,
+        "timeout_ms": None if timeout_s is None else max(round(timeout_s * 1000), 1),
+        "labels": [labels] if isinstance(labels, str) else labels,
+        "in_part": True,
+    }
+
+
+def _submit(
+    api: Api, submission: Json, inputs: Iterable[Any], key: str | None, wait_s: float | None = None
+) -> Plan[tuple[list[int], list[Run]]]:
+    """Returns the ids of the runs, and those runs that ended within each request's `wait_s`."""
+    # Splitting it all first makes an input that is not JSON fail before anything is queued.
+    parts = list(_split(inputs))
+    # The key includes a hash of the call, so that it never stands for another call's runs.
+    if key is not None:
+        key = f"{key}:{hashlib.sha256(encode([submission, parts])).hexdigest()[:32]}"
+    ids: list[int] = []
+    runs: list[Run] = []
+    try:
+        for part in parts:
+            while part:
+                given = {**submission, "runs": part, "position": len(ids), "key": key}
+                reply = yield from api._call("POST", "v1/runs", {**given, "wait": wait_s})
+                if reply["unplaced"] and not ids:
+                    labels = submission["labels"]
+                    warnings.warn(f"no worker has the labels {labels}, so this waits for one")
+                ids += reply["ids"]
+                runs += map(read_run, reply.get("runs", ()))
+                part = part[len(reply["ids"]) :]
+    except FleetError as error:
+        error.accepted = ids
+        raise
+    return ids, runs
+
+
 def submit(
     api: Api,
     reflex: Reflex,
@@ -117,39 +165,18 @@ def submit(
     """
     if isinstance(inputs, (Mapping, str, bytes)):
         raise TypeError("give a list, with the inputs of each run; run() takes those of one")
-    request = {
-        "programs": [{**_program(reflex, source), **_environment(env)}],
-        "verified": verified,
-        "timeout_ms": None if timeout_s is None else max(round(timeout_s * 1000), 1),
-        "labels": [labels] if isinstance(labels, str) else labels,
-        "in_part": True,
-    }
-    # Splitting it all first makes an input that is not JSON fail before anything is queued.
-    parts = list(_split(inputs))
-    # The key includes a hash of the call, so that it never stands for another call's runs.
-    if key is not None:
-        request["key"] = f"{key}:{hashlib.sha256(encode([request, parts])).hexdigest()[:32]}"
-    ids: list[int] = []
-    try:
-        for part in parts:
-            while part:
-                given = {**request, "runs": part, "position": len(ids)}
-                reply = yield from api._call("POST", "v1/runs", given)
-                if reply["unplaced"] and not ids:
-                    warnings.warn(f"no worker has the labels {labels}, so this waits for one")
-                ids += reply["ids"]
-                part = part[len(reply["ids"]) :]
-    except FleetError as error:
-        error.accepted = ids
-        raise
-    return ids
+    submission = _submission(reflex, source, verified, env, timeout_s, labels)
+    return (yield from _submit(api, submission, inputs, key))[0]
 
 
-def results(api: Api, ids: Sequence[int]) -> Plan[list[Run]]:
-    """Waits for all these runs to end, and returns them in the same order."""
+def results(api: Api, ids: Sequence[int], *, wait_s: float | None = None) -> Plan[list[Run]]:
+    """Returns these runs in the same order, once all have ended or as they are after `wait_s`."""
+    deadline = Deadline(wait_s)
     runs: list[Run] = []
     while rest := list(ids[len(runs) : len(runs) + _RESULTS_MAX]):
-        reply = yield from api._call("GET", "v1/results", {"ids": rest, "wait": WAIT_S_MAX})
+        reply = yield from api._call(
+            "GET", "v1/results", {"ids": rest, "wait": deadline.next_wait_s()}
+        )
         runs += map(read_run, reply["runs"])
     return runs
 
@@ -169,13 +196,40 @@ def batch(
     env: Environment | None = None,
     timeout_s: float | None = None,
     labels: Sequence[str] | None = None,
+    wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[list[Run]]:
-    """Does as submit() does, and then waits. Returns the runs in the order of their inputs."""
+    """Does as submit() does, and then waits as results() does."""
     options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
+    deadline = Deadline(wait_s)
     ids = yield from submit(api, reflex, inputs, source=source, verified=verified, **options)
     try:
-        return (yield from results(api, ids))
+        return (yield from results(api, ids, wait_s=deadline.left_s()))
+    except FleetError as error:
+        error.accepted = ids
+        raise
+
+
+def _run_once(
+    api: Api,
+    submission: Json,
+    inputs: Any,
+    key: str | None,
+    wait_s: float | None,
+    until_final: bool,
+) -> Plan[Run]:
+    deadline = Deadline(wait_s)
+    # A wait would hold back the warning that no worker has the labels.
+    first_wait_s = 0 if submission["labels"] else deadline.next_wait_s()
+    ids, ended = yield from _submit(api, submission, [inputs], key, first_wait_s)
+    if ended:
+        return ended[0]
+    try:
+        if not until_final:
+            now = yield from result(api, ids[0], wait_s=0)
+            if now.outcome or now.state == "awaiting_approval":
+                return now
+        return (yield from result(api, ids[0], wait_s=deadline.left_s()))
     except FleetError as error:
         error.accepted = ids
         raise
@@ -191,14 +245,53 @@ def run(
     env: Environment | None = None,
     timeout_s: float | None = None,
     labels: Sequence[str] | None = None,
+    wait_s: float | None = None,
     key: str | None = None,
 ) -> Plan[Run]:
-    """Runs a reflex once, and returns the run when it has ended.
+    """Runs a reflex in the sandbox. Returns the run once it has ended, or as it is after `wait_s`.
 
-    A dict of `inputs` gives keyword arguments, and a list gives positional ones.
+    A dict of `inputs` gives keyword arguments, and a list gives positional ones. call() runs the
+    verified version.
     """
-    options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
-    return (yield from batch(api, reflex, [inputs], source=source, verified=verified, **options))[0]
+    submission = _submission(reflex, source, verified, env, timeout_s, labels)
+    return (yield from _run_once(api, submission, inputs, key, wait_s, until_final=True))
+
+
+def _or_request(
+    plan: Callable[Concatenate[Api, P], Plan[Run]]
+) -> Callable[Concatenate[Api, P], Plan[Run]]:
+    """Makes the plan do as request() does when it is given a method and a path. A run's inputs are
+    never a string, so the two cannot be confused."""
+
+    @functools.wraps(plan)
+    def either(api: Api, /, *arguments: P.args, **options: P.kwargs) -> Plan[Any]:
+        match arguments:
+            case (str(method), str(path)) if method.upper() in ("GET", "POST", "DELETE"):
+                return request(api, method, path, **options)
+        return plan(api, *arguments, **options)
+
+    return either
+
+
+@_or_request
+def call(
+    api: Api,
+    name: str,
+    inputs: Any = None,
+    *,
+    timeout_s: float | None = None,
+    labels: Sequence[str] | None = None,
+    until_final: bool = False,
+    wait_s: float | None = None,
+    key: str | None = None,
+) -> Plan[Run]:
+    """Runs a reflex's verified version in production, as `reflex run` does.
+
+    Returns the run once it has ended or needs a person, or as it is after `wait_s`. With
+    `until_final`, this also waits for the person.
+    """
+    submission = _submission(name, None, True, None, timeout_s, labels)
+    return (yield from _run_once(api, submission, inputs, key, wait_s, until_final))
 
 
 def cancel(api: Api, ids: Sequence[int]) -> Plan[list[int]]:
@@ -346,8 +439,8 @@ def submit_patch(
     return (yield from patch(api, reply["id"], wait_s=deadline.left_s()))
 
 
-def call(api: Api, method: str, path: str, /, **fields: Any) -> Plan[Json]:
-    """Calls any other route, with the same retries: call("GET", "/v1/reflexes", limit=10)."""
+def request(api: Api, method: str, path: str, /, **fields: Any) -> Plan[Json]:
+    """Calls any other route, with the same retries: request("GET", "/v1/reflexes", limit=10)."""
     try:
         return (yield from api._call(method.upper(), path, fields))
     except json.JSONDecodeError:

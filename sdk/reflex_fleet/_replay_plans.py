@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ._http import Api, Plan
+from ._http import Api, Deadline, Plan
 from ._results import _Result
 
 
@@ -28,13 +28,18 @@ class Replay(_Result):
     error: str | None
 
 
-def replay(api: Api, id: int, finding: int | None = None) -> Plan[list[Replay]]:
+def replay(
+    api: Api, id: int, finding: int | None = None, *, wait_s: float | None = None
+) -> Plan[list[Replay]]:
     """Runs the witness of a patch's or a promotion's finding again, on both versions.
 
-    `finding` is the finding's number. Without it, each finding is replayed.
+    `finding` is the finding's number. Without it, each finding is replayed. A replay that is
+    unfinished after `wait_s` has neither `reproduces` nor `error`.
     """
+    deadline = Deadline(wait_s)
     reply = yield from api._call("POST", "v1/replays", {"subject_id": id, "finding": finding})
     replays = []
     for job in reply["ids"]:
-        replays.append(Replay._make((yield from api._await(f"v1/replays/{job}", None))))
+        replayed = yield from api._await(f"v1/replays/{job}", deadline.left_s())
+        replays.append(Replay._make(replayed))
     return replays

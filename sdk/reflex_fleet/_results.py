@@ -50,6 +50,8 @@ class Run(_Result):
     id: int
     reflex: str
     version: str | None
+    #: This is True if the verified version ran in production, and False for a run in the sandbox.
+    verified: bool
     state: str
     # The outcome is None until the run has ended.
     outcome: str | None

@@ -152,7 +152,7 @@ def test_a_gateway_by_itself_with_tls(new_fleet, new_daemon, tmp_path):
 
     url, token = f"https://{host}:{port}", fleet.add_token("far", "operator")["REFLEX_TOKEN"]
     with Client(url, token) as wary, pytest.raises(FleetError, match="ca_file"):
-        wary.call("GET", "/v1/session")
+        wary.request("GET", "/v1/session")
     with Client(url, token, ca_file=certificate) as client:
         assert client.run("echo", ["x" * MIB], source=TAGS + ECHO).output == "x" * MIB
     trusting = ssl.create_default_context(cafile=certificate)

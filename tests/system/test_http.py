@@ -50,6 +50,28 @@ def test_an_unfinished_run_is_202(api):
     assert api.result(run)["outcome"] == "cancelled"
 
 
+def test_a_run_takes_one_request(fleet, api):
+    name = fleet.verified(ECHO)
+    given = {"name": name, "source": TAGS + "def run(a): return -a", "inputs": [1], "wait": 50}
+    tried = api.post("/reflex/sandbox", **given, tests="def test_it(): pass")
+    assert api.result(tried.pop("tests_id"))["passed"] and tried == api.result(tried["id"])
+    path, key = f"/v1/reflexes/{name}/run", {"Idempotency-Key": name}
+    called = api.send("POST", path, 200, json={"inputs": [1], "wait": 50}, headers=key).json()
+    assert [(it["output"], it["verified"]) for it in (tried, called)] == [(-1, False), (1, True)]
+    again = api.send("POST", path, 202, json={"inputs": [1]}, headers=key).json()
+    assert again == {"id": called["id"]}
+
+    runs = [{"inputs": [n]} for n in range(300)]
+    batch = api.post("/v1/runs", programs=[{"name": name}], runs=runs, verified=True, wait=50)
+    assert [(run["output"], run["id"]) for run in batch["runs"]] == list(enumerate(batch["ids"]))
+
+    nowhere = {"labels": ["nowhere"], "wait": 0.05}
+    late = api.post(path, 202, inputs=[1], **nowhere)
+    late_batch = api.post("/v1/runs", 202, programs=[{"name": name}], runs=[{}], **nowhere)
+    assert (late["state"], late["outcome"], late_batch["runs"]) == ("queued", None, [])
+    api.post("/v1/runs/cancel", ids=[late["id"], *late_batch["ids"]])
+
+
 def test_tests_and_environments(api):
     source = "import os\ndef run(): return os.environ.get('WHERE')"
     tests = "from with_tests import run\ndef test_it(): assert run() == 'here'"
@@ -308,8 +330,11 @@ def call_routes_of_reflexes(api, tuner):
     api.result(api.submit("ALLOW_EXTERNAL = True", "outgoing"))
     assert api.post("/v1/reflexes/outgoing/allow")["network_allowed"]
 
-    waiting = tuner.post("/v1/runs", 202, programs=[{"name": "echo"}], runs=[{}, {}], verified=True)
-    first, second = waiting["ids"]
+    # No wait outlasts the news that a person is needed.
+    waiting = tuner.post("/v1/reflexes/echo/run", 202, wait=3600)
+    assert waiting["state"] == "awaiting_approval"
+    asked = {"programs": [{"name": "echo"}], "runs": [{}], "verified": True, "wait": 3600}
+    first, [second] = waiting["id"], tuner.post("/v1/runs", 202, **asked)["ids"]
     assert [each["id"] for each in api.get("/v1/approvals")["requests"]] == [first, second]
     api.post(f"/v1/approvals/{first}/approve")
     api.post(f"/v1/approvals/{second}/deny", reason="no")

@@ -55,7 +55,7 @@ def test_a_bot_replays_only_its_own_over_http(fleet):
         with pytest.raises(FleetError, match="no patch or promotion"):
             other.replay(patch["id"])
         with pytest.raises(FleetError, match="no replay"):
-            other.call("GET", f"/v1/replays/{replay.id}")
+            other.request("GET", f"/v1/replays/{replay.id}")
         with pytest.raises(FleetError, match="no finding 0"):
             own.replay(patch["id"], 0)
 

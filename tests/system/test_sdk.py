@@ -8,13 +8,14 @@ import socket
 import socketserver
 import subprocess
 import sys
+import textwrap
 import threading
 import uuid
 from pathlib import Path
 
 import httpx
 import pytest
-from harness import ECHO, MIB, ROOT, TAGS, free_address
+from harness import ECHO, HANG, MIB, ROOT, TAGS, free_address
 from reflex_fleet import AsyncClient, Client, FleetError, Unreachable
 from repositories import BUG, CALCULATOR, HARMLESS, NAME_OF_ADD, Repository, write
 
@@ -49,6 +50,41 @@ def test_runs_and_their_failures(fleet, client):
     assert (refused.value.code, refused.value.status) == ("not_found", 404)
     with pytest.raises(TypeError, match="run()"):
         client.batch(name, {"a": 1})
+
+
+def test_call_is_production_and_run_is_the_sandbox(fleet, client):
+    name = fleet.verified("def run(a): return 'old'")
+    sent = []
+    client._http.event_hooks["request"].append(sent.append)
+    tried = client.run(name, [1], source=TAGS + "def run(a): return 'new'")
+    called = client.call(name, {"a": 1})
+    assert [(it.output, it.verified) for it in (tried, called)] == [("new", False), ("old", True)]
+    assert len(sent) == 2
+    assert client.call("get", "/v1/session") == client.request("GET", "/v1/session")
+
+    restricted = fleet.verified(ECHO, given="restricted")
+    asked = client.call(restricted, [5], key="k")
+    assert (asked.state, asked.outcome, asked.verified) == ("awaiting_approval", None, True)
+    fleet.command("approve", asked.id)
+    assert client.call(restricted, [5], key="k", until_final=True).output == 5
+
+
+def test_every_wait_has_a_limit(client, tmp_path):
+    name = new_name()
+    run = client.run(name, source=TAGS + textwrap.dedent(HANG), wait_s=0.05)
+    with pytest.warns(UserWarning, match="no worker has"):
+        [queued] = client.batch(name, [None], labels=["nowhere"], wait_s=0.05)
+    try:
+        assert client.results([queued.id, run.id], wait_s=0.05)[0] == queued
+        assert run.outcome is queued.outcome is None
+        assert next(client.logs(run.id, wait_s=50)).text
+        with pytest.raises(TimeoutError, match="goes on"):
+            list(client.logs(run.id, wait_s=0.05))
+        with pytest.raises(TimeoutError, match=r"job (\d+)") as late:
+            client.ci_plan(repo=tmp_path, labels=["nowhere"], wait_s=0.05)
+        client.cancel([int(str(late.value).split()[1].strip(","))])
+    finally:
+        client.cancel([run.id, queued.id])
 
 
 def test_environments(client, tmp_path):
@@ -98,7 +134,7 @@ def test_a_lost_answer_repeats_nothing(fleet, access, new_repo):
                 ).accepted
         finally:
             proxy.shutdown()
-    assert proxy.answers == 10
+    assert proxy.answers == 8
     assert fleet.value("SELECT count(*) FROM report.runs WHERE reflex = %s", name) == 1
     assert fleet.value("SELECT count(*) FROM report.patches WHERE bot = %s", repository.bot) == 1
 
@@ -239,7 +275,7 @@ def test_a_tree_is_the_one_that_the_command_sends(fleet, client, new_repo, tmp_p
     write(tmp_path, {**CALCULATOR, **odd, "__pycache__/a": "", "v/pyvenv.cfg": ""})
     for folder in (repository.folder, repository.folder / "d", tmp_path):
         pinned = fleet.one("bot", "pin", repository.bot, "--repo", folder)["base"]
-        survey = client.call("POST", "/v1/surveys", tree=client.upload(folder))
+        survey = client.request("POST", "/v1/surveys", tree=client.upload(folder))
         assert client.result(survey["id"]).output["tree"] == pinned
     with pytest.raises(ValueError, match="nowhere"):
         client.upload(repository.folder, "nowhere")

@@ -163,7 +163,7 @@ class Translator:
             values = self._inner(arguments[1]) if len(arguments) == 2 else {}
             return {"type": "object", **({"additionalProperties": values} if values else {})}
         if name in ("tuple", "Tuple"):
-            if any(isinstance(it, ast.Starred) or self._split(it)[0] == "Unpack" for it in arguments):
+            if any(map(self._is_unpacked, arguments)):
                 arguments = []
             elif arguments and getattr(arguments[-1], "value", None) is not Ellipsis:
                 return fixed_array(list(map(self._inner, arguments)), len(arguments), None)
@@ -171,6 +171,9 @@ class Translator:
             return {}
         schema = {"type": "array", "items": self._inner(arguments[0]) if arguments else {}}
         return {**schema, "uniqueItems": True} if name in _SETS else schema
+
+    def _is_unpacked(self, argument: ast.expr) -> bool:
+        return isinstance(argument, ast.Starred) or self._split(argument)[0] == "Unpack"
 
     def _literal(self, arguments: list[ast.expr]) -> Schema:
         values: list[Any] = []
