@@ -34,8 +34,8 @@ endif()
 include(cmake/components.cmake)
 include(cmake/libraries.cmake)
 
-foreach(folder lib/base lib/rules lib/transfer lib/model proto sql lib/store lib/flows broker
-        scheduler worker gateway cli cli/pack deploy)
+foreach(folder lib/base lib/rules lib/transfer lib/model proto mcp sql lib/store lib/flows
+        broker scheduler worker gateway cli cli/pack deploy)
     add_subdirectory(${folder})
 endforeach()
 if(REFLEX_TESTS)

@@ -34,6 +34,16 @@ static int authorise_worker(call_t *call)
     return 0;
 }
 
+/* The local bot's token is made when it is first used. */
+static row_t find_local_bot(db_t *db)
+{
+    row_t token = db_query(db, token_find_local, value_string(LOCAL_BOT_NAME));
+    if (row_exists(token))
+        return token;
+    db_query(db, token_add_local, value_string(LOCAL_BOT_NAME));
+    return db_query(db, token_find_local, value_string(LOCAL_BOT_NAME));
+}
+
 /* Without a token the caller is the owner, since nobody else can open the Unix socket. */
 static int authorise_client(call_t *call)
 {
@@ -43,9 +53,17 @@ static int authorise_client(call_t *call)
         return 0;
     }
     token_hash_t hash = call_secret_hash(call);
-    row_t token = db_query(call->db, token_find, value_binary(token_hash_bytes(hash)));
-    call->by_session = row_number(token, "is_session");
-    call->by_ticket = row_number(token, "is_ticket");
+    bool is_local_bot = wire_bool(call->message->envelope, "token");
+    row_t token = is_local_bot
+                      ? find_local_bot(call->db)
+                      : db_query(call->db, token_find, value_binary(token_hash_bytes(hash)));
+    if (is_local_bot && !row_exists(token))
+        return fault_set(&call->fault, -EACCES,
+                         "without a token, `reflex mcp` is the bot '" LOCAL_BOT_NAME "', and that "
+                         "token has been revoked or has another role; set REFLEX_TOKEN, or run "
+                         "`reflex token create " LOCAL_BOT_NAME " --role bot`");
+    call->by_session = !is_local_bot && row_number(token, "is_session");
+    call->by_ticket = !is_local_bot && row_number(token, "is_ticket");
     if (!row_exists(token) || (call->by_ticket && call->op != OP_session_start))
         return fault_set(&call->fault, -EACCES, "%s", credential_unknown(CREDENTIAL_TOKEN));
     const operation_t *operation = &operations[call->op];

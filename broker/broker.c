@@ -114,9 +114,11 @@ static int check_load(broker_t *self, call_t *call)
                          "busy, retry after %d ms: the broker is waiting for its database",
                          PENDING_RETRY_AFTER_MS);
     }
+    wire_t *envelope = call->message->envelope;
+    bytes_t caller =
+        wire_bool(envelope, "token") ? bytes_of(token_of_local_bot) : wire_bytes(envelope, "token");
     if (!call->peer.is_worker)
-        call->retry_after_ms =
-            throttle_take(self->throttle, wire_bytes(call->message->envelope, "token"), clock_us());
+        call->retry_after_ms = throttle_take(self->throttle, caller, clock_us());
     if (call->retry_after_ms == 0)
         return 0;
     return fault_set(&call->fault, -EAGAIN,

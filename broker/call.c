@@ -28,7 +28,7 @@ static int parse(call_t *self)
     if (self->peer.is_worker ? !(operation->flags & FOR_WORKERS) : operation->role == ROLE_NONE)
         return fault_set(fault, -EPERM, "%s is not for %s", operation->name,
                          self->peer.is_worker ? "workers" : "clients");
-    if (self->peer.is_remote && !self->peer.is_worker && !wire_get(envelope, "token"))
+    if (self->peer.is_remote && !self->peer.is_worker && !wire_bytes(envelope, "token").data)
         return fault_set(fault, -EACCES, "a request over TCP needs a token");
     self->arguments = wire_get(envelope, "args");
     self->received_ms = clock_ms();

@@ -7,6 +7,9 @@
 #include "store/lease.h"
 #include "store/submission.h"
 
+/* As a call's `awaited_job`, this stands for news of the catalog. */
+#define AWAITS_CATALOG (-1)
+
 typedef struct {
     peer_t peer;
     message_t *message;

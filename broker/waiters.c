@@ -49,6 +49,8 @@ void waiters_mark(const waiters_t *self, call_t *call)
 
 static bool concerns(const news_t *news, const call_t *call)
 {
+    if (call->awaited_job == AWAITS_CATALOG)
+        return news->catalog > 0;
     return call->worker_id
                ? news->revoked > 0 || (news->queued > 0 && call->credit_left > 0)
                : news_covers(news, call->awaited_job) ||

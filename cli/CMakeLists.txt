@@ -1,4 +1,4 @@
-reflex_component(cli EXCEPT pack commands USES proto PkgConfig::popt)
+reflex_component(cli EXCEPT pack commands USES proto mcp PkgConfig::popt)
 # For its header alone: cli/local/snapshot.c loads libpq when it is needed.
 target_include_directories(cli SYSTEM PRIVATE ${pq_INCLUDE_DIRS})
 set(examples ${PROJECT_SOURCE_DIR}/examples)

@@ -69,19 +69,24 @@ static int check_token_has_fleet(const session_t *self, fault_t *fault)
                      self->root);
 }
 
+int session_start_fleet(session_t *self, fault_t *fault)
+{
+    if (self->settings.broker || layout_supervisor(&self->layout))
+        return 0;
+    if (check_token_has_fleet(self, fault) < 0)
+        return fault_code(fault);
+    terminal_note("starting the local fleet in %s (`reflex down` stops it)", self->layout.data);
+    return fleet_start(&self->layout, &self->settings, NULL, fault);
+}
+
 int session_connect(session_t *self, fault_t *fault)
 {
     if (self->client)
         return 0;
     const settings_t *settings = &self->settings;
-    if (!settings->broker && !layout_supervisor(&self->layout)) {
-        if (check_token_has_fleet(self, fault) < 0)
-            return fault_code(fault);
-        terminal_note("starting the local fleet in %s (`reflex down` stops it)", self->layout.data);
-        int r = fleet_start(&self->layout, settings, NULL, fault);
-        if (r < 0)
-            return r;
-    }
+    int r = session_start_fleet(self, fault);
+    if (r < 0)
+        return r;
     int64_t patience_ms = settings->patience_s * 1000;
     client_options_t options = {
         .route = session_route(self),

@@ -19,8 +19,9 @@ void session_close(session_t *self);
 
 /* Returns the route to REFLEX_BROKER if that is set, and otherwise to the local fleet. */
 route_t session_route(const session_t *self);
-/* Connects by that route. If it leads to the local fleet and that fleet is down, starts it
- * first. */
+/* Starts the local fleet, if that route leads to it and it is down. */
+int session_start_fleet(session_t *self, fault_t *fault);
+/* Connects by that route, after session_start_fleet(). */
 int session_connect(session_t *self, fault_t *fault);
 /* Makes a request as client_call() does, and connects first if need be. */
 int session_call(session_t *self, op_t op, const packer_t *arguments, message_t **ret_reply,

@@ -3,6 +3,7 @@
 #include <microhttpd.h>
 #include <sodium.h>
 
+#include "gateway/mcp.h"
 #include "proto/json/write.h"
 
 /* A request waits this long for a fleet that does not answer, which lets a broker or the
@@ -11,21 +12,15 @@
 
 void exchange_free(exchange_t *self)
 {
-    packer_free(&self->broker_request.arguments);
-    message_destroy(&self->broker_request.reply);
+    mcp_exchange_destroy(&self->mcp);
+    broker_request_free(&self->broker_request);
     free(self->token);
     free(self->idempotency_key);
     json_decref(self->parameters);
     packer_free(&self->packed);
     msgpack_unpacked_destroy(&self->unpacked);
-    buffer_t *buffers[] = {&self->body,
-                           &self->encoded,
-                           &self->kept,
-                           &self->out,
-                           &self->allow,
-                           &self->headers,
-                           &self->broker_request.printed,
-                           &self->printed};
+    buffer_t *buffers[] = {&self->body,  &self->encoded, &self->kept,   &self->out,
+                           &self->allow, &self->headers, &self->printed};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
 }
@@ -58,9 +53,7 @@ static message_id_t id_for(const exchange_t *self, op_t op, const packer_t *argu
 
 int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 {
-    packer_free(&self->broker_request.arguments);
-    message_destroy(&self->broker_request.reply);
-    buffer_free(&self->broker_request.printed);
+    broker_request_free(&self->broker_request);
     self->broker_request = (broker_request_t){op, self->token, .id = id_for(self, op, arguments),
                                               .patience_ms = PATIENCE_MS};
     self->broker_request.waits_if_busy = self->has_had_effect || self->endpoint.takes_form;
@@ -146,6 +139,10 @@ static unsigned status_in_dialect(const exchange_t *self)
 void exchange_add_fault(const exchange_t *self, buffer_t *out)
 {
     int code = self->fault.code;
+    if (self->dialect == DIALECT_MCP) {
+        mcp_exchange_add_fault(self, out);
+        return;
+    }
     if (self->dialect != DIALECT_OWN) {
         buffer_format(out, "{");
         json_add_text(out, "error", bytes_of(self->fault.message));
@@ -181,6 +178,6 @@ int exchange_fail_with_printed(exchange_t *self)
 size_t exchange_size(const exchange_t *self)
 {
     return self->body.size + self->encoded.size + self->kept.size + self->out.size +
-           self->broker_request.arguments.buffer.size +
+           mcp_exchange_size(self->mcp) + self->broker_request.arguments.buffer.size +
            (self->broker_request.reply ? self->broker_request.reply->cost : 0);
 }

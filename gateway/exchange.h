@@ -9,8 +9,8 @@
 #include <jansson.h>
 
 #include "base/settings.h"
-#include "gateway/multiplexer.h"
 #include "proto/client.h"
+#include "proto/multiplexer.h"
 #include "proto/pieces.h"
 
 typedef struct exchange exchange_t;
@@ -42,9 +42,12 @@ typedef enum {
     DIALECT_AGENTS,
     /* The request is for a server in a box, and is passed on as it is. */
     DIALECT_BOX_PROXY,
+    /* The Model Context Protocol, whose errors are those of JSON-RPC. */
+    DIALECT_MCP,
 } dialect_t;
 
 #define AGENTS_PREFIX "/v1/agents/"
+#define MCP_PATH "/mcp"
 
 typedef enum {
     WANT_BODY,
@@ -85,6 +88,8 @@ struct exchange {
     /* The new token, session or key, if the operation makes one. */
     credential_t secret;
     pieces_t pieces;
+    /* This is NULL unless the request is for MCP_PATH. */
+    struct mcp_exchange *mcp;
     /* The request has changed something already, so its client must not be told to send it
      * again. */
     bool has_had_effect;

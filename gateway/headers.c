@@ -5,6 +5,7 @@
 #include "base/tarball.h"
 #include "base/text.h"
 #include "gateway/api/endpoints.h"
+#include "gateway/mcp.h"
 
 #define BEARER "Bearer "
 #define TOKEN_BYTES_MAX 256
@@ -87,14 +88,22 @@ static int read_headers(struct MHD_Connection *connection, exchange_t *exchange)
     return headers_check_body_size(exchange, headers_body_size(connection));
 }
 
+static dialect_t dialect_of(const char *path)
+{
+    if (string_is(path, MCP_PATH) || string_is(path, MCP_PATH "/"))
+        return DIALECT_MCP;
+    return strncmp(path, AGENTS_PREFIX, strlen(AGENTS_PREFIX)) == 0 ? DIALECT_AGENTS : DIALECT_OWN;
+}
+
 int headers_read(struct MHD_Connection *connection, const char *method, const char *url,
                  exchange_t *exchange)
 {
     exchange->parameters = json_object();
-    exchange->dialect =
-        strncmp(url, AGENTS_PREFIX, strlen(AGENTS_PREFIX)) == 0 ? DIALECT_AGENTS : DIALECT_OWN;
+    exchange->dialect = dialect_of(url);
     int found = endpoints_find(string_is(method, "HEAD") ? "GET" : method, url, exchange);
     if (read_token(connection, exchange) < 0 || found < 0)
+        return fault_code(&exchange->fault);
+    if (exchange->dialect == DIALECT_MCP && mcp_exchange_open(connection, exchange) < 0)
         return fault_code(&exchange->fault);
     exchange->media_type = exchange->endpoint.media_type;
     if (!endpoint_is_open(&exchange->endpoint))

@@ -7,8 +7,8 @@
 
 #include "gateway/budget.h"
 #include "gateway/lingering_close.h"
-#include "gateway/multiplexer.h"
 #include "gateway/step_pool.h"
+#include "proto/multiplexer.h"
 
 /* The parts of the server that all requests share. */
 typedef struct {

@@ -67,7 +67,8 @@ int server_new(const server_options_t *options, server_t **ret_server, fault_t *
         {options->settings, .lingering_close = lingering_close_new(), .budget = budget_new()},
         .finished = mailbox_new()};
     if (multiplexer_new(&options->route,
-                        (multiplexer_actions_t){http_request_on_reply, http_request_is_connected},
+                        (multiplexer_actions_t){http_request_on_reply, http_request_is_connected,
+                                                .program = "gateway"},
                         &self->context.multiplexer, fault) < 0 ||
         step_pool_new(&options->route, self->finished, &self->context.step_pool, fault) < 0 ||
         start_listener(self, LISTENER_API, options, fault) < 0 ||

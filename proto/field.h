@@ -56,6 +56,7 @@ typedef struct field {
     int64_t max;
     bool required; /* In a reply, a required field is never null. */
     const struct field *inner;
+    const char *about; /* what it means, for the OpenAPI document and a tool's schema; or NULL */
 } field_t;
 
 /* These return the first field of this type, or the field with this name, or NULL. */

@@ -146,6 +146,8 @@ static void begin_envelope(packer_t *out)
     pack_int(out, "v", PROTOCOL_VERSION);
 }
 
+const char token_of_local_bot[] = "\n" LOCAL_BOT_NAME;
+
 void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
                           bytes_t arguments)
 {
@@ -160,7 +162,10 @@ void message_pack_repeat(packer_t *out, const message_id_t *id, op_t op, const c
         pack_int(out, "age_ms", age_ms);
     pack_binary(out, "id", (bytes_t){id->bytes, sizeof(id->bytes)});
     pack_string(out, "op", operations[op].name);
-    pack_string(out, "token", token);
+    if (token == token_of_local_bot)
+        pack_bool(out, "token", true);
+    else
+        pack_string(out, "token", token);
     if (arguments.size > 0)
         pack_encoded(out, "args", arguments);
     pack_end(out);

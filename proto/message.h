@@ -62,6 +62,12 @@ int message_error_code(bytes_t name);
 int64_t message_silence_ms(op_t op);
 #define RETRY_PAUSE_MS 100
 
+/* On the Unix socket, a request with no token is the owner's, and one whose token is `true` is the
+ * local bot's. Pass this very pointer as the token to send that. No text stands for it, so a
+ * gateway cannot be made to send it. */
+extern const char token_of_local_bot[];
+#define LOCAL_BOT_NAME "local-mcp"
+
 /* `arguments` and `body` are encoded maps. */
 void message_pack_request(packer_t *out, const message_id_t *id, op_t op, const char *token,
                           bytes_t arguments);

@@ -159,6 +159,7 @@ static int conclude(call_t *call, row_t version, bool changed, const char *actio
     if (changed && action)
         journal_audit(call->db, (audit_t){call->token_id, action, row_number(version, "id"),
                                           .detail = wire_bytes(call->arguments, "reason")});
+    db_news(call->db)->catalog += changed;
     pack_bool(&call->reply, "changed", changed);
     return show(call, version);
 }

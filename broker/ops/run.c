@@ -156,9 +156,22 @@ int op_run_list(call_t *call)
     return 0;
 }
 
+static value_t ids_to_cancel(call_t *call)
+{
+    if (!wire_get(call->arguments, "key"))
+        return given_ids(call);
+    array_t *ids = db_array(call->db, TYPE_BIGINT);
+    ROWS_EACH (job, db_query(call->db, run_unfinished_by_key, value_number(call->token_id),
+                             call_text(call, "key"), value_number(CANCEL_RUNS_MAX)))
+        array_add(ids, row_value(job, "id"));
+    return value_array(ids);
+}
+
 int op_run_cancel(call_t *call)
 {
-    value_t ids = given_ids(call);
+    if (!wire_get(call->arguments, "ids") == !wire_get(call->arguments, "key"))
+        return fault_set(&call->fault, -EINVAL, "give either the runs' `ids` or their `key`");
+    value_t ids = ids_to_cancel(call);
     row_t unknown = db_query(call->db, run_unknown, ids, call_reader(call));
     if (row_exists(unknown))
         return no_such_run(call, row_number(unknown, "id"));
@@ -179,6 +192,7 @@ int op_run_cancel(call_t *call)
 /* Holds the reply back while a worker is still stopping one of the jobs. */
 void op_run_cancel_await(call_t *call)
 {
-    call->awaited_job = row_number(db_query(call->db, queue_stopping, given_ids(call)), "job_id");
+    call->awaited_job =
+        row_number(db_query(call->db, queue_stopping, ids_to_cancel(call)), "job_id");
     call->wait_until_ms = call->received_ms + CANCEL_WAIT_MS;
 }

@@ -66,6 +66,7 @@ int op_token_revoke(call_t *call)
     bool changed = row_exists(db_query(call->db, token_revoke, row_value(token, "id")));
     if (changed)
         call_audit(call, "token_revoke", name);
+    db_news(call->db)->catalog += changed;
     pack_text(&call->reply, "name", name);
     pack_bool(&call->reply, "changed", changed);
     return 0;

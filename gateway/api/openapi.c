@@ -3,8 +3,9 @@
  * them. */
 #include <microhttpd.h>
 
-#include "gateway/api/arguments.h"
 #include "gateway/api/endpoints.h"
+#include "proto/json/arguments.h"
+#include "proto/json/schema.h"
 
 /* The fixed part of the document, to which the code below adds the paths and the schema of a
  * run. */
@@ -33,123 +34,6 @@ static const char skeleton[] =
     "\"properties\":{\"error\":{\"type\":\"object\",\"required\":[\"code\",\"message\"],"
     "\"properties\":{\"code\":{\"type\":\"string\"},\"message\":{\"type\":\"string\"}}}}}}}}}}}";
 
-typedef enum {
-    TAKEN,
-    GIVEN,
-} direction_t;
-
-static json_t *reference(const char *part, const char *name)
-{
-    return json_pack("{s:s+++}", "$ref", "#/components/", part, "/", name);
-}
-
-static json_t *record_schema(const field_t *fields, direction_t direction, const char *route);
-
-static json_t *typed(const char *type)
-{
-    return json_pack("{s:s}", "type", type);
-}
-
-static json_t *outcome_schema(void)
-{
-    json_t *names = json_array();
-    for (outcome_t outcome = OUTCOME_OK; outcome < OUTCOME_COUNT; outcome++)
-        json_array_append_new(names, json_string(outcome_name(outcome)));
-    return json_pack("{s:o}", "enum", names);
-}
-
-static json_t *value_schema(const field_t *field, direction_t direction)
-{
-    switch (field->type) {
-    case FIELD_FLAG:
-        return typed("boolean");
-    case FIELD_NUMBER:
-        return field->max && field->max < INT64_MAX
-                   ? json_pack("{s:s, s:i, s:I}", "type", "integer", "minimum", 0, "maximum",
-                               (json_int_t)field->max)
-                   : typed("integer");
-    case FIELD_WAIT:
-        return json_pack("{s:s, s:i, s:i, s:s}", "type", "number", "minimum", 0, "maximum",
-                         ARGUMENTS_WAIT_S_MAX, "description",
-                         "Seconds to wait while it is unfinished");
-    case FIELD_REAL:
-        return typed("number");
-    case FIELD_OUTCOME:
-        return outcome_schema();
-    case FIELD_STREAM:
-        return json_pack("{s:[s, s]}", "enum", stream_name(STREAM_STDOUT),
-                         stream_name(STREAM_STDERR));
-    case FIELD_BINARY:
-    case FIELD_PAYLOAD:
-        return json_pack("{s:s, s:s}", "type", "string", "pattern", "^([0-9a-fA-F]{2})*$");
-    case FIELD_BYTES:
-    case FIELD_DOCUMENT:
-        return direction == TAKEN ? reference("schemas", "Bytes") : typed("string");
-    case FIELD_VALUE:
-    case FIELD_INLINE_VALUE:
-        return json_pack("{s:s}", "description", "Any JSON");
-    case FIELD_FILES:
-        return reference("schemas", "Files");
-    case FIELD_SUITE:
-        return json_pack("{s:[o, o]}", "oneOf", typed("string"), reference("schemas", "Files"));
-    case FIELD_LIST:
-    case FIELD_PAGE:
-        return json_pack("{s:s, s:o, s:o*}", "type", "array", "items",
-                         value_schema(field->inner, direction), "maxItems",
-                         field->max ? json_integer(field->max) : NULL);
-    case FIELD_RECORD:
-        return field->inner ? record_schema(field->inner, direction, "") : typed("object");
-    case FIELD_RUN:
-        return reference("schemas", "Run");
-    default:
-        return typed("string");
-    }
-}
-
-static json_t *field_schema(const field_t *field, direction_t direction)
-{
-    json_t *schema = value_schema(field, direction);
-    if (direction == TAKEN || field->required || field->type == FIELD_VALUE)
-        return schema;
-    return json_pack("{s:[o, o]}", "anyOf", schema, typed("null"));
-}
-
-static bool is_in_path(const char *route, const char *name)
-{
-    CLEANUP(memory_free) char *braced = string_format("{%s}", name);
-    return strstr(route, braced);
-}
-
-/* Returns the schema of an object with these fields, less those that are parameters in the path
- * of `route`. */
-static json_t *record_schema(const field_t *fields, direction_t direction, const char *route)
-{
-    json_t *properties = json_object(), *required = json_array();
-    bool is_open = false;
-    for (const field_t *field = fields; field->name; field++) {
-        const char *name = arguments_name(field);
-        if (field->type == FIELD_SPREAD) {
-            json_auto_t *inner = record_schema(field->inner, direction, "");
-            json_object_update(properties, json_object_get(inner, "properties"));
-            is_open = true;
-        } else if (name && !is_in_path(route, name)) {
-            json_object_set_new(properties, name, field_schema(field, direction));
-            if (field->required)
-                json_array_append_new(required, json_string(name));
-        }
-        if (field->type == FIELD_PAGE)
-            json_object_set_new(properties, "next",
-                                json_pack("{s:[s, s], s:s}", "type", "string", "null",
-                                          "description",
-                                          "The `after` of the next page; null on the last"));
-    }
-    return json_pack("{s:s, s:o, s:o, s:o*}", "type", "object", "properties", properties,
-                     "required", required, "additionalProperties",
-                     direction == TAKEN ? json_false()
-                     : is_open          ? json_true()
-                                        : NULL);
-}
-
 static json_t *content(const char *media_type, json_t *schema)
 {
     return json_pack("{s:{s:o}}", media_type, "schema", schema);
@@ -165,19 +49,20 @@ static json_t *parameters_of(const operation_t *operation)
     json_t *parameters = json_array();
     for (const field_t *field = operation->fields; field->name; field++) {
         const char *name = arguments_name(field);
-        bool in_path = name && is_in_path(operation->route, name);
+        bool in_path = name && route_has_parameter(operation->route, name);
         if (in_path || (name && !has_body(operation)))
             json_array_append_new(
                 parameters,
                 json_pack("{s:s, s:s, s:b, s:o, s:o*}", "name", name, "in",
                           in_path ? "path" : "query", "required", in_path || field->required,
                           "schema",
-                          string_is(name, "after") ? typed("string") : field_schema(field, TAKEN),
+                          string_is(name, "after") ? json_pack("{s:s}", "type", "string")
+                                                   : schema_of_field(field, SCHEMA_TAKEN),
                           "explode", field->type == FIELD_LIST ? json_false() : NULL));
     }
     if (operation->flags & (REMEMBERED | RELAYED) &&
         !field_of_type(operation->fields, FIELD_OF_SECRET))
-        json_array_append_new(parameters, reference("parameters", "IdempotencyKey"));
+        json_array_append_new(parameters, schema_reference("parameters", "IdempotencyKey"));
     return parameters;
 }
 
@@ -190,7 +75,7 @@ static json_t *body_of(const endpoint_t *endpoint)
                                  json_object()));
     if (!has_body(operation))
         return NULL;
-    json_t *schema = record_schema(operation->fields, TAKEN, operation->route);
+    json_t *schema = schema_of_record(operation->fields, SCHEMA_TAKEN, operation->route);
     return json_pack("{s:b, s:o}", "required",
                      json_array_size(json_object_get(schema, "required")) > 0, "content",
                      content(MEDIA_JSON, schema));
@@ -200,15 +85,17 @@ static json_t *responses_of(const endpoint_t *endpoint)
 {
     const field_t *reply = endpoint->operation->reply;
     json_auto_t *answer =
-        !reply ? content(endpoint->media_type, json_object())
-               : content(MEDIA_JSON, reply == run_fields ? reference("schemas", "Run")
-                                                         : record_schema(reply, GIVEN, ""));
+        !reply
+            ? content(endpoint->media_type, json_object())
+            : content(MEDIA_JSON, reply == run_fields ? schema_reference("schemas", "Run")
+                                                      : schema_of_record(reply, SCHEMA_GIVEN, ""));
     bool starts = endpoint_status(endpoint) == MHD_HTTP_ACCEPTED;
-    json_t *responses = json_pack(
-        "{s:{s:s, s:O}, s:o}", digits_of(endpoint_status(endpoint)).text, "description",
-        starts ? "Stored; the work goes on" : "Done", "content", answer, "default",
-        reference("responses",
-                  strstr(endpoint->operation->route, AGENTS_PREFIX) ? "AgentsError" : "Error"));
+    json_t *responses =
+        json_pack("{s:{s:s, s:O}, s:o}", digits_of(endpoint_status(endpoint)).text, "description",
+                  starts ? "Stored; the work goes on" : "Done", "content", answer, "default",
+                  schema_reference("responses", strstr(endpoint->operation->route, AGENTS_PREFIX)
+                                                    ? "AgentsError"
+                                                    : "Error"));
     /* A request that starts work and also waits for it can have both statuses. */
     if (field_of_type(endpoint->operation->fields, FIELD_WAIT))
         json_object_set_new(responses, starts ? "200" : "202",
@@ -244,7 +131,7 @@ int openapi_describe(exchange_t *self)
 {
     json_auto_t *document = json_loads(skeleton, 0, NULL);
     json_object_set_new(json_object_get(json_object_get(document, "components"), "schemas"), "Run",
-                        record_schema(run_fields, GIVEN, ""));
+                        schema_of_record(run_fields, SCHEMA_GIVEN, ""));
     endpoint_t endpoint;
     for (size_t place = 0; endpoints_next(&place, &endpoint);)
         if (endpoint.operation->name)

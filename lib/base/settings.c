@@ -65,6 +65,7 @@ static const setting_t table[] = {
     {"REFLEX_TLS_CERT", AT(tls_cert)},
     {"REFLEX_TLS_KEY", AT(tls_key)},
     {"REFLEX_TLS_PROXY", AT(tls_proxy), .is_flag = true},
+    {"REFLEX_MCP_WAIT_MS", AT(mcp_wait_ms), 25000, 1, 3600000},
     {"REFLEX_BODY_MB", AT(body_mb), 24, 1, 2 * VALUE_MB_MAX},
     {"REFLEX_BOX_HTTP", AT(box_http)},
     {"REFLEX_BOX_URL", AT(box_url)},

@@ -87,7 +87,7 @@ typedef struct {
     int64_t landing_window, landing_fetch_ms, git_timeout_s;
     int64_t threat_intensity;
     int64_t security_level;
-    int64_t body_mb;
+    int64_t body_mb, mcp_wait_ms;
     int64_t token_residents; /* -1 means a share of each worker */
     int64_t residents, resident_processes_max, sample_ms;
     int64_t llm_timeout_s, llm_tokens, llm_answer_tokens;

@@ -100,6 +100,7 @@ static int verify(const promotion_t *self, const prepare_report_t *prepared, fau
     db_send(db, version_verify, value_number(version_id), value_string(label),
             row_value(row, "classification"), value_binary(chunk_keep(db, buffer_bytes(&alias))),
             value_number(flow->id));
+    db_news(db)->catalog++;
     db_send(db, reflex_serve, row_value(row, "reflex_id"), value_number(version_id));
     ledger_promote(db, version_id);
     flow_audit(flow, 0, "promoted",

@@ -23,8 +23,12 @@ int db_await_news(db_t *self, int stop_fd, int timeout_ms, news_t *ret_news, fau
         db_script(self, "LISTEN " NEWS_CHANNEL);
         int r = db_finish(self, 0, fault);
         self->connection.is_listening = r == 0;
-        *ret_news = (news_t){
-            .job_min = 1, .job_max = INT64_MAX, .queued = INT64_MAX, .revoked = 1, .flows = 1};
+        *ret_news = (news_t){.job_min = 1,
+                             .job_max = INT64_MAX,
+                             .queued = INT64_MAX,
+                             .revoked = 1,
+                             .flows = 1,
+                             .catalog = 1};
         return r;
     }
     for (;;) {

@@ -20,7 +20,8 @@ void news_add_queued(news_t *self, int64_t count, bool choosy)
 
 bool news_is_empty(const news_t *self)
 {
-    return !self->job_max && !self->queued && !self->revoked && !self->flows && !self->log_max;
+    return !self->job_max && !self->queued && !self->revoked && !self->flows && !self->log_max &&
+           !self->catalog;
 }
 
 bool news_covers(const news_t *self, int64_t job_id)
@@ -38,9 +39,9 @@ char *news_format(const news_t *self)
     if (news_is_empty(self))
         return NULL;
     return string_format("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
-                         " %" PRId64,
+                         " %" PRId64 " %" PRId64,
                          self->job_min, self->job_max, self->queued, self->revoked, self->flows,
-                         self->log_min, self->log_max);
+                         self->log_min, self->log_max, self->catalog);
 }
 
 news_t news_parse(const char *text)
@@ -54,5 +55,6 @@ news_t news_parse(const char *text)
     news.flows = strtoll(rest, &rest, 10);
     news.log_min = strtoll(rest, &rest, 10);
     news.log_max = strtoll(rest, &rest, 10);
+    news.catalog = strtoll(rest, &rest, 10);
     return news;
 }

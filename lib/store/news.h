@@ -12,6 +12,9 @@ typedef struct {
     int64_t revoked; /* If this is above 0, every worker is woken, as after a lost lease. */
     int64_t flows;   /* how many things happened that the scheduler may act on */
     int64_t log_min, log_max; /* The ids of the jobs with new logs lie in this range. */
+    /* If this is above 0, what serves may have changed, or a token has been revoked. Those who
+     * watch the catalog are then served again. */
+    int64_t catalog;
 } news_t;
 
 /* A broker's connections hand their news straight to its loop, which is quicker than the way round

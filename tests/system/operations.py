@@ -24,6 +24,7 @@ OPERATIONS = {
     "run.cancel": ("bot", {"ids": [2**60]}),
     "reflex.list": ("bot", {}),
     "reflex.catalog": ("bot", {}),
+    "reflex.watch": ("bot", {}),
     "reflex.show": ("bot", NAME),
     "reflex.metrics": ("bot", NAME),
     "reflex.history": ("bot", NAME),

@@ -451,6 +451,8 @@ def call_routes_of_tasks(api, repository):
 
 
 def call_routes_of_the_rest(api):
+    digest = api.get("/v1/catalog/digest")["digest"]
+    assert api.get("/v1/catalog/digest", 202, digest=digest) == {"digest": digest}
     for made in (api.post("/v1/tokens", name="a/b", role="bot"), api.post("/v1/session")):
         with contextlib.closing(Api(api.url, made["token"])) as other:
             other.get("/v1/runs")

@@ -29,11 +29,12 @@ TEST(test_round_trips)
         news_t news;
         const char *text;
     } rows[] = {
-        {"jobs", {3, INT64_MAX}, "3 9223372036854775807 0 0 0 0 0"},
-        {"queued", {.queued = 2}, "0 0 2 0 0 0 0"},
-        {"revoked", {.revoked = 1}, "0 0 0 1 0 0 0"},
-        {"logs", {.log_min = 4, .log_max = 5}, "0 0 0 0 0 4 5"},
-        {"flows", {.flows = 1}, "0 0 0 0 1 0 0"},
+        {"jobs", {3, INT64_MAX}, "3 9223372036854775807 0 0 0 0 0 0"},
+        {"queued", {.queued = 2}, "0 0 2 0 0 0 0 0"},
+        {"revoked", {.revoked = 1}, "0 0 0 1 0 0 0 0"},
+        {"logs", {.log_min = 4, .log_max = 5}, "0 0 0 0 0 4 5 0"},
+        {"catalog", {.catalog = 1}, "0 0 0 0 0 0 0 1"},
+        {"flows", {.flows = 1}, "0 0 0 0 1 0 0 0"},
     };
     for (EACH_ROW(row, rows)) {
         CLEANUP(memory_free) char *text = news_format(&row->news);

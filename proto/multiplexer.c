@@ -1,4 +1,4 @@
-#include "gateway/multiplexer.h"
+#include "proto/multiplexer.h"
 
 #include <czmq.h>
 #include <sodium.h>
@@ -6,6 +6,7 @@
 /* A broker is asked to hold a request for at most this long. A longer wait is made of several,
  * so that a lost request or a client that has left is noticed. */
 #define HOLD_MS_MAX 10000
+#define SHORT_HOLD_MS_MAX 1000
 /* A broker that is holding too many waiting requests answers some of them early. Such a request
  * pauses for this long, since sending it again at once would only displace another. */
 #define EARLY_PAUSE_MS 1000
@@ -40,6 +41,14 @@ struct multiplexer {
     int64_t due_ms;
     int64_t moved_ms;
 };
+
+void broker_request_free(broker_request_t *self)
+{
+    packer_free(&self->arguments);
+    message_destroy(&self->reply);
+    buffer_free(&self->printed);
+    *self = (broker_request_t){0};
+}
 
 int multiplexer_new(const route_t *route, multiplexer_actions_t actions,
                     multiplexer_t **ret_multiplexer, fault_t *fault)
@@ -95,7 +104,8 @@ void multiplexer_destroy(multiplexer_t **self_p)
     if (!self)
         return;
     for (tracked_request_t *tracked; (tracked = zlistx_first(self->all)); complete(self, tracked))
-        fault_write(&tracked->request->fault, -ENOTCONN, "this gateway is stopping; ask again");
+        fault_write(&tracked->request->fault, -ENOTCONN, "this %s is stopping; ask again",
+                    self->actions.program);
     zlistx_destroy(&self->all);
     zhashx_destroy(&self->in_flight);
     link_destroy(&self->link);
@@ -104,7 +114,8 @@ void multiplexer_destroy(multiplexer_t **self_p)
 
 static int64_t next_hold_ms(const broker_request_t *request)
 {
-    return MIN(MAX(request->wait_until_ms - clock_ms(), 0), HOLD_MS_MAX);
+    return MIN(MAX(request->wait_until_ms - clock_ms(), 0),
+               request->is_checked_often ? SHORT_HOLD_MS_MAX : HOLD_MS_MAX);
 }
 
 static void extend_deadline(tracked_request_t *tracked, int64_t pause_ms)
@@ -171,6 +182,7 @@ static void keep_waiting(multiplexer_t *self, tracked_request_t *tracked, int64_
     broker_request_t *request = tracked->request;
     if (!self->actions.is_wanted(self->actions.context, request)) {
         fault_write(&request->fault, -ENOTCONN, "the client has gone");
+        request->was_unwanted = true;
         complete(self, tracked);
         return;
     }
@@ -225,7 +237,7 @@ static void give_up(multiplexer_t *self, tracked_request_t *tracked)
         fault_write(&request->fault, -ENOTCONN, "%s",
                     link_trouble(self->link) ? link_trouble(self->link)
                                              : "the broker does not answer");
-    fault_prepend(&request->fault, "the gateway cannot reach the fleet");
+    fault_prepend(&request->fault, "the %s cannot reach the fleet", self->actions.program);
     complete(self, tracked);
 }
 

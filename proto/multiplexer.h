@@ -1,7 +1,7 @@
 /* Carries any number of requests at once over one connection to a broker, so that a request that
  * waits holds no thread. It matches replies to requests by id, and resends a request when a
- * broker is silent, busy or lost. It runs on the server thread: http_request.c gives it the
- * requests, and server.c calls multiplexer_work() in its loop. */
+ * broker is silent, busy or lost. It belongs to one thread, which calls multiplexer_work() in its
+ * loop: the gateway's server thread, or that of `reflex mcp`. */
 #pragma once
 #include "proto/link.h"
 
@@ -23,15 +23,22 @@ typedef struct {
 
     /* If a broker is busy, the request is sent again later instead of failing. */
     bool waits_if_busy;
+    /* The `is_wanted` action is called each second of a wait, instead of every ten. */
+    bool is_checked_often;
 
     /* The result is a successful `reply`. If that is NULL, the other members describe the
      * failure. */
     message_t *reply;
     fault_t fault;
     int64_t retry_after_ms;
+    /* The request failed because the `is_wanted` action returned false. */
+    bool was_unwanted;
     /* What a call to a box printed before it failed, from message_printed(). */
     buffer_t printed;
 } broker_request_t;
+
+/* Frees what a request holds, and leaves it empty. */
+void broker_request_free(broker_request_t *self);
 
 typedef struct {
     /* This is called once for each request, when its result has been filled in. */
@@ -39,6 +46,8 @@ typedef struct {
     /* This is called now and then during a long wait. If it returns false, the request fails. */
     bool (*is_wanted)(void *context, broker_request_t *request);
     void *context;
+    /* What the messages of faults call this program, such as "gateway". */
+    const char *program;
 } multiplexer_actions_t;
 
 int multiplexer_new(const route_t *route, multiplexer_actions_t actions,

@@ -1,0 +1,1 @@
+reflex_component(mcp USES proto)
