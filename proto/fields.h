@@ -133,6 +133,8 @@
     STANDING, INTERFACE, MAYBE_TEXT("quarantine_reason"), COUNT("streak"), TEXT("created_at"), \
     MAYBE_TEXT("entry"), {"source_sha256", FIELD_BINARY}, FLAG("network_allowed"), \
     FLAG("model_allowed"), \
+    OBJECT("probation", OPTIONAL, TEXT("state"), COUNT("passes"), COUNT("passes_needed"), \
+           MAYBE_TEXT("detail")), \
     TEXTS("versions")
 #define PROMOTION \
     COUNT("id"), TEXT("reflex"), MAYBE_TEXT("version"), TEXT("state"), TEXT("requested_by"), \

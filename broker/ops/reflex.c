@@ -6,6 +6,7 @@
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/ledger.h"
+#include "store/probation.h"
 #include "store/quarantine.h"
 
 #define PERCENTILE_RUNS 1000
@@ -59,6 +60,14 @@ static row_t standing_of(call_t *call, row_t version)
 static int show(call_t *call, row_t version)
 {
     reply_columns(&call->reply, standing_of(call, version));
+    row_t probation = db_query(call->db, probation_show, row_value(version, "id"));
+    if (row_exists(probation)) {
+        pack_map(&call->reply, "probation");
+        reply_columns(&call->reply, probation);
+        pack_end(&call->reply);
+    } else {
+        pack_nil(&call->reply, "probation");
+    }
     return 0;
 }
 
@@ -237,8 +246,12 @@ int op_reflex_rollback(call_t *call)
                          row_number(named, "serves_admin_only") || row_number(target, "admin_only"),
                          &call->fault) < 0)
         return fault_code(&call->fault);
-    db_query(call->db, reflex_serve, row_value(named, "reflex_id"), row_value(target, "id"));
-    db_query(call->db, version_roll_back, row_value(target, "id"));
-    return conclude(call, target, row_number(target, "id") != row_number(named, "serving_id"),
-                    "rollback");
+    int64_t reflex_id = row_number(named, "reflex_id");
+    bool changes = row_number(target, "id") != row_number(named, "serving_id");
+    catalog_roll_back(call->db, reflex_id, row_number(target, "id"));
+    /* A person's choice stands, even if it is the version that was serving on probation. */
+    if (probation_end(call->db, reflex_id, "a person chose the version that serves") && !changes)
+        journal_audit(call->db, (audit_t){call->token_id, "probation_end", row_number(target, "id"),
+                                          .detail = wire_bytes(call->arguments, "reason")});
+    return conclude(call, target, changes, "rollback");
 }

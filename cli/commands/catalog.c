@@ -98,6 +98,25 @@ static void print_field(const char *label, style_t style, bytes_t value)
     terminal_print(style, "%.*s\n", BYTES_FORMAT(value));
 }
 
+static void print_probation(wire_t *probation)
+{
+    if (!wire_get(probation, "state"))
+        return;
+    bytes_t state = wire_bytes(probation, "state");
+    bool is_open = bytes_is(state, "open") || bytes_is(state, "checking");
+    terminal_print(FAINT, "  %-10s", "probation");
+    terminal_print(is_open                     ? YELLOW
+                   : bytes_is(state, "failed") ? RED
+                                               : PLAIN,
+                   "%.*s", BYTES_FORMAT(state));
+    if (is_open)
+        printf(", %" PRId64 " of %" PRId64 " runs passed", wire_int(probation, "passes"),
+               wire_int(probation, "passes_needed"));
+    if (wire_get(probation, "detail"))
+        terminal_print(PLAIN, ": %.*s", WIRE_FORMAT(probation, "detail"));
+    putchar('\n');
+}
+
 static void print_version(wire_t *version)
 {
     terminal_write(stdout, BOLD, wire_bytes(version, "name"));
@@ -106,6 +125,7 @@ static void print_version(wire_t *version)
     print_field("state", state_style(version), wire_bytes(version, "state"));
     print_field("because", PLAIN, wire_bytes(version, "quarantine_reason"));
     print_field("serving", GREEN, wire_bytes(version, "serving"));
+    print_probation(wire_get(version, "probation"));
     print_field("network", YELLOW,
                 bytes_of(wire_bool(version, "network_allowed") ? "allowed" : NULL));
     print_field("model", YELLOW, bytes_of(wire_bool(version, "model_allowed") ? "allowed" : NULL));

@@ -35,6 +35,11 @@ static void print_version(wire_t *version)
                   terminal_room(COLUMNS_WIDTH, SUMMARY_WIDTH), false);
     if (!bytes_equal(wire_bytes(version, "version"), wire_bytes(version, "first_version")))
         terminal_print(FAINT, " (was %.*s)", WIRE_FORMAT(version, "first_version"));
+    bytes_t probation = wire_bytes(version, "probation");
+    if (bytes_is(probation, "open") || bytes_is(probation, "checking"))
+        terminal_print(YELLOW, " (on probation)");
+    else if (bytes_is(probation, "failed"))
+        terminal_print(RED, " (failed probation)");
     if (wire_bool(version, "rolled_back"))
         terminal_print(FAINT, " (rolled back)");
     putchar('\n');

@@ -33,6 +33,8 @@ typedef struct {
     /* It holds a task's hidden tests. Its flow is not told its error or its warnings, and it is in
      * no list or figure that a bot may read. */
     bool is_hidden;
+    /* It reaches nothing outside its cell, whatever its version has been allowed. */
+    bool is_sealed;
     bool has_loopback;    /* Its cell has a loopback interface, for tests that start a server. */
     bool warms_promotion; /* A slot that gets it starts the zygotes of a promotion's other jobs. */
 } kind_traits_t;

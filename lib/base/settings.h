@@ -85,6 +85,7 @@ typedef struct {
     int64_t cache_mb;
     int64_t layers_mb, job_disk_mb, setup_timeout_s;
     int64_t landing_window, landing_fetch_ms, git_timeout_s;
+    int64_t probation_runs;
     int64_t threat_intensity;
     int64_t security_level;
     int64_t body_mb, mcp_wait_ms;

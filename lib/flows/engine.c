@@ -4,14 +4,15 @@
 #include "flows/ci.h"
 #include "flows/landing.h"
 #include "flows/patch.h"
+#include "flows/probation.h"
 #include "flows/promotion.h"
 
 /* A step that waits for a lock keeps a thread from the other flows, so it soon gives way. */
 #define LOCK_WAIT_MS 500
 #define PUT_OFF_MS 1000
 
-static const flow_type_t *const types[] = {&promotion_flow, &patch_flow, &build_flow, &ci_flow,
-                                           &landing_flow};
+static const flow_type_t *const types[] = {&promotion_flow, &patch_flow,   &build_flow,
+                                           &ci_flow,        &landing_flow, &probation_flow};
 
 /* The row is read after the lock is taken, so it shows all that the last holder did. */
 static bool read_locked(db_t *db, int64_t id, flow_t *ret_flow, bool *ret_is_due)

@@ -1,7 +1,7 @@
-/* A flow is work that takes several rounds of jobs: a promotion, a patch, a build, a CI run or a
- * landing. It is a row of `flow`, with a row of `task` for each job that it has ordered and a row
- * of `verdict` for each answer that it has reached. What is particular to its type is in a table of
- * that type's name.
+/* A flow is work that takes several rounds of jobs: a promotion, a patch, a build, a CI run, a
+ * landing, or a check of a version on probation. It is a row of `flow`, with a row of `task` for
+ * each job that it has ordered and a row of `verdict` for each answer that it has reached. What is
+ * particular to its type is in a table of its own.
  *
  * A flow moves in steps. A step is one transaction under the flow's lock: it reads the finished
  * tasks, and then orders more jobs, waits for a person, or ends the flow. Nothing is kept in memory

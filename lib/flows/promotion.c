@@ -10,6 +10,7 @@
 #include "store/catalog.h"
 #include "store/chunk.h"
 #include "store/ledger.h"
+#include "store/probation.h"
 
 /* The first job, which belongs to no stage. Its admission gives the source its version. */
 #define PURPOSE_PREPARE "prepare"
@@ -103,6 +104,7 @@ static int verify(const promotion_t *self, const prepare_report_t *prepared, fau
     db_news(db)->catalog++;
     db_send(db, reflex_serve, row_value(row, "reflex_id"), value_number(version_id));
     ledger_promote(db, version_id);
+    probation_begin(db, flow->subject.reflex_id, version_id, self->version.serving_source_id);
     flow_audit(flow, 0, "promoted",
                bytes_of(db_format(db, "as %.*s", ROW_FORMAT(row, "classification"))));
     flow_notify(flow, "promoted",

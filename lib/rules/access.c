@@ -63,8 +63,7 @@ int access_read_class(bytes_t name, class_t *ret_class, fault_t *fault)
 
 bool access_to_network(role_t role, kind_t kind, class_t class)
 {
-    /* An evidence job makes hundreds of calls, also of another version than was allowed. */
-    if (kind == KIND_REFLEX_EVIDENCE)
+    if (kinds[kind].is_sealed)
         return false;
     bool needs_person = kind == KIND_TEST || class == CLASS_RESTRICTED;
     return role >= (class == CLASS_ADMIN_ONLY ? ROLE_ADMIN

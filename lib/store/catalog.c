@@ -86,6 +86,12 @@ row_t catalog_add_version(db_t *db, int64_t reflex_id, int64_t source_id, bytes_
                     value_string(label), value_number(token_id));
 }
 
+void catalog_roll_back(db_t *db, int64_t reflex_id, int64_t version_id)
+{
+    db_send(db, reflex_serve, value_number(reflex_id), value_number(version_id));
+    db_send(db, version_roll_back, value_number(version_id));
+}
+
 const char *catalog_promoted_label(db_t *db, int64_t reflex_id, bytes_t label, bytes_t declared)
 {
     row_t versions = db_query(db, version_list, value_number(reflex_id));

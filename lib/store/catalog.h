@@ -18,6 +18,10 @@ int catalog_check_readable(db_t *db, row_t version, role_t role, int64_t token_i
 row_t catalog_add_version(db_t *db, int64_t reflex_id, int64_t source_id, bytes_t declared,
                           int64_t token_id, bool by_person);
 
+/* Has a verified version serve, and marks those that were promoted after it as rolled back. The
+ * caller must have locked the reflex. */
+void catalog_roll_back(db_t *db, int64_t reflex_id, int64_t version_id);
+
 /* Returns the label that this version takes if it is promoted now. The caller must have locked the
  * reflex. */
 const char *catalog_promoted_label(db_t *db, int64_t reflex_id, bytes_t label, bytes_t declared);

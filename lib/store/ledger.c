@@ -2,6 +2,7 @@
 
 #include "rules/trust.h"
 #include "store/journal.h"
+#include "store/probation.h"
 #include "store/quarantine.h"
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     reflex_t *reflex;
     int streak;
     bool in_sandbox, is_verified;
+    bool has_failed; /* One of the events that are being appended is a failed run of it. */
 } version_t;
 
 typedef struct {
@@ -70,6 +72,7 @@ static const char *describe_streak(db_t *db, const version_t *version, const eve
 static void count_streak(db_t *db, version_t *version, const event_t *event)
 {
     version->streak = trust_streak_next(version->streak, event->delta);
+    version->has_failed |= event->delta < 0;
     if (trust_streak_notifies(version->streak, version->is_verified))
         journal_notify(
             db, "failing", version->id, event->job_id,
@@ -101,6 +104,9 @@ static void append(db_t *db, standing_t standing, const event_t *events, size_t 
                   value_string(event->cause), value_number(version->streak));
     }
     db_post_table(db, SQL_trust_write, &table);
+    for (size_t i = 0; i < standing.count; i++)
+        if (standing.versions[i].has_failed && !standing.versions[i].in_sandbox)
+            probation_advance(db, standing.versions[i].id);
 }
 
 void ledger_score_runs(db_t *db, const scored_run_t *runs, size_t count)

@@ -1,6 +1,7 @@
 /* The ledger of trust, and its only writer. Each function appends events to a reflex's history and
  * updates its score by rules/trust.h, in the caller's transaction. A streak of failures also
- * quarantines the version, or notifies the admin if the version is verified. */
+ * quarantines the version, or notifies the admin if the version is verified. A failure of a
+ * version on probation is passed on to probation.h. */
 #pragma once
 #include "base/vocabulary.h"
 #include "store/db.h"

@@ -10,6 +10,11 @@ import { runsTable } from "./runs.js";
 const { badge, card, empty, link, notice, table } = parts;
 const POINTS_MAX = 100;
 const VERSIONS_MAX = 5000;
+const PROBATION_BADGES = {
+  open: "on_probation",
+  checking: "on_probation",
+  failed: "failed_probation",
+};
 
 /** Shows the version's state as a toggle. Pressing another state offers the action that leads to
  * it: a promotion, a quarantine or a release. */
@@ -91,6 +96,12 @@ function charts(events, runs) {
   );
 }
 
+function probationNotice({ state, passes, passes_needed: needed, detail }) {
+  if (state === "failed") return notice("bad", `This version failed its probation: ${detail}.`);
+  const progress = `This version is on probation, and has passed ${passes} of ${needed} runs`;
+  return state in PROBATION_BADGES && notice("wait", `${progress}${detail ? `; ${detail}` : ""}.`);
+}
+
 function versionsTable(versions, chosen) {
   return table(versions.toReversed(), {
     Version: ({ name, version }) =>
@@ -99,7 +110,10 @@ function versionsTable(versions, chosen) {
         { href: path`#/reflexes/${name}/${version}`, "aria-current": String(version === chosen) },
         version,
       ),
-    State: (each) => [badge(each.state), " ", each.serving && badge("serving")],
+    State: (each) => [
+      [badge(each.state), " ", each.serving && badge("serving"), " "],
+      badge(PROBATION_BADGES[each.probation]),
+    ],
     "Author?": (each) => each.author,
     ">Passes?": (each) => count(each.passes),
     ">Failures?": (each) => count(each.failures),
@@ -158,6 +172,7 @@ export function reflexPage(view, name, version) {
         actions: stateToggle(view, shown, Boolean(entry?.promoted_at)),
       }),
       shown.state === "quarantined" && notice("bad", `Quarantined: ${shown.quarantine_reason}`),
+      shown.probation && probationNotice(shown.probation),
       shown.network_allowed && notice("wait", "This version is allowed the network."),
       shown.model_allowed && notice("wait", "This version is allowed the model in the sandbox."),
       parts.figures(

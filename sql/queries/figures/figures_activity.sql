@@ -9,7 +9,7 @@ SELECT step AS at, coalesce(sum(jobs) FILTER (WHERE outcome = 'ok'), 0)::bigint 
 FROM (SELECT $1::bigint * interval '1 s' AS width) AS given
 CROSS JOIN LATERAL (SELECT date_bin(width, now(), 'epoch') - back * width AS step
                     FROM generate_series(0, $2::bigint - 1) AS back) AS steps
-LEFT JOIN (SELECT *, outcome = 'failed' OR outcome = ANY ($3::text[]) AND kind <> 'trial'
+LEFT JOIN (SELECT *, outcome = 'failed' OR outcome = ANY ($3::text[]) AND kind NOT LIKE '%trial'
                          AS has_failed
            FROM tally WHERE kind <> 'inspect' AND kind <> ALL ($4::text[])) AS tally
        ON tally.at >= step AND tally.at < step + width

@@ -2,6 +2,7 @@
 -- that is a bot's.
 SELECT version.id, reflex.name, label AS version, first_label AS first_version, version.state,
        version.id IS NOT DISTINCT FROM reflex.serving_id AS serving, version.rolled_back,
+       (SELECT state FROM probation_detail WHERE version_id = version.id) AS probation,
        coalesce(version.classification, version.own_class) AS classification,
        token.name AS author, version.created_at, promoted_at, passes, failures,
        coalesce((SELECT summary FROM promotion
