@@ -46,6 +46,7 @@
 #define STRATEGIES_MAX 256
 #define SHARDS_MAX 256
 #define GOAL_BYTES_MAX (16 * KIB)
+#define REPLAY_INPUTS_MAX 1000
 #define BUILD_TRIES_MAX 10
 
 /* worker.sync, in which a worker reports results, renews its leases and takes new jobs. */

@@ -79,10 +79,13 @@ int op_promotion_request(call_t *call)
         .threat_intensity = strictness(call, "threat_intensity", 0, settings->threat_intensity),
         .security_level = strictness(call, "security_level", 1, settings->security_level),
         .terms = db_json_keep(call->db, scrutiny_terms(thresholds)),
+        .replay = wire_int(arguments, "replay"),
         .skips = skips,
     };
     int64_t id = 0;
     int r = read_force(call, &request, skips);
+    if (r == 0 && request.replay > 0)
+        r = access_to_replay(call->role, &call->fault);
     if (r == 0)
         r = promotion_request(call->db, &request, &id, &call->fault);
     if (r < 0)

@@ -8,6 +8,8 @@
 
 static const option_t option_summary = {"summary", "TEXT",
                                         "for the changelog, in place of the docstring"};
+static const option_t option_replay = {
+    "replay", "N", "also compare it with the serving version on N recent real inputs"};
 static const option_t option_force = {"force", NULL,
                                       "skip the stages; for an admin, with a --reason"};
 static const option_t option_skip = {
@@ -53,7 +55,10 @@ static int request(invocation_t *invocation, const target_t *target, int64_t *re
     pack_end(&arguments);
 
     CLEANUP(message_destroy) message_t *reply = NULL;
-    int r = invocation_call(invocation, OP_promotion_request, &arguments, &reply);
+    int r = invocation_pack_number(invocation, &option_replay, 1, REPLAY_INPUTS_MAX, "replay",
+                                   &arguments);
+    if (r >= 0)
+        r = invocation_call(invocation, OP_promotion_request, &arguments, &reply);
     if (r < 0)
         return r;
     *ret_id = wire_int(message_body(reply), "id");
@@ -145,12 +150,13 @@ COMMAND(promote) = {
     .name = "promote",
     .arguments = "REFLEX...",
     .options = OPTIONS(&option_env, &option_no_wait, &option_summary, &option_scrutiny,
-                       &option_force, &option_skip, &option_class, &option_reason),
+                       &option_replay, &option_force, &option_skip, &option_class, &option_reason),
     .summary = "Take a reflex through the stages that make it verified",
     .help = "It shows each stage with its verdict. After Ctrl-C the promotion goes on; the same "
             "command\n"
             "shows it again.\n\n"
             "  reflex promote summarize_invoice\n"
+            "  reflex promote summarize_invoice --replay 100\n"
             "  reflex promote hotfix --force --skip resources --reason 'slower on purpose'\n",
     .position = 70,
     .run = command_promote,

@@ -52,6 +52,9 @@ static int before_stage(review_t *review, size_t place, ruling_t *ruling, fault_
     /* The model costs tokens, so it is not asked before the tests have passed. */
     if (place == STAGE_edge_cases)
         return consultation_hold(self->flow->db, self->row, skips, &self->version.proposed, fault);
+    if (place == STAGE_replay &&
+        promotion_facts_load_replay(&self->version, self->flow->db, self->row, fault) < 0)
+        return fault_code(fault);
     if (place >= STAGE_static && place < STAGE_approval && !self->version.evidence_files.data &&
         promotion_facts_load_evidence_files(&self->version, self->flow->db, self->row, fault) < 0)
         return fault_code(fault);

@@ -1,6 +1,7 @@
 #include "flows/promotion_facts.h"
 
 #include "base/tree.h"
+#include "flows/sealed.h"
 #include "rules/allowance.h"
 #include "rules/evidence/scrutiny.h"
 #include "store/chunk.h"
@@ -99,5 +100,32 @@ int promotion_facts_load_evidence_files(promotion_facts_t *self, db_t *db, row_t
         tree_add(&manifest, bytes_of(GIVEN_FOLDER "old.py"),
                  row_bytes(promotion, "serving_content"));
     self->evidence_files = arena_keep_buffer(db_arena(db), &manifest);
+    return 0;
+}
+
+int promotion_facts_load_replay(promotion_facts_t *self, db_t *db, row_t promotion, fault_t *fault)
+{
+    replay_facts_t *replay = &self->replay;
+    int64_t serving_id = row_number(promotion, "serving_id");
+    replay->wanted = row_number(promotion, "replay");
+    if (replay->wanted == 0 || !self->serving.data)
+        return 0;
+    if (sealed_load(db, row_number(promotion, "version_id"), &replay->candidate, fault) < 0 ||
+        sealed_load(db, serving_id, &replay->serving, fault) < 0)
+        return fault_code(fault);
+    /* Other mocks would give other answers, so both versions get the same. */
+    mounts_t *one = &replay->candidate.mounts, *other = &replay->serving.mounts;
+    const mounts_t *mocks = one->environment.data ? one : other;
+    one->environment = other->environment = mocks->environment;
+    one->environment_files = other->environment_files = mocks->environment_files;
+
+    row_t runs = db_query(db, promotion_replayed_runs, row_value(promotion, "id"),
+                          value_number(replay->wanted), value_number(serving_id),
+                          value_number(db_settings(db)->timeout_s * 1000));
+    replay->runs.items = db_alloc(db, rows_count(runs), sizeof(real_run_t));
+    ROWS_EACH (run, runs)
+        replay->runs.items[replay->runs.count++] =
+            (real_run_t){row_number(run, "id"), row_bytes(run, "inputs"),
+                         row_number(run, "timeout_ms"), row_number(run, "has_passed")};
     return 0;
 }

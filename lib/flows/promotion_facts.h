@@ -10,3 +10,6 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_v
 /* Adds `evidence_files`, which only a step that orders an evidence job needs. */
 int promotion_facts_load_evidence_files(promotion_facts_t *self, db_t *db, row_t promotion,
                                         fault_t *fault);
+
+/* Adds the facts of the stage `replay`. */
+int promotion_facts_load_replay(promotion_facts_t *self, db_t *db, row_t promotion, fault_t *fault);

@@ -60,6 +60,16 @@ static int check_still_serves(row_t earlier, bytes_t name, class_t class, fault_
     return 0;
 }
 
+/* A bot may read the promotions under the names that it has made, whoever asks for them. But the
+ * verdict of a replay quotes other callers' inputs. */
+static audience_t audience_of(db_t *db, const promotion_request_t *request, int64_t maker_id)
+{
+    if (request->replay > 0)
+        return (audience_t){AUDIENCE_OPERATORS};
+    return (audience_t){AUDIENCE_BOT,
+                        row_bytes(db_query(db, token_name, value_number(maker_id)), "name")};
+}
+
 int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret_id, fault_t *fault)
 {
     program_t program = request->program;
@@ -70,6 +80,8 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
         json_pack("{s:I, s:I}", "THREAT_INTENSITY", (json_int_t)request->threat_intensity,
                   "SECURITY_LEVEL", (json_int_t)request->security_level);
     json_object_update(all, request->terms);
+    if (request->replay > 0)
+        json_object_set_new(all, "replay", json_integer(request->replay));
     bytes_t settings = db_json_text(db, all);
 #define TERMS \
     value_number(program.reflex_id), value_number(program.source_id), value_binary(program.files), \
@@ -80,15 +92,18 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
     db_query(db, reflex_lock, value_number(program.reflex_id));
     row_t earlier = db_query(db, promotion_find_same, TERMS);
     *ret_id = row_number(earlier, "id");
+    if (row_number(earlier, "is_replayed") && request->role < ROLE_OPERATOR)
+        return fault_set(fault, -EEXIST,
+                         "this content is verified already, as %.*s, by a promotion that only "
+                         "operators may read",
+                         ROW_FORMAT(earlier, "version"));
     if (*ret_id)
         return check_still_serves(earlier, program.name, request->class, fault) < 0
                    ? fault_code(fault)
                    : 1;
 
-    /* A bot may read the promotions under the names that it has made, whoever asks for them. */
-    row_t maker = db_query(db, token_name, value_number(program.created_by));
     flow_t flow = flow_add(db, &promotion_flow, (job_owner_t){request->token_id},
-                           (audience_t){AUDIENCE_BOT, row_bytes(maker, "name")});
+                           audience_of(db, request, program.created_by));
     db_send(db, promotion_add, TERMS, value_text(program.environment), value_number(flow.id),
             value_text(request->force_reason));
     if (flow_step(&flow, fault) < 0)

@@ -89,6 +89,11 @@ void task_read_output(db_t *db, task_t *task)
 {
     if (task->outcome != OUTCOME_OK || !task->output.data)
         return;
+    /* Its answer stays a payload. What a script has printed is made one, since it may be long. */
+    if (task->kind == KIND_SEALED_TRIAL) {
+        task->output = chunk_keep_json(db, task->output);
+        return;
+    }
     fault_t unused;
     chunk_store_t store = chunk_store(db);
     CLEANUP(buffer_free) buffer_t output = {0};

@@ -107,3 +107,14 @@ int access_to_force(role_t role, bytes_t reason, fault_t *fault)
         return fault_set(fault, -EINVAL, "--force needs a --reason, for the record");
     return 0;
 }
+
+int access_to_replay(role_t role, fault_t *fault)
+{
+    if (role >= ROLE_OPERATOR)
+        return 0;
+    return fault_set(
+        fault, -EPERM,
+        "--replay shows other callers' inputs, so it needs the role operator, and this "
+        "token's is %s",
+        role_name(role));
+}

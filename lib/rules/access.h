@@ -55,3 +55,6 @@ int64_t access_strictness(role_t role, int64_t fleets, int64_t asked);
 
 /* Skipping a stage or overruling a verdict takes an admin, who must give a reason. */
 int access_to_force(role_t role, bytes_t reason, fault_t *fault);
+
+/* Checks that the caller may have a version tried on other callers' real inputs. */
+int access_to_replay(role_t role, fault_t *fault);

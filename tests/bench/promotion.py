@@ -60,7 +60,7 @@ def promoted(fleet: Fleet, source: Path, is_first: bool) -> float:
     promotion = fleet.one("promote", source.stem)
     elapsed = time.perf_counter() - started
     skipped = {stage["name"] for stage in promotion["stages"] if stage["verdict"] != "passed"}
-    if skipped - {"regression", "mutation", "approval"} and not is_first:
+    if skipped - {"regression", "mutation", "replay", "approval"} and not is_first:
         sys.exit(f"these stages did not pass: {skipped}")
     return elapsed
 

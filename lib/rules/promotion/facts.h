@@ -2,6 +2,7 @@
  * it. flows/promotion.c gathers these facts from the database for each step. */
 #pragma once
 #include "rules/flow/check.h"
+#include "rules/sealed.h"
 
 typedef enum {
 #define STAGE(name, ...) STAGE_##name,
@@ -22,6 +23,24 @@ typedef struct {
     int64_t timeout_ms;
     bytes_t environment, environment_files;
 } pinned_run_t;
+
+/* A production run, whose inputs are replayed. */
+typedef struct {
+    int64_t id;
+    bytes_t inputs; /* A payload. */
+    int64_t timeout_ms;
+    bool has_passed; /* It was a run of the version that serves, and ended `ok`. */
+} real_run_t;
+
+/* What the stage `replay` goes by. */
+typedef struct {
+    int64_t wanted; /* How many inputs the operator has asked for, or 0. */
+    sealed_version_t candidate, serving;
+    struct {
+        real_run_t *items;
+        size_t count;
+    } runs;
+} replay_facts_t;
 
 typedef struct promotion_facts {
     bytes_t name;
@@ -54,6 +73,7 @@ typedef struct promotion_facts {
         pinned_run_t *items;
         size_t count;
     } pins;
+    replay_facts_t replay;
 } promotion_facts_t;
 
 /* The purposes of the tasks that more than one stage looks at. */

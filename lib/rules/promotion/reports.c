@@ -68,3 +68,21 @@ const void *scan_report_decode(decoding_t *decoding, json_t *json)
     }
     return report;
 }
+
+const void *comparison_report_decode(decoding_t *decoding, json_t *json)
+{
+    comparison_report_t *report = arena_alloc(decoding->arena, 1, sizeof(*report));
+    json_t *differences = NULL, *unsteady = NULL;
+    decode_unpack(decoding, json, "{s:o, s:o}", "differences", &differences, "unsteady", &unsteady);
+    report->differences.items = decode_items(decoding, differences, sizeof(answer_difference_t),
+                                             &report->differences.count);
+    ITEMS_EACH (it, report->differences)
+        decode_unpack(decoding, json_array_get(differences, it - report->differences.items),
+                      "{s:I, s:s, s:s, s:s}", "run", &it->run, "place", &it->place, "before",
+                      &it->before, "after", &it->after);
+    report->unsteady.items =
+        decode_items(decoding, unsteady, sizeof(json_int_t), &report->unsteady.count);
+    ITEMS_EACH (it, report->unsteady)
+        decode_unpack(decoding, json_array_get(unsteady, it - report->unsteady.items), "I", it);
+    return report;
+}

@@ -58,3 +58,21 @@ typedef struct {
         size_t count;
     } findings;
 } scan_report_t;
+
+typedef struct {
+    json_int_t run;
+    const char *place; /* Where in the output. It is empty if the two runs end in different ways. */
+    const char *before, *after;
+} answer_difference_t;
+
+/* reading/comparison.py */
+typedef struct {
+    struct {
+        answer_difference_t *items;
+        size_t count;
+    } differences;
+    struct {
+        json_int_t *items;
+        size_t count;
+    } unsteady; /* The runs on whose inputs the serving version ends in more than one way. */
+} comparison_report_t;

@@ -12,8 +12,9 @@ SELECT task.job_id, kind, check_name, purpose, round, label, retries, is_cached,
        CASE WHEN label IS NOT NULL THEN substr(payload_bytes(job.inputs), 1, $2::bigint::int) END
            AS inputs_head,
        expected,
-       CASE WHEN kind <> 'trial' THEN output
-            WHEN expected IS NOT NULL AND NOT is_judged THEN answer_of(task.job_id) END AS output
+       CASE WHEN kind NOT IN ('trial', 'sealed_trial') THEN output
+            WHEN (expected IS NOT NULL OR kind = 'sealed_trial') AND NOT is_judged
+            THEN answer_of(task.job_id) END AS output
 FROM task
 LEFT JOIN job ON job.id = task.job_id
 LEFT JOIN result ON result.job_id = task.job_id

@@ -19,6 +19,7 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
            WHERE earlier.reflex_id = detail.reflex_id AND earlier.has_verified
              AND (given_class IS NOT NULL OR terms ->> 'class' <> 'restricted')
            ORDER BY earlier.id DESC LIMIT 1) AS loosens_class,
+       (promotion.settings -> 'replay')::bigint AS replay, serving.id AS serving_id,
        serving.source_id AS serving_source_id,
        (SELECT content FROM source WHERE id = serving.source_id) AS serving_content,
        CASE WHEN serving.state = 'verified' THEN serving.label END AS serving

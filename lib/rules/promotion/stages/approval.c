@@ -34,6 +34,7 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
         [STAGE_special_cases] = "it may recognise its tests' inputs",
         [STAGE_behaviour] = "it may behave differently, in a way that no test claims",
         [STAGE_speed] = "it may be much slower",
+        [STAGE_replay] = "it may answer real inputs differently",
     };
     for (stage_t stage = 0; stage < STAGE_approval; stage++) {
         CLEANUP(memory_free)
