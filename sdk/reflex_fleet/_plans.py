@@ -321,6 +321,7 @@ def promote(
     tests: Document | None = None,
     summary: str | None = None,
     scrutiny: str | None = None,
+    replay: int | None = None,
     env: Environment | None = None,
     wait_s: float | None = None,
     key: str | None = None,
@@ -328,10 +329,11 @@ def promote(
     """Asks for a promotion, and waits as promotion() does.
 
     Without `tests`, the suite is the last one that was sent for this reflex. `scrutiny` can
-    only raise the fleet's.
+    only raise the fleet's. With `replay`, an operator also has the version compared with the
+    serving one on that many recent real inputs.
     """
     given = {**_program(reflex, source), "tests": _document(tests), "summary": summary}
-    given.update(_environment(env), scrutiny=scrutiny)
+    given.update(_environment(env), scrutiny=scrutiny, replay=replay)
     reply = yield from api._call("POST", "v1/promotions", given, key)
     return (yield from promotion(api, reply["id"], wait_s=wait_s))
 
