@@ -90,6 +90,7 @@ void catalog_roll_back(db_t *db, int64_t reflex_id, int64_t version_id)
 {
     db_send(db, reflex_serve, value_number(reflex_id), value_number(version_id));
     db_send(db, version_roll_back, value_number(version_id));
+    db_news(db)->catalog++;
 }
 
 const char *catalog_promoted_label(db_t *db, int64_t reflex_id, bytes_t label, bytes_t declared)
