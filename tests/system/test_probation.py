@@ -45,13 +45,13 @@ def run(fleet, name, *numbers, options=(), **keywords):
 
 def settled(fleet, name):
     """Returns version 1.1.0 as `reflex show` has it, once no check is under way."""
-    running = "SELECT FROM report.probation_checks WHERE reflex = %s AND state = 'running'"
+    running = "SELECT id FROM report.probation_checks WHERE reflex = %s AND state = 'running'"
     wait_for(lambda: not fleet.sql(running, name))
     return fleet.one("show", f"{name}@1.1.0")
 
 
 def told(fleet, name, event):
-    text = "SELECT message FROM report.notifications WHERE reflex = %s AND event = %s"
+    text = "SELECT message FROM report.notifications WHERE message ~ %s AND event = %s"
     return [message for [message] in fleet.sql(text, name, event)]
 
 
@@ -110,7 +110,7 @@ def test_a_caller_cannot_fail_a_version_with_a_short_time_limit(fleet):
     runs = run(fleet, name, 20, 20, 20, options=("--timeout", 0.02))
     assert [each["outcome"] for each in runs] == ["timeout"] * 3
     assert settled(fleet, name)["serving"] == "1.1.0"
-    assert not fleet.sql("SELECT FROM report.probation_checks WHERE reflex = %s", name)
+    assert not fleet.sql("SELECT id FROM report.probation_checks WHERE reflex = %s", name)
 
 
 def test_it_ends_after_enough_good_runs_or_when_a_person_chooses(fleet):

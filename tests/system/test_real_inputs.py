@@ -39,7 +39,9 @@ def test_a_real_difference_waits_and_only_operators_see_it(fleet):
     bot = fleet.add_token(f"bot_{uuid.uuid4().hex[:8]}", "bot")
     name = fleet.candidate(PRICES.format(total="100 // n"))
     fleet.command("sandbox", "run", name, "--input", "[1]", env=bot)
-    assert replay(fleet, name, 5, 0)["replay"]["detail"].startswith("no version serves")
+    first = replay(fleet, name, 5, 3)
+    assert first["replay"]["detail"].startswith("no version serves")
+    fleet.command("approve", first["id"])
     private = {"n": 77, "note": "private"}
     runs = run(fleet, name, [{"n": 3}, private, {"n": 0}, {"n": 2}, {"n": 2}, {"n": 66}])
 
@@ -66,7 +68,7 @@ def test_a_real_difference_waits_and_only_operators_see_it(fleet):
         assert "promotions" in str(listed) and "awaiting_approval" not in str(listed)
         for [job] in jobs:
             assert "no run" in str(peer.ask("run.get", as_bot, ids=[job]))
-    messages = fleet.sql("SELECT message FROM report.notifications WHERE reflex = %s", name)
+    messages = fleet.sql("SELECT message FROM report.notifications WHERE message ~ %s", name)
     assert messages and "private" not in str(messages)
     assert fleet.one("approve", waiting["id"], status=0)["state"] == "promoted"
     assert "only operators" in fleet.command("promote", name, env=bot, status=2).stderr
