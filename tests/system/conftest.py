@@ -1,4 +1,5 @@
 import contextlib
+import ctypes
 import signal
 import subprocess
 
@@ -13,7 +14,9 @@ from remotes import Remote  # noqa: E402
 from repositories import CALCULATOR, Repository  # noqa: E402
 
 # A shell starts a background job with SIGINT ignored, which the programs under test would inherit.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# signal.signal() would fail in a worker of xdist that happens to run outside its main thread.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    ctypes.CDLL(None).signal(signal.SIGINT, signal.SIG_DFL.value)
 
 
 @pytest.fixture(scope="session")

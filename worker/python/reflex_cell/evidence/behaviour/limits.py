@@ -7,7 +7,7 @@ of the search keeps its inputs small. The growth is written as a product, so a w
 import ast
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reflex_cell.evidence.calls import literals
@@ -45,7 +45,7 @@ class Limits:
     def __init__(self) -> None:
         self._scripts: dict[int, set[str]] = {}
 
-    def offer(self, script: str, guards: list[ast.stmt], operands: list[Any]) -> None:
+    def offer(self, script: str, guards: Sequence[ast.stmt], operands: Sequence[Any]) -> None:
         nodes = (node for it in guards for node in ast.walk(getattr(it, "test", it)))
         for it in [*(it.value for it in nodes if isinstance(it, ast.Constant)), *operands]:
             if type(it) is int and it in _LIMITS:
