@@ -35,6 +35,7 @@ def unpack_memory(backup, folder):
 
 
 @pytest.mark.parametrize("mode", ["DELETE", "WAL"])
+@pytest.mark.long
 def test_a_backup_of_a_busy_fleet_has_the_memory_of_its_runs(new_fleet, tmp_path, mode):
     fleet, backup = new_fleet(), tmp_path / "fleet.tar"
     name = fleet.verified(NOTE)

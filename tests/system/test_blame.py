@@ -33,6 +33,7 @@ def busy_core():
             spinner.wait()
 
 
+@pytest.mark.long
 def test_waiting_for_a_core_does_not_count(fleet):
     limits = 'limits = {"timeout_s": 0.4}\n'
     bodies = {
@@ -131,6 +132,7 @@ def test_a_run_that_kills_itself_has_crashed(sampled, act):
     assert (run["outcome"], run["attempts"]) == ("crashed", 1)
 
 
+@pytest.mark.long
 def test_the_hosts_kill_of_a_child_for_memory_costs_no_trust(one_slot, new_fleet):
     """A small cgroup around the worker stands for the host."""
     if "cgroup v1" not in one_slot.one("status")["workers"][0]["isolation"]:
@@ -181,6 +183,7 @@ def test_no_process_adds_to_the_load_average_by_waiting(fleet):
         fleet.command("box", "kill", box)
 
 
+@pytest.mark.long
 def test_a_busy_host_hides_no_change_of_behaviour(new_fleet):
     """On the wall clock, importing the two versions alone would take longer than the budget."""
     fleet = new_fleet(REFLEX_SCRUTINY="standard", REFLEX_EVIDENCE_BUDGET_S=2)

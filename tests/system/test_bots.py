@@ -127,6 +127,7 @@ def test_health(fleet):
         fleet.command("bot", "report", bot, *options, status=2)
 
 
+@pytest.mark.long
 def test_the_policy_learns_from_verdicts_and_keeps_it(new_fleet, new_repo):
     fleet = new_fleet(POLICY_EPSILON=0)
     repo = new_repo({"x": "x"}, fleet, test_command="test ! -e bug.txt", reruns=0)
@@ -193,6 +194,7 @@ exec {program} "$@"
 """
 
 
+@pytest.mark.long
 def test_the_example_engine_mends_its_patches_and_lands_them(new_fleet, tmp_path):
     fleet = new_fleet(POLICY_EPSILON=0, REFLEX_SCRUTINY="", REFLEX_EVIDENCE_BUDGET_S=60)
     fleet.command("thresholds", "load", ROOT / "examples/config/self_coding_thresholds.yaml")

@@ -28,6 +28,7 @@ def files_in(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in found}
 
 
+@pytest.mark.long
 def test_the_set_up_is_shown_cached_and_never_taken_for_the_tests(fleet, new_repo, tmp_path):
     plan = f"""
         setup: echo installing; echo {uuid.uuid4().hex} > /dev/null; cp deps installed

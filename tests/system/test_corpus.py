@@ -67,6 +67,7 @@ STOPPED = {
 
 
 @pytest.mark.skipif(not TASKS.exists(), reason=f"{TASKS.name} is not in REFLEX_CORPUS_DIR")
+@pytest.mark.long
 def test_the_canonical_solutions_go_through_promotion(new_fleet):
     fleet = new_fleet(REFLEX_SCRUTINY="")
     for task in map(json.loads, gzip.decompress(TASKS.read_bytes()).splitlines()):

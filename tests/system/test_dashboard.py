@@ -164,6 +164,7 @@ def test_approving_a_promotion_and_quarantining_its_reflex(own, browser):
     assert own.sql(acts, name)[1:3] == [("approve", "read it all"), ("quarantine", "it smells")]
 
 
+@pytest.mark.long
 def test_an_admin_overrules_a_rejected_patch(own, browser, tmp_path):
     patch = Repository(own, tmp_path, CALCULATOR, {"reruns": 0}).submit(BUG, "rejected")
     browser.open(f"patches/{patch['id']}")
@@ -261,6 +262,7 @@ def test_a_patchs_findings_are_in_its_diff_and_can_be_replayed_and_claimed(own, 
     assert "strict" in browser.text(".facts")
     texts = "return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)"
     assert browser.script(texts, ".diff > .missed") == [
+        "-    if count < 0:\n",
         '-        raise ValueError("negative")\n',
         "+" + careless.UNTESTED.replace("\x1b", "⟨U+001B⟩") + "\n",
     ]
@@ -303,6 +305,7 @@ def test_a_promotions_finding_is_under_its_line(own, browser):
     own.command("deny", promotion["id"])
 
 
+@pytest.mark.long
 def test_landing_cancelling_and_reverting_a_patch(own, browser, new_project):
     shop = new_project(on=own)
     first = shop.judged(shop.send(change("a"), "--message", MARKUP))["id"]

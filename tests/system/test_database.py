@@ -15,6 +15,7 @@ FINISHED = "SELECT count(*) FROM report.runs WHERE outcome IS NOT NULL"
 SLOWLY = "import time\ndef run(n):\n    time.sleep(0.005)\n    return n"
 
 
+@pytest.mark.long
 def test_promoting_a_synchronous_standby_loses_nothing(new_fleet):
     with contextlib.ExitStack() as stack:
         primary = stack.enter_context(contextlib.closing(Server("--synchronous_standby_names=*")))
@@ -63,6 +64,7 @@ def test_promoting_a_synchronous_standby_loses_nothing(new_fleet):
         assert sorted(stored) == sorted((run["id"], run["output"]) for run in shown)
 
 
+@pytest.mark.long
 def test_a_dump_restored_into_a_new_cluster_carries_on(new_fleet, new_repo, new_daemon, tmp_path):
     address = tcp_address()
     fleet = new_fleet(REFLEX_LISTEN=address)
@@ -119,6 +121,7 @@ def test_a_dump_restored_into_a_new_cluster_carries_on(new_fleet, new_repo, new_
 
 
 @pytest.mark.parametrize("timeout", ["lock_timeout", "statement_timeout"])
+@pytest.mark.long
 def test_a_held_lock_costs_a_run_no_attempt(new_fleet, timeout):
     fleet = new_fleet(slots=1, REFLEX_LEASE_MS=1000)
     name = fleet.write(ECHO)

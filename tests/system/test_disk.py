@@ -85,6 +85,7 @@ def listing(folder):
     return [sorted(names - {name for _, name in files}), [name for _, name in files]]
 
 
+@pytest.mark.long
 def test_a_tree_that_is_made_from_another_is_the_tree_that_was_sent(small, new_repo):
     chance = random.Random(16)
     files = {f"part_{n // 40}/file_{n}": chance.randbytes(5000) for n in range(800)}
@@ -127,6 +128,7 @@ def test_a_tree_that_is_made_from_another_is_the_tree_that_was_sent(small, new_r
     assert "stream" not in printed and printed.count("Read-only file system") == 2
 
 
+@pytest.mark.long
 def test_nothing_that_an_earlier_tree_built_stands_in_for_this_one(small, new_repo):
     files = with_setup("make -s in_layer; python3 -m compileall -q .", "caches: [out]\n")
     files["Makefile"] = b"in_layer: a; cp a $@\nout/%: %; mkdir -p out; cp $< $@; echo built $@\n"
@@ -184,6 +186,7 @@ def test_no_job_changes_a_layer_and_only_a_trusted_one_changes_a_cache(small, ne
     assert {it.name for it in kept} == {"two", "base"}
 
 
+@pytest.mark.long
 def test_a_layer_is_built_once_and_kept_under_the_quota(small, new_repo):
     def layer(size):
         return new_repo(with_setup(f"echo installing; fallocate -l {size}M ~/big"), on=small)
@@ -248,6 +251,7 @@ def test_files_count_against_the_disks_limit_and_not_the_memorys(small, new_repo
     await_tidy(small)
 
 
+@pytest.mark.long
 def test_litter_is_removed_and_layers_outlive_the_worker(small, new_repo, tmp_path):
     write(tmp_path, {"outside": "untouched"})
     litter = f"python3 litter.py {tmp_path}"
@@ -291,6 +295,7 @@ def test_litter_is_removed_and_layers_outlive_the_worker(small, new_repo, tmp_pa
     small.command("down")
 
 
+@pytest.mark.long
 def test_a_layer_that_is_built_again_gets_the_packages_of_the_first(new_fleet, new_repo, tmp_path):
     make_wheel(wheels := tmp_path / "wheels", "helper", "1.0")
     fleet = new_fleet(slots=1, REFLEX_WHEELS=wheels)

@@ -64,6 +64,7 @@ def check(fleet, tmp_path):
     return run
 
 
+@pytest.mark.long
 def test_node_builds_each_tree_afresh(check, registries):
     scripts = {"postinstall": "echo 'module.exports = 2' > index.js"}
     registries.npm("two", "1.0.0", {}, scripts=scripts)
@@ -91,6 +92,7 @@ def test_node_builds_each_tree_afresh(check, registries):
     assert (done["passed"], [it.rpartition(":")[2] for it in failed]) == (1, ["add", "extra"])
 
 
+@pytest.mark.long
 def test_go_takes_nothing_stale_from_its_cache(check, registries):
     sums = registries.go("two.example/two", "v1.0.0", {"two.go": "package two\nconst N = 2\n"})
     files = {
@@ -123,6 +125,7 @@ CRATE = {
 }
 
 
+@pytest.mark.long
 def test_cargo_keeps_only_the_dependencies(check, registries):
     registries.crate("number", "1.0.0", "pub const N: u8 = 2;")
     done, _ = check(CRATE, 0, is_cached=False)
@@ -131,6 +134,7 @@ def test_cargo_keeps_only_the_dependencies(check, registries):
     assert check(change, 101, is_cached=True)[0]["failed"] == 2
 
 
+@pytest.mark.long
 def test_maven_needs_no_tests_for_its_set_up(check):
     files = {
         "pom.xml": """

@@ -132,6 +132,7 @@ def test_only_verified_runs_see_the_main_memory(new_fleet):
 
 
 @pytest.mark.parametrize("fault", ["killed", "stopped"])
+@pytest.mark.long
 def test_a_run_with_real_memory_is_not_retried(new_fleet, fault):
     fleet = new_fleet(REFLEX_LEASE_MS=500)
     name = fleet.verified(COUNT)

@@ -183,6 +183,7 @@ ALIKE = [
 ]
 
 
+@pytest.mark.long
 def test_what_is_a_difference_and_the_test_that_claims_it(tmp_path):
     rows = numbered(DIFFERENT)
     with case_of(tmp_path, [it[0] for it in rows]) as case:
@@ -380,6 +381,7 @@ def test_what_a_call_leaves_in_private_state_or_in_a_file_is_read_back(tmp_path)
         assert_that_they_claim(case, [it.test for it in section.findings])
 
 
+@pytest.mark.long
 def test_a_claim_covers_only_the_functions_that_its_test_enters(tmp_path):
     functions = [
         "def mended(n): return <<n|abs(n)>>",

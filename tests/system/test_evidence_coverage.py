@@ -391,6 +391,7 @@ def library(number):
 @pytest.mark.parametrize(
     "command", ["pytest", "sh -c 'true && pytest -n 2 && true'", "python -m unittest"]
 )
+@pytest.mark.long
 def test_a_patchs_missed_lines_are_found_whatever_runs_the_tests(new_repo, command):
     terms = {"scrutiny": "standard", "coverage_min": 0.9, "evidence_budget_s": 60}
     repository = new_repo(library(1), test_command=command, **terms)

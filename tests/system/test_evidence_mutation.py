@@ -101,6 +101,7 @@ PYTEST = (
 )
 
 
+@pytest.mark.long
 def test_the_survivors_are_the_faults_that_the_tests_miss(tmp_path):
     with sides.case_of(tmp_path, None, {"m.py": CODE, "test_m.py": PYTEST}, budget_s=120) as case:
         section = mutation.check(case, Budget(120))

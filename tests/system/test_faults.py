@@ -263,6 +263,7 @@ def test_sigterm_lets_a_workers_runs_finish(new_fleet):
     wait_for(lambda: not is_alive(worker))
 
 
+@pytest.mark.long
 def test_a_flow_that_cannot_be_stored_ends_and_holds_up_no_other(new_fleet, new_repo):
     fleet = new_fleet()
     fleet.sql("ALTER TABLE fleet.verdict ADD CHECK (name <> 'resources' OR verdict <> 'passed')")

@@ -118,6 +118,7 @@ SLOW_STEPS = """
 """
 
 
+@pytest.mark.long
 def test_slow_flows_hold_up_no_other_and_no_expiry(new_fleet, new_repo):
     fleet = new_fleet(REFLEX_LEASE_MS=500)
     fleet.sql(SLOW_STEPS)
@@ -143,6 +144,7 @@ def test_slow_flows_hold_up_no_other_and_no_expiry(new_fleet, new_repo):
     wait_for(lambda: fleet.sql(states) == [("promoted",)])
 
 
+@pytest.mark.long
 def test_flows_that_wait_for_a_lock_give_way(new_fleet):
     """There are more of them than the scheduler has threads."""
     fleet = new_fleet()

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from harness import DEADLINE_S, ROOT, needs_root
 from hosts import Network
 from remotes import Remote
@@ -42,6 +43,7 @@ def project_shop(fleet, folder):
         yield
 
 
+@pytest.mark.long
 def test_beside_the_fleet(new_fleet, new_repo, tmp_path):
     fleet = new_fleet(REFLEX_SCRUTINY="")
     folder = new_repo().folder
@@ -53,6 +55,7 @@ def test_beside_the_fleet(new_fleet, new_repo, tmp_path):
 
 
 @needs_root
+@pytest.mark.long
 def test_from_another_host(new_fleet, new_repo, tmp_path):
     folder = new_repo().folder
     write(folder, HARMLESS)

@@ -6,6 +6,7 @@ import os
 import signal
 import textwrap
 
+import pytest
 from harness import ECHO, descendants, wait_for
 from stand_in import Model, draft
 
@@ -69,6 +70,7 @@ def test_a_cancelled_job_fails_no_stage(fleet):
     assert await_end(fleet, again)["state"] == "promoted"
 
 
+@pytest.mark.long
 def test_a_lost_job_is_tried_again_and_never_blamed(new_fleet):
     fleet = new_fleet(slots=1, REFLEX_ATTEMPTS=1, REFLEX_LEASE_MS=1000)
     name = fleet.candidate(ECHO, HELD_SUITE)
@@ -89,6 +91,7 @@ def test_a_lost_job_is_tried_again_and_never_blamed(new_fleet):
     assert await_end(fleet, again)["state"] == "promoted"
 
 
+@pytest.mark.long
 def test_a_lost_job_costs_a_build_no_try(new_fleet):
     with contextlib.closing(Model()) as model:
         fleet = new_fleet(slots=1, REFLEX_ATTEMPTS=1, REFLEX_LEASE_MS=1000, **model.settings)

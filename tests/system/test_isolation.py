@@ -388,6 +388,7 @@ def test_a_file_cannot_grant_itself_anything(fleet, listen):
     assert fleet.one("show", name)["state"] == "sandbox"
 
 
+@pytest.mark.long
 def test_runs_that_fork_and_time_out_leave_nothing(new_fleet):
     fleet = new_fleet(slots=8)
     name = fleet.write(

@@ -35,6 +35,7 @@ def await_fetches(shop, count):
         wait_for(lambda: column(shop, "fetched_at") > before)
 
 
+@pytest.mark.long
 def test_more_hung_remotes_than_connections_hold_up_no_other(own, new_project):
     hung, free = new_project("http", on=own), new_project(on=own)
     names = [f"{hung.name}_{n}" for n in range(SHARED_CONNECTIONS + 1)]
@@ -62,6 +63,7 @@ def test_more_hung_remotes_than_connections_hold_up_no_other(own, new_project):
     (f"echo '{PROTECTED}' >&2; exit 1", PROTECTED),
     ("kill -KILL $PPID", "cannot push"),
 ], ids=["in words", "by hanging up"])
+@pytest.mark.long
 def test_a_refused_commit_holds_only_those_behind_it(own, new_project, refusal, trouble):
     shop = new_project(on=own)
     first, refused, last = shop.accepted(feature("one"), feature("banned"), feature("two"))

@@ -155,7 +155,10 @@ def land_on_protected_branch(shop):
     assert (shop.queue()["trouble"], shop.queue()["landings"]) == (None, [])
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize(
+    "transport",
+    [it if it == "ssh" else pytest.param(it, marks=pytest.mark.long) for it in TRANSPORTS],
+)
 def test_the_branch_gets_just_what_passes(new_project, transport):
     shop = new_project(transport, {**shop_files(), **ODD_FILES})
     land_odd_files(shop)
@@ -259,6 +262,7 @@ def test_a_hunk_is_not_moved_to_another_place_that_fits(new_project):
     assert remote.read("edited").decode() == edited
 
 
+@pytest.mark.long
 def test_a_scheduler_with_an_empty_disk_takes_over(new_fleet, new_project):
     fleet = new_fleet(REFLEX_LEASE_MS=600)
     shop = new_project("http", on=fleet)

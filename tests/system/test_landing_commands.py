@@ -155,6 +155,7 @@ def test_ci_tests_the_branch_only_if_there_are_no_files_to_mistake_it_for(
     assert "in a clone" in ci(tmp_path, "--plan", status=125).stderr
 
 
+@pytest.mark.long
 def test_the_client_lands_with_no_clone(access, new_project):
     shop = new_project()
     with Client(*access) as client:

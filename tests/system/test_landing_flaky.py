@@ -6,6 +6,7 @@ fail the test that uses it. tests/unit/test_blame.c measures the rule at other o
 
 import uuid
 
+import pytest
 from harness import wait_for
 from landings import SUITE, change, feature, shop_files, use
 
@@ -25,6 +26,7 @@ SHOP = {
 }
 
 
+@pytest.mark.long
 def test_flaky_tests_drop_no_patch_and_hide_no_break(new_project):
     shop = new_project()
     harmless, harmful = shop.accepted(feature("e"), change("a"))
@@ -38,6 +40,7 @@ def test_flaky_tests_drop_no_patch_and_hide_no_break(new_project):
     assert shop.remote.log()[-1].id == landed["commit"]
 
 
+@pytest.mark.long
 def test_a_test_that_only_the_others_spoil_is_still_judged(new_project):
     """The patch makes one test leave something behind that fails a later one."""
     shop = new_project(files=SHOP)
@@ -50,6 +53,7 @@ def test_a_test_that_only_the_others_spoil_is_still_judged(new_project):
     assert dropped["tests"] == ["test_then.py::test_empty"]
 
 
+@pytest.mark.long
 def test_a_failure_on_both_trees_hides_no_break(new_project):
     """test_price fails in every whole run on the branch, and passes there alone."""
     shop = new_project(files=SHOP)
@@ -71,6 +75,7 @@ def test_price():
     assert dropped["tests"] == ["test_price.py::test_price"]
 
 
+@pytest.mark.long
 def test_a_flaky_suite_that_has_only_an_exit_status(new_project):
     """The suite fails once in 16 runs, which drops a good patch less than once in a million."""
     files = shop_files()
@@ -127,6 +132,7 @@ def test_an_approved_doubt_holds_and_a_new_one_fails(fleet, new_project):
     assert dropped["state"] == "failed" and "never succeeds" in dropped["reason"]
 
 
+@pytest.mark.long
 def test_a_cancelled_job_is_not_held_against_a_patch(fleet, new_project):
     shop = new_project()
     [patch] = shop.accepted(feature("e"))

@@ -52,9 +52,10 @@ def test_a_landing_a_clash_and_a_revert_are_on_the_record(own, new_project):
     revert = shop.remote.tip()
     landings = """SELECT patch_id, subject, is_revert, state, commit, clashed_with, clash_commit,
                          tests FROM report.landings WHERE project = %s ORDER BY id"""
+    unnamed = f"Apply patch {second} from {shop.bot}"
     assert read(own, landings, shop.name) == [
         (first, "Renew a", False, "landed", commit, None, None, []),
-        (second, None, False, "failed", None, first, commit, ["uses/a"]),
+        (second, unnamed, False, "failed", None, first, commit, ["uses/a"]),
         (first, "Renew a", True, "landed", revert, None, None, []),
     ]
     patches = """SELECT verdict, base_commit, base_chosen_by, landing_state, landing_commit,
@@ -167,6 +168,7 @@ def test_a_remote_that_stays_down_is_measured_and_told_of_once(own, new_project)
         assert gauges()['landings{state="testing"}'] == "0"
 
 
+@pytest.mark.long
 def test_a_queue_outlasts_retention_and_a_restore(new_fleet, new_project, new_daemon, tmp_path):
     def retain(fleet):
         """Runs retention twice, as if all had ended long ago, and a day had passed in between."""

@@ -256,6 +256,7 @@ def test_requests_that_are_refused(fleet, new_project):
             assert words in peer.ask(op, **arguments)["error"]["message"], (op, words)
 
 
+@pytest.mark.long
 def test_a_full_queue_and_an_unanswered_push(new_fleet, new_project):
     """The fetches are so rare that a slow push never counts as the remote's trouble."""
     fleet = new_fleet(REFLEX_LANDING_QUEUE_MAX="1", REFLEX_LANDING_FETCH_MS="600000")

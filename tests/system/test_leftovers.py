@@ -54,6 +54,7 @@ def segments():
     return [line.split()[1] for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
 
 
+@pytest.mark.long
 def test_cleanup_removes_what_a_killed_fleet_left_and_nothing_else(cgroup, new_fleet):
     fleet, neighbour = (new_fleet(through=inside(cgroup)) for _ in range(2))
     hanging = neighbour.start_hanging()

@@ -171,6 +171,7 @@ def test_a_setting_moves_its_limit(new_fleet):
     assert fleet.run("#" * MIB)["outcome"] == "ok"
 
 
+@pytest.mark.long
 def test_a_source_that_breaks_its_inspection_is_refused_alone(new_fleet):
     fleet = new_fleet(REFLEX_SOURCE_MB=16)
     neighbour, huge = fleet.write(ECHO), fleet.write("x = [" + "1," * 7 * MIB + "]")

@@ -15,6 +15,7 @@ NAMELESS = 54321
 IS_ROOT = os.geteuid() == 0
 
 
+@pytest.mark.long
 def test_up_status_down_and_the_data_stays(new_fleet):
     fleet = new_fleet(slots=None)
     assert fleet.one("status", status=4)["processes"] == []
@@ -52,12 +53,14 @@ def test_commands_that_start_together_share_one_fleet(new_fleet):
     assert sorted(scores) == [10, 20, 30, 40]
 
 
+@pytest.mark.long
 def test_a_deep_folder_with_an_odd_name(new_fleet, tmp_path):
     folder = tmp_path / ('it\'s "deep", é $HOME ' * 8) / ("x" * 150)
     folder.mkdir(parents=True)
     assert new_fleet(folder=folder).output(ECHO, [1]) == 1
 
 
+@pytest.mark.long
 def test_the_fleet_goes_with_its_supervisor_and_a_waiting_command_brings_it_back(new_fleet):
     fleet = new_fleet()
     fleet.expected_errors = ["process_ended"]
@@ -99,6 +102,7 @@ def test_an_existing_server_and_another_fleets_broker(new_fleet, tmp_path):
         ({"REFLEX_POSTGRES_BIN": "/nonexistent"}, 2, "no initdb"),
     ],
 )
+@pytest.mark.long
 def test_a_bad_setting_is_named_and_leaves_nothing_running(tmp_path, settings, status, words):
     said = Fleet(tmp_path, **settings).command("list", status=status).stderr
     assert words in said and "hunter2" not in said
@@ -113,6 +117,7 @@ def open_folder():
         yield Path(folder)
 
 
+@pytest.mark.long
 def test_a_moved_installation_works_for_an_ordinary_user(open_folder, new_fleet):
     install(open_folder / "first")
     (open_folder / "first").rename(open_folder / "moved")
@@ -172,6 +177,7 @@ def test_without_namespaces_the_worker_refuses_to_start():
     assert "cannot create namespaces" in first["detail"] and "max_user_namespaces" in first["fix"]
 
 
+@pytest.mark.long
 def test_doctor_reports_the_running_fleets_memory_limit(new_fleet):
     fleet = new_fleet(slots=None)
     fleet.command("up", env={"REFLEX_CGROUP": "off"})

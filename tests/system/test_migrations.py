@@ -152,6 +152,7 @@ def test_a_ci_jobs_variables_are_kept_only_while_it_is_unfinished(released, word
     assert released.value("SELECT count(*) FROM chunk WHERE position('secret' IN data) > 0") == 0
 
 
+@pytest.mark.long
 def test_a_migration_has_its_time_and_may_join_whole_tables(fleet, new_fleet):
     with restore_release(fleet, "slow") as address:
         query(address, SLOW_BACKFILL)

@@ -79,6 +79,7 @@ def host(tmp_path):
         yield inside(near)
 
 
+@pytest.mark.long
 def test_the_network_needs_the_file_a_person_and_the_worker(host, new_fleet):
     fleet = new_fleet(slots=0, REFLEX_LEASE_MS=1000)
     fleet.command("up", through=host, env={"ALLOW_EXTERNAL": "True"})
@@ -145,6 +146,7 @@ def test_the_workers_host_is_out_of_reach(host, new_fleet):
     assert run["output"] == [True, [None] * 10], run
 
 
+@pytest.mark.long
 def test_a_private_network_is_out_of_reach_unless_listed(host, new_fleet, tmp_path):
     (tmp_path / "resolv.conf").write_text(f"nameserver {UNLISTED[0]}\n")
     fleet = new_fleet(slots=0, ALLOW_EXTERNAL="true", REFLEX_PRIVATE_NETWORKS="10.1.0.0/16")

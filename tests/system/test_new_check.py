@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from harness import ROOT, Fleet
 from repositories import CALC, HARMLESS
 
@@ -16,6 +17,7 @@ def read_recipe():
     return dict(re.findall(r"`([\w/.]+)`:\n\n```\w+\n(.*?)```", section, re.DOTALL))
 
 
+@pytest.mark.long
 def test_a_check_that_runs_a_job_takes_four_files(tmp_path, prepare, new_repo):
     recipe = read_recipe()
     assert len(recipe) == 4

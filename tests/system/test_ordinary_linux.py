@@ -170,6 +170,7 @@ def test_without_a_cgroup_and_with_a_toolchain_that_names_mirrors(new_fleet, new
         subprocess.run(["rm", "-r", folder], check=True)
 
 
+@pytest.mark.long
 def test_parallel_suites_and_sanitizers(new_repo):
     repo = new_repo(SUITE)
 
@@ -182,6 +183,7 @@ def test_parallel_suites_and_sanitizers(new_repo):
     assert "24 byte(s) leaked in 1 allocation" in made and made.count("ERROR") == 1
 
 
+@pytest.mark.long
 def test_matplotlib_draws(fleet, box, new_repo):
     run = fleet.run(f'limits = {{"timeout_s": 50}}{DRAW}')
     assert (run["output"], run["warnings"], run["stderr"]) == ("PNG", [], ""), run

@@ -28,6 +28,7 @@ RESERVE = 80 * MIB
 LARGE_OUTPUT = "import os\ndef run(n): return [n, os.urandom(200_000).hex()]"
 
 
+@pytest.mark.long
 def test_a_tokens_queue_just_under_and_just_over(new_fleet):
     fleet = new_fleet(REFLEX_QUEUED_MAX=5)
     name = fleet.candidate(ECHO)
@@ -112,6 +113,7 @@ def broker_of_its_own(new_fleet, new_daemon, tmp_path):
     return fleet, broker.process.pid, address
 
 
+@pytest.mark.long
 def test_memory_under_a_stalled_database_and_a_client_that_never_reads(broker_of_its_own):
     fleet, pid, address = broker_of_its_own
     chunk = os.urandom(700_000)
@@ -134,6 +136,7 @@ def test_memory_under_a_stalled_database_and_a_client_that_never_reads(broker_of
     assert resident_bytes(pid) - before < 128 * MIB  # of 530 MiB that were sent or asked for
 
 
+@pytest.mark.long
 def test_memory_under_a_run_that_prints_without_end(new_fleet, new_daemon):
     fleet = new_fleet(slots=1)
     address = fleet.one("status")["broker"].replace("/private/", "/workers/")
@@ -198,6 +201,7 @@ def disk(tmp_path):
 
 
 @needs_root
+@pytest.mark.long
 def test_a_full_disk_refuses_new_work_and_loses_none(disk):
     fleet = disk.fleet
     fleet.command("up", "--slots", 1)
@@ -226,6 +230,7 @@ def test_a_full_disk_refuses_new_work_and_loses_none(disk):
 
 
 @needs_root
+@pytest.mark.long
 def test_a_batch_that_fills_the_disk_is_held_and_can_be_cancelled(disk):
     fleet = disk.fleet
     fleet.command("up", "--slots", 1)
@@ -253,6 +258,7 @@ def test_a_batch_that_fills_the_disk_is_held_and_can_be_cancelled(disk):
 
 
 @needs_root
+@pytest.mark.long
 def test_up_on_a_full_disk_says_so(disk):
     fleet = disk.fleet
 

@@ -13,6 +13,7 @@ def said(judged):
     return "; ".join(judged["reasons"])
 
 
+@pytest.mark.long
 def test_a_renamed_or_moved_test_is_followed(new_repo):
     repo = new_repo({**CALCULATOR, SUITE: TESTS + OLD_FAILURE}, reruns=1)
     renamed = (TESTS + OLD_FAILURE).replace("test_add", "test_sum").replace("_old", "_known")
@@ -180,6 +181,7 @@ def test_files_that_the_diff_left_out_wait(new_repo, tmp_path):
     assert "extra.py without its content" in said(new_repo().submit(diff, WAITS))
 
 
+@pytest.mark.long
 def test_a_new_dependency_waits_and_excuses_no_other_failure(fleet, new_repo):
     repo = new_repo()
     asking = {"requirements.txt": "toolz\n"}
@@ -195,6 +197,7 @@ def test_a_suite_that_hangs_on_the_base_too_is_not_held_against_the_patch(new_re
     assert "the base's suite did not finish" in said(repo.submit({"other": "x"}, WAITS))
 
 
+@pytest.mark.long
 def test_a_small_patch_to_a_large_file_takes_little_memory(new_repo):
     """The table is more than ast.parse can take in this memory, and the string than tokenize."""
     table = "TABLE = [\n" + "".join(f"    [{'x,' * 100}{row}],\n" for row in range(1400)) + "]\n"

@@ -25,6 +25,7 @@ def test_a_patch_starts_from_the_bytecode_of_a_cached_base(new_repo):
 
 
 @pytest.mark.parametrize("purpose", ["survey_base", "survey_patch", "patched"])
+@pytest.mark.long
 def test_a_new_check_waits_if_retention_has_removed_its_facts(fleet, new_repo, purpose):
     rejected = new_repo().submit(BUG | {"tests/test_more.py": ""}, "rejected")
     [job] = [job["id"] for job in rejected["jobs"] if job["purpose"] == purpose]

@@ -37,6 +37,7 @@ def said(judged):
     return "; ".join(judged["reasons"])
 
 
+@pytest.mark.long
 def test_a_real_librarys_suite(new_repo):
     files = toolz()
     repo = new_repo(files)
@@ -133,6 +134,7 @@ def test_errors_are_counted_apart(new_repo):
         ("bytearray(200 << 20).replace(b'\\0', b'x')", "memory_mb"),
     ],
 )
+@pytest.mark.long
 def test_a_suite_that_does_not_finish_is_rejected(new_repo, ending, reason):
     repo = new_repo(**({"memory_mb": 128} if reason == "memory_mb" else {}))
     judged = repo.submit({"calc.py": CALC.replace("a + b", ending)}, "rejected")
@@ -352,6 +354,7 @@ def test_junit_from_any_command(new_repo):
     assert (judged["before"]["passed"], judged["new_failures"]) == (2, ["k::b"])
 
 
+@pytest.mark.long
 def test_a_src_project_with_a_dependency(new_fleet, new_repo, tmp_path):
     make_wheel(tmp_path, "greeting", "1.0", needs="helper")
     make_wheel(tmp_path, "helper", "0.5")

@@ -16,6 +16,7 @@ from harness import BUILD, make_wheel, wait_for
 GREET = "requires = [{!r}]\nimport greeting\ndef run(): return greeting.version"
 
 
+@pytest.mark.long
 def test_a_runtime_is_built_once_from_wheels(new_fleet, tmp_path):
     make_wheel(tmp_path, "greeting", "1.0", needs="helper")
     make_wheel(tmp_path, "helper", "0.5")
@@ -48,6 +49,7 @@ def test_a_runtime_is_built_once_from_wheels(new_fleet, tmp_path):
     assert fleet.run_named(name)["output"] == "1.0"
 
 
+@pytest.mark.long
 def test_a_verified_version_keeps_the_packages_that_were_judged(new_fleet, tmp_path):
     make_wheel(tmp_path, "greeting", "1.0", needs="helper")
     make_wheel(tmp_path, "helper", "0.5", needs="pluggy")
@@ -72,6 +74,7 @@ def test_a_verified_version_keeps_the_packages_that_were_judged(new_fleet, tmp_p
     assert run["outcome"] == "refused" and "helper==0.5" in run["error"]["message"]
 
 
+@pytest.mark.long
 def test_a_runtime_from_an_index(new_fleet, tmp_path):
     make_wheel(tmp_path / "greeting", "greeting", "3.0")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
@@ -169,6 +172,7 @@ def second_worker(fleet, **settings):
     assert worker.returncode == 0
 
 
+@pytest.mark.long
 def test_a_job_goes_to_a_worker_that_has_what_it_needs(new_fleet, tmp_path):
     fleet = new_fleet()
     make_wheel(tmp_path / "wheels", "greeting", "1.0")
@@ -192,6 +196,7 @@ def test_an_offer_that_cannot_be_kept_stops_the_start(new_fleet):
     assert "no-such-program" in fleet.command("up", status=4).stderr
 
 
+@pytest.mark.long
 def test_a_version_that_drops_a_package_is_not_promoted_uncompared(new_fleet, tmp_path):
     make_wheel(tmp_path, "greeting", "1.0")
     tmp_path.chmod(0o755)

@@ -113,6 +113,7 @@ def test_any_file_is_refused_or_can_be_written_back(config):
     assert read > 50
 
 
+@pytest.mark.long
 def test_a_patch_is_tested_by_the_bases_plan(new_repo):
     repo = new_repo(WITH_SETUP)
     accepted = repo.submit(HARMLESS, "accepted")
@@ -126,6 +127,7 @@ def test_a_patch_is_tested_by_the_bases_plan(new_repo):
     assert repo.submit(BUG, "accepted")["after"]["passed"] == 2
 
 
+@pytest.mark.long
 def test_a_patch_that_changes_the_setup_waits_and_then_its_tests_decide(fleet, new_repo):
     repo = new_repo(WITH_SETUP)
     waiting = repo.submit({"deps.txt": "new\n"}, "awaiting_approval")

@@ -216,6 +216,7 @@ def test_a_lease_has_only_the_secrets_that_are_still_granted(new_fleet, new_repo
     assert run["state"] == "not_judged" and "was removed" in run["reason"]
 
 
+@pytest.mark.long
 def test_a_backup_has_the_key_and_another_key_opens_nothing(shop, new_fleet, tmp_path):
     shop.fleet.command("backup", tmp_path / "fleet.tar")
     fleet = new_fleet(slots=0)

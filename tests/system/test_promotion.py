@@ -232,6 +232,7 @@ def test_sync_rebuilds_every_derived_file(new_fleet):
     assert fleet.read_json(f"reflex_sandbox/performance/{name}.json")["runs"] == 1005
 
 
+@pytest.mark.long
 def test_a_new_fleet_keeps_what_the_workspace_knew(new_fleet):
     fleet = new_fleet()
     name = fleet.verified(ECHO)
@@ -276,6 +277,7 @@ def assert_promoted_once(fleet, names):
     assert fleet.value("SELECT count(*) FROM fleet.task WHERE purpose = 'scan'") == len(names)
 
 
+@pytest.mark.long
 def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
     """A trigger holds each stage's transaction open, with its verdict written, for the kill."""
     fleet = new_fleet()

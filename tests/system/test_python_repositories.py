@@ -131,6 +131,7 @@ def test_a_bug_in_a_c_extension_is_rejected(new_repo):
     )
 
 
+@pytest.mark.long
 def test_a_set_up_of_the_users_leaves_no_copy_and_no_extension(new_repo):
     own = "setup: pip install --no-build-isolation .\nbuild: 'true'\n"
     repo = new_repo(WITH_EXTENSION | {"reflex.yaml": own})
@@ -140,6 +141,7 @@ def test_a_set_up_of_the_users_leaves_no_copy_and_no_extension(new_repo):
     assert (again["setup"]["cached"], again["failed"]) == (True, 1)
 
 
+@pytest.mark.long
 def test_the_project_is_installed_and_no_copy_stands_in(fleet, new_repo):
     """The system has toolz, and a dependency asks for it, of which the index has a newer one."""
     project = """
@@ -187,6 +189,7 @@ def test_the_project_is_installed_and_no_copy_stands_in(fleet, new_repo):
     assert (again["setup"]["cached"], again["passed"]) == (True, 3)
 
 
+@pytest.mark.long
 def test_a_generated_version_follows_the_tree(new_repo):
     system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     project = '[project]\nname = "stamped"\ndynamic = ["version"]\n'
@@ -201,6 +204,7 @@ def test_a_generated_version_follows_the_tree(new_repo):
 
 
 @pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock"])
+@pytest.mark.long
 def test_a_locks_versions_are_installed(fleet, new_repo, lock):
     """The worker has neither tool's backend, so the project is installed from its manifest."""
     manifests = {
@@ -223,6 +227,7 @@ def test_a_locks_versions_are_installed(fleet, new_repo, lock):
     assert (done["passed"], runtime_of(fleet, done)) == (1, ["greeting==1.0", "helper==1.0"])
 
 
+@pytest.mark.long
 def test_an_application_that_its_backend_cannot_package_still_runs(new_repo):
     project = '[project]\nname = "shop"\nversion = "1"\n'
     packages = {"orders/__init__.py": "", "stock/__init__.py": ""}
@@ -230,6 +235,7 @@ def test_an_application_that_its_backend_cannot_package_still_runs(new_repo):
     assert "2 passed" in done.stdout and "without its build backend" in done.stderr
 
 
+@pytest.mark.long
 def test_a_failed_set_up_names_its_cause_and_runs_no_test(new_repo):
     repo = new_repo(CALCULATOR | {"requirements.txt": "greeting==9\n"})
     done = repo.ci("--json", status=125)

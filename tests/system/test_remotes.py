@@ -88,6 +88,7 @@ def read_all(paths):
 
 
 @pytest.mark.parametrize("transport", ["http", "ssh"])
+@pytest.mark.long
 def test_credentials_are_in_no_process_file_or_reply(own, new_remote, add, certificate, transport):
     remote = new_remote(transport, certificate=certificate)
     if transport == "ssh":  # This is how a key may be pasted.
@@ -277,6 +278,7 @@ def test_nothing_of_the_repository_runs(new_remote, add):
 
 
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+@pytest.mark.long
 def test_files_land_as_git_would_commit_them(own, new_remote, add, object_format):
     rules = "*.bat eol=crlf\n*.c ident\n*.ps1 working-tree-encoding=UTF-16LE"
     files = {

@@ -88,6 +88,7 @@ def test_a_bot_gets_no_copy_of_an_operators_job(fleet):
     assert fleet.one("replay", promotion["id"], status=0)["check"] == "static"
 
 
+@pytest.mark.long
 def test_a_replay_outlasts_the_worker_but_not_retention_and_keeps_to_the_queue(new_fleet, new_repo):
     fleet = new_fleet()
     patch = new_repo(on=fleet).submit({"unused.py": "def f(): return one + two\n"}, "rejected")

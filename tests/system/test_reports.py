@@ -147,6 +147,7 @@ def test_a_name_stays_text_in_csv(busy):
     assert re.search(r"\nmoody +52 ", busy.command("report", "slowest").stdout)
 
 
+@pytest.mark.long
 def test_retention_removes_the_old_and_keeps_the_record(new_fleet, new_repo, new_daemon):
     fleet = new_fleet()
     source = f"classification = 'trusted'  # {LARGE}\n"

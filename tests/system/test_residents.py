@@ -7,6 +7,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 from harness import (
     ECHO,
     MIB,
@@ -76,6 +77,7 @@ def test_a_host_url_reaches_the_server_in_its_box(fleet):
     assert key not in fleet.log()
 
 
+@pytest.mark.long
 def test_capacity_templates_and_large_files(new_fleet, tmp_path):
     make_wheel(tmp_path / "wheels", "pinned", "1.0")
     fleet = new_fleet(
@@ -179,6 +181,7 @@ def test_without_a_cgroup_memory_is_sampled(new_fleet):
     assert "ran out of memory" in hog.stderr
 
 
+@pytest.mark.long
 def test_a_call_outlives_its_broker_and_not_its_worker(new_fleet):
     fleet = new_fleet(REFLEX_LEASE_MS=1000)
     fleet.command("service", "start", "counter", COUNTER / "v1")
@@ -231,6 +234,7 @@ def test_any_of_its_workers_brokers_will_do(new_fleet, new_daemon, tmp_path):
 
 
 @needs_root
+@pytest.mark.long
 def test_with_the_worker_on_another_host(new_fleet, new_daemon, tmp_path):
     with Network() as network:
         near, far = network.add("fleet", "10.0.0.1"), network.add("worker", "10.0.0.2")

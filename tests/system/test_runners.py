@@ -175,6 +175,7 @@ def details(report):
     return {test["name"]: test["detail"] for test in report["tests"]}
 
 
+@pytest.mark.long
 def test_runners_report_through_make_and_each_test_runs_in_one_shard(fleet, ci):
     makefile = (
         "check:\n\t-PYTHONPATH=. python -m unittest\n\t-NODE_OPTIONS= node --test js/*.js\n"
@@ -224,6 +225,7 @@ def test_shards_keep_a_class_together_or_are_refused(ci):
     assert "without --shards" in refused["log"] and "started" not in refused["log"]
 
 
+@pytest.mark.long
 def test_a_hanging_test_fails_and_the_rest_report(ci):
     """The job's clock leaves out the wait for a core, so a busy host changes nothing here."""
     tests = "add_test(before true)\nadd_test(hangs sleep 600)\nadd_test(after true)\n"
@@ -245,6 +247,7 @@ def test_a_hanging_test_fails_and_the_rest_report(ci):
     assert outcomes(stopped) == {"before": "passed"} and "--timeout" in stopped["reason"]
 
 
+@pytest.mark.long
 def test_the_fix_for_a_hang_is_accepted(new_repo):
     tests = "import bits\ndef test_count(): assert bits.count(7) == 3\ndef test_none(): pass\n"
     source = "def count(n, c=0):\n    while n:\n        n ^= n - 1\n        c += 1\n    return c\n"

@@ -32,6 +32,7 @@ def home():
         yield folder
 
 
+@pytest.mark.long
 def test_the_worker_starts_in_a_delegated_scope_if_there_is_one(home, new_fleet):
     fleet = new_fleet(
         None,

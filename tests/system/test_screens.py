@@ -90,6 +90,7 @@ def test_a_patchs_findings_are_brief_and_then_beside_the_diff(fleet):
     whole = shows(fleet, f"approvals {id}", "! marks a line", "~ marks a line", found["advice"])
     lines = whole.splitlines()
     assert [line for line in lines if line.startswith("  ! ") and line[4] in "+-"] == [
+        "  ! -    if count < 0:",
         '  ! -        raise ValueError("negative")',
         "  ! +" + careless.UNTESTED.replace("\x1b", "\\x1b"),
     ]

@@ -374,6 +374,7 @@ SPOIL = """
 """
 
 
+@pytest.mark.long
 def test_a_fault_of_the_fleet_costs_no_attempt_and_is_not_cached(new_fleet, new_repo, tmp_path):
     fleet = new_fleet()
     fleet.sql(SPOIL)

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from repositories import BUG, CALCULATOR, HARMLESS, NAME_OF_ADD
 
 MOODY = """
@@ -18,6 +19,7 @@ CONFIG = "matrix: {build: ['true', touch second]}\nartifacts: [kept.txt]"
 KEPT = "an artifact, " * 1000
 
 
+@pytest.mark.long
 def test_results_are_kept_until_retention_and_flakiness_needs_evidence(
     new_fleet, new_repo, new_daemon
 ):

@@ -139,6 +139,7 @@ def test_a_fresh_clone_shares_its_chunks_with_the_one_before(fleet, new_repo, cl
 
 
 @pytest.mark.parametrize("kind", ["split", "sparse", "sha256", "blob:none", "tree:0", "worktree"])
+@pytest.mark.long
 def test_each_kind_of_repository_works_and_is_only_read(fleet, repo, cloned, tmp_path, kind):
     origin = repo.folder
     if kind == "sha256":

@@ -16,6 +16,7 @@ def is_stored(fleet):
 
 
 @pytest.mark.parametrize("copies", [1, 1000])
+@pytest.mark.long
 def test_values_are_erased_when_the_job_ends(new_fleet, new_repo, copies):
     fleet = new_fleet(slots=1)
     repo = new_repo(on=fleet)
