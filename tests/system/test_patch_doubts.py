@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from repositories import BUG, CALC, CALCULATOR, HARMLESS, NAME_OF_ADD, TEST_ADD, TESTS, write
 
 WAITS = "awaiting_approval"
