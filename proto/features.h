@@ -24,6 +24,8 @@ static const feature_t worker_features[] = {
     {"setup", "setup", false, "a job with a set-up"},
     {"hosts", "hosts", false, "a job whose tests may reach hosts"},
     {"secrets", "secrets", false, "a job with secrets"},
+    {"declared_hosts", "declared_hosts", false, "a reflex that names hosts"},
+    {"declared_secrets", "declared_secrets", false, "a reflex that declares secrets"},
     /* An earlier worker would answer llm() in production with a simulated reply. */
     {"verified", "verified", true, "a verified run"},
 };

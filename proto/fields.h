@@ -57,6 +57,7 @@
     {"hosts", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, KEY_BYTES_MAX)}, \
     {"tokens", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}, \
     {"bots", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_BOT, 0)}, REASON
+#define OF_REFLEX {"reflex", FIELD_TEXT, NAME_BYTES_MAX}
 #define OF_PROJECT(required) {"project", FIELD_TEXT, NAME_BYTES_MAX, required}
 #define ATTEMPTS {"attempts", FIELD_NUMBER, INT32_MAX}
 #define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED}
@@ -88,6 +89,7 @@
 #define OBJECT(name, required, ...) {name, FIELD_RECORD, 0, required, FIELDS(__VA_ARGS__)}
 #define SPREAD(name, ...) {name, FIELD_SPREAD, 0, OPTIONAL, FIELDS(__VA_ARGS__)}
 #define COUNTS(name) {name, FIELD_LIST, 0, REQUIRED, ITEM(FIELD_NUMBER, 0)}
+#define MAYBE_TEXTS(name) {name, FIELD_LIST, 0, OPTIONAL, ITEM(FIELD_TEXT, 0)}
 #define TEXTS(name) {name, FIELD_LIST, 0, REQUIRED, ITEM(FIELD_TEXT, 0)}
 #define ROWS(name, ...) {name, FIELD_LIST, 0, REQUIRED, RECORD(__VA_ARGS__)}
 #define PAGE(name, ...) {name, FIELD_PAGE, 0, REQUIRED, RECORD(__VA_ARGS__)}
@@ -135,6 +137,7 @@
     FLAG("model_allowed"), \
     OBJECT("probation", OPTIONAL, TEXT("state"), COUNT("passes"), COUNT("passes_needed"), \
            MAYBE_TEXT("detail")), \
+    MAYBE_TEXTS("hosts"), MAYBE_TEXTS("secrets"), MAYBE_TEXTS("missing_secrets"), \
     TEXTS("versions")
 #define PROMOTION \
     COUNT("id"), TEXT("reflex"), MAYBE_TEXT("version"), TEXT("state"), TEXT("requested_by"), \
@@ -168,7 +171,8 @@
     TEXTS("tests"), TEXTS("paths"), TEXTS("flaky"), TEXT("requested_by"), TEXT("requested_at"), \
     MAYBE_TEXT("finished_at"), MAYBE_TEXT("revert_reason"), FLAG("is_rewound")
 #define LISTED_SECRET \
-    COUNT("id"), TEXT("name"), TEXT("project"), TEXT("set_by"), TEXT("set_at"), FLAG("readable")
+    COUNT("id"), TEXT("name"), MAYBE_TEXT("project"), MAYBE_TEXT("reflex"), TEXT("set_by"), \
+    TEXT("set_at"), FLAG("readable")
 #define TASK \
     TEXT("name"), TEXT("form"), COUNT("named_tests"), COUNT("attempts"), COUNT("patches"), \
     COUNT("passed"), TEXT("added_by"), TEXT("added_at")

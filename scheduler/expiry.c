@@ -58,7 +58,11 @@ static void explain_need(buffer_t *out, bytes_t need)
     bytes_t program = bytes_slice(need, strlen(NEED_BINARY), SIZE_MAX);
     buffer_join(out, "; ", bytes_of("no worker "));
     if (bytes_is(need, NEED_NETWORK))
-        buffer_format(out, "offers the network: start one with ALLOW_EXTERNAL=True");
+        buffer_format(out, "offers the whole network: start one with ALLOW_EXTERNAL=True where "
+                           "`reflex doctor` finds that possible, or list the hosts in the "
+                           "reflex's ALLOW_EXTERNAL");
+    else if (bytes_is(need, NEED_HOSTS))
+        buffer_format(out, "is new enough for a reflex that names hosts: upgrade one");
     else if (bytes_is(need, NEED_MEMORY))
         buffer_format(out, "holds the main memory: start one with REFLEX_PRODUCTION_DIR");
     else

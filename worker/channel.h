@@ -128,6 +128,9 @@ typedef enum {
     /* This is part of a job, and says who answers llm(): MODEL_BY_WORKER or MODEL_SIMULATED. If it
      * is absent, nobody does. */
     FRAME_MODEL,
+    /* This is part of the job of a reflex that declares secrets or hosts. reflex_cell/grants.py
+     * describes its body. */
+    FRAME_GRANTS,
     /* These pass between the worker and a resident's agent. reflex_cell/resident/agent.py describes
      * their bodies. */
     FRAME_CALL,
@@ -142,6 +145,8 @@ typedef enum {
 /* Where the job's source is, which the job cannot write to. */
 #define SOURCE_FOLDER "/reflex"
 #define ENVIRONMENT_FOLDER SOURCE_FOLDER "/environment"
+/* reflex_cell/grants.py writes the certificate of a reflex's proxy here. */
+#define PROXY_CERTIFICATE "/tmp/.proxy.pem"
 /* In a cell with toolchains, the files here stand in for those of /proc (cell/machine.h). */
 #define OWN_PROC_FOLDER SOURCE_FOLDER "/.proc"
 #define MEMINFO_FILE OWN_PROC_FOLDER "/meminfo"

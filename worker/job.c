@@ -39,6 +39,8 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->secrets, wire_bytes(entry, "secrets"));
     buffer_set(&self->setup, wire_bytes(entry, "setup"));
     buffer_set(&self->hosts, wire_bytes(entry, "hosts"));
+    buffer_set(&self->declared_hosts, wire_bytes(entry, "declared_hosts"));
+    buffer_set(&self->declared_secrets, wire_bytes(entry, "declared_secrets"));
     WIRE_EACH (need, entry, "needs")
         buffer_join(&self->needs, " ", wire_as_bytes(need));
     return self;
@@ -49,12 +51,25 @@ void job_destroy(job_t **self_p)
     job_t *self = *self_p;
     if (!self)
         return;
-    buffer_t *buffers[] = {&self->kind,    &self->name,        &self->entry,
-                           &self->preload, &self->source,      &self->inputs,
-                           &self->files,   &self->environment, &self->environment_files,
-                           &self->needs,   &self->requires,    &self->tarball,
-                           &self->model,   &self->variables,   &self->setup,
-                           &self->hosts,   &self->secrets};
+    buffer_t *buffers[] = {&self->kind,
+                           &self->name,
+                           &self->entry,
+                           &self->preload,
+                           &self->source,
+                           &self->inputs,
+                           &self->files,
+                           &self->environment,
+                           &self->environment_files,
+                           &self->needs,
+                           &self->requires,
+                           &self->tarball,
+                           &self->model,
+                           &self->variables,
+                           &self->setup,
+                           &self->hosts,
+                           &self->secrets,
+                           &self->declared_hosts,
+                           &self->declared_secrets};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
     fd_close(&self->revoked_fd);
@@ -66,6 +81,8 @@ int job_read_inputs(const job_t *self, const chunk_store_t *store, buffer_t *out
 {
     if (payload_read(store, buffer_bytes(&self->inputs), out, fault) < 0)
         return fault_code(fault);
+    if (!self->tarball.data)
+        return 0;
     /* The broker wrote all three objects compactly, so each is its members between two braces. */
     CLEANUP(buffer_free) buffer_t members = {0};
     const buffer_t *objects[] = {&self->variables, &self->secrets};

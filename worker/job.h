@@ -16,6 +16,9 @@ typedef struct {
     buffer_t secrets;   /* a JSON object, which must reach nothing but the job's own cell */
     buffer_t setup;     /* a JSON object that describes its layer */
     buffer_t hosts;     /* the names that its tests may reach, separated by spaces */
+    /* These are the names that its reflex declares, separated by spaces. It has been granted the
+     * hosts if it has NEED_HOSTS, and the secrets if it has `secrets`. */
+    buffer_t declared_hosts, declared_secrets;
     int64_t timeout_ms;
     int64_t memory_mb;
     int64_t processes_max; /* 0 leaves it to the worker's settings. */
@@ -34,7 +37,7 @@ typedef struct {
 job_t *job_new(wire_t *entry);
 void job_destroy(job_t **self_p);
 
-/* Reads the job's inputs, with its variables and secrets as their member `variables` if it has any.
+/* Reads the job's inputs, with a command's variables and secrets as their member `variables`.
  * A secret takes the place of a variable of the same name. */
 int job_read_inputs(const job_t *self, const chunk_store_t *store, buffer_t *out, fault_t *fault);
 

@@ -28,7 +28,8 @@ static const char about[] =
 
 typedef struct {
     host_t host;
-    fault_t no_cgroup; /* Why the worker has no cgroup, if it has none. */
+    fault_t no_cgroup;  /* Why the worker has no cgroup, if it has none. */
+    fault_t no_network; /* Why it cannot offer the whole network, if it was asked to. */
     int landlock_abi;
 } worker_process_t;
 
@@ -62,6 +63,19 @@ static bool open_disk(worker_process_t *self)
     return false;
 }
 
+/* A worker that cannot offer the whole network still runs everything else, named hosts included. */
+static void open_network(worker_process_t *self)
+{
+    fault_t why;
+    if (zygote_probe(&self->host, (profile_t){"", NETWORK_EXTERNAL}, &(int){0}, &why) < 0)
+        fault_wrap(&why, "it needs /dev/net/tun, open to the worker's user");
+    else if (offers_add_network(&self->host.offers, &why) == 0)
+        return;
+    fault_write(&self->no_network, -ENOTSUP,
+                "this worker offers named hosts, but not the whole network (ALLOW_EXTERNAL): %s",
+                why.message);
+}
+
 /* Does what needs root, gives root up, and proves that a cell can be built. */
 static int worker_open(worker_process_t *self, fault_t *fault)
 {
@@ -89,9 +103,8 @@ static int worker_open(worker_process_t *self, fault_t *fault)
     if (!open_disk(self) &&
         zygote_probe(&self->host, (profile_t){""}, &self->landlock_abi, fault) < 0)
         return fault_wrap(fault, "this host cannot isolate a reflex (see `reflex doctor`)");
-    if (settings->allow_external &&
-        zygote_probe(&self->host, (profile_t){"", NETWORK_EXTERNAL}, &(int){0}, fault) < 0)
-        return fault_wrap(fault, "ALLOW_EXTERNAL needs /dev/net/tun, open to the worker's user");
+    if (settings->allow_external)
+        open_network(self);
     return 0;
 }
 
@@ -122,6 +135,8 @@ static int print_probe(const worker_process_t *self, const fault_t *failure)
     text_add_json(&out, bytes_of(self->host.cgroup ? "" : self->no_cgroup.message));
     buffer_format(&out, ",\"no_disk\":");
     text_add_json(&out, bytes_of(self->host.work_folder ? "" : self->host.no_disk.message));
+    buffer_format(&out, ",\"no_network\":");
+    text_add_json(&out, bytes_of(self->no_network.message));
     buffer_format(&out, ",\"failure\":");
     text_add_json(&out, bytes_of(failure ? failure->message : ""));
     printf("%s}\n", out.data);
@@ -196,6 +211,8 @@ int main(int argc, char **argv)
         log_warning("no_cgroup", "memory is limited by sampling: %s", worker.no_cgroup.message);
     if (r == 0 && !worker.host.work_folder)
         log_warning("no_disk", "%s", worker.host.no_disk.message);
+    if (r == 0 && worker.no_network.code)
+        log_warning("no_network", "%s", worker.no_network.message);
     if (r == 0)
         r = serve(&worker, signals, &fault);
     return process_end_daemon(r < 0 ? &fault : NULL);

@@ -10,6 +10,7 @@
 #include "base/labels.h"
 #include "base/vocabulary.h"
 #include "proto/bounds.h"
+#include "worker/grants/proxy/host_list.h"
 
 /* A folder under /root is closed to the worker's user. So a worker that starts as root makes a
  * mount namespace of its own, and binds each folder beneath this one, which it has no other use
@@ -126,7 +127,7 @@ static int add_binary(offers_t *self, const char *word, fault_t *fault)
     self->binaries = memory_grow(self->binaries, self->binary_count, sizeof(char *));
     self->binaries[self->binary_count++] = path;
     const char *name = strrchr(path, '/') + 1;
-    if (self->binary_count > OFFERS_MAX - LABELS_MAX - 3 ||
+    if (self->binary_count > OFFERS_MAX - LABELS_MAX - 4 ||
         strlen(NEED_BINARY) + strlen(name) > NAME_BYTES_MAX)
         return fault_set(fault, -E2BIG, "REFLEX_BINARIES has too many names, or too long a one");
     buffer_join(&self->list, " ", bytes_of(NEED_BINARY));
@@ -166,11 +167,13 @@ int offers_check(offers_t *self, const settings_t *settings, fault_t *fault)
 
     if (networks_parse(&self->private_networks, settings->private_networks, fault) < 0)
         return fault_wrap(fault, "REFLEX_PRIVATE_NETWORKS");
-    CLEANUP(memory_free) char *passt = find_program(bytes_of("passt"));
-    if (settings->allow_external && !passt)
-        return fault_set(fault, -ENOENT, "ALLOW_EXTERNAL needs passt; install Debian's passt");
-    if (settings->allow_external)
-        buffer_join(&self->list, " ", bytes_of(NEED_NETWORK));
+    if (host_list_add(&self->private_hosts, bytes_of(settings->private_hosts), fault) < 0)
+        return fault_wrap(fault, "REFLEX_PRIVATE_HOSTS");
+    if (self->private_hosts.data && strchr(self->private_hosts.data, '*'))
+        return fault_set(fault, -EINVAL,
+                         "REFLEX_PRIVATE_HOSTS takes no wildcard; name each host, or list their "
+                         "addresses in REFLEX_PRIVATE_NETWORKS");
+    buffer_join(&self->list, " ", bytes_of(NEED_HOSTS));
     if (settings->llm_url)
         buffer_join(&self->list, " ", bytes_of(NEED_MODEL));
 
@@ -178,6 +181,15 @@ int offers_check(offers_t *self, const settings_t *settings, fault_t *fault)
     for (char *rest = words, *word; (word = strtok_r(rest, ", :", &rest));)
         if (add_binary(self, word, fault) < 0)
             return fault_code(fault);
+    return 0;
+}
+
+int offers_add_network(offers_t *self, fault_t *fault)
+{
+    CLEANUP(memory_free) char *passt = find_program(bytes_of("passt"));
+    if (!passt)
+        return fault_set(fault, -ENOENT, "it needs passt; install Debian's passt");
+    buffer_join(&self->list, " ", bytes_of(NEED_NETWORK));
     return 0;
 }
 
@@ -194,6 +206,7 @@ void offers_free(offers_t *self)
     free(self->wheels);
     indexes_destroy(&self->indexes);
     networks_free(&self->private_networks);
+    buffer_free(&self->private_hosts);
     buffer_free(&self->toolchains);
     buffer_free(&self->list);
 }

@@ -16,8 +16,9 @@ typedef struct {
     char **binaries;
     size_t binary_count;
     networks_t private_networks;
-    buffer_t toolchains; /* folders, separated by colons */
-    buffer_t list;       /* The offers as the broker is told them, separated by spaces. */
+    buffer_t private_hosts; /* REFLEX_PRIVATE_HOSTS, as grants/proxy/host_list.h has lists */
+    buffer_t toolchains;    /* folders, separated by colons */
+    buffer_t list;          /* The offers as the broker is told them, separated by spaces. */
 } offers_t;
 
 /* Finds or makes the folders, and reads the package managers' settings. Call it before the worker
@@ -27,6 +28,9 @@ int offers_take_folders(offers_t *self, const settings_t *settings, account_t ow
 /* Builds the list. Call it after the worker has become `owner`. It fails if an offer could not be
  * kept. */
 int offers_check(offers_t *self, const settings_t *settings, fault_t *fault);
+/* Adds the whole network to the list, if passt is installed. The caller has built a cell with it.
+ */
+int offers_add_network(offers_t *self, fault_t *fault);
 void offers_free(offers_t *self);
 
 /* Returns the path of an offered program, or NULL. */

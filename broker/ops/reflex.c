@@ -54,7 +54,8 @@ static int find(call_t *call, row_t *ret_version)
 static row_t standing_of(call_t *call, row_t version)
 {
     row_t shown = db_query(call->db, version_show, row_value(version, "id"), call_reader(call));
-    return redact(call, shown, "summary", "description", "input_schema", "source_sha256");
+    return redact(call, shown, "summary", "description", "input_schema", "source_sha256", "hosts",
+                  "secrets", "missing_secrets");
 }
 
 static int show(call_t *call, row_t version)
@@ -213,11 +214,13 @@ int op_reflex_allow(call_t *call)
     int r = find_locked(call, &version);
     if (r < 0)
         return r;
-    if (!row_number(version, "wants_network") && !row_number(version, "uses_model"))
-        return fault_set(&call->fault, -EINVAL,
-                         "version %.*s does not ask for the network or call llm(); add "
-                         "ALLOW_EXTERNAL = True to the file, and allow that version",
-                         ROW_FORMAT(version, "label"));
+    if (!row_number(version, "wants_network") && !row_bytes(version, "hosts").data &&
+        !row_number(version, "uses_model"))
+        return fault_set(
+            &call->fault, -EINVAL,
+            "version %.*s does not ask for the network or call llm(); add "
+            "ALLOW_EXTERNAL = True, or a list of hosts, to the file, and allow that version",
+            ROW_FORMAT(version, "label"));
     row_t changed = db_query(call->db, version_allow, row_value(version, "id"));
     return conclude(call, version, row_exists(changed), "allow");
 }

@@ -117,6 +117,14 @@ static void print_probation(wire_t *probation)
     putchar('\n');
 }
 
+static void print_names(const char *label, style_t style, wire_t *version, const char *key)
+{
+    CLEANUP(buffer_free) buffer_t names = {0};
+    WIRE_EACH (name, version, key)
+        buffer_join(&names, ", ", wire_as_bytes(name));
+    print_field(label, style, buffer_bytes(&names));
+}
+
 static void print_version(wire_t *version)
 {
     terminal_write(stdout, BOLD, wire_bytes(version, "name"));
@@ -126,8 +134,13 @@ static void print_version(wire_t *version)
     print_field("because", PLAIN, wire_bytes(version, "quarantine_reason"));
     print_field("serving", GREEN, wire_bytes(version, "serving"));
     print_probation(wire_get(version, "probation"));
+    const char *allowed =
+        wire_count(version, "hosts") ? "its hosts, in the sandbox too" : "allowed";
     print_field("network", YELLOW,
-                bytes_of(wire_bool(version, "network_allowed") ? "allowed" : NULL));
+                bytes_of(wire_bool(version, "network_allowed") ? allowed : NULL));
+    print_names("hosts", YELLOW, version, "hosts");
+    print_names("secrets", YELLOW, version, "secrets");
+    print_names("not set", RED, version, "missing_secrets");
     print_field("model", YELLOW, bytes_of(wire_bool(version, "model_allowed") ? "allowed" : NULL));
     print_field("class", PLAIN, wire_bytes(version, "classification"));
     terminal_print(FAINT, "  %-10s", "trust");
@@ -239,9 +252,11 @@ COMMAND(allow) = {
     .arguments = "NAME@VERSION",
     .options = OPTIONS(&option_reason),
     .summary = "Let a version use the network, or the model in the sandbox",
-    .help = "It gets the network if it declares ALLOW_EXTERNAL, on a worker that was started with\n"
-            "ALLOW_EXTERNAL=True. It gets the model if it calls llm().\n\n"
-            "  reflex allow scraper@0.1.0\n",
+    .help =
+        "With ALLOW_EXTERNAL = True it gets the network, on a worker that was started with\n"
+        "ALLOW_EXTERNAL=True. With a list of hosts it gets those in the sandbox; in production\n"
+        "it has them by its promotion. It gets the model if it calls llm().\n\n"
+        "  reflex allow scraper@0.1.0\n",
     .position = 120,
     .run = command_allow,
 };

@@ -112,6 +112,10 @@ static void check_isolation(findings_t *self, const session_t *session, const js
     const char *no_disk = json_text_of(probe, "no_disk");
     add_finding(self, "disk", no_disk[0] ? MISSING : IN_FORCE,
                 no_disk[0] ? no_disk : "a repository's cell has an overlay on the disk", NULL);
+    const char *no_network = json_text_of(probe, "no_network");
+    if (session->settings.allow_external)
+        add_finding(self, "network", no_network[0] ? MISSING : IN_FORCE,
+                    no_network[0] ? no_network : "a reflex can be allowed the whole network", NULL);
 }
 
 static void check_programs(findings_t *self, const session_t *session, const json_t *probe)

@@ -75,12 +75,18 @@ static void print_worker(wire_t *worker)
         terminal_print(YELLOW, "%13s%.*s\n", "", WIRE_FORMAT(worker, "state"));
 }
 
-static void print_warnings(const json_t *state, wire_t *fleet)
+static size_t count_offers(wire_t *fleet, const char *need)
 {
-    size_t memories = 0;
+    size_t count = 0;
     WIRE_EACH (worker, fleet, "workers")
         WIRE_EACH (offer, worker, "offers")
-            memories += bytes_is(wire_as_bytes(offer), NEED_MEMORY);
+            count += bytes_is(wire_as_bytes(offer), need);
+    return count;
+}
+
+static void print_warnings(const session_t *session, const json_t *state, wire_t *fleet)
+{
+    size_t memories = count_offers(fleet, NEED_MEMORY);
     WIRE_EACH (trouble, fleet, "troubles")
         terminal_print(RED, "  Trouble: %.*s.\n", BYTES_FORMAT(wire_as_bytes(trouble)));
     if (wire_count(fleet, "workers") == 0 && wire_count(fleet, "troubles") == 0)
@@ -90,6 +96,10 @@ static void print_warnings(const json_t *state, wire_t *fleet)
                        "  %zu workers each hold a main memory; only one may have "
                        "REFLEX_PRODUCTION_DIR.\n",
                        memories);
+    if (session->settings.allow_external && count_offers(fleet, NEED_NETWORK) == 0)
+        terminal_print(YELLOW,
+                       "  ALLOW_EXTERNAL is set, but no worker offers the whole network; see "
+                       "`reflex doctor`. Named hosts work without it.\n");
     if (state && wire_int(fleet, "enrolled") > 0 && wire_count(fleet, "brokers") == 0)
         terminal_print(YELLOW, "  Enrolled workers cannot connect: the fleet was started without "
                                "--listen.\n");
@@ -131,7 +141,7 @@ static void print_fleet(const session_t *session, const json_t *state, wire_t *f
     }
     WIRE_EACH (worker, fleet, "workers")
         print_worker(worker);
-    print_warnings(state, fleet);
+    print_warnings(session, state, fleet);
 }
 
 static int command_status(invocation_t *invocation)

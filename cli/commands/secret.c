@@ -13,6 +13,19 @@
     "argument would show in the process list and the shell's history"
 
 static const option_t option_project = {"project", "P", "the project whose secret it is"};
+static const option_t option_reflex = {"reflex", "R", "the reflex whose secret it is"};
+
+/* Returns the key of a reply's secret that names its holder. */
+static const char *holder_of(wire_t *secret)
+{
+    return wire_get(secret, "reflex") ? "reflex" : "project";
+}
+
+static void by_holder(const void *invocation, packer_t *arguments)
+{
+    pack_string(arguments, "project", invocation_option(invocation, &option_project));
+    pack_string(arguments, "reflex", invocation_option(invocation, &option_reflex));
+}
 
 /* Reads a little past the limit, so that the broker's refusal is the one that is shown. */
 static int read_input(buffer_t *out, fault_t *fault)
@@ -46,7 +59,7 @@ static int ask(invocation_t *invocation, op_t op, bytes_t value)
     CLEANUP(message_destroy) message_t *reply = NULL;
     pack_map(&arguments, NULL);
     pack_string(&arguments, "name", invocation->arguments[0]);
-    pack_string(&arguments, "project", invocation_option(invocation, &option_project));
+    by_holder(invocation, &arguments);
     pack_binary(&arguments, "value", value);
     if (invocation_call(invocation, op, &arguments, &reply) < 0)
         return fault_code(&invocation->fault);
@@ -54,8 +67,9 @@ static int ask(invocation_t *invocation, op_t op, bytes_t value)
     if (invocation->json)
         json_print_wire(secret);
     else
-        terminal_print(PLAIN, "The secret %.*s of the project %.*s is %s.\n",
-                       WIRE_FORMAT(secret, "name"), WIRE_FORMAT(secret, "project"),
+        terminal_print(PLAIN, "The secret %.*s of the %s %.*s is %s.\n",
+                       WIRE_FORMAT(secret, "name"), holder_of(secret),
+                       WIRE_FORMAT(secret, holder_of(secret)),
                        op == OP_secret_set ? "set" : "removed");
     return STATUS_OK;
 }
@@ -65,8 +79,10 @@ static int command_secret_set(invocation_t *invocation)
     fault_t *fault = &invocation->fault;
     if (strchr(invocation->arguments[0], '='))
         return fault_set(fault, -EINVAL, VALUE_IS_NO_ARGUMENT);
-    if (!invocation_option(invocation, &option_project))
-        return fault_set(fault, -EINVAL, "give --project, to say whose secret it is");
+    if (!invocation_option(invocation, &option_project) ==
+        !invocation_option(invocation, &option_reflex))
+        return fault_set(fault, -EINVAL,
+                         "give either --project or --reflex, to say whose secret it is");
     CLEANUP(buffer_free) buffer_t input = {0};
     if (read_input(&input, fault) < 0)
         return fault_code(fault);
@@ -82,30 +98,27 @@ COMMAND(secret_set) = {
     .name = "secret set",
     .arguments = "NAME",
     .surplus_refusal = VALUE_IS_NO_ARGUMENT,
-    .options = OPTIONS(&option_project, &option_reason),
-    .summary = "Give a project a secret, whose value comes from standard input",
-    .help = "The project's tests get it as the variable NAME, if their reflex.yaml lists it under\n"
-            "`secrets`. No command shows the value again.\n\n"
-            "  reflex secret set PAYMENTS_KEY --project shop < key.txt\n",
+    .options = OPTIONS(&option_project, &option_reflex, &option_reason),
+    .summary = "Give a project or a reflex a secret, from standard input",
+    .help = "A project's tests get it as the variable NAME, if their reflex.yaml lists it under\n"
+            "`secrets`. A verified reflex that declares it in `secrets` reads it with\n"
+            "reflex_sandbox.secret(NAME). No command shows the value again.\n\n"
+            "  reflex secret set PAYMENTS_KEY --project shop < key.txt\n"
+            "  reflex secret set TICKETS_KEY --reflex open_ticket < key.txt\n",
     .position = 406,
     .run = command_secret_set,
 };
 
-static void by_project(const void *invocation, packer_t *arguments)
-{
-    pack_string(arguments, "project", invocation_option(invocation, &option_project));
-}
-
 static int command_secret_list(invocation_t *invocation)
 {
-    const bytes_t columns[] = {bytes_of("project"), bytes_of("name"), bytes_of("set_by"),
-                               bytes_of("set_at")};
+    const bytes_t columns[] = {bytes_of("project"), bytes_of("reflex"), bytes_of("name"),
+                               bytes_of("set_by"), bytes_of("set_at")};
     CLEANUP(listing_free) listing_t secrets = {0};
-    if (listing_fetch_some(&secrets, &invocation->session, OP_secret_list, by_project, invocation,
+    if (listing_fetch_some(&secrets, &invocation->session, OP_secret_list, by_holder, invocation,
                            SIZE_MAX, &invocation->fault) < 0)
         return fault_code(&invocation->fault);
     if (!invocation->json && secrets.count == 0)
-        terminal_note("there is no secret; `reflex secret set NAME --project P` makes one");
+        terminal_note("there is no secret; `reflex secret set` makes one");
     else if (!invocation->json)
         table_print((rows_t){columns, ARRAY_LEN(columns), secrets.items, secrets.count});
     for (size_t i = 0; i < secrets.count; i++) {
@@ -113,16 +126,17 @@ static int command_secret_list(invocation_t *invocation)
         if (invocation->json)
             json_print_wire(secret);
         if (!wire_bool(secret, "readable"))
-            terminal_note("warning: the broker lacks the key to %.*s of the project %.*s; put back "
+            terminal_note("warning: the broker lacks the key to %.*s of the %s %.*s; put back "
                           "its REFLEX_SECRETS_KEY or secrets.key, or set the secret again",
-                          WIRE_FORMAT(secret, "name"), WIRE_FORMAT(secret, "project"));
+                          WIRE_FORMAT(secret, "name"), holder_of(secret),
+                          WIRE_FORMAT(secret, holder_of(secret)));
     }
     return STATUS_OK;
 }
 
 COMMAND(secret_list) = {
     .name = "secret list",
-    .options = OPTIONS(&option_project),
+    .options = OPTIONS(&option_project, &option_reflex),
     .summary = "List the secrets' names",
     .help = "  reflex secret list --project shop\n",
     .position = 407,
@@ -137,9 +151,9 @@ static int command_secret_remove(invocation_t *invocation)
 COMMAND(secret_remove) = {
     .name = "secret remove",
     .arguments = "NAME",
-    .options = OPTIONS(&option_project, &option_reason),
+    .options = OPTIONS(&option_project, &option_reflex, &option_reason),
     .summary = "Remove a secret",
-    .help = "--project is needed only if several projects have a secret of that name.\n\n"
+    .help = "--project or --reflex is needed only if several secrets have that name.\n\n"
             "  reflex secret remove PAYMENTS_KEY\n",
     .position = 408,
     .run = command_secret_remove,

@@ -82,6 +82,7 @@ static const setting_t table[] = {
     {"REFLEX_ALLOW_HTTP", AT(allow_http), .is_flag = true},
     {"ALLOW_EXTERNAL", AT(allow_external), .is_flag = true},
     {"REFLEX_PRIVATE_NETWORKS", AT(private_networks)},
+    {"REFLEX_PRIVATE_HOSTS", AT(private_hosts)},
     {"REFLEX_PROBATION_RUNS", AT(probation_runs), 100, 0, 10000},
     {"THREAT_INTENSITY", AT(threat_intensity), 30, 0, THREAT_INTENSITY_MAX},
     {"SECURITY_LEVEL", AT(security_level), 3, 1, SECURITY_LEVEL_MAX},

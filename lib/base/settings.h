@@ -31,6 +31,7 @@ typedef struct {
     const char *binaries;
     const char *toolchains;
     const char *private_networks;
+    const char *private_hosts;
     /* These give thresholds, so rules/bot/thresholds.h checks them. */
     const char *test_command, *scrutiny, *coverage_min, *slowdown_max, *mutation_min;
     const char *evidence_budget_s;

@@ -57,6 +57,7 @@ role_t role_parse(bytes_t name)
 bool needs_have_effects(bytes_t needs)
 {
     return bytes_has_word(needs, bytes_of(NEED_NETWORK)) ||
+           bytes_has_word(needs, bytes_of(NEED_HOSTS)) ||
            bytes_has_word(needs, bytes_of(NEED_MEMORY));
 }
 

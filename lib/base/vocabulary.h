@@ -27,6 +27,11 @@ outcome_t outcome_parse(bytes_t name);
 #define ERROR_LIMIT_EXCEEDED "LimitExceeded"
 /* This error type marks a job whose inputs do not fit the parameters of `run`. */
 #define ERROR_INPUT_MISMATCH "InputMismatch"
+/* This error type marks a job that lacks a secret or a host which its reflex declares, and which an
+ * operator has yet to grant. */
+#define ERROR_NOT_GRANTED "NotGranted"
+/* A job that asked for a declared host before a person allowed it has a warning that begins so. */
+#define WARNING_HOST_WITHHELD "the sandbox does not yet let it reach "
 /* This error type marks a job that needs something that a worker lacks. When a worker reports it,
  * the job is tried on another worker. */
 #define ERROR_UNAVAILABLE "Unavailable"
@@ -38,6 +43,7 @@ outcome_t outcome_parse(bytes_t name);
 
 /* What a job may need of its worker, and a worker may offer. */
 #define NEED_NETWORK "network"
+#define NEED_HOSTS "hosts" /* those that its reflex names, through the proxy */
 #define NEED_MEMORY "memory"
 #define NEED_MODEL "model"
 #define NEED_BINARY "binary:" /* followed by the program's name */

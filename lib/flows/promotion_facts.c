@@ -65,6 +65,11 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_v
         .uses_model = row_number(promotion, "uses_model"),
         .wants_network = row_number(promotion, "wants_network"),
         .network_allowed = row_number(promotion, "network_allowed"),
+        .names_hosts = row_bytes(promotion, "hosts").data,
+        .asked = {row_bytes(promotion, "grants"),
+                  class_parse(row_bytes(promotion, "classification"))},
+        .served = {row_bytes(promotion, "serving_grants"),
+                   class_parse(row_bytes(promotion, "serving_class"))},
     };
     bytes_t skipped;
     for (size_t offset = 0; cell_next_item(row_bytes(promotion, "skips"), &offset, &skipped);)

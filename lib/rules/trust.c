@@ -12,7 +12,7 @@ int trust_delta(outcome_t outcome)
 
 bool trust_excuses(bytes_t error_type)
 {
-    return bytes_is(error_type, "ModelError");
+    return bytes_is(error_type, "ModelError") || bytes_is(error_type, "SecretError");
 }
 
 int trust_next(int score, int delta)

@@ -129,12 +129,32 @@ static bool check_allowance(job_group_t *group)
     return true;
 }
 
+/* The values are looked up again as the run is leased (broker/ops/secret_lease.h). */
+static bool check_secrets(const job_group_t *group)
+{
+    if (!group->verified || !row_bytes(group->row, "secrets").data)
+        return true;
+    row_t missing = db_query(group->db, secret_missing, row_value(group->row, "reflex_id"),
+                             row_value(group->row, "secrets"));
+    if (!row_bytes(missing, "name").data)
+        return true;
+    return refuse(group, bytes_of(ERROR_NOT_GRANTED),
+                  bytes_of(db_format(group->db,
+                                     "%.*s declares the secret %.*s, and has not been given it; an "
+                                     "operator can run `reflex secret set %.*s --reflex %.*s`",
+                                     BYTES_FORMAT(group->name), ROW_FORMAT(missing, "name"),
+                                     ROW_FORMAT(missing, "name"), BYTES_FORMAT(group->name))));
+}
+
 static void list_needs(const job_group_t *group, buffer_t *needs)
 {
     class_t class = class_parse(row_bytes(group->row, "classification"));
     bool gets_allowed = group->verified || access_to_network(group->role, group->kind, class);
-    if (gets_allowed && row_number(group->row, "network_allowed"))
-        buffer_join(needs, " ", bytes_of(NEED_NETWORK));
+    bool names_hosts = row_bytes(group->row, "hosts").data;
+    /* A verified version's hosts were granted by the person who let it be promoted. */
+    if ((gets_allowed && row_number(group->row, "network_allowed")) ||
+        (group->verified && names_hosts))
+        buffer_join(needs, " ", bytes_of(names_hosts ? NEED_HOSTS : NEED_NETWORK));
     if (row_number(group->row, "uses_model") &&
         (group->verified || (gets_allowed && row_number(group->row, "model_allowed"))))
         buffer_join(needs, " ", bytes_of(NEED_MODEL));
@@ -181,7 +201,7 @@ void admission_decide(db_t *db, const array_t *source_ids)
             .version = row,
         };
         if (check_access(&group) && check_serving(&group) && check_source(&group) &&
-            check_version(&group) && check_allowance(&group))
+            check_version(&group) && check_allowance(&group) && check_secrets(&group))
             grant(&group);
     }
 }

@@ -29,7 +29,9 @@ class Project(_Result):
 @dataclass(frozen=True)
 class Secret(_Result):
     name: str
-    project: str
+    # A secret belongs to a project or to a reflex, and the other is None.
+    project: str | None
+    reflex: str | None
     set_by: str
     set_at: str
     # This is False if the broker lacks the key under which the secret was encrypted.
@@ -110,21 +112,35 @@ def remove_project(api: Api, name: str, *, reason: str | None = None) -> Plan[No
 
 
 def set_secret(
-    api: Api, name: str, value: str, *, project: str, reason: str | None = None
+    api: Api,
+    name: str,
+    value: str,
+    *,
+    project: str | None = None,
+    reflex: str | None = None,
+    reason: str | None = None,
 ) -> Plan[Secret]:
-    """Gives a project a secret, or replaces its value. Nothing returns the value again."""
-    given = {"name": name, "value": value, "project": project, "reason": reason}
+    """Gives a project or a reflex a secret, or replaces its value. Nothing returns the value."""
+    given = {"name": name, "value": value, "project": project, "reflex": reflex, "reason": reason}
     return Secret._make((yield from api._call("POST", "v1/secrets", given)))
 
 
-def secrets(api: Api, *, project: str | None = None) -> Plan[list[Secret]]:
-    """Lists the secrets of one project or of all, without their values."""
-    return [Secret._make(each) for each in (yield from _all(api, "secrets", {"project": project}))]
+def secrets(
+    api: Api, *, project: str | None = None, reflex: str | None = None
+) -> Plan[list[Secret]]:
+    """Lists the secrets of one project or reflex, or of all, without their values."""
+    found = yield from _all(api, "secrets", {"project": project, "reflex": reflex})
+    return [Secret._make(each) for each in found]
 
 
 def remove_secret(
-    api: Api, name: str, *, project: str | None = None, reason: str | None = None
+    api: Api,
+    name: str,
+    *,
+    project: str | None = None,
+    reflex: str | None = None,
+    reason: str | None = None,
 ) -> Plan[None]:
-    """Removes a secret. `project` is needed only if several projects have one of that name."""
-    given = {"project": project, "reason": reason}
+    """Removes a secret. `project` or `reflex` is needed only if several secrets have that name."""
+    given = {"project": project, "reflex": reflex, "reason": reason}
     yield from api._call("DELETE", f"v1/secrets/{quote(name, safe='')}", given)

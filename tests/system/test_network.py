@@ -172,3 +172,30 @@ def test_a_private_network_is_out_of_reach_unless_listed(host, new_fleet, tmp_pa
     [warning] = refused["warnings"]
     assert UNLISTED[0] in warning and "REFLEX_PRIVATE_NETWORKS" in warning
     assert "the worker's own host" in fleet.run_named(name, [HOST])["warnings"][0]
+
+
+def test_named_hosts_need_no_device_and_must_be_public_or_listed(host, new_fleet, tmp_path):
+    names = {"listed.test": LISTED, "named.test": UNLISTED[1], "private.test": UNLISTED[0]}
+    names |= {"own.test": HOST, "proxied.test": UNLISTED[0]}
+    (tmp_path / "hosts").write_text("".join(f"{to} {name}\n" for name, to in names.items()))
+    script = f"mount --bind {tmp_path}/hosts /etc/hosts; rm /dev/net/tun"
+    subprocess.run([*host, "sh", "-ec", script], check=True)
+    fleet = new_fleet(slots=0, ALLOW_EXTERNAL="true", REFLEX_PRIVATE_NETWORKS="10.1.0.0/16")
+    # The worker has a proxy of its own for the last name, which is refused before that is tried.
+    direct = ",".join([*list(names)[:-1], "remote.test", UNLISTED[0]])
+    settings = {"REFLEX_PRIVATE_HOSTS": "named.test", "no_proxy": direct}
+    started = fleet.command("up", through=host, env=settings | {"http_proxy": f"{REMOTE}:8081"})
+    assert "no worker offers the whole network" in started.stdout
+    assert "/dev/net/tun" in fleet.log()
+
+    hosts = ["remote.test", *names, UNLISTED[0]]
+    name = fleet.verified(
+        f"""
+        from urllib.request import urlopen
+        ALLOW_EXTERNAL = {hosts}
+        def run(host): return urlopen(f"http://{{host}}:8080").read().decode()
+        """
+    )
+    runs = fleet.lines("run", name, "--inputs", fleet.write_inputs([[it] for it in hosts]))
+    ends = [it["output"] or it["error"]["type"] for it in sorted(runs, key=lambda it: it["id"])]
+    assert ends == ["remote"] * 3 + ["NotGranted"] * 4

@@ -305,7 +305,7 @@ def test_the_commands_and_their_mistakes(shop, new_project):
     set_secret(fleet, "A", "x" * 32_768 + "\n", "café", env=as_operator)
     assert fleet.one("secret", "list", "--project", "café")["set_by"] == "keeper"
     assert fleet.sql("SELECT secrets FROM report.projects WHERE name = 'café'") == [(["A"],)]
-    assert fleet.one("secret", "remove", "A") == {"name": "A", "project": "café"}
+    assert fleet.one("secret", "remove", "A") == {"name": "A", "project": "café", "reflex": None}
     fleet.command("project", "remove", "café")
     audit = "SELECT actor, action, detail FROM report.audit WHERE detail ~ 'café' ORDER BY id"
     assert fleet.sql(audit) == [

@@ -22,7 +22,7 @@ reflex_unit_tests(rules checklist ci_orders commands decoders evidence merge pai
 reflex_unit_tests(proto address credential message operations wire)
 reflex_unit_tests(gateway isolation)
 reflex_unit_tests(store news rows)
-reflex_unit_tests(rules export project)
+reflex_unit_tests(rules export project widening)
 reflex_unit_tests(scheduler mirror)
 # The mirror finds reflex-pack from the folder above its own program's.
 set_target_properties(test_mirror PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -31,6 +31,7 @@ TEST(test_texts)
         {"base64 after one byte", "hunter22", "Omh1bnRlcjIy", "Om***"},
         {"base64 after two bytes", "hunter22", "dTpodW50ZXIyMg==", "dTp***g=="},
         {"base64 for URLs", ">>>~~~???", "Pj4-fn5-Pz8_ Pj4+fn5+Pz8/", "*** ***"},
+        {"a host's name", KEY, "sk_live_4ec39hqlyjwdarjtt1zdp7dc.example", "***.example"},
         {"hexadecimal", "hunter2?", "68756e746572323f 68756E746572323F", "*** ***"},
         {"JSON", AWKWARD, "\"p@ss/\\\"w\\\\rd\\\" <é>&\"", "\"***\""},
         {"JSON in ASCII", AWKWARD, "\"p@ss/\\\"w\\\\rd\\\" <\\u00e9>&\"", "\"***\""},
@@ -75,6 +76,19 @@ TEST(test_json)
         mask_json(mask, &json);
         expect_bytes(row->name, buffer_bytes(&json), bytes_of(row->masked));
     }
+}
+
+TEST(test_a_number_that_holds_a_secret_becomes_a_string)
+{
+    CLEANUP(mask_destroy) mask_t *mask = mask_of("4929000012345");
+    CLEANUP(buffer_free) buffer_t json = {0};
+    buffer_add(&json, BYTES("[4929000012345,true,{\"a\":-4929000012345.0e1},4929000012,false]"));
+    mask_json(mask, &json);
+    expect_bytes("in a list", buffer_bytes(&json),
+                 BYTES("[\"***\",true,{\"a\":\"***\"},4929000012,false]"));
+    buffer_set(&json, BYTES("4929000012345"));
+    mask_json(mask, &json);
+    expect_bytes("alone", buffer_bytes(&json), BYTES("\"***\""));
 }
 
 TEST(test_a_file_is_changed_only_for_more_than_a_common_piece)
@@ -163,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_texts),
         cmocka_unit_test(test_json),
+        cmocka_unit_test(test_a_number_that_holds_a_secret_becomes_a_string),
         cmocka_unit_test(test_a_file_is_changed_only_for_more_than_a_common_piece),
         cmocka_unit_test(test_a_stream_holds_back_only_what_may_begin_a_secret),
         cmocka_unit_test(test_no_piece_survives_however_the_text_is_cut_or_quoted),

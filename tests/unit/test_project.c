@@ -97,7 +97,8 @@ TEST(test_a_value_opens_only_whole_and_in_its_place_and_with_its_key)
 
     assert_true(secret_open(&other, place, buffer_bytes(&sealed), &value, &fault) < 0);
     expect_mention("another key", fault.message, "another key");
-    const secret_place_t elsewhere[] = {{8, BYTES("KEY")}, {7, BYTES("KEY2")}};
+    const secret_place_t elsewhere[] = {
+        {8, BYTES("KEY")}, {7, BYTES("KEY2")}, {0, BYTES("KEY"), 7}};
     for (EACH_ROW(moved, elsewhere))
         assert_true(secret_open(&key, *moved, buffer_bytes(&sealed), &value, &fault) < 0);
     for (size_t at = 0; at < sealed.size; at++) {

@@ -59,6 +59,33 @@ TEST(test_edge_cases_by_outcome)
     }
 }
 
+TEST(test_an_input_that_needs_a_withheld_host_proves_nothing)
+{
+    static const struct {
+        const char *name, *purpose;
+        outcome_t outcome;
+        const char *difference;
+        verdict_t verdict;
+    } rows[] = {
+        {"a refused example", "example", OUTCOME_REFUSED, NULL, VERDICT_WAITING},
+        {"an example with another answer", "example", OUTCOME_OK, "differs", VERDICT_WAITING},
+        {"an example that holds anyway", "example", OUTCOME_OK, NULL, VERDICT_PASSED},
+        {"a derived input", "derived", OUTCOME_REFUSED, NULL, VERDICT_PASSED},
+        {"a blocked act besides", "derived", OUTCOME_VIOLATION, NULL, VERDICT_FAILED},
+    };
+    const plan_report_t *plan = &(plan_report_t){0};
+    for (EACH_ROW(row, rows)) {
+        task_t tasks[] = {task_of("plan", OUTCOME_OK, 1, 1), task_of("earlier", OUTCOME_OK, 1, 1),
+                          task_of(row->purpose, row->outcome, 1, 1)};
+        tasks[0].report = plan;
+        tasks[2].difference = row->difference;
+        tasks[2].warnings = tasks[2].error_message = bytes_of(WARNING_HOST_WITHHELD "a.test");
+        tasks[2].error_type = bytes_of(row->outcome == OUTCOME_REFUSED ? ERROR_NOT_GRANTED : NULL);
+        facts_t facts = facts_of(tasks, ARRAY_LEN(tasks));
+        expect_int(row->name, verdict_of(STAGE_edge_cases, &facts), row->verdict);
+    }
+}
+
 TEST(test_what_accepts_no_input_waits)
 {
     static const outcome_t outcomes[] = {OUTCOME_ERROR, OUTCOME_REJECTED, OUTCOME_TIMEOUT};
@@ -206,6 +233,7 @@ TEST(test_who_needs_approval)
         {"a bot's request", VERDICT_WAITING, {.requested_by_bot = true}},
         {"admin-only", VERDICT_WAITING, {.admin_only = true}},
         {"the network", VERDICT_WAITING, {.wants_network = true}},
+        {"a new secret", VERDICT_WAITING, {.asked = {RAW("secret:A")}}},
         {"findings", VERDICT_WAITING, .security = {VERDICT_WAITING}},
         {"approved", VERDICT_PASSED, {.dangerous = true}, {DECISION_APPROVED}},
         {"denied", VERDICT_FAILED, {.dangerous = true}, {DECISION_DENIED}},
@@ -229,6 +257,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_edge_cases_by_outcome),
+        cmocka_unit_test(test_an_input_that_needs_a_withheld_host_proves_nothing),
         cmocka_unit_test(test_what_accepts_no_input_waits),
         cmocka_unit_test(test_an_interrupted_job_is_retried_or_ends_the_promotion),
         cmocka_unit_test(test_the_short_limit_follows_the_examples),

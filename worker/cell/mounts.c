@@ -320,6 +320,17 @@ static int copy_from_host(const char *path, fault_t *fault)
     return make_file(path + 1, text.data, fault);
 }
 
+/* Debian's Python packages look for the system's authorities in this file. A reflex that names its
+ * hosts meets no authority but its proxy's. */
+static int link_proxy_certificate(fault_t *fault)
+{
+    if (make_folder("/etc/ssl/certs", fault) < 0)
+        return fault_code(fault);
+    return symlink(PROXY_CERTIFICATE, "etc/ssl/certs/ca-certificates.crt") < 0
+               ? fault_errno(fault, "cannot link the proxy's certificate")
+               : 0;
+}
+
 static const embedded_t *settings_files_of(const cell_profile_t *profile)
 {
     if (!profile->toolchains)
@@ -341,6 +352,9 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
     if (profile->is_sampled && mount("/dev/full", "dev/zero", NULL, MS_BIND, NULL) < 0)
         return fault_errno(fault, "cannot bind /dev/full");
     if (profile->toolchains && bind_for_toolchains(fault) < 0)
+        return fault_code(fault);
+    if (!profile->toolchains && profile->network == NETWORK_LOOPBACK &&
+        link_proxy_certificate(fault) < 0)
         return fault_code(fault);
     for (size_t i = 0; i < ARRAY_LEN(links); i++)
         if ((profile->toolchains || !links[i].only_with_toolchains) &&

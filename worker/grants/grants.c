@@ -1,6 +1,7 @@
 #include "worker/grants/grants.h"
 
 #include "base/labels.h"
+#include "base/text.h"
 #include "base/vocabulary.h"
 #include "proto/bounds.h"
 
@@ -13,7 +14,7 @@ static int grant(grants_t *self, const host_t *host, runtimes_t *runtimes, bytes
         self->profile.network = NETWORK_EXTERNAL;
     } else if (bytes_is(need, NEED_MEMORY)) {
         self->profile.main_memory = true;
-    } else if (!need_is_label(need) && !bytes_is(need, NEED_MODEL)) {
+    } else if (!need_is_label(need) && !bytes_is(need, NEED_MODEL) && !bytes_is(need, NEED_HOSTS)) {
         bytes_t name = bytes_slice(need, strlen(NEED_BINARY), SIZE_MAX);
         const char *path = offers_binary(&host->offers, name);
         buffer_join(&self->binaries, ":", bytes_of(path));
@@ -30,6 +31,8 @@ int grants_gather(grants_t *self, const host_t *host, runtimes_t *runtimes, cons
     for (bytes_t rest = buffer_bytes(&job->needs), need; bytes_split(&rest, ' ', &need);)
         if (grant(self, host, runtimes, need, fault) < 0)
             return fault_code(fault);
+    if (job->declared_hosts.data)
+        self->profile.network = NETWORK_LOOPBACK;
     if (job->requires.size > 0) {
         const runtime_t *runtime;
         if (runtimes_find(runtimes, job->requires.data, job->revoked_fd, &runtime, fault) < 0)
@@ -43,6 +46,19 @@ int grants_gather(grants_t *self, const host_t *host, runtimes_t *runtimes, cons
                          "it needs more packages and programs than a run can record");
     }
     return 0;
+}
+
+void grants_add_frame(const job_t *job, buffer_t *frames)
+{
+    if (!job->declared_hosts.data && !job->declared_secrets.data)
+        return;
+    CLEANUP(buffer_free) buffer_t body = {0};
+    buffer_format(&body, "{\"has_proxy\":%s,\"values\":%s,\"secrets\":",
+                  job->declared_hosts.data ? "true" : "false",
+                  job->secrets.data ? job->secrets.data : "null");
+    text_add_json(&body, bytes_of(job->declared_secrets.data ? job->declared_secrets.data : ""));
+    buffer_format(&body, "}");
+    frame_add(frames, FRAME_GRANTS, buffer_bytes(&body));
 }
 
 void grants_free(grants_t *self)

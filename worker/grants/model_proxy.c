@@ -53,7 +53,10 @@ void model_proxy_reply(model_proxy_t *self, bytes_t question, const stop_t *stop
 {
     CLEANUP(model_answer_free) model_answer_t answer = {0};
     fault_t why;
-    if (check_granted(self, &why) < 0 || ask(self, question, stop, &answer, &why) < 0)
+    CLEANUP(buffer_free) buffer_t prompt = {0};
+    buffer_set(&prompt, question);
+    mask_text(self->mask, &prompt);
+    if (check_granted(self, &why) < 0 || ask(self, buffer_bytes(&prompt), stop, &answer, &why) < 0)
         frame_add(out, FRAME_NO_ANSWER, bytes_of(why.message));
     else
         frame_add(out, FRAME_ANSWER, buffer_bytes(&answer.text));

@@ -3,11 +3,13 @@
 #pragma once
 #include "model/model.h"
 #include "worker/job.h"
+#include "worker/secrets/mask.h"
 
 typedef struct {
     const settings_t *settings;
     const job_t *job;
-    int64_t tokens; /* The tokens that the job has spent so far. */
+    const mask_t *mask; /* It keeps the job's secrets out of its prompts. */
+    int64_t tokens;     /* The tokens that the job has spent so far. */
 } model_proxy_t;
 
 /* Returns the body of the job's FRAME_MODEL. Replies are simulated only outside production. */

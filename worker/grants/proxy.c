@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/vocabulary.h"
 #include "worker/channel.h"
 #include "worker/grants/proxy/connection.h"
 
@@ -109,7 +110,7 @@ static proxy_t *proxy_new(const host_t *host)
     return self;
 }
 
-/* Returns what a set-up's installers are told, or JSON's null for a job's tests. */
+/* Returns what a set-up's installers are told, or JSON's null for any other cell. */
 static json_t *describe_setup(const policy_t *policy)
 {
     if (!policy->indexes)
@@ -133,10 +134,11 @@ static json_t *describe_setup(const policy_t *policy)
 static int describe(const proxy_context_t *context, int port, int sandbox_fd, fault_t *fault)
 {
     const policy_t *policy = &context->policy;
-    json_t *description = json_pack(
-        "{si ss ss? so}", "port", port, "hosts", policy->hosts.data ? policy->hosts.data : "",
-        "certificate", context->authority ? authority_certificate(context->authority) : NULL,
-        "setup", describe_setup(policy));
+    const char *hosts = context->reflex ? context->declared_hosts.data : policy->hosts.data;
+    json_t *description =
+        json_pack("{si ss ss? so}", "port", port, "hosts", hosts ? hosts : "", "certificate",
+                  context->authority ? authority_certificate(context->authority) : NULL, "setup",
+                  describe_setup(policy));
     CLEANUP(memory_free) char *text = json_dumps(description, JSON_COMPACT);
     json_decref(description);
     /* A tree or a layer may have left something of that name, which must not be followed. */
@@ -176,6 +178,7 @@ static int start_for_installers(const host_t *host, indexes_use_t use, const int
         authority_new(&context->authority, fault) < 0)
         return fault_code(fault);
     const json_t *indexes = context->policy.indexes;
+    context->certificates = json_incref(context->policy.indexes);
     buffer_format(&context->policy.hosts, "%s",
                   json_string_value(json_object_get(indexes, "hosts")));
     size_t place;
@@ -206,6 +209,24 @@ int proxy_for_tests(const host_t *host, bytes_t hosts, const int *cell_fds, prox
     return start(&self, cell_fds, ret_proxy, fault);
 }
 
+int proxy_for_reflex(const host_t *host, const job_t *job, const int *cell_fds, proxy_t **ret_proxy,
+                     fault_t *fault)
+{
+    CLEANUP(proxy_destroy) proxy_t *self = proxy_new(host);
+    proxy_context_t *context = &self->context;
+    context->reflex = job->name.data;
+    context->declared_hosts = buffer_bytes(&job->declared_hosts);
+    context->private_hosts = buffer_bytes(&host->offers.private_hosts);
+    /* The policy gets none of the indexes, so a reflex never gets the worker's credentials. */
+    if (bytes_has_word(buffer_bytes(&job->needs), bytes_of(NEED_HOSTS)) &&
+        (host_list_add(&context->policy.hosts, context->declared_hosts, fault) < 0 ||
+         indexes_read(host->offers.indexes, INDEXES_OFFLINE, host->offers.wheels,
+                      &context->certificates, fault) < 0))
+        return fault_code(fault);
+    return authority_new(&context->authority, fault) < 0 ? fault_code(fault)
+                                                         : start(&self, cell_fds, ret_proxy, fault);
+}
+
 static void stop(proxy_t *self)
 {
     if (!self->is_running)
@@ -229,6 +250,11 @@ bool proxy_has_met_outage(const proxy_t *self)
     return self && self->context.has_met_outage;
 }
 
+bytes_t proxy_lacked_grant(const proxy_t *self)
+{
+    return self ? buffer_bytes(&self->context.lacked) : BYTES_NONE;
+}
+
 void proxy_destroy(proxy_t **self_p)
 {
     proxy_t *self = *self_p;
@@ -239,7 +265,9 @@ void proxy_destroy(proxy_t **self_p)
     fd_close(&self->context.stop_fd);
     buffer_free(&self->context.warnings);
     buffer_free(&self->context.policy.hosts);
+    buffer_free(&self->context.lacked);
     json_decref(self->context.policy.indexes);
+    json_decref(self->context.certificates);
     authority_destroy(&self->context.authority);
     memory_free(self_p);
 }

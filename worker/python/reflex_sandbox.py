@@ -1,4 +1,4 @@
-"""The module that a reflex imports to reach its memory and the model, or to reject its inputs.
+"""The module that a reflex imports for its memory, its secrets and the model, or to reject inputs.
 
 It runs in the job process, and its public names are part of the fleet's interface.
 """
@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
-__all__ = ["ModelError", "Reject", "llm", "memory"]
+__all__ = ["ModelError", "Reject", "SecretError", "llm", "memory", "secret"]
 
 _SANDBOX_MEMORY = "/sandbox/sandbox_memory.sqlite"
 _LOCK_WAIT_S = 3600  # The run's own time limit ends the wait first.
@@ -24,6 +24,8 @@ _replies: dict[str, str] = {}  # The replies of the run's --env, by what the pro
 _connections: dict[tuple[int, int], sqlite3.Connection] = {}
 _asking = _thread.allocate_lock()
 _has_warned = False
+_secrets: dict[str, str | None] = {}  # Each declared name has a value only in a verified run.
+_made_up: set[str] = set()
 
 
 class Reject(Exception):
@@ -32,6 +34,10 @@ class Reject(Exception):
 
 class ModelError(RuntimeError):
     """llm() got no answer, or the run has spent its tokens."""
+
+
+class SecretError(LookupError):
+    """secret() was asked for a name that the reflex does not declare."""
 
 
 def memory() -> sqlite3.Connection:
@@ -72,6 +78,29 @@ def llm(prompt: str) -> str:
         )
     _has_warned = True
     return f"[simulated reply to: {prompt[:200]}]"
+
+
+def secret(name: str) -> str:
+    """Returns a secret that the reflex declares in `secrets`, or raises SecretError.
+
+    Only a verified run gets the real value. Anywhere else it is the variable of that name, as the
+    run's environment or a test has set it, or else a value that is made up.
+    """
+    if name not in _secrets:
+        raise SecretError(
+            f"the reflex does not declare the secret {name!r:.80}; add it to `secrets = [...]` at"
+            " the top level of its file"
+        )
+    value = _secrets[name] or os.environ.get(name)
+    if value is not None:
+        return value
+    if name not in _made_up:
+        _made_up.add(name)
+        warn(
+            f"secret() made up a value for {name}, since only `reflex run` gets the real one; to"
+            " choose the mock value, put it in an environment's variables.json"
+        )
+    return f"mock-{name}"
 
 
 def _is_open(connection: sqlite3.Connection) -> bool:

@@ -170,7 +170,10 @@ static bool is_script(const runner_job_t *run)
 /* This must come after the bytecode has been sent, since it may send a warning. */
 static bool enter_environment(const runner_job_t *run)
 {
-    bytes_t name = run->job->frames[FRAME_ENVIRONMENT];
+    bytes_t name = run->job->frames[FRAME_ENVIRONMENT], grants = run->job->frames[FRAME_GRANTS];
+    if (grants.data &&
+        !PyObject_CallFunction(helper("enter_grants"), "s#", grants.data, (Py_ssize_t)grants.size))
+        return false;
     return !name.data || PyObject_CallFunction(helper("enter_environment"), "s#i", name.data,
                                                (Py_ssize_t)name.size, is_script(run));
 }

@@ -101,6 +101,12 @@ void forms_each(bytes_t secret, form_visit_t *visit, void *context)
     add_ascii_json(&json, secret);
     visit(context, buffer_bytes(&json));
     visit(context, text_trim(secret));
+    /* A host's name and a header's name are shown in lower case. */
+    CLEANUP(buffer_free) buffer_t lower = {0};
+    buffer_add(&lower, secret);
+    for (size_t i = 0; i < lower.size; i++)
+        lower.data[i] = (char)tolower((unsigned char)lower.data[i]);
+    visit(context, buffer_bytes(&lower));
     visit_base64(secret, sodium_base64_VARIANT_ORIGINAL, visit, context);
     visit_base64(secret, sodium_base64_VARIANT_URLSAFE, visit, context);
 }

@@ -1,6 +1,6 @@
 /* The forms in which a program is likely to print a secret: as it is, escaped for JSON, Python, XML
- * or a URL, with a terminal's line ends, in hexadecimal, and in base64. mask.h looks for all of
- * them. Pure. */
+ * or a URL, with a terminal's line ends, in lower case, in hexadecimal, and in base64. mask.h looks
+ * for all of them. Pure. */
 #pragma once
 #include "base/bytes.h"
 

@@ -237,6 +237,21 @@ static void add_masked_string(const mask_t *self, bytes_t quoted, buffer_t *out)
         text_add_json(out, buffer_bytes(&text));
 }
 
+/* `text` is what stands between two strings. */
+static void add_masked_numbers(const mask_t *self, bytes_t text, buffer_t *out)
+{
+    static const char of_numbers[] = "0123456789+-.eE";
+    for (size_t size; text.size > 0; text = bytes_slice(text, MAX(size, 1), SIZE_MAX)) {
+        for (size = 0; size < text.size && text.data[size] && strchr(of_numbers, text.data[size]);)
+            size++;
+        bool is_secret = false;
+        for (size_t at = 0; at + HEAD_BYTES <= size && !is_secret; at++)
+            is_secret = match(self, &self->pieces, (bytes_t){text.data + at, size - at}, false);
+        buffer_add(out,
+                   is_secret ? bytes_of("\"" MASK_MARK "\"") : bytes_slice(text, 0, MAX(size, 1)));
+    }
+}
+
 void mask_json(const mask_t *self, buffer_t *json)
 {
     if (!self || json->size == 0)
@@ -244,7 +259,7 @@ void mask_json(const mask_t *self, buffer_t *json)
     buffer_t out = {0};
     const char *at = json->data, *end = at + json->size;
     for (const char *open; (open = memchr(at, '"', end - at));) {
-        buffer_append(&out, at, open - at);
+        add_masked_numbers(self, (bytes_t){at, open - at}, &out);
         at = open + 1;
         while (at < end && *at != '"')
             at += *at == '\\' && at + 1 < end ? 2 : 1;
@@ -253,7 +268,7 @@ void mask_json(const mask_t *self, buffer_t *json)
         at++;
         add_masked_string(self, (bytes_t){open, at - open}, &out);
     }
-    buffer_append(&out, at, end - at);
+    add_masked_numbers(self, (bytes_t){at, end - at}, &out);
     buffer_free(json);
     *json = out;
 }

@@ -37,7 +37,8 @@ void mask_stream_free(mask_stream_t *self);
 
 /* Masks a whole text. */
 void mask_text(const mask_t *self, buffer_t *text);
-/* Masks what each string in JSON text decodes to. All else stays as it was written. */
+/* Masks what each string in JSON text decodes to. A number that holds a secret becomes a string.
+ * All else stays as it was written. */
 void mask_json(const mask_t *self, buffer_t *json);
 
 /* Whether the bytes hold a whole secret or a long piece of one. A short piece does not count, since

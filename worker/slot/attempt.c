@@ -37,6 +37,8 @@ static int build_frames(attempt_t *attempt, fault_t *fault)
     frame_add(&inner, FRAME_SOURCE, buffer_bytes(&attempt->cached->source));
     frame_add(&inner, FRAME_ENVIRONMENT, buffer_bytes(&job->environment));
     frame_add(&inner, FRAME_MODEL, model_proxy_mode(job));
+    if (attempt->kind->executes)
+        grants_add_frame(job, &inner);
     if (module) {
         frame_add(&inner, FRAME_INPUTS, buffer_bytes(&inputs));
     } else {
@@ -69,6 +71,8 @@ static int fill(cell_run_t *run, fault_t *fault)
     if (input_files_write(job, attempt->context.chunks, run->cell.fds[CELL_SANDBOX], fault) < 0 ||
         workspace_fill(&attempt->workspace, run, fault) < 0)
         return fault_code(fault);
+    if (job->declared_hosts.data && attempt->kind->executes)
+        return proxy_for_reflex(attempt->slot->host, job, run->cell.fds, &run->proxy, fault);
     return job->hosts.size == 0 || !attempt->kind->in_repository
                ? 0
                : proxy_for_tests(attempt->slot->host, buffer_bytes(&job->hosts), run->cell.fds,
@@ -234,7 +238,7 @@ void attempt_serve(const slot_resources_t *slot, job_t *job)
                         &chunks,
                         {{settings->log_mb * MIB, send_log, &attempt, STREAM_STDOUT, {mask}},
                          {settings->log_mb * MIB, send_log, &attempt, STREAM_STDERR, {mask}}},
-                        {settings, job}};
+                        {settings, job, mask}};
     attempt.run = cell_run_of(&attempt.context, kind);
     fault_t fault;
     client_set_interrupt(slot->client, job->revoked_fd);

@@ -28,6 +28,7 @@ void cell_run_free(cell_run_t *self)
 {
     close_cell(self);
     report_free(&self->report);
+    buffer_free(&self->lacked);
 }
 
 /* Returns the network that a job of this kind has without any grant. */
@@ -63,6 +64,8 @@ static int open_cell(cell_run_t *self, fault_t *fault)
         buffer_add(&modules, buffer_bytes(&job->preload));
         if (job->environment.data)
             buffer_join(&modules, " ", bytes_of("reflex_cell.environment"));
+        if (job->declared_hosts.data || job->declared_secrets.data)
+            buffer_join(&modules, " ", bytes_of("reflex_cell.grants"));
     }
     kind_add_preloads(kind, &modules);
     if (kind->in_repository)
@@ -119,9 +122,19 @@ static void finish_network(cell_run_t *self)
     tap_bridge_destroy(&self->bridge);
     proxy_finish(self->proxy, &lines);
     self->has_met_outage = proxy_has_met_outage(self->proxy);
+    buffer_set(&self->lacked, proxy_lacked_grant(self->proxy));
     for (bytes_t rest = buffer_bytes(&lines), line; bytes_split(&rest, '\n', &line);)
         report_warn(&self->report, line);
     proxy_destroy(&self->proxy);
+}
+
+/* A reflex that failed without a host which it declares is not to blame. */
+static void excuse_missing_grant(cell_run_t *self)
+{
+    outcome_t outcome = self->report.outcome;
+    if (self->lacked.data && !self->kind->module &&
+        (outcome == OUTCOME_ERROR || outcome == OUTCOME_TIMEOUT))
+        report_overrule(&self->report, OUTCOME_REFUSED, ERROR_NOT_GRANTED, "%s", self->lacked.data);
 }
 
 int cell_run_execute(cell_run_t *self, bytes_t frames, fault_t *fault)
@@ -149,6 +162,7 @@ int cell_run_execute(cell_run_t *self, bytes_t frames, fault_t *fault)
         return r;
     }
     outcome_decide(&self->terms, &self->ended, &self->report);
+    excuse_missing_grant(self);
     if (folder)
         outcome_judge_disk(&self->terms, job_folder_finish(folder), &self->report);
     if (folder && folder->use == DISK_FULL)

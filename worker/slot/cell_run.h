@@ -40,6 +40,7 @@ struct cell_run {
     proxy_t *proxy;
     bool started;        /* The cell was given the job. */
     bool has_met_outage; /* as proxy_has_met_outage() says */
+    buffer_t lacked;     /* as proxy_lacked_grant() says */
     control_t ended;
     report_t report;
 };

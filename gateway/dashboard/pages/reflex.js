@@ -16,6 +16,20 @@ const PROBATION_BADGES = {
   failed: "failed_probation",
 };
 
+/** Says what the version may reach and read, and which of its secrets nobody has set. */
+function grants({ name, network_allowed: isAllowed, hosts, secrets, missing_secrets: missing }) {
+  const where = isAllowed ? "in the sandbox too" : "as a verified version";
+  const network = hosts?.length
+    ? `This version may reach ${hosts.join(", ")}, ${where}.`
+    : isAllowed && "This version is allowed the network.";
+  const unset = (secret) => `${secret} is not set: reflex secret set ${secret} --reflex ${name}`;
+  return [
+    network && notice("wait", network),
+    secrets?.length > 0 && notice("wait", `This version declares secrets: ${secrets.join(", ")}.`),
+    ...(missing ?? []).map((secret) => notice("bad", unset(secret))),
+  ];
+}
+
 /** Shows the version's state as a toggle. Pressing another state offers the action that leads to
  * it: a promotion, a quarantine or a release. */
 function stateToggle(view, { name, version, state }, wasPromoted) {
@@ -173,7 +187,7 @@ export function reflexPage(view, name, version) {
       }),
       shown.state === "quarantined" && notice("bad", `Quarantined: ${shown.quarantine_reason}`),
       shown.probation && probationNotice(shown.probation),
-      shown.network_allowed && notice("wait", "This version is allowed the network."),
+      ...grants(shown),
       shown.model_allowed && notice("wait", "This version is allowed the model in the sandbox."),
       parts.figures(
         ["Trust", shown.trust, "of 100"],

@@ -42,12 +42,24 @@ bytes_t task_why_no_report(const task_t *self)
     return self->error_message.data ? self->error_message : bytes_of(outcome_name(self->outcome));
 }
 
-bytes_t task_blocked_act(const task_t *self)
+static bytes_t find_warning(const task_t *self, const char *start)
 {
     for (bytes_t rest = self->warnings, line; bytes_split(&rest, '\n', &line);)
-        if (bytes_is(bytes_slice(line, 0, strlen(BLOCKED)), BLOCKED))
+        if (bytes_is(bytes_slice(line, 0, strlen(start)), start))
             return line;
     return BYTES_NONE;
+}
+
+bytes_t task_blocked_act(const task_t *self)
+{
+    return find_warning(self, BLOCKED);
+}
+
+bytes_t task_lacked_grant(const task_t *self)
+{
+    bool is_refused =
+        self->outcome == OUTCOME_REFUSED && bytes_is(self->error_type, ERROR_NOT_GRANTED);
+    return is_refused ? self->error_message : find_warning(self, WARNING_HOST_WITHHELD);
 }
 
 static bytes_t first_line(bytes_t text)

@@ -56,6 +56,8 @@ bool task_may_be_retried(const task_t *self, int64_t retries_max);
 bytes_t task_why_no_report(const task_t *self);
 /* Returns the warning about an act that the sandbox blocked and the code caught, if it has one. */
 bytes_t task_blocked_act(const task_t *self);
+/* If the code asked for a host that it declares and has not been granted, says so. */
+bytes_t task_lacked_grant(const task_t *self);
 
 /* For a labelled task. Appends "LABEL (job ID), on INPUTS: WHAT HAPPENED". */
 void task_describe(const task_t *self, buffer_t *out);

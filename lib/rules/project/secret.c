@@ -34,12 +34,12 @@ int secret_check_value(bytes_t value, fault_t *fault)
                          (int)(SECRET_BYTES_MAX / KIB));
     if (!text_is_clean(value))
         return fault_set(fault, -EINVAL,
-                         "a secret becomes a variable, so it must be UTF-8 without NUL; encode "
+                         "a secret is text, so it must be UTF-8 without NUL; encode "
                          "other data with `base64`");
     if (text_trim(value).size < SECRET_BYTES_MIN)
         return fault_set(fault, -EINVAL,
                          "a secret needs at least %d bytes, since a shorter one cannot be masked "
-                         "in what tests print; pass such a value with --setenv",
+                         "in what is printed; pass such a value with --setenv, or as an input",
                          SECRET_BYTES_MIN);
     return 0;
 }
@@ -70,6 +70,8 @@ int secrets_key_parse(const char *text, secrets_key_t *ret_key, fault_t *fault)
 /* The caller frees the text. */
 static char *describe(secret_place_t place)
 {
+    if (place.reflex_id)
+        return string_format("reflex %" PRId64 " %.*s", place.reflex_id, BYTES_FORMAT(place.name));
     return string_format("project %" PRId64 " %.*s", place.project_id, BYTES_FORMAT(place.name));
 }
 

@@ -4,9 +4,9 @@
  *
  *     the key's id | a nonce | the value, encrypted with XChaCha20-Poly1305
  *
- * The key's id tells a wrong key from a damaged row. The secret's project and name are
+ * The key's id tells a wrong key from a damaged row. The secret's holder and name are
  * authenticated with the value, so whoever can write to the database cannot move a sealed value to
- * a project whose tests would show it. */
+ * a project or a reflex that would show it. */
 #pragma once
 #include "base/bytes.h"
 #include "base/fault.h"
@@ -28,10 +28,11 @@ typedef struct {
 /* `text` is the setting. If it is NULL, the error says how to make one. */
 int secrets_key_parse(const char *text, secrets_key_t *ret_key, fault_t *fault);
 
-/* Which secret a value is. */
+/* Which secret a value is. Its holder is a project or a reflex, and the other id is 0. */
 typedef struct {
     int64_t project_id;
     bytes_t name;
+    int64_t reflex_id;
 } secret_place_t;
 
 /* Both replace the contents of `out`. */

@@ -2,6 +2,7 @@
  * it. flows/promotion.c gathers these facts from the database for each step. */
 #pragma once
 #include "rules/flow/check.h"
+#include "rules/promotion/widening.h"
 #include "rules/sealed.h"
 
 typedef enum {
@@ -63,6 +64,8 @@ typedef struct promotion_facts {
     /* What the stage `approval` goes by. */
     bool dangerous, auto_generated, admin_only, requested_by_bot;
     bool loosens_class, wants_network, network_allowed, uses_model;
+    bool names_hosts; /* Then `network_allowed` is about those, and `wants_network` is false. */
+    granted_t asked, served;
 
     bytes_t proposed; /* The model's answer when it was asked for edge cases, if it gave one. */
     struct {

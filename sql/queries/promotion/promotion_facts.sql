@@ -9,7 +9,10 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
        (promotion.settings -> 'THREAT_INTENSITY')::bigint AS threat_intensity,
        (promotion.settings -> 'SECURITY_LEVEL')::bigint AS security_level,
        (promotion.settings -> 'seed')::bigint AS seed, promotion.settings::text,
-       version.allowed_at IS NOT NULL AS network_allowed,
+       version.allowed_at IS NOT NULL AS network_allowed, source.hosts,
+       declared_grants(source.id) AS grants, serving.classification AS serving_class,
+       CASE WHEN serving.state = 'verified' THEN declared_grants(serving.source_id) END
+           AS serving_grants,
        'admin-only' IN (source.classification, detail.classification, serving.classification)
            AS admin_only,
        -- It would be trusted, and the last word on this reflex's class was an approver's `restricted`.

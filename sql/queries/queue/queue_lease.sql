@@ -18,7 +18,9 @@ SELECT ($3::bigint[])[place] AS taker, job_id AS job, attempt, job.kind,
             THEN coalesce(held_packages(job_id, reflex_id, source_id), source.requires)
             ELSE job.requires END AS requires, job.tarball, job.processes_max,
        source.model, job.verified, leased.variables, job.setup, job.hosts,
-       leased.secret_ids::text AS secrets -- broker/ops/secret_lease.h puts in their values.
+       source.hosts AS declared_hosts, source.secrets AS declared_secrets,
+       -- broker/ops/secret_lease.h puts in their values.
+       CASE WHEN job.verified THEN source.secrets ELSE leased.secret_ids::text END AS secrets
 FROM leased
 CROSS JOIN LATERAL (SELECT * FROM job WHERE id = job_id OFFSET 0) AS job
 LEFT JOIN LATERAL (SELECT * FROM source WHERE id = source_id OFFSET 0) AS source ON true

@@ -5,6 +5,7 @@ SELECT waiting.*, reflex.name, reflex.created_by = token.id AS owns_name, token.
        source.timeout_ms AS declared_timeout_ms, source.memory_mb AS declared_memory_mb,
        source.from_bot, source.uses_memory, source.binaries, version.id, version.label,
        version.state, version.quarantine_reason, version.classification, version.own_class,
+       source.hosts, source.secrets,
        version.allowed_at IS NOT NULL AS network_allowed, source.uses_model,
        version.model_allowed_at IS NOT NULL AS model_allowed
 FROM source

@@ -2,7 +2,8 @@
 -- uninspected.
 WITH found AS MATERIALIZED (
     SELECT found.* FROM result, jsonb_to_recordset(readable(payload_bytes(output))::jsonb) AS found(
-        id bigint, refusal_type text, refusal text, warnings text[], entry text, preload text,
+        id bigint, hosts text, secrets text,
+        refusal_type text, refusal text, warnings text[], entry text, preload text,
         timeout_ms bigint, memory_mb bigint, version text, classification text, summary text,
         dangerous boolean, wants_network boolean, uses_memory boolean, requires text,
         binaries text, model text, uses_model boolean)
@@ -10,6 +11,7 @@ WITH found AS MATERIALIZED (
 )
 UPDATE source
 SET inspect_job_id = NULL, inspected = source.id IN (SELECT id FROM found),
+    (hosts, secrets) = (SELECT hosts, secrets FROM found WHERE found.id = source.id LIMIT 1),
     (refusal_type, refusal, warnings, entry, preload, timeout_ms, memory_mb, declared_version,
      classification, summary, dangerous, wants_network, uses_memory, requires, binaries, model,
      uses_model) = (

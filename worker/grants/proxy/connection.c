@@ -307,7 +307,7 @@ void proxy_connection_serve(proxy_context_t *context, int fd)
         proxy_connection_refuse(fd, MHD_HTTP_BAD_REQUEST, string_format(MALFORMED));
     else if (!policy_admits_connect(&context->policy, &target))
         proxy_connection_refuse(fd, MHD_HTTP_FORBIDDEN, proxy_context_refuse(context, &target));
-    else if (context->policy.indexes)
+    else if (context->authority)
         intercept(&self, fd, &target);
     else
         tunnel(&self, fd, &target);

@@ -14,7 +14,7 @@
 
 typedef struct {
     buffer_t hosts; /* see host_list.h */
-    /* This is from indexes_read() for a set-up, and NULL for a job's tests. */
+    /* This is from indexes_read() for a set-up, and NULL for tests and for a reflex. */
     json_t *indexes;
 } policy_t;
 

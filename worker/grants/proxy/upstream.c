@@ -1,6 +1,7 @@
 #include "worker/grants/proxy/upstream.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <poll.h>
 
 #include "base/file.h"
@@ -68,30 +69,56 @@ static bool is_own_address(struct sockaddr_in address)
     return bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 }
 
+static reach_t reach_of(const upstream_t *self, const struct sockaddr *to)
+{
+    struct sockaddr_in address;
+    memcpy(&address, to, sizeof(address));
+    return to->sa_family != AF_INET || is_own_address(address)
+               ? REACH_NEVER
+               : networks_reach(self->context->private_networks, address.sin_addr.s_addr);
+}
+
 /* Whoever owns a granted name can point it anywhere, so its addresses are held to the rules of a
- * run with the network. An address with another port than the target's is the worker's proxy. */
+ * run with the network. */
 static curl_socket_t open_guarded(void *argument, curlsocktype purpose, struct curl_sockaddr *to)
 {
     (void)purpose;
     upstream_t *self = argument;
     struct sockaddr_in address;
     memcpy(&address, &to->addr, sizeof(address));
-    reach_t reach = REACH_OPEN;
-    if (ntohs(address.sin_port) == self->target->port)
-        reach = to->family != AF_INET || is_own_address(address)
-                    ? REACH_NEVER
-                    : networks_reach(self->context->private_networks, address.sin_addr.s_addr);
+    /* An address with another port than the target's is the worker's own proxy. */
+    reach_t reach =
+        ntohs(address.sin_port) == self->target->port ? reach_of(self, &to->addr) : REACH_OPEN;
     if (reach == REACH_OPEN)
         return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
     self->refused = reach;
     return CURL_SOCKET_BAD;
 }
 
+/* The worker's own proxy hides the host's address from open_guarded(), so the name is looked up
+ * here. A name that only that proxy can resolve is left to it. */
+static reach_t reach_by_name(const upstream_t *self)
+{
+    if (self->target->host[0] == '[')
+        return REACH_NEVER;
+    struct addrinfo wanted = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM}, *found;
+    if (getaddrinfo(self->target->host, NULL, &wanted, &found) != 0)
+        return REACH_OPEN;
+    reach_t reach = REACH_OPEN;
+    for (const struct addrinfo *it = found; it && reach == REACH_OPEN; it = it->ai_next)
+        reach = reach_of(self, it->ai_addr);
+    freeaddrinfo(found);
+    return reach;
+}
+
 /* An operator who grants `localhost` or an address means just that. An index that is named in full
- * may be private too, but anyone may own a name under a wildcard. */
+ * may be private too, but anyone may own a name under a wildcard. A reflex's hosts were written by
+ * its author, so only the worker's own list exempts one. */
 static bool needs_guard(const upstream_t *self)
 {
     const char *host = self->target->host;
+    if (self->context->reflex)
+        return !host_list_names(self->context->private_hosts, host, self->target->port);
     const policy_t *policy = &self->context->policy;
     bool is_index =
         policy->indexes && host_list_names(buffer_bytes(&policy->hosts), host, self->target->port);
@@ -122,7 +149,7 @@ static const char *own_proxy(const target_t *target)
  * cost each connection tens of milliseconds. */
 static void trust_workers_certificates(upstream_t *self)
 {
-    const json_t *indexes = self->context->policy.indexes;
+    const json_t *indexes = self->context->certificates;
     const char *folder = json_string_value(json_object_get(indexes, "certificate_folder"));
     const json_t *others = json_object_get(indexes, "certificates");
     struct curl_blob blob = {(void *)json_string_value(others), json_string_length(others)};
@@ -156,12 +183,14 @@ static void prepare(upstream_t *self, const target_t *target, const char *url)
         curl_easy_setopt(self->curl, CURLOPT_IPRESOLVE, (long)CURL_IPRESOLVE_V4);
         curl_easy_setopt(self->curl, CURLOPT_OPENSOCKETFUNCTION, open_guarded);
         curl_easy_setopt(self->curl, CURLOPT_OPENSOCKETDATA, self);
+        if (self->context->reflex && proxy[0])
+            self->refused = reach_by_name(self);
     }
 }
 
 static void start(upstream_t *self)
 {
-    if (curl_multi_add_handle(self->multi, self->curl) != CURLM_OK) {
+    if (self->refused != REACH_OPEN || curl_multi_add_handle(self->multi, self->curl) != CURLM_OK) {
         self->has_ended = true;
         self->result = CURLE_FAILED_INIT;
     }
@@ -281,6 +310,12 @@ static char *explain_failure(upstream_t *self)
     const char *cause = curl_easy_strerror(self->result), *advice = "";
     long tunnel_status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+    if (self->refused != REACH_OPEN && self->context->reflex)
+        return proxy_context_lack(
+            self->context,
+            string_format("the reflex may not reach %s:%d, whose address is not public; an "
+                          "operator can list it in the worker's REFLEX_PRIVATE_HOSTS",
+                          self->target->host, self->target->port));
     if (self->refused == REACH_PRIVATE)
         cause = "its address is private", advice = "; list it in REFLEX_PRIVATE_NETWORKS";
     else if (self->refused == REACH_NEVER)

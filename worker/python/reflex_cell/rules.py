@@ -38,6 +38,7 @@ _NO_NETWORK, _LOOPBACK, _EXTERNAL = range(3)
 _network_granted = _NO_NETWORK
 _binaries: list[str] = []
 _warned: set[str] = set()
+has_proxy = False  # grants.py sets this for a reflex that names its hosts.
 
 
 class Violation(PermissionError):
@@ -133,7 +134,8 @@ def _host(host: object, *rest: object) -> None:
     name = os.fsdecode(host) if isinstance(host, bytes) else str(host or "")
     is_own = name in _LOOPBACK_HOSTS or name.startswith("127.")
     if not is_own and _network_granted != _EXTERNAL:
-        _network(f"reaching {name[:200]!r}")
+        but = " except through the proxy in https_proxy, as urllib, requests and httpx do"
+        _network(f"reaching {name[:200]!r}{but if has_proxy else ''}")
 
 
 def _address(socket: object, address: object) -> None:

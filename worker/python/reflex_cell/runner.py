@@ -55,6 +55,12 @@ def prepare(modules: str, files_mb: int, processes_max: int, network: int) -> No
     gc.freeze()
 
 
+def enter_grants(frame: str) -> None:
+    from reflex_cell import grants
+
+    grants.enter(frame)
+
+
 def enter_environment(name: str, is_script: bool) -> None:
     from reflex_cell import environment
 

@@ -26,6 +26,10 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
     for (size_t i = 0; i < ARRAY_LEN(grounds); i++)
         if (grounds[i].holds)
             add_ground(text, list, grounds[i].ground);
+    CLEANUP(buffer_free) buffer_t widening = {0};
+    widening_explain(version->asked, version->served, &widening);
+    if (widening.size > 0)
+        add_ground(text, list, widening.data);
 
     static const char *const plainer[STAGE_COUNT] = {
         [STAGE_edge_cases] = "it has not been seen to work",
@@ -45,6 +49,10 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
     /* Using the model needs nobody's approval by itself, but whoever decides should know of it. */
     if (version->uses_model && text->size > 0)
         add_ground(text, list, "its runs will spend the model's tokens");
+    CLEANUP(buffer_free) buffer_t exposure = {0};
+    widening_describe_exposure(version->asked.grants, &exposure);
+    if (exposure.size > 0 && text->size > 0)
+        add_ground(text, list, exposure.data);
 }
 
 /* An approval covers only the verdicts that were there when it was given. */

@@ -75,11 +75,16 @@ typedef enum {
     REJECTED, /* It raised an exception, which is a fair answer to a hostile input. */
     WARNED,   /* A huge value took it past a limit. */
     FAULTED,  /* It hung, crashed or was blocked, or an example did not hold. */
+    UNTRIED,  /* It did not go well without a host that it declares, which proves nothing. */
     HANDLING_COUNT,
 } handling_t;
 
 static handling_t handling_of(const task_t *task)
 {
+    bool is_blocked = task->outcome == OUTCOME_CRASHED || task->outcome == OUTCOME_VIOLATION;
+    if (task_lacked_grant(task).data && !is_blocked &&
+        (task->outcome != OUTCOME_OK || task->difference))
+        return UNTRIED;
     if (bytes_is(task->purpose, PURPOSE_EXAMPLE))
         return task->outcome == OUTCOME_OK && !task->difference ? HANDLED : FAULTED;
     switch (task->outcome) {
@@ -97,7 +102,7 @@ static handling_t handling_of(const task_t *task)
 }
 
 typedef struct {
-    size_t examples, others, counts[HANDLING_COUNT];
+    size_t examples, untried_examples, others, counts[HANDLING_COUNT];
     const task_t *first[HANDLING_COUNT];
     const task_t *warned; /* The first run that caught an act which the sandbox blocked. */
     buffer_t faults;
@@ -125,6 +130,7 @@ static input_tally_t tally_of(const facts_t *facts)
             tally.warned = task;
         handling_t handling = handling_of(task);
         size_t count = ++tally.counts[handling];
+        tally.untried_examples += handling == UNTRIED && bytes_is(task->purpose, PURPOSE_EXAMPLE);
         if (count == 1)
             tally.first[handling] = task;
         if (handling != HANDLED && count <= KEPT_MAX)
@@ -165,10 +171,14 @@ static void add_warnings(const plan_report_t *plan, const input_tally_t *tally, 
         buffer_format(out, "; %s", plan->of_model);
     if (plan->warning)
         buffer_format(out, "\nwarning: %s", plan->warning);
-    if (tally->counts[HANDLED] == 0)
+    bool accepts_none = tally->counts[HANDLED] + tally->counts[UNTRIED] == 0;
+    if (tally->counts[UNTRIED] > 0)
+        buffer_format(out, "\n%zu input%s could not be tried: %.*s", PLURAL(tally->counts[UNTRIED]),
+                      BYTES_FORMAT(task_lacked_grant(tally->first[UNTRIED])));
+    if (accepts_none)
         buffer_format(out, "\nit accepted none, so a person must decide; to show that it works, "
                            "declare `examples`");
-    if (tally->counts[HANDLED] == 0 && tally->first[REJECTED]) {
+    if (accepts_none && tally->first[REJECTED]) {
         buffer_format(out, "\n");
         task_describe(tally->first[REJECTED], out);
     }
@@ -196,10 +206,11 @@ static void conclude(const facts_t *facts, const plan_report_t *plan, const inpu
         return;
     }
     /* The plan warns of examples that it cannot read, so nothing has checked those. */
-    bool is_in_doubt = tally->counts[HANDLED] == 0 || plan->warning;
+    bool is_in_doubt = tally->counts[HANDLED] == 0 || tally->untried_examples > 0 || plan->warning;
     ruling_give(ruling, is_in_doubt ? VERDICT_WAITING : VERDICT_PASSED,
-                "%zu example%s held; %zu more input%s, %zu rejected", PLURAL(tally->examples),
-                PLURAL(tally->others), tally->counts[REJECTED]);
+                "%zu example%s held; %zu more input%s, %zu rejected",
+                PLURAL(tally->examples - tally->untried_examples), PLURAL(tally->others),
+                tally->counts[REJECTED]);
     add_warnings(plan, tally, &ruling->detail);
 }
 

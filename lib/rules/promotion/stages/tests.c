@@ -41,7 +41,8 @@ static void fail(const promotion_facts_t *version, const suite_report_t *report,
     ruling_give(ruling, VERDICT_FAILED, "%.*s",
                 BYTES_FORMAT(text_head(bytes_of(report->why_not_passed), DETAIL_BYTES_MAX)));
     show_failures(&report->tests, &ruling->detail);
-    if (version->wants_network && (!version->network_allowed || version->requested_by_bot))
+    if ((version->wants_network || version->names_hosts) &&
+        (!version->network_allowed || version->requested_by_bot))
         buffer_format(&ruling->detail,
                       "\nA suite has the network only after `reflex allow`, and only "
                       "when a person runs it.");

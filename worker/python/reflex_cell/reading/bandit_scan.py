@@ -15,8 +15,9 @@ except ImportError:
 
 VERSION: str = bandit.__version__
 
-# A cell's /tmp is its own, and its time limit ends a request that has no timeout.
-_IN_A_CELL = {"B108": "low", "B113": "low"}
+# A cell's /tmp is its own, its time limit ends a request that has no timeout, and urlopen() finds
+# none of the host's files under a file: URL.
+_IN_A_CELL = {"B108": "low", "B113": "low", "B310": "low"}
 # We look for secrets ourselves, and quote none.
 _QUOTES_A_SECRET = ("B105", "B106", "B107")
 # Only later releases look for changes of text direction. Our own rule holds with all of them.

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reflex_cell.reading import declared_grants
 from reflex_cell.reading.syntax import Declarations
 from reflex_cell.rules import MAIN_MEMORY, WRITABLE
 
@@ -47,11 +48,11 @@ _OPAQUE = re.compile(r"eval|exec|__import__|importlib\.import_module|ctypes\..*"
 
 
 class Effect(NamedTuple):
-    # network, program, read, write, variable, memory, main_memory, llm, or opaque
+    # network, program, read, write, variable, memory, main_memory, llm, secret, or opaque
     kind: str
     line: int
     call: str
-    target: str | None  # a path, program, host or variable, where that is a literal
+    target: str | None  # a path, program, host, variable or secret, where that is a literal
 
 
 class Names:
@@ -136,6 +137,8 @@ def _of_call(call: ast.Call, name: str) -> tuple[str, str | None] | None:
         return "read", first
     if name in ("os.getenv", "os.environ.get"):
         return "variable", first
+    if name == "reflex_sandbox.secret":
+        return "secret", literal(_argument(call, 0, "name"))
     if name in ("reflex_sandbox.memory", "reflex_sandbox.llm"):
         return name.partition(".")[2], None
     return ("opaque", None) if _OPAQUE.fullmatch(name) else None
@@ -193,8 +196,14 @@ def is_outside(path: str | None, folders: tuple[str, ...]) -> bool:
 def why_undeclared(effect: Effect, declared: Declarations) -> str | None:
     """If a cell would block the effect whatever is granted, returns what to do about it."""
     binaries = declared.get("binaries", list)
-    if effect.kind == "network" and not declared.get("ALLOW_EXTERNAL", bool):
-        return f"the network ({effect.call}); remove that, or declare ALLOW_EXTERNAL = True"
+    if effect.kind == "network" and not (
+        declared_grants.wants_whole_network(declared) or declared_grants.hosts(declared)
+    ):
+        return f"the network ({effect.call}); remove that, or list its hosts in ALLOW_EXTERNAL"
+    if effect.kind == "secret":
+        secrets = declared_grants.secrets(declared)
+        if not secrets or (effect.target and effect.target not in secrets):
+            return "a secret that it does not declare; add its name to `secrets`"
     if effect.kind == "program" and effect.target and effect.target not in (binaries or ()):
         return f"the program {effect.target[:80]!r}; remove that, or declare it in `binaries`"
     if effect.kind == "program" and not binaries:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reflex_cell import preload
-from reflex_cell.reading import effects, interface, syntax
+from reflex_cell.reading import declared_grants, effects, interface, syntax
 from reflex_cell.reading.syntax import Declarations, Refusal, storable
 
 _TAGS = ("sandbox", "verified", "dangerous")
@@ -64,7 +64,9 @@ def _describe(source: bytes, tree: ast.Module, notes: list[str]) -> dict[str, An
         ),
         "summary": syntax.summary_of(tree),
         "dangerous": read_tags(declared)["dangerous"],
-        "wants_network": declared.get("ALLOW_EXTERNAL", bool) or False,
+        "wants_network": declared_grants.wants_whole_network(declared),
+        "hosts": " ".join(declared_grants.hosts(declared)) or None,
+        "secrets": " ".join(declared_grants.secrets(declared)) or None,
         "uses_memory": b"reflex" in source and effects.names_helper(tree, "memory"),
         "uses_model": b"reflex" in source and effects.names_helper(tree, "llm"),
         "requires": "\n".join(_pinned(declared, "requires")) or None,
@@ -74,6 +76,7 @@ def _describe(source: bytes, tree: ast.Module, notes: list[str]) -> dict[str, An
         "classification": _classification(declared),
         **_limits(declared, notes),
     }
+    notes += declared_grants.notes(declared)
     declared.get("run", type(None))
     if finding["entry"] == "script" and declared.line:
         notes.append(

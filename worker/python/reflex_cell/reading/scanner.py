@@ -87,7 +87,7 @@ def _secrets(source: bytes, tree: ast.Module) -> Found:
             if _SECRET_VALUE.fullmatch((effects.literal(value) or "")[:501]):
                 lines.setdefault(value.lineno, f"a secret in {name[:100]}")
     for line, what in lines.items():
-        yield line, "high", "secret", f"this looks like {what}; revoke it, and pass it as an input"
+        yield line, "high", "secret", f"this looks like {what}; revoke it, and declare a secret"
 
 
 def _in_suite() -> Iterator[Finding]:

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reflex_cell import rules
-from reflex_cell.reading import effects, syntax
+from reflex_cell.reading import declared_grants, effects, syntax
 
 _ITEMS_MAX = 100
+_USED = ("network", "program", "memory", "llm", "secret")
 _READABLE = (*rules.WRITABLE, "/data/", "/usr/lib/", "/usr/share/", "/dev/", "/proc/self/")
 
 
@@ -25,9 +26,7 @@ def run() -> dict[str, Any]:
         "imports": sorted(names.imports),
         "reads": [_entry(each) for each in found if each.kind in ("read", "variable")],
         "writes": [_entry(each) for each in found if each.kind == "write"],
-        "uses": [
-            _entry(each) for each in found if each.kind in ("network", "program", "memory", "llm")
-        ],
+        "uses": [_entry(each) for each in found if each.kind in _USED],
         "blocked": list(_blocked(found, names, declared)),
         "unknown": [_entry(each) for each in found if each.kind == "opaque"],
     }
@@ -79,13 +78,16 @@ def _entry(effect: effects.Effect, what: str | None = None) -> dict[str, Any]:
         "program": f"the program {target or 'with a computed name'}",
         "memory": "its memory, which is the main one only once it is verified",
         "llm": "llm(), which spends the model's tokens once it is verified or allowed",
+        "secret": f"the secret {target or 'with a computed name'}, a mock until it is verified",
         "opaque": f"{effect.call}, whose effects the source does not show",
     }
     return {"line": effect.line, "what": syntax.storable(what or usual[effect.kind])}
 
 
 def _why_blocked(effect: effects.Effect, declared: syntax.Declarations) -> str | None:
-    if effect.kind == "network" and declared.get("ALLOW_EXTERNAL", bool):
+    if effect.kind == "network" and (hosts := declared_grants.hosts(declared)):
+        return f"any host but {', '.join(hosts)}, and those until it is verified or allowed"
+    if effect.kind == "network" and declared_grants.wants_whole_network(declared):
         return "the network, unless a person has run `reflex allow` on this version"
     if effect.kind == "read" and effects.is_outside(effect.target, _READABLE):
         return f"reading {effect.target!r}: a cell does not see the host's files"

@@ -1,7 +1,6 @@
-"""Makes the programs of a cell use the cell's proxy, if it has one.
+"""Makes the programs of a repository's cell use the cell's proxy, if it has one.
 
-The worker describes the proxy in network.json (see worker/grants/proxy.h), which never holds a
-credential. Nothing here enforces anything: a program that ignores these variables has no network.
+This adds to reflex_cell/proxy.py what Java and the installers need.
 """
 
 import binascii
@@ -13,27 +12,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-_DESCRIPTION = Path("/sandbox/network.json")
+from reflex_cell import proxy
+
+_DESCRIPTION = Path(proxy.DESCRIPTION)
 _FOLDER = Path("/sandbox/network")
 _TRUSTED = _FOLDER / "certificates.pem"
 _JAVA_TRUSTED = _TRUSTED.with_suffix(".jks")
 _JAVA_PASSWORD = "changeit"
 _HOME = "/sandbox/home"
-_ADDRESS = "127.0.0.1"
 _EMPTY_INDEX = "http://wheels.reflex.internal/none/"
 
-_PROXY_VARIABLES = """
-    http_proxy https_proxy HTTP_PROXY HTTPS_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY
-""".split()
 # From version 3.9 on, Maven ignores Java's proxy without one of these.
 _MAVEN_USES_PROXY = (
     "aether.connector.http.useSystemProperties",
     "aether.transport.apache.useSystemProperties",
 )
-_CERTIFICATE_VARIABLES = """
-    SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT NODE_EXTRA_CA_CERTS
-    CARGO_HTTP_CAINFO CONDA_SSL_VERIFY MAMBA_SSL_VERIFY
-""".split()
 
 
 def _java_key_store(certificates: str) -> bytes:
@@ -94,22 +87,18 @@ def variables(environment: Mapping[str, str] = {}) -> dict[str, str]:
     """
     if not _DESCRIPTION.exists():
         return {}
-    proxy = json.loads(_DESCRIPTION.read_bytes())
-    chosen = dict.fromkeys(_PROXY_VARIABLES, f"http://{_ADDRESS}:{proxy['port']}")
-    chosen["NODE_USE_ENV_PROXY"] = "1"
-    # A mirror on the worker's loopback is not on the cell's, so requests for it need the proxy.
-    listed = {it.partition(":")[0] for it in proxy["hosts"].split()}
-    direct = [it for it in ("localhost", _ADDRESS, "cell") if it not in listed]
-    chosen["no_proxy"] = chosen["NO_PROXY"] = ",".join(direct)
+    described = json.loads(_DESCRIPTION.read_bytes())
+    chosen = proxy.variables(described["port"], described["hosts"])
 
-    java = {"http.nonProxyHosts": ""} if len(direct) < 3 else {}
+    lists_own_name = len(proxy.direct_names(described["hosts"])) < len(proxy.OWN_NAMES)
+    java = {"http.nonProxyHosts": ""} if lists_own_name else {}
     for scheme in ("http", "https"):
-        java |= {f"{scheme}.proxyHost": _ADDRESS, f"{scheme}.proxyPort": proxy["port"]}
-    if proxy["setup"]:
-        _write(_TRUSTED, proxy["certificate"].encode())
-        _write(_JAVA_TRUSTED, _java_key_store(proxy["certificate"]))
-        chosen |= dict.fromkeys(_CERTIFICATE_VARIABLES, str(_TRUSTED))
-        chosen |= _for_installers(proxy["setup"], environment)
+        java |= {f"{scheme}.proxyHost": proxy.ADDRESS, f"{scheme}.proxyPort": described["port"]}
+    if described["setup"]:
+        _write(_TRUSTED, described["certificate"].encode())
+        _write(_JAVA_TRUSTED, _java_key_store(described["certificate"]))
+        chosen |= dict.fromkeys(proxy.CERTIFICATE_VARIABLES, str(_TRUSTED))
+        chosen |= _for_installers(described["setup"], environment)
         java["javax.net.ssl.trustStore"] = str(_JAVA_TRUSTED)
         java["javax.net.ssl.trustStorePassword"] = _JAVA_PASSWORD
         java |= dict.fromkeys(_MAVEN_USES_PROXY, "true")
