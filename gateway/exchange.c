@@ -3,7 +3,7 @@
 #include <microhttpd.h>
 #include <sodium.h>
 
-#include "gateway/mcp.h"
+#include "gateway/mcp_state.h"
 #include "proto/json/write.h"
 
 /* A request waits this long for a fleet that does not answer, which lets a broker or the
@@ -12,7 +12,7 @@
 
 void exchange_free(exchange_t *self)
 {
-    mcp_exchange_destroy(&self->mcp);
+    mcp_state_destroy(&self->mcp);
     broker_request_free(&self->broker_request);
     free(self->token);
     free(self->idempotency_key);
@@ -140,7 +140,7 @@ void exchange_add_fault(const exchange_t *self, buffer_t *out)
 {
     int code = self->fault.code;
     if (self->dialect == DIALECT_MCP) {
-        mcp_exchange_add_fault(self, out);
+        mcp_state_add_fault(self->mcp, &self->fault, out);
         return;
     }
     if (self->dialect != DIALECT_OWN) {
@@ -178,6 +178,6 @@ int exchange_fail_with_printed(exchange_t *self)
 size_t exchange_size(const exchange_t *self)
 {
     return self->body.size + self->encoded.size + self->kept.size + self->out.size +
-           mcp_exchange_size(self->mcp) + self->broker_request.arguments.buffer.size +
+           mcp_state_size(self->mcp) + self->broker_request.arguments.buffer.size +
            (self->broker_request.reply ? self->broker_request.reply->cost : 0);
 }

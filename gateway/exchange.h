@@ -89,7 +89,7 @@ struct exchange {
     credential_t secret;
     pieces_t pieces;
     /* This is NULL unless the request is for MCP_PATH. */
-    struct mcp_exchange *mcp;
+    struct mcp_state *mcp;
     /* The request has changed something already, so its client must not be told to send it
      * again. */
     bool has_had_effect;

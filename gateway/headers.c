@@ -5,7 +5,7 @@
 #include "base/tarball.h"
 #include "base/text.h"
 #include "gateway/api/endpoints.h"
-#include "gateway/mcp.h"
+#include "gateway/mcp_state.h"
 
 #define BEARER "Bearer "
 #define TOKEN_BYTES_MAX 256
@@ -103,7 +103,8 @@ int headers_read(struct MHD_Connection *connection, const char *method, const ch
     int found = endpoints_find(string_is(method, "HEAD") ? "GET" : method, url, exchange);
     if (read_token(connection, exchange) < 0 || found < 0)
         return fault_code(&exchange->fault);
-    if (exchange->dialect == DIALECT_MCP && mcp_exchange_open(connection, exchange) < 0)
+    if (exchange->dialect == DIALECT_MCP &&
+        mcp_state_new(connection, exchange->settings->url, &exchange->mcp, &exchange->fault) < 0)
         return fault_code(&exchange->fault);
     exchange->media_type = exchange->endpoint.media_type;
     if (!endpoint_is_open(&exchange->endpoint))

@@ -8,9 +8,6 @@
 #include "proto/json/write.h"
 #include "proto/run.h"
 
-/* Most runs have ended by this time. Only then is it worth a request to learn whether the run waits
- * for a person. */
-#define FIRST_WAIT_MS 200
 #define PRINTED_BYTES_MAX (16 * KIB)
 #define FILES_MAX 64
 #define POSITION_BITS 39
@@ -123,10 +120,10 @@ static int give_finished(mcp_call_t *self, wire_t *fields)
 }
 
 /* This is no error, since a model would then call again and start a second run. */
-static int give_unfinished(mcp_call_t *self, wire_t *fields, bool waits_for_person)
+static int give_unfinished(mcp_call_t *self, wire_t *fields)
 {
     int64_t id = self->run_id;
-    if (waits_for_person)
+    if (bytes_is(wire_bytes(fields, "state"), "awaiting_approval"))
         mcp_add_text(self,
                      "%.*s is restricted, so it has not run yet: run %" PRId64 " waits for a "
                      "person's approval, which `reflex approve %" PRId64 "` gives. Do not call it "
@@ -141,39 +138,42 @@ static int give_unfinished(mcp_call_t *self, wire_t *fields, bool waits_for_pers
     return answer(self, fields, (mcp_result_t){0});
 }
 
-static mcp_step_t give_or_go_on;
-
-/* With `until_ms` 0 this gets the run as it is. A wait gets only a run that has ended. */
-static int ask_for_run(mcp_call_t *self, int64_t until_ms)
+/* Returns an open map whose `ids` has the call's run. */
+static packer_t pack_run_id(const mcp_call_t *self)
 {
     packer_t arguments = {0};
     pack_map(&arguments, NULL);
     pack_array(&arguments, "ids");
     pack_int(&arguments, NULL, self->run_id);
     pack_end(&arguments);
-    mcp_ask(self, OP_run_get, &arguments, give_or_go_on);
-    self->request->wait_until_ms = until_ms;
+    return arguments;
+}
+
+static mcp_step_t give_run;
+
+static int ask_for_run(mcp_call_t *self, bool waits)
+{
+    packer_t arguments = pack_run_id(self);
+    pack_bool(&arguments, "until_person", true);
+    (waits ? mcp_await : mcp_ask)(self, OP_run_get, &arguments, give_run);
     self->on_fault = self->has_started_run ? lose_sight : NULL;
     return 0;
 }
 
-static int give_or_go_on(mcp_call_t *self)
+static int give_run(mcp_call_t *self)
 {
     wire_t *fields = wire_item(mcp_reply(self), "runs", 0);
+    /* A wait that runs out gives no run, so it is fetched again as it is. */
     if (!fields)
-        return ask_for_run(self, 0);
-    if (wire_get(fields, "outcome"))
-        return give_finished(self, fields);
-    bool waits_for_person = bytes_is(wire_bytes(fields, "state"), "awaiting_approval");
-    if (waits_for_person || clock_ms() >= self->wait_until_ms)
-        return give_unfinished(self, fields, waits_for_person);
-    return ask_for_run(self, self->wait_until_ms);
+        return ask_for_run(self, false);
+    return wire_get(fields, "outcome") ? give_finished(self, fields)
+                                       : give_unfinished(self, fields);
 }
 
 int mcp_run_await(mcp_call_t *self, int64_t run_id)
 {
     self->run_id = run_id;
-    return ask_for_run(self, MIN(clock_ms() + FIRST_WAIT_MS, self->wait_until_ms));
+    return ask_for_run(self, true);
 }
 
 static int await_submitted(mcp_call_t *self)
@@ -220,11 +220,7 @@ int mcp_run_cancel_in_session(mcp_call_t *self, bytes_t request_id)
 
 int mcp_run_stop(mcp_call_t *self)
 {
-    packer_t arguments = {0};
-    pack_map(&arguments, NULL);
-    pack_array(&arguments, "ids");
-    pack_int(&arguments, NULL, self->run_id);
-    pack_end(&arguments);
+    packer_t arguments = pack_run_id(self);
     self->has_started_run = false;
     return mcp_ask(self, OP_run_cancel, &arguments, mcp_end);
 }

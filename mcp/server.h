@@ -1,6 +1,6 @@
 /* The server's side of the Model Context Protocol, for both of its transports: standard input and
- * output (cli/mcp/) and HTTP (gateway/mcp.h). It keeps nothing between two requests, so any gateway
- * can serve any of a client's requests.
+ * output (cli/mcp/) and HTTP (gateway/api/mcp.c). It keeps nothing between two requests, so any
+ * gateway can serve any of a client's requests.
  *
  * A transport fills in its part of a call (call.h), and calls mcp_server_read() and
  * mcp_server_begin(). Then it does what the call wants, and calls mcp_server_resume(), until the

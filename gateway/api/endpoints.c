@@ -3,7 +3,6 @@
 #include <microhttpd.h>
 
 #include "base/text.h"
-#include "gateway/mcp.h"
 #include "proto/fields.h"
 #include "proto/json/reply.h"
 #include "proto/json/write.h"
@@ -64,8 +63,8 @@ static const endpoint_t own[] = {
     {ROW("box.download", ROLE_BOT, RELAYED, "GET " AGENTS_PREFIX "sandboxes/{sandbox_id}/download",
          "A file of a box", TAKES(BOX, PATH(REQUIRED))),
      download_begin, "application/octet-stream"},
-    {ROW(NULL, ROLE_BOT, 0, "POST " MCP_PATH, NULL, NOTHING), mcp_exchange_post},
-    {ROW(NULL, ROLE_BOT, 0, "GET " MCP_PATH, NULL, NOTHING), mcp_exchange_get},
+    {ROW(NULL, ROLE_BOT, 0, "POST " MCP_PATH, NULL, NOTHING), mcp_post},
+    {ROW(NULL, ROLE_BOT, 0, "GET " MCP_PATH, NULL, NOTHING), mcp_get},
     {ROW("openapi", ROLE_BOT, 0, "GET /v1/openapi.json", "This document", NOTHING),
      openapi_describe, MEDIA_JSON},
     {ROW("metrics", ROLE_BOT, 0, "GET /metrics", "The fleet's figures, for Prometheus", NOTHING),

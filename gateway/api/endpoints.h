@@ -26,6 +26,6 @@ unsigned endpoint_status(const endpoint_t *self);
 /* These are the first steps of the gateway's own endpoints. */
 step_t sandbox_submit, verified_submit, batch_submit, run_result, run_file, ci_artifact, run_events,
     reflex_diff, tree_take_window, tree_finish, metrics_scrape, openapi_describe, page_serve,
-    health_check, upload_take_window, upload_finish, download_begin;
+    health_check, upload_take_window, upload_finish, download_begin, mcp_post, mcp_get;
 /* This step answers with the broker's reply, written as JSON by the fields of its operation. */
 step_t endpoints_give_reply;

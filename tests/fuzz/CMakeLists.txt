@@ -1,6 +1,6 @@
 # Without REFLEX_FUZZ they are only compiled, which keeps them under the warnings and the linters.
 add_custom_target(fuzzers)
-foreach(name cell http message text)
+foreach(name cell http mcp message text)
     if(REFLEX_FUZZ)
         add_executable(fuzz_${name} ${name}.c)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -1,6 +1,7 @@
 """seeds.py FOLDER: writes the inputs that each target starts from, into FOLDER/TARGET."""
 
 import hashlib
+import json
 import struct
 import sys
 from pathlib import Path
@@ -44,7 +45,32 @@ def packet(destination):
     return bytes(12) + b"\x08\x00" + header + b"\0\0\0\x35" + bytes(4)
 
 
+def mcp_messages():
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    requests = [
+        ("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}}),
+        ("server/discover", {}),
+        ("subscriptions/listen", {"notifications": {"toolsListChanged": True}}),
+        ("tools/list", {"cursor": "after:a"}),
+        ("tools/call", {"name": "reflex_a", "arguments": {"inputs": [1.5, "\xe9"]}}),
+        ("tools/call", {"name": "reflex_a--0123456789abcdef"}),
+        ("tools/call", {"name": "run_result", "arguments": {"id": 7, "wait": 0.5}}),
+        ("tools/call", {"name": "run_cancel", "arguments": {"ids": [7]}}),
+    ]
+    for method, params in requests:
+        request = {"jsonrpc": "2.0", "id": "a", "method": method, "params": params}
+        yield "\n\n\n" + json.dumps(request)
+        headers = f"2026-07-28\n{method}\n{params.get('name', '=?base64?YQ==?=')}\n"
+        yield headers + json.dumps({**request, "id": 1, "params": {**params, "_meta": meta}})
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    yield "\n\n\n" + json.dumps(cancel).replace("/", "\\/")
+
+
 SEEDS = {
+    "mcp": map(str.encode, mcp_messages()),
     "message": map(msgpack.packb, messages()),
     "cell": [
         b"\x07\1" + frames((6, b"code"), (7, b"w"), (8, b'{"a": [1.5, "\\u00e9"]}'), (12, b"ok")),

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "landings", "repositories", "web")
+pytest.register_assert_rewrite("harness", "landings", "mcp_peers", "repositories", "web")
 
 from harness import Fleet, check_log  # noqa: E402
 from hosts import Daemon  # noqa: E402

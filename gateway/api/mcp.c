@@ -1,82 +1,14 @@
-#include "gateway/mcp.h"
-
+/* The Streamable HTTP transport of the Model Context Protocol, at /mcp. It carries the calls of
+ * mcp/server.h as exchanges: a POST is one message, and a GET is a legacy client's stream of
+ * notices. An answer is plain JSON, and only notices come as server-sent events.
+ *
+ * The gateway remembers no session. A legacy client is still given an Mcp-Session-Id, which tells
+ * its requests from those of its token's other clients, and has the digest of the list of tools. */
 #include <sodium.h>
 
-#include "gateway/headers.h"
-#include "gateway/isolation.h"
+#include "gateway/api/endpoints.h"
+#include "gateway/mcp_state.h"
 #include "mcp/server.h"
-
-#define SESSION_HEADER "Mcp-Session-Id"
-
-struct mcp_exchange {
-    mcp_call_t call;
-    mcp_headers_t headers;
-    char *session, *last_event;
-    /* The answer's headers have been given, so its status can no longer change. */
-    bool is_streaming;
-};
-
-bool mcp_origin_is_allowed(const char *origin, const char *host, const char *url)
-{
-    const char *mark = strstr(origin, "://");
-    size_t size = strlen(origin);
-    if (!mark || !mark[strlen("://")])
-        return false;
-    if (url && strncasecmp(url, origin, size) == 0 && (!url[size] || url[size] == '/'))
-        return true;
-    return host && strcasecmp(mark + strlen("://"), host) == 0 && isolation_localhost_port(host);
-}
-
-static char *copy_header(struct MHD_Connection *connection, const char *name)
-{
-    const char *value = headers_get(connection, name);
-    return value ? string_format("%s", value) : NULL;
-}
-
-int mcp_exchange_open(struct MHD_Connection *connection, exchange_t *exchange)
-{
-    const char *origin = headers_get(connection, MHD_HTTP_HEADER_ORIGIN);
-    if (origin && !mcp_origin_is_allowed(origin, headers_get(connection, MHD_HTTP_HEADER_HOST),
-                                         exchange->settings->url))
-        return fault_set(&exchange->fault, -EPERM,
-                         "a web page of another origin than REFLEX_URL may not use " MCP_PATH
-                         "; a client that is no web page should send no Origin header");
-    exchange->mcp = memory_new(1, sizeof(*exchange->mcp));
-    *exchange->mcp = (mcp_exchange_t){
-        .headers = {copy_header(connection, "MCP-Protocol-Version"),
-                    copy_header(connection, "Mcp-Method"), copy_header(connection, "Mcp-Name")},
-        .session = copy_header(connection, SESSION_HEADER),
-        .last_event = copy_header(connection, "Last-Event-ID"),
-    };
-    return 0;
-}
-
-void mcp_exchange_destroy(mcp_exchange_t **self_p)
-{
-    mcp_exchange_t *self = *self_p;
-    if (!self)
-        return;
-    mcp_call_free(&self->call);
-    char *strings[] = {self->headers.version, self->headers.method, self->headers.name,
-                       self->session, self->last_event};
-    for (size_t i = 0; i < ARRAY_LEN(strings); i++)
-        free(strings[i]);
-    memory_free(self_p);
-}
-
-size_t mcp_exchange_size(const mcp_exchange_t *self)
-{
-    return self ? self->call.message.text.size + self->call.kept.size + self->call.content.size : 0;
-}
-
-void mcp_exchange_add_fault(const exchange_t *exchange, buffer_t *out)
-{
-    const mcp_exchange_t *self = exchange->mcp;
-    int code = exchange->fault.code;
-    bool is_ours = code == -ENOTCONN || code == -EAGAIN || code == -EIO;
-    mcp_add_error(out, self ? &self->call.message : NULL,
-                  is_ours ? MCP_INTERNAL_ERROR : MCP_INVALID_REQUEST, exchange->fault.message);
-}
 
 /* A session's id and an event's id are unique, and begin with the digest that the client knows. */
 static void add_id(buffer_t *out, const mcp_digest_t *digest)
@@ -108,7 +40,7 @@ static int give_json(exchange_t *exchange, unsigned status)
 {
     mcp_call_t *call = &exchange->mcp->call;
     if (call->digest.text[0]) {
-        buffer_format(&exchange->headers, SESSION_HEADER ":");
+        buffer_format(&exchange->headers, MCP_SESSION_HEADER ":");
         add_id(&exchange->headers, &call->digest);
     }
     exchange->out = call->out;
@@ -184,13 +116,13 @@ static int resume(exchange_t *exchange)
 
 static mcp_call_t *prepare(exchange_t *exchange)
 {
-    mcp_exchange_t *self = exchange->mcp;
+    mcp_state_t *self = exchange->mcp;
     self->call = (mcp_call_t){&exchange->broker_request, exchange->token, exchange->client,
                               clock_ms() + exchange->settings->mcp_wait_ms, self->session};
     return &self->call;
 }
 
-int mcp_exchange_post(exchange_t *exchange)
+int mcp_post(exchange_t *exchange)
 {
     mcp_call_t *call = prepare(exchange);
     if (!mcp_server_read(call, &exchange->body, &exchange->mcp->headers))
@@ -199,9 +131,9 @@ int mcp_exchange_post(exchange_t *exchange)
     return proceed(exchange);
 }
 
-int mcp_exchange_get(exchange_t *exchange)
+int mcp_get(exchange_t *exchange)
 {
-    mcp_exchange_t *self = exchange->mcp;
+    mcp_state_t *self = exchange->mcp;
     const char *version = self->headers.version;
     if (version && !string_is(version, mcp_legacy_version(version))) {
         buffer_set(&exchange->allow, bytes_of("POST"));
