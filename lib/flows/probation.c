@@ -5,6 +5,8 @@
 #include "store/journal.h"
 #include "store/probation.h"
 
+#define NAME "probation"
+
 typedef struct {
     flow_t *flow;
     row_t row;     /* It comes from probation_check_facts.sql. */
@@ -20,7 +22,7 @@ static void settle(const check_step_t *self, const char *state, value_t suspects
 
 static void record(const check_step_t *self, flow_state_t state, const ruling_t *ruling)
 {
-    flow_record(self->flow, 0, PROBATION_FLOW, ruling);
+    flow_record(self->flow, 0, NAME, ruling);
     flow_end(self->flow, state);
 }
 
@@ -106,7 +108,7 @@ static int judge(const check_step_t *self, fault_t *fault)
     if (!ruling.verdict) {
         db_send(flow->db, probation_check_begin, value_number(flow->id),
                 row_value(self->earlier, "id"));
-        flow_order(flow, PROBATION_FLOW, ruling.orders.items, ruling.orders.count);
+        flow_order(flow, NAME, ruling.orders.items, ruling.orders.count);
     } else if (ruling.verdict == VERDICT_FAILED) {
         roll_back(self, &ruling, probation_suspects(flow->db, &counted));
     } else {
@@ -141,4 +143,4 @@ static int step(flow_t *flow, fault_t *fault)
     return 0;
 }
 
-const flow_type_t probation_flow = {PROBATION_FLOW, step, .retries_max = 1};
+const flow_type_t probation_flow = {NAME, step, .retries_max = 1};

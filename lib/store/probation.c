@@ -1,8 +1,5 @@
 #include "store/probation.h"
 
-#include "store/job.h"
-#include "store/submission.h"
-
 bool probation_end(db_t *db, int64_t reflex_id, const char *why)
 {
     row_t closed = db_query(db, probation_close, value_number(reflex_id), value_string(why));
@@ -25,17 +22,6 @@ value_t probation_suspects(db_t *db, const suspects_t *suspects)
     return value_array(ids);
 }
 
-/* The flow has no job yet, so it is due at once, and a scheduler takes its first step. It belongs
- * to the fleet's owner, whose token cannot be a bot's and uses up no caller's turns. */
-static int64_t add_check(db_t *db)
-{
-    db_news(db)->flows++;
-    return row_number(db_query(db, flow_add, value_string(PROBATION_FLOW),
-                               value_number(TOKEN_OWNER_ID), VALUE_NULL,
-                               job_audience((audience_t){AUDIENCE_OPERATORS})),
-                      "id");
-}
-
 void probation_advance(db_t *db, int64_t version_id)
 {
     row_t stored = db_query(db, probation_idle, value_number(version_id));
@@ -54,8 +40,10 @@ void probation_advance(db_t *db, int64_t version_id)
             break;
         seen_event = row_number(run, "number");
     }
-    int64_t check_id = probation_needs_check(&tally) ? add_check(db) : 0;
+    /* The new flow has no job, so it is due at once, and a scheduler takes its first step. */
+    bool needs_check = probation_needs_check(&tally);
+    db_news(db)->flows += needs_check;
     db_send(db, probation_save, value_number(version_id), value_number(seen_event),
             value_number(tally.passes), probation_suspects(db, &tally.suspects),
-            value_id(check_id));
+            value_number(needs_check));
 }

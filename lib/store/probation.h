@@ -6,8 +6,6 @@
 #include "rules/probation.h"
 #include "store/db.h"
 
-#define PROBATION_FLOW "probation"
-
 /* Ends the probation of the version that has served until now. If there was such a version, the
  * newly promoted one is put on probation. */
 void probation_begin(db_t *db, int64_t reflex_id, int64_t version_id, bool has_earlier);

@@ -44,6 +44,8 @@ def busy(prepare, tmp_path_factory):
         fleet.verified(FAILS_WHEN_TOLD, "moody")
         for inputs in ([["flaky"]] * 40, [["pass"]] * 10, [["fail"]] * 2):
             fleet.lines("run", "moody", "--inputs", fleet.write_inputs(inputs))
+        worse = fleet.verified("def run(value): assert value", name=fleet.verified(ECHO))
+        fleet.lines("run", worse, "--inputs", fleet.write_inputs([[0]] * 3))
         repository = Repository(fleet, tmp_path_factory.mktemp("repo"), CALCULATOR, {"reruns": 0})
         repository.submit(HARMLESS, "accepted")
         hidden = fleet.write_file("hidden/test_hidden.py", "def test_it(): pass")
