@@ -20,7 +20,8 @@ int sealed_load(db_t *db, int64_t version_id, sealed_version_t *ret_version, fau
     sealed_version_t version = {row_bytes(row, "label"),
                                 class_parse(row_bytes(row, "classification")),
                                 {row_number(row, "reflex_id"), row_number(row, "source_id")},
-                                row_bytes(row, "lacks")};
+                                row_bytes(row, "lacks"),
+                                row_bytes(row, "missing_secret")};
     bytes_t files = row_bytes(row, "environment_files");
     CLEANUP(buffer_free) buffer_t mocks = {0};
     if (version.lacks.data && files.data &&

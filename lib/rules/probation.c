@@ -109,7 +109,11 @@ static void conclude(const probation_facts_t *facts, const suspects_t *counted,
     if (counted->count >= PROBATION_FAILURES) {
         ruling_give(ruling, VERDICT_FAILED, "it failed %s, whose inputs %.*s passes",
                     list_runs(counted, &ruling->arena), BYTES_FORMAT(earlier->label));
-        if (loosens_class(facts))
+        if (earlier->missing_secret.data)
+            ruling_give(ruling, VERDICT_WAITING,
+                        "; but that version could not serve without the secret %.*s",
+                        BYTES_FORMAT(earlier->missing_secret));
+        else if (loosens_class(facts))
             ruling_give(ruling, VERDICT_WAITING, "; but that version is %s, and this one is %s",
                         class_name(earlier->class), class_name(facts->version.class));
     } else if (doubted->count > 0) {

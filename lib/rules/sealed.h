@@ -12,6 +12,8 @@ typedef struct {
     /* What it uses in production and goes without here, in words. It is absent if that is nothing,
      * and a sealed run then does just what a real one would. */
     bytes_t lacks;
+    /* A secret that it declares and has not been given, for which its real runs are refused. */
+    bytes_t missing_secret;
 } sealed_version_t;
 
 /* A `timeout_ms` of 0 leaves the version its own limit. */

@@ -141,3 +141,19 @@ def test_a_failure_that_may_be_owed_to_the_main_memory_goes_to_a_person(fleet):
     assert settled(fleet, name)["serving"] == "1.0.0"
     # The earlier version has passed on 11, and that left no row in the main memory.
     assert [each["output"] for each in run(fleet, name, 11)] == [2]
+
+
+def test_a_version_that_has_lost_its_secret_is_not_restored(fleet):
+    old = "from reflex_sandbox import secret\nsecrets = ['KEY']\ndef run(n): return secret('KEY')"
+    name = replaced(fleet, old, BREAKS)
+    run(fleet, name, 11, 12, 13)
+    assert settled(fleet, name)["serving"] == "1.1.0"
+    [message] = told(fleet, name, "probation_doubt")
+    assert "without the secret KEY" in message
+
+    with fleet.write_file("value", "a-real-value-of-a-key").open() as value:
+        fleet.command("secret", "set", "KEY", "--reflex", name, stdin=value)
+    run(fleet, name, 11, 12, 13)
+    assert settled(fleet, name)["serving"] == "1.0.0"
+    outputs = "SELECT evidence FROM report.probation_checks WHERE reflex = %s AND state = 'failed'"
+    assert fleet.one("result", fleet.value(outputs, name)["runs"][0]["job"])["output"] == "mock-KEY"

@@ -2,7 +2,10 @@
 -- judged in.
 SELECT version.reflex_id, version.source_id, label, version.classification, environment,
        environment_files,
+       (missing_secrets(version.reflex_id, source.secrets))[1] AS missing_secret,
        nullif(concat_ws(', ', CASE WHEN wants_network THEN 'the network' END,
+                        CASE WHEN source.hosts IS NOT NULL THEN 'its hosts' END,
+                        CASE WHEN source.secrets IS NOT NULL THEN 'its secrets' END,
                         CASE WHEN uses_model THEN 'the model' END,
                         CASE WHEN uses_memory THEN 'the main memory' END), '') AS lacks
 FROM version
