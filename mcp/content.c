@@ -7,6 +7,8 @@
 #include "proto/json/reply.h"
 #include "proto/json/write.h"
 
+#define PRINTED_BYTES_MAX (16 * KIB)
+
 int64_t mcp_content_room(const mcp_call_t *self)
 {
     return MCP_RESULT_BYTES_MAX - (int64_t)self->content.size;
@@ -47,6 +49,15 @@ void mcp_add_text(mcp_call_t *self, const char *format, ...)
     json_add_text(begin_item(self, "text"), "text", bytes_of(text));
     if (!end_item(self, start))
         note_left_out(self, "A text", strlen(text));
+}
+
+void mcp_add_printed(mcp_call_t *self, const char *stream, bytes_t printed)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    text_add_clean(&text, text_tail(printed, PRINTED_BYTES_MAX));
+    if (printed.size > 0)
+        mcp_add_text(self, "%s%s:\n%s", printed.size > PRINTED_BYTES_MAX ? "the end of " : "",
+                     stream, text.data);
 }
 
 bool mcp_add_json(mcp_call_t *self, bytes_t json)

@@ -10,6 +10,8 @@
 int64_t mcp_content_room(const mcp_call_t *self);
 
 void mcp_add_text(mcp_call_t *self, const char *format, ...) PRINTF(2);
+/* Adds the end of what was printed on a stream, unless that is empty. */
+void mcp_add_printed(mcp_call_t *self, const char *stream, bytes_t printed);
 /* Adds a JSON value as text. A string is given without its quotes. Returns false, and adds nothing,
  * if the value does not fit. */
 bool mcp_add_json(mcp_call_t *self, bytes_t json);

@@ -2,24 +2,14 @@
 
 #include <sodium.h>
 
-#include "base/text.h"
 #include "base/tree.h"
 #include "mcp/content.h"
+#include "mcp/tools/wording.h"
 #include "proto/json/write.h"
 #include "proto/run.h"
 
-#define PRINTED_BYTES_MAX (16 * KIB)
 #define FILES_MAX 64
 #define POSITION_BITS 39
-
-static void add_printed(mcp_call_t *self, const char *stream, bytes_t printed)
-{
-    CLEANUP(buffer_free) buffer_t text = {0};
-    text_add_clean(&text, text_tail(printed, PRINTED_BYTES_MAX));
-    if (printed.size > 0)
-        mcp_add_text(self, "%s%s:\n%s", printed.size > PRINTED_BYTES_MAX ? "the end of " : "",
-                     stream, text.data);
-}
 
 static void add_cause(mcp_call_t *self, const run_t *run)
 {
@@ -93,11 +83,24 @@ static int lose_sight(mcp_call_t *self)
                       self->run_id);
 }
 
+/* The report has all that a model needs, so what pytest has printed is left out. */
+static int give_suite(mcp_call_t *self, const run_t *run)
+{
+    CLEANUP(buffer_free) buffer_t text = {0};
+    wording_add_suite(&text, run);
+    mcp_add_text(self, "%s", text.data);
+    WIRE_EACH (warning, run->fields, "warnings")
+        mcp_add_text(self, "warning: %.*s", BYTES_FORMAT(wire_as_bytes(warning)));
+    return answer(self, run->fields, (mcp_result_t){.is_error = run->why_not_passed.data});
+}
+
 static int give_finished(mcp_call_t *self, wire_t *fields)
 {
     CLEANUP(run_free) run_t run = {fields};
     if (run_complete(&run, self->client, &self->fault) < 0)
         return lose_sight(self);
+    if (run.outcome == OUTCOME_OK && kind_parse(wire_bytes(fields, "kind")) == KIND_TEST)
+        return give_suite(self, &run);
     bool is_error = run.outcome != OUTCOME_OK || run.why_not_passed.data;
     if (run.outcome != OUTCOME_OK)
         add_cause(self, &run);
@@ -110,8 +113,8 @@ static int give_finished(mcp_call_t *self, wire_t *fields)
                      "tool's result. `reflex result %" PRId64 " --json` prints it.",
                      self->run_id, run.output.size, self->run_id);
     }
-    add_printed(self, "stdout", buffer_bytes(&run.out));
-    add_printed(self, "stderr", buffer_bytes(&run.err));
+    mcp_add_printed(self, "stdout", buffer_bytes(&run.out));
+    mcp_add_printed(self, "stderr", buffer_bytes(&run.err));
     WIRE_EACH (warning, fields, "warnings")
         mcp_add_text(self, "warning: %.*s", BYTES_FORMAT(wire_as_bytes(warning)));
     if (add_files(self, &run) < 0)

@@ -25,12 +25,32 @@
 #define LIMIT {"limit", FIELD_NUMBER, LIST_ROWS_MAX}
 #define AFTER_ID {"after", FIELD_NUMBER, INT64_MAX}, LIMIT
 #define AFTER_NAME {"after", FIELD_TEXT, NAME_BYTES_MAX}, LIMIT
-#define VERSION_FIELDS {"name", FIELD_NAME, 0, REQUIRED}, {"version", FIELD_TEXT, NAME_BYTES_MAX}
+#define REFLEX_NAME \
+    {"name", FIELD_NAME, 0, REQUIRED, \
+     .about = "The reflex's name. Its tests import it by this name, so use letters, digits and _."}
+#define VERSION_FIELDS \
+    REFLEX_NAME, {"version", FIELD_TEXT, NAME_BYTES_MAX, .about = "A version; by default the newest"}
+#define SOURCE \
+    {"source", FIELD_DOCUMENT, \
+     .about = "The whole Python file. Without it, the newest version under this name is used."}
+#define TESTS(required) \
+    {"tests", FIELD_SUITE, 0, required, \
+     .about = "A pytest file, which begins with `from NAME import run`; or a suite's files by their " \
+              "paths, the main one being tests/reflex/NAME_tests.py"}
+#define INPUTS \
+    {"inputs", FIELD_VALUE, \
+     .about = "An object of run's keyword arguments, or an array of its positional ones"}
+#define RUN_TIMEOUT \
+    {"timeout_ms", FIELD_NUMBER, COUNT_MAX, .about = "A time limit, in place of the declared one"}
+#define ENVIRONMENT_FILES \
+    {"env_files", FIELD_FILES, \
+     .about = "Mock data, as texts by their file names: variables.json (an object of environment " \
+              "variables and mock secrets), llm.json (replies of llm()) or memory.sql"}
 #define ACT_FIELDS VERSION_FIELDS, {"source_hash", FIELD_BINARY, PAYLOAD_HASH_BYTES}
 #define REASON {"reason", FIELD_TEXT, REASON_BYTES_MAX}
 #define CLASS {"class", FIELD_TEXT, NAME_BYTES_MAX}
 #define ANY_NAME {"name", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
-#define ENVIRONMENT_FIELDS {"env", FIELD_TEXT, NAME_BYTES_MAX}, {"env_files", FIELD_FILES}
+#define ENVIRONMENT_FIELDS {"env", FIELD_TEXT, NAME_BYTES_MAX}, ENVIRONMENT_FILES
 #define BOT {"bot", FIELD_BOT, 0, REQUIRED}
 #define WORDS(name, required) \
     {name, FIELD_LIST, WORDS_MAX, required, ITEM(FIELD_TEXT, WORD_BYTES_MAX)}
@@ -41,14 +61,14 @@
     LABELS, \
     {"programs", FIELD_LIST, SUBMIT_RUNS_MAX, REQUIRED, RECORD( \
         VERSION_FIELDS, \
-        {"source", FIELD_DOCUMENT}, \
-        {"tests", FIELD_SUITE}, \
+        SOURCE, \
+        TESTS(OPTIONAL), \
         ENVIRONMENT_FIELDS, \
         {"simulate", FIELD_FLAG})}, \
     {"runs", FIELD_LIST, SUBMIT_RUNS_MAX, REQUIRED, RECORD( \
         {"program", FIELD_NUMBER, SUBMIT_RUNS_MAX}, \
-        {"inputs", FIELD_VALUE})}, \
-    {"timeout_ms", FIELD_NUMBER, COUNT_MAX}, {"verified", FIELD_FLAG}, \
+        INPUTS)}, \
+    RUN_TIMEOUT, {"verified", FIELD_FLAG}, \
     {"key", FIELD_TEXT, KEY_BYTES_MAX}, {"position", FIELD_NUMBER, COUNT_MAX}, \
     {"in_part", FIELD_FLAG}, {"total", FIELD_NUMBER, COUNT_MAX}, {"check_sizes", FIELD_BY_HTTP}
 #define SECRET_HASH {"secret_hash", FIELD_OF_SECRET, PAYLOAD_HASH_BYTES, REQUIRED}
@@ -58,13 +78,16 @@
     {"tokens", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_TEXT, NAME_BYTES_MAX)}, \
     {"bots", FIELD_LIST, PROJECT_ITEMS_MAX, OPTIONAL, ITEM(FIELD_BOT, 0)}, REASON
 #define OF_REFLEX {"reflex", FIELD_TEXT, NAME_BYTES_MAX}
-#define OF_PROJECT(required) {"project", FIELD_TEXT, NAME_BYTES_MAX, required}
+#define OF_PROJECT(required) \
+    {"project", FIELD_TEXT, NAME_BYTES_MAX, required, .about = "The project's name"}
 #define ATTEMPTS {"attempts", FIELD_NUMBER, INT32_MAX}
-#define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED}
+#define BOX {"sandbox_id", FIELD_UUID, 0, REQUIRED, .about = "The box's id"}
 #define SERVICE {"service", FIELD_SERVICE, 0, REQUIRED}
 #define ANY_RESIDENT {"sandbox_id", FIELD_UUID}, {"service", FIELD_SERVICE}
 #define CONTEXT {"context_id", FIELD_TEXT, NAME_BYTES_MAX, REQUIRED}
-#define PATH(required) {"path", FIELD_TEXT, PATH_BYTES_MAX, required}
+#define PATH(required) \
+    {"path", FIELD_TEXT, PATH_BYTES_MAX, required, \
+     .about = "A path in the box; a relative one starts in /home/user"}
 #define PIECE {"data", FIELD_BINARY, PIECE_BYTES_MAX}
 #define WINDOW {"limit", FIELD_NUMBER, BOX_LIST_MAX}, {"offset", FIELD_NUMBER, INT32_MAX}
 #define REPORT_FIELDS \

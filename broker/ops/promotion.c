@@ -28,6 +28,8 @@ static int read_force(call_t *call, promotion_request_t *request, array_t *skips
             return fault_set(&call->fault, -EINVAL, "--skip, --class and --reason go with --force");
         return 0;
     }
+    if (request->asks_person)
+        return fault_set(&call->fault, -EINVAL, "give either force or ask_person, and not both");
     request->force_reason = wire_bytes(arguments, "reason");
     if (access_to_force(call->role, request->force_reason, &call->fault) < 0)
         return fault_code(&call->fault);
@@ -80,6 +82,7 @@ int op_promotion_request(call_t *call)
         .security_level = strictness(call, "security_level", 1, settings->security_level),
         .terms = db_json_keep(call->db, scrutiny_terms(thresholds)),
         .replay = wire_int(arguments, "replay"),
+        .asks_person = wire_bool(arguments, "ask_person"),
         .skips = skips,
     };
     int64_t id = 0;

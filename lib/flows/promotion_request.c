@@ -82,6 +82,8 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
     json_object_update(all, request->terms);
     if (request->replay > 0)
         json_object_set_new(all, "replay", json_integer(request->replay));
+    if (request->asks_person)
+        json_object_set_new(all, "ask_person", json_true());
     bytes_t settings = db_json_text(db, all);
 #define TERMS \
     value_number(program.reflex_id), value_number(program.source_id), value_binary(program.files), \

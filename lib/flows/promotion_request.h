@@ -9,8 +9,9 @@ typedef struct {
     program_t program; /* Its `files` are those of the suite. */
     bytes_t summary;
     int64_t threat_intensity, security_level;
-    json_t *terms;  /* The scrutiny and its thresholds (rules/evidence/scrutiny.h). */
-    int64_t replay; /* How many real inputs to compare the two versions on, or 0. */
+    json_t *terms;    /* The scrutiny and its thresholds (rules/evidence/scrutiny.h). */
+    int64_t replay;   /* How many real inputs to compare the two versions on, or 0. */
+    bool asks_person; /* A person must decide, whatever the token's role. */
     /* These three come with --force. */
     const array_t *skips; /* The names of the stages to skip. */
     bytes_t force_reason;

@@ -100,6 +100,8 @@ inspection_result_t inspection_finish(db_t *db, int64_t job_id, outcome_t outcom
 {
     db_send(db, interface_store, value_number(job_id));
     row_t sources = db_query(db, inspection_finish, value_number(job_id));
+    /* A job that has only read sources again may have given verified versions their schemas. */
+    db_news(db)->catalog += !row_exists(sources);
     array_t *inspected = db_array(db, TYPE_BIGINT);
     grouping_t retries = grouping_for(db, sources);
     ROWS_EACH (source, sources) {

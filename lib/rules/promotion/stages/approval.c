@@ -17,6 +17,8 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
         {version->dangerous, "it is tagged dangerous"},
         {version->auto_generated, "it is auto-generated"},
         {version->requested_by_bot && !version->auto_generated, "a bot asks for it"},
+        {json_is_true(json_object_get(version->terms, "ask_person")) && !version->requested_by_bot,
+         "the request asks for one, as an assistant's always does"},
         {version->admin_only, "it, or the version that it replaces, is admin-only"},
         {version->loosens_class, "an approver had made this reflex restricted"},
         {version->wants_network && version->network_allowed, "it has been allowed the network"},
