@@ -235,6 +235,8 @@ def test_the_catalog_has_what_the_caller_may_run(fleet):
         ("b", INTEGER),
         ("a", {"default": "é"}),
     ]
+    reported = "SELECT input_schema FROM report.reflexes WHERE name = %s"
+    assert fleet.value(reported, trusted) == shown["input_schema"]
     draft = fleet.write(source)
     assert fleet.run_named(draft, [1])["outcome"] == "ok"
     with contextlib.closing(Api.of(fleet, "bot")) as bot:

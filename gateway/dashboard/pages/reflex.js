@@ -145,6 +145,34 @@ function promotionsTable(promotions) {
   return table(promotions, columns, empty("Never asked for", "Press `verified` to start one."));
 }
 
+function typeOf(schema) {
+  if (schema.anyOf) return schema.anyOf.map(typeOf).join(" or ");
+  if (schema.enum) return schema.enum.map((each) => JSON.stringify(each)).join(" or ");
+  return schema.type ?? "any";
+}
+
+/** Lists run's parameters, which the schema has either by name or by place. */
+function inputsCard(schema) {
+  const byName = Object.entries(schema?.properties ?? {}).map(([title, each]) => ({
+    ...each,
+    title,
+    isRequired: schema.required?.includes(title),
+  }));
+  const byPlace = (schema?.prefixItems ?? []).map((each, place) => ({
+    ...each,
+    isRequired: place < schema.minItems,
+  }));
+  const columns = {
+    Name: (each) => h("code", each.title),
+    Type: typeOf,
+    Default: (each) =>
+      each.isRequired ? h("span.faint", "required") : JSON.stringify(each.default),
+    "Description?": (each) => each.description,
+  };
+  const rows = [...byName, ...byPlace];
+  return rows.length > 0 && card("Inputs", table(rows, columns));
+}
+
 function code(view, name, version) {
   const load = async () => {
     const { rows } = await list(path`v1/reflexes/${name}/versions`, "versions", VERSIONS_MAX);
@@ -202,6 +230,7 @@ export function reflexPage(view, name, version) {
         card("Versions", versionsTable(versions.rows, shown.version)),
         card("Promotions", promotionsTable(promotions)),
       ),
+      inputsCard(shown.input_schema),
       (codes[shown.version] ??= code(view, name, shown.version)),
       card("Latest runs", runsTable(runs.slice(0, 10))),
     ];
