@@ -1,6 +1,7 @@
 /* The tools that list the projects, submit a patch to one, and say what has come of the patch and
  * of its landing. */
 #include "base/json_bytes.h"
+#include "base/text.h"
 #include "mcp/content.h"
 #include "mcp/tools/flow.h"
 #include "mcp/tools/steps.h"
@@ -49,8 +50,9 @@ static int give_landing(mcp_call_t *self)
     if (bytes_is(state, "landed"))
         buffer_format(&text, ", as commit %.*s", WIRE_FORMAT(landing, "commit"));
     buffer_format(&text, ".");
-    buffer_join(&text, " ",
-                wire_bytes(landing, wire_get(landing, "reason") ? "reason" : "held_by"));
+    bytes_t why = wire_bytes(landing, wire_get(landing, "reason") ? "reason" : "held_by");
+    if (why.data)
+        buffer_join(&text, " ", why);
     add_list(&text, "\nFailing tests: ", landing, "tests");
     add_list(&text, "\nFiles in conflict: ", landing, "paths");
     if (bytes_is(state, "failed"))
@@ -79,7 +81,8 @@ static void add_evidence(buffer_t *out, wire_t *patch)
         wording_add_news(out, "Reason", json_object_get(summary, "reasons"));
         bytes_t hunk = bytes_of_json(json_object_get(summary, "hunk"));
         if (hunk.size > 0)
-            buffer_format(out, "\n\nThis hunk does not apply:\n%.*s", BYTES_FORMAT(hunk));
+            buffer_format(out, "\n\nThis hunk does not apply:\n%.*s",
+                          BYTES_FORMAT(text_trim(hunk)));
         wording_add_failed_tests(out, json_object_get(summary, "details"));
     }
     wording_add_news(out, "Warning", json_object_get(summary, "warnings"));

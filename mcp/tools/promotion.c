@@ -27,7 +27,7 @@ static void add_how_to_call(buffer_t *out, wire_t *promotion)
         buffer_format(out, "nothing. The tool now runs version %.*s, and not this one.",
                       WIRE_FORMAT(promotion, "serving"));
     else
-        buffer_format(out, "call it as the tool %s.%s", tool,
+        buffer_format(out, "call it as the tool `%s`.%s", tool,
                       class == CLASS_RESTRICTED   ? " Each call waits for a person's approval."
                       : class == CLASS_ADMIN_ONLY ? " Only an admin's token has that tool."
                                                   : "");

@@ -46,6 +46,7 @@ void wording_add_failed_tests(buffer_t *out, const json_t *tests)
         buffer_format(out, "\n\n%.*s: %.*s\n%s", BYTES_FORMAT(text_of(test, "name")),
                       BYTES_FORMAT(outcome), end.size < detail.size ? "[...] " : "");
         text_add_clean(out, text_trim(end));
+        buffer_trim_newlines(out);
     }
     add_rest(out, count, TESTS_MAX, "Failed tests");
 }

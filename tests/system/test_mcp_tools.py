@@ -1,6 +1,7 @@
 """The MCP tools with which an agent writes code, has it judged, and uses a box."""
 
 import base64
+import json
 import re
 import uuid
 
@@ -63,7 +64,7 @@ def test_an_agent_earns_a_tool_and_calls_it(fleet, agent):
 
     assert 'status = {"sandbox"' in failed(agent.call("sandbox_run", name=name, source=ECHO))
     tried = failed(agent.call("sandbox_run", name=name, source=typo, inputs={"title": "A"}))
-    assert "NameError" in tried and "line 6" in tried
+    assert "NameError" in tried and "titel.lower()" in tried
     tested = failed(agent.call("sandbox_test", name=name, source=wrong, tests=tests))
     assert "test_case: failed" in tested and "'Hi-There' == 'hi-there'" in tested
     judged = failed(settled(agent, agent.call("promotion_request", name=name), "promotion"))
@@ -76,7 +77,7 @@ def test_an_agent_earns_a_tool_and_calls_it(fleet, agent):
     # The person does as the result says.
     fleet.command(*re.search("`reflex (approve .*?)`", passed(asked))[1].split())
     decided = agent.call("promotion_result", id=asked["_meta"]["reflex/promotion"]["id"])
-    assert f"call it as the tool reflex_{name}." in passed(decided)
+    assert f"call it as the tool `reflex_{name}`." in passed(decided)
     tool = agent.tools()[f"reflex_{name}"]
     assert "fit for a URL" in tool["description"]
     assert tool["inputSchema"]["properties"] == {"title": {"type": "string"}}
@@ -109,10 +110,12 @@ def test_no_tool_approves_even_with_an_admins_token(fleet, agent):
 
 def test_the_first_example_works_and_an_environment_reaches_the_code(agent):
     example = re.search(r'(?s)""".*2 \* n\n', agent.tools()["sandbox_run"]["description"])[0]
-    assert passed(agent.call("sandbox_run", name=new_name(), source=example, inputs={"n": 4})) == "8"
+    doubled = agent.call("sandbox_run", name=new_name(), source=example, inputs={"n": 4})
+    assert passed(doubled) == "8"
     source = TAGS + "import os\ndef run(): return os.environ['A']"
     mock = {"variables.json": '{"A": "mock"}'}
-    assert passed(agent.call("sandbox_run", name=new_name(), source=source, env_files=mock)) == "mock"
+    mocked = agent.call("sandbox_run", name=new_name(), source=source, env_files=mock)
+    assert passed(mocked) == "mock"
 
 
 def test_a_patch_is_mended_from_its_result_and_lands(fleet, new_project):
@@ -138,7 +141,7 @@ def test_a_patch_is_mended_from_its_result_and_lands(fleet, new_project):
 
 def test_a_box(fleet):
     with StdioPeer(fleet, modern=False) as agent:
-        box = {"sandbox_id": re.search('"sandbox_id": "(.*?)"', passed(agent.call("box_create")))[1]}
+        box = json.loads(re.search("{.*}", passed(agent.call("box_create")))[0])
 
         def call(tool, **given):
             return agent.call(tool, **box, **given)

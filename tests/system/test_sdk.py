@@ -70,6 +70,7 @@ def test_call_is_production_and_run_is_the_sandbox(fleet, client):
 
 
 def test_every_wait_has_a_limit(client, tmp_path):
+    write(tmp_path, CALCULATOR)
     name = new_name()
     run = client.run(name, source=TAGS + textwrap.dedent(HANG), wait_s=0.05)
     with pytest.warns(UserWarning, match="no worker has"):
