@@ -42,6 +42,7 @@ _SUBMIT_RUNS_MAX = 1000
 _SUBMIT_BYTES_MAX = 512 << 10
 _RESULTS_MAX = 256
 _CANCEL_MAX = 4096
+_METHODS = ("GET", "POST", "DELETE")
 
 
 def _document(given: Document | None) -> str | Json | None:
@@ -265,9 +266,9 @@ def _or_request(
 
     @functools.wraps(plan)
     def either(api: Api, /, *arguments: P.args, **options: P.kwargs) -> Plan[Any]:
-        match arguments:
-            case (str(method), str(path)) if method.upper() in ("GET", "POST", "DELETE"):
-                return request(api, method, path, **options)
+        given: tuple[Any, ...] = arguments
+        if len(given) == 2 and str(given[0]).upper() in _METHODS and isinstance(given[1], str):
+            return request(api, *given, **options)
         return plan(api, *arguments, **options)
 
     return either

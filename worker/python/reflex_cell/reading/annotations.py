@@ -86,7 +86,7 @@ def fixed_array(items: list[Schema], required: int, rest: Schema | None) -> Sche
         schema["prefixItems"] = items
     if required:
         schema["minItems"] = required
-    return {**schema, **({"maxItems": len(items)} if rest is None else {"items": rest})}
+    return {**schema, "maxItems": len(items)} if rest is None else {**schema, "items": rest}
 
 
 class Translator:
@@ -186,7 +186,7 @@ class Translator:
         # 1 equals True in Python, so the values are told apart by their JSON.
         values = list({json.dumps(value): value for value in values}.values())
         types = {_SCALARS.get(type(value).__name__) for value in values}
-        typed = {"type": types.pop()} if len(types) == 1 and None not in types else {}
+        typed: Schema = {"type": types.pop()} if len(types) == 1 and None not in types else {}
         return union(([{**typed, "enum": values}] if values else []) + others)
 
     def _text_of(self, note: ast.AST) -> str | None:

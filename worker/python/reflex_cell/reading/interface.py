@@ -28,7 +28,7 @@ _ANY_OBJECT: Schema = {"type": "object"}
 def describe(tree: ast.Module) -> dict[str, Any]:
     scope = Scope(tree)
     function = _find_run(tree, scope)
-    nodes = [tree] if function is None or isinstance(function, ast.Lambda) else [tree, function]
+    nodes = [it for it in (tree, function) if it and not isinstance(it, ast.Lambda)]
     texts = dict.fromkeys((ast.get_docstring(node) or "").strip() for node in nodes)
     description = "\n\n".join(filter(None, texts))
     schema = _bounded_schema(function, scope, description) if function else _ANY_OBJECT
