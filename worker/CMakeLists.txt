@@ -25,7 +25,7 @@ set(base ${PROJECT_SOURCE_DIR}/lib/base)
 add_executable(reflex-cell
     cell/confine.c cell/fail.c cell/filter.c cell/init.c cell/intercept.c cell/job_process.c
     cell/landlock.c cell/main.c cell/mounts.c cell/network.c cell/pages.c cell/proc.c cell/split.c
-    cell/job_clock.c cell/machine.c cell/overlay.c cell/owner.c
+    cell/job_clock.c cell/machine.c cell/overlay.c cell/box_root.c cell/owner.c
     cell/threads.c cell/unmapped.c cell/usage.c
     python/interpreter.c python/runner.c channel.c core_wait.c
     ${base}/base.c ${base}/bytes.c ${base}/fault.c ${base}/file.c)

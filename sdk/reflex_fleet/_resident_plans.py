@@ -53,18 +53,20 @@ def create(
     return str((yield from api._call("POST", _BOXES, {**given, **more}, takes_s=600))["sandbox_id"])
 
 
-def _list(api: Api, path: str) -> Plan[list[Json]]:
+def _list(api: Api, path: str, limit: int | None = None) -> Plan[list[Json]]:
     found: list[Json] = []
-    while page := (yield from api._call("GET", path, {"limit": _PAGE, "offset": len(found)}))[
-        path.rpartition("/")[2]
-    ]:
+    while limit is None or len(found) < limit:
+        size = _PAGE if limit is None else min(_PAGE, limit - len(found))
+        reply = yield from api._call("GET", path, {"limit": size, "offset": len(found)})
+        if not (page := reply[path.rpartition("/")[2]]):
+            break
         found += page
     return found
 
 
-def boxes(api: Api) -> Plan[list[Json]]:
-    """Lists this token's boxes."""
-    return _list(api, _BOXES)
+def boxes(api: Api, *, limit: int | None = None) -> Plan[list[Json]]:
+    """Lists this token's boxes, oldest first."""
+    return _list(api, _BOXES, limit)
 
 
 def templates(api: Api) -> Plan[list[Json]]:

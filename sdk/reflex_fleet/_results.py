@@ -5,6 +5,7 @@ A result has the usual fields of the API's answer as attributes, and the whole a
 
 from __future__ import annotations
 
+import base64
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
@@ -299,12 +300,28 @@ class Command(_Result):
 
 
 @dataclass(frozen=True)
+class Image:
+    """A plot or another image that a box's code has shown. `data` is the content of its file."""
+
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Execution(_Result):
     stdout: str
     stderr: str
     # If the code ends with an expression, this is the repr of its value.
     result: str | None
     error: Failure | None
+    # Each is a plot or a value given to display(), in its forms by media type.
+    displays: list[dict[str, str]] = field(repr=False)
+
+    @property
+    def images(self) -> list[Image]:
+        """The images among the displays, and then the result's."""
+        bundles = [*self.displays, self.raw["results"].get("result", {}).get("data", {})]
+        return [image for bundle in bundles if (image := _read_image(bundle))]
 
     @property
     def ok(self) -> bool:
@@ -379,6 +396,14 @@ def read_command(given: Json) -> Command:
     return Command._make(given)
 
 
+def _read_image(bundle: dict[str, str]) -> Image | None:
+    for media_type in ("image/png", "image/jpeg"):
+        if media_type in bundle:
+            return Image(media_type, base64.b64decode(bundle[media_type]))
+    drawing = bundle.get("image/svg+xml")
+    return Image("image/svg+xml", drawing.encode()) if drawing else None
+
+
 def read_execution(given: Json) -> Execution:
     error = given["error"]
     return Execution._make(
@@ -389,6 +414,7 @@ def read_execution(given: Json) -> Execution:
         },
         result=given["results"].get("result", {}).get("data", {}).get("text/plain"),
         error=error and Failure._make(error, type=error["name"], message=error["value"]),
+        displays=[each["data"] for each in given["results"].get("displays", ())],
     )
 
 

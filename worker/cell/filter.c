@@ -157,6 +157,9 @@ static int build(scmp_filter_ctx filter, const cell_profile_t *profile)
     if (r == 0)
         r = profile->toolchains ? allow_for_toolchains(filter)
                                 : allow_each(filter, bytes_of("ioctl"));
+    /* box_root.h needs these. Each takes a capability that the job process gives up. */
+    if (r == 0 && profile_is_box(profile))
+        r = allow_each(filter, bytes_of("chroot mount_setattr"));
     /* intercept_load() needs it, and then denies it. */
     if (r == 0 && intercept_is_needed(profile))
         r = allow_each(filter, bytes_of("seccomp"));

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "worker/cell/box_root.h"
 #include "worker/cell/fail.h"
 #include "worker/cell/job_clock.h"
 #include "worker/cell/job_process.h"
@@ -62,15 +63,29 @@ static int enter_disk(init_t *self)
     return overlay_mount(disk_fd, &control.overlay, self->fault);
 }
 
+static int enter_box(init_t *self)
+{
+    CLEANUP(fd_close) int layers_fd = overlay_open_disk(self->fault);
+    if (layers_fd < 0 || mounts_enter_cell(self->profile, self->fault) < 0)
+        return fault_code(self->fault);
+    return box_root_mount(layers_fd, self->fault);
+}
+
+static int enter_mounts(init_t *self)
+{
+    if (self->profile->disk_folder)
+        return enter_disk(self);
+    return profile_is_box(self->profile) ? enter_box(self)
+                                         : mounts_enter_cell(self->profile, self->fault);
+}
+
 static int build(init_t *self)
 {
     /* A signal to "my process group" must not reach the zygote's. */
     if (setpgid(0, 0) < 0)
         return fault_errno(self->fault, "cannot start a process group");
     bool bounds_tcp = self->profile->is_sampled && self->profile->network != NETWORK_NONE;
-    if ((bounds_tcp && unmapped_bound_tcp(self->fault) < 0) ||
-        (self->profile->disk_folder ? enter_disk(self)
-                                    : mounts_enter_cell(self->profile, self->fault)) < 0)
+    if ((bounds_tcp && unmapped_bound_tcp(self->fault) < 0) || enter_mounts(self) < 0)
         return fault_code(self->fault);
     if (!self->profile->is_resident &&
         job_clock_open(&self->clock, self->profile->toolchains != NULL, self->fault) < 0)

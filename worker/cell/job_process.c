@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "worker/cell/box_root.h"
 #include "worker/cell/fail.h"
 #include "worker/cell/job_clock.h"
 #include "worker/cell/landlock.h"
@@ -24,10 +25,10 @@ static int drop_capabilities(fault_t *fault)
 }
 
 /* Makes the cell's output pipes and its channel, and sends their far ends to the slot. */
-static int announce(const cell_profile_t *profile, network_fds_t network, fault_t *fault)
+static int announce(const cell_profile_t *profile, int sandbox, network_fds_t network,
+                    fault_t *fault)
 {
     int out[2], err[2], channel[2];
-    int sandbox = open(".", O_RDONLY | O_DIRECTORY);
     /* Standard input is opened anew, because all of a zygote's cells would share the flags and
      * locks of the zygote's descriptor. */
     int input = open("/dev/null", O_RDONLY);
@@ -118,11 +119,14 @@ void job_process_main(const cell_profile_t *profile)
     cell_job_t job = {.channel_fd = CHANNEL_FD};
     int ruleset_fd = -1;
     network_fds_t network = {-1, -1};
+    /* This is opened before a box changes its root, since the worker finds MEMINFO_FILE by it. */
+    int sandbox = open(".", O_RDONLY | O_DIRECTORY);
     /* When the cgroup runs out of memory, the kernel is to pick us and never the zygote. */
     if (file_write(AT_FDCWD, "/proc/self/oom_score_adj", 0, bytes_of("1000"), &fault) < 0 ||
+        (profile_is_box(profile) && box_root_enter(&fault) < 0) ||
         landlock_prepare(profile, &ruleset_fd, &fault) < 0 ||
         network_raise(profile->network, &network, &fault) < 0 || drop_capabilities(&fault) < 0 ||
-        announce(profile, network, &fault) < 0)
+        announce(profile, sandbox, network, &fault) < 0)
         cell_fail(&fault);
     if (receive_job(&job, &fault) < 0 || write_source_and_inputs(profile, &job, &fault) < 0 ||
         seal(profile, &job, ruleset_fd, &fault) < 0) {

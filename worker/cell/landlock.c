@@ -38,7 +38,7 @@ int landlock_prepare(const cell_profile_t *profile, int *ret_ruleset_fd, fault_t
         {profile->toolchains ? "/" : NULL, LANDLOCK_ACCESS_FS_EXECUTE},
         {"/dev", LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_FS_TRUNCATE},
         {"/sandbox", WRITE},
-        {profile_is_box(profile) ? HOME_FOLDER : NULL, WRITE},
+        {profile_is_box(profile) ? "/" : NULL, WRITE},
         {"/tmp", WRITE},
         {"/dev/shm", WRITE},
         {profile->memory_folder ? MEMORY_FOLDER : NULL, KEEP_FILES},

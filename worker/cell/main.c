@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "worker/cell/box_root.h"
 #include "worker/cell/confine.h"
 #include "worker/cell/fail.h"
 #include "worker/cell/filter.h"
@@ -63,6 +64,8 @@ static void admit_toolchains(const char *folders)
 
 static int build_root(const cell_profile_t *profile, fault_t *fault)
 {
+    if (profile_is_box(profile))
+        return mounts_build_root(profile, fault) < 0 ? fault_code(fault) : box_root_prepare(fault);
     if (!profile->disk_folder)
         return mounts_build_root(profile, fault);
     CLEANUP(fd_close) int disk_fd = overlay_detach_disk(profile, fault);

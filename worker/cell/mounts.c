@@ -78,7 +78,6 @@ static const struct {
     {"etc/mtab", "/proc/self/mounts", true},
     {"lib", "usr/lib"},
     {"bin", "usr/bin"},
-    {"data", ENVIRONMENT_FOLDER "/data"},
     {"dev/random", "urandom"},
     {"dev/fd", "/proc/self/fd"},
     {"dev/stdin", "/proc/self/fd/0"},
@@ -360,6 +359,9 @@ static int populate(const cell_profile_t *profile, fault_t *fault)
         if ((profile->toolchains || !links[i].only_with_toolchains) &&
             symlink(links[i].target, links[i].path) < 0)
             return fault_errno(fault, "cannot link %s", links[i].path);
+    /* A box has no environment, and may want this name for a folder of its own. */
+    if (!profile_is_box(profile) && symlink(ENVIRONMENT_FOLDER "/data", "data") < 0)
+        return fault_errno(fault, "cannot link data");
     for (size_t i = 0; i < writable_count(profile); i++)
         if (make_folder(writable[i].target, fault) < 0)
             return fault_code(fault);

@@ -10,8 +10,6 @@
 #define WRITTEN_FOLDER SOURCE_FOLDER "/written"
 #define PRIVATE_FLAGS (MS_NOSUID | MS_NODEV)
 #define FILES_OF DISK_KEPT "/" DISK_ID "/" DISK_FILES
-/* Without privilege an overlay can mark files only with user.* attributes, and keeps no index. */
-#define UNPRIVILEGED "userxattr,index=off"
 
 /* Init shares the zygote's memory, so these paths are kept on its stack. */
 typedef struct {
@@ -63,8 +61,8 @@ static int mount_tree(const overlay_t *overlay, fault_t *fault)
         return 0;
     if (!overlay->tree_changes)
         return bind_folder(text_of(FILES_OF, overlay->tree).text, TREE_FOLDER, MS_RDONLY, fault);
-    text_t options = text_of(UNPRIVILEGED ",lowerdir=" FILES_OF ":" FILES_OF, overlay->tree_changes,
-                             overlay->tree);
+    text_t options = text_of(OVERLAY_UNPRIVILEGED ",lowerdir=" FILES_OF ":" FILES_OF,
+                             overlay->tree_changes, overlay->tree);
     return mount("tree", TREE_FOLDER, "overlay", PRIVATE_FLAGS | MS_RDONLY, options.text) < 0
                ? fault_errno(fault, "cannot mount the tree's overlay")
                : 0;
@@ -79,10 +77,11 @@ static text_t next_lower(uint64_t id)
  * file is on one device, although the tree's overlay is another file system than the layer's. */
 static int mount_sandbox(const overlay_t *overlay, const char *job, fault_t *fault)
 {
-    text_t options = text_of(UNPRIVILEGED ",volatile%s,upperdir=%s/" DISK_UPPER
-                                          ",workdir=%s/" DISK_WORK ",lowerdir=" TREE_FOLDER "%s%s",
-                             overlay->tree_changes ? ",xino=on" : "", job, job,
-                             next_lower(overlay->caches).text, next_lower(overlay->layer).text);
+    text_t options =
+        text_of(OVERLAY_UNPRIVILEGED ",volatile%s,upperdir=%s/" DISK_UPPER ",workdir=%s/" DISK_WORK
+                                     ",lowerdir=" TREE_FOLDER "%s%s",
+                overlay->tree_changes ? ",xino=on" : "", job, job, next_lower(overlay->caches).text,
+                next_lower(overlay->layer).text);
     return mount("sandbox", "/sandbox", "overlay", PRIVATE_FLAGS, options.text) < 0
                ? fault_errno(fault, "cannot mount an overlay")
                : 0;

@@ -12,6 +12,9 @@
 #pragma once
 #include "worker/cell/profile.h"
 
+/* Without privilege an overlay can mark files only with user.* attributes, and keeps no index. */
+#define OVERLAY_UNPRIVILEGED "userxattr,index=off"
+
 /* The zygote calls the first before it builds its root, and passes the descriptor that it returns
  * to the second afterwards. */
 int overlay_detach_disk(const cell_profile_t *profile, fault_t *fault);

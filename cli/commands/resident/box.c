@@ -6,6 +6,14 @@
 static const option_t option_template = {"template", "NAME",
                                          "what to make it from (default: python-base-v1)"};
 static const option_t option_metadata = {"metadata", "JSON", "an object to keep with it"};
+static const option_t option_provider = {"provider", "NAME", "as GravixLayer's; any name will do"};
+static const option_t option_region = {"region", "NAME", "likewise; --on chooses the worker"};
+
+static const char *option_or(invocation_t *invocation, const option_t *option, const char *usual)
+{
+    const char *given = invocation_option(invocation, option);
+    return given ? given : usual;
+}
 
 static int command_box_get(invocation_t *invocation)
 {
@@ -85,15 +93,13 @@ static int command_box_create(invocation_t *invocation)
     CLEANUP(request_free) resident_request_t request = {0};
     if (request_begin(&request, invocation, OP_box_create) < 0)
         return fault_code(&invocation->fault);
-    pack_string(&request.arguments, "provider", "reflex");
-    pack_string(&request.arguments, "region", "any");
+    pack_string(&request.arguments, "provider", option_or(invocation, &option_provider, "reflex"));
+    pack_string(&request.arguments, "region", option_or(invocation, &option_region, "any"));
     pack_string(&request.arguments, "template", invocation_option(invocation, &option_template));
     if (request_pack_timeout(&request, 1000) < 0 ||
         request_pack_variables(&request, "env_vars") < 0 ||
         request_pack(&request, "metadata",
-                     text_trim(bytes_of(invocation_option(invocation, &option_metadata)
-                                            ? invocation_option(invocation, &option_metadata)
-                                            : "{}"))) < 0 ||
+                     text_trim(bytes_of(option_or(invocation, &option_metadata, "{}")))) < 0 ||
         invocation_pack_labels(invocation, &option_on, &request.arguments) < 0 ||
         request_finish(&request) < 0)
         return fault_code(&invocation->fault);
@@ -105,7 +111,7 @@ static int command_box_create(invocation_t *invocation)
 COMMAND(box_create) = {
     .name = "box create",
     .options = OPTIONS(&option_timeout, &option_setenv, &option_on, &option_template,
-                       &option_metadata),
+                       &option_metadata, &option_provider, &option_region),
     .summary = "Make a sandbox that stays alive, and print its id",
     .help = "It ends after --timeout, which is 300 s unless given and at most 3600.\n"
             "\n"
@@ -123,6 +129,7 @@ static int command_box_list(invocation_t *invocation)
 
 COMMAND(box_list) = {
     .name = "box list",
+    .options = OPTIONS(&option_first, &option_offset),
     .summary = "List your boxes",
     .help = "  reflex box list\n",
     .position = 490,

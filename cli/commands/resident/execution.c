@@ -1,6 +1,8 @@
 /* The commands that execute something in a box: `box run`, `box code`, and those for the contexts
  * in which code keeps its variables. */
+#include "base/file.h"
 #include "cli/command.h"
+#include "cli/commands/resident/displays.h"
 #include "cli/commands/resident/request.h"
 #include "cli/inputs.h"
 #include "cli/view/logs.h"
@@ -10,6 +12,7 @@ static const option_t option_language = {"language", "L",
                                          "python or javascript (default: the template's)"};
 static const option_t option_context = {
     "context", "ID", "from `reflex box context create`, in place of the usual one"};
+static const option_t option_images = {"images", "DIR", "save its plots and other images there"};
 
 static void print_streams(bytes_t reply)
 {
@@ -90,12 +93,9 @@ static void print_execution(bytes_t reply)
 {
     CLEANUP(buffer_free) buffer_t text = {0};
     bytes_t logs = json_scan_member(reply, "logs"), error = json_scan_member(reply, "error");
-    bytes_t result =
-        json_scan_member(json_scan_member(json_scan_member(reply, "results"), "result"), "data");
     print_lines(stdout, json_scan_member(logs, "stdout"));
     print_lines(stderr, json_scan_member(logs, "stderr"));
-    if (result.data)
-        terminal_indented("", PLAIN, json_member_text(result, "text/plain", &text));
+    displays_print(json_scan_member(reply, "results"));
     if (error.data && (json_member_text(error, "traceback", &text).size > 0 ||
                        json_member_text(error, "value", &text).data)) {
         buffer_trim_newlines(&text);
@@ -108,6 +108,15 @@ static int command_box_code(invocation_t *invocation)
 {
     CLEANUP(request_free) resident_request_t request = {0};
     CLEANUP(buffer_free) buffer_t code = {0};
+    const char *images = invocation_option(invocation, &option_images);
+    if (images && !images[0])
+        return fault_set(&invocation->fault, -EINVAL, "--images is empty; name a folder");
+    /* The folder is made first, since the code cannot be run again for its images. */
+    CLEANUP(memory_free) char *inside = images ? string_format("%s/", images) : NULL;
+    if (images && file_make_parents(AT_FDCWD, inside, &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
+    if (images && access(inside, W_OK) < 0)
+        return fault_errno(&invocation->fault, "cannot use --images %s", images);
     buffer_set(&code, bytes_of(invocation->arguments[1]));
     if (string_is(code.data, "-")) {
         buffer_free(&code);
@@ -124,18 +133,24 @@ static int command_box_code(invocation_t *invocation)
         return fault_code(&invocation->fault);
     if (!invocation->json)
         print_execution(buffer_bytes(&request.json));
+    if ((images || !invocation->json) &&
+        displays_save_images(json_scan_member(buffer_bytes(&request.json), "results"), images,
+                             &invocation->fault) < 0)
+        return fault_code(&invocation->fault);
     return json_scan_member(buffer_bytes(&request.json), "error").data ? STATUS_FAILED : STATUS_OK;
 }
 
 COMMAND(box_code) = {
     .name = "box code",
     .arguments = "ID CODE",
-    .options = OPTIONS(&option_timeout, &option_setenv, &option_language, &option_context),
+    .options = OPTIONS(&option_timeout, &option_setenv, &option_language, &option_context,
+                       &option_images),
     .summary = "Run code in a box, which keeps its variables",
     .help = "CODE may be - for standard input.\n"
             "\n"
             "  reflex box code $box 'x = 20'\n"
-            "  reflex box code $box 'x + 1'\n",
+            "  reflex box code $box 'x + 1'\n"
+            "  reflex box code $box - --images plots < analysis.py\n",
     .position = 570,
     .run = command_box_code,
 };

@@ -144,15 +144,29 @@ int resident_ask(invocation_t *invocation, op_t op, const char *key, const char 
     return STATUS_OK;
 }
 
+/* Leaves `*number` as it is if the option was not given. */
+static int read_number(invocation_t *invocation, const option_t *option, int64_t min,
+                       int64_t *number)
+{
+    const char *given = invocation_option(invocation, option);
+    CLEANUP(memory_free) char *name = string_format("--%s", option->name);
+    return given ? settings_parse_number(name, given, min, INT32_MAX, number, &invocation->fault)
+                 : 0;
+}
+
 int resident_print_list(invocation_t *invocation, op_t op, const bytes_t *columns, size_t width)
 {
     const field_t *rows = operations[op].reply;
-    for (size_t offset = 0;;) {
+    int64_t left = INT32_MAX, first = 0;
+    if (read_number(invocation, &option_first, 1, &left) < 0 ||
+        read_number(invocation, &option_offset, 0, &first) < 0)
+        return fault_code(&invocation->fault);
+    for (int64_t offset = first;;) {
         CLEANUP(request_free) resident_request_t request = {0};
         if (request_begin(&request, invocation, op) < 0)
             return fault_code(&invocation->fault);
-        pack_int(&request.arguments, "limit", BOX_LIST_MAX);
-        pack_int(&request.arguments, "offset", (int64_t)offset);
+        pack_int(&request.arguments, "limit", MIN(left, BOX_LIST_MAX));
+        pack_int(&request.arguments, "offset", offset);
         if (request_finish_quietly(&request) < 0)
             return fault_code(&invocation->fault);
         size_t count = wire_count(message_body(request.reply), rows->name);
@@ -163,10 +177,11 @@ int resident_print_list(invocation_t *invocation, op_t op, const bytes_t *column
             json_write(item);
         for (size_t i = 0; i < count; i++)
             items[i] = wire_item(message_body(request.reply), rows->name, i);
-        if (!invocation->json && (count > 0 || offset == 0))
+        if (!invocation->json && (count > 0 || offset == first))
             table_print((rows_t){columns, width, items, count});
-        offset += count;
-        if (count == 0)
+        offset += (int64_t)count;
+        left -= (int64_t)count;
+        if (count == 0 || left <= 0)
             return STATUS_OK;
     }
 }

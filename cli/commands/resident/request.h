@@ -7,6 +7,10 @@
 #include "base/json_scan.h"
 #include "cli/invocation.h"
 #include "cli/view/json.h"
+
+/* resident_print_list() reads these. */
+static const option_t option_first = {"limit", "N", "only the first N"};
+static const option_t option_offset = {"offset", "N", "leave out the first N"};
 #include "cli/view/terminal.h"
 
 /* Starts as {0}. */

@@ -11,6 +11,7 @@ static int command_box_template_list(invocation_t *invocation)
 
 COMMAND(box_template_list) = {
     .name = "box template list",
+    .options = OPTIONS(&option_first, &option_offset),
     .summary = "List what a box can be made from",
     .help = "  reflex box template list\n",
     .position = 680,

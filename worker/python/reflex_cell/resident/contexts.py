@@ -16,6 +16,8 @@ _LIFE_S = 3600
 _CONTEXTS_MAX = 256
 # `results` repeats `logs` at many times the size.
 _RESULT_LINES_MAX = 10_000
+# With the logs, what the code shows must fit in one frame to the worker.
+_SHOWN_MB_MAX = 32
 _NAMES = {"python": "python python3 py", "javascript": "javascript js node nodejs"}
 
 # The box's template sets this language.
@@ -92,6 +94,7 @@ class Context:
                 output.catch_up()  # What was printed between calls goes only to the log.
                 output.keep(call)
             request = {"code": call.given["code"], "variables": variables, "count": self._count}
+            request["shown_bytes_max"] = min(call.header["output_mb"], _SHOWN_MB_MAX) << 20
             line = await child.ask(request, call.deadline)
             is_late = line is None and child.status is None
             lives = not is_late or await child.interrupt()
@@ -113,8 +116,9 @@ class Context:
             ]
             for stream, lines in logs.items()
         }
-        if said.get("result") is not None:
-            data = {"text/plain": said["result"]}
+        if displays := said.get("displays"):
+            results["displays"] = [{"type": "display_data", "data": data} for data in displays]
+        if data := said.get("result"):
             results["result"] = {
                 "type": "execution_result",
                 "data": data,

@@ -23,7 +23,8 @@ _CODES: dict[int | None, str] = {
     **dict.fromkeys((errno.ENOSPC, errno.EFBIG), "too_large"),
 }
 _HINTS: dict[int | None, str] = {
-    errno.EROFS: f"; a box can write under {HOME} and /tmp",
+    errno.EROFS: "; that is one of the few places that a box cannot write in",
+    errno.EACCES: "; the box's user has no permission for that",
     **dict.fromkeys((errno.ENOSPC, errno.EFBIG), "; its template's disk_size_mb is the limit"),
 }
 
@@ -59,6 +60,20 @@ def _open(path: str, mode: str) -> IO[bytes]:
     return file
 
 
+def _create(path: str) -> IO[bytes]:
+    """Opens a file for writing. One of the worker's cannot be changed, so the box gets its own."""
+    try:
+        return _open(path, "wb")
+    except PermissionError:
+        real = os.path.realpath(path)
+        if not os.path.isfile(real) or (status := os.stat(real)).st_uid == os.getuid():
+            raise
+    os.unlink(real)
+    file = _open(real, "wb")
+    os.fchmod(file.fileno(), status.st_mode & 0o777)
+    return file
+
+
 def _make_parents(path: str) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
 
@@ -83,7 +98,7 @@ async def write(call: Call) -> Json:
     content = call.given["content"].encode()
     with _about(call.given["path"]) as path:
         _make_parents(path)
-        with _open(path, "wb") as file:
+        with _create(path) as file:
             file.write(content)
     moved["disk_write"] += len(content)
     return {"message": "File written", "path": path, "bytes_written": len(content)}
@@ -110,11 +125,18 @@ async def list_folder(call: Call) -> Json:
     return {"files": found}
 
 
+def _is_part_of_box(folder: str) -> bool:
+    """Returns whether the folder is a mount or holds one, so that it could be removed only in
+    part."""
+    with open("/proc/self/mounts", errors="surrogateescape") as table:
+        return any(f"{line.split()[1]}/".startswith(os.path.join(folder, "")) for line in table)
+
+
 async def delete(call: Call) -> Json:
     with _about(call.given["path"]) as path:
         if not stat.S_ISDIR(os.lstat(path).st_mode):
             os.unlink(path)
-        elif os.path.realpath(path) in (HOME, "/tmp") or not os.access(f"{path}/..", os.W_OK):
+        elif _is_part_of_box(os.path.realpath(path)):
             raise OSError(errno.EPERM, "This folder is part of the box")
         else:
             shutil.rmtree(path)
@@ -171,7 +193,7 @@ class _Upload:
             os.link(f"/proc/self/fd/{self.file.fileno()}", temporary, src_dir_fd=0)
         except OSError:  # The path is under another mount, or where nothing can be written.
             self.file.seek(0)
-            with _open(real, "wb") as copy:
+            with _create(real) as copy:
                 return shutil.copyfileobj(self.file, copy)
         with contextlib.suppress(FileNotFoundError):
             shutil.copymode(real, temporary)

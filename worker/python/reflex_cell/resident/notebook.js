@@ -43,7 +43,7 @@ async function evaluate(code, count) {
   await post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
   const shown = textOf(() => util.inspect(value), "<it cannot be shown>");
   if (!exceptionDetails && status === "fulfilled")
-    return { result: value === undefined ? null : shown };
+    return { result: value === undefined ? null : { "text/plain": shown } };
   const name = textOf(() => value?.name ?? "Error", "Error");
   const message = textOf(() => value?.message ?? value, shown);
   const lines = textOf(() => value?.stack ?? shown, shown).split("\n");
@@ -53,7 +53,21 @@ async function evaluate(code, count) {
   return { error: { name, value: message, traceback } };
 }
 
-async function answer({ code, variables, count }) {
+/** What the call under way has displayed, and how many more bytes it may; or null between calls. */
+let call = null;
+
+function display(...values) {
+  for (const value of values) {
+    const bundle = { "text/plain": textOf(() => util.inspect(value), "<it cannot be shown>") };
+    if (!call) console.log(bundle["text/plain"]);
+    else if ((call.room -= Buffer.byteLength(JSON.stringify(bundle))) >= 0)
+      call.displays.push(bundle);
+    else console.error("[a display was left out (REFLEX_OUTPUT_MB)]");
+  }
+}
+
+async function answer({ code, variables, count, shown_bytes_max: room }) {
+  call = { displays: [], room };
   const before = Object.keys(variables).map((name) => [name, process.env[name]]);
   Object.assign(process.env, variables);
   const said = await evaluate(code, count);
@@ -61,11 +75,14 @@ async function answer({ code, variables, count }) {
     if (value === undefined) delete process.env[name];
     else process.env[name] = value;
   }
-  return said;
+  const { displays } = call;
+  call = null;
+  return { ...said, displays };
 }
 
 async function serve() {
   globalThis.require = require("module").createRequire(`${process.cwd()}/`);
+  globalThis.display = display;
   process.on("uncaughtException", (error) => console.error(error));
   const input = fs.createReadStream(null, { fd: LINE_FD });
   for await (const line of readline.createInterface({ input }))

@@ -197,14 +197,16 @@ class Child:
         return self.status is None
 
 
-def requests() -> Iterator[bytes]:
-    """In a child, yields each line from the agent. SIGINT counts only inside interruptible()."""
+def requests(idle: Callable[[], None] = lambda: None) -> Iterator[bytes]:
+    """In a child, yields each line from the agent, and calls `idle` before it reads the next.
+    SIGINT counts only inside interruptible()."""
     signal.signal(signal.SIGINT, lambda *unused: None)
     own = os.getpid()
     for line in open(LINE_FD, "rb", closefd=False):
         yield line
         if os.getpid() != own:
             break
+        idle()
     os._exit(0)
 
 
