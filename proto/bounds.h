@@ -70,6 +70,9 @@
 #define BOX_LIST_MAX 1000
 #define BOX_KEY_DIGITS 40
 #define STANDING_BYTES_MAX (32 * KIB)
+/* A service's saved state travels in pieces. The last is for the headers of its children. */
+#define STATE_BYTES_MAX (16 * MIB)
+#define STATE_PIECES_MAX (STATE_BYTES_MAX / PIECE_BYTES_MAX + 1)
 #define RESIDENT_LOG_BYTES_MAX (32 * KIB)
 /* A client resends a relayed request for at most RELAYED_PATIENCE_MS after it last heard that the
  * request was pending. A worker remembers the request for longer, RELAYED_MEMORY_MS, so no request

@@ -124,6 +124,8 @@ typedef struct {
     int64_t started_ms, first_sent_ms, send_at_ms, disconnected_since_ms;
     op_t op;
     bool in_flight, was_sent;
+    int64_t
+        sendings; /* those that may have had an effect; the request's age counts from the first */
     fault_t refusal; /* the latest error that the broker replied with */
 } request_t;
 
@@ -131,7 +133,7 @@ static int send_if_due(client_t *self, request_t *request, int64_t now_ms, fault
 {
     if (now_ms < request->send_at_ms)
         return 0;
-    if (!request->was_sent)
+    if (request->sendings == 0)
         request->first_sent_ms = now_ms;
     CLEANUP(packer_free) packer_t packed = {0};
     message_pack_repeat(&packed, &request->id, request->op, self->token, request->arguments,
@@ -143,6 +145,7 @@ static int send_if_due(client_t *self, request_t *request, int64_t now_ms, fault
     request->in_flight = link_send(self->link, packer_bytes(&packed));
     if (request->in_flight) {
         self->reached = request->was_sent = true;
+        request->sendings++;
         request->disconnected_since_ms = request->send_at_ms = now_ms + request->resend_after_ms;
         request->resend_after_ms *= 2;
     } else if (self->options.while_disconnected &&
@@ -174,6 +177,9 @@ static int handle_reply(client_t *self, request_t *request, const message_t *rep
     }
     if (r != -EAGAIN && r != -ENOTCONN)
         return r == 0 ? 1 : r;
+    /* A call that has reached no service may go to the service's next start. */
+    if (r == -ENOTCONN && request->sendings == 1)
+        request->sendings = 0;
     if (r == -ENOTCONN)
         link_move_on(self->link);
     if (pause_ms < BUSY_PAUSE_MS_MAX) {

@@ -94,7 +94,11 @@
     {"resident", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"number", FIELD_NUMBER, INT64_MAX, REQUIRED}, \
     {"standing", FIELD_BYTES, STANDING_BYTES_MAX}, {"memory_bytes", FIELD_NUMBER, INT64_MAX}, \
     {"cpu_percent", FIELD_REAL}, {"is_ready", FIELD_FLAG}, \
-    {"ended", FIELD_TEXT, ERROR_MESSAGE_BYTES_MAX}
+    {"ended", FIELD_TEXT, ERROR_MESSAGE_BYTES_MAX}, {"parting", FIELD_NUMBER, PARTING_LOST}, \
+    {"state_pieces", FIELD_NUMBER, STATE_PIECES_MAX}
+#define WORKERS_RESIDENT \
+    {"worker", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"resident", FIELD_NUMBER, INT64_MAX, REQUIRED}
+#define STATE_PIECE {"number", FIELD_NUMBER, STATE_PIECES_MAX - 1, REQUIRED}
 #define LEASE_FIELDS \
     {"job", FIELD_NUMBER, INT64_MAX, REQUIRED}, {"attempt", FIELD_NUMBER, INT32_MAX, REQUIRED}
 
@@ -136,7 +140,8 @@
 #define SERVICE_REPLY \
     TEXT("service"), MAYBE_TEXT("name"), TEXT("status"), TEXT("version"), MAYBE_TEXT("detail"), \
     TEXT("owner"), TEXT("worker"), TEXT("started_at"), COUNT("restarts"), COUNT("calls"), \
-    COUNT("errors"), MAYBE_COUNT("memory_bytes"), TEXT("resident")
+    COUNT("errors"), MAYBE_COUNT("memory_bytes"), TEXT("resident"), TEXT("state"), \
+    MAYBE_TEXT("state_saved_at"), MAYBE_TEXT("state_lost")
 #define SERVICE_CHANGE GIVES(SERVICE_REPLY, VALUE("children"), TEXT("result"))
 #define UNPLACED {"unplaced", FIELD_FLAG}
 #define SUBMITTED COUNTS("ids"), COUNT("repeated"), UNPLACED
@@ -148,7 +153,7 @@
            MAYBE_REAL("max"))
 #define WORKER \
     MAYBE_TEXT("name"), MAYBE_TEXT("enrolled_as"), TEXT("state"), MAYBE_COUNT("slots"), \
-    COUNT("jobs"), TEXTS("labels"), TEXTS("offers"), MAYBE_TEXT("isolation"), \
+    COUNT("jobs"), COUNT("services"), TEXTS("labels"), TEXTS("offers"), MAYBE_TEXT("isolation"), \
     MAYBE_TEXT("trouble"), MAYBE_TEXT("seen_at")
 #define STANDING \
     TEXT("name"), TEXT("version"), TEXT("state"), MAYBE_TEXT("classification"), COUNT("trust"), \

@@ -18,6 +18,10 @@
 #define RETRY_MS 100
 /* A worker that stops and owes no results tries this long to tell the broker. */
 #define LEAVE_MS 2000
+/* A worker that stops gives its services this long to save their state. A local fleet's supervisor
+ * kills it after 15 s. */
+#define HAND_OVER_MS 12000
+#define HAND_OVER_LOOK_MS 20
 #define LOGGED_FAILURES_MAX 16
 /* A broker may be starting at the same time, so its absence is not logged for this long. */
 #define GRACE_MS 2000
@@ -41,6 +45,10 @@ struct dispatcher {
     bool turned_away; /* A broker has refused the worker's key. */
     /* When to exit, even if no broker has heard that we are leaving. */
     int64_t give_up_at_ms;
+    /* The worker does not say that it is leaving while it hands its services over, since the fleet
+     * would then take them for lost. */
+    bool is_handing_over;
+    int64_t stopping_since_ms;
 
     held_jobs_t *held;
     credit_t credit;
@@ -166,7 +174,8 @@ static bool send_sync(dispatcher_t *self, int64_t now_ms)
     int64_t unfinished = held_jobs_unfinished(self->held);
     self->sync.credit =
         self->phase == WORKING && all_fit ? credit_wanted(&self->credit, unfinished, now_ms) : 0;
-    self->sync.leaving = self->phase != WORKING && unfinished == 0 && all_fit;
+    self->sync.leaving =
+        self->phase != WORKING && unfinished == 0 && all_fit && !self->is_handing_over;
 
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(packer_free) packer_t request = {0};
@@ -269,6 +278,8 @@ static bool handle_event(dispatcher_t *self, link_event_t event)
 
 static void stop(dispatcher_t *self, bool gently)
 {
+    if (self->phase == WORKING)
+        self->stopping_since_ms = clock_ms();
     self->phase = gently && self->phase == WORKING ? DRAINING : ABANDONING;
     self->give_up_at_ms = INT64_MAX;
     log_info("stopping", self->phase == DRAINING ? "finishing the running jobs"
@@ -277,9 +288,18 @@ static void stop(dispatcher_t *self, bool gently)
         held_jobs_drop_all(self->held);
 }
 
+/* Returns when to look again. */
+static int64_t hand_services_over(dispatcher_t *self, broker_links_t *links, int64_t now_ms)
+{
+    self->is_handing_over = self->phase != WORKING && !self->turned_away &&
+                            broker_links_hand_over(links) &&
+                            now_ms < self->stopping_since_ms + HAND_OVER_MS;
+    return self->is_handing_over ? now_ms + HAND_OVER_LOOK_MS : INT64_MAX;
+}
+
 static void prepare_to_leave(dispatcher_t *self, int64_t now_ms)
 {
-    if (self->phase == WORKING || held_jobs_unfinished(self->held) > 0 ||
+    if (self->phase == WORKING || held_jobs_unfinished(self->held) > 0 || self->is_handing_over ||
         self->give_up_at_ms != INT64_MAX)
         return;
     bool owes_results = self->phase == DRAINING && held_jobs_update_count(self->held) > 0;
@@ -303,7 +323,7 @@ static int64_t sync_if_due(dispatcher_t *self, int64_t now_ms)
     return self->sync.under_way ? self->sync.resend_at_ms : self->sync_at_ms;
 }
 
-int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault)
+int dispatcher_run(dispatcher_t *self, broker_links_t *links, int signals_fd, fault_t *fault)
 {
     const int fds[] = {signals_fd, mailbox_fd(self->options.updates)};
     self->started_ms = clock_ms();
@@ -313,6 +333,8 @@ int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault)
             stop(self, signal_number == SIGTERM);
         take_updates(self, now_ms);
         int64_t wake_ms = hand_back_idle_jobs(self, now_ms);
+        int64_t hand_over_ms = hand_services_over(self, links, now_ms);
+        wake_ms = MIN(wake_ms, hand_over_ms);
         prepare_to_leave(self, now_ms);
         int64_t sync_ms = sync_if_due(self, now_ms);
         wake_ms = MIN(MIN(wake_ms, sync_ms), MIN(self->give_up_at_ms, now_ms + WAIT_MS_MAX));

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/mailbox.h"
 #include "base/settings.h"
+#include "worker/resident/broker_links.h"
 
 typedef struct dispatcher dispatcher_t;
 
@@ -30,6 +31,6 @@ void dispatcher_destroy(dispatcher_t **self_p);
 int64_t dispatcher_id(const dispatcher_t *self);
 
 /* Runs until a signal comes. SIGTERM lets the running jobs finish. SIGINT, or a second signal,
- * kills them and hands them back. If a broker does not know the worker's key, this returns a
- * fault. */
-int dispatcher_run(dispatcher_t *self, int signals_fd, fault_t *fault);
+ * kills them and hands them back. Either way the services of `links` are handed over first. If a
+ * broker does not know the worker's key, this returns a fault. */
+int dispatcher_run(dispatcher_t *self, broker_links_t *links, int signals_fd, fault_t *fault);

@@ -187,7 +187,7 @@ static int serve(const worker_process_t *self, int signals, fault_t *fault)
     if (r == 0) {
         log_info("ready", "%" PRId64 " slots; %s", options.slots, isolation);
         process_notify_ready();
-        r = dispatcher_run(dispatcher, signals, fault);
+        r = dispatcher_run(dispatcher, links, signals, fault);
     }
     mailbox_close(jobs);
     for (int64_t i = 0; i < options.slots; i++)

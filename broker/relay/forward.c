@@ -1,9 +1,5 @@
 #include "broker/relay/forward.h"
 
-/* This limit is for work that is not the caller's own code, such as reading files and loading a
- * service. */
-#define USUAL_TIMEOUT_MS 50000
-
 static void begin(call_t *call, row_t resident)
 {
     call->addressee_id = row_number(resident, "worker_id");
@@ -21,7 +17,7 @@ int forward_call(call_t *call, row_t resident, forward_options_t options)
     pack_value(out, "args", call->arguments);
     pack_binary(out, "extra", options.extra);
     pack_binary(out, "data", options.data);
-    pack_int(out, "timeout_ms", options.timeout_ms ? options.timeout_ms : USUAL_TIMEOUT_MS);
+    pack_int(out, "timeout_ms", options.timeout_ms ? options.timeout_ms : FORWARD_USUAL_TIMEOUT_MS);
     pack_bool(out, "wants_report", options.wants_report || options.starts);
     pack_string(out, "refusal", options.refusal);
     if (options.starts) {
@@ -83,6 +79,8 @@ resident_report_t forward_read_report(wire_t *report, int64_t worker_id)
         .is_ready = wire_bool(report, "is_ready"),
         .ended = wire_bytes(report, "ended"),
         .sample = wire_int(report, "sample"),
+        .parting = (parting_t)wire_int(report, "parting"),
+        .state_pieces = wire_int(report, "state_pieces"),
     };
 }
 

@@ -10,6 +10,10 @@
 #include "broker/call.h"
 #include "store/resident.h"
 
+/* This limit is for work that is not the caller's own code, such as reading files and loading a
+ * service. */
+#define FORWARD_USUAL_TIMEOUT_MS 50000
+
 typedef struct {
     int64_t timeout_ms; /* 0 for the usual time limit */
     bytes_t extra;      /* a JSON object that the agent gets beside the arguments, or absent */

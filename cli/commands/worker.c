@@ -193,7 +193,7 @@ COMMAND(worker_revoke) = {
     .run = command_worker_revoke,
 };
 
-/* Returns how many jobs are held by the workers that the reply `changed` names. */
+/* Returns how many jobs and services are held by the workers that the reply `changed` names. */
 static int64_t count_jobs(invocation_t *invocation, wire_t *changed)
 {
     CLEANUP(listing_free) listing_t workers = {0};
@@ -203,7 +203,7 @@ static int64_t count_jobs(invocation_t *invocation, wire_t *changed)
     WIRE_EACH (named, changed, "workers")
         for (size_t i = 0; i < workers.count; i++)
             if (bytes_equal(wire_bytes(named, "name"), wire_bytes(workers.items[i], "name")))
-                jobs += wire_int(workers.items[i], "jobs");
+                jobs += wire_int(workers.items[i], "jobs") + wire_int(workers.items[i], "services");
     return jobs;
 }
 
@@ -241,7 +241,8 @@ COMMAND(worker_drain) = {
     .summary = "Give a worker no more jobs; those that it has finish",
     .help =
         "NAME is a worker's, a host's or a key's. That lasts until `worker resume`, or until the\n"
-        "worker starts again. With --wait, returns once it is empty.\n\n"
+        "worker starts again. Its services move to other workers, with their state. With --wait,\n"
+        "returns once it has no jobs and no services.\n\n"
         "  reflex worker drain build-2 --wait\n",
     .position = 450,
     .run = command_worker_drain,

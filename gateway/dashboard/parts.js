@@ -9,7 +9,7 @@ const TONES = {
   good: "ok passed promoted verified accepted ready healthy serving built landed",
   bad: "error timeout memory violation crashed lost failed failing quarantined invalid degraded \
         troubled silent service_failed restart_storm memory_growth reverted landing_failed \
-        remote_troubled rolled_back failed_probation",
+        state_lost remote_troubled rolled_back failed_probation",
   wait: "awaiting_approval approval_needed waiting draining auto-generated on_probation \
          probation_doubt",
   busy: "running queued inspecting sandbox creating testing",

@@ -97,3 +97,10 @@ static inline const char *stream_name(int64_t stream)
 /* The broker's refusal to start a service that is already running begins with this, and the command
  * recognises it. */
 #define ALREADY_STARTED "already_started"
+
+/* Why a service's start has ended. Workers report these numbers. */
+typedef enum {
+    PARTING_FAILED, /* The service has failed by itself. */
+    PARTING_LEFT,   /* Its worker was drained or is stopping, and has handed it over. */
+    PARTING_LOST,   /* Its worker, or the worker's zygote, has died or been cut off. */
+} parting_t;

@@ -2,12 +2,19 @@
  * and samples, and their ends. The broker's handlers call it, and the scheduler ends the residents
  * that are due. */
 #pragma once
+#include "rules/service/recovery.h"
 #include "rules/service/trend.h"
 #include "store/db.h"
 
 /* Ends a resident, unless it has ended already. If a running service has failed, the admin is
  * notified. */
 void resident_end(db_t *db, int64_t id, const char *status, bytes_t detail);
+/* Ends a resident that its worker no longer runs. If it is a service that is to start again, it
+ * waits for a worker, with its state if it has saved all `state_pieces` of that. */
+void resident_part(db_t *db, int64_t id, parting_t parting, int64_t state_pieces, bytes_t detail);
+/* Adds the next start of a waiting service, on that worker. A service with quarantined code fails
+ * instead. */
+void resident_resume(db_t *db, int64_t id, int64_t worker_id);
 /* Ends a resident at a caller's wish, even one that has failed already. Returns whether that
  * changed anything. */
 bool resident_dismiss(db_t *db, int64_t id, const char *status, const char *detail);
@@ -23,6 +30,8 @@ typedef struct {
     bool is_ready;
     bytes_t ended;  /* why the resident has ended, or absent */
     int64_t sample; /* the sample's number, or 0 if the report is not kept as a sample */
+    parting_t parting;
+    int64_t state_pieces;
 } resident_report_t;
 
 /* Stores a worker's report. Returns false if the resident is not on that worker. */

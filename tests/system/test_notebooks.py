@@ -6,7 +6,7 @@ import os
 import uuid
 
 import pytest
-from harness import wait_for
+from harness import needs_root, wait_for
 from reflex_fleet import Client, FleetError
 from web import BOXES, Api
 
@@ -179,3 +179,24 @@ def test_the_vendors_options(fleet, api, client):
     assert "empty" in fleet.command("box", "create", "--region", "", status=2).stderr
     for each in made:
         lines("kill", each["sandbox_id"])
+
+
+@needs_root
+@pytest.mark.long
+@pytest.mark.parametrize("has_mount_beneath", [False, True])
+def test_the_hosts_private_files_stay_covered(new_fleet, tmp_path, has_mount_beneath):
+    """The fleet has a mount namespace of its own, in which /usr has a file that names a mirror."""
+    for folder in "upper/local/etc", "work":
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "upper/local/etc/npmrc").write_text("hunter2")
+    layers = f"lowerdir=/usr,upperdir={tmp_path}/upper,workdir={tmp_path}/work"
+    mounts = f"mount -t overlay -o {layers} usr /usr"
+    if has_mount_beneath:
+        mounts += " && mount -t tmpfs none /usr/src"
+    fleet = new_fleet(0)
+    through = "unshare", "--mount", "sh", "-c", f'{mounts} && exec "$@"', "sh"
+    fleet.command("up", "--slots", 1, through=through)
+    box = fleet.one("box", "create")["sandbox_id"]
+    tries = "cd /usr/local/etc; ls npmrc; rm npmrc; ln npmrc a; cat *; touch /opt/a /usr/a"
+    done = fleet.one("box", "run", box, f"{tries}; ls /opt/a /usr/a")
+    assert done["stdout"].split() == ["npmrc", "/opt/a", *["/usr/a"] * (not has_mount_beneath)]

@@ -206,11 +206,8 @@ def test_a_call_outlives_its_broker_and_not_its_worker(new_fleet):
         fleet.kill("worker")
         assert "its worker has gone" in call.result()["error"]
         assert api.get(box)["status"] == "failed"
-    refused = fleet.command("service", "call", "counter", "increment", status=1)
-    assert "service restart" in refused.stderr
-    wait_for(lambda: fleet.sql("SELECT 1 FROM report.notifications WHERE event = 'service_failed'"))
-    fleet.command("service", "restart", "counter")
     assert fleet.one("service", "call", "counter", "increment")["output"] == 1
+    assert fleet.one("service", "health", "counter")["state"] == "lost"
 
 
 def test_any_of_its_workers_brokers_will_do(new_fleet, new_daemon, tmp_path):

@@ -16,6 +16,8 @@ TEST(test_replies)
         {RAW("7 timeout\n{\"stdout\":\"a\"}\nlate"), true, -ETIME},
         {RAW("7 timeout\n{\"stdout\"\nlate")},
         {RAW("7 stderr\n\n\xff"), true},
+        {RAW("7 state\n\n\x80\0"), true},
+        {RAW("7 unavailable\n\nwould be sent again")},
         {RAW("7 busy\n\nwould be sent again")},
         {RAW("7 unauthenticated\n\nwould sign out")},
         {RAW("7 ok\n[]\n")},

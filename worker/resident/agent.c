@@ -20,7 +20,7 @@ void agent_add_job(const char *module, buffer_t *out)
     frame_add(out, FRAME_JOB, buffer_bytes(&inner));
 }
 
-int agent_add_call(int64_t number, wire_t *order, const resident_status_t *status,
+int agent_add_call(int64_t number, wire_t *order, bytes_t state, const resident_status_t *status,
                    const settings_t *settings, const chunk_store_t *store, buffer_t *out,
                    fault_t *fault)
 {
@@ -41,8 +41,20 @@ int agent_add_call(int64_t number, wire_t *order, const resident_status_t *statu
         return fault_code(fault);
     buffer_format(&body, "}\n");
     buffer_add(&body, wire_bytes(wire_get(order, "data") ? order : arguments, "data"));
+    if (state.data)
+        buffer_join(&body, "\n", state);
     frame_add(out, FRAME_CALL, buffer_bytes(&body));
     return 0;
+}
+
+void agent_add_save(int64_t number, int64_t wait_ms, buffer_t *out)
+{
+    CLEANUP(buffer_free) buffer_t body = {0};
+    buffer_format(&body,
+                  "{\"number\":%" PRId64 ",\"op\":\"%s\",\"timeout_ms\":%" PRId64
+                  ",\"extra\":{\"bytes_max\":%" PRId64 "},\"given\":{}}\n",
+                  number, operations[OP_resident_save].name, wait_ms, STATE_BYTES_MAX);
+    frame_add(out, FRAME_CALL, buffer_bytes(&body));
 }
 
 static bool is_object(bytes_t json)
@@ -66,7 +78,9 @@ bool agent_read_reply(bytes_t body, agent_reply_t *ret_reply)
     }
     ret_reply->stream = bytes_is(code, stream_name(STREAM_STDERR)) ? STREAM_STDERR : STREAM_STDOUT;
     ret_reply->is_printed = bytes_is(code, stream_name(ret_reply->stream));
-    if (ret_reply->is_printed) /* Output has no result, so that line is not checked. */
+    ret_reply->is_state = bytes_is(code, "state");
+    bool goes_on = ret_reply->is_printed || ret_reply->is_state;
+    if (goes_on) /* There is no result yet, so that line is not checked. */
         ret_reply->result = BYTES_NONE;
-    return ret_reply->is_printed || (bytes_is(code, "ok") && is_object(said));
+    return goes_on || (bytes_is(code, "ok") && is_object(said));
 }

@@ -8,7 +8,6 @@
 #include "worker/resident/resident_table.h"
 #include "worker/route.h"
 
-#define DESCRIPTORS_A_RESIDENT 12
 #define ATTACH_RETRY_MS 20
 /* While there are residents, their reports are gathered for this long. */
 #define TICK_MS 100
@@ -47,17 +46,11 @@ static bool ask(broker_link_t *self, op_t op, packer_t *arguments, message_id_t 
     return link_send(self->link, packer_bytes(&request));
 }
 
-static int64_t capacity(const settings_t *settings)
-{
-    int64_t spare = sysconf(_SC_OPEN_MAX) / 2;
-    return MIN(settings->residents, spare / DESCRIPTORS_A_RESIDENT);
-}
-
 static void attach(broker_link_t *self, int64_t now_ms)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     pack_map(&arguments, NULL);
-    pack_int(&arguments, "capacity", capacity(self->links->settings));
+    pack_int(&arguments, "capacity", resident_table_capacity(self->links->resident_table));
     /* If there is no connection, this is tried again whenever the thread wakes. */
     if (ask(self, OP_resident_attach, &arguments, &self->attach_id))
         self->attach_at_ms = now_ms + ATTACH_EVERY_MS;
@@ -133,8 +126,8 @@ static void *run(void *argument)
         sync_if_due(self, now_ms);
         int64_t wake_ms =
             self->attach_at_ms > now_ms ? self->attach_at_ms : now_ms + ATTACH_EVERY_MS;
-        if (self->is_syncing || !resident_table_is_empty(self->links->resident_table))
-            wake_ms = MIN(wake_ms, self->sync_due_ms);
+        int64_t quiet_ms = resident_table_quiet_until_ms(self->links->resident_table);
+        wake_ms = MIN(wake_ms, MAX(self->sync_due_ms, quiet_ms));
         handle_event(self, link_wait(self->link, fds, ARRAY_LEN(fds), wake_ms - now_ms));
     }
     return NULL;
@@ -161,13 +154,18 @@ int broker_links_new(const host_t *host, int64_t worker_id, broker_links_t **ret
                      fault_t *fault)
 {
     broker_links_t *self = memory_new(1, sizeof(*self));
-    *self = (broker_links_t){host->settings, worker_id, resident_table_new(host),
+    *self = (broker_links_t){host->settings, worker_id, resident_table_new(host, worker_id),
                              eventfd(0, EFD_CLOEXEC)};
     int r = start(self, fault);
     if (r < 0)
         broker_links_destroy(&self);
     *ret_links = self;
     return r;
+}
+
+bool broker_links_hand_over(broker_links_t *self)
+{
+    return resident_table_hand_over(self->resident_table);
 }
 
 void broker_links_destroy(broker_links_t **self_p)

@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/vocabulary.h"
 #include "worker/resident/agent.h"
+#include "worker/resident/handover.h"
 #include "worker/resident/printed.h"
 
 #define READ_BYTES (64 * KIB)
@@ -21,20 +22,26 @@
 /* The spare cell is built this long after a resident starts, so as not to slow that resident's
  * first calls. */
 #define BUILD_SPARES_AFTER_MS 20
+/* A service that leaves its worker lets the calls that are under way go on for this long. It then
+ * has SAVE_MS to save its state. */
+#define LAST_CALLS_MS 5000
+#define SAVE_MS 25000
+#define AWAIT_ACKNOWLEDGEMENT_MS 20
 
 /* A call that the agent has not answered yet. */
 typedef struct {
     call_name_t name;
     int64_t number, give_up_ms;
-    bool wants_report, starts;
+    bool wants_report, starts, saves;
     printed_t printed;
 } open_call_t;
 
 struct resident {
     const resident_shared_t *shared;
+    resident_kind_t kind;
     pthread_t thread;
     mailbox_t *orders;
-    int stop_fd;
+    int stop_fd, leave_fd; /* A box has no `leave_fd`. */
     _Atomic bool has_report_out, is_worker_stopping;
 
     /* Only the resident's thread uses these. */
@@ -43,6 +50,8 @@ struct resident {
     resident_status_t status;
     fault_t ending; /* The error that calls get once the resident has ended. */
     buffer_t unsent, unread;
+    handover_t handover;
+    bool has_reported_ready, is_leaving, is_saving;
     zlistx_t *calls; /* open_call_t */
     int64_t call_count, report_at_ms, sample_at_ms, build_spares_at_ms;
 };
@@ -50,6 +59,7 @@ struct resident {
 enum {
     CONTROL,
     STOP,
+    LEAVE,
     ORDERS,
     OUT,
     ERR,
@@ -92,18 +102,31 @@ static void measure(resident_t *self)
         } \
     } while (0)
 
-static void pass_to_agent(resident_t *self, wire_t *order, open_call_t call)
+/* Notes that a service has ended through no fault of its own, unless a reason is known already. */
+#define note_parting(self, why, ...) \
+    do { \
+        if (!(self)->status.ended) \
+            (self)->status.parting = why; \
+        note_end(self, -EOWNERDEAD, __VA_ARGS__); \
+    } while (0)
+
+static void add_call(resident_t *self, open_call_t call)
+{
+    cell_note_busy(&self->cell);
+    zlistx_add_end(self->calls, memcpy(memory_new(1, sizeof(call)), &call, sizeof(call)));
+}
+
+static void pass_to_agent(resident_t *self, wire_t *order, bytes_t state, open_call_t call)
 {
     const resident_shared_t *shared = self->shared;
     fault_t fault = {-EAGAIN, "busy: it has too many calls under way"};
     if (zlistx_size(self->calls) >= CALLS_MAX || self->unsent.size > UNSENT_BYTES_MAX ||
-        agent_add_call(call.number, order, &self->status, shared->settings, shared->chunks,
+        agent_add_call(call.number, order, state, &self->status, shared->settings, shared->chunks,
                        &self->unsent, &fault) < 0) {
         answer(self, &call, (answer_t){&fault});
         return;
     }
-    cell_note_busy(&self->cell);
-    zlistx_add_end(self->calls, memcpy(memory_new(1, sizeof(call)), &call, sizeof(call)));
+    add_call(self, call);
 }
 
 static void open_cell(resident_t *self, wire_t *start)
@@ -117,9 +140,8 @@ static void open_cell(resident_t *self, wire_t *start)
     self->sample_at_ms = clock_ms() + MIN(self->shared->settings->sample_ms, 1000);
 }
 
-static void take_order(resident_t *self, message_t *message)
+static void carry_out(resident_t *self, wire_t *order, bytes_t state)
 {
-    wire_t *order = message->envelope;
     bytes_t op = wire_bytes(order, "op");
     bool starts = self->call_count == 0,
          is_health = bytes_is(op, operations[OP_service_health].name);
@@ -130,11 +152,72 @@ static void take_order(resident_t *self, message_t *message)
                         wire_bool(order, "wants_report"), starts};
     if (is_health || bytes_is(op, operations[OP_box_metrics].name))
         measure(self);
-    if (is_health || self->status.ended)
+    bool moves = resident_is_service(self) && (self->is_leaving || self->status.parting);
+    if (moves && !is_health) /* The client asks again, and so reaches the service's next start. */
+        calls_answer(self->shared->calls, call.name,
+                     (answer_t){&(fault_t){-ENOTCONN, "the service is leaving its worker"}});
+    else if (is_health || self->status.ended)
         answer(self, &call, (answer_t){is_health ? NULL : &self->ending});
     else
-        pass_to_agent(self, order, call);
+        pass_to_agent(self, order, state, call);
+}
+
+static void take_order(resident_t *self, message_t *message)
+{
+    carry_out(self, message->envelope, BYTES_NONE);
     message_destroy(&message);
+}
+
+/* No client waits for this start, so its answer goes nowhere, and a report tells of it. */
+static void resume(resident_t *self)
+{
+    CLEANUP(message_destroy) message_t *order = NULL;
+    CLEANUP(buffer_free) buffer_t state = {0};
+    fault_t fault;
+    if (handover_fetch(&self->handover, &order, &state, &fault) == 0) {
+        carry_out(self, message_body(order), buffer_bytes(&state));
+    } else {
+        note_end(self, -EOWNERDEAD, "its worker could not fetch it: %s", fault.message);
+        self->call_count++;
+    }
+    handover_disconnect(&self->handover);
+}
+
+static void note_left(resident_t *self, const fault_t *saving)
+{
+    if (saving->code)
+        note_parting(self, PARTING_LEFT, "it left its worker, but could not save its state: %s",
+                     saving->message);
+    if (!self->status.ended)
+        self->status.state_pieces = self->handover.pieces;
+    note_parting(self, PARTING_LEFT, "its worker was drained or stopped");
+}
+
+/* Takes the next step of leaving the worker, and returns when to look again. The fleet takes state
+ * only from a service that it knows to be running, so that report must have arrived. */
+static int64_t go_on_leaving(resident_t *self, int64_t now_ms)
+{
+    if (!self->is_leaving || self->is_saving)
+        return INT64_MAX;
+    if (!self->status.is_ready) {
+        note_left(self, &(fault_t){0});
+        return now_ms;
+    }
+    if (!self->has_reported_ready || self->has_report_out)
+        return now_ms + AWAIT_ACKNOWLEDGEMENT_MS;
+    self->is_saving = true;
+    agent_add_save(++self->call_count, LAST_CALLS_MS, &self->unsent);
+    add_call(
+        self,
+        (open_call_t){.number = self->call_count, now_ms + LAST_CALLS_MS + SAVE_MS, .saves = true});
+    return now_ms;
+}
+
+static void save_piece(resident_t *self, bytes_t piece)
+{
+    fault_t fault;
+    if (!self->status.ended && handover_save(&self->handover, piece, &fault) < 0)
+        note_left(self, &fault);
 }
 
 /* Answers the call at the cursor of `calls`. If the agent says what a failed call printed, that is
@@ -145,9 +228,17 @@ static void close_call(resident_t *self, const agent_reply_t *reply)
     CLEANUP(memory_free) open_call_t *call = zlistx_detach_cur(self->calls);
     CLEANUP(buffer_free) buffer_t result = {0};
     CLEANUP(buffer_free) buffer_t printed = {0};
+    if (call->saves) {
+        note_left(self, &reply->fault);
+        printed_free(&call->printed);
+        return;
+    }
     if (call->starts && reply->fault.code)
         note_end(self, reply->fault.code, "%s", reply->fault.message);
-    self->status.is_ready |= call->starts && !reply->fault.code;
+    self->status.is_ready |= call->starts && !self->status.ended;
+    if (call->starts && self->kind == RESIDENT_RESUMED_SERVICE)
+        self->report_at_ms = 0;
+    self->status.has_news |= call->starts && resident_is_service(self);
     if (reply->result.size == 0) {
         printed_add_json(&call->printed, &printed);
         answer(self, call, (answer_t){&reply->fault, .data = buffer_bytes(&printed)});
@@ -176,8 +267,10 @@ static bool handle_frame(resident_t *self, uint32_t kind, bytes_t body)
             continue;
         if (reply.is_printed)
             printed_add(&call->printed, reply.stream, reply.data);
-        else
+        else if (!reply.is_state)
             close_call(self, &reply);
+        else if (call->saves)
+            save_piece(self, reply.data);
         break;
     }
     return true;
@@ -234,6 +327,7 @@ static void send_report(resident_t *self)
     resident_sync_item_t *report = memory_new(1, sizeof(*report));
     *report = (resident_sync_item_t){self, self->status.ended};
     status_pack(&self->status, true, &report->item);
+    self->has_reported_ready = self->status.is_ready;
     self->has_report_out = true;
     mailbox_put(self->shared->reports, report);
 }
@@ -276,10 +370,13 @@ static void serve(resident_t *self)
     while (!self->status.ended) {
         if (self->unsent.size > 0)
             send_some(self);
-        int64_t now_ms = clock_ms(), due_ms = run_timers(self, now_ms);
+        int64_t now_ms = clock_ms(), leave_ms = go_on_leaving(self, now_ms);
+        int64_t due_ms = run_timers(self, now_ms);
+        due_ms = self->status.ended ? now_ms : MIN(due_ms, leave_ms);
         struct pollfd fds[POLL_COUNT] = {
             [CONTROL] = {self->cell.control_fd, POLLIN},
             [STOP] = {self->stop_fd, POLLIN},
+            [LEAVE] = {self->is_leaving ? -1 : self->leave_fd, POLLIN},
             [ORDERS] = {mailbox_fd(self->orders), POLLIN},
             [OUT] = {own[CELL_STDOUT], POLLIN},
             [ERR] = {own[CELL_STDERR], POLLIN},
@@ -288,8 +385,12 @@ static void serve(resident_t *self)
         poll(fds, POLL_COUNT, (int)MAX(due_ms - now_ms, 0));
         if (fds[CONTROL].revents)
             return;
+        if (fds[LEAVE].revents) {
+            self->is_leaving = true;
+            self->report_at_ms = self->has_reported_ready ? self->report_at_ms : 0;
+        }
         if (fds[STOP].revents && self->is_worker_stopping)
-            note_end(self, -EOWNERDEAD, "its worker has stopped");
+            note_parting(self, PARTING_LOST, "its worker has stopped");
         if (fds[STOP].revents)
             note_end(self, -ENOENT,
                      "it ended in the middle of this call: its time was up, or it was stopped; "
@@ -312,7 +413,9 @@ static void close_cell(resident_t *self)
         while (read_once(self, which))
             continue;
     if (r < 0)
-        note_end(self, -EOWNERDEAD, "its cell has failed: %s", fault.message);
+        note_parting(self, PARTING_LOST, "its cell has failed: %s", fault.message);
+    if (self->is_saving)
+        note_left(self, &(fault_t){-EOWNERDEAD, "its cell ended, perhaps for want of memory"});
     if (ended.ending == ENDING_MEMORY)
         note_end(self, -EOWNERDEAD, "it ran out of memory");
     note_end(self, -EOWNERDEAD, "the fleet's agent in it %s",
@@ -322,7 +425,10 @@ static void close_cell(resident_t *self)
 static void *run(void *argument)
 {
     resident_t *self = argument;
-    take_order(self, mailbox_wait(self->orders, INT32_MAX));
+    if (self->kind == RESIDENT_RESUMED_SERVICE)
+        resume(self);
+    else
+        take_order(self, mailbox_wait(self->orders, INT32_MAX));
     bool has_cell = !self->status.ended;
     serve(self);
     if (has_cell)
@@ -331,6 +437,7 @@ static void *run(void *argument)
         close_call(self, &(agent_reply_t){.fault = self->ending});
     cell_close(&self->cell);
     zygote_destroy(&self->zygote);
+    handover_disconnect(&self->handover);
     send_report(self);
     if (has_cell && self->build_spares_at_ms != INT64_MAX && !self->is_worker_stopping)
         zygote_pool_build_spares(self->shared->zygote_pool);
@@ -348,18 +455,26 @@ static void release(resident_t **self_p)
     zlistx_destroy(&self->calls);
     mailbox_destroy(&self->orders);
     fd_close(&self->stop_fd);
+    fd_close(&self->leave_fd);
     memory_free(self_p);
 }
 
-int resident_new(const resident_shared_t *shared, int64_t id, resident_t **ret_resident,
-                 fault_t *fault)
+int resident_new(const resident_shared_t *shared, int64_t id, resident_kind_t kind,
+                 resident_t **ret_resident, fault_t *fault)
 {
     resident_t *self = memory_new(1, sizeof(*self));
-    *self =
-        (resident_t){shared, .orders = mailbox_new(), eventfd(0, EFD_CLOEXEC), .cell = CELL_NONE,
-                     {id},   .calls = zlistx_new()};
-    int r = self->stop_fd < 0 ? fault_errno(fault, "cannot make a descriptor")
-                              : process_start_thread(&self->thread, run, self, fault);
+    *self = (resident_t){shared,
+                         kind,
+                         .orders = mailbox_new(),
+                         eventfd(0, EFD_CLOEXEC),
+                         kind == RESIDENT_BOX ? -1 : eventfd(0, EFD_CLOEXEC),
+                         .cell = CELL_NONE,
+                         {id},
+                         .calls = zlistx_new()};
+    self->handover = (handover_t){shared->settings, shared->worker_id, id, self->stop_fd};
+    int r = self->stop_fd < 0 || (kind != RESIDENT_BOX && self->leave_fd < 0)
+                ? fault_errno(fault, "cannot make a descriptor")
+                : process_start_thread(&self->thread, run, self, fault);
     if (r < 0)
         release(&self);
     *ret_resident = self;
@@ -381,6 +496,11 @@ int64_t resident_id(const resident_t *self)
     return self->status.id;
 }
 
+bool resident_is_service(const resident_t *self)
+{
+    return self->kind != RESIDENT_BOX;
+}
+
 void resident_give(resident_t *self, message_t *order)
 {
     mailbox_put(self->orders, order);
@@ -390,6 +510,12 @@ void resident_stop(resident_t *self, bool is_worker_stopping)
 {
     self->is_worker_stopping |= is_worker_stopping;
     eventfd_write(self->stop_fd, 1);
+}
+
+void resident_hand_over(resident_t *self)
+{
+    if (resident_is_service(self))
+        eventfd_write(self->leave_fd, 1);
 }
 
 void resident_acknowledge(resident_t *self)

@@ -3,11 +3,12 @@
 #include <czmq.h>
 #include <pthread.h>
 
+#include "base/log.h"
+
 #define CHUNKS_BYTES_MAX (128 * MIB)
+#define DESCRIPTORS_A_RESIDENT 12
+/* A worker with no residents syncs too, to take over the services that wait for a worker. */
 #define SYNC_EVERY_MS 1000
-/* A worker with no residents syncs too, so that the fleet learns of a resident whose first order
- * never came. */
-#define EMPTY_SYNC_EVERY_MS 60000
 
 struct resident_table {
     resident_shared_t shared;
@@ -17,7 +18,7 @@ struct resident_table {
     pthread_mutex_t lock;
     zhashx_t *residents; /* by id */
     zlistx_t *reports;   /* The reports of the sync that is under way, or that failed. */
-    bool is_syncing;
+    bool is_syncing, is_worker_leaving;
     int64_t synced_ms;
 };
 
@@ -27,16 +28,16 @@ static void report_destroy(void **report_p)
     memory_free(report_p);
 }
 
-resident_table_t *resident_table_new(const host_t *host)
+resident_table_t *resident_table_new(const host_t *host, int64_t worker_id)
 {
     resident_table_t *self = memory_new(1, sizeof(*self));
-    *self = (resident_table_t){
-        {host->settings, zygote_pool_new(host), calls_new(), &self->chunks, mailbox_new()},
-        {cache_new(CHUNKS_BYTES_MAX)},
-        cache_store(&self->cache),
-        PTHREAD_MUTEX_INITIALIZER,
-        zhashx_new(),
-        zlistx_new()};
+    *self = (resident_table_t){{host->settings, zygote_pool_new(host), calls_new(), &self->chunks,
+                                mailbox_new(), worker_id},
+                               {cache_new(CHUNKS_BYTES_MAX)},
+                               cache_store(&self->cache),
+                               PTHREAD_MUTEX_INITIALIZER,
+                               zhashx_new(),
+                               zlistx_new()};
     zhashx_set_destructor(self->residents, (zhashx_destructor_fn *)resident_destroy);
     zlistx_set_destructor(self->reports, report_destroy);
     return self;
@@ -76,6 +77,15 @@ static bool serve_chunk(resident_table_t *self, wire_t *order)
     return true;
 }
 
+static int add(resident_table_t *self, int64_t id, resident_kind_t kind, resident_t **ret_resident,
+               fault_t *fault)
+{
+    if (resident_new(&self->shared, id, kind, ret_resident, fault) < 0)
+        return fault_code(fault);
+    zhashx_insert(self->residents, digits_of(id).text, *ret_resident);
+    return 0;
+}
+
 static int give(resident_table_t *self, message_t *order, fault_t *fault)
 {
     int64_t id = wire_int(order->envelope, "resident");
@@ -85,9 +95,9 @@ static int give(resident_table_t *self, message_t *order, fault_t *fault)
         return fault_set(fault, -ENOENT, "%.*s", BYTES_FORMAT(wire_as_bytes(refusal)));
     if (!resident && !wire_get(order->envelope, "start"))
         return fault_set(fault, -ENOTCONN, "its worker no longer has it");
-    if (!resident && resident_new(&self->shared, id, &resident, fault) < 0)
+    bool is_box = bytes_is(wire_bytes(wire_get(order->envelope, "start"), "kind"), "box");
+    if (!resident && add(self, id, is_box ? RESIDENT_BOX : RESIDENT_SERVICE, &resident, fault) < 0)
         return fault->code = -EOWNERDEAD;
-    zhashx_insert(self->residents, digits_of(id).text, resident);
     resident_give(resident, order);
     return 0;
 }
@@ -135,12 +145,12 @@ bool resident_table_begin_sync(resident_table_t *self, packer_t *out, int64_t no
     pthread_mutex_lock(&self->lock);
     if (!self->is_syncing)
         gather_reports(self);
-    int64_t every_ms = zhashx_size(self->residents) > 0 ? SYNC_EVERY_MS : EMPTY_SYNC_EVERY_MS;
     bool begins = !self->is_syncing &&
-                  (zlistx_size(self->reports) > 0 || now_ms >= self->synced_ms + every_ms);
+                  (zlistx_size(self->reports) > 0 || now_ms >= self->synced_ms + SYNC_EVERY_MS);
     if (begins) {
         self->is_syncing = true;
         self->synced_ms = now_ms;
+        pack_int(out, "capacity", self->is_worker_leaving ? 0 : resident_table_capacity(self));
         pack_array(out, "held");
         TABLE_EACH (resident_t, resident, self->residents)
             pack_int(out, NULL, resident_id(resident));
@@ -154,12 +164,37 @@ bool resident_table_begin_sync(resident_table_t *self, packer_t *out, int64_t no
     return begins;
 }
 
+/* Returns whether there is any service. */
+static bool hand_over_all(resident_table_t *self)
+{
+    bool has_service = false;
+    TABLE_EACH (resident_t, resident, self->residents) {
+        resident_hand_over(resident);
+        has_service |= resident_is_service(resident);
+    }
+    return has_service;
+}
+
+/* If that fails, the next sync names the service again. */
+static void take_over(resident_table_t *self, int64_t id)
+{
+    resident_t *resident;
+    fault_t fault;
+    if (!zhashx_lookup(self->residents, digits_of(id).text) &&
+        add(self, id, RESIDENT_RESUMED_SERVICE, &resident, &fault) < 0)
+        log_warning("service_not_resumed", "%s", fault.message);
+}
+
 void resident_table_end_sync(resident_table_t *self, wire_t *reply)
 {
     pthread_mutex_lock(&self->lock);
     self->is_syncing = false;
     WIRE_EACH (id, reply, "ended")
         stop(self, wire_as_int(id));
+    WIRE_EACH (id, reply, "resumes")
+        take_over(self, wire_as_int(id));
+    if (wire_bool(reply, "drained"))
+        hand_over_all(self);
     for (resident_sync_item_t *report; reply && (report = zlistx_first(self->reports));
          zlistx_delete(self->reports, NULL)) {
         resident_acknowledge(report->resident);
@@ -169,10 +204,25 @@ void resident_table_end_sync(resident_table_t *self, wire_t *reply)
     pthread_mutex_unlock(&self->lock);
 }
 
-bool resident_table_is_empty(resident_table_t *self)
+int64_t resident_table_quiet_until_ms(resident_table_t *self)
 {
     pthread_mutex_lock(&self->lock);
-    bool is_empty = zhashx_size(self->residents) == 0;
+    int64_t until_ms = zhashx_size(self->residents) == 0 ? self->synced_ms + SYNC_EVERY_MS : 0;
     pthread_mutex_unlock(&self->lock);
-    return is_empty;
+    return until_ms;
+}
+
+int64_t resident_table_capacity(const resident_table_t *self)
+{
+    int64_t spare = sysconf(_SC_OPEN_MAX) / 2;
+    return MIN(self->shared.settings->residents, spare / DESCRIPTORS_A_RESIDENT);
+}
+
+bool resident_table_hand_over(resident_table_t *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->is_worker_leaving = true;
+    bool has_service = hand_over_all(self);
+    pthread_mutex_unlock(&self->lock);
+    return has_service;
 }

@@ -69,6 +69,8 @@ void status_pack(resident_status_t *self, bool for_sync, packer_t *out)
     pack_real(out, "cpu_percent", self->cpu_percent);
     pack_bool(out, "is_ready", self->is_ready);
     pack_string(out, "ended", self->ended);
+    pack_int(out, "parting", self->parting);
+    pack_int(out, "state_pieces", self->state_pieces);
     if (for_sync) {
         pack_int(out, "sample", self->has_sample ? ++self->samples : 0);
         pack_array(out, "logs");

@@ -1,6 +1,7 @@
 /* What the worker reports of one resident: its state, what it uses and what it has printed. The
  * resident's thread keeps it. This module has no I/O and no clock. */
 #pragma once
+#include "base/vocabulary.h"
 #include "proto/wire.h"
 
 /* Starts as {id}. */
@@ -10,6 +11,8 @@ typedef struct {
     buffer_t standing;
     bool is_ready;
     char *ended; /* Why the resident has ended, or NULL. */
+    parting_t parting;
+    int64_t state_pieces; /* A service that has left has saved its state in this many pieces. */
     int64_t memory_bytes;
     double cpu_percent;
     bool has_news, has_sample;

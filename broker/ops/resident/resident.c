@@ -1,5 +1,6 @@
 /* The handlers of resident.*, which treat boxes and services alike. Operators list, show and end
  * them, and their workers attach to this broker and report on them. */
+#include "broker/ops/resident/handover.h"
 #include "broker/ops/resident/residents.h"
 #include "broker/reply.h"
 
@@ -40,6 +41,7 @@ int op_resident_show(call_t *call)
 int op_resident_end(call_t *call)
 {
     row_t resident;
+    residents_take_turn(call);
     if (find(call, &resident) < 0)
         return fault_code(&call->fault);
     bool changed = resident_dismiss(call->db, row_number(resident, "id"),
@@ -62,17 +64,9 @@ int op_resident_get(call_t *call)
     return residents_relay(call, (forward_options_t){0});
 }
 
-static int check_worker(call_t *call)
-{
-    if (row_exists(db_query(call->db, resident_worker, call_number(call, "worker"),
-                            value_id(call->key_id))))
-        return 0;
-    return fault_set(&call->fault, -ENOENT, "that worker has not synced yet, or is another key's");
-}
-
 int op_resident_attach(call_t *call)
 {
-    if (check_worker(call) < 0)
+    if (residents_check_worker(call) < 0)
         return fault_code(&call->fault);
     worker_peers_attach(call->worker_peers, wire_int(call->arguments, "worker"), &call->peer,
                         wire_int(call->arguments, "capacity"), clock_ms());
@@ -89,9 +83,11 @@ int op_resident_answer(call_t *call)
 int op_resident_sync(call_t *call)
 {
     db_t *db = call->db;
-    if (check_worker(call) < 0)
+    int is_drained = residents_check_worker(call);
+    if (is_drained < 0)
         return fault_code(&call->fault);
     db_begin(db);
+    handover_claim(call);
     WIRE_EACH (item, call->arguments, "reports") {
         resident_report_t report = forward_read_report(item, wire_int(call->arguments, "worker"));
         if (resident_record(db, &report))
@@ -108,9 +104,14 @@ int op_resident_sync(call_t *call)
         if (row_number(row, "is_held"))
             pack_int(&call->reply, NULL, row_number(row, "id"));
         else
-            resident_end(db, row_number(row, "id"), "failed",
-                         bytes_of("its worker does not have it"));
+            resident_part(db, row_number(row, "id"), PARTING_LOST, 0,
+                          bytes_of("its worker does not have it"));
     }
     pack_end(&call->reply);
+    pack_array(&call->reply, "resumes");
+    ROWS_EACH (row, db_query(db, service_to_resume, call_number(call, "worker"), value_array(held)))
+        pack_int(&call->reply, NULL, row_number(row, "id"));
+    pack_end(&call->reply);
+    pack_bool(&call->reply, "drained", is_drained);
     return 0;
 }

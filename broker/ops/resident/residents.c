@@ -6,6 +6,8 @@
 #define USUAL_LIMIT 100
 #define FULL_RETRY_AFTER_S 5
 #define RESIDENT_MB_MIN 32
+/* Calls wait this long for a worker to take a service over. After that they are refused at once. */
+#define TAKEOVER_S 10
 
 static bool has_status(row_t resident, const char *status)
 {
@@ -49,6 +51,11 @@ int residents_refuse(call_t *call, row_t resident)
 {
     if (row_number(resident, "is_live"))
         return fault_set(&call->fault, -EEXIST, "it is still starting; ask again once it has");
+    if (has_status(resident, "waiting"))
+        return fault_set(&call->fault, -EEXIST,
+                         "the service '%.*s' waits for a worker that may run it and has room, "
+                         "since %.*s; see `reflex worker list`",
+                         ROW_FORMAT(resident, "service"), ROW_FORMAT(resident, "detail"));
     if (!row_number(resident, "service_id"))
         return fault_set(&call->fault, -EOWNERDEAD, "the sandbox is lost: %.*s; make another",
                          ROW_FORMAT(resident, "detail"));
@@ -66,7 +73,12 @@ int residents_find_live(call_t *call, row_t *ret_resident)
         return fault_set(&call->fault, -EOWNERDEAD,
                          "the service was restarted meanwhile; this may have been carried out "
                          "before that, and is not repeated");
-    return has_status(*ret_resident, "running") ? 0 : residents_refuse(call, *ret_resident);
+    if (has_status(*ret_resident, "running"))
+        return 0;
+    if (row_exists(db_query(call->db, service_is_expected, row_value(*ret_resident, "id"),
+                            value_number(TAKEOVER_S))))
+        return fault_set(&call->fault, -ENOTCONN, "the service is on its way to another worker");
+    return residents_refuse(call, *ret_resident);
 }
 
 /* A call that waits is sent again and again. If its box ends between two sendings, the worker still
@@ -91,10 +103,24 @@ int residents_relay(call_t *call, forward_options_t options)
     return forward_call(call, resident, options);
 }
 
+int residents_check_worker(call_t *call)
+{
+    row_t worker =
+        db_query(call->db, resident_worker, call_number(call, "worker"), value_id(call->key_id));
+    if (row_exists(worker))
+        return (int)row_number(worker, "drained");
+    return fault_set(&call->fault, -ENOENT, "that worker has not synced yet, or is another key's");
+}
+
+void residents_take_turn(call_t *call)
+{
+    db_query(call->db, resident_take_turn);
+}
+
 row_t residents_begin(call_t *call)
 {
     db_begin(call->db);
-    db_query(call->db, resident_take_turn);
+    residents_take_turn(call);
     return db_query(call->db, resident_of_request, value_binary(call_id(call)));
 }
 

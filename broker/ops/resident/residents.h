@@ -8,13 +8,20 @@
 /* Finds the resident that the argument `sandbox_id` or `service` names, if the caller may use it.
  * The resident may be one that has failed. */
 int residents_find(call_t *call, row_t *ret_resident);
-/* Finds the resident in the same way, and refuses one that is not running. */
+/* Finds the resident in the same way, and refuses one that is not running. For a service that is
+ * between two workers the error is -ENOTCONN, on which a client asks again. */
 int residents_find_live(call_t *call, row_t *ret_resident);
 /* Refuses the call, with the reason why this resident takes no requests. */
 int residents_refuse(call_t *call, row_t resident);
 /* Finds the running resident, and forwards the call to its worker. */
 int residents_relay(call_t *call, forward_options_t options);
 
+/* Fails unless the argument `worker` names a worker of the caller's key. Returns 1 if that worker
+ * is drained. */
+int residents_check_worker(call_t *call);
+
+/* Waits until no other transaction is adding a resident or stopping a service. */
+void residents_take_turn(call_t *call);
 /* Begins the transaction that makes a resident. Returns a row if an earlier sending of this request
  * has made one already. */
 row_t residents_begin(call_t *call);

@@ -69,6 +69,12 @@ static int store_version(call_t *call, int64_t service_id, int64_t previous_id, 
     return 0;
 }
 
+/* A service that waits for a worker has not been stopped, and keeps its token's place. */
+static bool is_wanted(row_t service)
+{
+    return row_number(service, "is_live") || bytes_is(row_bytes(service, "status"), "waiting");
+}
+
 static int show(call_t *call, int64_t id, const char *result)
 {
     reply_columns(&call->reply, db_query(call->db, service_show, value_number(id)));
@@ -107,6 +113,15 @@ static int settle(call_t *call, const new_resident_t *wanted, const char *result
     return see_started(call, resident, result);
 }
 
+/* Ends the start that a new one replaces, so that no worker takes it over. One that has failed
+ * stays on record as it is. */
+static void retire(call_t *call, row_t old, const char *detail)
+{
+    resident_end(call->db, row_number(old, "id"), "stopped", bytes_of(detail));
+    db_query(call->db, service_abandon, value_number(row_number(old, "id")),
+             value_string("stopped"), value_string(detail));
+}
+
 int op_service_start(call_t *call)
 {
     if (call->answer)
@@ -116,11 +131,13 @@ int op_service_start(call_t *call)
         return see_started(call, own, "started");
     if (residents_find(call, &earlier) == -EPERM)
         return fault_code(&call->fault);
-    if (row_number(earlier, "is_live"))
+    if (is_wanted(earlier))
         return fault_set(&call->fault, -EEXIST,
-                         ALREADY_STARTED ": the service '%.*s' is running; `reflex service reload` "
+                         ALREADY_STARTED ": the service '%.*s' is %s; `reflex service reload` "
                                          "changes its code",
-                         ROW_FORMAT(earlier, "service"));
+                         ROW_FORMAT(earlier, "service"),
+                         row_number(earlier, "is_live") ? "running" : "waiting for a worker");
+    retire(call, earlier, "it was started anew");
     new_resident_t wanted = {
         call->token_id, .service_id = row_number(
                             db_query(call->db, service_put, call_text(call, "service")), "id")};
@@ -140,11 +157,11 @@ int op_service_restart(call_t *call)
         return see_started(call, own, "restarted");
     if (residents_find(call, &old) < 0)
         return fault_code(&call->fault);
-    resident_end(call->db, row_number(old, "id"), "stopped", bytes_of("it was restarted"));
+    retire(call, old, "it was restarted");
     new_resident_t wanted = {
         row_number(old, "token_id"),   row_number(old, "memory_mb"),
         row_value(old, "needs"),       .service_id = row_number(old, "service_id"),
-        row_number(old, "version_id"), .replaces_one = row_number(old, "is_live")};
+        row_number(old, "version_id"), .replaces_one = is_wanted(old)};
     return settle(call, &wanted, "restarted");
 }
 
@@ -185,6 +202,7 @@ int op_service_rollback(call_t *call)
 int op_service_stop(call_t *call)
 {
     row_t service;
+    residents_take_turn(call);
     if (residents_find(call, &service) < 0)
         return fault_code(&call->fault);
     bool changed =

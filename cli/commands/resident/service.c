@@ -13,6 +13,8 @@ static const option_t option_prefix = {"prefix", "P", "only those whose id begin
 static style_t style_of(wire_t *service)
 {
     bytes_t status = wire_bytes(service, "status");
+    if (bytes_is(status, "waiting"))
+        return YELLOW;
     return bytes_is(status, "running") ? GREEN : bytes_is(status, "failed") ? RED : FAINT;
 }
 
@@ -199,7 +201,7 @@ static int command_service_list(invocation_t *invocation)
 COMMAND(service_list) = {
     .name = "service list",
     .options = OPTIONS(&option_prefix),
-    .summary = "List the services that run or have failed",
+    .summary = "List the services that run, wait or have failed",
     .help = "  reflex service list --prefix plugin_\n",
     .position = 770,
     .run = command_service_list,
@@ -221,6 +223,11 @@ static void print_health(wire_t *health, wire_t *explained)
                    figure_of_bytes((double)wire_int(health, "memory_bytes")).text);
     terminal_print(FAINT, "%+.1f MiB in %" PRId64 " s\n",
                    (double)wire_int(trend, "memory_bytes") / MIB, wire_int(trend, "seconds"));
+    terminal_print(PLAIN, "  %-10s%-10.*s", "state", WIRE_FORMAT(health, "state"));
+    terminal_print(FAINT, "%s%.*s\n", wire_get(health, "state_saved_at") ? "as of " : "",
+                   WIRE_FORMAT(health, "state_saved_at"));
+    if (wire_get(health, "state_lost"))
+        terminal_indented("  it has lost ", YELLOW, wire_bytes(health, "state_lost"));
     terminal_print(PLAIN, "  %-10s", "versions");
     WIRE_EACH (version, health, "versions")
         terminal_print(PLAIN, "%.*s  ", BYTES_FORMAT(wire_as_bytes(version)));

@@ -67,6 +67,8 @@ function charts(points) {
   );
 }
 
+const isWanted = (resident) => !resident.ended_at || resident.status === "waiting";
+
 function endButton(resident) {
   const end = () =>
     ask({
@@ -84,9 +86,10 @@ export function residentPage(view, id) {
   const render = (resident) => [
     heading(titleOf(resident), {
       beside: statusBadge(resident),
-      actions: !resident.ended_at && view.mayOperate && endButton(resident),
+      actions: isWanted(resident) && view.mayOperate && endButton(resident),
     }),
     notice(resident.status === "failed" ? "bad" : "plain", resident.detail),
+    notice("bad", resident.state_lost && `It has lost ${resident.state_lost}`),
     figures(
       ["Calls", count(resident.calls)],
       ["Errors", count(resident.errors)],

@@ -1,5 +1,5 @@
 -- Ends resident $1 with the status $2 and the detail $3, and returns a row if it was live.
--- `failed_service` names a service that was running and has failed.
+-- `failed_service` names a service that has failed with no caller there to be told.
 --
 -- A box that never ran gets no time left, so that the sandbox API does not show it. A resident that
 -- was due to end anyway does not count as failed when its worker says that it is gone.
@@ -12,5 +12,6 @@ LEFT JOIN (SELECT status, detail FROM resident_detail
            WHERE id = $1::bigint AND is_due AND status <> 'failed' AND $2::text = 'failed') AS due
        ON true
 WHERE id = $1::bigint AND ended_at IS NULL
-RETURNING (SELECT name FROM service WHERE id = service_id AND before.status = 'running'
+RETURNING (SELECT name FROM service WHERE id = service_id
+                                      AND (before.status = 'running' OR is_resumed)
                                       AND resident.status = 'failed') AS failed_service

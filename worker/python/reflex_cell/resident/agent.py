@@ -5,10 +5,11 @@ worker/resident/agent.h is the other end of the channel. Each frame's body is:
     call      a line of JSON (see Call), and then any data
     reply     "NUMBER ok", a line of JSON, and any data; or "NUMBER CODE", a line that is empty or
               has what the call printed as JSON, and why
-    standing  JSON: calls, errors, restarts, version and children
+    standing  JSON: calls, errors, restarts, version, children, carried and lost
 
 A reply to number 0 says why the agent is ending. A reply with the code "stdout" or "stderr" does
-not end its call: it has what the call has just printed, in case the agent never answers.
+not end its call: it has what the call has just printed, in case the agent never answers. Nor does
+one with the code "state", which has the next piece of the state that a service is saving.
 """
 
 import json
@@ -82,6 +83,10 @@ def tell_standing(standing: Json) -> None:
 
 def tell_printed(call: Call, stream: str, data: bytes) -> None:
     _send(_reflex.FRAME_REPLY, b"%d %s\n\n%s" % (call.header["number"], stream.encode(), data))
+
+
+def tell_state(call: Call, piece: bytes) -> None:
+    _send(_reflex.FRAME_REPLY, b"%d state\n\n%s" % (call.header["number"], piece))
 
 
 def _refuse(number: int, code: str, why: str, printed: Json | None = None) -> None:

@@ -1,18 +1,20 @@
 """The agent of a service, which supervises its children.
 
 It starts a child process for each module that has init(), passes calls to them, restarts those that
-die, and reloads their code. service_child.py runs in each child.
+die, and reloads their code. service_child.py runs in each child, and handover.py carries their
+state from one worker to the next.
 """
 
 import contextlib
 import json
+import signal
 import sys
 from collections import deque
 from collections.abc import AsyncIterator
 from typing import NoReturn
 
 from reflex_cell.failure import summary
-from reflex_cell.resident import agent, loop, processes
+from reflex_cell.resident import agent, handover, loop, processes
 from reflex_cell.resident.agent import Call, Json, Refusal
 from reflex_cell.resident.service_child import ModuleHost
 from reflex_cell.resident.version import Version
@@ -20,6 +22,7 @@ from reflex_cell.resident.version import Version
 _RESTARTS_MAX, _RESTARTS_WITHIN_S = 3, 5
 _INIT_S = 30
 _SETTLE_S = 5
+_INTERRUPT_S = 1
 # A reload holds new calls for at most twice this: for the old calls to end, and for loading.
 _RELOAD_STEP_S = 10
 _SHOWN_MAX = 20
@@ -30,9 +33,9 @@ class Failed(Exception):
 
 
 class Child:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, saved: memoryview | None = None) -> None:
         self.name = name
-        self.process = processes.Child(ModuleHost(name).serve)
+        self.process = processes.Child(ModuleHost(name, saved).serve)
         self.functions: list[str] = []
         self.turns = loop.Turns()
         self.restarts = 0
@@ -81,10 +84,13 @@ class Supervisor:
         # reloads children holds it throughout.
         self._entry_lock = loop.Turns()
         self._calls_inside = 0
+        self._is_leaving = False
+        self._arrival = handover.Arrival(b"")
 
     def _send_standing(self) -> None:
         children = [{"name": name, "restarts": it.restarts} for name, it in self._children.items()]
-        agent.tell_standing({**self._counts, "version": self._version.id, "children": children})
+        standing = {**self._counts, "version": self._version.id, "children": children}
+        agent.tell_standing(standing | self._arrival.describe())
 
     def _first_dead(self) -> Child | None:
         return next((it for it in self._children.values() if it.process.status is not None), None)
@@ -129,11 +135,11 @@ class Supervisor:
         self._send_standing()
 
     async def _restart_dead(self) -> None:
-        while dead := self._first_dead():
+        while not self._is_leaving and (dead := self._first_dead()):
             await self._restart(dead)
 
     async def _watch(self) -> None:
-        while await loop.until(self._first_dead):
+        while await loop.until(lambda: self._first_dead() and not self._is_leaving):
             async with self._entry_lock.take():
                 await self._restart_dead()
 
@@ -146,7 +152,8 @@ class Supervisor:
         functions = {}
         try:
             for name in version.children:
-                child = asked[name] = self._children.get(name) or Child(name)
+                child = self._children.get(name) or Child(name, self._arrival.saved.get(name))
+                asked[name] = child
                 migrates = bool(old and old.source_of(name) != version.source_of(name))
                 functions[name] = await child.prepare(version, migrates, deadline)
         except Failed:
@@ -164,9 +171,21 @@ class Supervisor:
             old.remove()
         self._send_standing()
 
+    async def _restore(self, child: Child, deadline: float) -> None:
+        """A child that cannot take up its saved state starts afresh."""
+        if not await self._arrival.restore(child.name, child.process, deadline):
+            await child.process.end()
+            child.process = processes.Child(ModuleHost(child.name).serve)
+            await child.prepare(self._version, False, deadline)
+            await child.settle("commit")
+
     async def start(self, call: Call) -> Json:
         try:
+            self._arrival = handover.Arrival(call.data)
             await self._load(Version(call), None, call.deadline)
+            for name in self._children.keys() & self._arrival.saved.keys():
+                await self._restore(self._children[name], call.deadline)
+            self._send_standing()
         except Failed as failure:
             raise Refusal("invalid", f"the service did not start: {failure}")
         loop.spawn(self._watch())
@@ -195,6 +214,22 @@ class Supervisor:
                 getattr(why, "code", "invalid"), f"{fate or 'nothing has changed'}: {why}"
             )
         return {"changed": True}
+
+    async def save(self, call: Call) -> Json:
+        """The worker sends no call after this one, and ends the cell once it has the answer."""
+        async with self._entry_lock.take():
+            if not await loop.until(lambda: not self._calls_inside, call.deadline):
+                self._is_leaving = True
+                for child in self._children.values():
+                    child.process.kill(signal.SIGINT)
+                await loop.until(lambda: not self._calls_inside, loop.now() + _INTERRUPT_S)
+            self._is_leaving = True
+            departure = handover.Departure(call)
+            for child in self._children.values():
+                async with child.turns.take(loop.now()) as is_idle:
+                    await departure.add(child.name, child.process, is_idle)
+            departure.finish()
+        return {}
 
     # Calls
 
@@ -233,6 +268,8 @@ class Supervisor:
                 async with child.turns.take(call.deadline) as has_turn:
                     if not has_turn or loop.now() >= call.deadline:
                         break
+                    if self._is_leaving:
+                        raise Refusal("conflict", "the service has moved; call it again")
                     if child.process.status is None:
                         yield child, function
                         return
@@ -278,5 +315,6 @@ def run() -> NoReturn:
             **dict.fromkeys(("service.start", "service.restart"), supervisor.start),
             **dict.fromkeys(("service.reload", "service.rollback"), supervisor.reload),
             "service.call": supervisor.call,
+            "resident.save": supervisor.save,
         }
     )

@@ -4,6 +4,7 @@ It answers each request from service.py with "OUTCOME JSON". New code is first p
 old, and then committed or dropped.
 """
 
+import binascii
 import contextlib
 import importlib.machinery
 import importlib.util
@@ -15,7 +16,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from reflex_cell import failure, runner
-from reflex_cell.resident import agent, processes, state
+from reflex_cell.resident import agent, pickling, processes, state
 from reflex_cell.resident.agent import Json
 
 _LIFECYCLE = ("init", "code_change")
@@ -95,8 +96,9 @@ def _log(error: Json) -> None:
 
 
 class ModuleHost:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, saved: memoryview | None = None) -> None:
+        """`saved` is the state that the child had on the service's last worker."""
+        self._name, self._saved = name, saved
         self._current: Loaded | None = None
         self._next: Loaded | None = None
         self._next_folder = ""
@@ -146,6 +148,25 @@ class ModuleHost:
             held = old.state
         self._next = Loaded(module, held, folder, label, _functions(module))
         return {"functions": self._next.functions}
+
+    def restore(self) -> Json:
+        """Puts the saved state in the place of what init() has made."""
+        assert self._current and self._saved is not None
+        saved, self._saved = self._saved, None
+        held, left_out = pickling.restore(saved, self._current.state)
+        self._current = self._current._replace(state=held)
+        return {"left_out": left_out}
+
+    def save(self, bytes_max: int) -> Json:
+        """Pickles the state, which the supervisor then takes piece by piece."""
+        assert self._current
+        self._saved = pickling.save(self._current.state, self._current.folder, bytes_max)
+        return {"size": len(self._saved)}
+
+    def piece(self, offset: int) -> Json:
+        assert self._saved is not None
+        data = self._saved[offset : offset + agent.PIECE_BYTES]
+        return {"data": binascii.b2a_base64(data).decode()}
 
     def commit(self) -> Json:
         self._current, self._next, self._hidden = self._next, None, {}

@@ -11,7 +11,7 @@ _SHARED_PACKAGES = {"threading", "queue", "asyncio", "concurrent", "logging", "m
 _PLAIN_TYPES = {dict, list, tuple, set, frozenset, str, bytes, bytearray, int, float, bool}
 
 
-def _is_shared(value: object) -> bool:
+def is_shared(value: object) -> bool:
     if type(value) in _PLAIN_TYPES:
         return False
     if isinstance(value, _SHARED_TYPES) or type(value).__module__.split(".")[0] in _SHARED_PACKAGES:
@@ -28,7 +28,7 @@ def copy(state: object) -> object:
 
     class Writer(pickle.Pickler):
         def persistent_id(self, value: object) -> int | None:
-            if not _is_shared(value):
+            if not is_shared(value):
                 return None
             shared.append(value)
             return len(shared) - 1

@@ -54,9 +54,8 @@ class Version:
         self.label: str = call.extra["label"]
         self.strategy: str = call.extra["plan"]["strategy"]
         self.folder = f"{_FOLDER}/{self.id}"
-        self.files = {
-            path: binascii.a2b_base64(text) for path, text in json.loads(call.data).items()
-        }
+        files = json.loads(call.data.partition(b"\n")[0])  # Saved state may follow.
+        self.files = {path: binascii.a2b_base64(text) for path, text in files.items()}
         sources = {
             path: source for path, source in self.files.items() if path.lower().endswith(".py")
         }
