@@ -112,6 +112,7 @@ program_t call_program(wire_t *map)
         .files = wire_bytes(map, "tests"),
         .environment = wire_bytes(map, "env"),
         .environment_files = wire_bytes(map, "env_files"),
+        .source_files = wire_bytes(map, "files"),
     };
 }
 

@@ -5,6 +5,10 @@
 
 #include "base/file.h"
 #include "base/name.h"
+#include "cli/declared_files.h"
+#include "cli/listing.h"
+#include "cli/view/terminal.h"
+#include "cli/workspace/beside.h"
 #include "cli/workspace/workspace.h"
 
 static int add(targets_t *self, bytes_t name, const char *path, const char *version, fault_t *fault)
@@ -35,6 +39,8 @@ static int add_folder(targets_t *self, const char *folder, fault_t *fault)
         CLEANUP(memory_free) char *path = string_format("%s/%s", folder, entries[i]->d_name);
         if (r == 0)
             r = add(self, workspace_stem(path), path, NULL, fault);
+        if (r == 0)
+            self->items[self->count - 1].is_from_folder = true;
         free(entries[i]);
     }
     return r;
@@ -63,6 +69,24 @@ static char *file_meant(const session_t *session, op_t op, bytes_t name)
                : NULL;
 }
 
+/* Gives the hash by which the catalog knows the content at `path`. The history says which files to
+ * include, since this must work while no worker can inspect the source. */
+static bool hash_meant(session_t *session, bytes_t name, const char *path, buffer_t *out)
+{
+    fault_t unused; /* The request that follows meets the same failure, and reports it. */
+    CLEANUP(listing_free) listing_t versions = {0};
+    wire_t *version = NULL;
+    if (beside_may_be_declared_in(path) &&
+        listing_fetch(&versions, session, OP_reflex_history, name, SIZE_MAX, &unused) == 0)
+        version = beside_find_version(path, versions.items, versions.count, NULL);
+    file_hash_t hash;
+    if (version)
+        buffer_set(out, wire_bytes(version, "source_sha256"));
+    else if (workspace_hash(path, &hash))
+        buffer_set(out, (bytes_t){hash.bytes, sizeof(hash.bytes)});
+    return out->data;
+}
+
 int targets_ask(session_t *session, op_t op, const char *word, const char *reason,
                 message_t **ret_reply, fault_t *fault)
 {
@@ -74,9 +98,9 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
     pack_string(&arguments, "version", version);
     pack_string(&arguments, "reason", reason);
     CLEANUP(memory_free) char *path = file_meant(session, op, name);
-    file_hash_t hash;
-    if (path && workspace_hash(path, &hash))
-        pack_binary(&arguments, "source_hash", (bytes_t){hash.bytes, sizeof(hash.bytes)});
+    CLEANUP(buffer_free) buffer_t hash = {0};
+    if (path && hash_meant(session, name, path, &hash))
+        pack_binary(&arguments, "source_hash", buffer_bytes(&hash));
     pack_end(&arguments);
     int r = name_check(name, "reflex", fault);
     if (r == 0)
@@ -93,7 +117,7 @@ int targets_ask(session_t *session, op_t op, const char *word, const char *reaso
 }
 
 int targets_fetch(session_t *session, bytes_t name, bytes_t version, const char *which,
-                  buffer_t *out, fault_t *fault)
+                  source_bundle_t *out, fault_t *fault)
 {
     CLEANUP(packer_free) packer_t arguments = {0};
     CLEANUP(message_destroy) message_t *reply = NULL;
@@ -103,8 +127,9 @@ int targets_fetch(session_t *session, bytes_t name, bytes_t version, const char 
     pack_end(&arguments);
     if (session_call(session, OP_reflex_source, &arguments, &reply, fault) < 0)
         return fault_code(fault);
-    return payload_read(client_chunks(session->client), wire_bytes(message_body(reply), which), out,
-                        fault);
+    return source_bundle_fetch(out, client_chunks(session->client),
+                               wire_bytes(message_body(reply), which),
+                               wire_bytes(message_body(reply), "files"), fault);
 }
 
 static int resolve(targets_t *self, session_t *session, const char *word, fault_t *fault)
@@ -137,7 +162,63 @@ static int resolve(targets_t *self, session_t *session, const char *word, fault_
     return r < 0 ? r : add(self, name, NULL, version, fault);
 }
 
-static int load_source(target_t *target, session_t *session, fault_t *fault)
+/* A file that could have status tags may be a reflex as well as a helper. */
+static bool may_have_tags(const char *path)
+{
+    static const char tag[] = "dangerous";
+    fault_t unused;
+    CLEANUP(buffer_free) buffer_t text = {0};
+    return file_read(AT_FDCWD, path, PAYLOAD_VALUE_MAX, &text, &unused) < 0 ||
+           (text.size > 0 && memmem(text.data, text.size, tag, strlen(tag)));
+}
+
+/* Marks each file of a folder that is only one of this target's helpers. */
+static void mark_helpers(targets_t *self, const target_t *target, const source_files_t *files)
+{
+    size_t folder_size = workspace_stem(target->path).data - target->path;
+    for (size_t i = 0; files->count > 0 && i < self->count; i++) {
+        target_t *other = &self->items[i];
+        if (other->is_from_folder && strncmp(other->path, target->path, folder_size) == 0 &&
+            source_files_find(files, other->path + folder_size).data)
+            other->is_helper = !may_have_tags(other->path);
+    }
+}
+
+/* A promotion leaves a reflex's files in the sandbox too, where its author may go on editing. */
+static void note_unused_edit(const session_t *session, const target_t *target,
+                             const source_files_t *files)
+{
+    CLEANUP(memory_free)
+    char *verified = workspace_path(session->root, FOLDER_VERIFIED, bytes_of(target->name));
+    for (size_t i = 0; i < files->count && string_is(target->path, verified); i++) {
+        const source_file_t *file = &files->items[i];
+        CLEANUP(memory_free)
+        char *path =
+            string_format("%s/%s/%s", session->root, workspace_folder(FOLDER_SANDBOX), file->path);
+        source_digest_t hash =
+            source_files_digest(&(source_files_t){0}, buffer_bytes(&file->content));
+        if (access(path, F_OK) == 0 && !workspace_file_is(path, source_digest_bytes(hash)))
+            terminal_note("%s is verified, and uses its own copy of %s, not the one in %s/",
+                          target->name, file->path, workspace_folder(FOLDER_SANDBOX));
+    }
+}
+
+static int load_files(targets_t *self, target_t *target, bytes_t source, session_t *session,
+                      fault_t *fault)
+{
+    /* The runs of a source that is too long are refused, and say so. */
+    if ((int64_t)source.size > session->settings.source_mb * MIB && !beside_may_be_declared(source))
+        return 0;
+    CLEANUP(source_files_free) source_files_t files = {0};
+    reflex_source_t reflex = {target->name, target->path, source, buffer_bytes(&target->source)};
+    if (declared_files_gather(session, &reflex, &files, fault) < 0)
+        return fault_code(fault);
+    mark_helpers(self, target, &files);
+    note_unused_edit(session, target, &files);
+    return source_files_store(&files, client_chunks(session->client), &target->files, fault);
+}
+
+static int load_source(targets_t *self, target_t *target, session_t *session, fault_t *fault)
 {
     CLEANUP(buffer_free) buffer_t source = {0};
     int r = file_read(AT_FDCWD, target->path, PAYLOAD_VALUE_MAX, &source, fault);
@@ -146,10 +227,34 @@ static int load_source(target_t *target, session_t *session, fault_t *fault)
                          target->path);
     if (r == 0)
         r = session_connect(session, fault);
-    if (r < 0)
-        return r;
-    return payload_make(client_chunks(session->client), buffer_bytes(&source), &target->source,
-                        fault);
+    if (r == 0)
+        r = payload_make(client_chunks(session->client), buffer_bytes(&source), &target->source,
+                         fault);
+    return r < 0 ? r : load_files(self, target, buffer_bytes(&source), session, fault);
+}
+
+static void target_free(target_t *target)
+{
+    free(target->name);
+    free(target->path);
+    free(target->version);
+    free(target->environment);
+    buffer_free(&target->environment_files);
+    buffer_free(&target->source);
+    buffer_free(&target->files);
+    buffer_free(&target->tests);
+}
+
+static void drop_helpers(targets_t *self)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->items[i].is_helper)
+            target_free(&self->items[i]);
+        else
+            self->items[kept++] = self->items[i];
+    }
+    self->count = kept;
 }
 
 int targets_load(targets_t *self, session_t *session, char **words, size_t count, fault_t *fault)
@@ -158,8 +263,9 @@ int targets_load(targets_t *self, session_t *session, char **words, size_t count
     for (size_t i = 0; r == 0 && i < count; i++)
         r = resolve(self, session, words[i], fault);
     for (size_t i = 0; r == 0 && i < self->count; i++)
-        if (self->items[i].path)
-            r = load_source(&self->items[i], session, fault);
+        if (self->items[i].path && !self->items[i].is_helper)
+            r = load_source(self, &self->items[i], session, fault);
+    drop_helpers(self);
     return r;
 }
 
@@ -183,6 +289,7 @@ void targets_repeat(targets_t *self, size_t copies)
             0)
             break;
         buffer_set(&repeated.items[i].source, buffer_bytes(&original->source));
+        buffer_set(&repeated.items[i].files, buffer_bytes(&original->files));
         buffer_set(&repeated.items[i].tests, buffer_bytes(&original->tests));
     }
     targets_free(self);
@@ -194,6 +301,7 @@ void target_pack(const target_t *self, packer_t *out)
     pack_string(out, "name", self->name);
     pack_string(out, "version", self->version);
     pack_binary(out, "source", buffer_bytes(&self->source));
+    pack_binary(out, "files", buffer_bytes(&self->files));
     pack_binary(out, "tests", buffer_bytes(&self->tests));
     pack_string(out, "env", self->environment);
     pack_binary(out, "env_files", buffer_bytes(&self->environment_files));
@@ -201,15 +309,7 @@ void target_pack(const target_t *self, packer_t *out)
 
 void targets_free(targets_t *self)
 {
-    for (size_t i = 0; i < self->count; i++) {
-        target_t *target = &self->items[i];
-        free(target->name);
-        free(target->path);
-        free(target->version);
-        free(target->environment);
-        buffer_free(&target->environment_files);
-        buffer_free(&target->source);
-        buffer_free(&target->tests);
-    }
+    for (size_t i = 0; i < self->count; i++)
+        target_free(&self->items[i]);
     free(self->items);
 }

@@ -1,6 +1,7 @@
 /* A target is a reflex that a command's argument names: a file, or a version that the fleet has
  * stored. This module resolves the arguments, reads the files, and asks the catalog about names. */
 #pragma once
+#include "base/source_files.h"
 #include "cli/session.h"
 
 /* This paragraph opens the help of the commands that run targets. */
@@ -10,10 +11,11 @@
 
 typedef struct {
     char *name;
-    char *path;                                /* its file; or NULL, for a stored version */
-    char *version;                             /* of a stored reflex; NULL for the newest */
-    char *environment;                         /* or NULL */
-    buffer_t source, tests, environment_files; /* payloads */
+    char *path;                                       /* its file; or NULL, for a stored version */
+    char *version;                                    /* of a stored reflex; NULL for the newest */
+    char *environment;                                /* or NULL */
+    buffer_t source, files, tests, environment_files; /* payloads */
+    bool is_from_folder, is_helper;                   /* Only targets_load() uses these. */
 } target_t;
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
 } targets_t;
 
 /* Resolves each word, which is a name, NAME.py, NAME@VERSION, a path or a folder, and reads the
- * sources. Long sources are uploaded. */
+ * sources and the files that they declare. Long sources are uploaded. */
 int targets_load(targets_t *self, session_t *session, char **words, size_t count, fault_t *fault);
 /* Adds a target by its name alone, for the fleet to resolve to the version that is serving. */
 int targets_name(targets_t *self, const char *word, fault_t *fault);
@@ -36,7 +38,7 @@ void targets_free(targets_t *self);
 int targets_ask(session_t *session, op_t op, const char *word, const char *reason,
                 message_t **ret_reply, fault_t *fault);
 
-/* Fetches a stored version's file. `which` is "source", or "promoted" for the file with its tags
- * rewritten. */
+/* Fetches a stored version's file, and the files that it declares. `which` is "source", or
+ * "promoted" for the file with its tags rewritten. */
 int targets_fetch(session_t *session, bytes_t name, bytes_t version, const char *which,
-                  buffer_t *out, fault_t *fault);
+                  source_bundle_t *out, fault_t *fault);

@@ -20,6 +20,7 @@ static const feature_t worker_features[] = {
     {"repository_reports", "tarball", false, "a job on a repository"},
     /* An earlier worker's command job takes no `watch`, and keeps no coverage. */
     {"reach", "tarball", false, "the evidence of a job on a repository"},
+    {"source_files", "source_files", false, "a reflex with files"},
     {"variables", "variables", false, "a command with variables"},
     {"setup", "setup", false, "a job with a set-up"},
     {"hosts", "hosts", false, "a job whose tests may reach hosts"},

@@ -33,6 +33,8 @@
 #define SOURCE \
     {"source", FIELD_DOCUMENT, \
      .about = "The whole Python file. Without it, the newest version under this name is used."}
+#define SOURCE_FILES \
+    {"files", FIELD_FILES, .about = "The files that the source declares in `files`, by their paths"}
 #define TESTS(required) \
     {"tests", FIELD_SUITE, 0, required, \
      .about = "A pytest file, which begins with `from NAME import run`; or a suite's files by their " \
@@ -61,7 +63,7 @@
     LABELS, \
     {"programs", FIELD_LIST, SUBMIT_RUNS_MAX, REQUIRED, RECORD( \
         VERSION_FIELDS, \
-        SOURCE, \
+        SOURCE, SOURCE_FILES, \
         TESTS(OPTIONAL), \
         ENVIRONMENT_FIELDS, \
         {"simulate", FIELD_FLAG})}, \
@@ -166,7 +168,8 @@
     OBJECT("probation", OPTIONAL, TEXT("state"), COUNT("passes"), COUNT("passes_needed"), \
            MAYBE_TEXT("detail")), \
     MAYBE_TEXTS("hosts"), MAYBE_TEXTS("secrets"), MAYBE_TEXTS("missing_secrets"), \
-    TEXTS("versions")
+    TEXTS("versions"), MAYBE_TEXTS("files")
+#define INSPECTION COUNT("id"), TEXT("state"), TEXTS("files"), TEXTS("imports")
 #define PROMOTION \
     COUNT("id"), TEXT("reflex"), MAYBE_TEXT("version"), TEXT("state"), TEXT("requested_by"), \
     TEXT("requested_at")

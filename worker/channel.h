@@ -136,6 +136,9 @@ typedef enum {
     FRAME_CALL,
     FRAME_REPLY,
     FRAME_STANDING,
+    /* This is part of a job whose source declares files. It has a line with the path of each, which
+     * is in SOURCE_FOLDER. */
+    FRAME_FILES,
     FRAME_KIND_COUNT,
 } frame_kind_t;
 

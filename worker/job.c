@@ -29,6 +29,7 @@ job_t *job_new(wire_t *entry)
     buffer_set(&self->preload, wire_bytes(entry, "preload"));
     buffer_set(&self->model, wire_bytes(entry, "model"));
     buffer_set(&self->source, wire_bytes(entry, "source"));
+    buffer_set(&self->source_files, wire_bytes(entry, "source_files"));
     buffer_set(&self->inputs, wire_bytes(entry, "inputs"));
     buffer_set(&self->files, wire_bytes(entry, "files"));
     buffer_set(&self->environment, wire_bytes(entry, "environment"));
@@ -72,6 +73,7 @@ void job_destroy(job_t **self_p)
                            &self->declared_secrets};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
+    buffer_free(&self->source_files);
     fd_close(&self->revoked_fd);
     fd_close(&self->dropped_fd);
     memory_free(self_p);

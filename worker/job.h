@@ -19,6 +19,7 @@ typedef struct {
     /* These are the names that its reflex declares, separated by spaces. It has been granted the
      * hosts if it has NEED_HOSTS, and the secrets if it has `secrets`. */
     buffer_t declared_hosts, declared_secrets;
+    buffer_t source_files; /* the payload of the tree of files that its source declares */
     int64_t timeout_ms;
     int64_t memory_mb;
     int64_t processes_max; /* 0 leaves it to the worker's settings. */

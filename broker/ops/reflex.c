@@ -55,7 +55,7 @@ static row_t standing_of(call_t *call, row_t version)
 {
     row_t shown = db_query(call->db, version_show, row_value(version, "id"), call_reader(call));
     return redact(call, shown, "summary", "description", "input_schema", "source_sha256", "hosts",
-                  "secrets", "missing_secrets");
+                  "secrets", "missing_secrets", "files");
 }
 
 static int show(call_t *call, row_t version)
@@ -133,7 +133,7 @@ int op_reflex_history(call_t *call)
         return r;
     row_t page = db_query(call->db, version_history, row_value(newest, "reflex_id"),
                           call_number(call, "after"), call_page_rows(call), call_reader(call));
-    call_reply_page(call, redact(call, page, "summary", "source_sha256"));
+    call_reply_page(call, redact(call, page, "summary", "source_sha256", "files"));
     return 0;
 }
 
@@ -148,6 +148,8 @@ int op_reflex_source(call_t *call)
     pack_text(&call->reply, "version", row_bytes(version, "label"));
     pack_binary(&call->reply, "source", row_bytes(version, "content"));
     pack_binary(&call->reply, "promoted", row_bytes(version, "alias"));
+    bytes_t files = row_bytes(version, "files");
+    pack_binary(&call->reply, "files", files.data ? files : bytes_of("[]"));
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/view/findings.h"
 #include "cli/view/json.h"
 #include "cli/view/terminal.h"
+#include "cli/workspace/workspace.h"
 
 #define NOTE_INDENT "      │ "
 
@@ -14,12 +15,13 @@ typedef struct {
 } side_t;
 
 typedef struct {
-    bool is_patch;   /* A promotion's diff is of one file, and its headers are true. */
+    bool is_patch;   /* A promotion's diff has no list of hunks, since its headers are true. */
     bool shows_base; /* The diff's old side is the one that the checks ran. */
     const json_t *hunks;
     json_t *unprinted; /* These are findings. */
     json_t *missed, *missed_removed, *survivors;
-    const char *path; /* It is NULL in a promotion's diff, where every path is the one file's. */
+    const char *path;  /* The file that is being printed. NULL stands for every file. */
+    buffer_t own_path; /* In a promotion's diff, this holds `path`. */
     side_t old, new;
     bool has_missed, has_survivor;
 } printer_t;
@@ -139,6 +141,21 @@ static void end_hunk(printer_t *self, json_int_t row)
         print_findings_up_to(self, INT64_MAX);
 }
 
+/* The evidence of a promotion names each file by its place in a workspace's sandbox. */
+static void read_file_header(printer_t *self, bytes_t line)
+{
+    bytes_t opening = bytes_slice(line, 0, strlen("--- a/")), path;
+    bytes_t rest = bytes_slice(line, opening.size, SIZE_MAX);
+    if (self->path && bytes_is(bytes_slice(line, 0, strlen("--- ")), "--- "))
+        print_findings_up_to(self, INT64_MAX);
+    if ((!bytes_is(opening, "--- a/") && !bytes_is(opening, "+++ b/")) ||
+        !bytes_split(&rest, '\t', &path))
+        return;
+    buffer_set(&self->own_path, bytes_of(workspace_folder(FOLDER_SANDBOX)));
+    buffer_join(&self->own_path, "/", path);
+    self->path = self->own_path.data;
+}
+
 static bool is_in_hunk(const printer_t *self)
 {
     return self->old.left > 0 || self->new.left > 0;
@@ -153,9 +170,11 @@ static void print_lines(printer_t *self, bytes_t diff)
             begin_hunk(self, line, row);
         } else if (is_in_hunk(self)) {
             print_hunk_line(self, line);
-            if (!is_in_hunk(self))
+            if (!is_in_hunk(self) && self->is_patch)
                 end_hunk(self, row);
             continue;
+        } else if (!self->is_patch) {
+            read_file_header(self, line);
         }
         diff_print("    ", line.size > 0 ? line : bytes_of(" "));
     }
@@ -175,6 +194,7 @@ static void print(printer_t self, bytes_t diff, wire_t *subject, const char *che
     self.survivors = json_object_get(evidence, "survivors");
     print_lines(&self, diff);
     self.path = NULL;
+    buffer_free(&self.own_path);
     print_findings_up_to(&self, INT64_MAX);
     if (self.has_missed)
         terminal_print(FAINT, "  ! marks a line that no test ran\n");

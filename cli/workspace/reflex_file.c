@@ -5,12 +5,15 @@
 #include "base/file.h"
 #include "cli/targets.h"
 #include "cli/view/terminal.h"
+#include "cli/workspace/beside.h"
 #include "cli/workspace/workspace.h"
 
+/* The hash of a version with files cannot be checked without its history, so any file that declares
+ * some may hold it. */
 static bool holds(const char *root, folder_t folder, bytes_t name, bytes_t hash)
 {
     CLEANUP(memory_free) char *path = workspace_path(root, folder, name);
-    return workspace_file_is(path, hash);
+    return workspace_file_is(path, hash) || beside_may_be_declared_in(path);
 }
 
 bool reflex_file_is_misplaced(const char *root, bytes_t name, bytes_t state, bytes_t hash)
@@ -40,19 +43,8 @@ static void reflex_file_free(reflex_file_t *self)
 /* Returns the version whose content the file in this folder has, or NULL. */
 static wire_t *version_in(const reflex_file_t *self, folder_t folder)
 {
-    file_hash_t file;
-    wire_t *found = NULL;
-    if (!workspace_hash(self->paths[folder], &file))
-        return NULL;
-    bytes_t hash = {file.bytes, sizeof(file.bytes)};
-    for (size_t i = 0; i < self->versions->count; i++) {
-        wire_t *version = self->versions->items[i];
-        if (bytes_equal(hash, wire_bytes(version, "promoted_sha256")))
-            return version;
-        if (bytes_equal(hash, wire_bytes(version, "source_sha256")))
-            found = version;
-    }
-    return found;
+    return beside_find_version(self->paths[folder], self->versions->items, self->versions->count,
+                               NULL);
 }
 
 static bool has_state(wire_t *version, const char *state)
@@ -89,9 +81,14 @@ static void note_move(const reflex_file_t *self, folder_t to)
 
 static int move(const reflex_file_t *self, folder_t from, folder_t to, fault_t *fault)
 {
+    CLEANUP(memory_free) char *files_from = beside_own_folder(self->paths[from]);
+    CLEANUP(memory_free) char *files_to = beside_own_folder(self->paths[to]);
     if (file_make_parents(AT_FDCWD, self->paths[to], fault) < 0 ||
-        reflex_file_set_aside(self->paths[to], fault) < 0)
+        reflex_file_set_aside(self->paths[to], fault) < 0 ||
+        reflex_file_set_aside(files_to, fault) < 0)
         return fault_code(fault);
+    if (rename_new(files_from, files_to) < 0 && errno != ENOENT)
+        return fault_errno(fault, "cannot move %s to %s", files_from, files_to);
     if (rename_new(self->paths[from], self->paths[to]) < 0)
         return fault_errno(fault, "cannot move %s to %s", self->paths[from], self->paths[to]);
     note_move(self, to);
@@ -118,23 +115,43 @@ static mode_t mode_to_keep(const reflex_file_t *self)
     return 0666;
 }
 
+/* Removes the file in this folder, whose content the fleet has as `version`. The files beside it
+ * stay, unless they are in a folder of its own, since other reflexes may use them too. */
+static bool remove_copy(const reflex_file_t *self, folder_t folder, wire_t *version)
+{
+    beside_remove(self->paths[folder], version);
+    return unlink(self->paths[folder]) == 0;
+}
+
+static int write_verified(const reflex_file_t *self, const source_bundle_t *content, fault_t *fault)
+{
+    const char *path = self->paths[FOLDER_VERIFIED];
+    CLEANUP(memory_free) char *folder = beside_own_folder(path);
+    mode_t mode = mode_to_keep(self);
+    if (move_edited_file(self, fault) < 0)
+        return fault_code(fault);
+    beside_remove(path, version_in(self, FOLDER_VERIFIED));
+    if (file_make_parents(AT_FDCWD, path, fault) < 0 || reflex_file_set_aside(folder, fault) < 0 ||
+        beside_write(folder, &content->files, fault) < 0)
+        return fault_code(fault);
+    return file_replace(path, mode, buffer_bytes(&content->source), fault);
+}
+
 /* Writes the serving version as the verified file, and removes the copy that was promoted. If the
  * verified file is right already, a copy in the sandbox was made by `reflex edit`, and stays. */
 static int write_serving(const reflex_file_t *self, wire_t *serving, fault_t *fault)
 {
-    const char *path = self->paths[FOLDER_VERIFIED];
-    if (workspace_file_is(path, wire_bytes(serving, "promoted_sha256")))
+    bool is_promoted;
+    if (beside_find_version(self->paths[FOLDER_VERIFIED], &serving, 1, &is_promoted) && is_promoted)
         return 0;
-    mode_t mode = mode_to_keep(self);
-    CLEANUP(buffer_free) buffer_t content = {0};
+    CLEANUP(source_bundle_free) source_bundle_t content = {0};
     if (targets_fetch(self->session, self->name, wire_bytes(serving, "version"), "promoted",
                       &content, fault) < 0 ||
-        move_edited_file(self, fault) < 0 || file_make_parents(AT_FDCWD, path, fault) < 0 ||
-        file_replace(path, mode, buffer_bytes(&content), fault) < 0)
+        write_verified(self, &content, fault) < 0)
         return fault_code(fault);
     for (folder_t folder = 0; folder < FOLDER_COUNT; folder++)
         if (folder != FOLDER_VERIFIED && version_in(self, folder) == serving &&
-            unlink(self->paths[folder]) == 0)
+            remove_copy(self, folder, serving))
             note_move(self, FOLDER_VERIFIED);
     return 0;
 }
@@ -168,7 +185,7 @@ int reflex_file_place(session_t *session, bytes_t name, const listing_t *version
      * removed, because the history has its content. */
     wire_t *released = version_in(&self, FOLDER_QUARANTINE);
     if (r == 0 && released && !has_state(released, "quarantined") &&
-        unlink(self.paths[FOLDER_QUARANTINE]) == 0)
+        remove_copy(&self, FOLDER_QUARANTINE, released))
         terminal_note("removed %.*s %.*s from %s/; reflex_sandbox/history/ has it",
                       BYTES_FORMAT(name), WIRE_FORMAT(released, "version"),
                       workspace_folder(FOLDER_QUARANTINE));

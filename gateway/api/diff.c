@@ -1,6 +1,6 @@
 /* The steps of GET /v1/reflexes/{name}/diff. They fetch the source of two versions from a
- * broker, one after the other, and answer with the diff. `kept` holds the older source
- * meanwhile. */
+ * broker, one after the other, and answer with the diff. `kept` holds the reply about the
+ * older version meanwhile. */
 #include "base/diff.h"
 
 #include <microhttpd.h>
@@ -17,22 +17,27 @@ static int ask_for_source(exchange_t *self, const char *version_key, step_t *nex
     return exchange_ask(self, OP_reflex_source, &arguments, next);
 }
 
-static int read_source(exchange_t *self, buffer_t *out)
+static int read_source(exchange_t *self, wire_t *reply, source_bundle_t *out)
 {
-    return payload_read(client_chunks(self->client), wire_bytes(exchange_reply(self), "source"),
-                        out, &self->fault);
+    return source_bundle_fetch(out, client_chunks(self->client), wire_bytes(reply, "source"),
+                               wire_bytes(reply, "files"), &self->fault);
 }
 
 static int give_diff(exchange_t *self)
 {
-    CLEANUP(buffer_free) buffer_t source = {0};
+    CLEANUP(msgpack_unpacked_destroy) msgpack_unpacked older = {0};
+    CLEANUP(source_bundle_free) source_bundle_t old = {0};
+    CLEANUP(source_bundle_free) source_bundle_t new = {0};
     CLEANUP(buffer_free) buffer_t diff = {0};
     buffer_add(&diff, bytes_of(""));
-    if (read_source(self, &source) < 0 ||
+    if ((self->kept.data &&
+         (wire_decode(buffer_bytes(&self->kept), &older, NULL, &self->fault) < 0 ||
+          read_source(self, &older.data, &old) < 0)) ||
+        read_source(self, exchange_reply(self), &new) < 0 ||
         diff_make(wire_bytes(self->arguments, "name"),
-                  (diff_side_t){wire_bytes(self->arguments, "from"), buffer_bytes(&self->kept)},
-                  (diff_side_t){wire_bytes(exchange_reply(self), "version"), buffer_bytes(&source)},
-                  &diff, &self->fault) < 0)
+                  (diff_side_t){wire_bytes(self->arguments, "from"), &old},
+                  (diff_side_t){wire_bytes(exchange_reply(self), "version"), &new}, &diff,
+                  &self->fault) < 0)
         return fault_code(&self->fault);
     buffer_format(&self->out, "{");
     json_add_text(&self->out, "diff", buffer_bytes(&diff));
@@ -42,8 +47,10 @@ static int give_diff(exchange_t *self)
 
 static int keep_older(exchange_t *self)
 {
-    return read_source(self, &self->kept) < 0 ? fault_code(&self->fault)
-                                              : ask_for_source(self, "version", give_diff);
+    CLEANUP(packer_free) packer_t reply = {0};
+    pack_value(&reply, NULL, exchange_reply(self));
+    buffer_set(&self->kept, packer_bytes(&reply));
+    return ask_for_source(self, "version", give_diff);
 }
 
 int reflex_diff(exchange_t *self)

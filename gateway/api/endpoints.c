@@ -17,7 +17,7 @@
 static const endpoint_t own[] = {
     {ROW("sandbox.submit", ROLE_BOT, NEW_WORK, "POST /reflex/sandbox",
          "Run a reflex in the sandbox; or its tests, or both",
-         TAKES(REFLEX_NAME, {"source", FIELD_DOCUMENT, 0, REQUIRED},
+         TAKES(REFLEX_NAME, {"source", FIELD_DOCUMENT, 0, REQUIRED}, SOURCE_FILES,
                INPUTS, TESTS(OPTIONAL), VALUE("env"), ENVIRONMENT_FILES, RUN_TIMEOUT,
                LABELS, WAIT),
          GIVES(AWAITED_RUN, COUNT("id"), MAYBE_COUNT("tests_id"))),

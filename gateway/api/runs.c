@@ -146,6 +146,7 @@ int sandbox_submit(exchange_t *self)
         pack_map(&out, NULL);
         copy(&out, given, "name");
         copy(&out, given, "source");
+        copy(&out, given, "files");
         pack_string(&out, "env", json_string_value(environment.name));
         pack_binary(&out, "env_files", buffer_bytes(&environment.files));
         if (place == runs)

@@ -6,6 +6,7 @@ import { fill, h } from "./dom.js";
 import { badge, diff, facts, link, problem, prose } from "./parts.js";
 
 const HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
+const FILE_HEADER = /^(?:--- a|\+\+\+ b)\/(.*)\t/;
 const WAIT_S = 20;
 
 export function placeOf({ path: file, line }) {
@@ -83,8 +84,8 @@ function findingCard(view, subject, finding) {
 }
 
 /** Returns the place of each line of a diff: its file, and its number on the old and the new side.
- * `hunks` says where a patch's hunks lie. A promotion has none, since its diff is of one file and
- * has the true numbers. */
+ * `hunks` says where a patch's hunks lie. A promotion has none, since its diff has the true
+ * numbers. Its evidence names each file by its place in a workspace's sandbox. */
 function placesOf(text, hunks) {
   let file, old, fresh;
   const side = (line, count = 1) => ({ line: Number(line ?? 0), left: Number(count) });
@@ -93,11 +94,14 @@ function placesOf(text, hunks) {
     const header = line.match(HEADER);
     if (header) {
       const hunk = hunks?.find(({ row }) => row === index + 1);
-      file = hunks && (hunk?.path ?? "");
+      if (hunks) file = hunk?.path ?? "";
       old = side(hunks ? hunk?.old : header[1], header[2]);
       fresh = side(hunks ? hunk?.new : header[3], header[4]);
     }
-    if (header || line[0] === "\\" || !(old?.left > 0 || fresh?.left > 0)) return {};
+    const isInHunk = old?.left > 0 || fresh?.left > 0;
+    const named = !hunks && !isInHunk && line.match(FILE_HEADER);
+    if (named) file = `reflexes/sandbox/${named[1]}`;
+    if (header || line[0] === "\\" || !isInHunk) return {};
     return { file, old: line[0] !== "+" && take(old), line: line[0] !== "-" && take(fresh) };
   });
 }
@@ -107,7 +111,7 @@ export function markedDiff(view, text, subject, hunks) {
   const checks = subject.checks ?? subject.stages;
   const listed = (name, key) => checks.find((it) => it.name === name)?.evidence[key] ?? [];
   const places = placesOf(text, hunks);
-  const isIn = (place, item) => place.file === undefined || place.file === item.path;
+  const isIn = (place, item) => place.file === item.path;
   const rowOf = (item, side = "line") =>
     places.findIndex((place) => place[side] === item.line && isIn(place, item));
   const marks = new Map();

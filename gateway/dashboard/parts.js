@@ -143,6 +143,11 @@ export function source(text) {
   return lines("source", text, () => "");
 }
 
+/** Shows one of a reply's `files`, whose content is text or else an object with its base64. */
+export function fileCard([name, content]) {
+  return card(name, typeof content === "string" ? source(content) : empty("Binary data"));
+}
+
 export function diff(text, beside) {
   const styles = { "+": ".added", "-": ".removed", "@": ".hunk" };
   const styleOf = (line) =>

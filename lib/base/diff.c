@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <git2.h>
 
+#include "base/text.h"
+
 /* libgit2 is loaded with dlopen() when it is needed. If it were linked, it and its own libraries
  * would double the time that every command takes to start. */
 #define LIBRARY "libgit2.so." LIBGIT2_SOVERSION
@@ -11,6 +13,8 @@
 /* A comparison's time can grow with the square of the number of lines. Files with more lines than
  * this between them are shown as replaced whole. */
 #define COMPARED_LINES_MAX 20000
+/* Of larger data, the diff gives only the sizes. Code is always shown. */
+#define SHOWN_DATA_BYTES_MAX (256 * KIB)
 
 static int add_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, void *out)
 {
@@ -68,18 +72,51 @@ static int compare(bytes_t old, bytes_t new, buffer_t *out, fault_t *fault)
     return 0;
 }
 
+/* One side of a file. Its content is absent if that version has no such file. */
+typedef struct {
+    bytes_t version, content;
+} file_side_t;
+
+static void add_header(const char *opening, const char *path, file_side_t side, buffer_t *out)
+{
+    if (side.content.data)
+        buffer_format(out, "%s/%s\t%.*s\n", opening, path, BYTES_FORMAT(side.version));
+    else
+        buffer_format(out, "%.3s /dev/null\n", opening);
+}
+
+static bool is_shown(const char *path, bytes_t content)
+{
+    return source_file_is_module(path) ||
+           (content.size <= SHOWN_DATA_BYTES_MAX && text_is_clean(content));
+}
+
+static int add_file(const char *path, file_side_t from, file_side_t to, buffer_t *out,
+                    fault_t *fault)
+{
+    if (!from.content.data == !to.content.data && bytes_equal(from.content, to.content))
+        return 0;
+    add_header("--- a", path, from, out);
+    add_header("+++ b", path, to, out);
+    if (is_shown(path, from.content) && is_shown(path, to.content))
+        return compare(from.content, to.content, out, fault);
+    buffer_format(out, "Binary or large data differs: %zu bytes before, and %zu after\n",
+                  from.content.size, to.content.size);
+    return 0;
+}
+
 int diff_make(bytes_t name, diff_side_t from, diff_side_t to, buffer_t *out, fault_t *fault)
 {
-    CLEANUP(buffer_free) buffer_t hunks = {0};
-    if (compare(from.source, to.source, &hunks, fault) < 0)
-        return fault_code(fault);
-    if (hunks.size == 0)
-        return 0;
-    if (from.version.data)
-        buffer_format(out, "--- a/%.*s.py\t%.*s\n", BYTES_FORMAT(name), BYTES_FORMAT(from.version));
-    else
-        buffer_format(out, "--- /dev/null\n");
-    buffer_format(out, "+++ b/%.*s.py\t%.*s\n", BYTES_FORMAT(name), BYTES_FORMAT(to.version));
-    buffer_add(out, buffer_bytes(&hunks));
-    return 0;
+    CLEANUP(memory_free) char *own_path = string_format("%.*s.py", BYTES_FORMAT(name));
+    int r = add_file(own_path, (file_side_t){from.version, buffer_bytes(&from.content->source)},
+                     (file_side_t){to.version, buffer_bytes(&to.content->source)}, out, fault);
+    const source_files_t *old = &from.content->files, *new = &to.content->files;
+    for (const source_file_t *it = new->items; r == 0 && it < new->items + new->count; it++)
+        r = add_file(it->path, (file_side_t){from.version, source_files_find(old, it->path)},
+                     (file_side_t){to.version, buffer_bytes(&it->content)}, out, fault);
+    for (const source_file_t *it = old->items; r == 0 && it < old->items + old->count; it++)
+        if (!source_files_find(new, it->path).data)
+            r = add_file(it->path, (file_side_t){from.version, buffer_bytes(&it->content)},
+                         (file_side_t){0}, out, fault);
+    return r;
 }

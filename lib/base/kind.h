@@ -35,6 +35,7 @@ typedef struct {
     bool is_hidden;
     /* It reaches nothing outside its cell, whatever its version has been allowed. */
     bool is_sealed;
+    bool reads_memory;    /* Its cell has the main memory, so it must run nothing of a user's. */
     bool has_loopback;    /* Its cell has a loopback interface, for tests that start a server. */
     bool warms_promotion; /* A slot that gets it starts the zygotes of a promotion's other jobs. */
 } kind_traits_t;

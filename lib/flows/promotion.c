@@ -1,5 +1,6 @@
 #include "flows/promotion.h"
 
+#include "base/source_files.h"
 #include "flows/consultation.h"
 #include "flows/promotion_facts.h"
 #include "flows/review.h"
@@ -89,12 +90,16 @@ static int verify(const promotion_t *self, const prepare_report_t *prepared, fau
     bytes_t source, declared = row_bytes(row, "declared_version");
     const char *label =
         catalog_promoted_label(db, flow->subject.reflex_id, row_bytes(row, "version"), declared);
-    if (chunk_read(db, row_bytes(row, "content"), &source, fault) < 0)
+    chunk_store_t store = chunk_store(db);
+    CLEANUP(source_files_free) source_files_t files = {0};
+    if (chunk_read(db, row_bytes(row, "content"), &source, fault) < 0 ||
+        source_files_fetch(&files, &store, row_bytes(row, "files"), fault) < 0)
         return fault_code(fault);
     CLEANUP(buffer_free) buffer_t alias = {0};
     bool keeps_label = declared.data && bytes_is(row_bytes(row, "version"), label);
     retag(&alias, source, keeps_label ? prepared->tag_edits : prepared->tag_and_version_edits,
           label);
+    source_digest_t digest = source_files_digest(&files, buffer_bytes(&alias));
 
     bytes_t summary = row_bytes(row, "summary");
     if (summary.size == 0)
@@ -103,7 +108,7 @@ static int verify(const promotion_t *self, const prepare_report_t *prepared, fau
     flow_end(flow, FLOW_PASSED);
     db_send(db, version_verify, value_number(version_id), value_string(label),
             row_value(row, "classification"), value_binary(chunk_keep(db, buffer_bytes(&alias))),
-            value_number(flow->id));
+            value_number(flow->id), value_binary(source_digest_bytes(digest)));
     db_news(db)->catalog++;
     db_send(db, reflex_serve, row_value(row, "reflex_id"), value_number(version_id));
     ledger_promote(db, version_id);

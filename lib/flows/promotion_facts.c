@@ -32,6 +32,21 @@ static void load_pins(promotion_facts_t *self, db_t *db)
         };
 }
 
+static int note_if_memory(void *found, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)payload, (void)fault;
+    *(bool *)found |= strcasecmp(path, "memory.sql") == 0 || strcasecmp(path, "memory.sqlite") == 0;
+    return 0;
+}
+
+static void load_mock_memory(promotion_facts_t *self, db_t *db)
+{
+    fault_t unused; /* The suite's job is refused if the environment cannot be read. */
+    bytes_t manifest;
+    if (chunk_read(db, self->environment_files, &manifest, &unused) == 0)
+        tree_each(manifest, note_if_memory, &self->has_mock_memory, &unused);
+}
+
 promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_verdict_t *verdicts)
 {
     const settings_t *settings = db_settings(db);
@@ -62,6 +77,7 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_v
         .admin_only = row_number(promotion, "admin_only"),
         .requested_by_bot = role_parse(row_bytes(promotion, "requester_role")) == ROLE_BOT,
         .loosens_class = row_number(promotion, "loosens_class"),
+        .uses_memory = row_number(promotion, "uses_memory"),
         .uses_model = row_number(promotion, "uses_model"),
         .wants_network = row_number(promotion, "wants_network"),
         .network_allowed = row_number(promotion, "network_allowed"),
@@ -81,6 +97,8 @@ promotion_facts_t promotion_facts_load(db_t *db, row_t promotion, const stored_v
         load_samples(&self, db);
     if (!verdicts[STAGE_regression].verdict || needs_seeds)
         load_pins(&self, db);
+    if (self.uses_memory && !verdicts[STAGE_memory].verdict)
+        load_mock_memory(&self, db);
     return self;
 }
 
@@ -93,17 +111,29 @@ static int add_suite_file(void *manifest, const char *path, bytes_t payload, fau
     return 0;
 }
 
+static int add_serving_file(void *manifest, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)fault;
+    CLEANUP(memory_free) char *given = string_format(GIVEN_FOLDER "old.files/%s", path);
+    tree_add(manifest, bytes_of(given), payload);
+    return 0;
+}
+
 int promotion_facts_load_evidence_files(promotion_facts_t *self, db_t *db, row_t promotion,
                                         fault_t *fault)
 {
-    bytes_t suite;
+    bytes_t suite, serving_files;
     CLEANUP(buffer_free) buffer_t manifest = {0};
     if (chunk_read(db, self->tests, &suite, fault) < 0 ||
         tree_each(suite, add_suite_file, &manifest, fault) < 0)
         return fault_code(fault);
-    if (self->serving.data)
+    if (self->serving.data) {
         tree_add(&manifest, bytes_of(GIVEN_FOLDER "old.py"),
                  row_bytes(promotion, "serving_content"));
+        if (chunk_read(db, row_bytes(promotion, "serving_files"), &serving_files, fault) < 0 ||
+            tree_each(serving_files, add_serving_file, &manifest, fault) < 0)
+            return fault_code(fault);
+    }
     self->evidence_files = arena_keep_buffer(db_arena(db), &manifest);
     return 0;
 }

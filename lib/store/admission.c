@@ -173,6 +173,8 @@ static void grant(const job_group_t *group)
     CLEANUP(buffer_free) buffer_t needs = {0};
     if (kinds[group->kind].executes)
         list_needs(group, &needs);
+    else if (kinds[group->kind].reads_memory)
+        buffer_add(&needs, bytes_of(NEED_MEMORY));
     bool waits =
         group->verified && class_parse(row_bytes(row, "classification")) == CLASS_RESTRICTED;
     db_send(db, admission_grant, row_value(row, "jobs"), value_number(group->allowance.timeout_ms),

@@ -1,6 +1,8 @@
 #include "store/inspection.h"
 
+#include "base/source_files.h"
 #include "base/tree.h"
+#include "store/chunk.h"
 #include "store/ending.h"
 
 /* Few enough that a folder is spread over several slots, and that the findings fit in an output. */
@@ -9,6 +11,8 @@
 /* Sources are read again a few jobs at a time, so that other work is not held up. */
 #define REREAD_SOURCES_MAX ((int64_t)4 * SOURCES_A_JOB)
 #define REREAD_AGAIN_S 600
+/* Each of a source's files counts for this much more, since a cell holds only so many. */
+#define FILE_WEIGHT_BYTES (4 * KIB)
 
 /* Sources that are being grouped into jobs. */
 typedef struct {
@@ -36,11 +40,39 @@ static void close_job(grouping_t *self)
     *self = (grouping_t){self->db, self->done};
 }
 
-/* In the cell, each source is a file that is named by its id. */
+typedef struct {
+    grouping_t *grouping;
+    int64_t source_id;
+} files_of_t;
+
+/* The job needs only the names of data files, so those are left empty. */
+static int add_source_file(void *context, const char *path, bytes_t payload, fault_t *fault)
+{
+    (void)fault;
+    const files_of_t *of = context;
+    grouping_t *self = of->grouping;
+    bytes_t kept = source_file_is_module(path) ? payload : bytes_of("");
+    tree_add(&self->manifest,
+             bytes_of(db_format(self->db, "%" PRId64 ".files/%s", of->source_id, path)), kept);
+    self->bytes += payload_size(kept) + FILE_WEIGHT_BYTES;
+    return 0;
+}
+
+static void add_source_files(grouping_t *self, row_t source)
+{
+    fault_t unused; /* The job refuses a source whose files do not come. */
+    bytes_t manifest;
+    if (chunk_read(self->db, row_bytes(source, "files"), &manifest, &unused) == 0)
+        tree_each(manifest, add_source_file, &(files_of_t){self, row_number(source, "id")},
+                  &unused);
+}
+
+/* In the cell, each source is a file that is named by its id, and its files are in ID.files/. */
 static void add_source(grouping_t *self, row_t source)
 {
     digits_t path = digits_of(row_number(source, "id"));
     tree_add(&self->manifest, bytes_of(path.text), row_bytes(source, "content"));
+    add_source_files(self, source);
     if (!self->source_ids)
         self->source_ids = db_array(self->db, TYPE_BIGINT);
     array_add(self->source_ids, row_value(source, "id"));
@@ -49,9 +81,10 @@ static void add_source(grouping_t *self, row_t source)
         close_job(self);
 }
 
-inspections_t inspection_plan(db_t *db, const array_t *source_ids)
+inspections_t inspection_plan(db_t *db, const array_t *source_ids, bool is_asked_for)
 {
-    row_t sources = db_query(db, source_lock_uninspected, value_array(source_ids));
+    row_t sources =
+        db_query(db, source_lock_uninspected, value_array(source_ids), value_number(is_asked_for));
     grouping_t grouping = grouping_for(db, sources);
     ROWS_EACH (source, sources)
         if (!row_number(source, "inspect_job_id"))

@@ -18,8 +18,9 @@ typedef struct {
 } inspections_t;
 
 /* Returns the jobs that it takes to inspect those of the sources that other jobs wait for, unless
- * an inspection of them is under way. The sources stay locked until the unit ends. */
-inspections_t inspection_plan(db_t *db, const array_t *source_ids);
+ * an inspection of them is under way. With `is_asked_for`, no job need be waiting. The sources stay
+ * locked until the unit ends. */
+inspections_t inspection_plan(db_t *db, const array_t *source_ids, bool is_asked_for);
 /* Notes on its sources that the inspection has been queued as this job. */
 void inspection_mark(db_t *db, const inspection_t *inspection, int64_t job_id);
 

@@ -186,7 +186,7 @@ static void queue_inspections(db_t *db, int64_t token_id, inspections_t inspecti
 void job_admit(db_t *db, int64_t token_id, const array_t *source_ids, bool are_inspected)
 {
     if (!are_inspected)
-        queue_inspections(db, token_id, inspection_plan(db, source_ids));
+        queue_inspections(db, token_id, inspection_plan(db, source_ids, false));
     admission_decide(db, source_ids);
 }
 
@@ -200,9 +200,17 @@ void job_reread_sources(db_t *db)
     }
 }
 
+void job_inspect(db_t *db, int64_t token_id, int64_t source_id)
+{
+    array_t *source_ids = db_array(db, TYPE_BIGINT);
+    array_add(source_ids, value_number(source_id));
+    queue_inspections(db, token_id, inspection_plan(db, source_ids, true));
+}
+
 void job_follow_inspection(db_t *db, int64_t job_id, outcome_t outcome)
 {
     inspection_result_t result = inspection_finish(db, job_id, outcome);
     queue_inspections(db, result.token_id, result.retries);
     admission_decide(db, result.inspected);
+    news_add_job(db_news(db), job_id);
 }

@@ -36,6 +36,9 @@ void job_admit(db_t *db, int64_t token_id, const array_t *source_ids, bool are_i
 /* Queues inspect jobs for some of the stored sources that lack a schema of their inputs. */
 void job_reread_sources(db_t *db);
 
+/* Has a source inspected that no job waits for, unless that is done or under way. */
+void job_inspect(db_t *db, int64_t token_id, int64_t source_id);
+
 /* Moves on the jobs that wait for the sources of an inspect job, once that has its result. */
 void job_follow_inspection(db_t *db, int64_t job_id, outcome_t outcome);
 

@@ -2,10 +2,11 @@
 
 #include <sodium.h>
 
-#include "base/payload.h"
+#include "base/source_files.h"
 #include "rules/access.h"
 #include "rules/allowance.h"
 #include "store/catalog.h"
+#include "store/chunk.h"
 #include "store/ending.h"
 #include "store/job.h"
 
@@ -17,6 +18,8 @@
 static int find_stored(db_t *db, const submission_t *submission, const program_t *program,
                        row_t *ret_version, fault_t *fault)
 {
+    if (program->source_files.data)
+        return fault_set(fault, -EINVAL, "files go with a source; a stored version has its own");
     if (catalog_find(db, program->name, program->version, ret_version, fault) < 0)
         return fault_code(fault);
     if (submission->verified || row_number(*ret_version, "created_by") != submission->token_id)
@@ -24,11 +27,48 @@ static int find_stored(db_t *db, const submission_t *submission, const program_t
     return catalog_check_readable(db, *ret_version, submission->role, submission->token_id, fault);
 }
 
+/* Helper modules are inspected and scanned with the source, so they count towards its limit. */
+static int check_files(db_t *db, const program_t *program, const source_files_t *files,
+                       fault_t *fault)
+{
+    const char *own_path = db_format(db, "%.*s.py", BYTES_FORMAT(program->name));
+    if (source_files_find(files, own_path).data)
+        return fault_set(fault, -EINVAL, "%s is the reflex itself; leave it out of its files",
+                         own_path);
+    int64_t code_bytes = payload_size(program->source);
+    for (size_t i = 0; i < files->count; i++)
+        if (source_file_is_module(files->items[i].path))
+            code_bytes += (int64_t)files->items[i].content.size;
+    if (allowance_check_sizes(db_settings(db), code_bytes, 0, fault) < 0)
+        return fault_wrap(fault, "%s with its helper modules", own_path);
+    return 0;
+}
+
+/* Adds the tree and the digest of a source that has files. For any other source, it adds nulls. */
+static int add_files(db_t *db, const program_t *program, array_t *trees, array_t *digests,
+                     fault_t *fault)
+{
+    chunk_store_t store = chunk_store(db);
+    CLEANUP(source_files_free) source_files_t files = {0};
+    CLEANUP(buffer_free) buffer_t tree = {0};
+    bytes_t source = {0};
+    if (source_files_fetch(&files, &store, program->source_files, fault) < 0 ||
+        (files.count > 0 && (check_files(db, program, &files, fault) < 0 ||
+                             chunk_read(db, program->source, &source, fault) < 0 ||
+                             source_files_store(&files, &store, &tree, fault) < 0)))
+        return fault_code(fault);
+    source_digest_t digest = source_files_digest(&files, source);
+    array_add(trees, value_binary(buffer_bytes(&tree)));
+    array_add(digests, files.count > 0 ? value_binary(source_digest_bytes(digest)) : VALUE_NULL);
+    return 0;
+}
+
 /* Stores the names and sources, and returns the hash of each program's source. */
 static int find_hashes(db_t *db, const submission_t *submission, array_t *names, array_t *hashes,
                        fault_t *fault)
 {
-    array_t *sources = db_array(db, TYPE_BYTEA);
+    array_t *sources = db_array(db, TYPE_BYTEA), *trees = db_array(db, TYPE_BYTEA),
+            *digests = db_array(db, TYPE_BYTEA);
     bool *kept = db_alloc(db, submission->program_count, sizeof(*kept));
     row_t *stored = db_alloc(db, submission->program_count, sizeof(*stored));
     for (size_t i = 0; i < submission->program_count; i++) {
@@ -39,9 +79,12 @@ static int find_hashes(db_t *db, const submission_t *submission, array_t *names,
         kept[i] = source.data &&
                   allowance_check_sizes(db_settings(db), payload_size(source), 0, fault) == 0;
         array_add(sources, kept[i] ? value_binary(source) : VALUE_NULL);
+        if (add_files(db, kept[i] ? program : &(program_t){0}, trees, digests, fault) < 0)
+            return fault_code(fault);
     }
-    ROWS_EACH (row, db_query(db, program_put, value_number(submission->token_id),
-                             value_array(names), value_array(sources))) {
+    ROWS_EACH (row,
+               db_query(db, program_put, value_number(submission->token_id), value_array(names),
+                        value_array(sources), value_array(trees), value_array(digests))) {
         const program_t *program = &submission->programs[row.index];
         if (kept[row.index] && !row_bytes(row, "hash").data)
             return fault_set(fault, -ENOENT,
@@ -91,12 +134,13 @@ static bool resolve(db_t *db, submission_t *submission, const array_t *names, co
 }
 
 /* Most programs have come before, so their hashes are enough to find them. Returns false if a
- * source is not in the request itself. */
+ * source is not all in the request itself. */
 static bool hash_inline_sources(const submission_t *submission, array_t *hashes)
 {
     for (size_t i = 0; i < submission->program_count; i++) {
         bytes_t source = submission->programs[i].source;
-        if (!source.data || payload_is_reference(source))
+        if (!source.data || payload_is_reference(source) ||
+            submission->programs[i].source_files.data)
             return false;
         unsigned char hash[crypto_hash_sha256_BYTES];
         crypto_hash_sha256(hash, (const unsigned char *)source.data, source.size);

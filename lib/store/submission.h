@@ -14,6 +14,7 @@ typedef struct {
     kind_t kind;                            /* of its jobs */
     bytes_t files;                          /* the payload of a tree, as is environment_files */
     bytes_t environment, environment_files; /* without its files, as they were last sent */
+    bytes_t source_files; /* the payload of the tree of files that `source` declares, if any */
 
     /* Set by submission_resolve(). */
     int64_t reflex_id, created_by;

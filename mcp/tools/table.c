@@ -37,12 +37,12 @@ const mcp_tool_t mcp_tools[] = {
      "file must declare what else it needs: requires = [\"numpy==1.24.2\"], binaries = [\"ffmpeg\"], "
      "secrets = [\"KEY\"] or ALLOW_EXTERNAL = [\"api.example.com\"]. In the sandbox the network is "
      "blocked, and llm() and secrets are mocks. Then use sandbox_test and promotion_request.",
-     .own_fields = FIELDS(REFLEX_NAME, SOURCE, INPUTS, ENVIRONMENT_FILES, RUN_TIMEOUT, WAIT),
+     .own_fields = FIELDS(REFLEX_NAME, SOURCE, SOURCE_FILES, INPUTS, ENVIRONMENT_FILES, RUN_TIMEOUT, WAIT),
      .begin = tool_sandbox_submit},
     {"sandbox_test", OP_run_submit,
      "Run a pytest suite on a reflex (see sandbox_run) in the sandbox. The result says why each "
      "failing test fails.",
-     .own_fields = FIELDS(REFLEX_NAME, SOURCE, TESTS(REQUIRED), ENVIRONMENT_FILES, RUN_TIMEOUT, WAIT),
+     .own_fields = FIELDS(REFLEX_NAME, SOURCE, SOURCE_FILES, TESTS(REQUIRED), ENVIRONMENT_FILES, RUN_TIMEOUT, WAIT),
      .begin = tool_sandbox_submit},
     {"source_read", OP_reflex_source, "Read the code of a reflex, in order to change it.",
      .takes = "name version", .begin = tool_source_read, .is_read_only = true},

@@ -1,5 +1,8 @@
 #include "proto/json/reply.h"
 
+#include <sodium.h>
+
+#include "base/text.h"
 #include "base/tree.h"
 #include "proto/json/write.h"
 #include "proto/run.h"
@@ -25,6 +28,20 @@ static int add_payload(const writer_t *self, wire_t *value, void (*add)(buffer_t
     return 0;
 }
 
+/* A file that is not text is written as a request would give it. */
+static void add_content(buffer_t *out, bytes_t content)
+{
+    if (text_is_clean(content)) {
+        json_add_string(out, content);
+        return;
+    }
+    size_t size = sodium_base64_encoded_len(content.size, sodium_base64_VARIANT_ORIGINAL);
+    CLEANUP(memory_free) char *encoded = memory_new(size, 1);
+    sodium_bin2base64(encoded, size, (const unsigned char *)content.data, content.size,
+                      sodium_base64_VARIANT_ORIGINAL);
+    buffer_format(out, "{\"base64\":\"%s\"}", encoded);
+}
+
 static int add_file(void *context, const char *path, bytes_t payload, fault_t *fault)
 {
     const writer_t *self = context;
@@ -36,7 +53,7 @@ static int add_file(void *context, const char *path, bytes_t payload, fault_t *f
     json_add_separator(self->out);
     json_add_string(self->out, bytes_of(path));
     buffer_format(self->out, ":");
-    json_add_string(self->out, buffer_bytes(&text));
+    add_content(self->out, buffer_bytes(&text));
     return 0;
 }
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import IO, Any, Concatenate, ParamSpec
 from urllib.parse import quote
 
-from . import _tree
+from . import _declared_files, _tree
 from ._errors import FleetError
 from ._http import Api, Blocking, Deadline, Plan, Request, encode
 from ._results import Json, Patch, Promotion, Run, read_patch, read_promotion, read_run
@@ -33,6 +33,8 @@ _MESSAGE_BYTES_MAX = 16 * 1024  # The fleet takes no longer message for a commit
 Reflex = str | os.PathLike[str]
 #: A document is given as its content, or as a Path to read it from.
 Document = str | bytes | os.PathLike[str]
+#: The files that a source declares are given by their paths.
+Files = Mapping[str, Document]
 #: An environment is given as a mapping of variables, as the Path of its folder, or as the name of
 #: one that this token has sent before.
 Environment = Mapping[str, str] | os.PathLike[str] | str
@@ -65,6 +67,17 @@ def _program(reflex: Reflex, source: Document | None) -> Json:
         return {"name": path.stem, "source": _document(path if source is None else source)}
     name, _, version = reflex.partition("@")
     return {"name": name, "version": version or None, "source": _document(source)}
+
+
+def _program_with_files(
+    api: Api, reflex: Reflex, source: Document | None, files: Files | None
+) -> Plan[Json]:
+    """Unless files are given, a source that is read from a path takes those that lie beside it."""
+    program = _program(reflex, source)
+    path = Path(reflex) if source is None else source
+    if files is None and program["source"] and isinstance(path, os.PathLike):
+        files = yield from _declared_files.gather(api, Path(path), program, _document)
+    return {**program, "files": {k: _document(v) for k, v in files.items()}} if files else program
 
 
 def _environment(given: Environment | None) -> Json:
@@ -103,15 +116,14 @@ def _split(inputs: Iterable[Any]) -> Iterator[list[Json]]:
 
 
 def _submission(
-    reflex: Reflex,
-    source: Document | None,
+    program: Json,
     verified: bool,
     env: Environment | None,
     timeout_s: float | None,
     labels: Sequence[str] | None,
 ) -> Json:
     return {
-        "programs": [{**_program(reflex, source), **_environment(env)}],
+        "programs": [{**program, **_environment(env)}],
         "verified": verified,
         "timeout_ms": None if timeout_s is None else max(round(timeout_s * 1000), 1),
         "labels": [labels] if isinstance(labels, str) else labels,
@@ -153,6 +165,7 @@ def submit(
     inputs: Iterable[Any],
     *,
     source: Document | None = None,
+    files: Files | None = None,
     verified: bool = False,
     env: Environment | None = None,
     timeout_s: float | None = None,
@@ -166,7 +179,8 @@ def submit(
     """
     if isinstance(inputs, (Mapping, str, bytes)):
         raise TypeError("give a list, with the inputs of each run; run() takes those of one")
-    submission = _submission(reflex, source, verified, env, timeout_s, labels)
+    program = yield from _program_with_files(api, reflex, source, files)
+    submission = _submission(program, verified, env, timeout_s, labels)
     return (yield from _submit(api, submission, inputs, key))[0]
 
 
@@ -193,6 +207,7 @@ def batch(
     inputs: Iterable[Any],
     *,
     source: Document | None = None,
+    files: Files | None = None,
     verified: bool = False,
     env: Environment | None = None,
     timeout_s: float | None = None,
@@ -203,7 +218,8 @@ def batch(
     """Does as submit() does, and then waits as results() does."""
     options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
     deadline = Deadline(wait_s)
-    ids = yield from submit(api, reflex, inputs, source=source, verified=verified, **options)
+    options.update(source=source, files=files, verified=verified)
+    ids = yield from submit(api, reflex, inputs, **options)
     try:
         return (yield from results(api, ids, wait_s=deadline.left_s()))
     except FleetError as error:
@@ -242,6 +258,7 @@ def run(
     inputs: Any = None,
     *,
     source: Document | None = None,
+    files: Files | None = None,
     verified: bool = False,
     env: Environment | None = None,
     timeout_s: float | None = None,
@@ -254,7 +271,8 @@ def run(
     A dict of `inputs` gives keyword arguments, and a list gives positional ones. call() runs the
     verified version.
     """
-    submission = _submission(reflex, source, verified, env, timeout_s, labels)
+    program = yield from _program_with_files(api, reflex, source, files)
+    submission = _submission(program, verified, env, timeout_s, labels)
     return (yield from _run_once(api, submission, inputs, key, wait_s, until_final=True))
 
 
@@ -291,7 +309,7 @@ def call(
     Returns the run once it has ended or needs a person, or as it is after `wait_s`. With
     `until_final`, this also waits for the person.
     """
-    submission = _submission(name, None, True, None, timeout_s, labels)
+    submission = _submission(_program(name, None), True, None, timeout_s, labels)
     return (yield from _run_once(api, submission, inputs, key, wait_s, until_final))
 
 
@@ -319,6 +337,7 @@ def promote(
     reflex: Reflex,
     *,
     source: Document | None = None,
+    files: Files | None = None,
     tests: Document | None = None,
     summary: str | None = None,
     scrutiny: str | None = None,
@@ -333,7 +352,8 @@ def promote(
     only raise the fleet's. With `replay`, an operator also has the version compared with the
     serving one on that many recent real inputs.
     """
-    given = {**_program(reflex, source), "tests": _document(tests), "summary": summary}
+    program = yield from _program_with_files(api, reflex, source, files)
+    given = {**program, "tests": _document(tests), "summary": summary}
     given.update(_environment(env), scrutiny=scrutiny, replay=replay)
     reply = yield from api._call("POST", "v1/promotions", given, key)
     return (yield from promotion(api, reply["id"], wait_s=wait_s))

@@ -36,6 +36,8 @@ OPERATIONS = {
     "reflex.release": ("operator", NAME),
     "reflex.allow": ("operator", NAME),
     "reflex.rollback": ("operator", NAME),
+    "inspection.request": ("bot", {**NAME, "source": b"x = 1"}),
+    "inspection.get": ("bot", ID),
     "promotion.request": ("bot", {**NAME, "tests": b"[]"}),
     "promotion.get": ("bot", ID),
     "promotion.tests": ("bot", ID),

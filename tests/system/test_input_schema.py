@@ -211,7 +211,7 @@ def test_a_docstring_describes_the_parameters(docstring):
 
 
 def test_the_description_has_both_docstrings_even_if_the_file_is_refused():
-    found = inspector.inspect(b'"""The file."""\r\ndef run():\r\n "The \\0 function."')
+    found = inspector.inspect(b'"""The file."""\r\ndef run():\r\n "The \\0 function."', {})
     assert found["description"] == "The file.\n\nThe \ufffd function."
     assert found["refusal_type"] == "MissingTags"
     assert describe("def run(): pass")["description"] is None

@@ -4,7 +4,8 @@ import pytest
 from harness import TAGS
 
 STAGES = ["tests", "edge_cases", "resources", "security", "regression", "static"]
-STAGES += ["coverage", "special_cases", "behaviour", "speed", "mutation", "replay", "approval"]
+STAGES += ["coverage", "special_cases", "behaviour", "speed", "mutation", "memory"]
+STAGES += ["replay", "approval"]
 ADD_ONE = """
     examples = [{"inputs": {"n": 1}, "output": 2}]
     def run(n: int): return n + 1

@@ -17,6 +17,7 @@ reflex_unit_tests(rules access allowance draft limits paths plan policy retag st
                   trend trust version)
 reflex_unit_tests(rules probation real_inputs)
 reflex_unit_tests(model reply)
+reflex_unit_tests(base source_files)
 reflex_unit_tests(transfer transfer)
 reflex_unit_tests(rules checklist ci_orders commands decoders evidence merge pairing patch_checks)
 reflex_unit_tests(proto address credential message operations wire)

@@ -253,6 +253,45 @@ TEST(test_who_needs_approval)
     }
 }
 
+TEST(test_memory_by_error)
+{
+    static const struct {
+        const char *type, *message;
+        verdict_t verdict, with_mock_rows;
+    } rows[] = {
+        {"OperationalError", "table t has no column named c", VERDICT_FAILED, VERDICT_FAILED},
+        {"RuntimeError", "cannot save: no such column: c", VERDICT_FAILED, VERDICT_FAILED},
+        {"IntegrityError", "NOT NULL constraint failed: t.c", VERDICT_FAILED, VERDICT_FAILED},
+        {"IntegrityError", "FOREIGN KEY constraint failed", VERDICT_PASSED, VERDICT_PASSED},
+        {"OperationalError", "duplicate column name: c", VERDICT_WAITING, VERDICT_WAITING},
+        {"OperationalError", "no such table: t", VERDICT_WAITING, VERDICT_WAITING},
+        {"TypeError", "'NoneType' object is not subscriptable", VERDICT_WAITING, VERDICT_PASSED},
+    };
+    for (EACH_ROW(row, rows)) {
+        task_t tasks[] = {task_of("schema", OUTCOME_OK, 1, 1), task_of("drift", OUTCOME_OK, 1, 1),
+                          task_of("on_schema", OUTCOME_ERROR, 1, 1)};
+        tasks[0].report = &(schema_report_t){1};
+        tasks[1].report = &(strings_t){0};
+        tasks[2].error_type = bytes_of(row->type);
+        tasks[2].error_message = bytes_of(row->message);
+        promotion_facts_t version = {.uses_memory = true};
+        facts_t facts = {{tasks, ARRAY_LEN(tasks)}, .promotion = &version};
+        expect_int(row->message, verdict_of(STAGE_memory, &facts), row->verdict);
+        version.has_mock_memory = true;
+        expect_int(row->message, verdict_of(STAGE_memory, &facts), row->with_mock_rows);
+    }
+}
+
+TEST(test_memory_waits_if_the_schema_cannot_be_read)
+{
+    static const outcome_t outcomes[] = {OUTCOME_REFUSED, OUTCOME_TIMEOUT, OUTCOME_ERROR};
+    for (EACH_ROW(outcome, outcomes)) {
+        task_t schema = task_of("schema", *outcome, 1, 1);
+        facts_t facts = {{&schema, 1}, .promotion = &(promotion_facts_t){.uses_memory = true}};
+        expect_int(outcome_name(*outcome), verdict_of(STAGE_memory, &facts), VERDICT_WAITING);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +303,8 @@ int main(void)
         cmocka_unit_test(test_resources_margins),
         cmocka_unit_test(test_resources_when_a_repeat_or_the_yardstick_fails),
         cmocka_unit_test(test_security_levels),
+        cmocka_unit_test(test_memory_by_error),
+        cmocka_unit_test(test_memory_waits_if_the_schema_cannot_be_read),
         cmocka_unit_test(test_no_report_is_no_pass),
         cmocka_unit_test(test_who_needs_approval),
     };

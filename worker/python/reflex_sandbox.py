@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ModelError", "Reject", "SecretError", "llm", "memory", "secret"]
 
-_SANDBOX_MEMORY = "/sandbox/sandbox_memory.sqlite"
+_SANDBOX_MEMORY = rules.SANDBOX_MEMORY_PATH
 _LOCK_WAIT_S = 3600  # The run's own time limit ends the wait first.
 _replies: dict[str, str] = {}  # The replies of the run's --env, by what the prompt must contain.
 _connections: dict[tuple[int, int], sqlite3.Connection] = {}
@@ -110,9 +110,12 @@ def _is_open(connection: sqlite3.Connection) -> bool:
         return False
 
 
+def _own_connections() -> list[sqlite3.Connection]:
+    return [it for owner, it in _connections.items() if owner[0] == os.getpid() and _is_open(it)]
+
+
 @atexit.register
 def _commit() -> None:
-    for (process, _), connection in _connections.items():
-        if process == os.getpid() and _is_open(connection):
-            if not (failure.has_failed and rules.has_main_memory()):
-                connection.commit()
+    for connection in _own_connections():
+        if not (failure.has_failed and rules.has_main_memory()):
+            connection.commit()

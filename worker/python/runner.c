@@ -178,6 +178,14 @@ static bool enter_environment(const runner_job_t *run)
                                                (Py_ssize_t)name.size, is_script(run));
 }
 
+/* A job of the fleet's own is only told of the files, and imports them from where it needs to. */
+static bool enter_files(const runner_job_t *run, bool runs_reflex)
+{
+    bytes_t paths = run->job->frames[FRAME_FILES];
+    return !paths.data || PyObject_CallFunction(helper("enter_files"), "s#i", paths.data,
+                                                (Py_ssize_t)paths.size, runs_reflex);
+}
+
 static bool add_default_inputs(runner_job_t *run)
 {
     if (!run->job->frames[FRAME_ENVIRONMENT].data)
@@ -211,7 +219,8 @@ static bool set_arguments(runner_job_t *run)
 static bool execute_module(runner_job_t *run, const char *name)
 {
     PyObject *code = load_code(run->job);
-    PyObject *module = code && enter_environment(run) ? PyImport_AddModule(name) : NULL;
+    PyObject *module =
+        code && enter_environment(run) && enter_files(run, true) ? PyImport_AddModule(name) : NULL;
     /* unittest.main() and doctest.testmod() look there, whatever the module's own name. */
     if (!module || PyDict_SetItemString(PyImport_GetModuleDict(), "__main__", module) < 0)
         return false;
@@ -227,7 +236,8 @@ static PyObject *find_function(runner_job_t *run)
     bytes_t entry = run->job->frames[FRAME_ENTRY];
     if (!bytes_is(entry, ENTRY_FUNCTION)) {
         CLEANUP(memory_free) char *name = bytes_string(entry);
-        PyObject *module = enter_environment(run) ? PyImport_ImportModule(name) : NULL;
+        PyObject *module =
+            enter_environment(run) && enter_files(run, false) ? PyImport_ImportModule(name) : NULL;
         return module ? PyObject_GetAttrString(module, "run") : NULL;
     }
     if (!execute_module(run, FUNCTION_MODULE))

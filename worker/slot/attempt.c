@@ -28,13 +28,16 @@ static int build_frames(attempt_t *attempt, fault_t *fault)
     const chunk_store_t *store = client_chunks(attempt->slot->client);
     CLEANUP(buffer_free) buffer_t inputs = {0};
     CLEANUP(buffer_free) buffer_t inner = {0};
+    CLEANUP(buffer_free) buffer_t paths = {0};
     if (source_cache_find(attempt->slot->source_cache, job, store, &attempt->cached, fault) < 0 ||
+        input_files_list_declared(job, attempt->context.chunks, &paths, fault) < 0 ||
         job_read_inputs(job, store, &inputs, fault) < 0)
         return fault_code(fault);
     const char *module = attempt->kind->module;
     frame_add(&inner, FRAME_ENTRY, module ? bytes_of(module) : buffer_bytes(&job->entry));
     frame_add(&inner, FRAME_NAME, buffer_bytes(&job->name));
     frame_add(&inner, FRAME_SOURCE, buffer_bytes(&attempt->cached->source));
+    frame_add(&inner, FRAME_FILES, buffer_bytes(&paths));
     frame_add(&inner, FRAME_ENVIRONMENT, buffer_bytes(&job->environment));
     frame_add(&inner, FRAME_MODEL, model_proxy_mode(job));
     if (attempt->kind->executes)
@@ -144,6 +147,7 @@ static int perform(attempt_t *attempt, fault_t *fault)
     int r = build_frames(attempt, fault);
     if (r < 0 || run->report.outcome == OUTCOME_REFUSED)
         return r;
+    attempt->grants.profile.main_memory = kind->reads_memory;
     if (kind->executes &&
         grants_gather(&attempt->grants, host, attempt->slot->runtimes, job, fault) < 0) {
         report_overrule(&run->report, OUTCOME_REFUSED, ERROR_UNAVAILABLE, "%s", fault->message);

@@ -10,3 +10,7 @@ int input_files_write(const job_t *job, const chunk_store_t *store, int sandbox_
 /* Fills `manifest` (base/tree.h) with the job's patch alone. It stays absent if there is none. */
 int input_files_find_patch(const job_t *job, const chunk_store_t *store, buffer_t *manifest,
                            fault_t *fault);
+
+/* Appends the paths of the files that the job's source declares, as FRAME_FILES has them. */
+int input_files_list_declared(const job_t *job, const chunk_store_t *store, buffer_t *paths,
+                              fault_t *fault);

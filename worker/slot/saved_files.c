@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/tree.h"
+#include "worker/channel.h"
 #include "worker/secrets/results.h"
 
 typedef struct {
@@ -31,11 +32,22 @@ static int is_not_dots(const struct dirent *entry)
 
 static int collect_folder(saving_walk_t *walk, const char *folder, fault_t *fault);
 
+/* The runner links each data file that the source declares into /sandbox. */
+static bool is_declared_file(const saving_walk_t *walk, const char *path)
+{
+    CLEANUP(memory_free) char *declared = string_format(SOURCE_FOLDER "/%s", path);
+    char target[PATH_MAX];
+    ssize_t size = readlinkat(walk->sandbox_fd, path, target, sizeof(target));
+    return size > 0 && bytes_is((bytes_t){target, size}, declared);
+}
+
 /* Links are never followed: to the worker they would lead into the host. */
 static int collect_entry(saving_walk_t *walk, const char *path, unsigned char type, fault_t *fault)
 {
     if (!tree_path_is_safe(bytes_of(path)))
         return leave_out(walk, path, "its path is too long, or is not UTF-8");
+    if (type == DT_LNK && is_declared_file(walk, path))
+        return 0;
     if (type != DT_DIR && type != DT_REG)
         return leave_out(walk, path, "it is not a regular file");
     /* The run may have taken its permissions away. */

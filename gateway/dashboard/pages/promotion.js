@@ -5,7 +5,7 @@ import { check } from "../checks.js";
 import { h } from "../dom.js";
 import { markedDiff } from "../findings.js";
 import { ago } from "../format.js";
-import { badge, card, facts, heading, notice, source } from "../parts.js";
+import { badge, card, facts, fileCard, heading, notice } from "../parts.js";
 import { decision, overruleButton } from "./approvals.js";
 
 const isOpen = (promotion) => ["running", "awaiting_approval"].includes(promotion.state);
@@ -48,10 +48,9 @@ function change(view, promotion) {
 }
 
 function suite(view, id) {
-  const file = ([name, text]) => card(name, source(text));
   return view.live(
     () => get(path`v1/promotions/${id}/tests`),
-    ({ files }) => Object.entries(files).map(file),
+    ({ files }) => Object.entries(files).map(fileCard),
     () => null,
   );
 }

@@ -187,6 +187,7 @@ function code(view, name, version) {
   const render = (file) => [
     file.from && card(`Changes from ${file.from} to ${file.version}`, parts.diff(file.diff)),
     card(`Source of ${file.version}`, parts.source(file.source)),
+    Object.entries(file.files).map(parts.fileCard),
   ];
   return view.live(load, render, () => null);
 }

@@ -2,13 +2,14 @@
 
 /* A refused job never ran the reflex, so no stage may take it for the reflex's rejection of an
  * input. The serving version is only there for comparison, and may have lost its packages since.
- * The stage `edge_cases` has its own verdict on an input that needs a host. */
+ * The stage `edge_cases` has its own verdict on an input that needs a host.
+ * The main memory's schema is not the version's to provide. */
 static void fail_if_refused(const task_t *task, ruling_t *ruling)
 {
     if (bytes_is(task->error_type, ERROR_NOT_GRANTED) && bytes_is(task->check, "edge_cases"))
         return;
     if (task->outcome == OUTCOME_REFUSED && !bytes_is(task->error_type, ERROR_INPUT_MISMATCH) &&
-        !bytes_is(task->purpose, PURPOSE_BASELINE))
+        !bytes_is(task->purpose, PURPOSE_BASELINE) && !bytes_is(task->purpose, PURPOSE_SCHEMA))
         ruling_give(ruling, VERDICT_FAILED, "job %" PRId64 " was refused: %.*s", task->job_id,
                     BYTES_FORMAT(task->error_message));
 }

@@ -61,6 +61,9 @@ typedef struct promotion_facts {
     /* The manifest of an evidence job's files: the suite's, and the source of that version. */
     bytes_t evidence_files;
 
+    bool uses_memory;
+    bool has_mock_memory; /* Its environment fills memory(). Only the stage `memory` is told. */
+
     /* What the stage `approval` goes by. */
     bool dangerous, auto_generated, admin_only, requested_by_bot;
     bool loosens_class, wants_network, network_allowed, uses_model;
@@ -85,6 +88,7 @@ typedef struct promotion_facts {
 #define PURPOSE_EARLIER "earlier"
 #define PURPOSE_DERIVED "derived"
 #define PURPOSE_BASELINE "baseline"
+#define PURPOSE_SCHEMA "schema"
 
 /* Returns a job on the version that is judged. A job that executes the version gets the promotion's
  * environment. */

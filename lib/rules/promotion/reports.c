@@ -86,3 +86,17 @@ const void *comparison_report_decode(decoding_t *decoding, json_t *json)
         decode_unpack(decoding, json_array_get(unsteady, it - report->unsteady.items), "I", it);
     return report;
 }
+
+const void *schema_report_decode(decoding_t *decoding, json_t *json)
+{
+    schema_report_t *report = arena_alloc(decoding->arena, 1, sizeof(*report));
+    decode_unpack(decoding, json, "{s:I}", "tables", &report->tables);
+    return report;
+}
+
+const void *drift_report_decode(decoding_t *decoding, json_t *json)
+{
+    strings_t *missing = arena_alloc(decoding->arena, 1, sizeof(*missing));
+    *missing = decode_strings(decoding, json_object_get(json, "missing"));
+    return missing;
+}

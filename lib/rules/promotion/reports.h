@@ -76,3 +76,8 @@ typedef struct {
         size_t count;
     } unsteady; /* The runs on whose inputs the serving version ends in more than one way. */
 } comparison_report_t;
+
+/* memory/schema.py. The report of memory/drift.py is a strings_t of the missing columns. */
+typedef struct {
+    json_int_t tables;
+} schema_report_t;

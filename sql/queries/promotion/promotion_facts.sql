@@ -25,6 +25,8 @@ SELECT detail.id, detail.reflex_id, detail.source_id, version_id, reflex, detail
        (promotion.settings -> 'replay')::bigint AS replay, serving.id AS serving_id,
        serving.source_id AS serving_source_id,
        (SELECT content FROM source WHERE id = serving.source_id) AS serving_content,
+       source.uses_memory, source.files,
+       (SELECT files FROM source WHERE id = serving.source_id) AS serving_files,
        CASE WHEN serving.state = 'verified' THEN serving.label END AS serving
 FROM promotion_detail AS detail
 JOIN promotion ON promotion.id = detail.id

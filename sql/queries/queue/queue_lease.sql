@@ -12,6 +12,7 @@ WITH leased AS (
 )
 SELECT ($3::bigint[])[place] AS taker, job_id AS job, attempt, job.kind,
        (SELECT name FROM reflex WHERE id = reflex_id), source.content AS source, source.entry,
+       source.files AS source_files,
        source.preload, job.inputs, job.files, leased.timeout_ms, leased.memory_mb,
        job.environment, job.environment_files, leased.needs,
        CASE WHEN source.requires <> ''

@@ -1,7 +1,7 @@
 -- Locks up to $1 sources that an earlier release has inspected, and that have no schema. Those that
 -- were promoted come first. A source is tried again after $2 seconds, since its job may have gone to
 -- a worker of that release. The jobs belong to an admin, so that they fill no bot's queue.
-SELECT id, content, reread_job_id,
+SELECT id, content, files, reread_job_id,
        (SELECT id FROM token WHERE role = 'admin' ORDER BY revoked_at IS NOT NULL, id LIMIT 1)
            AS token_id
 FROM source

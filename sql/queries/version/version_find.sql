@@ -2,7 +2,7 @@
 -- exists and has no such version, there is a row whose version's columns are null.
 SELECT reflex.id AS reflex_id, reflex.serving_id, version.id, version.label, version.state,
        version.alias, source.hash, source.content, source.wants_network, version.source_id,
-       reflex.name, reflex.created_by, source.uses_model, source.hosts,
+       reflex.name, reflex.created_by, source.uses_model, source.hosts, source.files,
        version.promoted_at IS NOT NULL AS was_promoted,
        version.classification = 'admin-only' AS admin_only,
        (SELECT classification = 'admin-only' FROM version WHERE id = reflex.serving_id)

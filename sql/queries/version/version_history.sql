@@ -9,6 +9,7 @@ SELECT version.id, reflex.name, label AS version, first_label AS first_version, 
                  WHERE reflex_id = reflex.id AND source_id = source.id AND has_verified),
                 source.summary) AS summary,
        source.hash AS source_sha256, alias_hash AS promoted_sha256,
+       coalesce(source.declared_files, '{}') AS files,
        promoted_at IS NOT NULL AS _was_promoted, has_sent($4::bigint, source.id) AS _sent_it
 FROM version
 JOIN reflex ON reflex.id = version.reflex_id

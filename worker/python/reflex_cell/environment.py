@@ -23,9 +23,13 @@ _default_inputs: dict[str, Any] = {}
 
 def enter(name: str, is_script: bool) -> None:
     os.environ["REFLEX_ENV"] = name
+    # A promotion gives some jobs the main memory's schema, in place of the environment's memory.
+    has_memory = os.path.exists(reflex_sandbox._SANDBOX_MEMORY)
     for file in sorted(os.listdir(_FOLDER)):
         place = f"environments/{name}/{file}"
         load = _LOADERS.get(file.lower())
+        if has_memory and load in (_build_memory, _copy_memory):
+            continue
         try:
             if load:
                 load(f"{_FOLDER}/{file}")

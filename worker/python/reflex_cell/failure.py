@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 _FILES_HINT = "A run may write {files_mb} MiB (REFLEX_FILES_MB), in at most 4096 files."
 _PROCESSES_HINT = "A run may have {processes_max} processes and threads (REFLEX_PROCESSES_MAX)."
+_IMPORT_HINT = (
+    'A reflex must declare a file beside it, as in files = ["{path}.py"], and a package that the'
+    " worker lacks in `requires`."
+)
 
 # runner.prepare() fills in the zygote's limits, for the hints to quote.
 limits: dict[str, int] = {}
@@ -53,7 +57,7 @@ def describe_failure(
     shown = _escaped_violation(error) or error
     outcome = _outcome(shown)
     message = _message(shown, is_script)
-    hint = _limit_hint(shown)
+    hint = _limit_hint(shown) or _import_hint(shown)
     if hint:
         message += f"\n{hint}"
     on_purpose = outcome == b"rejected" or (is_script and isinstance(error, SystemExit))
@@ -102,6 +106,14 @@ def _limit_hint(error: BaseException) -> str | None:
     ):
         return _PROCESSES_HINT.format_map(limits)
     return None
+
+
+def _import_hint(error: BaseException) -> str | None:
+    """This is only advice. An inspect job refuses what is known to be an undeclared file."""
+    name = error.name if type(error) is ModuleNotFoundError else None
+    if type(name) is not str or not any(map(is_reflex, list(_codes(error))[-1:])):
+        return None
+    return _IMPORT_HINT.format(path=name[:100].replace(".", "/"))
 
 
 def _is_out_of_processes() -> bool:

@@ -9,7 +9,7 @@ import sys
 
 # These packages are known to start no thread, and to keep no state that would make one run like the
 # next.
-_PACKAGES = {"numpy", "reflex_sandbox"}
+PACKAGES = {"numpy", "reflex_sandbox"}
 # Importing any of these has a side effect.
 _UNFIT = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "rlcompleter"}
 
@@ -24,9 +24,16 @@ _loaded_anyway: set[str] = set(sys.builtin_module_names)
 def is_worthwhile(name: str) -> bool:
     """Returns whether to preload a module that a reflex imports. A user's own never qualifies."""
     parts = name.split(".")
-    fit = parts[0] in _PACKAGES or parts[0] in sys.stdlib_module_names - _UNFIT
+    fit = parts[0] in PACKAGES or parts[0] in sys.stdlib_module_names - _UNFIT
     runs_on_import = {"__main__", "setup", "tests", "distutils", "f2py"}.intersection(parts)
     return fit and not runs_on_import and name not in _loaded_anyway
+
+
+def is_installed(name: str) -> bool:
+    """Returns whether there is a top-level module of this name, without importing it."""
+    from importlib.machinery import PathFinder
+
+    return name in sys.stdlib_module_names or bool(PathFinder.find_spec(name))
 
 
 def load(names: list[str]) -> None:

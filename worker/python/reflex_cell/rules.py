@@ -24,6 +24,8 @@ _STDLIB = os.path.dirname(os.__file__) + "/"
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 MAIN_MEMORY = "main_memory.sqlite"
 MAIN_MEMORY_PATH = f"/memory/{MAIN_MEMORY}"
+SANDBOX_MEMORY_PATH = "/sandbox/sandbox_memory.sqlite"
+_SOURCE_FOLDER = "/reflex/"
 WRITABLE = ("/sandbox/", "/tmp/", "/dev/shm/")
 _AF_UNIX, _AF_INET, _AF_INET6 = 1, 2, 10
 _LOOPBACK_HOSTS = ("", "localhost", "cell", "::", "::1", "0.0.0.0")
@@ -77,7 +79,7 @@ def is_fleet_code(filename: str) -> bool:
 
 
 def is_reflex(code: CodeType) -> bool:
-    return code.co_filename == sys.argv[0]
+    return code.co_filename == sys.argv[0] or code.co_filename.startswith(_SOURCE_FOLDER)
 
 
 def _block(rule: str) -> NoReturn:
@@ -203,7 +205,9 @@ def _database(path: object) -> None:
     if isinstance(path, str) and path.startswith("file:"):
         _named_path(path.removeprefix("file:").partition("?")[0])
     elif path not in ("", ":memory:"):
-        _check_write(path)
+        # SQLite opens a database that the reflex has declared for reading only.
+        if not os.path.realpath(_named_path(path) or "/").startswith(_SOURCE_FOLDER):
+            _check_write(path)
 
 
 _CHECKS: dict[str, Callable[..., None]] = {

@@ -67,6 +67,14 @@ def enter_environment(name: str, is_script: bool) -> None:
     environment.enter(name, is_script)
 
 
+def enter_files(paths: str, runs_reflex: bool) -> None:
+    from reflex_cell import own_files
+
+    own_files.paths += paths.split("\n")
+    if runs_reflex:
+        own_files.enter(own_files.FOLDER, own_files.paths)
+
+
 def with_default_inputs(function: Any, arguments: Any, keywords: Any) -> object:
     from reflex_cell import environment
 

@@ -14,7 +14,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from reflex_cell import clip, ready_pytest
+from reflex_cell import clip, own_files, preload, ready_pytest
+from reflex_cell.memory.fresh import FreshMemory
 from reflex_cell.warm_pytest import pytest
 from reflex_pytest.recorder import Recorder
 from reflex_pytest.subtests import Subtests
@@ -64,11 +65,6 @@ class _AsyncTests:
         return True
 
 
-def is_taken(name: str) -> bool:
-    """Returns whether a reflex of this name has the name of another module."""
-    return name in sys.stdlib_module_names or bool(importlib.machinery.PathFinder.find_spec(name))
-
-
 class _ReflexImporter:
     """Import hooks that lead the suite to the reflex under test, whatever other files lie beside
     the suite. The suite may import it as NAME or as reflexes.sandbox.NAME."""
@@ -82,7 +78,7 @@ class _ReflexImporter:
 
     def install(self) -> None:
         name = self._path.stem
-        if is_taken(name):
+        if preload.is_installed(name):
             # The reflex and pytest may need the module of that name themselves.
             setattr(builtins, "__import__", self._import_for_the_suite)
         else:
@@ -105,10 +101,12 @@ class _ReflexImporter:
         return importlib.util.spec_from_file_location(name, self._path)
 
 
-def lead_imports_to(path: Path) -> _ReflexImporter:
-    """`path` is the reflex's place in a folder that is laid out as a workspace."""
+def lead_imports_to(path: Path, files: list[str]) -> _ReflexImporter:
+    """`path` is the reflex's place in a folder that is laid out as a workspace, and `files` are
+    those that it has beside it there."""
     importer = _ReflexImporter(path)
     importer.install()
+    own_files.enter(str(path.parent), files)
     sys.path.insert(0, str(path.parents[2]))
     return importer
 
@@ -120,7 +118,7 @@ def _suite_of(name: str) -> str:
 def run_pytest(top: Path, name: str, plugins: list[Any]) -> int:
     # The suite comes first, or pytest misses it after an option that its conftest.py is yet to add.
     arguments = [_suite_of(name), f"--rootdir={top}"]
-    return ready_pytest.main(arguments, [*plugins, _AsyncTests()])
+    return ready_pytest.main(arguments, [*plugins, _AsyncTests(), FreshMemory(top / "reflexes")])
 
 
 def run() -> dict[str, Any]:
@@ -132,7 +130,8 @@ def run() -> dict[str, Any]:
     home = Path("/sandbox/reflexes/sandbox")
     home.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, home / source.name)
-    importer = lead_imports_to(home / source.name)
+    own_files.write(str(home), own_files.read(own_files.FOLDER, own_files.paths))
+    importer = lead_imports_to(home / source.name, own_files.paths)
 
     recorder = _Recorder()
     status = run_pytest(Path("/sandbox"), source.stem, [recorder, Subtests()])

@@ -39,6 +39,7 @@ static void list_grounds(const facts_t *facts, buffer_t *text, json_t *list)
         [STAGE_coverage] = "its tests are not known to run enough of what has changed",
         [STAGE_special_cases] = "it may recognise its tests' inputs",
         [STAGE_behaviour] = "it may behave differently, in a way that no test claims",
+        [STAGE_memory] = "it is not known to work with the main memory's tables",
         [STAGE_speed] = "it may be much slower",
         [STAGE_replay] = "it may answer real inputs differently",
     };

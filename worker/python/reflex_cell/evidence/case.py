@@ -60,7 +60,13 @@ class Case:
 
     @cached_property
     def modules(self) -> list[change.Module]:
-        return change.modules(self.subject.files)
+        modules = change.modules(self.subject.files)
+        if self.subject.is_reflex and self.subject.has_old:
+            # A reflex's run() may answer differently through data, or through a helper's globals.
+            has_data = len(modules) < len(self.subject.files)
+            if has_data or any(it.names or it.unread for it in modules[1:]):
+                change.count_as_changed(modules[0], "run")
+        return modules
 
     @cached_property
     def functions(self) -> list[change.Function]:

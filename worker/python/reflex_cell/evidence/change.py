@@ -236,6 +236,13 @@ def _definitions(scope: list[_Statement]) -> list[Definition]:
     return [it for it in outermost if isinstance(it, _DEFINITIONS)]
 
 
+def count_as_changed(module: Module, name: str) -> None:
+    """Adds a function to the module's, since it may read what has changed in another file."""
+    old, new = (_definitions(_by_scope(it).get(name, [])) for it in module.trees.values())
+    if old and new and all(it.name != name for it in module.functions):
+        module.functions.append(Function(module.file.path, name, old, new, new[0].lineno))
+
+
 def modules(files: list[File]) -> list[Module]:
     """Returns the changed files of Python code, which leaves out the tests."""
     return [read(it) for it in files if it.path.endswith(".py") and not it.is_test]

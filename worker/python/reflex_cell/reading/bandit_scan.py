@@ -25,7 +25,7 @@ _TEXT_DIRECTION = "B613"
 _TABLE_LINES_MIN = 500
 _DATA = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.USub, ast.Load)
 
-# The zygote makes this while it warms up, and each cell uses its own copy once.
+# The zygote makes this while it warms up, and each cell has a copy of its own.
 _MANAGER = manager.BanditManager(config.BanditConfig(), "file", quiet=True, ignore_nosec=True)
 
 
@@ -73,6 +73,7 @@ def _without_tables(source: bytes, tree: ast.Module) -> bytes:
 
 def find(source: bytes, tree: ast.Module) -> Iterator[tuple[int, str, str, str]]:
     """Yields the line, severity, rule and message of each finding."""
+    _MANAGER.results, _MANAGER.skipped = [], []  # It would add to those of the file before.
     with tempfile.NamedTemporaryFile(suffix=".py") as copy:
         copy.write(_without_tables(source, tree))
         copy.flush()

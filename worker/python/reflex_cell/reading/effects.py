@@ -43,7 +43,8 @@ _PATH_METHODS = {
     **dict.fromkeys(("read_text", "read_bytes", "iterdir"), "read"),
     **dict.fromkeys(("write_text", "write_bytes", "touch", "mkdir", "unlink"), "write"),
 }
-_LOOK_UP_BY_NAME = ("getattr", "__import__", "import_module")
+IMPORTERS = ("__import__", "import_module")
+_LOOK_UP_BY_NAME = ("getattr", *IMPORTERS)
 _OPAQUE = re.compile(r"eval|exec|__import__|importlib\.import_module|ctypes\..*")
 
 

@@ -1,7 +1,8 @@
 """The inspect job: reads what sources declare from their syntax trees, executing none of them.
 
-Each file in /sandbox is a source, named by its id. The output has an entry for each, whose keys
-are those that sql/queries/source/inspection_finish.sql and interface_store.sql read.
+Each file in /sandbox is a source, named by its id, and the files that came with it are in
+ID.files/. The output has an entry for each source, whose keys are those that
+sql/queries/source/inspection_finish.sql and interface_store.sql read.
 """
 
 import ast
@@ -12,8 +13,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from reflex_cell import preload
-from reflex_cell.reading import declared_grants, effects, interface, syntax
+from reflex_cell import own_files, preload
+from reflex_cell.reading import declared_files, declared_grants, effects, interface, syntax
 from reflex_cell.reading.syntax import Declarations, Refusal, storable
 
 _TAGS = ("sandbox", "verified", "dangerous")
@@ -37,38 +38,50 @@ _PINS_MAX = 64
 def run() -> list[dict[str, Any]]:
     gc.disable()  # A tree has no cycles, and is many objects to look through.
     findings = []
-    for name in os.listdir():
+    for name in filter(str.isdigit, os.listdir()):
+        sent = own_files.read(f"{name}.files", own_files.list_folder(f"{name}.files"))
         with open(name, "rb") as file:
-            findings.append({"id": int(name), **inspect(file.read())})
+            findings.append({"id": int(name), **inspect(file.read(), sent)})
     return findings
 
 
-def inspect(source: bytes) -> dict[str, Any]:
+def inspect(source: bytes, sent: dict[str, bytes]) -> dict[str, Any]:
     finding: dict[str, Any] = {}
     try:
         tree, notes = syntax.parse(source)
         # A source that an earlier release accepted needs this even if it would be refused now.
         finding |= interface.describe(tree)
-        finding |= _describe(source, tree, notes)
+        # A client needs these two lists even of a source that is refused for its files.
+        declared = Declarations(tree)
+        paths = finding["declared_files"] = declared_files.read(declared)
+        trees = [tree, *declared_files.parse_modules(sent)]
+        code = b"".join([source, *sent.values()])
+        if b"import" in code:
+            requires = _pinned(declared, "requires")
+            finding["outside_imports"] = declared_files.outside_imports(trees, paths, requires)
+        finding |= _describe(code, trees, notes)
+        declared_files.check_sent(paths, sent)
     except Refusal as refusal:
         finding |= {"refusal_type": refusal.kind, "refusal": storable(refusal.message, 2000)}
     return finding
 
 
-def _describe(source: bytes, tree: ast.Module, notes: list[str]) -> dict[str, Any]:
+def _describe(code: bytes, trees: list[ast.Module], notes: list[str]) -> dict[str, Any]:
+    """The first tree is the reflex's, and the others are its helpers'. `code` is all their text."""
+    tree, whole = trees[0], ast.Module([it for each in trees for it in each.body], [])
     declared = Declarations(tree)
     finding: dict[str, Any] = {
         "entry": syntax.entry_of(tree),
         "preload": " ".join(
-            sorted(set(filter(preload.is_worthwhile, _imports(tree))))[:_ITEMS_MAX]
+            sorted(set(filter(preload.is_worthwhile, _imports(whole))))[:_ITEMS_MAX]
         ),
         "summary": syntax.summary_of(tree),
         "dangerous": read_tags(declared)["dangerous"],
         "wants_network": declared_grants.wants_whole_network(declared),
         "hosts": " ".join(declared_grants.hosts(declared)) or None,
         "secrets": " ".join(declared_grants.secrets(declared)) or None,
-        "uses_memory": b"reflex" in source and effects.names_helper(tree, "memory"),
-        "uses_model": b"reflex" in source and effects.names_helper(tree, "llm"),
+        "uses_memory": b"reflex" in code and effects.names_helper(whole, "memory"),
+        "uses_model": b"reflex" in code and effects.names_helper(whole, "llm"),
         "requires": "\n".join(_pinned(declared, "requires")) or None,
         "binaries": " ".join(_pinned(declared, "binaries")) or None,
         "model": storable(declared.get("model", str) or "") or None,

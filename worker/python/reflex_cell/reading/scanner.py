@@ -1,4 +1,4 @@
-"""The scan job: Bandit's findings and our own, on the reflex and on the suite in /sandbox.
+"""The scan job: Bandit's findings and our own, on the reflex, its files and its suite.
 
 No comment in a file can hide one, and no message quotes a secret.
 """
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from reflex_cell import own_files
 from reflex_cell.reading import bandit_scan, direction, effects, syntax, tampering
 
 _SEVERITIES = ("high", "medium", "low")
@@ -40,11 +41,10 @@ class Finding(NamedTuple):
 def run() -> dict[str, Any]:
     sys.setrecursionlimit(20000)  # Bandit recurses through a long expression
     source, tree = syntax.parse_own()
-    name = Path(sys.argv[0]).name
-    found = [*bandit_scan.find(source, tree), *_undeclared(tree), *_secrets(source, tree)]
-    found += direction.in_source(source)
-    found += [(*each[:2], "tampering", each[2]) for each in tampering.in_reflex(tree)]
-    findings = {Finding(name, *each) for each in found} | set(_in_suite())
+    declared = syntax.Declarations(tree)
+    findings = {*_in_suite(), *_in_data()}
+    for path, source, tree in [(Path(sys.argv[0]).name, source, tree), *syntax.parse_helpers()]:
+        findings |= {Finding(path, *each) for each in _in_code(source, tree, declared)}
     ordered = sorted(findings, key=lambda each: (_SEVERITIES.index(each.severity), each))
     return {
         "bandit": bandit_scan.VERSION,
@@ -58,8 +58,22 @@ def run() -> dict[str, Any]:
 Found = Iterator[tuple[int, str, str, str]]
 
 
-def _undeclared(tree: ast.Module) -> Found:
-    declared = syntax.Declarations(tree)
+def _in_code(source: bytes, tree: ast.Module, declared: syntax.Declarations) -> Found:
+    """A helper module is held to the same rules as the reflex, and to the reflex's declarations."""
+    yield from bandit_scan.find(source, tree)
+    yield from _undeclared(tree, declared)
+    yield from _secrets(source, tree)
+    yield from direction.in_source(source)
+    yield from ((*each[:2], "tampering", each[2]) for each in tampering.in_reflex(tree))
+
+
+def _in_data() -> Iterator[Finding]:
+    data = (it for it in own_files.paths if not own_files.is_module(it))
+    for path, content in own_files.read(own_files.FOLDER, data).items():
+        yield from (Finding(path, *each) for each in _secrets(content, ast.Module([], [])))
+
+
+def _undeclared(tree: ast.Module, declared: syntax.Declarations) -> Found:
     for effect in effects.find(tree, effects.Names(tree)):
         if why := effects.why_undeclared(effect, declared):
             severity = "medium" if effect.kind == "write" else "high"

@@ -1,12 +1,10 @@
 """The simulate job: what the reflex takes, returns, imports, reads, writes and may not do."""
 
 import ast
-import importlib.machinery
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reflex_cell import rules
+from reflex_cell import own_files, preload, rules
 from reflex_cell.reading import declared_grants, effects, syntax
 
 _ITEMS_MAX = 100
@@ -17,11 +15,30 @@ _READABLE = (*rules.WRITABLE, "/data/", "/usr/lib/", "/usr/share/", "/dev/", "/p
 def run() -> dict[str, Any]:
     tree = syntax.parse_own()[1]
     declared = syntax.Declarations(tree)
+    function = syntax.find_run(tree)
+    parameters = syntax.parameters(function) if function else []
+    lists = _lists_of(tree, declared)
+    for path, _, helper in syntax.parse_helpers():
+        for key, items in _lists_of(helper, declared).items():
+            lists[key] += [_in_file(path, it) for it in items if it not in lists[key]]
+    return {
+        "entry": syntax.entry_of(tree),
+        "summary": syntax.summary_of(tree),
+        "returns": _returns(function) if function else [],
+        "takes": [_parameter(each) for each in parameters[:_ITEMS_MAX]],
+        **{key: items[:_ITEMS_MAX] for key, items in lists.items()},
+    }
+
+
+def _in_file(path: str, item: Any) -> Any:
+    """An item is a name, or else an entry whose line is one of this helper's."""
+    return item if isinstance(item, str) else item | {"what": f"in {path}, {item['what']}"}
+
+
+def _lists_of(tree: ast.Module, declared: syntax.Declarations) -> dict[str, list[Any]]:
     names = effects.Names(tree)
     found = effects.find(tree, names)
-    function = syntax.find_run(tree)
-    lists: dict[str, list[Any]] = {
-        "takes": [_parameter(each) for each in syntax.parameters(function)] if function else [],
+    return {
         "raises": sorted(set(_raised(tree, names))),
         "imports": sorted(names.imports),
         "reads": [_entry(each) for each in found if each.kind in ("read", "variable")],
@@ -29,12 +46,6 @@ def run() -> dict[str, Any]:
         "uses": [_entry(each) for each in found if each.kind in _USED],
         "blocked": list(_blocked(found, names, declared)),
         "unknown": [_entry(each) for each in found if each.kind == "opaque"],
-    }
-    return {
-        "entry": syntax.entry_of(tree),
-        "summary": syntax.summary_of(tree),
-        "returns": _returns(function) if function else [],
-        **{key: items[:_ITEMS_MAX] for key, items in lists.items()},
     }
 
 
@@ -102,6 +113,6 @@ def _blocked(
             yield _entry(effect, why)
     for module, line in names.imports.items():
         top = module.partition(".")[0]
-        is_there = top in sys.stdlib_module_names or importlib.machinery.PathFinder.find_spec(top)
+        is_there = preload.is_installed(top) or top in own_files.top_modules(own_files.paths)
         if not is_there and not declared.get("requires", list):
             yield {"line": line, "what": f"importing {top}, which is not installed; see `requires`"}

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from reflex_cell import clip
+from reflex_cell import clip, own_files
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -60,6 +60,13 @@ def parse_own() -> tuple[bytes, ast.Module]:
     with open(sys.argv[0], "rb") as file:
         source = file.read()
     return source, ast.parse(source)
+
+
+def parse_helpers() -> Iterator[tuple[str, bytes, ast.Module]]:
+    """Yields the path, the source and the tree of each module that the job's source declares."""
+    modules = filter(own_files.is_module, own_files.paths)
+    for path, source in own_files.read(own_files.FOLDER, modules).items():
+        yield path, source, ast.parse(source)
 
 
 def shown(node: ast.AST | None) -> str | None:

@@ -107,7 +107,8 @@ class Examples:
         return self._of_reflex
 
     def _declared_and_mended(self, budget: Budget) -> Iterator[str]:
-        for module in self._case.modules:
+        modules = self._case.modules
+        for module in modules[:1] if self._case.subject.is_reflex else modules:
             name = self._case.subject.module_of(module.file.path)
             for example in _declared(module) if name else []:
                 scripts = [

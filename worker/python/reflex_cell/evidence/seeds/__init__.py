@@ -39,7 +39,8 @@ _PLENTY = 4
 
 @functools.lru_cache(maxsize=1)
 def _outlines(case: "Case") -> list[Outline]:
-    return [Outline(it, case.subject) for it in case.modules]
+    keys = {it.key for it in case.functions}
+    return [Outline(it, case.subject, keys) for it in case.modules]
 
 
 def recorder_config(case: "Case", side: Side) -> dict[str, Any]:
@@ -53,7 +54,7 @@ def _read(case: "Case", outline: Outline, suite: Suite, found: list[Seed]) -> It
         return any(sum(key in it.functions for it in found) < _PLENTY for key in keys)
 
     if outline.is_reflex:
-        every = frozenset(it.key for it in outline.module.functions)
+        every = frozenset(it.key for it in case.functions)
         for script, origin in reflexes.scripts(outline, case.terms):
             yield Seed(script, origin, None, every, origin != "model")
     for script, target in doctests.scripts(outline):

@@ -62,14 +62,16 @@ def read_text(path: Path) -> str:
 
 
 class Outline:
-    def __init__(self, module: change.Module, subject: Subject) -> None:
-        self.module, self._subject = module, subject
+    def __init__(self, module: change.Module, subject: Subject, keys: set[str]) -> None:
+        """`keys` are those of the changed functions in every file."""
+        self.module, self._subject, self._keys = module, subject, keys
         self.title = subject.module_of(module.file.path)
         self.tree = module.trees["new"]
         self._lines = text_of(module.file.new).split("\n")
         self._texts: dict[ast.stmt, str] = {}
         self._inherited: dict[tuple[Target, ast.ClassDef], Target] = {}
-        self.is_reflex = subject.is_reflex
+        # A reflex is called only through its own file. Nothing in a helper module is public.
+        self.is_reflex = subject.is_reflex and module.file is subject.files[0]
         self.classes: dict[str, ast.ClassDef] = {}
         self.definitions: dict[str, Target] = {}
         # A function that the change deletes can still be called on the old side.
@@ -158,8 +160,8 @@ class Outline:
         return ".".join(parts)
 
     def is_public(self, target: Target) -> bool:
-        if self.is_reflex:
-            return target.name == "run"
+        if self._subject.is_reflex:
+            return self.is_reflex and target.name == "run"
         if is_private(target.node.name):
             return False
         if target.owner:
@@ -185,7 +187,7 @@ class Outline:
                         chain += more[: _CALLERS_MAX - len(chain)]
                 found.update(dict.fromkeys(chain))
         if self.is_reflex and (run := self.definitions.get("run")):
-            run.keys |= {it.key for it in self.module.functions}
+            run.keys |= self._keys
             found[run] = None
         return sorted(found, key=lambda it: not it.is_changed)
 

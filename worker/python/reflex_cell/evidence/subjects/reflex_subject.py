@@ -1,6 +1,7 @@
 """A version of a reflex, as the checks of evidence see it.
 
-Each side has a folder that is laid out as a workspace, with the suite and that side's source.
+Each side has a folder that is laid out as a workspace, with the suite, and with that side's source
+and its files.
 """
 
 import os
@@ -12,7 +13,7 @@ from typing import Any
 
 import reflex_probe
 import reflex_sandbox
-from reflex_cell import preload, suite
+from reflex_cell import own_files, preload, suite
 from reflex_cell.evidence import Side, change
 from reflex_cell.evidence.case import Terms
 from reflex_cell.evidence.subject import File, Process
@@ -22,6 +23,8 @@ from reflex_probe import pytest_runner, startup
 
 _TOPS: dict[Side, Path] = {"new": Path("/sandbox"), "old": Path("/tmp/serving")}
 _OLD_SOURCE = Path("/sandbox/given/old.py")
+_OLD_FILES = "/sandbox/given/old.files"
+_HOME = "reflexes/sandbox"
 
 
 def _use_copy_of_memory(path: str) -> None:
@@ -47,10 +50,21 @@ def _keep_memory_apart() -> None:
 class ReflexSubject:
     def __init__(self, terms: Terms) -> None:
         source = Path(sys.argv[0])
-        self._name, self._path = source.stem, f"reflexes/sandbox/{source.name}"
+        self._name, self._path = source.stem, f"{_HOME}/{source.name}"
         self.has_old = _OLD_SOURCE.exists()
-        old = _OLD_SOURCE.read_bytes() if self.has_old else None
-        self.files = [File(self._path, old, source.read_bytes(), is_test=False)]
+        self._declared: dict[Side, list[str]] = {
+            "old": own_files.list_folder(_OLD_FILES),
+            "new": own_files.paths,
+        }
+        old = {source.name: _OLD_SOURCE.read_bytes()} if self.has_old else {}
+        old |= own_files.read(_OLD_FILES, self._declared["old"])
+        new = own_files.read(own_files.FOLDER, [source.name, *own_files.paths])
+        # The reflex's own file comes first, and is there even if only its other files have changed.
+        self.files = [
+            File(f"{_HOME}/{it}", old.get(it), new.get(it), is_test=False)
+            for it in new | old
+            if it == source.name or old.get(it) != new.get(it)
+        ]
         self.given: dict[str, bytes] = {}
         self.reach: Reach | None = None
         names = [getattr(it, "name", None) for it in change.parse(self.files[0].new).body]
@@ -58,18 +72,18 @@ class ReflexSubject:
         shutil.rmtree(_OLD_SOURCE.parent, ignore_errors=True)
         if self.has_old:
             shutil.copytree(_TOPS["new"], _TOPS["old"])
-        for side, top in _TOPS.items():
-            if (content := getattr(self.files[0], side)) is not None:
-                (top / self._path).parent.mkdir(parents=True, exist_ok=True)
-                (top / self._path).write_bytes(content)
+        own_files.write(str(_TOPS["old"] / _HOME), old)
+        own_files.write(str(_TOPS["new"] / _HOME), new)
 
     def top(self, side: Side) -> Path:
         return _TOPS[side]
 
     def module_of(self, path: str) -> str | None:
-        if path != self._path or not self._name.isidentifier():
+        if not path.startswith(f"{_HOME}/"):
             return None
-        return f"reflexes.sandbox.{self._name}" if suite.is_taken(self._name) else self._name
+        name = own_files.module_of(path.removeprefix(f"{_HOME}/"))
+        is_taken = name and path == self._path and preload.is_installed(name)
+        return f"reflexes.sandbox.{name}" if is_taken else name
 
     def test_files(self, side: Side) -> list[str]:
         top = _TOPS[side]
@@ -80,7 +94,7 @@ class ReflexSubject:
         sys.path.remove("/sandbox")
         preload.forget_those_for_jobs()
         _keep_memory_apart()
-        suite.lead_imports_to(_TOPS[side] / self._path)
+        suite.lead_imports_to(_TOPS[side] / self._path, self._declared[side])
 
     def start(self, side: Side, entry: str, argument: Any) -> Process:
         def work(channel: socket.socket) -> None:
