@@ -4,6 +4,7 @@
 #include "broker/ops/resident/residents.h"
 #include "broker/reply.h"
 #include "flows/build.h"
+#include "flows/revision_request.h"
 #include "rules/access.h"
 #include "rules/model/draft.h"
 #include "rules/model/prompts.h"
@@ -12,7 +13,6 @@
 #include "store/question.h"
 
 #define EXPLANATIONS_OPEN_MAX 16
-#define USUAL_TRIES 4
 #define BUILDS_A_TOKEN_MAX 8
 #define BUILDS_RETRY_AFTER_S 5
 
@@ -89,8 +89,6 @@ static int check_may_build(call_t *call)
         return fault_set(&call->fault, -EINVAL,
                          "a build needs a model; start the fleet with REFLEX_LLM_URL and "
                          "REFLEX_LLM_MODEL set");
-    if (text_trim(wire_bytes(call->arguments, "goal")).size == 0)
-        return fault_set(&call->fault, -EINVAL, "say what the reflex should do");
     if (row_number(db_query(call->db, build_count, value_number(call->token_id)), "running") <
         BUILDS_A_TOKEN_MAX)
         return 0;
@@ -106,6 +104,8 @@ int op_build_request(call_t *call)
     bytes_t given = wire_bytes(call->arguments, "name");
     if (check_may_build(call) < 0)
         return fault_code(&call->fault);
+    if (text_trim(wire_bytes(call->arguments, "goal")).size == 0)
+        return fault_set(&call->fault, -EINVAL, "say what the reflex should do");
     CLEANUP(memory_free)
     char *name = given.data ? bytes_string(given) : draft_name(wire_bytes(call->arguments, "goal"));
     if (!draft_can_import(name))
@@ -117,19 +117,40 @@ int op_build_request(call_t *call)
     if (!row_exists(reflex))
         return fault_set(&call->fault, -EEXIST,
                          "there is a reflex named '%s', and a build replaces nobody's work; give "
-                         "another name",
+                         "another name, or use --revise",
                          name);
-    int64_t tries = wire_int(call->arguments, "tries");
     flow_t flow =
-        flow_add(db, &build_flow, (job_owner_t){call->token_id}, (audience_t){AUDIENCE_OWNER});
-    db_send(db, build_add, value_number(flow.id), row_value(reflex, "id"), call_text(call, "goal"),
-            value_number(tries ? tries : USUAL_TRIES));
-    flow.subject.reflex_id = row_number(reflex, "id");
-    flow_audit(&flow, call->token_id, "build", BYTES_NONE);
+        build_add(db, call->token_id, row_number(reflex, "id"), wire_bytes(call->arguments, "goal"),
+                  wire_int(call->arguments, "tries"));
     if (flow_step(&flow, &call->fault) < 0)
         return fault_code(&call->fault);
     pack_int(&call->reply, "id", flow.id);
     pack_text(&call->reply, "reflex", row_bytes(reflex, "name"));
+    return 0;
+}
+
+int op_build_revise(call_t *call)
+{
+    wire_t *arguments = call->arguments;
+    revision_request_t request = {
+        .token_id = call->token_id,
+        .role = call->role,
+        .reader = call_reader(call),
+        .program = call_program(arguments),
+        .goal = wire_bytes(arguments, "goal"),
+        .run_id = wire_int(arguments, "from_run"),
+        .tries = wire_int(arguments, "tries"),
+    };
+    CLEANUP(memory_free) char *name = bytes_string(request.program.name);
+    if (!draft_can_import(name))
+        return fault_set(&call->fault, -EINVAL,
+                         "its tests must import it, so only a reflex whose name has a letter and "
+                         "then letters, digits and _ can be revised");
+    int64_t id = 0;
+    if (check_may_build(call) < 0 || revision_request(call->db, &request, &id, &call->fault) < 0)
+        return fault_code(&call->fault);
+    pack_int(&call->reply, "id", id);
+    pack_string(&call->reply, "reflex", name);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "flows/promotion_request.h"
 
 #include "flows/promotion.h"
+#include "flows/suite.h"
 #include "rules/access.h"
 #include "rules/allowance.h"
 #include "store/chunk.h"
@@ -8,19 +9,12 @@
 /* A request that brings no tests is judged by the suite that was last run on the reflex. */
 static int recall_suite(db_t *db, int64_t token_id, program_t *program, fault_t *fault)
 {
-    row_t latest =
-        db_query(db, suite_latest, value_number(program->reflex_id), value_number(token_id));
-    if (!row_exists(latest))
-        return fault_set(fault, -EINVAL,
-                         "the fleet has seen no tests of %.*s; send them as tests, or run `reflex "
-                         "sandbox test %.*s` once in its workspace",
-                         BYTES_FORMAT(program->name), BYTES_FORMAT(program->name));
-    program->files = row_bytes(latest, "files");
-    if (!program->environment.data) {
-        program->environment = row_bytes(latest, "environment");
-        program->environment_files = row_bytes(latest, "environment_files");
-    }
-    return 0;
+    if (suite_recall(db, token_id, program))
+        return 0;
+    return fault_set(fault, -EINVAL,
+                     "the fleet has seen no tests of %.*s; send them as tests, or run `reflex "
+                     "sandbox test %.*s` once in its workspace",
+                     BYTES_FORMAT(program->name), BYTES_FORMAT(program->name));
 }
 
 static int resolve(db_t *db, const promotion_request_t *request, program_t *program, fault_t *fault)

@@ -121,7 +121,7 @@ static bool check_allowance(job_group_t *group)
     const settings_t *settings = db_settings(group->db);
     bool runs_two_versions = group->kind == KIND_REFLEX_EVIDENCE;
     if (allowance_decide(settings, requested, declared,
-                         group->kind == KIND_TEST || runs_two_versions, &group->allowance,
+                         kinds[group->kind].runs_tests || runs_two_versions, &group->allowance,
                          &why) < 0)
         return refuse(group, bytes_of(ERROR_LIMIT_EXCEEDED), bytes_of(why.message));
     if (runs_two_versions)

@@ -1,5 +1,7 @@
 #include "store/chunk.h"
 
+#include "base/tree.h"
+
 static int put(void *db, bytes_t chunk, fault_t *fault)
 {
     (void)fault;
@@ -57,4 +59,27 @@ bytes_t chunk_keep_json(db_t *db, bytes_t text_or_payload)
 {
     return payload_is_reference(text_or_payload) ? text_or_payload
                                                  : chunk_keep(db, text_or_payload);
+}
+
+typedef struct {
+    db_t *db;
+    const char *path;
+    bytes_t content;
+} wanted_file_t;
+
+static int read_if_wanted(void *context, const char *path, bytes_t payload, fault_t *fault)
+{
+    wanted_file_t *wanted = context;
+    return string_is(path, wanted->path) ? chunk_read(wanted->db, payload, &wanted->content, fault)
+                                         : 0;
+}
+
+int chunk_read_file(db_t *db, bytes_t tree, const char *path, bytes_t *ret_content, fault_t *fault)
+{
+    wanted_file_t wanted = {db, path};
+    if (tree.data && (chunk_read(db, tree, &tree, fault) < 0 ||
+                      tree_each(tree, read_if_wanted, &wanted, fault) < 0))
+        return fault_code(fault);
+    *ret_content = wanted.content;
+    return 0;
 }

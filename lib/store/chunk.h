@@ -14,6 +14,9 @@ int chunk_fetch(db_t *db, bytes_t hash, value_t only_token, buffer_t *out, fault
  * long as the unit. */
 bytes_t chunk_keep(db_t *db, bytes_t value);
 int chunk_read(db_t *db, bytes_t payload, bytes_t *ret_value, fault_t *fault);
+/* Gives the content of a file of a tree, given as its payload. It is absent if the tree is, or has
+ * no such file. */
+int chunk_read_file(db_t *db, bytes_t tree, const char *path, bytes_t *ret_content, fault_t *fault);
 /* As chunk_keep(), for JSON text that may be a payload already. No JSON begins as a reference does.
  */
 bytes_t chunk_keep_json(db_t *db, bytes_t text_or_payload);

@@ -1,6 +1,7 @@
 """The Python client of Reflex Fleet's HTTP API: `Client`, and `AsyncClient` for asyncio."""
 
 from ._boxes import AsyncBox, Box
+from ._build_plans import Build
 from ._clients import AsyncClient, Client
 from ._errors import FleetError, Unreachable
 from ._project_plans import Project, Secret
@@ -34,6 +35,7 @@ __all__ = [
     "AsyncBox",
     "AsyncClient",
     "Box",
+    "Build",
     "Check",
     "CiRun",
     "Client",

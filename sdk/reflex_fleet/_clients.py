@@ -18,6 +18,7 @@ from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 import httpx
 
+from . import _build_plans
 from . import _ci_plans, _landing_plans, _plans, _project_plans, _replay_plans, _task_plans
 from . import _resident_plans as _resident
 from ._boxes import AsyncBox, Box, PendingBox
@@ -224,6 +225,9 @@ class Client(Api):
     queue = _blocking(_landing_plans.queue)
     queues = _blocking(_landing_plans.queues)
     replay = _blocking(_replay_plans.replay)
+    build = _blocking(_build_plans.build)
+    revise = _blocking(_build_plans.revise)
+    build_result = _blocking(_build_plans.build_result)
     ci = _blocking(_ci_plans.ci)
     submit_ci = _blocking(_ci_plans.submit_ci)
     ci_run = _blocking(_ci_plans.ci_run)
@@ -353,6 +357,9 @@ class AsyncClient(Api):
     queue = _awaitable(_landing_plans.queue)
     queues = _awaitable(_landing_plans.queues)
     replay = _awaitable(_replay_plans.replay)
+    build = _awaitable(_build_plans.build)
+    revise = _awaitable(_build_plans.revise)
+    build_result = _awaitable(_build_plans.build_result)
     ci = _awaitable(_ci_plans.ci)
     submit_ci = _awaitable(_ci_plans.submit_ci)
     ci_run = _awaitable(_ci_plans.ci_run)

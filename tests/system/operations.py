@@ -43,6 +43,7 @@ OPERATIONS = {
     "promotion.tests": ("bot", ID),
     "promotion.list": ("bot", NAME),
     "build.request": ("bot", {"goal": ""}),
+    "build.revise": ("bot", {"name": "nothing"}),
     "build.get": ("bot", ID),
     "changelog.list": ("bot", {}),
     "approval.list": ("operator", {}),

@@ -1,5 +1,6 @@
 #include "rules/model/draft.h"
 
+#include "rules/model/revision.h"
 #include "unit.h"
 
 #define SOURCE "def run(): pass\n"
@@ -50,6 +51,60 @@ TEST(test_reading)
     }
 }
 
+TEST(test_files)
+{
+    static const struct {
+        const char *name, *block, *content;
+        bool has_problem;
+    } rows[] = {
+        {"a helper", BLOCK("# file: a.py\nx = 1\n"), "x = 1\n"},
+        {"a helper with its own run", BLOCK("# file: a.py\r\ndef run(): 1\n"), "def run(): 1\n"},
+        {"the tests, marked", BLOCK("# file: a.py\n" TESTS), NULL},
+        {"outside", BLOCK("# file: ../a.py\n"), NULL, true},
+        {"twice", BLOCK("# file: a.py\n1\n") BLOCK("# file: a.py\n2\n"), "1\n", true},
+    };
+    for (EACH_ROW(row, rows)) {
+        CLEANUP(memory_free)
+        char *answer = string_format(BLOCK(SOURCE) BLOCK(TESTS) "%s", row->block);
+        CLEANUP(draft_free) draft_t draft = draft_read(bytes_of(answer));
+        expect_int(row->name, !!draft.problem, row->has_problem);
+        expect_bytes(row->name, buffer_bytes(&draft.source), bytes_of(SOURCE));
+        expect_bytes(row->name, source_files_find(&draft.files, "a.py"), bytes_of(row->content));
+    }
+}
+
+TEST(test_joining_tests)
+{
+#define EDITED "def test_a(): run(1)\n"
+#define LONGER "def test_ab(): run()\n"
+#define OF_RUN "def test_run_1(): run()\n"
+    static const struct {
+        const char *name, *earlier, *drafted, *joined;
+    } rows[] = {
+        {"no earlier suite", NULL, TESTS, TESTS "\n\n" OF_RUN},
+        {"no draft yet", TESTS, NULL, TESTS "\n\n" OF_RUN},
+        {"an edited test", TESTS, EDITED, EDITED "\n\n" OF_RUN},
+        {"a test left out", TESTS, LONGER, TESTS "\n\n" LONGER "\n\n" OF_RUN},
+        {"a copy of the run's", NULL, OF_RUN TESTS, TESTS "\n\n" OF_RUN},
+        {"a BOM", "\xef\xbb\xbf" TESTS, NULL, TESTS "\n\n" OF_RUN},
+    };
+    for (EACH_ROW(row, rows)) {
+        CLEANUP(buffer_free) buffer_t out = {0};
+        revision_join_tests(&out, bytes_of(row->earlier), bytes_of(row->drafted), BYTES(OF_RUN));
+        expect_bytes(row->name, buffer_bytes(&out), bytes_of(row->joined));
+    }
+}
+
+TEST(test_a_source_names_only_its_last_build)
+{
+    CLEANUP(buffer_free) buffer_t first = {0};
+    CLEANUP(buffer_free) buffer_t second = {0};
+    revision_sign(&first, BYTES(SOURCE), 7);
+    revision_sign(&second, buffer_bytes(&first), 9);
+    expect_bytes("signed twice", buffer_bytes(&second),
+                 BYTES(SOURCE "\n\n# Revised by the model in build 9.\n"));
+}
+
 TEST(test_any_answer_gives_parts_of_itself)
 {
     uint64_t seed = 1;
@@ -98,6 +153,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_names),
         cmocka_unit_test(test_reading),
+        cmocka_unit_test(test_files),
+        cmocka_unit_test(test_joining_tests),
+        cmocka_unit_test(test_a_source_names_only_its_last_build),
         cmocka_unit_test(test_any_answer_gives_parts_of_itself),
         cmocka_unit_test(test_judging),
     };

@@ -56,15 +56,31 @@ static size_t fence_of(bytes_t line)
     return size >= strlen(FENCE) ? size : 0;
 }
 
+/* Returns whether the block is one of the reflex's files. A model may also mark the module and its
+ * tests in this way, and those are told by their content. */
+static bool take_file(draft_t *self, bytes_t text)
+{
+    bytes_t line = {0};
+    bytes_split(&text, '\n', &line);
+    if (!bytes_is(bytes_slice(line, 0, strlen(DRAFT_FILE_MARK)), DRAFT_FILE_MARK) ||
+        mentions(text, "def test_") || (mentions(text, "def run(") && mentions(text, TAG)))
+        return false;
+    CLEANUP(memory_free)
+    char *path = bytes_string(text_trim(bytes_slice(line, strlen(DRAFT_FILE_MARK), SIZE_MAX)));
+    fault_t unused;
+    if (source_files_add(&self->files, path, text.data ? text : bytes_of(""), &unused) < 0)
+        self->problem = "give each file once, under a relative path that has no `..`";
+    return true;
+}
+
 /* A module in a closing remark is often only an outline, and has no tags. */
-static void take_block(draft_t *self, buffer_t *block)
+static void take_block(draft_t *self, const buffer_t *block)
 {
     bytes_t text = buffer_bytes(block), source = buffer_bytes(&self->source);
     if (mentions(text, "def test_"))
         buffer_set(&self->tests, text);
     else if (mentions(text, "def run(") && (mentions(text, TAG) || !mentions(source, TAG)))
         buffer_set(&self->source, text);
-    buffer_free(block);
 }
 
 static size_t indent_of(bytes_t line, size_t most)
@@ -87,7 +103,9 @@ draft_t draft_read(bytes_t answer)
         if (!fence) {
             fence = fence_of(line);
         } else if (fence_of(line) >= fence && text_trim(line).size == fence_of(line)) {
-            take_block(&self, &block);
+            if (!take_file(&self, buffer_bytes(&block)))
+                take_block(&self, &block);
+            buffer_free(&block);
             fence = 0;
         } else {
             buffer_add(&block, line);
@@ -98,7 +116,7 @@ draft_t draft_read(bytes_t answer)
                        ? "no fenced block has the module by itself; give two, each fence on a line "
                          "of its own: one that defines `run`, and one with the tests"
                    : !self.tests.data ? "no fenced block has tests, each `def test_...`"
-                                      : NULL;
+                                      : self.problem;
     return self;
 }
 
@@ -106,6 +124,7 @@ void draft_free(draft_t *self)
 {
     buffer_free(&self->source);
     buffer_free(&self->tests);
+    source_files_free(&self->files);
 }
 
 void draft_judge(const task_t *tests, buffer_t *problem)
