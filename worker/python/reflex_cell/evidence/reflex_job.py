@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from reflex_cell.evidence import job, warm
+from reflex_cell.evidence import job, slow_imports, warm
 from reflex_cell.evidence.subjects.reflex_subject import ReflexSubject
 
 
 def run(**inputs: Any) -> dict[str, Any]:
+    if inputs.get("checks") != ["static"]:  # That check runs nothing.
+        slow_imports.load()
     return job.run(ReflexSubject, inputs)
 
 
