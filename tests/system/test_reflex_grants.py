@@ -14,6 +14,7 @@ from harness import Fleet
 from hosts import POSTGRES
 from index_server import Server, make_certificate
 from leaks import ENCODINGS, encodings_found
+from mcp_peers import HttpPeer
 from reflex_fleet import Client
 from stand_in import Model
 from web import Api
@@ -156,6 +157,8 @@ def test_a_secret_is_nowhere_that_a_decoy_is(granting, tmp_path):
             if not path.endswith(("/events", "/watch"))
         }
         replies = b"".join(api.http.get(path).content for path in {*paths, "/metrics"})
+        with HttpPeer(api.url, api.token) as agent:
+            called = [agent.call(f"reflex_{name}", decoy=decoy, ending=it) for it in (1, "error")]
 
     views = fleet.sql("SELECT viewname FROM pg_views WHERE schemaname = 'report'")
     rows = [fleet.sql(f"SELECT it::text FROM report.{view} AS it") for [view] in views]
@@ -170,6 +173,7 @@ def test_a_secret_is_nowhere_that_a_decoy_is(granting, tmp_path):
         "the views": "".join(row for each in rows for [row] in each).encode(),
         "the command's replies": (printed + json.dumps(runs, ensure_ascii=False)).encode(),
         "the gateway's replies": replies,
+        "the tool's results": json.dumps(called, ensure_ascii=False).encode(),
         "the kept files": b"".join(it.name.encode() + it.read_bytes() for it in files),
         "the workspace": b"".join(it.read_bytes() for it in copies),
         "the prompts": "".join(it["prompt"] for it in fleet.model.asked).encode(),

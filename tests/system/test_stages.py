@@ -152,6 +152,7 @@ def test_resources_against_its_limits(fleet):
     [
         ("import subprocess as s; s.run(n, shell=True)  # nosec", "B602", "shell=True"),
         ("from urllib.request import urlopen; urlopen(n)", "network", "ALLOW_EXTERNAL"),
+        ("from reflex_sandbox import secret; secret('KEY')", "secret", "does not declare"),
         ("import subprocess; subprocess.run(['/bin/ls'])", "program", "`binaries`"),
         ("import sqlite3; sqlite3.connect('../main_memory.sqlite')", "main-memory", "memory()"),
         ("key = 'AKIA' 'A1' if 0 else 'AKIAIOSFODNN7EXAMPLE'", "secret", "AWS"),
