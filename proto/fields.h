@@ -29,7 +29,8 @@
     {"name", FIELD_NAME, 0, REQUIRED, \
      .about = "The reflex's name. Its tests import it by this name, so use letters, digits and _."}
 #define VERSION_FIELDS \
-    REFLEX_NAME, {"version", FIELD_TEXT, NAME_BYTES_MAX, .about = "A version; by default the newest"}
+    REFLEX_NAME, \
+    {"version", FIELD_TEXT, NAME_BYTES_MAX, .about = "A version; by default the newest"}
 #define SOURCE \
     {"source", FIELD_DOCUMENT, \
      .about = "The whole Python file. Without it, the newest version under this name is used."}
@@ -37,8 +38,8 @@
     {"files", FIELD_FILES, .about = "The files that the source declares in `files`, by their paths"}
 #define TESTS(required) \
     {"tests", FIELD_SUITE, 0, required, \
-     .about = "A pytest file, which begins with `from NAME import run`; or a suite's files by their " \
-              "paths, the main one being tests/reflex/NAME_tests.py"}
+     .about = "A pytest file, which begins with `from NAME import run`; or a suite's files by " \
+              "their paths, the main one being tests/reflex/NAME_tests.py"}
 #define INPUTS \
     {"inputs", FIELD_VALUE, \
      .about = "An object of run's keyword arguments, or an array of its positional ones"}

@@ -24,35 +24,38 @@ const mcp_tool_t mcp_tools[] = {
                            ITEM(FIELD_NUMBER, INT64_MAX), "The ids of the runs"})},
 
     {"sandbox_run", OP_run_submit,
-     "Run Python code once in an isolated sandbox, as the first step towards a new tool. The code is "
-     "a reflex, which is one file like this:\n\n"
+     "Run Python code once in an isolated sandbox, as the first step towards a new tool. The code "
+     "is a reflex, which is one file like this:\n\n"
      "\"\"\"What the tool does, for those who will call it.\"\"\"\n"
      "status = {\"sandbox\": True, \"verified\": False, \"dangerous\": False}\n"
      "examples = [{\"inputs\": {\"n\": 2}, \"output\": 4}]\n\n"
      "def run(n: int) -> int:\n"
      "    return 2 * n\n\n"
-     "`status` is required. run gets and returns JSON values, and its annotations become the tool's "
-     "schema. Files that it writes in its working folder come back too. The module reflex_sandbox "
-     "has Reject (raise it for bad inputs), llm(prompt), memory() (SQLite) and secret(name). The "
-     "file must declare what else it needs: requires = [\"numpy==1.24.2\"], binaries = [\"ffmpeg\"], "
-     "secrets = [\"KEY\"] or ALLOW_EXTERNAL = [\"api.example.com\"]. In the sandbox the network is "
-     "blocked, and llm() and secrets are mocks. Then use sandbox_test and promotion_request.",
-     .own_fields = FIELDS(REFLEX_NAME, SOURCE, SOURCE_FILES, INPUTS, ENVIRONMENT_FILES, RUN_TIMEOUT, WAIT),
+     "`status` is required. run gets and returns JSON values, and its annotations become the "
+     "tool's schema. Files that it writes in its working folder come back too. The module "
+     "reflex_sandbox has Reject (raise it for bad inputs), llm(prompt), memory() (SQLite) and "
+     "secret(name). The file must declare what else it needs: files = [\"helpers.py\"], requires "
+     "= [\"numpy==1.24.2\"], binaries = [\"ffmpeg\"], secrets = [\"KEY\"] or ALLOW_EXTERNAL = "
+     "[\"api.example.com\"]. In the sandbox the network is blocked, and llm() and secrets are "
+     "mocks. Then use sandbox_test and promotion_request.",
+     .own_fields = FIELDS(REFLEX_NAME, SOURCE, SOURCE_FILES, INPUTS, ENVIRONMENT_FILES,
+                          RUN_TIMEOUT, WAIT),
      .begin = tool_sandbox_submit},
     {"sandbox_test", OP_run_submit,
      "Run a pytest suite on a reflex (see sandbox_run) in the sandbox. The result says why each "
      "failing test fails.",
-     .own_fields = FIELDS(REFLEX_NAME, SOURCE, SOURCE_FILES, TESTS(REQUIRED), ENVIRONMENT_FILES, RUN_TIMEOUT, WAIT),
+     .own_fields = FIELDS(REFLEX_NAME, SOURCE, SOURCE_FILES, TESTS(REQUIRED), ENVIRONMENT_FILES,
+                          RUN_TIMEOUT, WAIT),
      .begin = tool_sandbox_submit},
     {"source_read", OP_reflex_source, "Read the code of a reflex, in order to change it.",
      .takes = "name version", .begin = tool_source_read, .is_read_only = true},
     {"promotion_request", OP_promotion_request,
-     "Ask for a reflex (see sandbox_run) to become the tool reflex_NAME, or to replace it. Its tests "
-     "must pass and run most of its lines, its `examples` must hold, and it is tried with awkward "
-     "inputs and scanned. A changed answer needs a test that shows it. The result says what to "
-     "mend. If all passes, a person must still approve, which no tool can do. Without `tests`, "
-     "those of the last sandbox_test are used.",
-     .takes = "name source tests env_files summary", .own_fields = FIELDS(WAIT),
+     "Ask for a reflex (see sandbox_run) to become the tool reflex_NAME, or to replace it. Its "
+     "tests must pass and run most of its lines, its `examples` must hold, and it is tried with "
+     "awkward inputs and scanned. A changed answer needs a test that shows it. The result says "
+     "what to mend. If all passes, a person must still approve, which no tool can do. Without "
+     "`tests`, those of the last sandbox_test are used.",
+     .takes = "name source files tests env_files summary", .own_fields = FIELDS(WAIT),
      .begin = tool_promotion_request},
     {"promotion_result", OP_promotion_get,
      "Get the verdict on a promotion, or a person's decision. This waits a while for the checks, "
@@ -65,8 +68,8 @@ const mcp_tool_t mcp_tools[] = {
     {"patch_submit", OP_patch_submit,
      "Have a change to a git project judged on the tip of its branch. The project's tests run with "
      "and without it, and further checks look for undefined names, untested lines and changes of "
-     "behaviour that no test shows. The result has the verdict, the failing tests and the findings. "
-     "Without `land`, the branch is not changed.",
+     "behaviour that no test shows. The result has the verdict, the failing tests and the "
+     "findings. Without `land`, the branch is not changed.",
      .takes = "diff message land must_pass task", .own_fields = FIELDS(OF_PROJECT(REQUIRED), WAIT),
      .begin = tool_patch_submit},
     {"patch_result", OP_patch_get,

@@ -353,7 +353,7 @@ def promote(
     serving one on that many recent real inputs.
     """
     program = yield from _program_with_files(api, reflex, source, files)
-    given = {**program, "tests": _document(tests), "summary": summary}
+    given: Json = {**program, "tests": _document(tests), "summary": summary}
     given.update(_environment(env), scrutiny=scrutiny, replay=replay)
     reply = yield from api._call("POST", "v1/promotions", given, key)
     return (yield from promotion(api, reply["id"], wait_s=wait_s))

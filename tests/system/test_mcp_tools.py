@@ -118,6 +118,14 @@ def test_the_first_example_works_and_an_environment_reaches_the_code(agent):
     assert passed(mocked) == "mock"
 
 
+def test_a_helper_goes_with_the_source(agent):
+    name, files = new_name(), {"helpers.py": "RATE = 3\n"}
+    source = TAGS + "files = ['helpers.py']\nimport helpers\ndef run(): return helpers.RATE"
+    assert "helpers.py" in failed(agent.call("sandbox_run", name=name, source=source))
+    assert passed(agent.call("sandbox_run", name=name, source=source, files=files)) == "3"
+    assert "Its file helpers.py:\nRATE = 3" in passed(agent.call("source_read", name=name))
+
+
 def test_a_patch_is_mended_from_its_result_and_lands(fleet, new_project):
     shop = new_project(may_land="true", reruns=0)
     with connect(fleet, "bot", shop.bot) as agent:

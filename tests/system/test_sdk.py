@@ -71,10 +71,10 @@ def test_call_is_production_and_run_is_the_sandbox(fleet, client):
 
 def test_every_wait_has_a_limit(client, tmp_path):
     write(tmp_path, CALCULATOR)
-    name = new_name()
-    run = client.run(name, source=TAGS + textwrap.dedent(HANG), wait_s=0.05)
+    name, given = new_name(), {"source": TAGS + textwrap.dedent(HANG), "wait_s": 0.05}
+    run = client.run(name, **given)
     with pytest.warns(UserWarning, match="no worker has"):
-        [queued] = client.batch(name, [None], labels=["nowhere"], wait_s=0.05)
+        [queued] = client.batch(name, [None], labels=["nowhere"], **given)
     try:
         assert client.results([queued.id, run.id], wait_s=0.05)[0] == queued
         assert run.outcome is queued.outcome is None
