@@ -146,9 +146,8 @@ def test_a_drain_moves_a_service_and_drops_no_call(new_fleet, new_daemon):
     fleet.command("quarantine", name, "--reason", "it is bad")
 
     fleet.command("worker", "resume", near["name"])
-    restarted.do("restart")
-    wait_for(lambda: health(kept)["status"] == "running")
-    assert kept.output("count") == 2 and health(restarted)["state"] == "fresh"
+    assert kept.output("count") == 2 and restarted.do("restart")["state"] == "fresh"
+    wait_for(lambda: health(barred)["status"] == "failed")
     assert "quarantined" in health(barred)["detail"] and notifications(barred) == ["service_failed"]
     assert health(stopped)["status"] == "stopped" and pieces(fleet) == 0
 
@@ -215,7 +214,6 @@ def test_a_backup_has_the_state_of_a_drained_service(new_fleet, tmp_path):
 
     service.fleet = new_fleet(0)
     service.fleet.command("up", "--restore", tmp_path / "fleet.tar")
-    wait_for(lambda: health(service)["status"] == "running")
     assert service.output("count") == 2 and health(service)["state_saved_at"] == saved_at
 
     # A crash does not bring that state back. Here it is the zygote that dies.

@@ -6,7 +6,7 @@
 #define USUAL_LIMIT 100
 #define FULL_RETRY_AFTER_S 5
 #define RESIDENT_MB_MIN 32
-/* Calls wait this long for a worker to take a service over. After that they are refused at once. */
+/* Calls wait this long for a worker to appear that can take a service over. */
 #define TAKEOVER_S 10
 
 static bool has_status(row_t resident, const char *status)
@@ -65,6 +65,36 @@ int residents_refuse(call_t *call, row_t resident)
         ROW_FORMAT(resident, "service"), ROW_FORMAT(resident, "detail"));
 }
 
+/* Returns the row of resident_place.sql, among the workers that are attached to this broker. */
+static row_t find_place(call_t *call, value_t needs, int64_t token_id, bool by_share)
+{
+    array_t *ids = db_array(call->db, TYPE_BIGINT), *capacities = db_array(call->db, TYPE_BIGINT);
+    worker_peers_list(call->worker_peers, ids, capacities, clock_ms());
+    return db_query(call->db, resident_place, value_array(ids), value_array(capacities), needs,
+                    value_number(token_id), value_number(by_share));
+}
+
+/* Returns whether a service that is not running should run again soon. However long it has waited,
+ * that is so once a worker has a place for it, or may have one and is yet to attach. */
+static bool is_expected(call_t *call, row_t service)
+{
+    if (!row_number(service, "service_id"))
+        return false;
+    /* The service may have moved on since its row was read, so only that row's status counts. */
+    row_t prospects =
+        db_query(call->db, service_prospects, row_value(service, "id"), value_number(TAKEOVER_S));
+    if (has_status(service, "creating"))
+        return row_number(prospects, "is_resumed");
+    if (!has_status(service, "waiting")) /* Its worker has gone, and a scheduler is yet to act. */
+        return row_number(service, "is_due") && has_status(service, "failed");
+    if (!row_number(prospects, "is_overdue"))
+        return true;
+    row_t place =
+        find_place(call, row_value(service, "needs"), row_number(service, "token_id"), false);
+    return row_number(place, "worker_id") ||
+           row_number(place, "workers") > row_number(place, "candidates");
+}
+
 int residents_find_live(call_t *call, row_t *ret_resident)
 {
     if (residents_find(call, ret_resident) < 0)
@@ -75,8 +105,7 @@ int residents_find_live(call_t *call, row_t *ret_resident)
                          "before that, and is not repeated");
     if (has_status(*ret_resident, "running"))
         return 0;
-    if (row_exists(db_query(call->db, service_is_expected, row_value(*ret_resident, "id"),
-                            value_number(TAKEOVER_S))))
+    if (is_expected(call, *ret_resident))
         return fault_set(&call->fault, -ENOTCONN, "the service is on its way to another worker");
     return residents_refuse(call, *ret_resident);
 }
@@ -176,11 +205,8 @@ static int refuse_place(call_t *call, row_t place)
 int residents_add(call_t *call, const new_resident_t *wanted, row_t *ret_resident)
 {
     db_t *db = call->db;
-    array_t *ids = db_array(db, TYPE_BIGINT), *capacities = db_array(db, TYPE_BIGINT);
-    worker_peers_list(call->worker_peers, ids, capacities, clock_ms());
-    row_t place = db_query(db, resident_place, value_array(ids), value_array(capacities),
-                           wanted->needs, value_number(wanted->token_id),
-                           value_number(goes_by_share(call) && !wanted->replaces_one));
+    row_t place = find_place(call, wanted->needs, wanted->token_id,
+                             goes_by_share(call) && !wanted->replaces_one);
     if (!row_number(place, "worker_id") || row_number(place, "own") >= token_residents_max(call))
         return refuse_place(call, place);
     db_query(db, resident_add, value_binary(call_id(call)), value_number(wanted->token_id),
