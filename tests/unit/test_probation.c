@@ -101,7 +101,7 @@ TEST(test_judging)
             task_t *task = &tasks[facts.tasks.count++];
             *task = (task_t){.purpose = bytes_of(order->purpose), .round = order->round};
             const char *endings = order->job.mounts.source_id == 10 ? row->earlier : row->control;
-            finish(task, endings ? endings[order->round - 1] : 'u');
+            finish(task, (char)(endings ? endings[order->round - 1] : 'u'));
         }
         CLEANUP(ruling_free) ruling_t ruling = {0};
         probation_judge(&facts, &ruling, &counted);
