@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import os
 import sys
-from _frozen_importlib_external import PathFinder  # importlib itself would slow each run.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from importlib.machinery import PathFinder
     from typing import Any
+else:
+    from _frozen_importlib_external import PathFinder  # importlib itself would slow each run.
 
 FOLDER = "/reflex"
 
