@@ -169,6 +169,13 @@ void exchange_fail(exchange_t *self)
     exchange_answer(self, status_in_dialect(self));
 }
 
+void exchange_stop(exchange_t *self)
+{
+    self->fault.code = -EINTR;
+    if (!self->on_stop || self->on_stop(self) < 0)
+        exchange_fail(self);
+}
+
 int exchange_fail_with_printed(exchange_t *self)
 {
     client_fetch_printed(self->client, buffer_bytes(&self->broker_request.printed), &self->printed);

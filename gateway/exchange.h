@@ -105,6 +105,9 @@ struct exchange {
     step_t *next;
     /* This step runs after a fault. If it is NULL, the fault becomes the answer. */
     step_t *on_fault;
+    /* This step runs in place of any other once the gateway is stopping, so it has no `client` and
+     * must answer at once. If it is NULL or fails, the client is told to ask again. */
+    step_t *on_stop;
     unsigned status;
     const char *media_type;
     buffer_t out;
@@ -137,6 +140,8 @@ static inline wire_t *exchange_reply(const exchange_t *self)
     return message_body(self->broker_request.reply);
 }
 
+/* Gives the exchange its last answer, since the gateway is stopping. */
+void exchange_stop(exchange_t *self);
 /* Makes the exchange's `fault` its answer. */
 void exchange_fail(exchange_t *self);
 /* This step ends a call to a box that has failed. It fetches what the call printed, which the

@@ -59,8 +59,7 @@ static void run_step(http_request_t *self, step_t *step)
     if (self->context->step_pool) {
         step_pool_submit(self->context->step_pool, &self->exchange);
     } else {
-        self->exchange.fault.code = -EINTR;
-        exchange_fail(&self->exchange);
+        exchange_stop(&self->exchange);
         resume(self);
     }
 }

@@ -87,8 +87,7 @@ void step_pool_destroy(step_pool_t **self_p)
         client_destroy(&self->threads[i].client);
     }
     for (exchange_t *exchange; (exchange = mailbox_take(self->exchanges));) {
-        exchange->fault.code = -EINTR;
-        exchange_fail(exchange);
+        exchange_stop(exchange);
         mailbox_put(self->finished, exchange);
     }
     mailbox_destroy(&self->exchanges);

@@ -72,6 +72,9 @@ struct mcp_call {
     /* If this is set, it runs in place of `next` when the broker's reply is an error, which is then
      * in `fault`. mcp_ask() clears it, so set it afterwards. */
     mcp_step_t *on_fault;
+    /* A tool sets this once it has started work that goes on without the call. If the server stops,
+     * this adds to `fault` how to ask for that work's result. It may not use `client`. */
+    mcp_step_t *on_stop;
     /* One message for the client, on one line and without the line's end. */
     buffer_t out;
     /* This is the code of the JSON-RPC error in `out`, or 0. */

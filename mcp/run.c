@@ -159,7 +159,7 @@ static int ask_for_run(mcp_call_t *self, bool waits)
     packer_t arguments = pack_run_id(self);
     pack_bool(&arguments, "until_person", true);
     (waits ? mcp_await : mcp_ask)(self, OP_run_get, &arguments, give_run);
-    self->on_fault = self->has_started_run ? lose_sight : NULL;
+    self->on_fault = self->on_stop = self->has_started_run ? lose_sight : NULL;
     return 0;
 }
 

@@ -105,6 +105,12 @@ static int dispatch(mcp_call_t *call)
     return mcp_refuse(call, MCP_METHOD_NOT_FOUND);
 }
 
+static void begin_tool_error(mcp_call_t *call)
+{
+    buffer_free(&call->content);
+    mcp_add_text(call, "%s", call->fault.message);
+}
+
 /* A model sees a tool's error and can act on it, which it cannot with an error of the protocol. */
 static void give_fault(mcp_call_t *call)
 {
@@ -118,8 +124,7 @@ static void give_fault(mcp_call_t *call)
     }
     CLEANUP(buffer_free) buffer_t printed = {0};
     client_fetch_printed(call->client, buffer_bytes(&call->request->printed), &printed);
-    buffer_free(&call->content);
-    mcp_add_text(call, "%s", call->fault.message);
+    begin_tool_error(call);
     if (printed.data)
         mcp_add_json(call, buffer_bytes(&printed));
     mcp_answer(call, (mcp_result_t){.is_error = true});
@@ -163,6 +168,17 @@ void mcp_server_resume(mcp_call_t *call)
     call->fault = has_failed ? call->request->fault : (fault_t){0};
     buffer_free(&call->out);
     run_step(call, has_failed ? call->on_fault : call->next);
+}
+
+bool mcp_server_interrupt(mcp_call_t *call)
+{
+    if (!call->on_stop)
+        return false;
+    fault_write(&call->fault, -ENOTCONN, "this server is stopping");
+    call->on_stop(call);
+    begin_tool_error(call);
+    mcp_answer(call, (mcp_result_t){.is_error = true});
+    return true;
 }
 
 void mcp_server_abandon(mcp_call_t *call, bool cancels)

@@ -21,6 +21,11 @@ void mcp_server_begin_notices(mcp_call_t *call);
 /* Runs the next step, once the call's request has been completed or its `out` has been taken. */
 void mcp_server_resume(mcp_call_t *call);
 
+/* Answers at once, since the server is stopping, and does not use the call's `client`. Returns
+ * false, with no answer, if the call has started no work, so that its client may simply send it
+ * again. */
+bool mcp_server_interrupt(mcp_call_t *call);
+
 /* Has the call end at its next step, and send nothing more. With `cancels`, it first stops the run
  * that it has started. */
 void mcp_server_abandon(mcp_call_t *call, bool cancels);

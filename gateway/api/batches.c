@@ -14,8 +14,8 @@ static size_t count_awaited(const exchange_t *self)
     return self->kept.size / sizeof(int64_t);
 }
 
-/* This step also follows a fault. The runs are stored by then, so an error would only make the
- * client submit them again. */
+/* This step also ends a wait that a fault or the gateway's stop cuts short. The runs are stored by
+ * then, so an error would only make the client submit them again. */
 static int end_answer(exchange_t *self)
 {
     self->fault.code = 0;
@@ -69,7 +69,7 @@ static int begin_answer(exchange_t *self)
         int64_t id = wire_as_int(item);
         buffer_append(&self->kept, &id, sizeof(id));
     }
-    self->on_fault = end_answer;
+    self->on_fault = self->on_stop = end_answer;
     return ask_for_more(self);
 }
 

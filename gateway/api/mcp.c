@@ -114,9 +114,18 @@ static int resume(exchange_t *exchange)
     return proceed(exchange);
 }
 
+static int interrupt(exchange_t *exchange)
+{
+    if (!mcp_server_interrupt(&exchange->mcp->call))
+        return fault_code(&exchange->fault);
+    exchange->fault.code = 0;
+    return proceed(exchange);
+}
+
 static mcp_call_t *prepare(exchange_t *exchange)
 {
     mcp_state_t *self = exchange->mcp;
+    exchange->on_stop = interrupt;
     self->call = (mcp_call_t){&exchange->broker_request, exchange->token, exchange->client,
                               clock_ms() + exchange->settings->mcp_wait_ms, self->session};
     return &self->call;

@@ -95,8 +95,8 @@ int run_result(exchange_t *self)
     return ask_for_run(self, give_run);
 }
 
-/* This step also follows a fault during the wait. The run is stored by then, so an error would only
- * make the client submit it again. */
+/* This step also ends a wait that a fault or the gateway's stop cuts short. The run is stored by
+ * then, so an error would only make the client submit it again. */
 static int give_ids(exchange_t *self)
 {
     self->fault.code = 0;
@@ -114,7 +114,7 @@ static int follow_submission(exchange_t *self)
     buffer_append(&self->kept, &ids, sizeof(ids));
     if (!self->wait_until_ms)
         return give_ids(self);
-    self->on_fault = give_ids;
+    self->on_fault = self->on_stop = give_ids;
     return ask_for_run(self, give_run);
 }
 

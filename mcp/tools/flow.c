@@ -20,7 +20,7 @@ int mcp_flow_await(mcp_call_t *self, op_t op, int64_t id, mcp_step_t *next)
     buffer_set(&self->kept, bytes_of(digits_of(id).text));
     mcp_await(self, op, &arguments, next);
     self->request->waits_if_busy = true;
-    self->on_fault = lose_sight;
+    self->on_fault = self->on_stop = lose_sight;
     return 0;
 }
 

@@ -4,6 +4,7 @@ import base64
 import concurrent.futures
 import contextlib
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -183,6 +184,31 @@ def test_a_legacy_client_cancels_only_its_own_call(own):
         assert own.one("result", run)["state"] == "running"
         peer.notify("notifications/cancelled", requestId="same")
         assert answer.result()["result"]["_meta"]["reflex/run"]["outcome"] == "cancelled"
+
+
+def test_a_gateway_that_stops_has_nobody_submit_a_run_again(own):
+    """Each of these requests waits for a run that it has stored, which may have had its effect."""
+    hangs, queued = {"act": "hang"}, "SELECT count(*) FROM fleet.queue"
+    one = {"inputs": hangs, "wait": 600}
+    batch = {"programs": [{"name": "obey"}], "verified": True, "runs": [{"inputs": hangs}]}
+    wait_for(lambda: own.value(queued) == 0)
+    with concurrent.futures.ThreadPoolExecutor() as threads, connect(own, "http legacy") as peer:
+        answers = [
+            threads.submit(peer.post, hang(peer)),
+            threads.submit(peer.http.post, "/v1/reflexes/obey/run", json=one),
+            threads.submit(peer.http.post, "/v1/runs", json={**batch, "wait": 600}),
+        ]
+        wait_for(lambda: own.value(queued) == 3)
+        # The broker answers in order, so the gateway has the runs' ids once this has its answer.
+        peer.tools()
+        os.kill(own.pid("gateway"), signal.SIGTERM)
+        tool, single, several = (answer.result() for answer in answers)
+        runs = {job for (job,) in own.sql("SELECT job_id FROM fleet.queue")}
+    own.command("cancel", *runs)
+    assert [each.status_code for each in (tool, single, several)] == [200, 202, 202]
+    [called] = runs - {single.json()["id"], *several.json()["ids"]}
+    assert f"run {called} has been submitted, so ask run_result" in text_of(tool.json()["result"])
+    assert several.json()["runs"] == []
 
 
 def test_clients_are_told_of_each_change(own):
