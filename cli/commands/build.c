@@ -4,6 +4,7 @@
 #include "base/source_files.h"
 #include "cli/command.h"
 #include "cli/view/run.h"
+#include "cli/workspace/beside.h"
 #include "cli/workspace/bundles.h"
 #include "cli/workspace/derived.h"
 #include "cli/workspace/reflex_file.h"
@@ -29,21 +30,15 @@ static int write_file(const char *path, bytes_t content, fault_t *fault)
     return file_replace(path, 0666, content, fault);
 }
 
-static int write_own_files(session_t *session, const char *reflex_path, bytes_t tree,
-                           fault_t *fault)
+/* The model's files never go among those that reflexes share. Another reflex would take them up,
+ * and its next version would have the model's code without being auto-generated. */
+static int write_own_files(session_t *session, const char *path, bytes_t tree, fault_t *fault)
 {
     CLEANUP(source_files_free) source_files_t files = {0};
+    CLEANUP(memory_free) char *folder = beside_folder(path);
     if (source_files_fetch(&files, client_chunks(session->client), tree, fault) < 0)
         return fault_code(fault);
-    int folder_size = (int)(strrchr(reflex_path, '/') - reflex_path);
-    for (const source_file_t *file = files.items; file && file < files.items + files.count;
-         file++) {
-        CLEANUP(memory_free)
-        char *path = string_format("%.*s/%s", folder_size, reflex_path, file->path);
-        if (write_file(path, buffer_bytes(&file->content), fault) < 0)
-            return fault_code(fault);
-    }
-    return 0;
+    return beside_has_all(folder, &files) ? 0 : reflex_file_write_own_folder(path, &files, fault);
 }
 
 static int write_files(invocation_t *invocation, wire_t *build)
@@ -60,8 +55,9 @@ static int write_files(invocation_t *invocation, wire_t *build)
     CLEANUP(memory_free)
     char *suite =
         string_format("%s/" SUITE_FOLDER "/%.*s" SUITE_SUFFIX, session->root, BYTES_FORMAT(name));
-    if (write_file(path, buffer_bytes(&source), fault) < 0 ||
-        write_own_files(session, path, wire_bytes(build, "files"), fault) < 0 ||
+    /* The files come first, since with others the source would not be known for the model's. */
+    if (write_own_files(session, path, wire_bytes(build, "files"), fault) < 0 ||
+        write_file(path, buffer_bytes(&source), fault) < 0 ||
         write_file(suite, wire_bytes(build, "tests"), fault) < 0)
         return fault_code(fault);
     terminal_note("wrote %s and %s", path + strlen(session->root) + 1,

@@ -107,32 +107,15 @@ COMMAND(sandbox_diff) = {
     .run = command_sandbox_diff,
 };
 
-/* Returns the first of the files that the folder has with other content, or NULL. */
-static const char *find_clash(const char *folder, const source_files_t *files)
-{
-    for (const source_file_t *it = files->items; it < files->items + files->count; it++) {
-        fault_t unused;
-        CLEANUP(source_files_free) source_files_t present = {0};
-        if (beside_read(folder, it->path, &present, &unused) != -ENOENT &&
-            (present.count == 0 ||
-             !bytes_equal(buffer_bytes(&present.items->content), buffer_bytes(&it->content))))
-            return it->path;
-    }
-    return NULL;
-}
-
 /* A file that is in the way may be another reflex's, so the draft then gets a folder of its own. */
 static int write_draft_files(const char *path, const source_files_t *files, fault_t *fault)
 {
     CLEANUP(memory_free) char *folder = beside_folder(path);
-    CLEANUP(memory_free) char *own = beside_own_folder(path);
-    const char *clash = find_clash(folder, files);
+    const char *clash = beside_find_clash(folder, files);
     if (!clash)
         return beside_write(folder, files, fault);
-    terminal_note("the draft's files are in %s/, since %s/%s has other content", own, folder,
-                  clash);
-    return reflex_file_set_aside(own, fault) < 0 ? fault_code(fault)
-                                                 : beside_write(own, files, fault);
+    terminal_note("%s/%s has other content", folder, clash);
+    return reflex_file_write_own_folder(path, files, fault);
 }
 
 static int write_draft(invocation_t *invocation, const char *path, bytes_t version)
@@ -150,7 +133,7 @@ static int write_draft(invocation_t *invocation, const char *path, bytes_t versi
         return r < 0 ? r : write_draft_files(path, &content.files, fault);
     CLEANUP(memory_free) char *folder = beside_folder(path);
     if (file_read(AT_FDCWD, path, source.size, &present, fault) == 0 &&
-        bytes_equal(buffer_bytes(&present), source) && !find_clash(folder, &content.files))
+        bytes_equal(buffer_bytes(&present), source) && !beside_find_clash(folder, &content.files))
         return beside_write(folder, &content.files, fault);
     return fault_set(fault, -EEXIST, "%s is a draft already; go on with it, or remove it first",
                      path);

@@ -126,9 +126,44 @@ wire_t *beside_find_version(const char *path, wire_t *const *versions, size_t co
     return found;
 }
 
+typedef enum {
+    COPY_ABSENT,
+    COPY_SAME,
+    COPY_OTHER,
+} copy_t;
+
+static copy_t copy_in(const char *folder, const source_file_t *file)
+{
+    fault_t unused;
+    CLEANUP(source_files_free) source_files_t present = {0};
+    int r = beside_read(folder, file->path, &present, &unused);
+    if (r < 0)
+        return r == -ENOENT ? COPY_ABSENT : COPY_OTHER;
+    return bytes_equal(source_files_find(&present, file->path), buffer_bytes(&file->content))
+               ? COPY_SAME
+               : COPY_OTHER;
+}
+
+const char *beside_find_clash(const char *folder, const source_files_t *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (copy_in(folder, &files->items[i]) == COPY_OTHER)
+            return files->items[i].path;
+    return NULL;
+}
+
+bool beside_has_all(const char *folder, const source_files_t *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (copy_in(folder, &files->items[i]) != COPY_SAME)
+            return false;
+    return true;
+}
+
 int beside_write(const char *folder, const source_files_t *files, fault_t *fault)
 {
-    for (const source_file_t *file = files->items; file < files->items + files->count; file++) {
+    for (size_t i = 0; i < files->count; i++) {
+        const source_file_t *file = &files->items[i];
         CLEANUP(memory_free) char *path = string_format("%s/%s", folder, file->path);
         if (access(path, F_OK) < 0 &&
             (file_make_parents(AT_FDCWD, path, fault) < 0 ||

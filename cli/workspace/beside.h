@@ -30,6 +30,11 @@ bool beside_may_be_declared_in(const char *path);
 wire_t *beside_find_version(const char *path, wire_t *const *versions, size_t count,
                             bool *ret_is_promoted);
 
+/* Returns the path of the first of the files that `folder` has with other content, or NULL. */
+const char *beside_find_clash(const char *folder, const source_files_t *files);
+/* Whether `folder` has each of the files, with the same content. */
+bool beside_has_all(const char *folder, const source_files_t *files);
+
 /* Writes the files into `folder`, except for those that exist. */
 int beside_write(const char *folder, const source_files_t *files, fault_t *fault);
 /* Removes the version's files from NAME.files, and then each folder that this has emptied. */

@@ -74,6 +74,15 @@ int reflex_file_set_aside(const char *path, fault_t *fault)
     return 0;
 }
 
+int reflex_file_write_own_folder(const char *path, const source_files_t *files, fault_t *fault)
+{
+    CLEANUP(memory_free) char *folder = beside_own_folder(path);
+    if (reflex_file_set_aside(folder, fault) < 0 || beside_write(folder, files, fault) < 0)
+        return fault_code(fault);
+    terminal_note("the draft's files are in %s/", folder);
+    return 0;
+}
+
 static void note_move(const reflex_file_t *self, folder_t to)
 {
     terminal_note("moved %.*s.py to %s/", BYTES_FORMAT(self->name), workspace_folder(to));

@@ -2,6 +2,7 @@
  * quarantine. derived.c calls it when that state has changed. Content that the fleet lacks is never
  * lost: a file that is in the way is kept as NAME.py.1, and so on. */
 #pragma once
+#include "base/source_files.h"
 #include "cli/listing.h"
 
 /* Whether a version's file is in the wrong folder. It needs only the version's state and the hash
@@ -14,3 +15,5 @@ int reflex_file_place(session_t *session, bytes_t name, const listing_t *version
 
 /* If a file is at `path`, renames it to PATH.1, or to the next free number, and tells the user. */
 int reflex_file_set_aside(const char *path, fault_t *fault);
+/* Gives the draft at `path` a NAME.files/ that has just these files, and says so. */
+int reflex_file_write_own_folder(const char *path, const source_files_t *files, fault_t *fault);

@@ -54,14 +54,18 @@ static int check_still_serves(row_t earlier, bytes_t name, class_t class, fault_
     return 0;
 }
 
-/* A bot may read the promotions under the names that it has made, whoever asks for them. But the
- * verdict of a replay quotes other callers' inputs. */
-static audience_t audience_of(db_t *db, const promotion_request_t *request, int64_t maker_id)
+/* A bot may read the promotions under the names that it has made, whoever asks for them, unless
+ * their verdicts may quote other callers' inputs. A replay's does. So may those of a person's suite
+ * once a revision has made a test of a real run, since that test stays in the suite. */
+static audience_t audience_of(db_t *db, const promotion_request_t *request,
+                              const program_t *program)
 {
-    if (request->replay > 0)
+    value_t maker = value_number(program->created_by);
+    if (request->replay > 0 || (request->role >= ROLE_OPERATOR &&
+                                row_exists(db_query(db, revision_of_anothers_run,
+                                                    value_number(program->reflex_id), maker))))
         return (audience_t){AUDIENCE_OPERATORS};
-    return (audience_t){AUDIENCE_BOT,
-                        row_bytes(db_query(db, token_name, value_number(maker_id)), "name")};
+    return (audience_t){AUDIENCE_BOT, row_bytes(db_query(db, token_name, maker), "name")};
 }
 
 int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret_id, fault_t *fault)
@@ -88,10 +92,11 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
     db_query(db, reflex_lock, value_number(program.reflex_id));
     row_t earlier = db_query(db, promotion_find_same, TERMS);
     *ret_id = row_number(earlier, "id");
-    if (row_number(earlier, "is_replayed") && request->role < ROLE_OPERATOR)
+    if (row_number(earlier, "is_for_operators") && request->role < ROLE_OPERATOR)
         return fault_set(fault, -EEXIST,
-                         "this content is verified already, as %.*s, by a promotion that only "
-                         "operators may read",
+                         "this content is %s already, as %.*s, by a promotion that only operators "
+                         "may read",
+                         row_number(earlier, "has_verified") ? "verified" : "being judged",
                          ROW_FORMAT(earlier, "version"));
     if (*ret_id)
         return check_still_serves(earlier, program.name, request->class, fault) < 0
@@ -99,7 +104,7 @@ int promotion_request(db_t *db, const promotion_request_t *request, int64_t *ret
                    : 1;
 
     flow_t flow = flow_add(db, &promotion_flow, (job_owner_t){request->token_id},
-                           audience_of(db, request, program.created_by));
+                           audience_of(db, request, &program));
     db_send(db, promotion_add, TERMS, value_text(program.environment), value_number(flow.id),
             value_text(request->force_reason));
     if (flow_step(&flow, fault) < 0)

@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 from harness import TAGS, Fleet
+from reflex_fleet import Client, FleetError
 from stand_in import Model
 
 MEAN = '''"""The mean, in a currency."""
@@ -65,7 +66,9 @@ def test_a_failed_run_becomes_a_test_and_the_result_waits_for_a_person(fleet, mo
 
     shown = fleet.one("show", name)
     assert (shown["classification"], shown["serving"]) == ("auto-generated", "1.0.0")
-    assert (fleet.folder / "reflexes/sandbox/stats.py").read_text() == MENDED
+    # Other reflexes may share the helper, so the model's is kept apart.
+    assert (fleet.folder / "reflexes/sandbox/stats.py").read_text() == BROKEN
+    assert (fleet.folder / f"reflexes/sandbox/{name}.files/stats.py").read_text() == MENDED
     model.say("Words.")
     waiting = fleet.promote(name, status=3)
     assert waiting["version"] == built["version"]
@@ -73,6 +76,17 @@ def test_a_failed_run_becomes_a_test_and_the_result_waits_for_a_person(fleet, mo
     assert tests == ["test_old", "test_empty", f"test_run_{failed['id']}"]
     fleet.command("approve", waiting["id"], "--class", "trusted")
     assert fleet.one("run", name, "--inputs", inputs)["output"] == 0
+
+
+def test_a_draft_with_a_folder_of_its_own_stays_auto_generated(fleet, model):
+    name = fleet.candidate(MEAN)
+    fleet.write_file(f"reflexes/sandbox/{name}.files/stats.py", BROKEN)
+    fleet.write_file(f"reflexes/sandbox/{name}.files/data/rate.txt", "2")
+    model.say(answer(name, MEAN, files={"stats.py": MENDED}))
+    built = fleet.one("build", "--revise", name, "take an empty list", status=0)
+    run = fleet.run_named(name, [[]])
+    assert (run["output"], run["version"]) == (0, built["version"])
+    assert fleet.one("show", name)["classification"] == "auto-generated"
 
 
 def test_words_revise_the_file_and_the_model_sees_what_its_promotion_found(fleet, model):
@@ -102,6 +116,21 @@ def test_a_hang_on_an_environments_inputs_becomes_a_test(fleet, model):
     model.say(answer(name, "async def run(n, seconds):\n    assert (n, seconds) == (1, 600)\n"))
     built = fleet.one("build", "--revise", name, status=0)
     assert (run["outcome"], built["run_id"], built["warning"]) == ("timeout", run["id"], None)
+
+
+def test_a_bot_does_not_get_anothers_inputs_through_the_promotion_of_a_revision(fleet, model):
+    bot, force = fleet.add_token("maker", "bot"), ("--force", "--reason", "for a test")
+    name = fleet.candidate("def run(word): return len(word) // (len(word) < 9)")
+    fleet.command("sandbox", "run", name, "--input", '["short"]', env=bot)
+    before = fleet.promote(name, *force, "--class", "trusted", status=0)
+    fleet.command("run", name, "--input", '["a private word"]', status=1)
+    model.say(answer(name, "def run(word):\n    return len(word)\n"))
+    fleet.command("build", "--revise", name, status=0)
+    after = fleet.promote(name, status=3)
+    with Client(fleet.one("status")["http_url"], bot["REFLEX_TOKEN"]) as client:
+        assert client.request("GET", f"/v1/promotions/{before['id']}")["state"] == "promoted"
+        with pytest.raises(FleetError, match="no promotion"):
+            client.request("GET", f"/v1/promotions/{after['id']}")
 
 
 def test_a_caller_must_be_allowed_the_run_and_the_source(fleet, model):

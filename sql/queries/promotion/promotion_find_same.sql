@@ -2,7 +2,7 @@
 -- one on the same terms that is still under way.
 SELECT promotion.id, detail.state, detail.version, detail.classification,
        detail.version_id = reflex.serving_id AS serving,
-       promotion.settings -> 'replay' IS NOT NULL AS is_replayed,
+       has_verified, (SELECT audience = '{}' FROM flow WHERE id = promotion.id) AS is_for_operators,
        (SELECT state FROM version WHERE id = detail.version_id) AS version_state
 FROM promotion
 JOIN promotion_detail AS detail ON detail.id = promotion.id
