@@ -111,10 +111,10 @@ int diff_make(bytes_t name, diff_side_t from, diff_side_t to, buffer_t *out, fau
     int r = add_file(own_path, (file_side_t){from.version, buffer_bytes(&from.content->source)},
                      (file_side_t){to.version, buffer_bytes(&to.content->source)}, out, fault);
     const source_files_t *old = &from.content->files, *new = &to.content->files;
-    for (const source_file_t *it = new->items; r == 0 && it < new->items + new->count; it++)
+    for (const source_file_t *it = new->items; r == 0 && it &&it < new->items + new->count; it++)
         r = add_file(it->path, (file_side_t){from.version, source_files_find(old, it->path)},
                      (file_side_t){to.version, buffer_bytes(&it->content)}, out, fault);
-    for (const source_file_t *it = old->items; r == 0 && it < old->items + old->count; it++)
+    for (const source_file_t *it = old->items; r == 0 && it && it < old->items + old->count; it++)
         if (!source_files_find(new, it->path).data)
             r = add_file(it->path, (file_side_t){from.version, buffer_bytes(&it->content)},
                          (file_side_t){0}, out, fault);

@@ -27,6 +27,11 @@ static int check_room(const source_files_t *self, const char *path, int64_t size
     return 0;
 }
 
+static bool is_below(const char *path, const char *folder)
+{
+    return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
+}
+
 int source_files_add(source_files_t *self, const char *path, bytes_t content, fault_t *fault)
 {
     if (!tree_path_is_safe(bytes_of(path)))
@@ -36,6 +41,10 @@ int source_files_add(source_files_t *self, const char *path, bytes_t content, fa
                          SOURCE_FILE_PATH_BYTES_MAX);
     if (source_files_find(self, path).data)
         return fault_set(fault, -EINVAL, "the file %s is given twice", path);
+    for (size_t i = 0; i < self->count; i++)
+        if (is_below(path, self->items[i].path) || is_below(self->items[i].path, path))
+            return fault_set(fault, -EINVAL, "%s and %s cannot both be files", self->items[i].path,
+                             path);
     if (check_room(self, path, (int64_t)content.size, fault) < 0)
         return fault_code(fault);
 

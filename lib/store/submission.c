@@ -36,9 +36,17 @@ static int check_files(db_t *db, const program_t *program, const source_files_t 
         return fault_set(fault, -EINVAL, "%s is the reflex itself; leave it out of its files",
                          own_path);
     int64_t code_bytes = payload_size(program->source);
-    for (size_t i = 0; i < files->count; i++)
-        if (source_file_is_module(files->items[i].path))
-            code_bytes += (int64_t)files->items[i].content.size;
+    for (size_t i = 0; i < files->count; i++) {
+        const source_file_t *file = &files->items[i];
+        bool is_module = source_file_is_module(file->path);
+        bytes_t rest = bytes_of(file->path), top;
+        bytes_split(&rest, '/', &top);
+        /* The suite would import a package of the reflex's name, and test that in its place. */
+        if (bytes_is(top, own_path) || (is_module && bytes_equal(top, program->name)))
+            return fault_set(fault, -EINVAL, "the folder of %s has the reflex's name; rename it",
+                             file->path);
+        code_bytes += is_module ? (int64_t)file->content.size : 0;
+    }
     if (allowance_check_sizes(db_settings(db), code_bytes, 0, fault) < 0)
         return fault_wrap(fault, "%s with its helper modules", own_path);
     return 0;

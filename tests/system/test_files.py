@@ -3,6 +3,7 @@
 import hashlib
 import textwrap
 import uuid
+import zipfile
 
 import httpx
 import pytest
@@ -174,6 +175,7 @@ def test_unfit_declarations(fleet):
         "pytest/__init__.py": "shadow the module pytest",
         "helpers.pyc": "cannot be scanned",
         "environment/inputs.json": "its own use",
+        "pytest.ini": "the suite's settings",
         "absent.csv": "did not come with the reflex",
         "broken.py": "broken.py: line 1",
     }
@@ -204,6 +206,9 @@ def test_unfit_files(fleet):
     assert fleet.run_named(path)["stdout"] == "fine\n"
     path.write_text(f"{TAGS}files = ['{path.name}']")
     assert "is the reflex itself" in refusal()
+    fleet.write_file(f"{path.stem}/{path.stem}/__init__.py", "def run(): pass")
+    path.write_text(f"{TAGS}files = ['{path.stem}/__init__.py']")
+    assert "has the reflex's name" in refusal()
 
 
 def test_a_quarantined_reflex_is_mended_in_its_helper(fleet):
@@ -224,11 +229,15 @@ def test_a_helper_is_held_to_the_reflexs_declarations(fleet):
     helper = f"h_{uuid.uuid4().hex}"
     code = "import socket, reflex_sandbox\ndef f(): socket.socket(); reflex_sandbox.memory()"
     put(fleet, {f"{helper}.py": code, f"{helper}.txt": "key: AKIA" + "A" * 16})
-    name = fleet.candidate(f"files = ['{helper}.py', '{helper}.txt']\ndef run(): pass")
+    for ending, member in ("dat", "hidden.py"), ("xlsx", "sheet.xml"):
+        with zipfile.ZipFile(fleet.folder / f"reflexes/sandbox/{helper}.{ending}", "w") as archive:
+            archive.writestr(member, "")
+    files = [f"{helper}.{it}" for it in ("py", "txt", "dat", "xlsx")]
+    name = fleet.candidate(f"files = {files}\ndef run(): pass")
     skips = "tests,edge_cases,resources"
     promotion = fleet.promote(name, "--force", "--reason", "for a test", "--skip", skips)
     found = {(it["file"], it["rule"]) for it in promotion["security"]["evidence"]["findings"]}
-    assert found == {(f"{helper}.py", "network"), (f"{helper}.txt", "secret")}
+    assert found == set(zip(files, ("network", "secret", "packed-code")))
     assert "memory" in promotion["terms"]["grants"]
     simulated = fleet.command("sandbox", "simulate", name, status=None).stdout
     assert f"in {helper}.py, the network" in simulated

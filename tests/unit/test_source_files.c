@@ -59,7 +59,7 @@ TEST(test_limits)
     CLEANUP(memory_free) char *long_path = string_format("%0*d", SOURCE_FILE_PATH_BYTES_MAX + 1, 0);
     assert_int_equal(
         source_files_add(&files, "large", (bytes_t){large, SOURCE_FILES_BYTES_MAX}, &fault), 0);
-    const char *const unfit[] = {"../a", "/a", "a/../b", "", "large", long_path};
+    const char *const unfit[] = {"../a", "/a", "a/../b", "", "large", "large/a", long_path};
     for (EACH_ROW(path, unfit))
         expect_int(*path, source_files_add(&files, *path, BYTES_NONE, &fault), -EINVAL);
     assert_int_equal(source_files_add(&files, "more", bytes_of("1"), &fault), -E2BIG);

@@ -25,6 +25,8 @@ _FLEETS_MODULES = {
 # The fleet puts its own files under these names, beside the source or in /sandbox.
 _FLEETS_PLACES = {"environment", "given", "reflexes", "tests", rules.MAIN_MEMORY}
 _FLEETS_PLACES |= {posixpath.basename(rules.SANDBOX_MEMORY_PATH)}
+# A suite has the data in its current folder, where these could choose its tests and its plugins.
+_PYTEST_SETTINGS = {"pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"}
 # Python would import these in place of the source that was scanned and shown.
 _COMPILED = re.compile(r"\.(pyc|pyo|pyd|so)$|(^|/)__pycache__(/|$)")
 _CATCH_IMPORT_ERROR = {"ImportError", "ModuleNotFoundError"}
@@ -44,6 +46,8 @@ def _flaw_of(path: str) -> str | None:
         return "compiled code cannot be scanned; declare its source, or a package in `requires`"
     if parts[0] in _FLEETS_PLACES:
         return f"the fleet has its own use for the name {parts[0]}; rename that"
+    if path in _PYTEST_SETTINGS:
+        return "pytest would take it for the suite's settings; move it into a folder"
     for name in own_files.top_modules([path]) & (_FLEETS_MODULES | sys.stdlib_module_names):
         return f"it would shadow the module {name}, which the fleet relies on; rename it"
     return None

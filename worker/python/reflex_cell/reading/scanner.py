@@ -4,8 +4,10 @@ No comment in a file can hide one, and no message quotes a secret.
 """
 
 import ast
+import io
 import re
 import sys
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,6 +73,22 @@ def _in_data() -> Iterator[Finding]:
     data = (it for it in own_files.paths if not own_files.is_module(it))
     for path, content in own_files.read(own_files.FOLDER, data).items():
         yield from (Finding(path, *each) for each in _secrets(content, ast.Module([], [])))
+        if _holds_code(content):
+            advice = "declare its source, or a package in `requires`"
+            yield Finding(path, 1, "medium", "packed-code", f"its code cannot be scanned; {advice}")
+
+
+def _holds_code(content: bytes) -> bool:
+    """Python imports from a zip archive and loads a library, whatever the name of the file."""
+    if content.startswith(b"\x7fELF"):
+        return True
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return False
+    try:
+        names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+    except Exception:  # Python's importer may read an archive that this module cannot.
+        return True
+    return any(it.endswith((".py", ".pyc", ".so")) for it in names)
 
 
 def _undeclared(tree: ast.Module, declared: syntax.Declarations) -> Found:
