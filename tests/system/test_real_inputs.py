@@ -3,6 +3,7 @@
 import uuid
 
 from harness import ECHO
+from index_server import Server
 
 PRICES = """
     import random, time, uuid
@@ -92,6 +93,20 @@ def test_a_replay_has_no_effect_and_says_what_it_could_not_compare(fleet):
     assert "1 of 2 real inputs could not be compared" in stage["detail"]
     assert "the main memory" in stage["evidence"]["not_checked"][-1]
     assert run(fleet, name, [[0]])[0]["output"] == 1
+
+
+def test_an_input_that_needs_a_host_waits_for_a_person(fleet):
+    name = fleet.verified("def run(n): return n")
+    run(fleet, name, [[1]])
+    with Server() as server:
+        source = f"""
+            import urllib.request
+            ALLOW_EXTERNAL = [{server.host!r}]
+            def run(n): return urllib.request.urlopen({server.url!r}).status
+        """
+        stage = replay(fleet, fleet.candidate(source, name=name), 1, 3)["replay"]
+    assert (stage["verdict"], server.connections) == ("waiting", 0)
+    assert "NotGranted" in stage["detail"] and "its hosts" in stage["detail"]
 
 
 def test_it_is_skipped_without_real_inputs(fleet):

@@ -1,15 +1,24 @@
 #include "rules/promotion/facts.h"
 
+/* Returns whether the task's stage has its own verdict on this refusal. */
+static bool is_left_to_stage(const task_t *task)
+{
+    /* The serving version is only there for comparison, and may have lost its packages since. The
+     * main memory's schema is not the version's to provide. */
+    if (bytes_is(task->purpose, PURPOSE_BASELINE) || bytes_is(task->purpose, PURPOSE_SCHEMA))
+        return true;
+    /* An input has needed a host, which a sealed run never gets, and others only once allowed. */
+    if (bytes_is(task->error_type, ERROR_NOT_GRANTED))
+        return task->kind == KIND_SEALED_TRIAL || bytes_is(task->check, "edge_cases") ||
+               bytes_is(task->check, "memory");
+    return bytes_is(task->error_type, ERROR_INPUT_MISMATCH);
+}
+
 /* A refused job never ran the reflex, so no stage may take it for the reflex's rejection of an
- * input. The serving version is only there for comparison, and may have lost its packages since.
- * The stage `edge_cases` has its own verdict on an input that needs a host.
- * The main memory's schema is not the version's to provide. */
+ * input. */
 static void fail_if_refused(const task_t *task, ruling_t *ruling)
 {
-    if (bytes_is(task->error_type, ERROR_NOT_GRANTED) && bytes_is(task->check, "edge_cases"))
-        return;
-    if (task->outcome == OUTCOME_REFUSED && !bytes_is(task->error_type, ERROR_INPUT_MISMATCH) &&
-        !bytes_is(task->purpose, PURPOSE_BASELINE) && !bytes_is(task->purpose, PURPOSE_SCHEMA))
+    if (task->outcome == OUTCOME_REFUSED && !is_left_to_stage(task))
         ruling_give(ruling, VERDICT_FAILED, "job %" PRId64 " was refused: %.*s", task->job_id,
                     BYTES_FORMAT(task->error_message));
 }
