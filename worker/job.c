@@ -52,28 +52,18 @@ void job_destroy(job_t **self_p)
     job_t *self = *self_p;
     if (!self)
         return;
-    buffer_t *buffers[] = {&self->kind,
-                           &self->name,
-                           &self->entry,
-                           &self->preload,
-                           &self->source,
-                           &self->inputs,
-                           &self->files,
-                           &self->environment,
-                           &self->environment_files,
-                           &self->needs,
-                           &self->requires,
-                           &self->tarball,
-                           &self->model,
-                           &self->variables,
-                           &self->setup,
-                           &self->hosts,
-                           &self->secrets,
-                           &self->declared_hosts,
-                           &self->declared_secrets};
+    buffer_t *buffers[] = {&self->kind,           &self->name,
+                           &self->entry,          &self->preload,
+                           &self->source,         &self->source_files,
+                           &self->inputs,         &self->files,
+                           &self->environment,    &self->environment_files,
+                           &self->needs,          &self->requires,
+                           &self->tarball,        &self->model,
+                           &self->variables,      &self->setup,
+                           &self->hosts,          &self->secrets,
+                           &self->declared_hosts, &self->declared_secrets};
     for (size_t i = 0; i < ARRAY_LEN(buffers); i++)
         buffer_free(buffers[i]);
-    buffer_free(&self->source_files);
     fd_close(&self->revoked_fd);
     fd_close(&self->dropped_fd);
     memory_free(self_p);
