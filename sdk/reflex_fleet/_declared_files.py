@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from ._http import Api, Plan
+from ._http import Api, Deadline, Plan
 from ._results import Json
 
 _BYTES_MAX = 8 << 20
@@ -44,13 +44,17 @@ def _may_import_neighbour(codes: Iterable[bytes], neighbours: Callable[[str], bo
 
 
 def gather(
-    api: Api, reflex: Path, program: Json, as_json: Callable[[bytes], Any]
+    api: Api, reflex: Path, program: Json, as_json: Callable[[bytes], Any], deadline: Deadline
 ) -> Plan[dict[str, bytes]]:
     """Returns the files that the reflex declares, as far as they exist, by their paths.
 
     Each file beside the reflex that is imported but not declared is there too, empty. In either
     case the fleet then refuses the reflex's runs, and says what to declare.
+
+    Nothing can be submitted until a worker has inspected the source. So that may take the client's
+    patience even if the deadline is sooner, and then this raises TimeoutError.
     """
+    deadline = Deadline(max(deadline.left_s(), api._patience_s))
     folder, source = _folder_of(reflex), reflex.read_bytes()
     files: dict[str, bytes] = {}
 
@@ -61,7 +65,12 @@ def gather(
         sent = {path: as_json(content) for path, content in files.items()}
         reply: Json = yield from api._call("POST", "v1/inspections", {**program, "files": sent})
         if reply["state"] == "running":
-            reply = yield from api._await(f"v1/inspections/{reply['id']}", None)
+            reply = yield from api._await(f"v1/inspections/{reply['id']}", deadline.left_s())
+        if reply["state"] == "running":
+            raise TimeoutError(
+                f"no worker has read {reflex.name} yet, to say which files go with it, so nothing"
+                " was submitted; try again, or give `files`"
+            )
         return reply
 
     if not _DECLARATION.search(source) and not _may_import_neighbour([source], is_other):

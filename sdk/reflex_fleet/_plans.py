@@ -70,13 +70,13 @@ def _program(reflex: Reflex, source: Document | None) -> Json:
 
 
 def _program_with_files(
-    api: Api, reflex: Reflex, source: Document | None, files: Files | None
+    api: Api, reflex: Reflex, source: Document | None, files: Files | None, deadline: Deadline
 ) -> Plan[Json]:
     """Unless files are given, a source that is read from a path takes those that lie beside it."""
     program = _program(reflex, source)
     path = Path(reflex) if source is None else source
     if files is None and program["source"] and isinstance(path, os.PathLike):
-        files = yield from _declared_files.gather(api, Path(path), program, _document)
+        files = yield from _declared_files.gather(api, Path(path), program, _document, deadline)
     return {**program, "files": {k: _document(v) for k, v in files.items()}} if files else program
 
 
@@ -135,6 +135,8 @@ def _submit(
     api: Api, submission: Json, inputs: Iterable[Any], key: str | None, wait_s: float | None = None
 ) -> Plan[tuple[list[int], list[Run]]]:
     """Returns the ids of the runs, and those runs that ended within each request's `wait_s`."""
+    if isinstance(inputs, (Mapping, str, bytes)):
+        raise TypeError("give a list, with the inputs of each run; run() takes those of one")
     # Splitting it all first makes an input that is not JSON fail before anything is queued.
     parts = list(_split(inputs))
     # The key includes a hash of the call, so that it never stands for another call's runs.
@@ -177,9 +179,7 @@ def submit(
     With `verified`, the verified version runs. With a `key`, the same call from any later process
     gives the same runs.
     """
-    if isinstance(inputs, (Mapping, str, bytes)):
-        raise TypeError("give a list, with the inputs of each run; run() takes those of one")
-    program = yield from _program_with_files(api, reflex, source, files)
+    program = yield from _program_with_files(api, reflex, source, files, Deadline(0))
     submission = _submission(program, verified, env, timeout_s, labels)
     return (yield from _submit(api, submission, inputs, key))[0]
 
@@ -216,10 +216,10 @@ def batch(
     key: str | None = None,
 ) -> Plan[list[Run]]:
     """Does as submit() does, and then waits as results() does."""
-    options: Json = {"env": env, "timeout_s": timeout_s, "labels": labels, "key": key}
     deadline = Deadline(wait_s)
-    options.update(source=source, files=files, verified=verified)
-    ids = yield from submit(api, reflex, inputs, **options)
+    program = yield from _program_with_files(api, reflex, source, files, deadline)
+    submission = _submission(program, verified, env, timeout_s, labels)
+    ids, _ = yield from _submit(api, submission, inputs, key)
     try:
         return (yield from results(api, ids, wait_s=deadline.left_s()))
     except FleetError as error:
@@ -232,10 +232,9 @@ def _run_once(
     submission: Json,
     inputs: Any,
     key: str | None,
-    wait_s: float | None,
+    deadline: Deadline,
     until_final: bool,
 ) -> Plan[Run]:
-    deadline = Deadline(wait_s)
     # A wait would hold back the warning that no worker has the labels.
     first_wait_s = 0 if submission["labels"] else deadline.next_wait_s()
     ids, ended = yield from _submit(api, submission, [inputs], key, first_wait_s)
@@ -271,9 +270,10 @@ def run(
     A dict of `inputs` gives keyword arguments, and a list gives positional ones. call() runs the
     verified version.
     """
-    program = yield from _program_with_files(api, reflex, source, files)
+    deadline = Deadline(wait_s)
+    program = yield from _program_with_files(api, reflex, source, files, deadline)
     submission = _submission(program, verified, env, timeout_s, labels)
-    return (yield from _run_once(api, submission, inputs, key, wait_s, until_final=True))
+    return (yield from _run_once(api, submission, inputs, key, deadline, until_final=True))
 
 
 def _or_request(
@@ -310,7 +310,7 @@ def call(
     `until_final`, this also waits for the person.
     """
     submission = _submission(_program(name, None), True, None, timeout_s, labels)
-    return (yield from _run_once(api, submission, inputs, key, wait_s, until_final))
+    return (yield from _run_once(api, submission, inputs, key, Deadline(wait_s), until_final))
 
 
 def cancel(api: Api, ids: Sequence[int]) -> Plan[list[int]]:
@@ -352,11 +352,12 @@ def promote(
     only raise the fleet's. With `replay`, an operator also has the version compared with the
     serving one on that many recent real inputs.
     """
-    program = yield from _program_with_files(api, reflex, source, files)
+    deadline = Deadline(wait_s)
+    program = yield from _program_with_files(api, reflex, source, files, deadline)
     given: Json = {**program, "tests": _document(tests), "summary": summary}
     given.update(_environment(env), scrutiny=scrutiny, replay=replay)
     reply = yield from api._call("POST", "v1/promotions", given, key)
-    return (yield from promotion(api, reply["id"], wait_s=wait_s))
+    return (yield from promotion(api, reply["id"], wait_s=deadline.left_s()))
 
 
 def upload(api: Api, repo: str | os.PathLike[str], base: str | None = None) -> Plan[str]:

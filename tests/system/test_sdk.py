@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import socketserver
 import subprocess
@@ -86,6 +87,25 @@ def test_every_wait_has_a_limit(client, tmp_path):
         client.cancel([int(str(late.value).split()[1].strip(","))])
     finally:
         client.cancel([run.id, queued.id])
+
+
+def test_the_wait_for_a_reflexs_files_has_a_limit(fleet, access, client, tmp_path):
+    path = tmp_path / f"{new_name()}.py"
+    path.write_text(f'{TAGS}\nfiles = ["{path.stem}.csv"]\ndef run(): return 1\n')
+    path.with_suffix(".csv").touch()
+    worker = fleet.pid("worker")
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        with Client(*access, patience_s=0) as hasty:
+            for method in (hasty.run, hasty.promote):
+                with pytest.raises(TimeoutError, match="nothing was submitted"):
+                    method(path, wait_s=0.05)
+            with pytest.raises(TimeoutError, match="nothing was submitted"):
+                hasty.submit(path, [None])
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    [run] = client.batch(path, [None], wait_s=0)
+    assert client.result(run.id).output == 1
 
 
 def test_environments(client, tmp_path):
