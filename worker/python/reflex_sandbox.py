@@ -89,7 +89,7 @@ def secret(name: str) -> str:
     if name not in _secrets:
         raise SecretError(
             f"the reflex does not declare the secret {name!r:.80}; add it to `secrets = [...]` at"
-            " the top level of its file"
+            " the top level of its file. A box or a service can have no secret"
         )
     value = _secrets[name] or os.environ.get(name)
     if value is not None:
