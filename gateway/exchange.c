@@ -6,10 +6,6 @@
 #include "gateway/mcp_state.h"
 #include "proto/json/write.h"
 
-/* A request waits this long for a fleet that does not answer, which lets a broker or the
- * database start again. */
-#define PATIENCE_MS 8000
-
 void exchange_free(exchange_t *self)
 {
     mcp_state_destroy(&self->mcp);
@@ -55,7 +51,7 @@ int exchange_ask(exchange_t *self, op_t op, packer_t *arguments, step_t *next)
 {
     broker_request_free(&self->broker_request);
     self->broker_request = (broker_request_t){op, self->token, .id = id_for(self, op, arguments),
-                                              .patience_ms = PATIENCE_MS};
+                                              .patience_ms = REQUEST_PATIENCE_MS};
     self->broker_request.waits_if_busy = self->has_had_effect || self->endpoint.takes_form;
     if (arguments) {
         self->broker_request.arguments = *arguments;

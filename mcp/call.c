@@ -2,10 +2,6 @@
 
 #include "proto/json/write.h"
 
-/* A request waits this long for a fleet that does not answer, which lets a broker or the database
- * start again. */
-#define PATIENCE_MS 8000
-
 void mcp_call_free(mcp_call_t *self)
 {
     mcp_message_free(&self->message);
@@ -41,7 +37,7 @@ int mcp_ask(mcp_call_t *self, op_t op, packer_t *arguments, mcp_step_t *next)
     broker_request_t *request = self->request;
     broker_request_free(request);
     *request = (broker_request_t){op, self->token, .id = message_id_new(),
-                                  .patience_ms = PATIENCE_MS, .is_checked_often = true};
+                                  .patience_ms = REQUEST_PATIENCE_MS, .is_checked_often = true};
     /* Once a run is under way, a busy broker is no reason to lose sight of it. */
     request->waits_if_busy = self->run_id;
     if (arguments) {

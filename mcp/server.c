@@ -10,9 +10,8 @@
 
 static const char instructions[] =
     "Reflex Fleet runs Python in isolated cells. Each tool named reflex_NAME runs a reflex: a "
-    "small "
-    "program that has passed its tests and been verified. If a call says that its run has not "
-    "ended, or waits for a person, ask run_result for it instead of calling again.";
+    "small program that has passed its tests and been verified. If a call says that its run has "
+    "not ended, or waits for a person, ask run_result for it instead of calling again.";
 
 static void describe_server(buffer_t *out)
 {

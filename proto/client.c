@@ -124,8 +124,8 @@ typedef struct {
     int64_t started_ms, first_sent_ms, send_at_ms, disconnected_since_ms;
     op_t op;
     bool in_flight, was_sent;
-    int64_t
-        sendings; /* those that may have had an effect; the request's age counts from the first */
+    /* These sendings may have had an effect. The request's age counts from the first of them. */
+    int64_t sendings;
     fault_t refusal; /* the latest error that the broker replied with */
 } request_t;
 

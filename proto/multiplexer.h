@@ -5,6 +5,10 @@
 #pragma once
 #include "proto/link.h"
 
+/* A request usually waits this long for a fleet that does not answer, which lets a broker or the
+ * database start again. */
+#define REQUEST_PATIENCE_MS 8000
+
 typedef struct multiplexer multiplexer_t;
 
 /* One request to a broker. The caller owns it, but must leave it alone from multiplexer_take()

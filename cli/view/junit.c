@@ -21,11 +21,6 @@ static void add_escaped(buffer_t *out, bytes_t text)
     }
 }
 
-static bytes_t text_of(const json_t *test, const char *key)
-{
-    return bytes_of_json(json_object_get(test, key));
-}
-
 /* `element` is NULL for a test that passed. */
 static void add_case(buffer_t *out, bytes_t suite, bytes_t name, double wall_ms,
                      const char *element, bytes_t detail)
@@ -70,16 +65,17 @@ void junit_add_suite(buffer_t *suites, bytes_t name, const json_t *tests, bool b
         const json_t *test = json_array_get(tests, i);
         const char *element = NULL;
         for (size_t kind = 0; kind < ARRAY_LEN(outcomes); kind++) {
-            if (bytes_is(text_of(test, "outcome"), outcomes[kind])) {
+            if (bytes_is(bytes_of_member(test, "outcome"), outcomes[kind])) {
                 element = elements[kind];
                 counts[kind]++;
             }
         }
         CLEANUP(buffer_free) buffer_t class = {0};
-        bytes_t own = by_path ? split_path(text_of(test, "name"), &class) : text_of(test, "name");
+        bytes_t own = by_path ? split_path(bytes_of_member(test, "name"), &class)
+                              : bytes_of_member(test, "name");
         add_case(&cases, class.size > 0 ? buffer_bytes(&class) : name, own,
                  json_number_value(json_object_get(test, "wall_ms")), element,
-                 text_of(test, "detail"));
+                 bytes_of_member(test, "detail"));
     }
     if (reason && counts[0] + counts[1] == 0) {
         add_case(&cases, name, bytes_of("the suite"), 0, "error", bytes_of(reason));

@@ -10,3 +10,9 @@ static inline bytes_t bytes_of_json(const json_t *string)
 {
     return (bytes_t){json_string_value(string), json_string_length(string)};
 }
+
+/* Borrows the bytes of an object's member in the same way. */
+static inline bytes_t bytes_of_member(const json_t *object, const char *key)
+{
+    return bytes_of_json(json_object_get(object, key));
+}

@@ -12,11 +12,6 @@
 #define LIFE_S 1800
 #define TEXT_BYTES_MAX (64 * KIB)
 
-static bytes_t text_of(const json_t *object, const char *key)
-{
-    return bytes_of_json(json_object_get(object, key));
-}
-
 static int give_box(mcp_call_t *self)
 {
     CLEANUP(memory_free) char *id = bytes_string(wire_bytes(mcp_reply(self), "sandbox_id"));
@@ -119,10 +114,10 @@ static bool add_encoded_file(mcp_call_t *self, const char *path, bytes_t base64)
 static void add_value(mcp_call_t *self, const json_t *value)
 {
     const json_t *forms = json_object_get(value, "data");
-    bytes_t markdown = text_of(forms, "text/markdown");
-    if (!add_encoded_file(self, "display", text_of(forms, "image/png")) &&
-        !add_encoded_file(self, "display", text_of(forms, "image/jpeg")))
-        add_front(self, markdown.data ? markdown : text_of(forms, "text/plain"));
+    bytes_t markdown = bytes_of_member(forms, "text/markdown");
+    if (!add_encoded_file(self, "display", bytes_of_member(forms, "image/png")) &&
+        !add_encoded_file(self, "display", bytes_of_member(forms, "image/jpeg")))
+        add_front(self, markdown.data ? markdown : bytes_of_member(forms, "text/plain"));
 }
 
 static int give_execution(mcp_call_t *self)
@@ -133,11 +128,11 @@ static int give_execution(mcp_call_t *self)
     const json_t *error = json_object_get(result, "error");
     const json_t *values = json_object_get(result, "results");
     const json_t *displays = json_object_get(values, "displays");
-    if (text_of(error, "traceback").size > 0)
-        add_front(self, text_of(error, "traceback"));
+    if (bytes_of_member(error, "traceback").size > 0)
+        add_front(self, bytes_of_member(error, "traceback"));
     else if (json_is_object(error))
-        mcp_add_text(self, "%.*s: %.*s", BYTES_FORMAT(text_of(error, "name")),
-                     BYTES_FORMAT(text_of(error, "value")));
+        mcp_add_text(self, "%.*s: %.*s", BYTES_FORMAT(bytes_of_member(error, "name")),
+                     BYTES_FORMAT(bytes_of_member(error, "value")));
     add_streams(self, json_object_get(result, "logs"));
     for (size_t i = 0; i < json_array_size(displays); i++)
         add_value(self, json_array_get(displays, i));
@@ -173,8 +168,8 @@ static int give_file(mcp_call_t *self)
     json_auto_t *result = NULL;
     if (read_result(self, &result) < 0)
         return fault_code(&self->fault);
-    bytes_t content = text_of(result, "content");
-    CLEANUP(memory_free) char *path = bytes_string(text_of(result, "path"));
+    bytes_t content = bytes_of_member(result, "content");
+    CLEANUP(memory_free) char *path = bytes_string(bytes_of_member(result, "path"));
     /* A file that is not UTF-8 comes in base64, which is longer than the file. */
     bool is_text = (json_int_t)content.size == json_integer_value(json_object_get(result, "size"));
     if (content.size == 0)

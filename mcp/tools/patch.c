@@ -79,7 +79,7 @@ static void add_evidence(buffer_t *out, wire_t *patch)
     wording_add_verdicts(out, patch, "checks");
     if (!has_verdict(patch, "accepted")) {
         wording_add_news(out, "Reason", json_object_get(summary, "reasons"));
-        bytes_t hunk = bytes_of_json(json_object_get(summary, "hunk"));
+        bytes_t hunk = bytes_of_member(summary, "hunk");
         if (hunk.size > 0)
             buffer_format(out, "\n\nThis hunk does not apply:\n%.*s",
                           BYTES_FORMAT(text_trim(hunk)));

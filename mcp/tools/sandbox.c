@@ -44,12 +44,14 @@ static int add_file(void *context, const char *path, bytes_t payload, fault_t *f
 {
     mcp_call_t *self = context;
     CLEANUP(buffer_free) buffer_t data = {0};
-    if (payload_read(client_chunks(self->client), payload, &data, fault) < 0)
+    int64_t size = payload_size(payload);
+    if (size <= FILE_BYTES_MAX &&
+        payload_read(client_chunks(self->client), payload, &data, fault) < 0)
         return fault_code(fault);
-    if (data.size <= FILE_BYTES_MAX && text_is_clean(buffer_bytes(&data)))
+    if (size <= FILE_BYTES_MAX && text_is_clean(buffer_bytes(&data)))
         mcp_add_text(self, "Its file %s:\n%.*s", path, BYTES_FORMAT(buffer_bytes(&data)));
     else
-        mcp_add_text(self, "Its file %s has %zu bytes, which are not shown.", path, data.size);
+        mcp_add_text(self, "Its file %s has %" PRId64 " bytes, which are not shown.", path, size);
     return 0;
 }
 

@@ -28,22 +28,18 @@ static void add_rest(buffer_t *out, size_t count, size_t count_max, const char *
         buffer_format(out, "\n\n(%s not shown: %zu)", noun, count - count_max);
 }
 
-static bytes_t text_of(const json_t *object, const char *key)
-{
-    return bytes_of_json(json_object_get(object, key));
-}
-
 void wording_add_failed_tests(buffer_t *out, const json_t *tests)
 {
     size_t i, count = 0;
     const json_t *test;
     json_array_foreach (tests, i, test) {
-        bytes_t outcome = text_of(test, "outcome"), detail = text_of(test, "detail");
+        bytes_t outcome = bytes_of_member(test, "outcome"),
+                detail = bytes_of_member(test, "detail");
         if (bytes_is(outcome, "passed") || bytes_is(outcome, "skipped") || count++ >= TESTS_MAX)
             continue;
         /* A test runner says at the end why the test has failed. */
         bytes_t end = text_tail(detail, TEST_DETAIL_BYTES_MAX);
-        buffer_format(out, "\n\n%.*s: %.*s\n%s", BYTES_FORMAT(text_of(test, "name")),
+        buffer_format(out, "\n\n%.*s: %.*s\n%s", BYTES_FORMAT(bytes_of_member(test, "name")),
                       BYTES_FORMAT(outcome), end.size < detail.size ? "[...] " : "");
         text_add_clean(out, text_trim(end));
         buffer_trim_newlines(out);
@@ -63,7 +59,7 @@ void wording_add_suite(buffer_t *out, const run_t *run)
     }
     size_t i, passed = 0;
     json_array_foreach (tests, i, test)
-        passed += bytes_is(text_of(test, "outcome"), "passed");
+        passed += bytes_is(bytes_of_member(test, "outcome"), "passed");
     buffer_format(out, "The suite passed: %zu passed, %zu skipped.", passed,
                   json_array_size(tests) - passed);
     if (json_is_false(json_object_get(report, "imported")))
