@@ -14,7 +14,7 @@ endfunction()
 
 reflex_unit_tests(base bytes json_compare json_scan labels name payload settings tarball text tree)
 reflex_unit_tests(rules access allowance draft limits paths plan policy retag stage thresholds
-                  trend trust version)
+                  trend recovery trust version)
 reflex_unit_tests(rules probation real_inputs)
 reflex_unit_tests(model reply)
 reflex_unit_tests(base source_files)

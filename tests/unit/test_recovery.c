@@ -35,3 +35,9 @@ TEST(test_recovery)
         expect_int(row->name, got.delay_ms, row->wanted.delay_ms);
     }
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_recovery)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
