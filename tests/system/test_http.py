@@ -324,7 +324,7 @@ def call_routes_of_reflexes(api, tuner):
     assert "+" + ECHO + " # again" in api.get("/v1/reflexes/echo/diff?from=1.0.0")["diff"]
     for path in ("", "/metrics", "/trust", "/versions", "/source", "/promotions"):
         api.get(f"/v1/reflexes/echo{path}")
-    inspection = api.post("/v1/inspections", name="echo", source="files = ['a.txt']")["id"]
+    inspection = api.post("/v1/inspections", 202, name="echo", source="files = ['a.txt']")["id"]
     assert api.get(f"/v1/inspections/{inspection}", wait=50)["files"] == ["a.txt"]
     assert [each["name"] for each in tuner.get("/v1/catalog")["reflexes"]] == ["echo"]
     for act in ("rate", "quarantine", "release", "rollback"):
