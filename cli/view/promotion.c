@@ -30,7 +30,7 @@ static void print_item(const char *list, const json_t *item)
         string_is(list, "tests")
             ? string_format("%s: %s", json_text_of(item, "name"), json_text_of(item, "outcome"))
         : string_is(list, "findings")
-            ? string_format("line %lld: %s, %s: %s",
+            ? string_format("%s, line %lld: %s, %s: %s", json_text_of(item, "file"),
                             json_integer_value(json_object_get(item, "line")),
                             json_text_of(item, "severity"), json_text_of(item, "rule"),
                             json_text_of(item, "message"))
