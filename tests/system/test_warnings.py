@@ -35,3 +35,10 @@ def test_many_warnings_leave_room_for_the_fleets(fleet):
     """
     *_, more, own = fleet.run(source)["warnings"]
     assert "more warnings" in more and "JSON cannot hold" in own
+
+
+@pytest.mark.parametrize("ending", ["", "main()", "done = main()"])
+def test_a_script_that_calls_none_of_its_functions_is_told_so(fleet, ending):
+    run = fleet.run(f"import logging\nlog = logging.getLogger()\ndef main(): pass\n{ending}")
+    told = [it for it in run["warnings"] if "nothing calls main()" in it]
+    assert (run["outcome"], len(told)) == ("ok", 0 if ending else 1)

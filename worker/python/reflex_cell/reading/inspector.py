@@ -96,7 +96,28 @@ def _describe(code: bytes, trees: list[ast.Module], notes: list[str]) -> dict[st
             f"line {declared.line}: this file is a script, and the fleet does not call its run;"
             " to have it called, write `def run`"
         )
+    elif finding["entry"] == "script" and (idle := _first_idle_function(tree)):
+        notes.append(
+            f"line {idle.lineno}: nothing calls {idle.name}(), since a file without `def run` is a"
+            " script; name the function `run` that is to take the inputs"
+        )
     return {**finding, "warnings": [storable(note) for note in notes[:8]]}
+
+
+def _first_idle_function(tree: ast.Module) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    """Returns the first function of a script that only defines things, and calls none of them."""
+    functions = []
+    rest = ast.Module([], [])
+    for it in tree.body:
+        if isinstance(it, (ast.FunctionDef, ast.AsyncFunctionDef)) and not it.decorator_list:
+            functions.append(it)
+        elif isinstance(it, (ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.ClassDef)):
+            rest.body.append(it)
+        elif not (isinstance(it, ast.Expr) and isinstance(it.value, ast.Constant)):
+            return None
+    if not functions or syntax.global_names(rest) & {it.name for it in functions}:
+        return None
+    return functions[0]
 
 
 def read_tags(declared: Declarations) -> dict[str, bool]:
