@@ -74,14 +74,16 @@ def test_a_version_keeps_its_files_from_the_sandbox_to_a_restored_backup(new_fle
 
     # So is a change to a helper, and the checks see into it.
     branch = "    if amount < 0:\n        eval(rate)\n        1 / 0\n"
-    risky = HELPERS.replace("    return", f"{branch}    return")
+    risky = HELPERS.replace("    return", f"{branch}    return") + "import pickle\n"
     put(fleet, {"data/rates.csv": RATES, "helpers.py": risky})
     waiting = fleet.promote("price", status=3)
     assert "helpers.py, line 3: medium" in waiting["security"]["detail"]
     missed = waiting["coverage"]["evidence"]["missed"]
     assert {"path": "reflexes/sandbox/helpers.py", "line": 3} in missed
     assert "ZeroDivisionError" in str(waiting["behaviour"]["evidence"]["differences"])
-    assert "! +        eval(rate)" in fleet.command("approvals", waiting["id"]).stdout
+    shown = fleet.command("approvals", waiting["id"]).stdout
+    assert "! +        eval(rate)" in shown
+    assert f"helpers.py, line {len(risky.splitlines())}: low, B403" in shown
     assert all(it["reproduces"] for it in fleet.lines("replay", waiting["id"]))
 
     # A test claims the change that it shows.
@@ -162,6 +164,16 @@ def test_a_reflex_cannot_plead_an_undeclared_file(fleet):
     run = fleet.one("run", name)
     assert (run["outcome"], run["trust"]["delta"]) == ("error", -25)
     assert 'files = ["helpers.py"]' in run["error"]["message"]
+
+
+def test_data_that_is_not_declared_gets_a_hint(fleet):
+    name = fleet.write(
+        "from pathlib import Path\n"
+        "def run(path, beside): (Path(__file__).parent / path if beside else Path(path)).open()"
+    )
+    for path, beside in ("data/rates.csv", False), ("data/rates.csv", True), ("/data/x", False):
+        message = fleet.run_named(name, [path, beside])["error"]["message"]
+        assert (f'files = ["{path}"]' in message) == (path != "/data/x"), message
 
 
 def test_unfit_declarations(fleet):

@@ -24,6 +24,7 @@ _IMPORT_HINT = (
     'A reflex must declare a file beside it, as in files = ["{path}.py"], and a package that the'
     " worker lacks in `requires`."
 )
+_DATA_HINT = 'If that file lies beside the reflex, declare it, as in files = ["{path}"].'
 
 # runner.prepare() fills in the zygote's limits, for the hints to quote.
 limits: dict[str, int] = {}
@@ -57,7 +58,7 @@ def describe_failure(
     shown = _escaped_violation(error) or error
     outcome = _outcome(shown)
     message = _message(shown, is_script)
-    hint = _limit_hint(shown) or _import_hint(shown)
+    hint = _limit_hint(shown) or _import_hint(shown) or _data_hint(shown)
     if hint:
         message += f"\n{hint}"
     on_purpose = outcome == b"rejected" or (is_script and isinstance(error, SystemExit))
@@ -114,6 +115,14 @@ def _import_hint(error: BaseException) -> str | None:
     if type(name) is not str or not any(map(is_reflex, list(_codes(error))[-1:])):
         return None
     return _IMPORT_HINT.format(path=name[:100].replace(".", "/"))
+
+
+def _data_hint(error: BaseException) -> str | None:
+    path = error.filename if type(error) is FileNotFoundError else None
+    if type(path) is not str or not any(map(is_reflex, _codes(error))):
+        return None
+    path = path.removeprefix(sys.argv[0].rpartition("/")[0] + "/").removeprefix("./")
+    return _DATA_HINT.format(path=path[:200]) if path and path[0] not in "/.~" else None
 
 
 def _is_out_of_processes() -> bool:
@@ -179,8 +188,8 @@ def input_mismatch(
         signature.bind(*arguments, **keywords)
     except TypeError:
         return (
-            f"the inputs do not fit {name}{signature}: {text_of(error)}; pass --input a JSON object"
-            " of its parameters, or an array"
+            f"the inputs do not fit {name}{signature}: {text_of(error)}; the inputs must be a"
+            " JSON object of its parameters, or an array"
         )
     return None
 

@@ -94,8 +94,8 @@ def check_sent(paths: list[str], sent: dict[str, bytes]) -> None:
         raise Refusal(
             "MissingFile",
             f"files names {', '.join(missing)}, which did not come with the reflex; put each file"
-            " beside it (over HTTP, send them as `files`). If `files` is an ordinary variable, give"
-            " it another name",
+            " beside it (over HTTP or MCP, send them as `files`). If `files` is an ordinary"
+            " variable, give it another name",
         )
 
 
