@@ -173,10 +173,11 @@ int inputs_load(inputs_t *self, const char *json, const char *path, fault_t *fau
     self->count = 1;
     if (!json)
         return 0;
-    if (!strchr("{[\"", json[0]) && strchr(json, '.') && access(json, F_OK) == 0)
+    const char *file = json + (json[0] == '@'); /* That is how curl names a file. */
+    if (!strchr("{[\"", json[0]) && strchr(file, '.') && access(file, F_OK) == 0)
         return fault_set(fault, -EINVAL, "--input takes JSON itself; for the file %s, use --inputs",
-                         json);
-    json_scan_t scan = {bytes_of(json), JSON_DEPTH_CEILING};
+                         file);
+    json_scan_t scan = {text_without_bom(bytes_of(json)), JSON_DEPTH_CEILING};
     if (scan_alone(&scan, &self->only) == STEP_INPUT)
         return 0;
     position_t position = {1, 1};

@@ -25,6 +25,7 @@ COMMANDS = {
     "sandbox run count_words --input '[1] [2]'": "more text after the value",
     "sandbox run count_words --input [1] --inputs x": "not both",
     "sandbox run count_words --input reflexes/sandbox/count_words.py": "use --inputs",
+    "sandbox run count_words --input @reflexes/sandbox/count_words.py": "use --inputs",
     "sandbox run count_words --key ''": "--key is empty",
     "sandbox run count_words --on a?": "label",
     "sandbox run missing/file.py": "No such file",
@@ -140,3 +141,8 @@ def test_a_daemon_takes_no_arguments_and_says_so(role):
     asked, mistaken = run_daemon(role, "--help"), run_daemon(role, "--port", "1")
     assert (asked.returncode, mistaken.returncode) == (0, 2)
     assert "REFLEX_" in asked.stdout and mistaken.stderr == asked.stdout
+
+
+def test_an_input_pasted_from_a_file_may_have_a_byte_order_mark(fleet):
+    name = fleet.write("def run(n): return n")
+    assert fleet.one("sandbox", "run", name, "--input", '\ufeff{"n": 1}\r')["output"] == 1
