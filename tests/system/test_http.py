@@ -485,6 +485,9 @@ def test_every_route_answers_as_the_document_says(new_fleet, new_repo, new_proje
         build = tuner.post("/v1/builds", 202, goal="give one", name="one")["id"]
         assert tuner.get(f"/v1/builds/{build}", wait=50)["state"] == "built"
         wait_for(lambda: api.get("/v1/notifications")["notifications"][0]["event"] == "built")
+        model.say(draft("one", "2", "run(0) == 2"))
+        revision = tuner.post("/v1/revisions", 202, name="one", goal="give two")["id"]
+        assert tuner.get(f"/v1/builds/{revision}", wait=50)["revises"] == "0.1.0"
         call_routes_of_residents(api)
         call_routes_of_projects(api)
         call_routes_of_landing(api, new_project(on=fleet))
