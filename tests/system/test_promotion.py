@@ -283,12 +283,13 @@ def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
     fleet = new_fleet()
     name = fleet.candidate(ECHO, tags=DANGEROUS)
     fleet.command("regression", "add", fleet.run_named(name)["id"])
+    end = (ROOT / "lib/rules/promotion/stages.def").read_text().count("\nSTAGE(")
     fleet.sql(
-        """
+        f"""
         CREATE TABLE public.gate AS SELECT 0 AS open_below;
         CREATE FUNCTION public.hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             WHILE (SELECT open_below FROM public.gate)
-                  <= coalesce((to_jsonb(NEW) -> 'place')::int, 12)
+                  <= coalesce((to_jsonb(NEW) -> 'place')::int, {end})
             LOOP PERFORM pg_sleep(0.002); END LOOP;
             RETURN NEW;
         END $$;
@@ -301,13 +302,13 @@ def test_a_scheduler_that_is_killed_at_every_stage(new_fleet):
     held = "SELECT min(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
     promotion = fleet.one("promote", name, "--no-wait", status=0)["id"]
     # The stages from `static` on share one transaction, so their first and last stand for them all.
-    places = [0, 1, 2, 3, 4, 5, 11, 12, 13]
+    places = [0, 1, 2, 3, 4, 5, end - 1, end, end + 1]
     for place, following in zip(places, places[1:]):
-        if place == 12:
+        if place == end:
             fleet.promote(name, status=3)
             approving = fleet.start("approve", promotion)
         backend = wait_for(lambda: fleet.value(held))
-        fleet.kill("scheduler" if place < 12 else "broker")  # A broker carries out the approval.
+        fleet.kill("scheduler" if place < end else "broker")  # A broker carries out the approval.
         fleet.sql("UPDATE public.gate SET open_below = %s", following)
         fleet.sql("SELECT pg_terminate_backend(%s, 60000)", backend)
     with approving:
