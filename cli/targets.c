@@ -178,7 +178,8 @@ static void mark_helpers(targets_t *self, const target_t *target, const source_f
     size_t folder_size = workspace_stem(target->path).data - target->path;
     for (size_t i = 0; files->count > 0 && i < self->count; i++) {
         target_t *other = &self->items[i];
-        if (other->is_from_folder && strncmp(other->path, target->path, folder_size) == 0 &&
+        if (other->path && other->is_from_folder &&
+            strncmp(other->path, target->path, folder_size) == 0 &&
             source_files_find(files, other->path + folder_size).data)
             other->is_helper = !may_have_tags(other->path);
     }

@@ -29,7 +29,7 @@ void mcp_message_free(mcp_message_t *self)
 
 static bool begins_with(bytes_t json, char character)
 {
-    return json.size > 0 && json.data[0] == character;
+    return json.data && json.size > 0 && json.data[0] == character;
 }
 
 char *mcp_decode_string(bytes_t json)
