@@ -22,8 +22,10 @@ RETURN (SELECT array_to_string(
             || prefixed('binary:', binaries) || prefixed('package:', requires), ' ')
         FROM source WHERE id = source_id);
 
--- Those of the `declared` secrets that no operator has given to the reflex.
-CREATE FUNCTION missing_secrets(holder_id bigint, declared text) RETURNS text[] STABLE
+-- Those of the `declared` secrets that no operator has given to the reflex. It runs as its
+-- owner, since the reader of report.grants may not read the table `secret`.
+CREATE FUNCTION missing_secrets(holder_id bigint, declared text) RETURNS text[]
+STABLE SECURITY DEFINER
 RETURN ARRAY(SELECT wanted FROM string_to_table(declared, ' ') AS wanted
              WHERE NOT EXISTS (SELECT FROM secret WHERE reflex_id = holder_id AND name = wanted));
 

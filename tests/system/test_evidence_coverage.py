@@ -188,7 +188,7 @@ def test_removed_lines_are_measured_on_the_old_side_and_replayed(tmp_path):
     ],
 )
 def test_a_test_that_cannot_be_traced_causes_no_finding(tmp_path, monkeypatch, body, why):
-    monkeypatch.setattr(tracing, "_ONE_TESTS_SHARE", 1 / 60 if "sleep" in body else 0.5)
+    monkeypatch.setattr(tracing, "_ONE_TESTS_SHARE", 1 / 15 if "sleep" in body else 0.5)
     tests = TEST_F.replace("def test_f", f"def test_bad():\n    {body}\n\ndef test_f")
     old = {"m.py": UNCHECKED, "test_m.py": tests}
     section = judge(tmp_path, old, {"m.py": CHECKED})

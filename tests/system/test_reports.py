@@ -121,7 +121,7 @@ def test_each_report_answers_its_question(busy):
     assert (failure["stage"], failure["latest_reflex"]) == ("tests", "untested")
     assert [first["acceptance"][key] for key in ("patches", "accepted_percent")] == [2, 50]
     [runs] = [each for each in busy.lines("report", "queue-wait") if each["kind"] == "run"]
-    assert (runs["started"], runs["waiting"]) == (54, 1) and 0 < runs["p50_ms"] <= runs["max_ms"]
+    assert (runs["started"], runs["waiting"]) == (57, 1) and 0 < runs["p50_ms"] <= runs["max_ms"]
     assert first["workers"]["jobs"] == busy.value("SELECT count(*) FROM fleet.result")
     assert 0 < first["workers"]["use_percent"] < 100
     for name in set(names) - {"queue-wait"}:
@@ -227,4 +227,5 @@ def test_retention_knows_every_column_that_can_refer_to_a_chunk(busy):
     )
     plain = {("chunk", "data"), ("log", "data"), ("request", "id"), ("request", "reply")}
     plain |= {("queue", "variables"), ("ci_run", "variables"), ("secret", "sealed")}
+    plain |= {("service_state", "data")}
     assert set(busy.sql(columns.format("columns", binary))) - set(read) == plain

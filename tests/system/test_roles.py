@@ -33,6 +33,7 @@ def test_every_role_against_every_operation(fleet, as_a, role):
     assert {op for op, code in codes.items() if code != "forbidden"} == may
     assert {op for op in may if codes[op] not in (None, "not_found")} <= {
         "build.request",
+        "build.revise",
         "service.start",
         "session.start",
         "token.create",
