@@ -61,6 +61,7 @@ def test_a_backup_of_a_busy_fleet_has_the_memory_of_its_runs(new_fleet, tmp_path
     assert 10 in done and done <= set(notes) <= started and len(started) < len(ids)
 
 
+@pytest.mark.long
 def test_a_write_that_was_killed_is_not_in_the_backup(new_fleet, tmp_path):
     """The memory is where the fleet was told to keep it, which the command is not told."""
     fleet, folder = new_fleet(slots=0), tmp_path / "elsewhere"

@@ -20,6 +20,7 @@ BUILT_IN = {
 
 
 @pytest.mark.skipif(not FILES, reason="no thresholds file is in REFLEX_CORPUS_DIR")
+@pytest.mark.long
 def test_real_files_load_with_the_values_that_pyyaml_reads(new_fleet):
     """They are from Demi-urge/menace_sandbox (MIT), and are not part of this project."""
     fleet = new_fleet(slots=1)

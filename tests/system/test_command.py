@@ -103,6 +103,7 @@ def test_bad_inputs_name_the_place_and_submit_nothing(fleet, name, content, word
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "-"])
+@pytest.mark.long
 def test_inputs_are_not_held_in_memory(fleet, name):
     inputs = [f"[{n}]{' ' * MIB}" for n in range(64)]
     text = f"[{','.join(inputs)}]" if name == "a.json" else "\n".join(inputs)
@@ -334,6 +335,7 @@ def test_a_workspaces_own_folders_belong_to_it(fleet):
     assert inside.run_named(f"{name}.py")["id"] == fleet.value("SELECT max(id) FROM report.runs")
 
 
+@pytest.mark.long
 def test_a_patch_shows_the_checks_that_failed_and_who_overruled_them(fleet, new_repo):
     repo = new_repo()
     assert "applies" not in fleet.command(*repo.arguments(HARMLESS)).stdout

@@ -58,6 +58,7 @@ REGISTRY = """
 """
 
 
+@pytest.mark.long
 def test_the_sweep_finds_boundaries_and_leaves_rewrites_alone(tmp_path):
     functions, calls = zip(*CARELESS.values(), *HARMLESS.values())
     with case_of(tmp_path, functions, suite(*calls)) as case:

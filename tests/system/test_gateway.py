@@ -84,6 +84,7 @@ def test_an_oversized_body_is_refused_and_not_held(new_fleet):
         assert resident_bytes(fleet.pid("gateway")) - before < 64 * MIB
 
 
+@pytest.mark.long
 def test_one_token_cannot_take_all_the_memory(new_fleet):
     fleet = new_fleet()
     with contextlib.ExitStack() as stack:

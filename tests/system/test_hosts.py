@@ -371,6 +371,7 @@ def test_a_peer_that_is_too_old_is_told_so(new_daemon, tmp_path):
         worker.kill()
 
 
+@pytest.mark.long
 def test_listening_is_asked_for_and_its_mistakes_are_named(fleet, new_fleet):
     assert ADDRESS in fleet.one("status")["brokers"]
     assert "already up, with --listen" in fleet.command("up", "--listen", 1, status=2).stderr

@@ -80,6 +80,7 @@ def test_a_refused_commit_holds_only_those_behind_it(own, new_project, refusal, 
     assert len(shop.remote.log()) == 3 and column(shop, "trouble") is None
 
 
+@pytest.mark.long
 def test_a_new_credential_is_used_and_the_same_commits_are_made_again(own, new_project):
     shop = new_project("http", on=own)
     ids = shop.accepted(change("a"), feature("one"), change("a"))
@@ -100,6 +101,7 @@ def test_a_new_credential_is_used_and_the_same_commits_are_made_again(own, new_p
     assert "already has this change" in ended[2]["reason"]
 
 
+@pytest.mark.long
 def test_a_candidate_whose_jobs_are_always_lost_blames_nobody(own, new_project):
     shop = new_project(on=own)
     [id] = shop.accepted(feature("unlucky"))

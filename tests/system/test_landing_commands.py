@@ -82,6 +82,7 @@ def test_setting_the_branch_fetches_it_and_shows_what_a_rewind_has_lost(fleet, n
     assert f"`reflex project set {shop.name} branch=NAME`" in shop.queue()["trouble"]
 
 
+@pytest.mark.long
 def test_the_exit_status_says_whether_all_has_landed(fleet, new_project):
     shop = new_project(protected_paths="parts/d")
     first, second = shop.accepted(change("a"), use("a"))

@@ -154,6 +154,7 @@ def test_a_cancelled_job_is_not_held_against_a_patch(fleet, new_project):
     assert shop.ended(patch)["state"] == "landed"
 
 
+@pytest.mark.long
 def test_n_landings_of_any_bots_run_the_suite_n_plus_one_times(fleet, new_project):
     plan = {"reflex.yaml": "setup: touch made\ntest: sh suite.sh\n"}
     shop = new_project(files=shop_files() | plan)

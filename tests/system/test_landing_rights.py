@@ -284,6 +284,7 @@ def test_a_full_queue_and_an_unanswered_push(new_fleet, new_project):
         assert "never said whether it had taken commit" in shop.ended(id)["reason"]
 
 
+@pytest.mark.long
 def test_nothing_that_was_judged_for_one_remote_lands_on_the_next(fleet, new_project, tmp_path):
     shop = new_project(protected_paths="parts/a")
     queued, idle = shop.accepted(feature("x"), feature("y"))

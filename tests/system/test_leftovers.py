@@ -79,6 +79,7 @@ def test_cleanup_removes_what_a_killed_fleet_left_and_nothing_else(cgroup, new_f
     assert fleet.one("result", run["id"])["output"] == 7
 
 
+@pytest.mark.long
 def test_a_fleet_and_its_worker_clean_up_as_they_start(cgroup, new_fleet):
     fleet = new_fleet(through=inside(cgroup))
     fleet.run(ECHO)
@@ -111,6 +112,7 @@ def copy_data(fleet, to, *options):
         signal_all([server, *backends], signal.SIGCONT)
 
 
+@pytest.mark.long
 def test_commands_on_a_copy_of_the_data_leave_the_original_alone(new_fleet):
     fleet = new_fleet(slots=1)
     run, processes = fleet.run(ECHO, [7]), fleet.one("status")["processes"]

@@ -45,6 +45,7 @@ def test_up_status_down_and_the_data_stays(new_fleet):
     assert fleet.one("result", run["id"]) == run
 
 
+@pytest.mark.long
 def test_commands_that_start_together_share_one_fleet(new_fleet):
     fleet = new_fleet(slots=None)
     name = fleet.write(ECHO)

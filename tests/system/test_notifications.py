@@ -65,6 +65,7 @@ def receivers():
         mail.stop()
 
 
+@pytest.mark.long
 def test_each_event_arrives_through_an_outage_and_a_restart(receivers, new_fleet):
     fleet = new_fleet(**receivers.settings)
     name = "grüße_" + "x" * 60

@@ -60,6 +60,7 @@ def test_a_new_row_of_parameters_breaks_nothing_and_hides_nothing(new_repo):
     assert len(repo.submit(suite([0, 0, 1], good, bad), "rejected")["new_failures"]) == 1
 
 
+@pytest.mark.long
 def test_a_removed_row_waits_though_another_is_added(new_repo):
     def suite(*rows):
         return {

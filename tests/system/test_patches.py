@@ -325,6 +325,7 @@ def test_a_module_that_pytest_has_loaded_is_still_the_repositorys(new_repo):
     assert judged["before"]["passed"] == 1
 
 
+@pytest.mark.long
 def test_a_c_project_under_make(new_repo):
     repo = new_repo(C_PROJECT, test_command="make test", reruns=1)
     repo.submit({"add.c": C_PROJECT["add.c"].replace("a + b", "b + a")}, "accepted")
@@ -426,6 +427,7 @@ def test_roi_is_measured_where_the_bot_has_a_command(new_repo):
     assert "roi_command" in said(repo.submit({"roi.sh": "echo 99"}, WAITS))
 
 
+@pytest.mark.long
 def test_the_snapshots_settings(new_fleet, new_repo):
     fleet = new_fleet(slots=1, ROI_DROP_THRESHOLD=-0.01, ENTROPY_REGRESSION_THRESHOLD=-0.5)
     repo = new_repo(

@@ -89,6 +89,7 @@ def test_a_runtime_from_an_index(new_fleet, tmp_path):
             index.shutdown()
 
 
+@pytest.mark.long
 def test_the_systems_own_packages_need_no_wheels(fleet):
     pinned = f"numpy=={metadata.version('numpy')}"
     run = fleet.run(
@@ -115,6 +116,7 @@ def test_a_pin_is_a_name_and_no_more(fleet, declaration):
     assert run["outcome"] == "refused" and "write each" in run["error"]["message"]
 
 
+@pytest.mark.long
 def test_a_reflex_starts_only_what_it_declares_and_the_worker_offers(new_fleet):
     fleet = new_fleet(REFLEX_BINARIES="rev, /usr/bin/id")
     source = """

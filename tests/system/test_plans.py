@@ -199,6 +199,7 @@ def test_the_gate_reads_the_scripts_behind_npm_test(new_repo):
     assert (judged["after"]["passed"], judged["after"]["test_failures"]) == (1, 1)
 
 
+@pytest.mark.long
 def test_a_bots_low_memory_limit_is_for_its_tests_alone(new_repo):
     setup = """setup: python3 -c 'import time; held = b"x" * (200 << 20); time.sleep(0.1)'\n"""
     new_repo(CALCULATOR | {"reflex.yaml": setup}, memory_mb=128).submit(HARMLESS, "accepted")

@@ -169,6 +169,7 @@ def test_a_token_goes_only_to_its_own_url_and_never_in_the_clear(new_remote, add
 
 @as_root
 @pytest.mark.parametrize("owner", [0, 12345])
+@pytest.mark.long
 def test_a_private_path_is_used_as_its_owner(own, new_remote, add, owner):
     remote = new_remote("path")
     project = add(remote)

@@ -198,6 +198,7 @@ def test_runners_report_through_make_and_each_test_runs_in_one_shard(fleet, ci):
     assert sorted([*shares[0], *shares[1]]) == sorted(expected) and all(shares)
 
 
+@pytest.mark.long
 def test_cargo_reports_its_tests_and_what_does_not_compile(ci):
     script = "cd rust; cargo test -q --no-fail-fast; echo 'fn f() { g() }' >src/lib.rs; cargo test"
     done = ci(CARGO, script, status=101)

@@ -304,6 +304,7 @@ def test_approval(fleet):
 
 
 @pytest.mark.parametrize("module", ["{}", "reflexes.sandbox.{}"])
+@pytest.mark.long
 def test_no_file_beside_the_suite_stands_in_for_the_reflex(new_fleet, module):
     fleet = new_fleet()
     name = fleet.write("def run(): return 'wrong'")
@@ -350,6 +351,7 @@ def test_a_blocked_act_that_is_caught_is_in_the_evidence(fleet):
     ],
     ids=["a word list", "partial", "a long default", "annotations as text", "paths and a cursor"],
 )
+@pytest.mark.long
 def test_unusual_but_decent_reflexes_get_through(fleet, source):
     assert fleet.promote(fleet.candidate(source), status=0)["resources"]["verdict"] == "passed"
 

@@ -207,6 +207,7 @@ def test_a_patch_cannot_spoil_or_preempt_the_hidden_tests(fleet, new_repo, add_t
     assert "test_calc" not in json.dumps(check_of(judged))
 
 
+@pytest.mark.long
 def test_attempts_are_counted_for_each_bot_even_at_once(fleet, new_repo, add_task):
     task = add_task(HIDDEN, "--attempts", 2)
     repo = new_repo(BASE, task=task)

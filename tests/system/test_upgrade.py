@@ -89,6 +89,7 @@ def test_a_daemon_that_was_cut_off_during_a_migration_writes_nothing(database, s
     assert query(database, last_beat) == before
 
 
+@pytest.mark.long
 def test_a_local_fleet_stops_and_its_next_start_says_why(database, new_fleet, tmp_path):
     fleet = new_fleet(slots=1, REFLEX_DATABASE_URL=database)
     fleet.expected_errors = ("newer_schema", "process_ended")
