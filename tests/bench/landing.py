@@ -54,10 +54,8 @@ def make_repository(folder: Path, count: int) -> list[Path]:
 
 
 def make_remote(repository: Path, name: str) -> Path:
-    """Any user may push to it, since the scheduler of root's fleet is another user."""
     remote = repository.parent / f"{name}.git"
-    repository.parent.chmod(0o711)
-    git(repository, "init", "-q", "--bare", "--shared=0666", str(remote))
+    git(repository, "init", "-q", "--bare", str(remote))
     git(repository, "push", "-q", str(remote), "main")
     return remote
 
